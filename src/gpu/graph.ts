@@ -1,0 +1,167 @@
+import { BindGroups } from './bind-groups.js';
+import type { Constants, Kernel, Resource } from './kernel.js';
+import { pipelineFor, type Pipeline } from './pipelines.js';
+import { Resources, type Size } from './resources.js';
+import { packStructs, type Struct } from './struct.js';
+import { PassTimer, type PassTime } from './timer.js';
+
+/**
+ * How many threads run: a grid, a count (the kernel finds its place with `linearIndex`),
+ * or the workgroup counts that an earlier pass left in a buffer.
+ */
+export type Threads = Size | number | { indirect: GPUBuffer; offset: number };
+
+/** This frame's texture and the last frame's. Both are zero when new. */
+export interface History {
+  current: GPUTexture;
+  previous: GPUTexture;
+}
+
+interface Dispatch {
+  name: string;
+  pipeline: Pipeline;
+  group: GPUBindGroup;
+  workgroups: Exclude<Threads, number>;
+}
+
+/** Keeps a long one-dimensional dispatch under the limit of 65,535 workgroups a side. */
+const WORKGROUPS_PER_ROW = 32768;
+
+function workgroupsFor({ workgroup }: Kernel, threads: Threads): Dispatch['workgroups'] {
+  if (typeof threads === 'number') {
+    const count = Math.ceil(threads / workgroup[0]);
+    const rows = Math.max(1, Math.ceil(count / WORKGROUPS_PER_ROW));
+    return [Math.ceil(count / rows), rows];
+  }
+  return 'indirect' in threads ? threads : [Math.ceil(threads[0] / workgroup[0]), Math.ceil(threads[1] / workgroup[1])];
+}
+
+/** A frame of compute passes, declared anew each frame. The graph owns their textures, buffers and history. */
+export class Graph {
+  readonly device: GPUDevice;
+  /** Frames submitted since the last reset. */
+  frame = 0;
+  readonly #resources: Resources;
+  readonly #bindGroups: BindGroups;
+  #dispatches: Dispatch[] = [];
+  #clears: GPUBuffer[] = [];
+  #timer: PassTimer | undefined;
+
+  constructor(device: GPUDevice) {
+    this.device = device;
+    this.#resources = new Resources(device);
+    this.#bindGroups = new BindGroups(device);
+  }
+
+  /** Times each pass from now on, where the device can. */
+  set timing(enabled: boolean) {
+    if (enabled && this.device.features.has('timestamp-query')) {
+      this.#timer ??= new PassTimer(this.device);
+    } else {
+      this.#timer?.dispose();
+      this.#timer = undefined;
+    }
+  }
+
+  get bytes(): number {
+    return this.#resources.bytes;
+  }
+
+  texture(name: string, format: GPUTextureFormat, size: Size, levels?: number): GPUTexture {
+    return this.#resources.texture(name, format, size, levels);
+  }
+
+  history(name: string, format: GPUTextureFormat, size: Size): History {
+    const parity = this.frame & 1;
+    return {
+      current: this.texture(`${name} ${parity}`, format, size),
+      previous: this.texture(`${name} ${1 - parity}`, format, size),
+    };
+  }
+
+  buffer(name: string, bytes: number): GPUBuffer {
+    return this.#resources.buffer(name, bytes);
+  }
+
+  /** A buffer that is zero when the frame's first pass runs. */
+  zeroedBuffer(name: string, bytes: number): GPUBuffer {
+    const buffer = this.buffer(name, bytes);
+    this.#clears.push(buffer);
+    return buffer;
+  }
+
+  /** A buffer that holds `data` when the frame's first pass runs. */
+  upload(name: string, data: ArrayBufferView<ArrayBuffer>): GPUBuffer {
+    const buffer = this.buffer(name, data.byteLength);
+    this.device.queue.writeBuffer(buffer, 0, data);
+    return buffer;
+  }
+
+  uniform<Value>(name: string, struct: Struct<Value>, value: Value): GPUBuffer {
+    return this.upload(name, packStructs(struct, [value]));
+  }
+
+  /** Adds a pass. `resources` may hold more than the kernel binds, so that bundles can be spread into it. */
+  pass<Name extends string, Override extends string>(
+    name: string,
+    kernel: Kernel<Name, Override>,
+    threads: Threads,
+    resources: Record<NoInfer<Name>, Resource>,
+    constants?: Constants<NoInfer<Override>>,
+  ): void {
+    const pipeline = pipelineFor(this.device, kernel, constants);
+    const group = this.#bindGroups.get(pipeline, kernel, resources);
+    this.#dispatches.push({ name, pipeline, group, workgroups: workgroupsFor(kernel, threads) });
+  }
+
+  /** Drops the passes added so far, and compiles their kernels in the background in place of running them. */
+  async compile(): Promise<void> {
+    const compiling = this.#dispatches.map(({ pipeline }) => pipeline.compile());
+    this.#dispatches = [];
+    this.#clears = [];
+    await Promise.all(compiling);
+  }
+
+  /** Runs the passes added so far, in order, and ends the frame. */
+  submit(): void {
+    const encoder = this.device.createCommandEncoder({ label: 'rtgi' });
+    for (const buffer of this.#clears) encoder.clearBuffer(buffer);
+    this.#timer?.beginFrame();
+    let pass: GPUComputePassEncoder | undefined;
+    for (const { name, pipeline, group, workgroups } of this.#dispatches) {
+      // Timestamps belong to a whole pass, so timed dispatches cannot share one.
+      if (!pass || this.#timer) {
+        pass?.end();
+        pass = encoder.beginComputePass({ label: name, timestampWrites: this.#timer?.time(name) });
+      }
+      pass.setPipeline(pipeline.compiled);
+      pass.setBindGroup(0, group);
+      if ('indirect' in workgroups) pass.dispatchWorkgroupsIndirect(workgroups.indirect, workgroups.offset);
+      else pass.dispatchWorkgroups(workgroups[0], workgroups[1]);
+    }
+    pass?.end();
+    this.#timer?.endFrame(encoder);
+    this.device.queue.submit([encoder.finish()]);
+    this.#dispatches = [];
+    this.#clears = [];
+    this.#resources.sweep();
+    this.frame++;
+  }
+
+  /** The last frame's GPU times; none unless `timing` is on and the device has timestamp queries. */
+  async times(): Promise<PassTime[]> {
+    return (await this.#timer?.read()) ?? [];
+  }
+
+  /** Forgets all history: the next frame gets new, zeroed resources. */
+  reset(): void {
+    this.#resources.clear();
+    this.#bindGroups.clear();
+    this.frame = 0;
+  }
+
+  dispose(): void {
+    this.reset();
+    this.timing = false;
+  }
+}

@@ -1,0 +1,17 @@
+export type BindingLayout = Omit<GPUBindGroupLayoutEntry, 'visibility'>;
+
+/** A compute entry point, as the shader build emits it. */
+export interface Kernel<Name extends string = string, Override extends string = string> {
+  /** The WGSL, one top-level declaration an entry. */
+  code: readonly string[];
+  entry: string;
+  workgroup: readonly [number, number];
+  bindings: Record<Name, BindingLayout>;
+  /** Never set: it carries the names of the `override` constants to the type checker. */
+  overrides?: Override;
+}
+
+export type Resource = GPUBuffer | GPUTexture | GPUTextureView | GPUSampler;
+
+/** Values for a kernel's `override` constants. */
+export type Constants<Override extends string = string> = Partial<Record<Override, number | boolean>>;

@@ -1,0 +1,39 @@
+/** Copies `bytes` that `copy` encodes into a staging buffer, and waits for them. */
+async function read(
+  device: GPUDevice,
+  bytes: number,
+  copy: (encoder: GPUCommandEncoder, staging: GPUBuffer) => void,
+): Promise<ArrayBuffer> {
+  const staging = device.createBuffer({ size: bytes, usage: GPUBufferUsage.COPY_DST | GPUBufferUsage.MAP_READ });
+  try {
+    const encoder = device.createCommandEncoder();
+    copy(encoder, staging);
+    device.queue.submit([encoder.finish()]);
+    await staging.mapAsync(GPUMapMode.READ);
+    return staging.getMappedRange().slice(0);
+  } finally {
+    staging.destroy();
+  }
+}
+
+export function readBuffer(device: GPUDevice, buffer: GPUBuffer, bytes = buffer.size): Promise<ArrayBuffer> {
+  return read(device, bytes, (encoder, staging) => encoder.copyBufferToBuffer(buffer, 0, staging, 0, bytes));
+}
+
+export function bytesPerTexel(format: GPUTextureFormat): number {
+  const [, channels, bits] = /^([rgba]+)(\d+)/.exec(format)!;
+  return (channels.length * Number(bits)) / 8;
+}
+
+/** The texture's first level, top row first, with no padding between rows. */
+export async function readTexture(device: GPUDevice, texture: GPUTexture): Promise<ArrayBuffer> {
+  const { width, height } = texture;
+  const rowBytes = width * bytesPerTexel(texture.format);
+  const bytesPerRow = Math.ceil(rowBytes / 256) * 256;
+  const padded = await read(device, bytesPerRow * height, (encoder, buffer) =>
+    encoder.copyTextureToBuffer({ texture }, { buffer, bytesPerRow }, [width, height]),
+  );
+  const rows = new Uint8Array(rowBytes * height);
+  for (let y = 0; y < height; y++) rows.set(new Uint8Array(padded, y * bytesPerRow, rowBytes), y * rowBytes);
+  return rows.buffer;
+}

@@ -1,0 +1,77 @@
+import { bytesPerTexel } from './readback.js';
+
+export type Size = readonly [width: number, height: number];
+
+export function textureBytes(texture: GPUTexture): number {
+  const levels = texture.mipLevelCount > 1 ? 4 / 3 : 1;
+  return Math.ceil(
+    texture.width * texture.height * texture.depthOrArrayLayers * bytesPerTexel(texture.format) * levels,
+  );
+}
+
+interface Slot {
+  resource: GPUTexture | GPUBuffer;
+  /** What it was made as: a request for anything else replaces it. */
+  shape: string;
+  used: boolean;
+}
+
+/**
+ * Textures and buffers by name, under one rule: a resource keeps its contents while every frame asks for it
+ * in the same shape, is zeroed when it is new, and is destroyed when a frame does not ask for it.
+ */
+export class Resources {
+  readonly #device: GPUDevice;
+  readonly #slots = new Map<string, Slot>();
+
+  constructor(device: GPUDevice) {
+    this.#device = device;
+  }
+
+  texture(name: string, format: GPUTextureFormat, size: Size, mipLevelCount = 1): GPUTexture {
+    const { STORAGE_BINDING, TEXTURE_BINDING, COPY_SRC, COPY_DST } = GPUTextureUsage;
+    const usage = STORAGE_BINDING | TEXTURE_BINDING | COPY_SRC | COPY_DST;
+    return this.#obtain(name, `${format} ${size[0]} ${size[1]} ${mipLevelCount}`, () =>
+      this.#device.createTexture({ label: name, format, size: [...size], mipLevelCount, usage }),
+    );
+  }
+
+  buffer(name: string, bytes: number): GPUBuffer {
+    const { STORAGE, UNIFORM, INDIRECT, COPY_SRC, COPY_DST } = GPUBufferUsage;
+    const usage = STORAGE | UNIFORM | INDIRECT | COPY_SRC | COPY_DST;
+    return this.#obtain(name, `${bytes}`, () => this.#device.createBuffer({ label: name, size: bytes, usage }));
+  }
+
+  get bytes(): number {
+    let total = 0;
+    for (const { resource } of this.#slots.values())
+      total += 'size' in resource ? resource.size : textureBytes(resource);
+    return total;
+  }
+
+  /** Destroys what was not asked for since the last sweep. */
+  sweep(): void {
+    for (const [name, slot] of this.#slots) {
+      if (!slot.used) {
+        slot.resource.destroy();
+        this.#slots.delete(name);
+      }
+      slot.used = false;
+    }
+  }
+
+  clear(): void {
+    for (const { resource } of this.#slots.values()) resource.destroy();
+    this.#slots.clear();
+  }
+
+  #obtain<Kind extends GPUTexture | GPUBuffer>(name: string, shape: string, create: () => Kind): Kind {
+    let slot = this.#slots.get(name);
+    if (slot?.shape !== shape) {
+      slot?.resource.destroy();
+      this.#slots.set(name, (slot = { resource: create(), shape, used: true }));
+    }
+    slot.used = true;
+    return slot.resource as Kind;
+  }
+}
