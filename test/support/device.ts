@@ -1,8 +1,7 @@
 import { afterAll, afterEach, expect } from 'vitest';
-import { create, globals } from 'webgpu';
+import { createGpu } from '../../src/node/adapter.js';
 
-Object.assign(globalThis, globals);
-let gpu = create([]);
+let gpu = await createGpu();
 const errors = [];
 let shared;
 

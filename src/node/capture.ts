@@ -1,0 +1,70 @@
+import { FloatType, RenderPipeline, RenderTarget, Vector2, type Node, type WebGPURenderer } from 'three/webgpu';
+import { throwFault } from './faults.js';
+import { deviceOf } from './renderer.js';
+
+export interface LinearImage {
+  width: number;
+  height: number;
+  /** Linear RGB, top row first. */
+  data: Float32Array;
+}
+
+/** A fixed step keeps anything that depends on time the same from run to run. */
+const FRAME_SECONDS = 1 / 60;
+
+/** A band of this many pixels fits WebGPU's default 256 MiB buffer several times over. */
+const PIXELS_PER_READ = 1 << 22;
+
+/** Renders a TSL node into a float target, with no tone mapping or colour transform. */
+export class Capture {
+  readonly #renderer: WebGPURenderer;
+  readonly #pipeline: RenderPipeline;
+  readonly #target = new RenderTarget(1, 1, { type: FloatType, depthBuffer: false });
+  #lastFrame: Promise<unknown> | undefined;
+
+  constructor(renderer: WebGPURenderer, outputNode: Node) {
+    this.#renderer = renderer;
+    this.#pipeline = new RenderPipeline(renderer, outputNode);
+    this.#pipeline.outputColorTransform = false;
+  }
+
+  /** Renders one frame and waits for the one before it: the GPU stays busy, and frames do not pile up. */
+  async frame(): Promise<void> {
+    const renderer = this.#renderer;
+    const { width, height } = renderer.getDrawingBufferSize(new Vector2());
+    this.#target.setSize(width, height);
+    renderer.updateFrame(FRAME_SECONDS);
+    renderer.setRenderTarget(this.#target);
+    this.#pipeline.render();
+    renderer.setRenderTarget(null);
+
+    const before = this.#lastFrame;
+    this.#lastFrame = deviceOf(renderer).queue.onSubmittedWorkDone();
+    await before;
+    throwFault();
+  }
+
+  /** The last frame. */
+  async read(): Promise<LinearImage> {
+    if (!this.#lastFrame) throw new Error('There is no frame to read: call frame() first');
+    const { width, height } = this.#target;
+    const data = new Float32Array(width * height * 3);
+    // WebGPU pads each row to 256 bytes.
+    const rowFloats = Math.ceil(width / 16) * 64;
+    const bandRows = Math.floor(PIXELS_PER_READ / width);
+    for (let top = 0; top < height; top += bandRows) {
+      const rows = Math.min(bandRows, height - top);
+      const rgba = await this.#renderer.readRenderTargetPixelsAsync(this.#target, 0, top, width, rows);
+      for (let y = 0; y < rows; y++)
+        for (let x = 0; x < width; x++)
+          for (let c = 0; c < 3; c++) data[((top + y) * width + x) * 3 + c] = rgba[y * rowFloats + x * 4 + c];
+    }
+    throwFault();
+    return { width, height, data };
+  }
+
+  dispose(): void {
+    this.#pipeline.dispose();
+    this.#target.dispose();
+  }
+}

@@ -1,0 +1,43 @@
+import { readFile } from 'node:fs/promises';
+import path from 'node:path';
+import { z } from 'zod';
+import { naming } from './file-error.js';
+
+const vector = z.tuple([z.number(), z.number(), z.number()]);
+const color = z.tuple([z.number().min(0), z.number().min(0), z.number().min(0)]);
+
+const camera = z
+  .strictObject({ position: vector, target: vector, fov: z.number().gt(0).lt(180).default(50) })
+  .refine(({ position, target }) => position.some((x, i) => x !== target[i]), 'position and target are the same point');
+
+const sun = z.strictObject({
+  toward: vector.refine((toward) => toward.some((x) => x !== 0), 'a direction cannot be zero'),
+  color: color.default([1, 1, 1]),
+  intensity: z.number().min(0),
+});
+
+const viewFile = z.strictObject({
+  models: z.array(z.strictObject({ src: z.string().min(1) })),
+  camera: camera.optional(),
+  sun: sun.optional(),
+  sky: z.strictObject({ color }).optional(),
+});
+
+export type ViewFile = z.infer<typeof viewFile>;
+
+function describe({ path: place, message }: z.core.$ZodIssue): string {
+  return `${z.core.toDotPath(place) || 'top level'}: ${message.replace(/^Invalid input: /, '')}`;
+}
+
+/** Reads and checks a view file. Each model's `src` comes back as a path that can be opened. */
+export function readViewFile(file: string): Promise<ViewFile> {
+  return naming(file, async () => {
+    const { data, error } = viewFile.safeParse(JSON.parse(new TextDecoder().decode(await readFile(file))));
+    if (error) throw new Error(error.issues.map(describe).join('; '));
+    for (const model of data.models) {
+      const src = model.src.replaceAll('\\', '/');
+      model.src = path.isAbsolute(src) ? src : path.join(path.dirname(file), src);
+    }
+    return data;
+  });
+}
