@@ -1,0 +1,29 @@
+// Boxes in flat arrays, as six numbers from an offset: the least corner, then the greatest.
+
+export type Boxes = Float32Array | Float64Array;
+
+export const BOX = 6;
+
+export function clearBox(boxes: Boxes, at: number): void {
+  boxes[at] = boxes[at + 1] = boxes[at + 2] = Infinity;
+  boxes[at + 3] = boxes[at + 4] = boxes[at + 5] = -Infinity;
+}
+
+export function copyBox(boxes: Boxes, at: number, source: Boxes, from: number): void {
+  for (let i = 0; i < BOX; i++) boxes[at + i] = source[from + i];
+}
+
+export function growBox(boxes: Boxes, at: number, source: Boxes, from: number): void {
+  for (let i = 0; i < 3; i++) {
+    if (source[from + i] < boxes[at + i]) boxes[at + i] = source[from + i];
+    if (source[from + i + 3] > boxes[at + i + 3]) boxes[at + i + 3] = source[from + i + 3];
+  }
+}
+
+/** Half the surface area, to which the chance that a ray meets the box is proportional. */
+export function boxArea(boxes: Boxes, at: number): number {
+  const x = boxes[at + 3] - boxes[at];
+  const y = boxes[at + 4] - boxes[at + 1];
+  const z = boxes[at + 5] - boxes[at + 2];
+  return x * y + y * z + z * x;
+}

@@ -1,0 +1,138 @@
+import { buildMesh, type BuiltMesh, type MeshSource } from './mesh.js';
+import { threadCount, type BuildThread, type StartThread } from './threads.js';
+
+export interface BuildJob {
+  readonly source: MeshSource;
+  done(result: BuiltMesh | Error): void;
+}
+
+/** Up to this many triangles are built on the spot, which takes about as long as asking a worker. */
+const INLINE_TRIANGLES = 256;
+/** Triangles handed to workers in a frame. More load a scene sooner, and take longer to copy. */
+const TRIANGLES_PER_FRAME = 256 * 1024;
+/** How many of those a triangle counts as when the main thread builds it. */
+const INLINE_COST = 128;
+
+/** A view is cloned along with all of its buffer, so a part of one is copied out first. */
+function trimmed<Data extends Float32Array | Uint16Array | Uint32Array>(data: Data): Data {
+  return data.byteLength === data.buffer.byteLength ? data : (data.slice() as Data);
+}
+
+/** Builds meshes in workers, within an allowance that each frame renews; on the main thread once a worker fails. */
+export class BuildQueue {
+  readonly #startThread: StartThread;
+  readonly #waiting = new Set<BuildJob>();
+  /** Each thread, with the job that it is on. */
+  readonly #threads = new Map<BuildThread, BuildJob | undefined>();
+  readonly #maxThreads = threadCount();
+  #threadsWork = true;
+  #allowance = TRIANGLES_PER_FRAME;
+  #listeners: (() => void)[] = [];
+
+  constructor(startThread: StartThread) {
+    this.#startThread = startThread;
+  }
+
+  add(job: BuildJob): void {
+    this.#waiting.add(job);
+    this.#startJobs();
+  }
+
+  /** A job that has started still runs to its end. */
+  cancel(job: BuildJob): void {
+    this.#waiting.delete(job);
+    this.#notify();
+  }
+
+  renewAllowance(): void {
+    this.#allowance = TRIANGLES_PER_FRAME;
+    this.#startJobs();
+  }
+
+  /** Resolves in a later task, once renewing the allowance can get more done or a job has ended. */
+  progress(): Promise<void> {
+    const busy = [...this.#threads.values()].some((job) => job !== undefined);
+    const starved = this.#allowance <= 0 && this.#waiting.size > 0;
+    return new Promise((resolve) => {
+      if (busy && !starved) this.#listeners.push(resolve);
+      else setTimeout(resolve);
+    });
+  }
+
+  dispose(): void {
+    this.#waiting.clear();
+    for (const thread of this.#threads.keys()) thread.terminate();
+    this.#threads.clear();
+    this.#notify();
+  }
+
+  #notify(): void {
+    for (const listener of this.#listeners.splice(0)) listener();
+  }
+
+  #startJobs(): void {
+    for (const job of this.#waiting) {
+      if (this.#allowance <= 0) return;
+      const triangles = job.source.parts.length;
+      if (triangles > INLINE_TRIANGLES && this.#threadsWork) {
+        if (this.#handOver(job)) this.#allowance -= triangles;
+        else if (this.#threadsWork) return;
+      }
+      if (this.#waiting.delete(job)) {
+        this.#allowance -= triangles * INLINE_COST;
+        job.done(buildOrFail(job.source));
+      }
+    }
+  }
+
+  /** False if no thread took the job. */
+  #handOver(job: BuildJob): boolean {
+    try {
+      const thread = this.#idleThread();
+      if (!thread) return false;
+      // Copied, not transferred: a worker that dies would take the only copy with it.
+      const { positions, parts, colors } = job.source;
+      thread.build({ positions: trimmed(positions), parts: trimmed(parts), colors: trimmed(colors) });
+      this.#threads.set(thread, job);
+      return this.#waiting.delete(job);
+    } catch {
+      this.#threadsWork = false;
+      return false;
+    }
+  }
+
+  #idleThread(): BuildThread | undefined {
+    for (const [thread, job] of this.#threads) if (!job) return thread;
+    if (this.#threads.size === this.#maxThreads) return undefined;
+    const thread = this.#startThread({
+      built: (mesh: BuiltMesh): void => this.#finish(thread, mesh),
+      failed: (): void => this.#finish(thread, undefined),
+    });
+    this.#threads.set(thread, undefined);
+    return thread;
+  }
+
+  #finish(thread: BuildThread, mesh: BuiltMesh | undefined): void {
+    if (!this.#threads.has(thread)) return;
+    const job = this.#threads.get(thread);
+    if (mesh) {
+      this.#threads.set(thread, undefined);
+      job?.done(mesh);
+    } else {
+      this.#threadsWork = false;
+      this.#threads.delete(thread);
+      thread.terminate();
+      if (job) this.#waiting.add(job);
+    }
+    this.#startJobs();
+    this.#notify();
+  }
+}
+
+function buildOrFail(source: MeshSource): BuiltMesh | Error {
+  try {
+    return buildMesh(source);
+  } catch (cause) {
+    return new Error(`The tree of a mesh of ${source.parts.length} triangles could not be built`, { cause });
+  }
+}

@@ -1,0 +1,87 @@
+// A ray against a node's four boxes, and against a triangle. Both err only toward a hit.
+
+// A ray in the space of the tree that it is in. Distances along it are those of the world.
+struct LocalRay {
+  origin: vec3f,
+  inverseDirection: vec3f,
+  // The axes in cyclic order, ending with the one that the ray runs most along.
+  axes: vec3u,
+  // The origin in that order.
+  shearOrigin: vec3f,
+  // The slopes of the first two axes over the last, and the inverse direction along the last.
+  shear: vec3f,
+}
+
+// No component of a direction is taken as less than this share of the largest, which keeps 0 * infinity out.
+const LEAST_SLOPE = 1e-18;
+// Covers the rounding of distances to planes, here and in the triangle test (Ize 2013, "Robust BVH Ray Traversal").
+const FAR_SLACK = 1.000002;
+// The sort key of a child that the ray misses.
+const MISSED_CHILD = 0xffffffffu;
+
+fn localRay(origin: vec3f, direction: vec3f) -> LocalRay {
+  let size = abs(direction);
+  let largest = max(size.x, max(size.y, size.z));
+  let least = vec3f(largest * LEAST_SLOPE);
+  let inverse = 1.0 / select(direction, least, size < least);
+  let alongX = size.x == largest;
+  let alongY = size.y == largest;
+  let axes = select(select(vec3u(0u, 1u, 2u), vec3u(2u, 0u, 1u), alongY), vec3u(1u, 2u, 0u), alongX);
+  let shearOrigin = select(select(origin, origin.zxy, alongY), origin.yzx, alongX);
+  let across = select(select(direction.xy, direction.zx, alongY), direction.yz, alongX);
+  let along = select(select(inverse.z, inverse.y, alongY), inverse.x, alongX);
+  return LocalRay(origin, inverse, axes, shearOrigin, vec3f(across * along, along));
+}
+
+fn planeDistances(bytes: u32, step: f32, start: f32) -> vec4f {
+  let cells = vec4f((vec4u(bytes) >> vec4u(0u, 8u, 16u, 24u)) & vec4u(255u));
+  return fma(cells, vec4f(step), vec4f(start));
+}
+
+// For each child, the distance to its box with the child's number in the two lowest bits, or MISSED_CHILD.
+fn intersectChildren(ray: LocalRay, maxDistance: f32, a: vec4u, b: vec4u, c: vec4u) -> vec4u {
+  let start = (bitcast<vec3f>(a.xyz) - ray.origin) * ray.inverseDirection;
+  let step = bitcast<vec3f>(vec3u(a.w, b.xy)) * ray.inverseDirection;
+  let low = vec3u(b.z, c.xz);
+  let high = vec3u(b.w, c.yw);
+  let backward = ray.inverseDirection < vec3f(0.0);
+  let front = select(low, high, backward);
+  let back = select(high, low, backward);
+  let near = max(
+    max(planeDistances(front.x, step.x, start.x), planeDistances(front.y, step.y, start.y)),
+    max(planeDistances(front.z, step.z, start.z), vec4f(0.0)),
+  );
+  let far = min(
+    min(planeDistances(back.x, step.x, start.x), planeDistances(back.y, step.y, start.y)),
+    min(planeDistances(back.z, step.z, start.z), vec4f(maxDistance)),
+  );
+  let keys = (bitcast<vec4u>(near) & vec4u(0x7ffffffcu)) | vec4u(0u, 1u, 2u, 3u);
+  return select(vec4u(MISSED_CHILD), keys, near * (1.0 / FAR_SLACK) <= far);
+}
+
+fn sortKeys(keys: vec4u) -> vec4u {
+  let low = min(keys.xz, keys.yw);
+  let high = max(keys.xz, keys.yw);
+  let middle = vec2u(max(low.x, low.y), min(high.x, high.y));
+  return vec4u(min(low.x, low.y), min(middle.x, middle.y), max(middle.x, middle.y), max(high.x, high.y));
+}
+
+// Woop, Benthin and Wald 2013, "Watertight Ray/Triangle Intersection". `x`, `y` and `z` hold the vertices'
+// coordinates in the order of `ray.axes`. Returns the distance, not positive for a miss, and two barycentrics.
+fn intersectTriangle(ray: LocalRay, x: vec3f, y: vec3f, z: vec3f) -> vec3f {
+  let depth = z - ray.shearOrigin.z;
+  let u = fma(depth, vec3f(-ray.shear.x), x - ray.shearOrigin.x);
+  let v = fma(depth, vec3f(-ray.shear.y), y - ray.shearOrigin.y);
+  // The edge functions' products are compared, not subtracted: a compiler may fuse a subtraction with one
+  // product, and then the two triangles at an edge can both see the ray pass outside.
+  let left = u.yzx * v.zxy;
+  let right = v.yzx * u.zxy;
+  let inside = all(left >= right) | all(left <= right);
+  let weights = abs(left - right);
+  let total = weights.x + weights.y + weights.z;
+  if (!(inside & (total > 0.0))) {
+    return vec3f(0.0);
+  }
+  let barycentrics = weights * (1.0 / total);
+  return vec3f(dot(barycentrics, depth) * ray.shear.z, barycentrics.yz);
+}

@@ -1,0 +1,138 @@
+import { Words } from '../gpu/struct.js';
+import { BOX } from './boxes.js';
+import { measureHull, type Hull } from './hull.js';
+import { MESH_LEVELS, POINTER_COUNT, POINTER_LEAF, POINTER_NONE } from './layout.gen.js';
+import { encodeBoxes, encodePointers, LAST_VECTOR, RECORD_BYTES, RECORD_WORDS } from './nodes.js';
+import { buildTree, isNodeSlot, nodeBox, WIDTH, type Tree } from './tree.js';
+
+export interface MeshSource {
+  /** Nine floats a triangle, in object space. The arrays must not change until the mesh is ready. */
+  positions: Float32Array;
+  /** Each triangle's sub-mesh. */
+  parts: Uint16Array;
+  /** One word a triangle, which a hit gives back. */
+  colors: Uint32Array;
+}
+
+/** A subtree near the root, where the top tree can enter the mesh. */
+export interface Branch {
+  /** Its node, counted from the mesh's root. */
+  node: number;
+  box: Float32Array;
+  /** Empty where it cannot be opened further. */
+  children: Branch[];
+}
+
+export interface MeshShape {
+  hull: Hull;
+  root: Branch;
+}
+
+/** A mesh in the GPU's format, with addresses counted from its own first node and triangle. */
+export interface BuiltMesh {
+  nodes: Uint32Array<ArrayBuffer>;
+  triangles: Uint32Array<ArrayBuffer>;
+  /** Missing if no triangle can be hit. */
+  shape?: MeshShape;
+}
+
+export const TRIANGLE_WORDS = 12;
+export const TRIANGLE_BYTES = 4 * TRIANGLE_WORDS;
+
+/** Smaller leaves save triangle tests, and cost nodes: memory, build time and box tests. */
+const LEAF_SIZE = 2;
+/** How many levels the top tree may open. Each multiplies what a mesh keeps on the CPU by four. */
+const BRANCH_LEVELS = 3;
+/** Larger coordinates would overflow the triangle test's products. */
+const MAX_COORDINATE = 1e18;
+
+function canBeHit(p: Float32Array, at: number): boolean {
+  for (let i = at; i < at + 9; i++) if (!(Math.abs(p[i]) < MAX_COORDINATE)) return false;
+  const ax = p[at + 3] - p[at];
+  const ay = p[at + 4] - p[at + 1];
+  const az = p[at + 5] - p[at + 2];
+  const bx = p[at + 6] - p[at];
+  const by = p[at + 7] - p[at + 1];
+  const bz = p[at + 8] - p[at + 2];
+  return ay * bz !== az * by || az * bx !== ax * bz || ax * by !== ay * bx;
+}
+
+function solidTriangles(positions: Float32Array): Uint32Array {
+  const solid = new Uint32Array(positions.length / 9);
+  let count = 0;
+  for (let i = 0; i < solid.length; i++) if (canBeHit(positions, i * 9)) solid[count++] = i;
+  return solid.subarray(0, count);
+}
+
+function triangleBoxes(positions: Float32Array, triangles: Uint32Array): Float32Array {
+  const boxes = new Float32Array(triangles.length * BOX);
+  for (let i = 0; i < triangles.length; i++) {
+    for (let axis = 0; axis < 3; axis++) {
+      const at = triangles[i] * 9 + axis;
+      boxes[i * BOX + axis] = Math.min(positions[at], positions[at + 3], positions[at + 6]);
+      boxes[i * BOX + axis + 3] = Math.max(positions[at], positions[at + 3], positions[at + 6]);
+    }
+  }
+  return boxes;
+}
+
+function encodeNodes(tree: Tree): Uint32Array<ArrayBuffer> {
+  const words = new Words(tree.nodeCount * RECORD_BYTES);
+  const pointers = {
+    leaf: (start: number, size: number): number => POINTER_LEAF + (size - 1) * POINTER_COUNT + start,
+    node: (index: number): number => index,
+  };
+  for (let node = 0; node < tree.nodeCount; node++) {
+    encodeBoxes(tree, node, words, node * RECORD_WORDS);
+    encodePointers(tree, node, words, node * RECORD_WORDS, pointers);
+  }
+  return words.u32;
+}
+
+function encodeTriangles(source: MeshSource, solid: Uint32Array, order: Uint32Array): Uint32Array<ArrayBuffer> {
+  const { positions, parts, colors } = source;
+  const { f32, u32 } = new Words(order.length * TRIANGLE_BYTES);
+  for (let i = 0; i < order.length; i++) {
+    const triangle = solid[order[i]];
+    const at = i * TRIANGLE_WORDS;
+    for (let axis = 0; axis < 3; axis++) {
+      f32[at + 4 * axis] = positions[triangle * 9 + axis];
+      f32[at + 4 * axis + 1] = positions[triangle * 9 + 3 + axis];
+      f32[at + 4 * axis + 2] = positions[triangle * 9 + 6 + axis];
+    }
+    u32[at + 3] = parts[triangle];
+    u32[at + 7] = triangle;
+    u32[at + 11] = colors[triangle];
+  }
+  return u32;
+}
+
+function branchAt(tree: Tree, node: number, levels: number): Branch {
+  const box = new Float32Array(BOX);
+  nodeBox(tree, node, box, 0);
+  const slots = Array.from({ length: WIDTH }, (_, child) => node * WIDTH + child);
+  const opens = levels > 0 && slots.every((slot) => isNodeSlot(tree, slot));
+  return { node, box, children: opens ? slots.map((slot) => branchAt(tree, tree.targets[slot], levels - 1)) : [] };
+}
+
+/** Builds a mesh's tree, leaving out triangles with no area or with a coordinate that is not finite. */
+export function buildMesh(source: MeshSource): BuiltMesh {
+  const solid = solidTriangles(source.positions);
+  if (solid.length === 0) return { nodes: new Uint32Array(0), triangles: new Uint32Array(0) };
+  const tree = buildTree(triangleBoxes(source.positions, solid), { leafSize: LEAF_SIZE, levels: MESH_LEVELS });
+  const root = branchAt(tree, 0, BRANCH_LEVELS);
+  return {
+    nodes: encodeNodes(tree),
+    triangles: encodeTriangles(source, solid, tree.order),
+    shape: { hull: measureHull(source.positions, solid, root.box), root },
+  };
+}
+
+/** Makes the pointers in `nodes` absolute, given the addresses of the mesh's first node and triangle. */
+export function relocateNodes(nodes: Uint32Array, firstNode: number, firstTriangle: number): void {
+  for (let at = LAST_VECTOR; at < nodes.length; at += RECORD_WORDS) {
+    for (let i = at; i < at + WIDTH; i++) {
+      if (nodes[i] !== POINTER_NONE) nodes[i] += nodes[i] >= POINTER_LEAF ? firstTriangle : firstNode;
+    }
+  }
+}
