@@ -1,15 +1,14 @@
 import { spawnSync } from 'node:child_process';
-import { createRequire } from 'node:module';
 import os from 'node:os';
 import path from 'node:path';
-import { pathToFileURL } from 'node:url';
-import { lavapipeFolder, softwareDrivers, type SoftwareDriver } from './drivers.js';
+import { lavapipeInstallArguments, softwareDrivers, type SoftwareDriver } from './drivers.js';
+import { importDawn, nativeUrl } from './native.js';
 
 /** Linux's flag that keeps a library loaded after it is closed. Node has no name for it. */
 const RTLD_NODELETE = 0x1000;
 
 export function noAdapterError(): Error {
-  const lavapipe = `micromamba create -y -p "${lavapipeFolder()}" -c conda-forge mesa-lavapipe libvulkan-loader`;
+  const lavapipe = `micromamba ${lavapipeInstallArguments().join(' ')}`;
   const advice =
     process.platform === 'linux'
       ? `install your GPU's Vulkan driver or, to render on the CPU, install Chromium or run: ${lavapipe}`
@@ -23,7 +22,7 @@ export function noAdapterError(): Error {
  * drivers that were tried and refused print warnings and leave libraries loaded that break the next one.
  */
 export function hasAdapter(driver?: SoftwareDriver): boolean {
-  const dawn = pathToFileURL(createRequire(import.meta.url).resolve('webgpu')).href;
+  const dawn = nativeUrl('webgpu');
   const script = `const gpu = (await import(process.argv[1])).create([]);
     process.exit((await gpu.requestAdapter()) ? 0 : 1);`;
   const chosen = driver && { VK_ICD_FILENAMES: driver.manifest, LD_LIBRARY_PATH: path.dirname(driver.loader) };
@@ -41,12 +40,16 @@ function useDriver({ manifest, loader }: SoftwareDriver): void {
   }
 }
 
+/** macOS always has Metal and Windows its own software adapter. A driver that the environment names is taken as given. */
+export function lacksGpu(): boolean {
+  return process.platform === 'linux' && !process.env.VK_DRIVER_FILES && !process.env.VK_ICD_FILENAMES && !hasAdapter();
+}
+
 let driverChosen = false;
 
-/** Leaves a GPU, or a driver that the environment names, alone. Otherwise turns to an installed software driver. */
+/** Turns to an installed software driver where there is no GPU. */
 export function chooseDriver(): void {
-  if (driverChosen || process.platform !== 'linux') return;
-  if (!process.env.VK_DRIVER_FILES && !process.env.VK_ICD_FILENAMES && !hasAdapter()) {
+  if (!driverChosen && lacksGpu()) {
     const driver = softwareDrivers().find(hasAdapter);
     if (!driver) throw noAdapterError();
     useDriver(driver);
@@ -56,7 +59,7 @@ export function chooseDriver(): void {
 
 /** Starts Dawn and installs WebGPU's constants as globals. Keep the result while its devices are in use. */
 export async function createGpu(): Promise<GPU> {
-  const { create, globals } = await import('webgpu');
+  const { create, globals } = await importDawn();
   chooseDriver();
   Object.assign(globalThis, globals);
   return create(['disable-dawn-features=timestamp_quantization']);

@@ -49,15 +49,12 @@ export class Capture {
     if (!this.#lastFrame) throw new Error('There is no frame to read: call frame() first');
     const { width, height } = this.#target;
     const data = new Float32Array(width * height * 3);
-    // WebGPU pads each row to 256 bytes.
-    const rowFloats = Math.ceil(width / 16) * 64;
     const bandRows = Math.floor(PIXELS_PER_READ / width);
     for (let top = 0; top < height; top += bandRows) {
       const rows = Math.min(bandRows, height - top);
       const rgba = await this.#renderer.readRenderTargetPixelsAsync(this.#target, 0, top, width, rows);
-      for (let y = 0; y < rows; y++)
-        for (let x = 0; x < width; x++)
-          for (let c = 0; c < 3; c++) data[((top + y) * width + x) * 3 + c] = rgba[y * rowFloats + x * 4 + c];
+      for (let pixel = 0; pixel < rows * width; pixel++)
+        for (let c = 0; c < 3; c++) data[(top * width + pixel) * 3 + c] = rgba[pixel * 4 + c];
     }
     throwFault();
     return { width, height, data };

@@ -1,6 +1,7 @@
 import { existsSync } from 'node:fs';
 import os from 'node:os';
 import path from 'node:path';
+import { cacheFolder } from './native.js';
 
 /** A Vulkan driver that runs on the CPU, for a Linux machine with no usable GPU. */
 export interface SoftwareDriver {
@@ -19,8 +20,13 @@ const CHROMIUM_FOLDERS = [
 ];
 
 /** Where `npm start` and `npm test` install conda-forge's lavapipe. */
-export function lavapipeFolder(): string {
-  return path.join(process.env.XDG_CACHE_HOME || path.join(os.homedir(), '.cache'), 'three-rtgi', 'lavapipe');
+function lavapipeFolder(): string {
+  return path.join(cacheFolder(), 'lavapipe');
+}
+
+/** For micromamba. */
+export function lavapipeInstallArguments(): string[] {
+  return ['create', '-y', '-p', lavapipeFolder(), '-c', 'conda-forge', 'mesa-lavapipe', 'libvulkan-loader'];
 }
 
 export function lavapipe(): SoftwareDriver {

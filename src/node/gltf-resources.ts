@@ -6,6 +6,7 @@ import type { KTX2Loader } from 'three/addons/loaders/KTX2Loader.js';
 import { DataTexture, type Texture } from 'three/webgpu';
 import { getOrCreate } from '../gpu/maps.js';
 import { naming } from './file-error.js';
+import { importSharp } from './native.js';
 
 export interface ResourceRules {
   /** The model's folder. */
@@ -37,7 +38,7 @@ async function readUri(uri: string, { folder, allowOutside }: ResourceRules): Pr
 
 /** As a browser decodes a glTF's image: no colour profile, no rotation, no premultiplied alpha. */
 async function decodeImage(bytes: ArrayBuffer, maxSize: number): Promise<Texture> {
-  const { default: sharp } = await import('sharp');
+  const sharp = await importSharp();
   const { data, info } = await sharp(bytes, { failOn: 'error', ignoreIcc: true })
     .resize(maxSize, maxSize, { fit: 'inside', withoutEnlargement: true })
     .toColourspace('srgb')
@@ -84,6 +85,8 @@ export function nodeResources(parser: GLTFParser, ktx2: KTX2Loader, rules: Resou
   return {
     name: 'RTGI_node_resources',
     // GLTFLoader drops a texture that failed and goes on.
-    afterRoot: async () => void (await Promise.all(decoded.values())),
+    async afterRoot(): Promise<void> {
+      await Promise.all(decoded.values());
+    },
   };
 }

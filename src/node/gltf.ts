@@ -2,7 +2,7 @@ import { readFile } from 'node:fs/promises';
 import path from 'node:path';
 import { MeshoptDecoder } from 'three/addons/libs/meshopt_decoder.module.js';
 import { GLTFLoader, type GLTFLoaderPlugin, type GLTFParser } from 'three/addons/loaders/GLTFLoader.js';
-import type { Object3D, WebGPURenderer } from 'three/webgpu';
+import { LineLoop, type Object3D, type WebGPURenderer } from 'three/webgpu';
 import { withDecoders } from './decoders.js';
 import { causeOf, FileError, naming } from './file-error.js';
 import { nodeResources } from './gltf-resources.js';
@@ -40,6 +40,17 @@ function extensionCheck(parser: GLTFParser, warn: (message: string) => void): GL
   };
 }
 
+/** WebGPU has no line loops, and three refuses them: a strip that ends where it began looks the same. */
+function closeLineLoop(object: Object3D): void {
+  if (!(object instanceof LineLoop)) return;
+  const { index, attributes } = (object as LineLoop).geometry;
+  const order = index ? [...index.array] : Array.from({ length: attributes.position.count }, (_, i) => i);
+  Object.assign(object, {
+    isLineLoop: false,
+    geometry: (object as LineLoop).geometry.clone().setIndex([...order, order[0]]),
+  });
+}
+
 /** The default scene of a .glb or .gltf, as GLTFLoader makes it in a browser. */
 export function loadModel(file: string, renderer: WebGPURenderer, options: ModelOptions = {}): Promise<Object3D> {
   const { allowOutside = false, onWarning = console.warn } = options;
@@ -60,6 +71,7 @@ export function loadModel(file: string, renderer: WebGPURenderer, options: Model
       throw cause instanceof FileError ? cause : new Error(`not valid glTF 2.0: ${causeOf(cause)}`, { cause });
     });
     if (!scene) throw new Error('it holds no scene');
+    scene.traverse(closeLineLoop);
     return scene;
   });
 }

@@ -1,0 +1,123 @@
+import { beforeEach, describe, expect, test } from 'vitest';
+import { testDevice } from '../../test/support/device.js';
+import { linkKernels } from '../../test/support/kernels.js';
+import { Graph } from './graph.js';
+import { readBuffer, readTexture } from './readback.js';
+
+const device = await testDevice();
+const { age, count, plan } = await linkKernels(`
+  import package::gpu::dispatch::{ LINEAR_GROUP, linearGroups, linearIndex };
+
+  override STEP = 1u;
+  @group(0) @binding(0) var previous: texture_2d<u32>;
+  @group(0) @binding(1) var current: texture_storage_2d<r32uint, write>;
+  @group(0) @binding(2) var<storage, read_write> counts: array<u32>;
+  @group(0) @binding(3) var<storage, read_write> groupCounts: vec3u;
+  @group(0) @binding(4) var<uniform> threads: u32;
+
+  @compute @workgroup_size(8, 8) fn age(@builtin(global_invocation_id) id: vec3u) {
+    if (any(id.xy >= textureDimensions(current))) { return; }
+    textureStore(current, id.xy, textureLoad(previous, id.xy, 0) + STEP);
+  }
+
+  @compute @workgroup_size(LINEAR_GROUP)
+  fn count(@builtin(global_invocation_id) id: vec3u, @builtin(num_workgroups) groups: vec3u) {
+    let i = linearIndex(id, groups);
+    if (i < arrayLength(&counts)) { counts[i] += 1u; }
+  }
+
+  @compute @workgroup_size(1) fn plan() { groupCounts = linearGroups(threads); }
+`);
+
+let graph: Graph;
+beforeEach(() => {
+  graph = new Graph(device);
+  return () => graph.dispose();
+});
+
+/** Runs a frame that adds to a history, and returns the distinct values in it. */
+async function ageFrame(size, constants?) {
+  const history = graph.history('age', 'r32uint', size);
+  graph.pass('age', age, size, { ...history }, constants);
+  graph.submit();
+  return [...new Set(new Uint32Array(await readTexture(device, history.current)))];
+}
+
+async function countFrame(counts: GPUBuffer) {
+  graph.pass('count', count, counts.size / 4, { counts });
+  graph.submit();
+  return [...new Uint32Array(await readBuffer(device, counts))];
+}
+
+describe('history', () => {
+  test('starts at zero and carries every texel from frame to frame', async () => {
+    for (const frame of [1, 2, 3, 4]) expect(await ageFrame([13, 9])).toEqual([frame]);
+  });
+
+  test('starts again at a new size, and frees the old textures', async () => {
+    await ageFrame([13, 9]);
+    await ageFrame([13, 9]);
+    expect(await ageFrame([9, 14])).toEqual([1]);
+    expect(graph.bytes).toBe(2 * 9 * 14 * 4);
+  });
+
+  test('starts again after a reset', async () => {
+    await ageFrame([4, 4]);
+    graph.reset();
+    expect(graph.bytes).toBe(0);
+    expect(await ageFrame([4, 4])).toEqual([1]);
+  });
+
+  test('is swept by a frame that does not ask for it', async () => {
+    await ageFrame([4, 4]);
+    graph.submit();
+    expect(graph.bytes).toBe(0);
+    expect(await ageFrame([4, 4])).toEqual([1]);
+  });
+});
+
+describe('passes', () => {
+  test('a buffer keeps its contents, and a zeroed one does not', async () => {
+    await countFrame(graph.buffer('counts', 8));
+    expect(await countFrame(graph.buffer('counts', 8))).toEqual([2, 2]);
+    expect(await countFrame(graph.zeroedBuffer('counts', 8))).toEqual([1, 1]);
+  });
+
+  test('each set of constants gets its own pipeline', async () => {
+    expect(await ageFrame([2, 2], { STEP: 10 })).toEqual([10]);
+    expect(await ageFrame([2, 2])).toEqual([11]);
+  });
+
+  test('compiling runs nothing', async () => {
+    const counts = graph.buffer('counts', 4);
+    graph.pass('count', count, 1, { counts });
+    await graph.compile();
+    expect(await countFrame(counts)).toEqual([1]);
+  });
+
+  test('a missing resource is named', () => {
+    expect(() => graph.pass('count', count, 1, {})).toThrow(/count.*"counts"/);
+  });
+});
+
+// The last count needs more than the 65,535 workgroups that one side of a dispatch holds.
+describe.each([1, 65, 64 * 32768, 64 * 32768 + 1, 64 * 65536 + 7])('a dispatch of %i threads', (threads) => {
+  async function notRunOnce(counts: GPUBuffer) {
+    graph.submit();
+    return new Uint32Array(await readBuffer(device, counts)).filter((runs) => runs !== 1).length;
+  }
+
+  test('runs each once', async () => {
+    const counts = graph.buffer('counts', 4 * threads);
+    graph.pass('count', count, threads, { counts });
+    expect(await notRunOnce(counts)).toBe(0);
+  });
+
+  test('runs each once when an earlier pass sets the count', async () => {
+    const counts = graph.buffer('counts', 4 * threads);
+    const groupCounts = graph.buffer('groups', 16);
+    graph.pass('plan', plan, 1, { groupCounts, threads: graph.upload('threads', new Uint32Array([threads])) });
+    graph.pass('count', count, { indirect: groupCounts, offset: 0 }, { counts });
+    expect(await notRunOnce(counts)).toBe(0);
+  });
+});
