@@ -34,7 +34,7 @@ function useDriver({ manifest, loader }: SoftwareDriver): void {
   process.env.VK_ICD_FILENAMES = manifest;
   try {
     // The library path is fixed once a process runs, but Dawn finds a loader that is already in memory.
-    process.dlopen({}, loader, os.constants.dlopen.RTLD_NOW | RTLD_NODELETE);
+    process.dlopen({ exports: {} }, loader, os.constants.dlopen.RTLD_NOW | RTLD_NODELETE);
   } catch {
     // It is no Node addon, so this throws even when it has loaded.
   }

@@ -1,0 +1,124 @@
+import { existsSync, mkdirSync, readdirSync, readFileSync } from 'node:fs';
+import { setTimeout } from 'node:timers/promises';
+import { NodeIO } from '@gltf-transform/core';
+import { ALL_EXTENSIONS, KHRMaterialsDiffuseTransmission } from '@gltf-transform/extensions';
+import { PlaneGeometry } from 'three';
+import { describe, expect, test } from 'vitest';
+import { startCli } from './support/cli.js';
+import { colorAt, largestDifference, quadrantsOf, readPfm, readPng } from './support/images.js';
+import { addMesh, emptyModel, poster, quadrantImage, QUADRANTS, scratchFolder } from './support/models.js';
+
+const { folder, at, save } = scratchFolder();
+const io = new NodeIO().registerExtensions(ALL_EXTENSIONS);
+const rtgi = (line: string, ...more: string[]) => startCli([...line.split(' '), ...more], { cwd: folder }).done;
+
+const png = await quadrantImage().png().toBuffer();
+const posterBytes = await io.writeBinary(poster(png));
+save('poster.glb', posterBytes);
+
+// A grey floor, seen from above, under a sky and a sun overhead.
+const [ALBEDO, SKY, SUN] = [0.5, 1, 2];
+const floor = emptyModel();
+const grey = floor.createMaterial().setBaseColorFactor([ALBEDO, ALBEDO, ALBEDO, 1]).setMetallicFactor(0);
+addMesh(floor, new PlaneGeometry(9, 9).rotateX(-Math.PI / 2), grey);
+await io.write(at('floor.glb'), floor);
+save('floor.json', {
+  models: [{ src: 'floor.glb' }],
+  camera: { position: [0, 1, 1], target: [0, 0, 0], fov: 30 },
+  sun: { toward: [0, 3, 0], color: [1, 0, 0], intensity: SUN },
+  sky: { color: [SKY, SKY, SKY] },
+});
+
+describe('rtgi render', () => {
+  test('with no model draws the built-in scene, says where, and writes its statistics', async () => {
+    const { code, stdout, stderr } = await rtgi('render --size 48x27 --frames 4 --quality low --stats stats.json');
+    expect({ code, stderr }).toEqual({ code: 0, stderr: '' });
+    expect(stdout).toMatch(/Wrote .*é.*render\.png/);
+    const picture = await readPng(at('render.png'));
+    expect([picture.width, picture.height]).toEqual([48, 27]);
+    const [red, , blue] = colorAt(picture, 0.45, 0.25, 1);
+    expect(red, 'the terracotta wall, which only bounce light reaches').toBeGreaterThan(Math.max(60, 1.5 * blue));
+
+    const stats = JSON.parse(readFileSync(at('stats.json'), 'utf8'));
+    expect(Object.keys(stats).toSorted()).toEqual(['adapter', 'cpuMs', 'lightingMs', 'memoryBytes', 'passes', 'rays']);
+    expect(stats.passes).toContainEqual({ name: expect.any(String), ms: expect.any(Number) });
+    expect(Math.min(stats.rays, stats.memoryBytes)).toBeGreaterThan(0);
+  });
+
+  test.each(['--frames 16', '--reference --samples 32'])('%s gives a floor its radiance in a PFM', async (flags) => {
+    expect(await rtgi(`render floor.json -o floor.PFM --size 16x16 ${flags}`)).toMatchObject({ code: 0, stderr: '' });
+    const lambert = [SKY + SUN / Math.PI, SKY, SKY].map((light) => ALBEDO * light);
+    // The rest is the material's specular layer.
+    expect(largestDifference(colorAt(readPfm(at('floor.PFM')), 0.5, 0.5, 5), lambert)).toBeLessThan(0.05);
+  });
+
+  test('--debug is not tone mapped, and an extension that is not drawn is named', async () => {
+    const model = poster(png);
+    model.getRoot().listMaterials()[0].setExtension('KHR_materials_unlit', null).setMetallicFactor(0);
+    model.createExtension(KHRMaterialsDiffuseTransmission);
+    save('my pöster.GLB', await io.writeBinary(model));
+    const { code, stderr } = await rtgi('render -o albedo.png --size 16x16 --frames 1 --debug albedo', 'my pöster.GLB');
+    expect(stderr).toBe(
+      'rtgi: warning: my pöster.GLB: the extension KHR_materials_diffuse_transmission is not drawn\n',
+    );
+    expect(code).toBe(0);
+    expect(largestDifference(quadrantsOf(await readPng(at('albedo.png'))), QUADRANTS)).toBeLessThan(4);
+  });
+
+  test('an interrupted render ends, and leaves the old output', async () => {
+    save('old.png', 'the old picture');
+    const { child, done } = startCli('render poster.glb -o old.png --size 8x8 --frames 1000000'.split(' '), {
+      cwd: folder,
+    });
+    await setTimeout(3000);
+    child.kill();
+    // The renderer shares the launcher's standard output, so this waits for both.
+    expect((await done).code).not.toBe(0);
+    expect(readFileSync(at('old.png'), 'utf8')).toBe('the old picture');
+  });
+});
+
+describe('a failure is one line, and changes no file', () => {
+  save('cut.glb', posterBytes.subarray(0, 200));
+  save('typo.json', { models: [], camera: { position: [0, 0, 1], target: [0, 0, 0], fow: 50 } });
+  save('commas.json', '{\r\n"models": [,],\r\n"sky": {} }');
+  save('text.hdr', 'no radiance here');
+  save('kept.png', 'the old picture');
+  mkdirSync(at('folder.png'));
+
+  test.each([
+    ['gone.glb', /gone\.glb: no such file/],
+    ['cut.glb -o kept.png', /cut\.glb: truncated/],
+    ['typo.json -o new.png', /typo\.json: camera: .*"fow"/],
+    ['commas.json', /commas\.json: .*JSON/],
+    ['poster.glb --env text.hdr', /text\.hdr: truncated or corrupt/],
+    ['poster.glb --size 9000x9000', /9000x9000.*8192/],
+    ['poster.glb --set nonsense=1', /nonsense/],
+    ['-o out.jpg', /out\.jpg: .*\.png, \.exr or \.pfm/],
+    ['-o nowhere/out.png', /out\.png: cannot write to its folder/],
+    ['-o folder.png', /folder\.png: it is not a regular file/],
+    ['typo.json --stats typo.json', /typo\.json: .*overwrite/],
+    ['--size big', /--size.*WIDTHxHEIGHT/],
+    ['--frames 0', /--frames.*whole number/],
+    ['--samples 4', /--samples needs --reference/],
+    ['--debug everything', /--debug.*albedo/],
+    ['--frame 4', /unknown option.*--frames/],
+  ])('%s', async (flags, message) => {
+    const files = readdirSync(folder);
+    const { code, stderr } = await rtgi(`render ${flags}`);
+    expect(stderr).toMatch(message);
+    expect(stderr).toMatch(/^rtgi: .+\n$/);
+    expect(code).toBe(1);
+    expect(readdirSync(folder)).toEqual(files);
+    expect(readFileSync(at('kept.png'), 'utf8')).toBe('the old picture');
+  });
+
+  // Only Linux finds its adapters through Vulkan drivers alone.
+  test.runIf(process.platform === 'linux')('with no adapter', async () => {
+    const env = { ...process.env, VK_DRIVER_FILES: at('no-driver.json') };
+    const { code, stderr } = await startCli(['render', '-o', at('none.png')], { env }).done;
+    expect(stderr).toMatch(/^rtgi: no WebGPU adapter.*no-driver\.json\n$/);
+    expect(code).toBe(1);
+    expect(existsSync(at('none.png'))).toBe(false);
+  });
+});
