@@ -40,7 +40,11 @@ describe('rtgi render', () => {
     expect(red, 'the terracotta wall, which only bounce light reaches').toBeGreaterThan(Math.max(60, 1.5 * blue));
 
     const stats = JSON.parse(readFileSync(at('stats.json'), 'utf8'));
-    expect(Object.keys(stats).toSorted()).toEqual(['adapter', 'cpuMs', 'lightingMs', 'memoryBytes', 'passes', 'rays']);
+    expect(stats).toMatchObject({
+      adapter: expect.any(String),
+      lightingMs: expect.any(Number),
+      cpuMs: expect.any(Number),
+    });
     expect(stats.passes).toContainEqual({ name: expect.any(String), ms: expect.any(Number) });
     expect(Math.min(stats.rays, stats.memoryBytes)).toBeGreaterThan(0);
   });

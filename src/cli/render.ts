@@ -1,12 +1,13 @@
 import path from 'node:path';
-import { RTGI, type RTGIOptions } from '../index.js';
+import { RTGI, type RTGIOptions, type RTGIStats } from '../index.js';
 import { Capture, createRenderer, loadView } from '../node/index.js';
+import { resolveSettings } from '../settings.js';
 import { builtInView } from './built-in-scene.js';
 import { encoderFor } from './images.js';
 import { checkWritable, writeAtomically } from './output.js';
 import { startProgress } from './progress.js';
 import { note } from './report.js';
-import { medianStats, type FrameStats } from './stats.js';
+import { medianStats } from './stats.js';
 
 export interface RenderFlags {
   output: string;
@@ -39,9 +40,9 @@ async function checkFlags(input: string | undefined, flags: RenderFlags): Promis
 }
 
 /** Runs `frames` frames, and returns the statistics of the last few if they are wanted. */
-async function runFrames(gi: RTGI, capture: Capture, frames: number, timed: boolean): Promise<FrameStats[]> {
+async function runFrames(gi: RTGI, capture: Capture, frames: number, timed: boolean): Promise<RTGIStats[]> {
   const progress = startProgress(frames);
-  const stats: FrameStats[] = [];
+  const stats: RTGIStats[] = [];
   try {
     for (let frame = 0; frame < frames; frame++) {
       await capture.frame();
@@ -57,28 +58,29 @@ async function runFrames(gi: RTGI, capture: Capture, frames: number, timed: bool
 export async function render(input: string | undefined, flags: RenderFlags): Promise<void> {
   const encode = encoderFor(flags.output);
   await checkFlags(input, flags);
+  const { env, allowOutside, quality, reference, debug } = flags;
+  const options = { quality, reference, debug, timing: flags.stats !== undefined, ...flags.set };
+  const settings = resolveSettings(options);
 
   const { renderer, adapter, software, dispose } = await createRenderer(flags.size ?? DEFAULTS.size);
   const { size, frames, samples } = { ...(software && input === undefined ? BUILT_IN_ON_CPU : DEFAULTS), ...flags };
   renderer.setSize(size.width, size.height);
-  const { env, allowOutside, quality, reference = false, debug = null } = flags;
   const { scene, camera } = await (input === undefined
     ? builtInView(renderer, env)
     : loadView(input, renderer, { env, allowOutside }));
 
-  const timing = flags.stats !== undefined;
-  const gi = new RTGI(renderer, scene, camera, { quality, reference, debug, timing, ...flags.set });
+  const gi = new RTGI(renderer, scene, camera, options);
   await gi.ready;
   if (software) console.log(`No GPU: rendering on the CPU, with ${adapter}`);
   const capture = new Capture(renderer, gi.outputNode);
-  const stats = await runFrames(gi, capture, reference ? samples : frames, timing);
+  const stats = await runFrames(gi, capture, settings.reference ? samples : frames, flags.stats !== undefined);
   const image = await capture.read();
   capture.dispose();
   gi.dispose();
   await dispose();
 
   if (!image.data.every(Number.isFinite)) note('warning: some pixels are infinite or not a number');
-  const bytes = await encode(image, { exposure: flags.exposure, displayReady: debug !== null });
+  const bytes = await encode(image, { exposure: flags.exposure, displayReady: settings.debug !== null });
   if (flags.stats !== undefined)
     await writeAtomically(flags.stats, `${JSON.stringify({ adapter, ...medianStats(stats) }, null, 2)}\n`);
   await writeAtomically(flags.output, bytes);

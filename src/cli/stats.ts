@@ -1,13 +1,11 @@
-import type { RTGI } from '../index.js';
-
-export type FrameStats = Awaited<ReturnType<RTGI['stats']>>;
+import type { RTGIStats } from '../index.js';
 
 function median(values: number[]): number {
   return values.toSorted((a, b) => a - b)[values.length >> 1];
 }
 
 /** The last frame's statistics, with each time replaced by its median over all the frames. */
-export function medianStats(frames: FrameStats[]): FrameStats {
+export function medianStats(frames: RTGIStats[]): RTGIStats {
   const last = frames[frames.length - 1];
   const allPasses = frames.flatMap(({ passes }) => passes);
   return {
