@@ -46,6 +46,7 @@ export class Graph {
   #dispatches: Dispatch[] = [];
   #clears: GPUBuffer[] = [];
   #timer: PassTimer | undefined;
+  #prefix = '';
 
   constructor(device: GPUDevice) {
     this.device = device;
@@ -67,8 +68,19 @@ export class Graph {
     return this.#resources.bytes;
   }
 
+  /** Runs `declare` with `name` before the names of its passes and resources, so that a technique can run twice. */
+  scope<Result>(name: string, declare: () => Result): Result {
+    const outer = this.#prefix;
+    this.#prefix = `${outer}${name} `;
+    try {
+      return declare();
+    } finally {
+      this.#prefix = outer;
+    }
+  }
+
   texture(name: string, format: GPUTextureFormat, size: Size, levels?: number): GPUTexture {
-    return this.#resources.texture(name, format, size, levels);
+    return this.#resources.texture(this.#prefix + name, format, size, levels);
   }
 
   history(name: string, format: GPUTextureFormat, size: Size): History {
@@ -80,7 +92,7 @@ export class Graph {
   }
 
   buffer(name: string, bytes: number): GPUBuffer {
-    return this.#resources.buffer(name, bytes);
+    return this.#resources.buffer(this.#prefix + name, bytes);
   }
 
   /** A buffer that is zero when the frame's first pass runs. */
@@ -111,7 +123,7 @@ export class Graph {
   ): void {
     const pipeline = pipelineFor(this.device, kernel, constants);
     const group = this.#bindGroups.get(pipeline, kernel, resources);
-    this.#dispatches.push({ name, pipeline, group, workgroups: workgroupsFor(kernel, threads) });
+    this.#dispatches.push({ name: this.#prefix + name, pipeline, group, workgroups: workgroupsFor(kernel, threads) });
   }
 
   /** Drops the passes added so far, and compiles their kernels in the background in place of running them. */

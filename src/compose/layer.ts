@@ -1,0 +1,58 @@
+import { diffuseLight, type DiffuseLight, type DiffuseSettings } from '../diffuse/diffuse.js';
+import type { Graph } from '../gpu/graph.js';
+import type { Queues, SceneBindings } from '../rays/queues.js';
+import type { VolumeBindings } from '../rays/radiance.js';
+import { reflectionLight, type ReflectionLight, type ReflectionSettings } from '../reflections/reflections.js';
+import type { DenoiseSettings } from '../screen/denoise.js';
+import { makeGrid, type Grid } from '../screen/screen.js';
+import { keyShadows, lampShadows } from '../shadows/shadows.js';
+import type { LightOrder } from '../world/lights.js';
+import { Compose, composeLight } from './compose.gen.js';
+
+export interface LayerSettings extends DiffuseSettings, ReflectionSettings, Compose {
+  diffuseStride: number;
+}
+
+export interface LitLayer {
+  /** `rgba32uint`, as the texel shader module defines it. */
+  light: GPUTexture;
+  cells: Grid;
+  diffuse: DiffuseLight;
+  reflections: ReflectionLight;
+}
+
+/** All the light of one G-buffer's pixels. */
+export function lightLayer(
+  graph: Graph,
+  shared: SceneBindings & Queues,
+  volume: VolumeBindings,
+  lights: LightOrder,
+  settings: LayerSettings,
+  filter: DenoiseSettings,
+): LitLayer {
+  const pixels = makeGrid(graph, shared, 1);
+  const cells = settings.diffuseStride === 1 ? pixels : makeGrid(graph, shared, settings.diffuseStride);
+  const keys = keyShadows(graph, shared, pixels, lights, filter);
+  const lamps = lampShadows(graph, shared, cells, lights, filter);
+  const diffuse = diffuseLight(graph, shared, volume, cells, settings, filter);
+  const reflections = reflectionLight(graph, shared, volume, pixels, settings, filter);
+
+  const light = graph.texture('light', 'rgba32uint', pixels.size);
+  const unused = graph.texture('no shadows', 'rgba16float', [1, 1]);
+  const signals = {
+    keyShadows: keys ?? unused,
+    lampShadows: lamps ?? unused,
+    diffuseSignal: diffuse.filtered.signal,
+    diffuseDirection: diffuse.filtered.direction,
+    compose: graph.uniform('compose', Compose, settings),
+    lightOut: light,
+  };
+  graph.pass(
+    'compose',
+    composeLight,
+    pixels.size,
+    { ...shared, ...cells.bindings, ...reflections, ...signals },
+    cells.constants,
+  );
+  return { light, cells, diffuse, reflections };
+}

@@ -1,0 +1,83 @@
+// One cosine-distributed ray a cell, and one shadow ray each for the emitters and the bright sky.
+import package::rays::direct::shadowOf;
+import package::rays::queue::{QueuedRay, ownerOfCell, pushRay};
+import package::screen::gbuffer::{loadGeometry, rayOriginAt};
+import package::screen::guide::STRIDE;
+import package::screen::signal::HIT_DISTANCE_PIXELS;
+import package::screen::view::{isInside, pixelWidthAt, view};
+import package::shading::math::{FAR, PI, keptAbove, luminance, safeRadiance};
+import package::shading::packing::{packDirection, unpackRadiance};
+import package::shading::random::{evenRandom2, seedRandom};
+import package::shading::sampling::sampleCosine;
+import package::shading::surface::{depthOf, faceNormalOf, flagsOf, smoothNormalOf, takesLight};
+import package::volume::grid::probeGrid;
+import package::world::emitters::sampleEmitters;
+import package::world::lights::LightSample;
+import package::world::sky::sampleBrightSky;
+import package::world::world::world;
+
+struct Diffuse { // @host
+  // In finest probe spacings, and longer for a far pixel. 0 for no limit.
+  rayLength: f32,
+}
+
+// Wide enough that a hit reads a coarse level of its textures.
+const DIFFUSE_RAY_SPREAD = 0.15;
+const PIXEL_EMITTER_CANDIDATES = 4u;
+// Caps what a grazing ray adds to the direction of the light.
+const MIN_DIRECTION_COSINE = 0.2;
+
+var<uniform> diffuse: Diffuse;
+var rayResults: texture_2d<u32>;
+var rawSignalOut: texture_storage_2d<rgba16float, write>;
+var rawDirectionOut: texture_storage_2d<rgba16float, write>;
+
+fn rayDirection(cell: vec2u, geometry: vec4u) -> vec3f {
+  return keptAbove(sampleCosine(smoothNormalOf(geometry), evenRandom2(cell, view.frameSeed, 0u)), faceNormalOf(geometry));
+}
+
+@compute @workgroup_size(8, 8)
+fn makeDiffuseRays(@builtin(global_invocation_id) id: vec3u) {
+  let pixel = vec2i(id.xy) * STRIDE;
+  let geometry = loadGeometry(pixel);
+  if (!isInside(pixel, view.size) || !takesLight(geometry)) {
+    return;
+  }
+  let spacing = max(probeGrid.cascades[0].spacing, depthOf(geometry) / 8.0);
+  let maxDistance = select(FAR, diffuse.rayLength * spacing, diffuse.rayLength > 0.0);
+  let direction = packDirection(rayDirection(id.xy, geometry));
+  _ = pushRay(QueuedRay(rayOriginAt(pixel, geometry), ownerOfCell(id.xy), direction, maxDistance, DIFFUSE_RAY_SPREAD, flagsOf(geometry)));
+}
+
+// The light is kept as the first two bands of spherical harmonics: its colour at the smooth normal, and the vector
+// irradiance of its luminance.
+@compute @workgroup_size(8, 8)
+fn gatherDiffuse(@builtin(global_invocation_id) id: vec3u) {
+  let pixel = vec2i(id.xy) * STRIDE;
+  let geometry = loadGeometry(pixel);
+  if (!isInside(pixel, view.size) || !takesLight(geometry)) {
+    return;
+  }
+  let normal = smoothNormalOf(geometry);
+  let result = textureLoad(rayResults, id.xy, 0);
+  let direction = rayDirection(id.xy, geometry);
+  var light = unpackRadiance(result.x);
+  var flow = luminance(light) * direction / max(dot(direction, normal), MIN_DIRECTION_COSINE);
+
+  let origin = rayOriginAt(pixel, geometry);
+  seedRandom(id.xy, ~view.frameSeed);
+  for (var source = u32(world.emitterCount == 0u); source < 1u + u32(world.environmentScale > 0.0); source++) {
+    var sample: LightSample;
+    if (source == 0u) {
+      sample = sampleEmitters(origin, normal, PIXEL_EMITTER_CANDIDATES);
+    } else {
+      sample = sampleBrightSky(evenRandom2(id.xy, view.frameSeed, 1u).x);
+    }
+    let arriving = safeRadiance(sample.irradiance * shadowOf(sample, origin, normal, flagsOf(geometry)) / PI);
+    light += arriving * saturate(dot(sample.direction, normal));
+    flow += luminance(arriving) * sample.direction;
+  }
+  let reach = saturate(bitcast<f32>(result.y) / (HIT_DISTANCE_PIXELS * pixelWidthAt(depthOf(geometry))));
+  textureStore(rawSignalOut, id.xy, vec4f(safeRadiance(light), reach));
+  textureStore(rawDirectionOut, id.xy, vec4f(clamp(flow, vec3f(-6e4), vec3f(6e4)), 0.0));
+}

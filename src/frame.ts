@@ -1,0 +1,162 @@
+import { lightLayer } from './compose/layer.js';
+import { debugImage } from './debug/debug.js';
+import { Graph } from './gpu/graph.js';
+import type { Size } from './gpu/resources.js';
+import type { PassTime } from './gpu/timer.js';
+import { probeRayCapacity, Probes } from './probes/probes.js';
+import { makeQueues, maxBatchRays, readRayCounts, type RayCounts } from './rays/queues.js';
+import { referenceImage } from './reference/reference.js';
+import { reflectionRayCapacity } from './reflections/reflections.js';
+import type { GBuffer } from './screen/screen.js';
+import { Stillness } from './screen/stillness.js';
+import { View } from './screen/view.gen.js';
+import { positionOf, viewUniform, type CameraDescription } from './screen/view.js';
+import type { Settings } from './settings.js';
+import { lengthOf, relativeTo, type WorldDescription } from './world/description.js';
+import { World } from './world/world.js';
+
+export interface FrameInput {
+  camera: CameraDescription;
+  size: Size;
+  /** The path tracer needs none. */
+  opaque?: GBuffer;
+  /** The nearest see-through surfaces, if the scene has any. */
+  glass?: GBuffer;
+}
+
+export interface FrameOutput {
+  opaque?: GPUTexture;
+  glass?: GPUTexture;
+  /** The path tracer's picture or a debug view, to be shown as it is. */
+  image?: GPUTexture;
+}
+
+/** What see-through surfaces get of the reflection budget. */
+const GLASS_REFLECTION_SHARE = 0.4;
+/** Little diffuse light shows on glass, so it is traced this much more sparsely. */
+const GLASS_STRIDE_FACTOR = 2;
+
+/** The lighting of one view of one world, on plain WebGPU. */
+export class Lighting {
+  readonly world: World;
+  readonly stillness = new Stillness();
+  readonly #graph: Graph;
+  #probes = new Probes();
+  #previousCamera: CameraDescription | undefined;
+  #rayTotals: GPUBuffer | undefined;
+
+  constructor(device: GPUDevice) {
+    this.world = new World(device);
+    this.#graph = new Graph(device);
+  }
+
+  get bytes(): number {
+    return this.world.bytes + this.#graph.bytes;
+  }
+
+  /** The most pixels that can be lit within the device's limits. */
+  maxPixels(settings: Settings): number {
+    const raysPerPixel = Math.max(settings.reflectionBudget, settings.diffuseStride ** -2);
+    return Math.min(settings.maxPixels, Math.floor((0.99 * maxBatchRays(this.#graph.device)) / raysPerPixel));
+  }
+
+  /** The first half of a frame. The G-buffer's emission is scaled by the pre-exposure that this settles. */
+  updateWorld(scene: WorldDescription, camera: CameraDescription, settings: Settings): void {
+    const { preExposure } = this.world;
+    this.world.update(scene, { position: positionOf(camera), near: camera.near }, settings);
+    if (this.world.preExposure !== preExposure) this.reset();
+  }
+
+  render(input: FrameInput, settings: Settings): FrameOutput {
+    this.stillness.note(this.world.changes.anything, input.camera, input.size);
+    this.#graph.timing = settings.timing;
+    const output = this.#declare(input, settings);
+    this.#graph.submit();
+    this.#previousCamera = input.camera;
+    return output;
+  }
+
+  /** Compiles, in the background, the shaders that `render` would need. */
+  async compile(input: FrameInput, settings: Settings): Promise<void> {
+    this.#declare(input, settings);
+    const compiled = this.#graph.compile();
+    this.reset();
+    await compiled;
+  }
+
+  /** The last frame's. */
+  async stats(): Promise<{ passes: PassTime[]; rays: RayCounts | undefined }> {
+    const counts = this.#rayTotals && readRayCounts(this.#graph.device, this.#rayTotals);
+    const [passes, rays] = await Promise.all([this.#graph.times(), counts]);
+    return { passes, rays };
+  }
+
+  reset(): void {
+    this.#graph.reset();
+    this.stillness.reset();
+    this.#probes = new Probes();
+    this.#previousCamera = this.#rayTotals = undefined;
+  }
+
+  dispose(): void {
+    this.#graph.dispose();
+    this.world.dispose();
+  }
+
+  #declare({ camera, size, opaque, glass }: FrameInput, settings: Settings): FrameOutput {
+    const { world, stillness } = this;
+    const graph = this.#graph;
+    const counters = {
+      frameIndex: graph.frame,
+      frameSeed: graph.frame + 7919 * settings.seed,
+      stillFrames: stillness.sceneFrames,
+    };
+    const view = graph.uniform(
+      'view',
+      View,
+      viewUniform(camera, this.#previousCamera ?? camera, world.origin, size, counters),
+    );
+    if (!opaque) return { image: referenceImage(graph, { ...world.bindings, view }, size, stillness.pictureFrames) };
+
+    const cells = Math.ceil(size[0] / settings.diffuseStride) * Math.ceil(size[1] / settings.diffuseStride);
+    const queues = makeQueues(
+      graph,
+      Math.max(cells, probeRayCapacity(settings), reflectionRayCapacity(size, settings)),
+    );
+    const shared = { ...world.bindings, ...opaque, ...queues, view };
+    const filter = stillness.filterSettings(settings);
+    const budgetShare = (share: number): Settings => ({
+      ...settings,
+      reflectionBudget: share * settings.reflectionBudget,
+    });
+    this.#rayTotals = queues.rayTotals;
+
+    const volume = this.#probes.update(graph, world, shared, settings);
+    const solid = lightLayer(
+      graph,
+      shared,
+      volume,
+      world.lightOrder,
+      budgetShare(glass ? 1 - GLASS_REFLECTION_SHARE : 1),
+      filter,
+    );
+    const glassSettings = {
+      ...budgetShare(GLASS_REFLECTION_SHARE),
+      diffuseStride: GLASS_STRIDE_FACTOR * settings.diffuseStride,
+    };
+    const clear =
+      glass &&
+      graph.scope('glass', () =>
+        lightLayer(graph, { ...shared, ...glass }, volume, world.lightOrder, glassSettings, filter),
+      );
+
+    const { bounds } = world.accelerator;
+    const farDepth = bounds
+      ? Math.max(...[bounds.min, bounds.max].map((p) => lengthOf(relativeTo(positionOf(camera), p))))
+      : 1;
+    const image = settings.debug
+      ? debugImage(graph, settings.debug, { ...shared, ...volume }, solid, farDepth)
+      : undefined;
+    return { opaque: solid.light, glass: clear?.light, image };
+  }
+}

@@ -1,0 +1,62 @@
+// Casts the shadow rays of the scheduled probes' cached hits, and links each hit to a probe that it can see.
+import package::probes::work::{
+  JOB_RELIGHT, LINK_PROBE, LINK_SOURCE, PROBE_RAYS, RAY_HIT, cachedDistance, jobAt, linkTo, probeRayDirection,
+  probeRaySeed, probeRays, probeWork
+};
+import package::rays::direct::{SOURCE_COUNT, SOURCE_SUN, sampleSource, shadowOf};
+import package::shading::math::PI;
+import package::shading::packing::{directionFromOctahedral, packDirection, packRadiance, unpackDirection};
+import package::shading::random::seedRandom;
+import package::volume::grid::{probePosition, probeSpacing, probes};
+import package::volume::lookup::{Query, findProbe, isProbe};
+
+// The cached distance is good to 1 part in 1,000, so the point is taken this far short of it, in the open.
+const SHORT_OF_HIT = 0.998;
+
+fn lightCachedHit(index: u32, position: vec3f, normal: vec3f) {
+  var lampLight = vec3f(0.0);
+  var isSunlit = false;
+  for (var source = 0u; source < SOURCE_COUNT; source++) {
+    let sample = sampleSource(source, position, normal);
+    let shadow = shadowOf(sample, position, normal, 0u);
+    // Sunlight through tinted glass has a colour of its own, so it is kept with the lamps'.
+    if (source == SOURCE_SUN && all(shadow == vec3f(1.0))) {
+      isSunlit = true;
+    } else {
+      lampLight += sample.irradiance * shadow * saturate(dot(sample.direction, normal)) / PI;
+    }
+  }
+  probeRays[index].lampLight = packRadiance(lampLight);
+  probeRays[index].albedo = (probeRays[index].albedo & 0xffffffu) | select(0u, 0xff000000u, isSunlit);
+}
+
+@compute @workgroup_size(64)
+fn lightProbes(@builtin(global_invocation_id) id: vec3u) {
+  let job = jobAt(id.x / PROBE_RAYS);
+  let probe = job & 0xffffu;
+  let ray = id.x % PROBE_RAYS;
+  if (job == 0u || ray >= probes[probe].rayCount) {
+    return;
+  }
+  if (ray == 0u) {
+    probes[probe].litFrame = probeWork.now;
+  }
+  let index = probe * PROBE_RAYS + ray;
+  let cached = probeRays[index];
+  if ((cached.link & RAY_HIT) == 0u) {
+    return;
+  }
+  let direction = unpackDirection(packDirection(probeRayDirection(probe, ray, probes[probe].rayCount)));
+  let path = direction * (SHORT_OF_HIT * cachedDistance(cached) * probeSpacing(probe));
+  let position = probePosition(probe) + path;
+  let normal = directionFromOctahedral(unpack4x8snorm(cached.shape).xy);
+  seedRandom(vec2u(probeRaySeed(probe, ray)), 0u);
+  lightCachedHit(index, position, normal);
+
+  let source = cached.link & LINK_PROBE;
+  if (job - probe != JOB_RELIGHT || !isProbe(source) || linkTo(source) != (cached.link & LINK_SOURCE)) {
+    seedRandom(vec2u(probeRaySeed(probe, ray)), 1u);
+    let found = findProbe(Query(position, normal, -path, true)).probe;
+    probeRays[index].link = (cached.link & ~LINK_SOURCE) | select(found, linkTo(found), isProbe(found));
+  }
+}

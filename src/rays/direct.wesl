@@ -1,0 +1,49 @@
+// Light that comes straight from its source to a point, with one shadow ray for each kind of source.
+import package::bvh::traverse::Ray;
+import package::shading::random::{random, random2};
+import package::shading::surface::SURFACE_UNSHADOWED;
+import package::world::emitters::sampleEmitters;
+import package::world::lights::{LightSample, Pick, inverseChance, offer, sampleLamps, sampleLight, sampleWeight};
+import package::world::sky::sampleBrightSky;
+import package::world::trace::{rayMask, visibility};
+import package::world::world::{MASK_SHADOWS, world};
+
+const SOURCE_SUN = 0u;
+// The other light objects and the emitters.
+const SOURCE_LOCAL = 1u;
+const SOURCE_BRIGHT_SKY = 2u;
+const SOURCE_COUNT = 3u;
+const HIT_EMITTER_CANDIDATES = 2u;
+
+fn sampleSource(source: u32, position: vec3f, normal: vec3f) -> LightSample {
+  if (source == SOURCE_LOCAL) {
+    let lamp = sampleLamps(position, normal, random(), random2());
+    let emitter = sampleEmitters(position, normal, HIT_EMITTER_CANDIDATES);
+    var pick = Pick(0.0, random(), 0.0);
+    var sample = lamp;
+    _ = offer(&pick, sampleWeight(lamp, normal));
+    if (offer(&pick, sampleWeight(emitter, normal))) {
+      sample = emitter;
+    }
+    sample.irradiance *= inverseChance(pick);
+    return sample;
+  }
+  if (source == SOURCE_SUN && world.sunCount > 0u) {
+    return sampleLight(0u, position, random2());
+  }
+  if (source == SOURCE_BRIGHT_SKY && world.environmentScale > 0.0) {
+    return sampleBrightSky(random());
+  }
+  return LightSample(normal, 0.0, vec3f(0.0));
+}
+
+// The share of `sample` that reaches a point of a surface with `flags`. No ray is spent on one that brings nothing.
+fn shadowOf(sample: LightSample, position: vec3f, normal: vec3f, flags: u32) -> vec3f {
+  if (!(sampleWeight(sample, normal) > 0.0)) {
+    return vec3f(0.0);
+  }
+  if (sample.reach <= 0.0 || (flags & SURFACE_UNSHADOWED) != 0u) {
+    return vec3f(1.0);
+  }
+  return visibility(Ray(position, sample.reach, sample.direction, rayMask(MASK_SHADOWS, flags)));
+}

@@ -1,0 +1,84 @@
+// The light that leaves a hit: its own, the lights', and from the probes every further bounce.
+import package::rays::direct::{SOURCE_COUNT, sampleSource, shadowOf};
+import package::rays::queue::RayHit;
+import package::shading::brdf::{lobeAlbedos, reflectedShare};
+import package::shading::math::{PI, maxOf};
+import package::volume::grid::{mapTaps, probeGrid, probeIrradiance, probeRadiance};
+import package::volume::lookup::{Found, OPEN_SKY, Query, blendedIrradiance, findProbe, isProbe, want};
+import package::world::sky::gatheredSky;
+import package::world::world::world;
+
+// A sharper highlight at a hit is found by too few rays to be anything but a firefly.
+const MIN_HIGHLIGHT_ROUGHNESS = 0.15;
+
+fn queryAt(hit: RayHit) -> Query {
+  return Query(hit.position, hit.surface.faceNormal, -hit.direction * hit.distance, false);
+}
+
+// Darkens a hit that is nearer than the probes are to each other, since they cannot see what shades it.
+fn probeOcclusion(hit: RayHit, found: Found) -> f32 {
+  return mix(1.0, saturate(hit.distance / probeGrid.cascades[found.cascade].spacing), probeGrid.occlusionStrength);
+}
+
+// For diffuse rays every surface is matte, and reflects as much as all its lobes do: metal carries light on too.
+fn matteAlbedo(hit: RayHit) -> vec3f {
+  let lobes = lobeAlbedos(hit.surface, -hit.direction);
+  return lobes.diffuse + lobes.specular;
+}
+
+fn matteRadiance(hit: RayHit) -> vec3f {
+  let albedo = matteAlbedo(hit);
+  let normal = hit.surface.normal;
+  if (maxOf(albedo) == 0.0) {
+    return hit.surface.emission;
+  }
+  var arriving = vec3f(0.0);
+  for (var source = 0u; source < SOURCE_COUNT; source++) {
+    let sample = sampleSource(source, hit.position, normal);
+    let cosine = saturate(dot(sample.direction, normal));
+    arriving += sample.irradiance * (cosine / PI) * shadowOf(sample, hit.position, normal, hit.surface.flags);
+  }
+  let found = findProbe(queryAt(hit));
+  if (isProbe(found.probe)) {
+    want(found.probe);
+    arriving += probeIrradiance(found.probe, mapTaps(normal)) * probeOcclusion(hit, found);
+  } else if (found.probe == OPEN_SKY) {
+    arriving += gatheredSky(normal);
+  }
+  return hit.surface.emission + albedo * arriving;
+}
+
+// With both lobes, as the raster would show it. Without `withSpecular`, another ray brings that lobe's light.
+fn glossyRadiance(hit: RayHit, withSpecular: bool) -> vec3f {
+  var surface = hit.surface;
+  let toEye = -hit.direction;
+  let specularWeight = f32(withSpecular);
+  let albedos = lobeAlbedos(surface, toEye);
+  var radiance = surface.emission;
+  if (maxOf(albedos.diffuse + specularWeight * albedos.specular) == 0.0) {
+    return radiance;
+  }
+  surface.roughness = max(surface.roughness, MIN_HIGHLIGHT_ROUGHNESS);
+  for (var source = 0u; source < SOURCE_COUNT; source++) {
+    let sample = sampleSource(source, hit.position, surface.normal);
+    let share = reflectedShare(surface, toEye, sample.direction);
+    let unshadowed = sample.irradiance * (share.diffuse + specularWeight * share.specular);
+    radiance += unshadowed * shadowOf(sample, hit.position, surface.normal, surface.flags);
+  }
+
+  let query = queryAt(hit);
+  let found = findProbe(query);
+  let mirrored = reflect(hit.direction, surface.normal);
+  var diffuse = vec3f(0.0);
+  var specular = vec3f(0.0);
+  if (isProbe(found.probe)) {
+    want(found.probe);
+    diffuse = blendedIrradiance(query, found, mapTaps(surface.normal));
+    specular = mix(probeRadiance(found.probe, mapTaps(mirrored)), diffuse, smoothstep(0.3, 0.8, surface.roughness));
+  } else if (found.probe == OPEN_SKY) {
+    diffuse = gatheredSky(surface.normal);
+    specular = gatheredSky(mirrored);
+  }
+  let fill = world.unoccludedRadiance;
+  return radiance + albedos.diffuse * (diffuse + fill) + specularWeight * albedos.specular * (specular + fill);
+}

@@ -1,0 +1,135 @@
+// Shares the frame's rays out among tiles by how much their reflections show, and makes the rays.
+import package::rays::queue::{QueuedRay, ownerOfCell, pushRay};
+import package::reflections::lobe::{MAX_RATE_LEVEL, RATE_TILE, isOnLattice, reflections, specularShare, tracedWeight};
+import package::screen::gbuffer::{loadGeometry, loadSurface, rayOriginAt};
+import package::screen::view::{isInside, toEyeAt, view};
+import package::shading::brdf::{ggxAlpha, reflectionDensity};
+import package::shading::math::{FAR, keptAbove};
+import package::shading::packing::packDirection;
+import package::shading::random::{evenRandom2, random2, seedRandom};
+import package::shading::sampling::sampleVisibleNormal;
+import package::shading::surface::{Surface, roughnessOf, takesLight};
+import package::volume::grid::probeGrid;
+
+// A tile's demand is its wanted rays for this many pixels.
+const DEMAND_SCALE = 64.0;
+// With budget to spare, a tile gets at most this many times its demand.
+const MAX_GENEROSITY = 2.0;
+// Neighbours share a rough lobe's rays, so it needs this share of a mirror's.
+const ROUGH_DEMAND = 0.15;
+
+struct Demands {
+  // Pixels that trace, and their tiles' demands added up over them.
+  pixels: atomic<u32>,
+  total: atomic<u32>,
+  tiles: array<u32>,
+}
+
+var<storage, read_write> demands: Demands;
+var tileLevelsOut: texture_storage_2d<r32uint, write>;
+// Each pixel's ray: its direction, and its density, which is 0 where there is none.
+var reflectionRaysOut: texture_storage_2d<rg32uint, write>;
+
+fn demandAt(pixel: vec2i) -> f32 {
+  let geometry = loadGeometry(pixel);
+  if (!isInside(pixel, view.size) || !takesLight(geometry) || roughnessOf(geometry) >= 2.0 * reflections.maxRoughness) {
+    return 0.0;
+  }
+  let surface = loadSurface(pixel, geometry);
+  let share = specularShare(surface, toEyeAt(pixel));
+  let demand = sqrt(share) * mix(1.0, ROUGH_DEMAND, smoothstep(0.05, 0.4, surface.roughness));
+  return select(0.0, select(1.0, demand, reflections.variableRate != 0u), tracedWeight(surface.roughness, share) > 0.0);
+}
+
+fn tileIndex(tile: vec2u) -> u32 {
+  return tile.x + tile.y * ((view.size.x + u32(RATE_TILE) - 1u) / u32(RATE_TILE));
+}
+
+var<workgroup> tileDemand: atomic<u32>;
+var<workgroup> tilePixels: atomic<u32>;
+
+// A thread takes 2 x 2 pixels.
+@compute @workgroup_size(8, 8)
+fn surveyTiles(@builtin(global_invocation_id) id: vec3u, @builtin(workgroup_id) tile: vec3u, @builtin(local_invocation_index) lane: u32) {
+  var greatest = 0.0;
+  var pixels = 0u;
+  for (var i = 0; i < 4; i++) {
+    let demand = demandAt(2 * vec2i(id.xy) + vec2i(i & 1, i >> 1u));
+    greatest = max(greatest, demand);
+    pixels += u32(demand > 0.0);
+  }
+  if (pixels > 0u) {
+    atomicMax(&tileDemand, u32(ceil(greatest * DEMAND_SCALE)));
+    atomicAdd(&tilePixels, pixels);
+  }
+  workgroupBarrier();
+  if (lane == 0u) {
+    demands.tiles[tileIndex(tile.xy)] = atomicLoad(&tileDemand);
+    atomicAdd(&demands.pixels, atomicLoad(&tilePixels));
+    atomicAdd(&demands.total, atomicLoad(&tileDemand) * atomicLoad(&tilePixels));
+  }
+}
+
+// Rounds the tile's rate to a power of two at random, so that the rates add up to the budget.
+fn levelOfTile(tile: vec2u, demand: u32) -> u32 {
+  let floorRate = 1.0 / f32(1u << MAX_RATE_LEVEL);
+  let spare = max(0.0, reflections.rayBudget - floorRate * f32(atomicLoad(&demands.pixels)));
+  let generosity = min(MAX_GENEROSITY / DEMAND_SCALE, spare / f32(atomicLoad(&demands.total)));
+  let rate = min(1.0, floorRate + generosity * f32(demand));
+  let level = ceil(-log2(rate));
+  return u32(max(0.0, level - f32(evenRandom2(tile, view.frameSeed, 6u).x < rate * exp2(level) - 1.0)));
+}
+
+fn sampleReflection(surface: Surface, pixel: vec2i, level: u32) -> vec3f {
+  let toEye = toEyeAt(pixel);
+  var u = evenRandom2(vec2u(pixel) >> vec2u(level >> 1u), view.frameSeed, 7u);
+  var direction: vec3f;
+  seedRandom(vec2u(pixel), view.frameSeed);
+  // A direction under the horizon would be a wasted ray.
+  for (var attempt = 0; attempt < 4; attempt++) {
+    let core = vec2f(u.x * (1.0 - reflections.tailCut), u.y);
+    direction = reflect(-toEye, sampleVisibleNormal(surface.normal, toEye, ggxAlpha(surface.roughness), core));
+    if (dot(direction, surface.normal) > 0.0) {
+      break;
+    }
+    u = random2();
+  }
+  return direction;
+}
+
+// Returns what `reflectionRaysOut` holds.
+fn castReflection(pixel: vec2i, level: u32) -> vec2u {
+  let geometry = loadGeometry(pixel);
+  let surface = loadSurface(pixel, geometry);
+  let alpha = ggxAlpha(surface.roughness);
+  let direction = sampleReflection(surface, pixel, level);
+  let length = reflections.roughRayLength * probeGrid.cascades[0].spacing / alpha;
+  let ray = QueuedRay(
+    rayOriginAt(pixel, geometry), ownerOfCell(vec2u(pixel)), packDirection(keptAbove(direction, surface.faceNormal)),
+    select(FAR, length, length > 0.0), 0.5 * alpha, surface.flags,
+  );
+  let density = max(reflectionDensity(surface.normal, toEyeAt(pixel), direction, alpha), 1e-6);
+  return select(vec2u(0u), vec2u(packDirection(direction), bitcast<u32>(density)), pushRay(ray));
+}
+
+@compute @workgroup_size(8, 8)
+fn makeReflectionRays(@builtin(global_invocation_id) id: vec3u) {
+  let pixel = vec2i(id.xy);
+  if (!isInside(pixel, view.size)) {
+    return;
+  }
+  let tile = id.xy / u32(RATE_TILE);
+  let demand = demands.tiles[tileIndex(tile)];
+  var level = MAX_RATE_LEVEL + 1u;
+  var ray = vec2u(0u);
+  if (demand > 0u) {
+    level = min(levelOfTile(tile, demand), MAX_RATE_LEVEL);
+    if (isOnLattice(pixel, level) && demandAt(pixel) > 0.0) {
+      ray = castReflection(pixel, level);
+    }
+  }
+  textureStore(reflectionRaysOut, pixel, vec4u(ray, 0u, 0u));
+  if (all(id.xy == tile * u32(RATE_TILE))) {
+    textureStore(tileLevelsOut, tile, vec4u(level));
+  }
+}

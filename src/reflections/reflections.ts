@@ -1,0 +1,81 @@
+import type { Graph } from '../gpu/graph.js';
+import type { Size } from '../gpu/resources.js';
+import { openBatch, type Queues, type SceneBindings } from '../rays/queues.js';
+import { traceRadiance, type RadianceSettings, type VolumeBindings } from '../rays/radiance.js';
+import type { DenoiseSettings } from '../screen/denoise.js';
+import type { Grid } from '../screen/screen.js';
+import { RATE_TILE, Reflections } from './lobe.gen.js';
+import { makeReflectionRays, surveyTiles } from './rays.gen.js';
+import { accumulateReflections } from './temporal.gen.js';
+
+export interface ReflectionSettings extends Omit<RadianceSettings, 'hasShortRays'> {
+  /** Rays a frame for each pixel of the screen. */
+  reflectionBudget: number;
+  reflectionMaxRoughness: number;
+  reflectionRayLength: number;
+  reflectionTailCut: number;
+  reflectionCompression: number;
+  variableRate: boolean;
+}
+
+export interface ReflectionLight {
+  reflections: GPUBuffer;
+  reflectionHistory: GPUTexture;
+  reflectionRays: GPUTexture;
+  rayResults: GPUTexture;
+  tileLevels: GPUTexture;
+}
+
+/** Tiles round their rates at random, so they aim this far under the budget, which the queue then enforces. */
+const BUDGET_AIM = 0.97;
+
+export function reflectionRayCapacity([width, height]: Size, { reflectionBudget }: ReflectionSettings): number {
+  return Math.ceil(width * height * reflectionBudget);
+}
+
+export function reflectionLight(
+  graph: Graph,
+  shared: SceneBindings & Queues,
+  volume: VolumeBindings,
+  pixels: Grid,
+  settings: ReflectionSettings,
+  filter: DenoiseSettings,
+): ReflectionLight {
+  const { size } = pixels;
+  const tiles: Size = [Math.ceil(size[0] / RATE_TILE), Math.ceil(size[1] / RATE_TILE)];
+  const hasShortRays = Number.isFinite(settings.reflectionRayLength);
+  const batch = openBatch(graph, 'reflection', reflectionRayCapacity(size, settings), shared);
+  const history = graph.history('reflections', 'rg32uint', size);
+  const light = {
+    reflectionHistory: history.current,
+    reflectionRays: graph.texture('reflection rays', 'rg32uint', size),
+    rayResults: graph.texture('reflection results', 'rg32uint', size),
+    tileLevels: graph.texture('reflection tiles', 'r32uint', tiles),
+    reflections: graph.uniform('reflections', Reflections, {
+      rayBudget: batch.capacity * (settings.reflectionBudget < 1 ? BUDGET_AIM : 1),
+      tailCut: settings.reflectionTailCut,
+      maxRoughness: settings.reflectionMaxRoughness,
+      roughRayLength: hasShortRays ? settings.reflectionRayLength : 0,
+      maxFrames: filter.maxFrames,
+      fireflyLimit: filter.fireflyLimit,
+      compression: settings.reflectionCompression,
+      variableRate: Number(settings.variableRate),
+    }),
+  };
+  const bindings = {
+    ...batch.bindings,
+    ...volume,
+    ...pixels.bindings,
+    ...light,
+    demands: graph.zeroedBuffer('reflection demands', 4 * (2 + tiles[0] * tiles[1])),
+    tileLevelsOut: light.tileLevels,
+    reflectionRaysOut: light.reflectionRays,
+    pastReflections: history.previous,
+    reflectionsOut: history.current,
+  };
+  graph.pass('reflection rates', surveyTiles, [(tiles[0] * RATE_TILE) / 2, (tiles[1] * RATE_TILE) / 2], bindings);
+  graph.pass('reflection rays', makeReflectionRays, size, bindings);
+  traceRadiance(graph, batch, volume, light.rayResults, { ...settings, hasShortRays });
+  graph.pass('reflection filter', accumulateReflections, size, bindings, pixels.constants);
+  return light;
+}

@@ -1,0 +1,35 @@
+import type { Graph } from '../gpu/graph.js';
+import type { Size } from '../gpu/resources.js';
+import { makeGuide } from './guide.gen.js';
+
+/** The host's opaque pre-pass. The surface and G-buffer shader modules define the texels. */
+export interface GBuffer {
+  /** `rgba32uint` */
+  gbufferGeometry: GPUTexture;
+  /** `rg32uint` */
+  gbufferColor: GPUTexture;
+  /** `rgba16float` */
+  gbufferMotion: GPUTexture;
+}
+
+export interface ScreenBindings extends GBuffer {
+  view: GPUBuffer;
+}
+
+/** The cells of a signal that has one for every `STRIDE` pixels each way. */
+export interface Grid {
+  size: Size;
+  constants: { STRIDE: number };
+  bindings: { guide: GPUTexture; previousGuide: GPUTexture };
+}
+
+export const sizeOf = ({ width, height }: GPUTexture): Size => [width, height];
+
+export function makeGrid(graph: Graph, screen: ScreenBindings, stride: number): Grid {
+  const { width, height } = screen.gbufferGeometry;
+  const size: Size = [Math.ceil(width / stride), Math.ceil(height / stride)];
+  const { current, previous } = graph.history(`guide ${stride}`, 'rg32uint', size);
+  const constants = { STRIDE: stride };
+  graph.pass('guide', makeGuide, size, { ...screen, guideOut: current }, constants);
+  return { size, constants, bindings: { guide: current, previousGuide: previous } };
+}

@@ -1,0 +1,184 @@
+import { DEBUG_VIEWS, type DebugView } from './debug/views.js';
+import { MAX_PROBE_JOBS } from './probes/work.gen.js';
+
+export type Quality = 'low' | 'balanced' | 'high';
+
+/** Every option can change while it runs. One that is not given takes its value from `quality`. */
+export interface Settings {
+  /** The preset for the finer options. Default `'balanced'`. */
+  quality: Quality;
+  /** An inner buffer to show in place of the picture. */
+  debug: DebugView | null;
+  /** Shows the path tracer, which adds one sample a pixel in each frame, in place of the real-time picture. */
+  reference: boolean;
+  /** Times each pass on the GPU, for `stats()`. */
+  timing: boolean;
+  /** The same scene and seed give the same noise. */
+  seed: number;
+  /** three's temporal anti-aliasing, or none. */
+  antialias: boolean;
+  /** Multiplies the diffuse light that rays gather. 1 is physical. */
+  intensity: number;
+  /** Whether geometry blocks ambient and hemisphere lights, as it does the environment. */
+  occludeAmbient: boolean;
+  /** The most pixels that are lit. A larger picture shares their light. */
+  maxPixels: number;
+  /** Diffuse light and the shadows of lamps are traced for every so many pixels, each way. */
+  diffuseStride: number;
+  /** In probe spacings. A diffuse ray that meets nothing within this reads the probes: calmer, and less exact. */
+  diffuseRayLength: number;
+  /** Darkens creases beyond what is physical, from 0 to 1. */
+  occlusion: number;
+  /** The most frames that light is averaged over while nothing changes. */
+  historyFrames: number;
+  /** Levels of the diffuse light's spatial filter. Each doubles its width. */
+  filterLevels: number;
+  /** A lone sample is cut to this many times its pixel's history. */
+  fireflyLimit: number;
+  /** How many lights, 0 to 2, get a shadow ray from every pixel. */
+  keyLights: number;
+  /** Probes traced or relit in a frame. */
+  probeBudget: number;
+  /** How many of the finest probe spacings span the view. */
+  probeDensity: number;
+  /** Whether a ray or the probes' depth maps decide which probes a point sees. The maps can leak. */
+  probeVisibility: 'traced' | 'moments';
+  /** Darkens the probes' light at hits that are nearer than their spacing, from 0 to 1. */
+  probeOcclusion: number;
+  /** The most reflection rays in a frame, for each lit pixel. */
+  reflectionBudget: number;
+  /** 2 shows mirrors in mirrors. */
+  reflectionBounces: number;
+  /** A rougher non-metal takes its reflection from the diffuse light. Metals trace up to twice this. */
+  reflectionMaxRoughness: number;
+  /** In probe spacings, at roughness 1; smoother rays go farther. A ray that ends reads the probes. */
+  reflectionRayLength: number;
+  /** The share of a reflection's lobe, from its tail, that gets no rays. */
+  reflectionTailCut: number;
+  /** Reflections are filtered at this power. Under 1 calms bright spots and loses some of their light. */
+  reflectionCompression: number;
+  /** Gives more reflection rays to the tiles where reflections show most. */
+  variableRate: boolean;
+  /** The most cut-out or glass surfaces that a ray tests. The next one stops it. */
+  alphaTests: number;
+  /** GPU memory for the textures that rays see. */
+  atlasMegabytes: number;
+}
+
+const BALANCED: Settings = {
+  quality: 'balanced',
+  debug: null,
+  reference: false,
+  timing: false,
+  seed: 0,
+  antialias: true,
+  intensity: 1,
+  occludeAmbient: true,
+  maxPixels: 1920 * 1200,
+  diffuseStride: 2,
+  diffuseRayLength: Infinity,
+  occlusion: 0,
+  historyFrames: 128,
+  filterLevels: 4,
+  fireflyLimit: 50,
+  keyLights: 2,
+  probeBudget: 1024,
+  probeDensity: 10,
+  probeVisibility: 'traced',
+  probeOcclusion: 0,
+  reflectionBudget: 0.25,
+  reflectionBounces: 1,
+  reflectionMaxRoughness: 0.55,
+  reflectionRayLength: Infinity,
+  reflectionTailCut: 0,
+  reflectionCompression: 1,
+  variableRate: true,
+  alphaTests: 32,
+  atlasMegabytes: 40,
+};
+
+const PRESETS: Record<Quality, Partial<Settings>> = {
+  low: {
+    maxPixels: 1600 * 900,
+    diffuseStride: 3,
+    filterLevels: 3,
+    keyLights: 1,
+    probeBudget: 512,
+    reflectionBudget: 0.1,
+    reflectionMaxRoughness: 0.4,
+    alphaTests: 12,
+    atlasMegabytes: 16,
+  },
+  balanced: {},
+  high: {
+    diffuseStride: 1,
+    filterLevels: 5,
+    probeBudget: 2048,
+    reflectionBudget: 1,
+    reflectionBounces: 2,
+    atlasMegabytes: 160,
+  },
+};
+
+interface Rule {
+  expected: string;
+  accepts: (value: unknown) => boolean;
+}
+
+const oneOf = (...values: readonly unknown[]): Rule => ({
+  expected: `one of ${values.map(String).join(', ')}`,
+  accepts: (value) => values.includes(value),
+});
+const number = (min: number, max: number): Rule => ({
+  expected: `a number from ${min} to ${max}`,
+  accepts: (value) => typeof value === 'number' && value >= min && value <= max,
+});
+const integer = (min: number, max: number): Rule => ({
+  expected: `a whole number from ${min} to ${max}`,
+  accepts: (value) => Number.isInteger(value) && number(min, max).accepts(value),
+});
+const flag = oneOf(true, false);
+
+const RULES: Record<keyof Settings, Rule> = {
+  quality: oneOf(...Object.keys(PRESETS)),
+  debug: oneOf(null, ...DEBUG_VIEWS),
+  reference: flag,
+  timing: flag,
+  seed: integer(0, 2 ** 32 - 1),
+  antialias: flag,
+  intensity: number(0, 100),
+  occludeAmbient: flag,
+  maxPixels: integer(1, 4096 * 2160),
+  diffuseStride: integer(1, 4),
+  diffuseRayLength: number(0.1, Infinity),
+  occlusion: number(0, 1),
+  historyFrames: integer(1, 1024),
+  filterLevels: integer(0, 6),
+  fireflyLimit: number(1, 1e6),
+  keyLights: integer(0, 2),
+  probeBudget: integer(16, MAX_PROBE_JOBS),
+  probeDensity: number(1, 100),
+  probeVisibility: oneOf('traced', 'moments'),
+  probeOcclusion: number(0, 1),
+  reflectionBudget: number(0.04, 1),
+  reflectionBounces: integer(1, 4),
+  reflectionMaxRoughness: number(0, 2),
+  reflectionRayLength: number(0.1, Infinity),
+  reflectionTailCut: number(0, 0.5),
+  reflectionCompression: number(1 / 16, 1),
+  variableRate: flag,
+  alphaTests: integer(0, 1024),
+  atlasMegabytes: number(1, 2048),
+};
+
+/** `chosen` over its preset. An option that is `undefined` counts as not given. Throws on one that is wrong. */
+export function resolveSettings(chosen: Partial<Settings>): Settings {
+  const given = Object.entries<unknown>(chosen).filter(([, value]) => value !== undefined);
+  for (const [name, value] of given) {
+    if (!Object.hasOwn(RULES, name)) throw new TypeError(`There is no option "${name}"`);
+    const { accepts, expected } = RULES[name as keyof Settings];
+    const shown = typeof value === 'number' ? value : JSON.stringify(value);
+    if (!accepts(value)) throw new RangeError(`The option "${name}" must be ${expected}, not ${shown}`);
+  }
+  return { ...BALANCED, ...PRESETS[chosen.quality ?? 'balanced'], ...Object.fromEntries(given) };
+}

@@ -1,0 +1,28 @@
+// A shadow ray from every pixel to each key light: the first one's visibility in colour, the second's in alpha.
+import package::rays::direct::shadowOf;
+import package::screen::gbuffer::{loadGeometry, rayOriginAt};
+import package::screen::view::{isInside, view};
+import package::shading::math::luminance;
+import package::shading::random::evenRandom2;
+import package::shading::surface::{flagsOf, smoothNormalOf, takesLight};
+import package::world::lights::sampleLight;
+import package::world::world::world;
+
+var keyShadowsOut: texture_storage_2d<rgba16float, write>;
+
+@compute @workgroup_size(8, 8)
+fn traceKeyShadows(@builtin(global_invocation_id) id: vec3u) {
+  let pixel = vec2i(id.xy);
+  let geometry = loadGeometry(pixel);
+  if (!isInside(pixel, view.size) || !takesLight(geometry)) {
+    return;
+  }
+  let origin = rayOriginAt(pixel, geometry);
+  var seen = vec4f(0.0);
+  for (var i = 0u; i < world.keyLightCount; i++) {
+    let sample = sampleLight(i, origin, evenRandom2(id.xy, view.frameSeed, 2u + i));
+    let shadow = shadowOf(sample, origin, smoothNormalOf(geometry), flagsOf(geometry));
+    seen = select(vec4f(seen.rgb, luminance(shadow)), vec4f(shadow, 0.0), i == 0u);
+  }
+  textureStore(keyShadowsOut, pixel, seen);
+}

@@ -1,0 +1,28 @@
+// The only uses of three's private API.
+import type { BatchedMesh, Texture, WebGPURenderer } from 'three/webgpu';
+
+interface Backend {
+  device?: GPUDevice;
+  get(texture: Texture): { texture?: GPUTexture };
+}
+
+/** None on the WebGL fallback. */
+export function deviceOf(renderer: WebGPURenderer): GPUDevice | undefined {
+  return (renderer.backend as unknown as Backend).device;
+}
+
+/** None until three has uploaded or drawn it. */
+export function gpuTextureOf(renderer: WebGPURenderer, texture: Texture): GPUTexture | undefined {
+  return (renderer.backend as unknown as Backend).get(texture).texture;
+}
+
+interface BatchInstance {
+  active: boolean;
+  visible: boolean;
+  geometryIndex: number;
+}
+
+/** By instance id. The public getters throw on an id that was deleted, and nothing public lists the others. */
+export function batchInstancesOf(mesh: BatchedMesh): readonly BatchInstance[] {
+  return (mesh as unknown as { _instanceInfo: BatchInstance[] })._instanceInfo;
+}

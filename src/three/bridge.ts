@@ -1,0 +1,122 @@
+import { Vector2, type Camera, type PerspectiveCamera, type Scene, type WebGPURenderer } from 'three/webgpu';
+import { Lighting, type FrameInput } from '../frame.js';
+import type { Size } from '../gpu/resources.js';
+import type { CameraDescription } from '../screen/view.js';
+import type { Settings } from '../settings.js';
+import { PrePass } from './pre-pass.js';
+import { SceneSync, type SyncedScene } from './scene-sync.js';
+import { TracedLighting } from './traced-lighting.js';
+
+/** A scene that changes all the time is never quite in the world: loading ends after this many rounds regardless. */
+const MAX_LOADING_ROUNDS = 4;
+
+function describeCamera(camera: Camera): CameraDescription {
+  return {
+    world_from_view: camera.matrixWorldInverse.clone().invert().elements,
+    clip_from_view: [...camera.projectionMatrix.elements],
+    near: (camera as PerspectiveCamera).near,
+  };
+}
+
+/** Joins three to the lighting: the scene and its G-buffer go in, and light comes back to its materials. */
+export class Bridge {
+  readonly lighting: Lighting;
+  readonly materialLighting: TracedLighting;
+  readonly #renderer: WebGPURenderer;
+  readonly #scene: Scene;
+  readonly #camera: Camera;
+  readonly #sync: SceneSync;
+  readonly #opaque: PrePass;
+  readonly #glass: PrePass;
+  #isDisposed = false;
+
+  constructor(renderer: WebGPURenderer, device: GPUDevice, scene: Scene, camera: Camera) {
+    this.#renderer = renderer;
+    this.#scene = scene;
+    this.#camera = camera;
+    this.lighting = new Lighting(device);
+    this.materialLighting = new TracedLighting(renderer.lighting);
+    this.#sync = new SceneSync(renderer, this.lighting.world);
+    this.#opaque = new PrePass(renderer, 'opaque');
+    this.#glass = new PrePass(renderer, 'glass');
+  }
+
+  /** Whether geometry is still on its way into the world. */
+  get pending(): boolean {
+    return this.#sync.pending;
+  }
+
+  /** Brings the scene as it is into the world, and compiles the shaders meanwhile. */
+  async load(currentSettings: () => Settings): Promise<void> {
+    const settings = currentSettings();
+    const { survey } = this.#updateWorld(settings);
+    const size = this.#litSize(settings);
+    const gbuffers = settings.reference
+      ? {}
+      : { opaque: this.#opaque.allocate(size), glass: survey.hasGlass ? this.#glass.allocate(size) : undefined };
+    const compiled = this.lighting.compile({ camera: describeCamera(this.#camera), size, ...gbuffers }, settings);
+    await Promise.all([compiled, this.#loadWorld(currentSettings)]);
+  }
+
+  /** Returns an image to show in place of the scene, if the settings ask for one. */
+  render(settings: Settings): GPUTexture | undefined {
+    const { survey, lights } = this.#updateWorld(settings);
+    const { preExposure, lightOrder } = this.lighting.world;
+    const size = this.#litSize(settings);
+    const input: FrameInput = { camera: describeCamera(this.#camera), size };
+    if (!settings.reference) {
+      input.opaque = this.#opaque.render(this.#scene, this.#camera, size, survey, preExposure);
+      if (survey.hasGlass) input.glass = this.#glass.render(this.#scene, this.#camera, size, survey, preExposure);
+    }
+    const { opaque, glass, image } = this.lighting.render(input, settings);
+
+    const objects = new Map([...lights].map(([light, description]) => [description, light]));
+    this.materialLighting.show(
+      opaque && {
+        camera: this.#camera,
+        preExposure,
+        isScaled: size[0] < this.#pictureSize()[0],
+        keyLights: lightOrder.lights.slice(0, lightOrder.keyLightCount).map((description) => objects.get(description)!),
+        unshadowedLights: new Set([...lights.keys()].filter((light) => !lights.get(light)!.shadowed)),
+        opaque: { light: opaque, geometry: this.#opaque.geometryTexture },
+        glass: glass && { light: glass, geometry: this.#glass.geometryTexture },
+      },
+    );
+    return image;
+  }
+
+  dispose(): void {
+    this.#isDisposed = true;
+    for (const owned of [this.#sync, this.lighting, this.materialLighting, this.#opaque, this.#glass]) owned.dispose();
+  }
+
+  /** Each round may start more: trees, then the averages of their textures. */
+  async #loadWorld(currentSettings: () => Settings): Promise<void> {
+    for (let round = 0; round < MAX_LOADING_ROUNDS; round++) {
+      await this.#sync.settle();
+      if (this.#isDisposed) return;
+      this.#updateWorld(currentSettings());
+      if (round > 0 && !this.pending) return;
+    }
+  }
+
+  #updateWorld(settings: Settings): SyncedScene {
+    const [scene, camera] = [this.#scene, this.#camera];
+    if (scene.matrixWorldAutoUpdate) scene.updateMatrixWorld();
+    if (!camera.parent && camera.matrixWorldAutoUpdate) camera.updateMatrixWorld();
+    const synced = this.#sync.update(scene, camera, settings.occludeAmbient);
+    this.lighting.updateWorld(synced.description, describeCamera(camera), settings);
+    return synced;
+  }
+
+  #pictureSize(): Size {
+    const { x, y } = this.#renderer.getDrawingBufferSize(new Vector2());
+    return [Math.max(1, x), Math.max(1, y)];
+  }
+
+  #litSize(settings: Settings): Size {
+    const [width, height] = this.#pictureSize();
+    const scale = settings.reference ? 1 : Math.min(1, Math.sqrt(this.lighting.maxPixels(settings) / (width * height)));
+    return [Math.max(1, Math.floor(width * scale)), Math.max(1, Math.floor(height * scale))];
+  }
+}

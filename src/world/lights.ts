@@ -1,0 +1,45 @@
+import { lengthOf, luminance, relativeTo, scaled, type LightDescription, type Vector } from './description.js';
+import { LIGHT_DIRECTIONAL, LIGHT_POINT, LIGHT_RECT, type Light } from './lights.gen.js';
+
+const KINDS = { directional: LIGHT_DIRECTIONAL, point: LIGHT_POINT, spot: LIGHT_POINT, rect: LIGHT_RECT };
+/** The shaders' FAR. */
+const ENDLESS = 1e30;
+/** Keeps a spot with no penumbra from dividing by zero. */
+const MIN_PENUMBRA_COSINE = 1e-5;
+
+export interface LightOrder {
+  /** The lights that shine, the sun first, then the other key lights. */
+  lights: LightDescription[];
+  sunCount: number;
+  /** How many of the first get a shadow ray from every pixel. The rest share theirs. */
+  keyLightCount: number;
+}
+
+function shines({ color, position, direction }: LightDescription): boolean {
+  return luminance(color) > 0 && Number.isFinite(luminance(color) + lengthOf(position) + lengthOf(direction));
+}
+
+export function orderLights(all: readonly LightDescription[], maxKeyLights: number): LightOrder {
+  const shining = all.filter(shines);
+  const suns = shining.filter(({ kind }) => kind === 'directional');
+  suns.sort((a, b) => luminance(b.color) - luminance(a.color));
+  const lights = [...suns, ...shining.filter(({ kind }) => kind !== 'directional')];
+  // Among many lamps no few stand out for long, so then only directional lights are key.
+  const keyLightCount = lights.length <= maxKeyLights ? lights.length : Math.min(suns.length, maxKeyLights);
+  return { lights, sunCount: Math.min(1, suns.length), keyLightCount };
+}
+
+export function lightRecord(light: LightDescription, origin: Vector, preExposure: number): Light {
+  const isSpot = light.kind === 'spot';
+  return {
+    ...light,
+    kind: KINDS[light.kind],
+    position: light.kind === 'directional' ? [0, 0, 0] : relativeTo(origin, light.position),
+    color: scaled(light.color, preExposure),
+    cosOuter: isSpot ? light.cosOuter : -3,
+    cosInner: isSpot ? Math.max(light.cosInner, light.cosOuter + MIN_PENUMBRA_COSINE) : -2,
+    clearance: light.shadowed ? light.clearance : ENDLESS,
+  };
+}
+
+export const isSoft = (light: LightDescription): boolean => light.radius > 0 || light.kind === 'rect';

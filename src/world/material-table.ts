@@ -1,0 +1,76 @@
+import { packStructs } from '../gpu/struct.js';
+import { letsLightThrough, type MaterialDescription } from '../materials/description.js';
+import { Material } from '../materials/material.gen.js';
+import { MaterialRecords } from '../materials/records.js';
+import { luminance, type InstanceDescription } from './description.js';
+import type { EmitterMaterials } from './emitters.js';
+
+type Run = readonly MaterialDescription[];
+
+/** Lays the instances' materials out in runs, so that a hit's record is its instance's first plus its part. */
+export class MaterialTable implements EmitterMaterials {
+  readonly records: MaterialRecords;
+  #runs = new Map<Run, { first: number; testedParts: number }>();
+  #versions = new Map<MaterialDescription, number>();
+  #brightness = new Map<MaterialDescription, number>();
+  #averagesVersion = 0;
+  #atlasBudgetBytes = 0;
+
+  constructor(device: GPUDevice) {
+    this.records = new MaterialRecords(device);
+  }
+
+  /** Whether `instance` uses a run that has no place yet. */
+  lacks(instance: InstanceDescription): boolean {
+    return !this.#runs.has(instance.materials);
+  }
+
+  /** The materials that were edited since the last layout. */
+  edited(): MaterialDescription[] {
+    const edited: MaterialDescription[] = [];
+    for (const [material, version] of this.#versions) if (material.version !== version) edited.push(material);
+    return edited;
+  }
+
+  isStale(atlasBudgetBytes: number): boolean {
+    return this.records.averages.version !== this.#averagesVersion || atlasBudgetBytes !== this.#atlasBudgetBytes;
+  }
+
+  layOut(instances: readonly InstanceDescription[], atlasBudgetBytes: number): void {
+    this.#runs = new Map();
+    this.#versions = new Map();
+    let first = 0;
+    for (const { materials } of instances) {
+      if (this.#runs.has(materials)) continue;
+      const testedParts = materials.reduce((bits, m, part) => bits | (Number(letsLightThrough(m)) << (part & 31)), 0);
+      this.#runs.set(materials, { first, testedParts: testedParts >>> 0 });
+      first += materials.length;
+      for (const material of materials) this.#versions.set(material, material.version);
+    }
+    this.#averagesVersion = this.records.averages.version;
+    this.#atlasBudgetBytes = atlasBudgetBytes;
+    const materials = [...this.#versions.keys()];
+    this.records.prepare(materials, atlasBudgetBytes);
+    this.#brightness = new Map(materials.map((m) => [m, luminance(this.records.meanEmission(m))]));
+  }
+
+  brightness(material: MaterialDescription): number {
+    return this.#brightness.get(material)!;
+  }
+
+  recordIndex(instance: InstanceDescription, part: number): number {
+    return this.#runs.get(instance.materials)!.first + part;
+  }
+
+  testedParts(instance: InstanceDescription): number {
+    return this.#runs.get(instance.materials)!.testedParts;
+  }
+
+  pack(emitterDensities: ReadonlyMap<MaterialDescription, number>): Uint32Array<ArrayBuffer> {
+    const all = [...this.#runs.keys()].flat();
+    return packStructs(
+      Material,
+      all.map((material) => this.records.record(material, emitterDensities.get(material) ?? 0)),
+    );
+  }
+}

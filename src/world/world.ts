@@ -1,0 +1,209 @@
+import { Accelerator, type TracedInstance } from '../bvh/accelerator.js';
+import { Resources } from '../gpu/resources.js';
+import { packStructs } from '../gpu/struct.js';
+import { SURFACE_CHARACTER } from '../shading/surface.gen.js';
+import { AttributeStore } from './attributes.js';
+import { boundsOf, InstanceChanges, type Sphere } from './changes.js';
+import { lengthOf, luminance, relativeTo, scaled } from './description.js';
+import type { InstanceDescription, Vector, WorldDescription } from './description.js';
+import { Emitter } from './emitters.gen.js';
+import { Emitters } from './emitters.js';
+import { packColor, type Geometry, type GeometrySource } from './geometry.js';
+import { Light } from './lights.gen.js';
+import { lightRecord, orderLights, type LightOrder } from './lights.js';
+import { MaterialTable } from './material-table.js';
+import { Sky, type SkyBindings } from './sky.js';
+import { DEFORMING_MASK_SHIFT, MASK_SEEN, MASK_SHADOWS, World as WorldUniform } from './world.gen.js';
+
+export interface WorldSettings {
+  keyLights: number;
+  alphaTests: number;
+  atlasMegabytes: number;
+}
+
+/** What changed in the last update. */
+export interface WorldChanges {
+  /** Where geometry or materials did, in absolute coordinates. */
+  places: Sphere[];
+  /** A light object or an emitter did. */
+  lights: boolean;
+  anything: boolean;
+}
+
+type Table = 'world' | 'materials' | 'lights' | 'emitters';
+export type WorldBindings = Accelerator['bindings'] &
+  SkyBindings &
+  Record<Table, GPUBuffer> & { triangleAttributes: GPUTexture; materialAtlas: GPUTexture; atlasSampler: GPUSampler };
+
+/** The origin moves when the camera is this many near planes from it: floats then still resolve 1/2000 of one. */
+const ORIGIN_DRIFT_NEAR_PLANES = 4096;
+/** Brighter suns and skies are scaled down to this, which leaves half floats room for their highlights. */
+const MAX_EXPOSED_LIGHT = 256;
+/** Pre-exposure moves in steps this large, since each one drops all history. */
+const EXPOSURE_STEP = 16;
+
+/** The scene on the GPU: trees, materials, lights and sky. */
+export class World {
+  /** What GPU positions are relative to. */
+  origin: Vector = [0, 0, 0];
+  preExposure = 1;
+  lightOrder: LightOrder = { lights: [], sunCount: 0, keyLightCount: 0 };
+  changes: WorldChanges = { places: [], lights: false, anything: false };
+  indoorBoxes: WorldDescription['indoorBoxes'] = [];
+  readonly accelerator: Accelerator;
+  readonly #device: GPUDevice;
+  readonly #attributes: AttributeStore;
+  readonly #materials: MaterialTable;
+  readonly #sky: Sky;
+  readonly #emitters = new Emitters();
+  readonly #instanceChanges = new InstanceChanges();
+  readonly #buffers: Resources;
+  readonly #tables = new Map<Table, { buffer: GPUBuffer; words: Uint32Array }>();
+
+  constructor(device: GPUDevice) {
+    this.#device = device;
+    this.accelerator = new Accelerator(device);
+    this.#attributes = new AttributeStore(device);
+    this.#materials = new MaterialTable(device);
+    this.#sky = new Sky(device);
+    this.#buffers = new Resources(device);
+  }
+
+  get bindings(): WorldBindings {
+    const table = (name: Table): GPUBuffer => this.#tables.get(name)!.buffer;
+    return {
+      ...this.accelerator.bindings,
+      ...this.#sky.bindings,
+      triangleAttributes: this.#attributes.texture,
+      materialAtlas: this.#materials.records.atlas.texture,
+      atlasSampler: this.#materials.records.sampler,
+      world: table('world'),
+      materials: table('materials'),
+      lights: table('lights'),
+      emitters: table('emitters'),
+    };
+  }
+
+  get bytes(): number {
+    const stores = [this.accelerator, this.#attributes, this.#materials.records.atlas, this.#sky, this.#buffers];
+    return stores.reduce((sum, store) => sum + store.bytes, 0);
+  }
+
+  /** Starts to build its tree. Instances of it join the world when that is done. */
+  addGeometry(source: GeometrySource): Geometry {
+    const { center, radius, readPart, partTriangleCounts, positions, parts, colors } = source;
+    const firstAttribute = this.#attributes.add(source.attributes);
+    const mesh = this.accelerator.addMesh({ positions, parts, colors });
+    return { center, radius, readPart, partTriangleCounts, firstAttribute, mesh };
+  }
+
+  removeGeometry(geometry: Geometry): void {
+    this.accelerator.removeMesh(geometry.mesh);
+    this.#attributes.remove(geometry.firstAttribute);
+  }
+
+  /** Waits for the trees and the texture averages that are under way. */
+  async settle(): Promise<void> {
+    await Promise.all([this.accelerator.settle(), this.#materials.records.averages.settle()]);
+  }
+
+  update(scene: WorldDescription, camera: { position: Vector; near: number }, settings: WorldSettings): void {
+    const isFirst = this.#tables.size === 0;
+    const drift = lengthOf(relativeTo(this.origin, camera.position));
+    const rebased = isFirst || drift > ORIGIN_DRIFT_NEAR_PLANES * camera.near;
+    if (rebased) this.origin = camera.position;
+    this.#expose(scene);
+    this.indoorBoxes = scene.indoorBoxes;
+
+    const instances = scene.instances.filter(({ geometry }) => geometry.mesh.ready);
+    const places = this.#instanceChanges.find(instances);
+    const moved = rebased || places.length > 0;
+    const relaid = this.#layOutMaterials(instances, places, settings.atlasMegabytes * 2 ** 20);
+    let emittersChanged = false;
+    if (moved || relaid) {
+      this.accelerator.setInstances(instances.map(this.#tracedInstance), this.origin);
+      this.#emitters.rebuild(instances, this.#materials, this.origin);
+      emittersChanged = this.#store('emitters', packStructs(Emitter, this.#emitters.records));
+    }
+    if (relaid || emittersChanged) {
+      const edited = this.#store('materials', this.#materials.pack(this.#emitters.densities));
+      emittersChanged ||= edited && this.#emitters.records.length > 0;
+    }
+
+    this.lightOrder = orderLights(scene.lights, settings.keyLights);
+    const records = this.lightOrder.lights.map((light) => lightRecord(light, this.origin, this.preExposure));
+    const lights = this.#store('lights', packStructs(Light, records)) || emittersChanged;
+    const skyChanged = this.#sky.update(scene.sky.environment);
+    const restChanged = this.#store('world', packStructs(WorldUniform, [this.#uniform(scene, settings)]));
+    const anything = lights || skyChanged || restChanged || relaid || places.length > 0;
+    this.changes = { places, lights: lights || skyChanged, anything };
+  }
+
+  dispose(): void {
+    for (const store of [this.accelerator, this.#attributes, this.#materials.records, this.#sky]) store.dispose();
+    this.#buffers.clear();
+  }
+
+  /** True if the records must be written again. Adds where edited materials are to `places`. */
+  #layOutMaterials(instances: InstanceDescription[], places: Sphere[], atlasBudgetBytes: number): boolean {
+    const table = this.#materials;
+    const edited = table.edited();
+    const isStale = table.isStale(atlasBudgetBytes);
+    const hasNew = places.length > 0 && instances.some((instance) => table.lacks(instance));
+    if (!isStale && !hasNew && edited.length === 0) return false;
+    for (const instance of instances) {
+      if (instance.materials.some((material) => edited.includes(material))) places.push(boundsOf(instance));
+    }
+    table.layOut(instances, atlasBudgetBytes);
+    return true;
+  }
+
+  readonly #tracedInstance = (instance: InstanceDescription): TracedInstance => ({
+    mesh: instance.geometry.mesh,
+    world_from_object: instance.world_from_object,
+    mask: (MASK_SEEN | (instance.castsShadows ? MASK_SHADOWS : 0)) << (instance.deforming ? DEFORMING_MASK_SHIFT : 0),
+    testedParts: this.#materials.testedParts(instance),
+    payload: [
+      this.#materials.recordIndex(instance, 0),
+      instance.geometry.firstAttribute,
+      packColor(...instance.tint, 1),
+      instance.deforming ? SURFACE_CHARACTER : 0,
+    ],
+  });
+
+  #expose({ lights, sky }: WorldDescription): void {
+    const suns = lights.filter(({ kind }) => kind === 'directional').map(({ color }) => luminance(color));
+    const levels = [...suns, luminance(sky.above), sky.environment ? sky.environmentIntensity : 0];
+    const brightest = Math.max(...levels.filter(Number.isFinite));
+    while (brightest * this.preExposure > MAX_EXPOSED_LIGHT) this.preExposure /= EXPOSURE_STEP;
+  }
+
+  #uniform({ sky, fog }: WorldDescription, settings: WorldSettings): WorldUniform {
+    const { preExposure } = this;
+    return {
+      preExposure,
+      skyAbove: scaled(sky.above, preExposure),
+      skyBelow: scaled(sky.below, preExposure),
+      skyAxis: sky.axis,
+      unoccludedRadiance: scaled(sky.unoccluded, preExposure),
+      environmentScale: sky.environment ? sky.environmentIntensity * preExposure : 0,
+      lightCount: this.lightOrder.lights.length,
+      sunCount: this.lightOrder.sunCount,
+      keyLightCount: this.lightOrder.keyLightCount,
+      emitterCount: this.#emitters.records.length,
+      maxAlphaTests: settings.alphaTests,
+      fogColor: scaled(fog?.color ?? [0, 0, 0], preExposure),
+      fog: fog ? [fog.near, fog.far, fog.density, 1] : [0, 1, 0, 0],
+    };
+  }
+
+  /** Uploads a table if it differs from the one there. True if it did. */
+  #store(name: Table, words: Uint32Array<ArrayBuffer>): boolean {
+    const old = this.#tables.get(name)?.words;
+    if (old?.length === words.length && old.every((word, i) => word === words[i])) return false;
+    const buffer = this.#buffers.buffer(name, words.byteLength);
+    this.#device.queue.writeBuffer(buffer, 0, words);
+    this.#tables.set(name, { buffer, words });
+    return true;
+  }
+}

@@ -1,0 +1,38 @@
+// What every pass knows of the scene as a whole. Positions are relative to an origin that stays near the camera,
+// and all light is multiplied by `preExposure`.
+
+// Instance masks. A deforming mesh has its own pair.
+const MASK_SEEN = 1u; // @host
+const MASK_SHADOWS = 2u; // @host
+const DEFORMING_MASK_SHIFT = 2u; // @host
+
+struct World { // @host
+  skyAbove: vec3f,
+  preExposure: f32,
+  skyBelow: vec3f,
+  // 0 when there is no environment map.
+  environmentScale: f32,
+  skyAxis: vec3f,
+  lightCount: u32,
+  unoccludedRadiance: vec3f,
+  // 1 if the first light is the sun: the brightest directional light.
+  sunCount: u32,
+  fogColor: vec3f,
+  // The first lights, which each get a shadow ray from every pixel.
+  keyLightCount: u32,
+  // Near, far, density, and 1 if there is fog.
+  fog: vec4f,
+  emitterCount: u32,
+  maxAlphaTests: u32,
+}
+
+var<uniform> world: World;
+
+// three.js's two kinds of fog, between depths `start` and `end` of a path, over what the raster adds up to `start`.
+fn fogShare(start: f32, end: f32) -> f32 {
+  let depths = min(vec2f(start, end), vec2f(1e18));
+  let linear = smoothstep(vec2f(world.fog.x), vec2f(world.fog.y), depths);
+  let thickness = depths * world.fog.z;
+  let clear = select(1.0 - linear, exp(-min(thickness * thickness, vec2f(80.0))), world.fog.z > 0.0);
+  return world.fog.w * (1.0 - saturate(clear.y / max(clear.x, 1e-6)));
+}
