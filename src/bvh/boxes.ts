@@ -9,10 +9,6 @@ export function clearBox(boxes: Boxes, at: number): void {
   boxes[at + 3] = boxes[at + 4] = boxes[at + 5] = -Infinity;
 }
 
-export function copyBox(boxes: Boxes, at: number, source: Boxes, from: number): void {
-  for (let i = 0; i < BOX; i++) boxes[at + i] = source[from + i];
-}
-
 export function growBox(boxes: Boxes, at: number, source: Boxes, from: number): void {
   for (let i = 0; i < 3; i++) {
     if (source[from + i] < boxes[at + i]) boxes[at + i] = source[from + i];

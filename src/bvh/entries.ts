@@ -1,7 +1,6 @@
 import { BOX, boxArea, clearBox, growBox } from './boxes.js';
 import type { Branch } from './mesh.js';
 import type { Placement } from './placement.js';
-import { WIDTH } from './tree.js';
 
 /** A leaf of the top tree: a branch of one instance. */
 export interface Entry {
@@ -11,12 +10,10 @@ export interface Entry {
 }
 
 /**
- * A branch is opened while its box has this many times the mean area of the other instances. Opening separates
- * what overlaps, but a ray is transformed again for every entry that it meets.
+ * A branch is opened while its box has more than this share of the world's area. Opening separates what overlaps,
+ * but a ray is transformed again for every entry that it meets.
  */
-const OPEN_AREA_RATIO = 4;
-/** Nor is a branch opened that has less than this share of the world's area: few rays would gain. */
-const OPEN_WORLD_SHARE = 1 / 64;
+const OPEN_WORLD_SHARE = 1 / 400;
 /** The most entries that opening adds. More make every rebuild slower. */
 const MAX_ADDED_ENTRIES = 1024;
 
@@ -37,19 +34,20 @@ export function chooseEntries(placements: readonly Placement[]): Entry[] {
   if (entries.length < 2) return entries;
 
   const areas = entries.map(areaOf);
-  const totalArea = areas.reduce((total, area) => total + area);
   const leastArea = boxArea(everything, 0) * OPEN_WORLD_SHARE;
-  const maxEntries = entries.length + MAX_ADDED_ENTRIES;
-  for (let i = 0; i < entries.length && entries.length + WIDTH - 1 <= maxEntries; i++) {
-    const { instance } = entries[i];
-    const othersArea = (totalArea - areas[instance]) / (placements.length - 1);
-    const threshold = Math.max(leastArea, othersArea * OPEN_AREA_RATIO);
-    if (areas[instance] <= threshold) continue;
-    while (entries[i].branch.children.length > 0 && areaOf(entries[i]) > threshold) {
-      const [first, ...rest] = entries[i].branch.children.map((branch): Entry => ({ instance, branch }));
-      entries[i] = first;
-      entries.push(...rest);
+  let large = entries.filter((_, i) => areas[i] > leastArea);
+  // Level by level, so that one instance cannot take every added entry.
+  while (large.length > 0) {
+    const opened: Entry[] = [];
+    for (const entry of large) {
+      const [first, ...rest] = entry.branch.children;
+      if (!first || entries.length + rest.length > placements.length + MAX_ADDED_ENTRIES) continue;
+      const added = rest.map((branch): Entry => ({ instance: entry.instance, branch }));
+      entry.branch = first;
+      entries.push(...added);
+      opened.push(entry, ...added);
     }
+    large = opened.filter((entry) => areaOf(entry) > leastArea);
   }
   return entries;
 }

@@ -40,7 +40,7 @@ export const TRIANGLE_WORDS = 12;
 export const TRIANGLE_BYTES = 4 * TRIANGLE_WORDS;
 
 /** Smaller leaves save triangle tests, and cost nodes: memory, build time and box tests. */
-const LEAF_SIZE = 2;
+const LEAF_SIZE = 3;
 /** How many levels the top tree may open. Each multiplies what a mesh keeps on the CPU by four. */
 const BRANCH_LEVELS = 3;
 /** Larger coordinates would overflow the triangle test's products. */
@@ -89,7 +89,7 @@ function encodeNodes(tree: Tree): Uint32Array<ArrayBuffer> {
   return words.u32;
 }
 
-function encodeTriangles(source: MeshSource, solid: Uint32Array, order: Uint32Array): Uint32Array<ArrayBuffer> {
+function encodeTriangles(source: MeshSource, solid: Uint32Array, order: Int32Array): Uint32Array<ArrayBuffer> {
   const { positions, parts, colors } = source;
   const { f32, u32 } = new Words(order.length * TRIANGLE_BYTES);
   for (let i = 0; i < order.length; i++) {

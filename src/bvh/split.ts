@@ -1,169 +1,130 @@
-import { BOX, boxArea, clearBox, copyBox, growBox } from './boxes.js';
+// The top of a tree: the surface area heuristic over every plane, on lists that are sorted once and kept so
+// through each split.
+import { areaOf, greatest, GRID_MAX, least, type BinaryTree } from './binary-tree.js';
+import { BOX } from './boxes.js';
+import { sortedIndices } from './sort.js';
 
-/** More bins find better planes, and cost more in every split. */
-const MAX_BINS = 16;
+/** A subtree's box and its count of items, side by side. */
+const STRIDE = 8;
+/** Among boxes that coincide every plane costs the same. This favours the median, which keeps the tree shallow. */
+const MEDIAN_BIAS = 0.999999;
 
-const bins = new Float32Array(3 * MAX_BINS * BOX);
-const binCounts = new Uint32Array(3 * MAX_BINS);
-const rightCosts = new Float64Array(MAX_BINS);
-const sweep = new Float32Array(BOX);
-/** The bounds of the boxes' doubled centres, and the bins per unit of those along each axis. */
-const centres = new Float64Array(BOX);
-const binScales = new Float64Array(3);
+class Splitter {
+  readonly #tree: BinaryTree;
+  readonly #roots: Int32Array;
+  readonly #subtrees: Int32Array;
+  /** For each axis, the subtrees in the order of their centres. A run has the same ones in all three. */
+  readonly #lists: Int32Array[];
+  readonly #leftCosts: Float64Array;
+  readonly #rightCosts: Float64Array;
+  readonly #isRight: Uint8Array;
+  readonly #spare: Int32Array;
 
-/** Splits runs of boxes in two, moving the boxes and their numbers so that each half is a run again. */
-export class Splitter {
-  /** The original index of the box at each place. */
-  readonly order: Uint32Array<ArrayBuffer>;
-  /** The bounds of the two halves of the last split. */
-  readonly halves = new Float32Array(2 * BOX);
-  readonly #boxes: Float32Array;
-
-  constructor(boxes: Float32Array) {
-    this.#boxes = boxes;
-    this.order = new Uint32Array(boxes.length / BOX);
-    for (let i = 0; i < this.order.length; i++) this.order[i] = i;
+  constructor(tree: BinaryTree, roots: Int32Array) {
+    const subtrees = new Int32Array(roots.length * STRIDE);
+    for (let i = 0; i < roots.length; i++) {
+      for (let k = 0; k < BOX; k++) subtrees[i * STRIDE + k] = tree.grid[roots[i] * BOX + k];
+      subtrees[i * STRIDE + BOX] = tree.counts[roots[i]];
+    }
+    const centres = (axis: number): Int32Array =>
+      roots.map((_, i) => (subtrees[i * STRIDE + axis] + subtrees[i * STRIDE + axis + 3]) >> 1);
+    this.#tree = tree;
+    this.#roots = roots;
+    this.#subtrees = subtrees;
+    this.#lists = [0, 1, 2].map((axis) => sortedIndices(centres(axis)));
+    this.#leftCosts = new Float64Array(roots.length);
+    this.#rightCosts = new Float64Array(roots.length);
+    this.#isRight = new Uint8Array(roots.length);
+    this.#spare = new Int32Array(roots.length);
   }
 
-  /** Wald 2007, "On fast Construction of SAH-based Bounding Volume Hierarchies". Returns the second half's start. */
-  bySurfaceArea(start: number, end: number): number {
-    if (end - start === 2) return this.#at(start, start + 1, end);
-    const binCount = Math.min(MAX_BINS, end - start);
-    this.#measureCentres(start, end);
-    this.#fillBins(start, end, binCount);
-    const plane = bestPlane(binCount);
-    if (plane < 0) return this.#at(start, (start + end) >>> 1, end);
-
-    const axis = Math.floor(plane / MAX_BINS);
-    const first = axis * MAX_BINS;
-    clearBox(this.halves, 0);
-    clearBox(this.halves, BOX);
-    for (let bin = first; bin < first + binCount; bin++) growBox(this.halves, bin < plane ? 0 : BOX, bins, bin * BOX);
-    return this.#partition(start, end, axis, plane - first);
+  join(start: number, end: number): number {
+    if (end - start === 1) return this.#roots[this.#lists[0][start]];
+    const middle = end - start === 2 ? start + 1 : this.#split(start, end);
+    return this.#tree.join(this.join(start, middle), this.join(middle, end));
   }
 
-  /** Makes halves of equal count, for where the tree must not get deeper. */
-  byMedian(start: number, end: number): number {
-    this.#measureCentres(start, end);
-    const extents = [0, 1, 2].map((axis) => centres[axis + 3] - centres[axis]);
-    const axis = extents.indexOf(Math.max(...extents));
-    const boxes = this.#boxes.slice(start * BOX, end * BOX);
-    const order = this.order.slice(start, end);
-    const centre = (i: number): number => boxes[i * BOX + axis] + boxes[i * BOX + axis + 3];
-    const sorted = Array.from(order.keys()).toSorted((a, b) => centre(a) - centre(b));
-    sorted.forEach((from, i) => {
-      copyBox(this.#boxes, (start + i) * BOX, boxes, from * BOX);
-      this.order[start + i] = order[from];
-    });
-    return this.#at(start, (start + end) >>> 1, end);
-  }
-
-  #at(start: number, middle: number, end: number): number {
-    clearBox(this.halves, 0);
-    clearBox(this.halves, BOX);
-    for (let i = start; i < end; i++) growBox(this.halves, i < middle ? 0 : BOX, this.#boxes, i * BOX);
-    return middle;
-  }
-
-  #measureCentres(start: number, end: number): void {
-    const boxes = this.#boxes;
+  /** Reorders a run so that its two best halves are runs, and returns the second one's start. */
+  #split(start: number, end: number): number {
+    const leftCosts = this.#leftCosts;
+    const rightCosts = this.#rightCosts;
+    const median = (start + end) >> 1;
+    let bestAxis = 0;
+    let bestMiddle = median;
+    let best = Infinity;
     for (let axis = 0; axis < 3; axis++) {
-      let least = Infinity;
-      let greatest = -Infinity;
-      for (let at = start * BOX + axis; at < end * BOX; at += BOX) {
-        const centre = boxes[at] + boxes[at + 3];
-        if (centre < least) least = centre;
-        if (centre > greatest) greatest = centre;
+      const lastLeft = sweep(this.#subtrees, this.#lists[axis], start, end - 2, best, leftCosts);
+      const firstRight = sweep(this.#subtrees, this.#lists[axis], end - 1, start + 1, best, rightCosts);
+      for (let middle = firstRight; middle <= lastLeft + 1; middle++) {
+        const cost = (leftCosts[middle - 1] + rightCosts[middle]) * (middle === median ? MEDIAN_BIAS : 1);
+        if (cost < best) {
+          best = cost;
+          bestAxis = axis;
+          bestMiddle = middle;
+        }
       }
-      centres[axis] = least;
-      centres[axis + 3] = greatest;
     }
+    this.#partition(start, bestMiddle, end, bestAxis);
+    return bestMiddle;
   }
 
-  #fillBins(start: number, end: number, binCount: number): void {
-    const boxes = this.#boxes;
-    for (let axis = 0; axis < 3; axis++) {
-      const extent = centres[axis + 3] - centres[axis];
-      // Just short of the count, so that the greatest centre falls in the last bin.
-      binScales[axis] = extent > 0 ? (binCount * 0.999999) / extent : 0;
-      for (let bin = axis * MAX_BINS; bin < axis * MAX_BINS + binCount; bin++) {
-        binCounts[bin] = 0;
-        clearBox(bins, bin * BOX);
+  #partition(start: number, middle: number, end: number, axis: number): void {
+    const isRight = this.#isRight;
+    const spare = this.#spare;
+    const chosen = this.#lists[axis];
+    for (let i = start; i < end; i++) isRight[chosen[i]] = i < middle ? 0 : 1;
+    for (let other = 1; other < 3; other++) {
+      const list = this.#lists[(axis + other) % 3];
+      let left = start;
+      let right = 0;
+      for (let i = start; i < end; i++) {
+        // Written to both sides and kept on one, which needs no branch.
+        const index = list[i];
+        list[left] = spare[right] = index;
+        left += 1 - isRight[index];
+        right += isRight[index];
       }
-    }
-    for (let at = start * BOX; at < end * BOX; at += BOX) {
-      const minX = boxes[at];
-      const minY = boxes[at + 1];
-      const minZ = boxes[at + 2];
-      const maxX = boxes[at + 3];
-      const maxY = boxes[at + 4];
-      const maxZ = boxes[at + 5];
-      for (let axis = 0; axis < 3; axis++) {
-        const centre = boxes[at + axis] + boxes[at + axis + 3];
-        const bin = axis * MAX_BINS + (((centre - centres[axis]) * binScales[axis]) | 0);
-        const to = bin * BOX;
-        binCounts[bin]++;
-        if (minX < bins[to]) bins[to] = minX;
-        if (minY < bins[to + 1]) bins[to + 1] = minY;
-        if (minZ < bins[to + 2]) bins[to + 2] = minZ;
-        if (maxX > bins[to + 3]) bins[to + 3] = maxX;
-        if (maxY > bins[to + 4]) bins[to + 4] = maxY;
-        if (maxZ > bins[to + 5]) bins[to + 5] = maxZ;
-      }
-    }
-  }
-
-  #partition(start: number, end: number, axis: number, firstRightBin: number): number {
-    const boxes = this.#boxes;
-    const { order } = this;
-    const least = centres[axis];
-    const scale = binScales[axis];
-    let left = start;
-    let right = end - 1;
-    for (;;) {
-      // Neither half is empty, so both scans stop inside the run.
-      while ((boxes[left * BOX + axis] + boxes[left * BOX + axis + 3] - least) * scale < firstRightBin) left++;
-      while ((boxes[right * BOX + axis] + boxes[right * BOX + axis + 3] - least) * scale >= firstRightBin) right--;
-      if (left > right) return left;
-      for (let i = 0; i < BOX; i++) {
-        const value = boxes[left * BOX + i];
-        boxes[left * BOX + i] = boxes[right * BOX + i];
-        boxes[right * BOX + i] = value;
-      }
-      const index = order[left];
-      order[left] = order[right];
-      order[right] = index;
+      for (let i = 0; i < right; i++) list[middle + i] = spare[i];
     }
   }
 }
 
-/** The first bin to the right of the cheapest plane, or -1 if all centres coincide. */
-function bestPlane(binCount: number): number {
-  let best = -1;
-  let bestCost = Infinity;
-  for (let axis = 0; axis < 3; axis++) {
-    if (binScales[axis] === 0) continue;
-    const first = axis * MAX_BINS;
-    let count = 0;
-    clearBox(sweep, 0);
-    for (let bin = binCount - 1; bin > 0; bin--) {
-      if (binCounts[first + bin] === 0) continue;
-      count += binCounts[first + bin];
-      growBox(sweep, 0, bins, (first + bin) * BOX);
-      rightCosts[bin] = count * boxArea(sweep, 0);
-    }
-    count = binCounts[first];
-    copyBox(sweep, 0, bins, first * BOX);
-    for (let bin = 1; bin < binCount; bin++) {
-      if (binCounts[first + bin] === 0) continue;
-      const cost = count * boxArea(sweep, 0) + rightCosts[bin];
-      if (cost < bestCost) {
-        bestCost = cost;
-        best = first + bin;
-      }
-      count += binCounts[first + bin];
-      growBox(sweep, 0, bins, (first + bin) * BOX);
-    }
+/**
+ * Grows a box over `list` from the place `first` to `last`, storing its cost at each, and stops early once that
+ * passes `limit`. Returns the last place stored.
+ */
+function sweep(
+  subtrees: Int32Array,
+  list: Int32Array,
+  first: number,
+  last: number,
+  limit: number,
+  costs: Float64Array,
+): number {
+  const step = first < last ? 1 : -1;
+  let minX = GRID_MAX | 0;
+  let minY = minX;
+  let minZ = minX;
+  let maxX = 0;
+  let maxY = 0;
+  let maxZ = 0;
+  let items = 0;
+  for (let i = first; ; i += step) {
+    const at = (list[i] * STRIDE) | 0;
+    minX = least(minX, subtrees[at]);
+    minY = least(minY, subtrees[at + 1]);
+    minZ = least(minZ, subtrees[at + 2]);
+    maxX = greatest(maxX, subtrees[at + 3]);
+    maxY = greatest(maxY, subtrees[at + 4]);
+    maxZ = greatest(maxZ, subtrees[at + 5]);
+    items += subtrees[at + BOX];
+    const cost = areaOf(maxX - minX, maxY - minY, maxZ - minZ) * items;
+    costs[i] = cost;
+    if (i === last || cost > limit) return i;
   }
-  return best;
+}
+
+/** Joins subtrees into one, and returns its root. */
+export function joinSubtrees(tree: BinaryTree, roots: Int32Array): number {
+  return roots.length === 1 ? roots[0] : new Splitter(tree, roots).join(0, roots.length);
 }

@@ -1,5 +1,7 @@
-import { BOX, boxArea, clearBox, copyBox, growBox } from './boxes.js';
-import { Splitter } from './split.js';
+import { BOX, clearBox, growBox } from './boxes.js';
+import { BinaryTree } from './binary-tree.js';
+import { clusterItems } from './cluster.js';
+import { joinSubtrees } from './split.js';
 
 /** Children of a node. */
 export const WIDTH = 4;
@@ -14,7 +16,7 @@ export interface Tree {
   /** The items in a slot's leaf; 0 if it is no leaf. */
   leafSizes: Uint8Array;
   /** The items' indices, leaf after leaf. */
-  order: Uint32Array;
+  order: Int32Array;
 }
 
 export interface TreeLimits {
@@ -24,93 +26,112 @@ export interface TreeLimits {
   levels: number;
 }
 
-class TreeBuilder {
-  readonly tree: Tree;
-  readonly #splitter: Splitter;
-  readonly #leafSize: number;
-  /** Where each slot's run of items ends. Until the slot is settled, its target is where the run starts. */
-  readonly #ends: Uint32Array;
+/** Items are clustered until there is one subtree for this many. Fewer make a better tree, and take longer. */
+const CLUSTER_ITEMS = 8;
+/** Up to this many subtrees are joined by the better builder in any case. */
+const LEAST_CLUSTERS = 128;
 
-  constructor(boxes: Float32Array, leafSize: number) {
+/** Makes a wide tree of a binary one, by opening the largest child of each node until its slots are full. */
+class Collapser {
+  readonly tree: Tree;
+  readonly #binary: BinaryTree;
+  readonly #items: Float32Array;
+  readonly #leafSize: number;
+  #placed = 0;
+
+  constructor(binary: BinaryTree, items: Float32Array, leafSize: number) {
     // A node with a slot to spare has only leaves, and more items than fit in one: that bounds the count of nodes.
-    const slots = WIDTH * (Math.ceil(((boxes.length / BOX) * 4) / (3 * Math.min(leafSize + 1, WIDTH))) + 1);
-    this.#splitter = new Splitter(boxes);
+    const slots = WIDTH * (Math.ceil((binary.itemCount * 4) / (3 * Math.min(leafSize + 1, WIDTH))) + 1);
+    this.#binary = binary;
+    this.#items = items;
     this.#leafSize = leafSize;
-    this.#ends = new Uint32Array(slots);
     this.tree = {
       nodeCount: 1,
       boxes: new Float32Array(slots * BOX),
       targets: new Uint32Array(slots),
       leafSizes: new Uint8Array(slots),
-      order: this.#splitter.order,
+      order: new Int32Array(binary.itemCount),
     };
   }
 
-  build(node: number, start: number, end: number, levels: number): void {
+  collapse(node: number, subtree: number, levels: number): void {
     const { tree } = this;
+    const { targets, boxes } = tree;
+    const { counts } = this.#binary;
     const first = node * WIDTH;
-    // A split by area may leave nearly every item in one child, which must still fit in the levels below.
-    const balanced = levels < 16 && end - start > this.#leafSize * (1 << (2 * (levels - 1)));
-    tree.targets[first] = start;
-    this.#ends[first] = end;
-    let used = first + 1;
-    for (; used < first + WIDTH; used++) {
-      const slot = this.#nextToSplit(first, used, balanced);
-      if (slot < 0) break;
-      this.#split(slot, used, balanced);
-    }
-    for (let slot = used; slot < first + WIDTH; slot++) clearBox(tree.boxes, slot * BOX);
+    // One child may get nearly every item, and must still fit in the levels below.
+    const balanced = levels < 16 && counts[subtree] > this.#leafSize * (1 << (2 * (levels - 1)));
+    if (balanced) this.#binary.balance(subtree);
+    const used = this.#open(first, subtree, balanced);
 
     // Siblings are numbered together, so that they share cache lines.
     let child = tree.nodeCount;
-    for (let slot = first; slot < used; slot++) if (this.#count(slot) > this.#leafSize) tree.nodeCount++;
+    for (let slot = first; slot < used; slot++) if (counts[targets[slot]] > this.#leafSize) tree.nodeCount++;
     for (let slot = first; slot < used; slot++) {
-      if (this.#count(slot) <= this.#leafSize) {
-        tree.leafSizes[slot] = this.#count(slot);
+      const own = targets[slot];
+      if (counts[own] <= this.#leafSize) {
+        tree.leafSizes[slot] = counts[own];
+        targets[slot] = this.#placed;
+        clearBox(boxes, slot * BOX);
+        this.#place(own, slot);
       } else {
-        this.build(child, tree.targets[slot], this.#ends[slot], levels - 1);
-        tree.targets[slot] = child++;
+        this.collapse(child, own, levels - 1);
+        nodeBox(tree, child, boxes, slot * BOX);
+        targets[slot] = child++;
       }
     }
+    for (let slot = used; slot < first + WIDTH; slot++) clearBox(boxes, slot * BOX);
   }
 
-  #count(slot: number): number {
-    return this.#ends[slot] - this.tree.targets[slot];
-  }
-
-  #nextToSplit(first: number, used: number, balanced: boolean): number {
-    let best = -1;
-    let bestSize = -1;
-    for (let slot = first; slot < used; slot++) {
-      const count = this.#count(slot);
-      const size = balanced ? count : boxArea(this.tree.boxes, slot * BOX);
-      if (count > 1 && size > bestSize) {
-        best = slot;
-        bestSize = size;
+  /** Puts the children's subtrees in the targets from `first` on, and returns the first slot left unused. */
+  #open(first: number, subtree: number, balanced: boolean): number {
+    const binary = this.#binary;
+    const { targets } = this.tree;
+    targets[first] = subtree;
+    for (let used = first + 1; used < first + WIDTH; used++) {
+      let best = -1;
+      let bestSize = -1;
+      for (let slot = first; slot < used; slot++) {
+        if (targets[slot] < binary.itemCount) continue;
+        const size = balanced ? binary.counts[targets[slot]] : binary.area(targets[slot]);
+        if (size > bestSize) {
+          best = slot;
+          bestSize = size;
+        }
       }
+      if (best < 0) return used;
+      targets[used] = binary.right[targets[best]];
+      targets[best] = binary.left[targets[best]];
     }
-    return best;
+    return first + WIDTH;
   }
 
-  #split(slot: number, free: number, balanced: boolean): void {
-    const { boxes, targets } = this.tree;
-    const splitter = this.#splitter;
-    const end = this.#ends[slot];
-    const middle = balanced ? splitter.byMedian(targets[slot], end) : splitter.bySurfaceArea(targets[slot], end);
-    this.#ends[slot] = targets[free] = middle;
-    this.#ends[free] = end;
-    copyBox(boxes, slot * BOX, splitter.halves, 0);
-    copyBox(boxes, free * BOX, splitter.halves, BOX);
+  #place(subtree: number, slot: number): void {
+    const binary = this.#binary;
+    if (subtree < binary.itemCount) {
+      this.tree.order[this.#placed++] = subtree;
+      growBox(this.tree.boxes, slot * BOX, this.#items, subtree * BOX);
+    } else {
+      this.#place(binary.left[subtree], slot);
+      this.#place(binary.right[subtree], slot);
+    }
   }
 }
 
-/** Builds a tree over one or more finite boxes, which it reorders. */
+function boundsOf(boxes: Float32Array): Float32Array {
+  const bounds = new Float32Array(BOX);
+  clearBox(bounds, 0);
+  for (let at = 0; at < boxes.length; at += BOX) growBox(bounds, 0, boxes, at);
+  return bounds;
+}
+
+/** Builds a tree over one or more finite boxes. */
 export function buildTree(boxes: Float32Array, { leafSize, levels }: TreeLimits): Tree {
-  const builder = new TreeBuilder(boxes, leafSize);
-  // A lone item is never split, which is what gives a slot its box.
-  copyBox(builder.tree.boxes, 0, boxes, 0);
-  builder.build(0, 0, boxes.length / BOX, levels);
-  return builder.tree;
+  const binary = new BinaryTree(boxes, boundsOf(boxes));
+  const clusters = clusterItems(binary, Math.max(LEAST_CLUSTERS, binary.itemCount / CLUSTER_ITEMS));
+  const collapser = new Collapser(binary, boxes, leafSize);
+  collapser.collapse(0, joinSubtrees(binary, clusters), levels);
+  return collapser.tree;
 }
 
 export function isNodeSlot(tree: Tree, slot: number): boolean {
