@@ -1,59 +1,52 @@
-// A three.js scene as the tracer's meshes and instances.
-import { InstancedMesh, Matrix4, Mesh, Vector3, type BufferGeometry, type Scene } from 'three/webgpu';
-import type { MeshSource } from '../src/bvh/accelerator.js';
-import { getOrCreate } from '../src/gpu/maps.js';
+// A three.js scene, merged and instanced just as the lighting would trace it.
+import { Mesh, type Scene, type WebGPURenderer } from 'three/webgpu';
+import type { MeshSource, TracedInstance } from '../src/bvh/accelerator.js';
+import type { View } from '../src/node/view.js';
+import { SceneSync } from '../src/three/scene-sync.js';
+import type { Geometry, GeometrySource } from '../src/world/geometry.js';
+import { World } from '../src/world/world.js';
 
-export interface SceneMesh {
-  source: MeshSource;
-  transforms: ArrayLike<number>[];
+/** A world that keeps its meshes' sources, so that their builds can be timed. */
+export class RecordingWorld extends World {
+  readonly sources: MeshSource[] = [];
+
+  override addGeometry(source: GeometrySource): Geometry {
+    this.sources.push(source);
+    return super.addGeometry(source);
+  }
 }
 
 export function visibleMeshes(scene: Scene): Mesh[] {
   const meshes: Mesh[] = [];
-  scene.updateMatrixWorld(true);
   scene.traverseVisible((object) => {
     if (object instanceof Mesh) meshes.push(object as Mesh);
   });
   return meshes;
 }
 
-function mergedSource(geometries: readonly BufferGeometry[]): MeshSource {
-  const counts = geometries.map(({ index, attributes }) => (index ?? attributes.position).count);
-  const triangles = counts.reduce((total, count) => total + count) / 3;
-  const positions = new Float32Array(9 * triangles);
-  const parts = new Uint16Array(triangles);
-  const point = new Vector3();
-  let vertex = 0;
-  geometries.forEach(({ index, attributes }, part) => {
-    parts.fill(part, vertex / 3);
-    for (let i = 0; i < counts[part]; i++) {
-      point.fromBufferAttribute(attributes.position, index ? index.getX(i) : i).toArray(positions, 3 * vertex++);
-    }
-  });
-  return { positions, parts, colors: new Uint32Array(triangles) };
-}
-
-function worldMatrices(mesh: Mesh): number[][] {
-  if (!(mesh instanceof InstancedMesh)) return [mesh.matrixWorld.elements];
-  return Array.from(
-    { length: mesh.count },
-    (_, i) => mesh.getMatrixAt(i, new Matrix4()).premultiply(mesh.matrixWorld).elements,
-  );
-}
-
-/** Siblings with one transform become one mesh, which equal groups of siblings share. */
-export function sceneMeshes(meshes: readonly Mesh[]): SceneMesh[] {
-  const groups = new Map<string, Mesh[]>();
-  for (const mesh of meshes) {
-    const key = mesh instanceof InstancedMesh ? mesh.uuid : `${mesh.parent?.uuid} ${mesh.matrix.elements.join()}`;
-    getOrCreate(groups, key, (): Mesh[] => []).push(mesh);
-  }
-  const merged = new Map<string, SceneMesh>();
-  for (const group of groups.values()) {
-    const geometries = group.map(({ geometry }) => geometry);
-    const create = (): SceneMesh => ({ source: mergedSource(geometries), transforms: [] });
-    const { transforms } = getOrCreate(merged, geometries.map(({ uuid }) => uuid).join(), create);
-    for (const matrix of worldMatrices(group[0])) transforms.push(matrix);
-  }
-  return [...merged.values()];
+/**
+ * Fills the world's accelerator, and returns its instances. As for the rival, GPU space is the scene's own and
+ * no part has an alpha test.
+ */
+export async function fillWorld(
+  world: World,
+  { scene, camera }: View,
+  renderer: WebGPURenderer,
+): Promise<TracedInstance[]> {
+  const sync = new SceneSync(renderer, world);
+  scene.updateMatrixWorld(true);
+  sync.update(scene, camera, true);
+  await sync.settle();
+  const instances = sync
+    .update(scene, camera, true)
+    .description.instances.map(({ geometry: { mesh }, world_from_object }): TracedInstance => ({
+      mesh,
+      world_from_object,
+      mask: 1,
+      testedParts: 0,
+      payload: [0, 0, 0, 0],
+    }));
+  for (const { mesh } of instances) if (mesh.error) throw mesh.error;
+  world.accelerator.setInstances(instances, [0, 0, 0]);
+  return instances;
 }

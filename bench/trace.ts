@@ -1,6 +1,5 @@
 // `npm run bench -- trace VIEW.json`: our closest-hit kernel against three-mesh-bvh's, on the same rays.
-import { Accelerator, type TracedInstance } from '../src/bvh/accelerator.js';
-import { buildMesh } from '../src/bvh/mesh.js';
+import { buildMesh, type MeshSource } from '../src/bvh/mesh.js';
 import type { Size } from '../src/gpu/resources.js';
 import type { Words } from '../src/gpu/struct.js';
 import { createRenderer, deviceOf, type HeadlessRenderer } from '../src/node/renderer.js';
@@ -8,7 +7,7 @@ import { loadView } from '../src/node/view.js';
 import { OurContender } from './trace-ours.js';
 import { cameraRays, diffuseRays, RAY_WORDS } from './trace-rays.js';
 import { buildRival, rivalContender, type Contender } from './trace-rival.js';
-import { sceneMeshes, visibleMeshes, type SceneMesh } from './trace-scene.js';
+import { fillWorld, RecordingWorld, visibleMeshes } from './trace-scene.js';
 
 interface Plan {
   size: Size;
@@ -60,50 +59,31 @@ function meanSteps(bounces: Float32Array): number {
   return (steps * RAY_WORDS) / bounces.length;
 }
 
-function buildMs(meshes: readonly SceneMesh[]): number {
+function buildMs(sources: readonly MeshSource[]): number {
   const start = performance.now();
-  for (const { source } of meshes) buildMesh(source);
+  for (const source of sources) buildMesh(source);
   return performance.now() - start;
-}
-
-/** Returns the scene's diagonal. GPU space is the world's own, as it is for the rival. */
-async function fill(accelerator: Accelerator, meshes: readonly SceneMesh[]): Promise<number> {
-  const instances = meshes.flatMap(({ source, transforms }) => {
-    const mesh = accelerator.addMesh(source);
-    return transforms.map((world_from_object): TracedInstance => ({
-      mesh,
-      world_from_object,
-      mask: 1,
-      testedParts: 0,
-      payload: [0, 0, 0, 0],
-    }));
-  });
-  await accelerator.settle();
-  for (const { mesh } of instances) if (mesh.error) throw mesh.error;
-  accelerator.setInstances(instances, [0, 0, 0]);
-  const { bounds } = accelerator;
-  if (!bounds) throw new Error('the scene has no triangles to trace');
-  const triangles = meshes.reduce((total, { source }) => total + source.parts.length, 0);
-  const bytesEach = (accelerator.bytes / triangles).toFixed(1);
-  console.log(
-    `${triangles} triangles in ${meshes.length} meshes, ${instances.length} instances, ${bytesEach} bytes a triangle`,
-  );
-  return Math.hypot(...bounds.max.map((max, axis) => max - bounds.min[axis]));
 }
 
 async function compare(
   file: string,
   { renderer, adapter, software }: HeadlessRenderer,
-  accelerator: Accelerator,
+  world: RecordingWorld,
 ): Promise<void> {
   const plan = software ? SOFTWARE_PLAN : GPU_PLAN;
   const { size } = plan;
-  const { scene, camera } = await loadView(file, renderer);
-  const meshes = visibleMeshes(scene);
-  const ourMeshes = sceneMeshes(meshes);
-  const ourBuildMs = buildMs(ourMeshes);
-  const diagonal = await fill(accelerator, ourMeshes);
-  const rivalScene = await buildRival(meshes);
+  const view = await loadView(file, renderer);
+  const instances = await fillWorld(world, view, renderer);
+  const { accelerator, sources } = world;
+  const { bounds } = accelerator;
+  if (!bounds) throw new Error(`${file} has no triangles to trace`);
+  const diagonal = Math.hypot(...bounds.max.map((max, axis) => max - bounds.min[axis]));
+  const triangles = sources.reduce((total, { parts }) => total + parts.length, 0);
+  const bytesEach = (accelerator.bytes / triangles).toFixed(1);
+  console.log(`${triangles} triangles of ${bytesEach} bytes, ${sources.length} meshes, ${instances.length} instances`);
+
+  const ourBuildMs = buildMs(sources);
+  const rivalScene = await buildRival(visibleMeshes(view.scene));
   console.log(`build on one thread: ours ${ourBuildMs.toFixed(0)} ms, rival ${rivalScene.buildMs.toFixed(0)} ms`);
 
   async function race(name: string, rays: Words): Promise<{ rates: Rates; bounces: Float32Array }> {
@@ -119,7 +99,7 @@ async function compare(
     return { rates, bounces };
   }
 
-  const rays = cameraRays(camera, size);
+  const rays = cameraRays(view.camera, size);
   const first = await race('camera', rays);
   const second = await race('diffuse', diffuseRays(rays, first.bounces));
   console.log(JSON.stringify({ adapter, camera: first.rates, diffuse: second.rates }));
@@ -129,12 +109,12 @@ export async function run(args: string[]): Promise<void> {
   if (args.length !== 1) throw new Error('usage: npm run bench -- trace VIEW.json');
   const headless = await createRenderer({ width: GPU_PLAN.size[0], height: GPU_PLAN.size[1] });
   const device = deviceOf(headless.renderer);
-  const accelerator = new Accelerator(device);
+  const world = new RecordingWorld(device);
   try {
     if (!device.features.has('timestamp-query')) throw new Error(`${headless.adapter} has no timestamp queries`);
-    await compare(args[0], headless, accelerator);
+    await compare(args[0], headless, world);
   } finally {
-    accelerator.dispose();
+    world.dispose();
     await headless.dispose();
   }
 }

@@ -1,5 +1,7 @@
 // A ray against a node's four boxes, and against a triangle. Both err only toward a hit.
 
+import package::bvh::layout::NodeBoxes;
+
 // A ray in the space of the tree that it is in. Distances along it are those of the world.
 struct LocalRay {
   origin: vec3f,
@@ -33,28 +35,30 @@ fn localRay(origin: vec3f, direction: vec3f) -> LocalRay {
   return LocalRay(origin, inverse, axes, shearOrigin, vec3f(across * along, along));
 }
 
-fn planeDistances(bytes: u32, step: f32, start: f32) -> vec4f {
-  let cells = vec4f((vec4u(bytes) >> vec4u(0u, 8u, 16u, 24u)) & vec4u(255u));
-  return fma(cells, vec4f(step), vec4f(start));
+// Where a ray enters and leaves four boxes along one axis.
+struct Slabs {
+  near: vec4f,
+  far: vec4f,
+}
+
+// A centre and a half size need no choice of the near plane, and half floats need no shifts or masks:
+// integer instructions are what traversal is short of.
+fn intersectSlabs(halves: vec4u, perCell: f32, toOrigin: f32) -> Slabs {
+  let centres = vec4f(unpack2x16float(halves.x), unpack2x16float(halves.y));
+  let halfSizes = vec4f(unpack2x16float(halves.z), unpack2x16float(halves.w));
+  let middle = fma(centres, vec4f(perCell), vec4f(toOrigin));
+  return Slabs(fma(halfSizes, vec4f(-abs(perCell)), middle), fma(halfSizes, vec4f(abs(perCell)), middle));
 }
 
 // For each child, the distance to its box with the child's number in the two lowest bits, or MISSED_CHILD.
-fn intersectChildren(ray: LocalRay, maxDistance: f32, a: vec4u, b: vec4u, c: vec4u) -> vec4u {
-  let start = (bitcast<vec3f>(a.xyz) - ray.origin) * ray.inverseDirection;
-  let step = bitcast<vec3f>(vec3u(a.w, b.xy)) * ray.inverseDirection;
-  let low = vec3u(b.z, c.xz);
-  let high = vec3u(b.w, c.yw);
-  let backward = ray.inverseDirection < vec3f(0.0);
-  let front = select(low, high, backward);
-  let back = select(high, low, backward);
-  let near = max(
-    max(planeDistances(front.x, step.x, start.x), planeDistances(front.y, step.y, start.y)),
-    max(planeDistances(front.z, step.z, start.z), vec4f(0.0)),
-  );
-  let far = min(
-    min(planeDistances(back.x, step.x, start.x), planeDistances(back.y, step.y, start.y)),
-    min(planeDistances(back.z, step.z, start.z), vec4f(maxDistance)),
-  );
+fn intersectChildren(ray: LocalRay, maxDistance: f32, boxes: NodeBoxes) -> vec4u {
+  let toOrigin = (boxes.origin - ray.origin) * ray.inverseDirection;
+  let perCell = boxes.cell * ray.inverseDirection;
+  let x = intersectSlabs(boxes.x, perCell.x, toOrigin.x);
+  let y = intersectSlabs(boxes.y, perCell.y, toOrigin.y);
+  let z = intersectSlabs(boxes.z, perCell.z, toOrigin.z);
+  let near = max(max(x.near, y.near), max(z.near, vec4f(0.0)));
+  let far = min(min(x.far, y.far), min(z.far, vec4f(maxDistance)));
   let keys = (bitcast<vec4u>(near) & vec4u(0x7ffffffcu)) | vec4u(0u, 1u, 2u, 3u);
   return select(vec4u(MISSED_CHILD), keys, near * (1.0 / FAR_SLACK) <= far);
 }

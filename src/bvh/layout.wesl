@@ -1,10 +1,12 @@
 // How trees, instances and triangles lie in memory. docs/tracing.md has the tables.
 
-// Records of four vectors: the header, nodes, entries into instances, and instances' details.
+// Records of RECORD_VECTORS each: the header, nodes, entries into instances, and instances' details.
 var<storage, read> bvhNodes: array<vec4u>;
 // One run of triangles, three vectors each, that goes on in the second binding when the first is full.
 var<storage, read> bvhTriangles0: array<vec4u>;
 var<storage, read> bvhTriangles1: array<vec4u>;
+
+const RECORD_VECTORS = 5u; // @host
 
 // A pointer is an address under these flags. With none it leads to a node of a mesh's tree.
 const POINTER_LEAF = 0x80000000u; // @host
@@ -49,13 +51,29 @@ struct RecordTransform {
 }
 
 fn recordTransform(address: u32) -> RecordTransform {
-  let x = bitcast<vec4f>(bvhNodes[address * 4u]);
-  let y = bitcast<vec4f>(bvhNodes[address * 4u + 1u]);
-  let z = bitcast<vec4f>(bvhNodes[address * 4u + 2u]);
+  let x = bitcast<vec4f>(bvhNodes[address * RECORD_VECTORS]);
+  let y = bitcast<vec4f>(bvhNodes[address * RECORD_VECTORS + 1u]);
+  let z = bitcast<vec4f>(bvhNodes[address * RECORD_VECTORS + 2u]);
   return RecordTransform(mat3x3f(x.xyz, y.xyz, z.xyz), vec3f(x.w, y.w, z.w));
 }
 
 // The last vector of a record.
 fn recordWords(address: u32) -> vec4u {
-  return bvhNodes[address * 4u + 3u];
+  return bvhNodes[address * RECORD_VECTORS + (RECORD_VECTORS - 1u)];
+}
+
+// The boxes of a node's children, on a grid of the node's own.
+struct NodeBoxes {
+  origin: vec3f,
+  cell: f32,
+  // Along each axis, as half floats that count cells: four centres, then four half sizes.
+  x: vec4u,
+  y: vec4u,
+  z: vec4u,
+}
+
+fn nodeBoxes(address: u32) -> NodeBoxes {
+  let at = address * RECORD_VECTORS;
+  let grid = bitcast<vec4f>(bvhNodes[at]);
+  return NodeBoxes(grid.xyz, grid.w, bvhNodes[at + 1u], bvhNodes[at + 2u], bvhNodes[at + 3u]);
 }

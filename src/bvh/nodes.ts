@@ -1,52 +1,58 @@
 import type { Words } from '../gpu/struct.js';
 import { BOX } from './boxes.js';
-import { POINTER_NONE } from './layout.gen.js';
+import { POINTER_NONE, RECORD_VECTORS } from './layout.gen.js';
 import { nodeBox, WIDTH, type Tree } from './tree.js';
 
-export const RECORD_WORDS = 16;
+export const RECORD_WORDS = 4 * RECORD_VECTORS;
 export const RECORD_BYTES = 4 * RECORD_WORDS;
 /** Where a record's last vector starts: in a node, the pointers to its children. */
-export const LAST_VECTOR = 12;
+export const LAST_VECTOR = RECORD_WORDS - 4;
 
-const CELLS = 255;
-/** Every plane is moved out by this share of a cell, which covers the rounding of the shader's box test. */
-const CELL_MARGIN = 1 / 64;
-/** The least cell, as a share of the node's longest side, so that a flat node has a margin too. */
-const LEAST_CELL = 2 ** -16;
-/** Two units in the last place of a 32-bit float. */
-const FLOAT_SLACK = 2 ** -22;
+/** Half floats hold every integer up to this. */
+const MAX_CELLS = 2048;
+/** Cells from a node's origin to its farthest side, which leaves room for rounding outward. */
+const REACH_CELLS = MAX_CELLS - 4;
+/** Every box grows by this share of a cell, which covers the rounding of the shader's box test. */
+const CELL_MARGIN = 1 / 16;
+const HALF_SIGN = 0x8000;
+/** The bits of each integer as a half float. None is subnormal, which a GPU may flush to zero. */
+const HALF_BITS = Uint16Array.from({ length: MAX_CELLS + 1 }, (_, value) => {
+  const exponent = 31 - Math.clz32(value);
+  return value === 0 ? 0 : ((exponent + 14) << 10) + ((value << 10) >> exponent);
+});
 
 const bounds = new Float32Array(BOX);
 
-/**
- * Stores a node's boxes as bytes on a grid of its own, rounded outward (Ylitie, Karras and Laine 2017,
- * "Efficient Incoherent Ray Traversal on GPUs Through Compressed Wide BVHs").
- */
+/** Stores a node's boxes as centres and half sizes on a grid of its own, rounded outward. */
 export function encodeBoxes(tree: Tree, node: number, { f32, u32 }: Words, at: number): void {
   const { boxes } = tree;
   nodeBox(tree, node, bounds, 0);
-  const leastCell = LEAST_CELL * Math.max(bounds[3] - bounds[0], bounds[4] - bounds[1], bounds[5] - bounds[2]);
+  let reach = 0;
   for (let axis = 0; axis < 3; axis++) {
-    const margin = 2 * CELL_MARGIN * Math.max(leastCell, (bounds[axis + 3] - bounds[axis]) / CELLS);
-    const corner = Math.fround(bounds[axis] - margin - Math.abs(bounds[axis]) * FLOAT_SLACK);
-    const cell = Math.fround(Math.max(leastCell, (bounds[axis + 3] - corner) / (CELLS - 2 * CELL_MARGIN)));
-    let low = 0;
-    let high = 0;
+    f32[at + axis] = (bounds[axis] + bounds[axis + 3]) / 2;
+    reach = Math.max(reach, f32[at + axis] - bounds[axis], bounds[axis + 3] - f32[at + axis]);
+  }
+  f32[at + 3] = reach / REACH_CELLS;
+  const cellsPerUnit = 1 / f32[at + 3];
+  for (let axis = 0; axis < 3; axis++) {
+    const origin = f32[at + axis];
     for (let child = 0; child < WIDTH; child++) {
       const from = (node * WIDTH + child) * BOX + axis;
-      // An unused slot's infinite bounds clamp to a box that is inside out.
-      low |= clampToGrid(Math.floor((boxes[from] - corner) / cell - CELL_MARGIN)) << (8 * child);
-      high |= clampToGrid(Math.ceil((boxes[from + 3] - corner) / cell + CELL_MARGIN)) << (8 * child);
+      // An unused slot gets a box that is inside out.
+      let centreBits = 0;
+      let halfSizeBits = HALF_SIGN | HALF_BITS[MAX_CELLS];
+      if (boxes[from] <= boxes[from + 3]) {
+        const middle = ((boxes[from] + boxes[from + 3]) / 2 - origin) * cellsPerUnit;
+        const centre = Math.floor(middle + 0.5) | 0;
+        const halfSize = ((boxes[from + 3] - boxes[from]) / 2) * cellsPerUnit + Math.abs(middle - centre);
+        centreBits = ((centre >> 31) & HALF_SIGN) | HALF_BITS[Math.abs(centre)];
+        halfSizeBits = HALF_BITS[(halfSize + CELL_MARGIN + 1) | 0];
+      }
+      const word = at + 4 * (axis + 1) + (child >> 1);
+      u32[word] = child & 1 ? u32[word] | (centreBits << 16) : centreBits;
+      u32[word + 2] = child & 1 ? u32[word + 2] | (halfSizeBits << 16) : halfSizeBits;
     }
-    f32[at + axis] = corner;
-    f32[at + 3 + axis] = cell;
-    u32[at + 6 + 2 * axis] = low;
-    u32[at + 7 + 2 * axis] = high;
   }
-}
-
-function clampToGrid(cells: number): number {
-  return cells < 0 ? 0 : cells > CELLS ? CELLS : cells;
 }
 
 /** Stores a node's pointers, given those to a leaf and to a node of the tree. */

@@ -7,7 +7,7 @@
 import package::bvh::intersect::{LocalRay, MISSED_CHILD, intersectChildren, intersectTriangle, localRay, sortKeys};
 import package::bvh::layout::{
   MESH_LEVELS, POINTER_ADDRESS, POINTER_COUNT, POINTER_ENTRY, POINTER_LEAF, POINTER_NONE, POINTER_TOP, TOP_LEVELS,
-  bvhNodes, recordTransform, recordWords, triangleRows
+  RECORD_VECTORS, bvhNodes, nodeBoxes, recordTransform, recordWords, triangleRows
 };
 
 // In GPU space, with a unit direction. It meets instances whose mask shares a bit with its own.
@@ -83,7 +83,7 @@ fn advanceTrace() -> bool {
       trace.siblings = traceStack[trace.stackSize];
     }
     let child = (trace.siblings >> ((trace.siblings & 3u) * 2u)) & 3u;
-    trace.pointer = bvhNodes[(trace.siblings >> 8u) * 4u + 3u][child];
+    trace.pointer = bvhNodes[(trace.siblings >> 8u) * RECORD_VECTORS + (RECORD_VECTORS - 1u)][child];
     trace.siblings--;
   }
   if (trace.steps == MAX_TRACE_STEPS) {
@@ -157,11 +157,8 @@ fn changeSpace() {
 
 fn visitNode() {
   let address = trace.pointer & POINTER_ADDRESS;
-  let at = address * 4u;
-  let children = bvhNodes[at + 3u];
-  let keys = sortKeys(
-    intersectChildren(trace.local, trace.committed.distance, bvhNodes[at], bvhNodes[at + 1u], bvhNodes[at + 2u]),
-  );
+  let children = recordWords(address);
+  let keys = sortKeys(intersectChildren(trace.local, trace.committed.distance, nodeBoxes(address)));
   let pair = select(children.xy, children.zw, (keys.x & 2u) != 0u);
   trace.pointer = select(select(pair.x, pair.y, (keys.x & 1u) != 0u), POINTER_NONE, keys.x == MISSED_CHILD);
   if (keys.y != MISSED_CHILD) {
