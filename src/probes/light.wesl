@@ -8,7 +8,7 @@ import package::shading::math::PI;
 import package::shading::packing::{directionFromOctahedral, packDirection, packRadiance, unpackDirection};
 import package::shading::random::seedRandom;
 import package::volume::grid::{probePosition, probeSpacing, probes};
-import package::volume::lookup::{Query, findProbe, isProbe};
+import package::volume::lookup::{findProbe, isProbe, makeQuery};
 
 // The cached distance is good to 1 part in 1,000, so the point is taken this far short of it, in the open.
 const SHORT_OF_HIT = 0.998;
@@ -56,7 +56,7 @@ fn lightProbes(@builtin(global_invocation_id) id: vec3u) {
   let source = cached.link & LINK_PROBE;
   if (job - probe != JOB_RELIGHT || !isProbe(source) || linkTo(source) != (cached.link & LINK_SOURCE)) {
     seedRandom(vec2u(probeRaySeed(probe, ray)), 1u);
-    let found = findProbe(Query(position, normal, -path, true)).probe;
+    let found = findProbe(makeQuery(position, normal, -path, true)).probe;
     probeRays[index].link = (cached.link & ~LINK_SOURCE) | select(found, linkTo(found), isProbe(found));
   }
 }

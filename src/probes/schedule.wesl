@@ -5,6 +5,7 @@ import package::volume::grid::{
   CASCADE_PROBES, CASCADE_SIZE, PROBE_COUNT, PROBE_EMPTY, PROBE_OFF, PROBE_ROUGH, probeGrid,
   probeIndexIn, probePosition, probeSpacing, probes
 };
+import package::volume::regions::isIndoors;
 
 // Of what new probes leave. A full trace costs about three relightings.
 const FULL_TRACE_SHARE = 0.2;
@@ -86,6 +87,7 @@ fn surveyProbes(@builtin(global_invocation_id) id: vec3u) {
   let local = vec3i(n, n / CASCADE_SIZE.x, n / (CASCADE_SIZE.x * CASCADE_SIZE.y)) % CASCADE_SIZE;
   let probe = probeIndexIn(probeGrid.cascades[cascade], local);
   claimCell(probe, probeGrid.cascades[cascade].firstCell + local, probeGrid.finestLevel + i32(cascade));
+  probes[probe].isIndoors = u32(isIndoors(probePosition(probe)));
   noteDisturbance(probe);
   let ranks = rankProbe(probe, cascade);
   probes[probe].rank = ranks.x | (ranks.y << 8u);

@@ -5,7 +5,7 @@ import package::shading::math::{FAR, safeRadiance};
 import package::shading::packing::{unpackColor, unpackDirection};
 import package::shading::random::seedRandom;
 import package::volume::grid::{mapTaps, probeRadiance};
-import package::volume::lookup::{Query, findProbe, isProbe, want};
+import package::volume::lookup::{findProbe, isProbe, makeQuery, want};
 import package::world::sky::{blurredSky, gatheredSky, skyRadiance};
 
 // Whether any ray of the batch is short enough to end among the probes.
@@ -18,7 +18,7 @@ fn missRadiance(ray: QueuedRay) -> vec3f {
   if (HAS_SHORT_RAYS && ray.maxDistance < FAR) {
     seedRandom(cellOfOwner(ray.owner), 4u * view.frameSeed + batch.kind);
     let path = ray.maxDistance * direction;
-    let found = findProbe(Query(ray.origin + path, vec3f(0.0), -path, false));
+    let found = findProbe(makeQuery(ray.origin + path, vec3f(0.0), -path, false));
     if (isProbe(found.probe)) {
       want(found.probe);
       return probeRadiance(found.probe, mapTaps(direction));

@@ -4,7 +4,7 @@ import package::rays::queue::RayHit;
 import package::shading::brdf::{lobeAlbedos, reflectedShare};
 import package::shading::math::{PI, maxOf};
 import package::volume::grid::{mapTaps, probeGrid, probeIrradiance, probeRadiance};
-import package::volume::lookup::{Found, OPEN_SKY, Query, blendedIrradiance, findProbe, isProbe, want};
+import package::volume::lookup::{Found, OPEN_SKY, Query, blendedIrradiance, findProbe, isProbe, makeQuery, want};
 import package::world::sky::gatheredSky;
 import package::world::world::world;
 
@@ -12,7 +12,7 @@ import package::world::world::world;
 const MIN_HIGHLIGHT_ROUGHNESS = 0.15;
 
 fn queryAt(hit: RayHit) -> Query {
-  return Query(hit.position, hit.surface.faceNormal, -hit.direction * hit.distance, false);
+  return makeQuery(hit.position, hit.surface.faceNormal, -hit.direction * hit.distance, false);
 }
 
 // Darkens a hit that is nearer than the probes are to each other, since they cannot see what shades it.

@@ -53,6 +53,7 @@ struct Probe { // @host
   // Raised when it moves, so that what was linked to it knows.
   generation: u32,
   moves: u32,
+  isIndoors: u32,
   // How many rays its cache holds.
   rayCount: u32,
   // Frame numbers count from PROBE_EPOCH, so that 0 is long ago.

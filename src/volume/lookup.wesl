@@ -35,6 +35,11 @@ struct Query {
   retreat: vec3f,
   // A probe that is still to be traced will do.
   takesEmpty: bool,
+  isIndoors: u32,
+}
+
+fn makeQuery(position: vec3f, faceNormal: vec3f, retreat: vec3f, takesEmpty: bool) -> Query {
+  return Query(position, faceNormal, retreat, takesEmpty, u32(isIndoors(position)));
 }
 
 struct Found {
@@ -88,7 +93,7 @@ fn cornerOf(query: Query, cascade: u32, corner: u32) -> Corner {
     probes[probe].wantedFrame = PROBE_EPOCH + view.frameIndex;
   }
   let isUsable = facing >= 0.0 && state != PROBE_OFF && (state != PROBE_EMPTY || query.takesEmpty)
-    && isIndoors(query.position + toProbe * spacing) == isIndoors(query.position);
+    && probes[probe].isIndoors == query.isIndoors;
   var weight = select(0.0, square(0.5 + 0.5 * facing) + 0.2, isUsable);
   if (isUsable && probeGrid.tracesVisibility == 0u && state != PROBE_EMPTY) {
     let back = query.retreat / spacing;
