@@ -20,8 +20,8 @@ import {
 import { stage, type Setting, type View } from '../node/view.js';
 
 const SETTING: Setting = {
-  camera: { position: [1.9, 1.35, 4.6], target: [-0.35, 1.4, -3], fov: 44 },
-  sun: { toward: [-1, 0.58, 0.42], color: [1, 0.9, 0.76], intensity: 11 },
+  camera: { position: [1.7, 1.3, 4], target: [-0.2, 1.3, -3], fov: 43 },
+  sun: { toward: [-1, 0.43, 0.3], color: [1, 0.9, 0.76], intensity: 10 },
   sky: { color: [0.75, 1.15, 1.9] },
 };
 
@@ -59,19 +59,19 @@ function piercedWall(start: number, end: number, openings: Path[]): BufferGeomet
 function hall(): Mesh[] {
   const { left, right, back, front, height, wall } = HALL;
   const plaster = matte(0xe9e3d8);
-  const polishedStone = new MeshStandardMaterial({ color: 0xb4aca2, roughness: 0.14 });
+  const polishedStone = new MeshStandardMaterial({ color: 0x9c968e, roughness: 0.14 });
   const arches = ARCHES.centres.map((centre) => arch(centre, ARCHES.radius, ARCHES.springHeight));
   const alcove = back - 1.3;
   return [
     block(polishedStone, [left - wall, -0.2, alcove - wall], [right + wall, 0, front + wall]),
     block(plaster, [left - wall, height, alcove - wall], [right + wall, height + wall, front + wall]),
     block(plaster, [left - wall, 0, front], [right + wall, height, front + wall]),
-    block(matte(0x2f8f9d), [right, 0, alcove], [right + wall, height, front]),
+    block(matte(0x5fb0b5), [right, 0, alcove], [right + wall, height, front]),
     placed(piercedWall(alcove, front, arches).rotateY(-Math.PI / 2), plaster, [left, 0, 0]),
-    placed(piercedWall(left, right, [arch(1.5, 0.95, 2)]), matte(0xdb6a4b), [0, 0, back - wall]),
+    placed(piercedWall(left, right, [arch(1.5, 0.95, 2)]), matte(0xe08468), [0, 0, back - wall]),
     block(matte(0xedc27a), [left - wall, 0, alcove - wall], [right + wall, height, alcove]),
     // A terrace with a parapet, seen through the arches.
-    block(matte(0xa39582), [left - 6, -0.2, -16], [left - wall, -0.02, front]),
+    block(matte(0x7d7a55), [left - 6, -0.2, -16], [left - wall, -0.02, front]),
     block(plaster, [left - 6.3, -0.2, -16], [left - 6, 0.9, front]),
     block(plaster, [left - 6, -0.2, -16], [left - wall, 0.9, -15.7]),
   ];
@@ -91,12 +91,12 @@ function furnishings(): Mesh[] {
   const chalk = matte(0xefece6);
   const lampZ = HALL.back - 0.7;
   return [
-    placed(new SphereGeometry(0.62, 48, 24), chrome, [-0.35, 0.62, -1.1]),
-    block(chalk, [-2.5, 0, -3.5], [-1.1, 0.45, -2.7]),
-    placed(new TorusGeometry(0.48, 0.11, 12, 40).rotateY(0.35), brass, [-1.8, 1.04, -3.1]),
-    placed(new CylinderGeometry(0.36, 0.36, 0.55, 32), chalk, [2.15, 0.275, -1.3]),
-    placed(vase(0.85), glaze, [2.15, 0.55, -1.3]),
-    placed(new SphereGeometry(0.24, 24, 12), matte(0xe8b321), [0.85, 0.24, -0.3]),
+    placed(new SphereGeometry(0.62, 48, 24), chrome, [0.1, 0.62, -1.2]),
+    block(chalk, [-2.7, 0, -3.2], [-1.3, 0.45, -2.4]),
+    placed(new TorusGeometry(0.48, 0.11, 12, 40).rotateY(0.35), brass, [-2, 1.04, -2.8]),
+    placed(new CylinderGeometry(0.36, 0.36, 0.55, 32), chalk, [2.3, 0.275, -1.2]),
+    placed(vase(0.85), glaze, [2.3, 0.55, -1.2]),
+    placed(new SphereGeometry(0.24, 24, 12), matte(0xe8b321), [1.05, 0.24, -0.2]),
     placed(new SphereGeometry(0.26, 20, 10), glow, [1.4, 1.9, lampZ]),
     placed(new CylinderGeometry(0.012, 0.012, 1.76, 6), brass, [1.4, 3.02, lampZ]),
   ];

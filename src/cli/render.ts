@@ -26,7 +26,7 @@ export interface RenderFlags {
 
 const DEFAULTS = { size: { width: 1280, height: 720 }, frames: 128, samples: 1024 };
 /** A first try with no GPU should take a minute or two. */
-const BUILT_IN_ON_CPU = { size: { width: 480, height: 270 }, frames: 48, samples: 64 };
+const BUILT_IN_ON_CPU = { size: { width: 640, height: 360 }, frames: 48, samples: 64 };
 
 /** Enough for a steady median. Reading a frame's times stalls the GPU, so earlier frames are not read. */
 const TIMED_FRAMES = 32;

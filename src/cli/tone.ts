@@ -4,7 +4,7 @@ const KEY = 0.24;
 const DARK_SHARE = 0.2;
 const BRIGHT_SHARE = 0.03;
 /** How far over white the brightest metered pixel may go: trades burnt highlights against a dark picture. */
-const HIGHLIGHT_LIMIT = 2;
+const HIGHLIGHT_LIMIT = 3;
 
 /** The factor that makes linear RGB a well-exposed picture. Black pixels are empty background, and do not count. */
 export function autoExposure(rgb: Float32Array): number {
