@@ -1,10 +1,11 @@
-import { lightLayer } from './compose/layer.js';
+import { lightLayer, type LitLayer } from './compose/layer.js';
 import { debugImage } from './debug/debug.js';
 import { Graph } from './gpu/graph.js';
 import type { Size } from './gpu/resources.js';
 import type { PassTime } from './gpu/timer.js';
 import { probeRayCapacity, Probes } from './probes/probes.js';
 import { makeQueues, maxBatchRays, readRayCounts, type RayCounts } from './rays/queues.js';
+import { makeDepthPyramid, onScreenBindings } from './rays/screen-trace.js';
 import { referenceImage } from './reference/reference.js';
 import { reflectionRayCapacity } from './reflections/reflections.js';
 import type { GBuffer } from './screen/screen.js';
@@ -22,6 +23,9 @@ export interface FrameInput {
   opaque?: GBuffer;
   /** The nearest see-through surfaces, if the scene has any. */
   glass?: GBuffer;
+  /** Whether the G-buffer shows meshes that the world lacks, and whether the world has meshes that are not drawn. */
+  hasUntraced?: boolean;
+  hasHidden?: boolean;
 }
 
 export interface FrameOutput {
@@ -103,7 +107,8 @@ export class Lighting {
     this.world.dispose();
   }
 
-  #declare({ camera, size, opaque, glass }: FrameInput, settings: Settings): FrameOutput {
+  #declare(input: FrameInput, settings: Settings): FrameOutput {
+    const { camera, size, opaque, glass } = input;
     const { world, stillness } = this;
     const graph = this.#graph;
     const counters = {
@@ -123,32 +128,33 @@ export class Lighting {
       graph,
       Math.max(cells, probeRayCapacity(settings), reflectionRayCapacity(size, settings)),
     );
-    const shared = { ...world.bindings, ...opaque, ...queues, view };
-    const filter = stillness.filterSettings(settings);
-    const budgetShare = (share: number): Settings => ({
-      ...settings,
-      reflectionBudget: share * settings.reflectionBudget,
-    });
+    const shared = { ...world.bindings, ...opaque, ...onScreenBindings(graph, opaque, glass), ...queues, view };
     this.#rayTotals = queues.rayTotals;
 
-    const volume = this.#probes.update(graph, world, shared, settings);
-    const solid = lightLayer(
-      graph,
-      shared,
-      volume,
-      world.lightOrder,
-      budgetShare(glass ? 1 - GLASS_REFLECTION_SHARE : 1),
-      filter,
-    );
-    const glassSettings = {
-      ...budgetShare(GLASS_REFLECTION_SHARE),
-      diffuseStride: GLASS_STRIDE_FACTOR * settings.diffuseStride,
-    };
-    const clear =
-      glass &&
-      graph.scope('glass', () =>
-        lightLayer(graph, { ...shared, ...glass }, volume, world.lightOrder, glassSettings, filter),
+    const { volume, sunMap } = this.#probes.update(graph, world, shared, settings);
+    const tracesScreen = settings.screenTrace === 'auto' ? input.hasUntraced : settings.screenTrace;
+    const screen = tracesScreen
+      ? {
+          depthPyramid: makeDepthPyramid(graph, opaque),
+          isComplete: !glass && !input.hasHidden,
+          compacts: settings.rayCompaction,
+        }
+      : undefined;
+    const lightWith = (gbuffer: GBuffer, reflectionShare: number, strideFactor: number): LitLayer =>
+      lightLayer(
+        graph,
+        { shared: { ...shared, ...gbuffer }, volume, sunMap, screen },
+        world.lightOrder,
+        {
+          ...settings,
+          reflectionBudget: reflectionShare * settings.reflectionBudget,
+          diffuseStride: strideFactor * settings.diffuseStride,
+          horizonOcclusion: Boolean(input.hasUntraced) && !screen,
+        },
+        stillness.filterSettings(settings),
       );
+    const solid = lightWith(opaque, glass ? 1 - GLASS_REFLECTION_SHARE : 1, 1);
+    const clear = glass && graph.scope('glass', () => lightWith(glass, GLASS_REFLECTION_SHARE, GLASS_STRIDE_FACTOR));
 
     const { bounds } = world.accelerator;
     const farDepth = bounds

@@ -59,6 +59,14 @@ export interface Settings {
   reflectionCompression: number;
   /** Gives more reflection rays to the tiles where reflections show most. */
   variableRate: boolean;
+  /** Tries rays on screen first, where they meet meshes that are not traced. `'auto'` does so if there are any. */
+  screenTrace: boolean | 'auto';
+  /** Sorts reflection rays by place and direction before they are traced. */
+  rayBinning: boolean;
+  /** Packs together the rays that the screen trace leaves. */
+  rayCompaction: boolean;
+  /** Keeps a depth map of the sun, which saves most hits their shadow ray while the sun stands still. */
+  sunMap: boolean;
   /** The most cut-out or glass surfaces that a ray tests. The next one stops it. */
   alphaTests: number;
   /** GPU memory for the textures that rays see. */
@@ -93,6 +101,10 @@ const BALANCED: Settings = {
   reflectionTailCut: 0,
   reflectionCompression: 1,
   variableRate: true,
+  screenTrace: 'auto',
+  rayBinning: false,
+  rayCompaction: true,
+  sunMap: false,
   alphaTests: 32,
   atlasMegabytes: 40,
 };
@@ -106,6 +118,7 @@ const PRESETS: Record<Quality, Partial<Settings>> = {
     probeBudget: 512,
     reflectionBudget: 0.1,
     reflectionMaxRoughness: 0.4,
+    screenTrace: false,
     alphaTests: 12,
     atlasMegabytes: 16,
   },
@@ -167,6 +180,10 @@ const RULES: Record<keyof Settings, Rule> = {
   reflectionTailCut: number(0, 0.5),
   reflectionCompression: number(1 / 16, 1),
   variableRate: flag,
+  screenTrace: oneOf('auto', true, false),
+  rayBinning: flag,
+  rayCompaction: flag,
+  sunMap: flag,
   alphaTests: integer(0, 1024),
   atlasMegabytes: number(1, 2048),
 };

@@ -71,6 +71,20 @@ function bindingLayout(resource: VariableInfo, kernelSamples: boolean, bufferSpa
   return { binding, texture: { sampleType: type.format ? sampleTypes[type.format.name] : 'depth', viewDimension } };
 }
 
+/** The top-level names that `entry` uses, at any depth. wgsl_reflect misses one that only indexes an assignment. */
+function namesUsedBy(entry: string, declarations: readonly string[]): Set<string> {
+  const functions = new Map(declarations.map((text) => [/\bfn (\w+)\(/.exec(text)?.[1], text]));
+  const used = new Set([entry]);
+  for (const name of used) {
+    const text = functions.get(name) ?? '';
+    const locals = new Set(
+      [...text.matchAll(/\b(?:let|var) (\w+)|(\w+):/g)].map(([, local, parameter]) => local ?? parameter),
+    );
+    for (const [word] of text.matchAll(/(?<![.\w])\w+/g)) if (!locals.has(word)) used.add(word);
+  }
+  return used;
+}
+
 /** Links the module at `root`. Bindings are declared with no `@group` or `@binding`: they get them here. */
 export async function linkModule(modules: Record<string, string>, root: string): Promise<LinkedModule> {
   const linked = await link({ weslSrc: modules, rootModuleName: root });
@@ -80,8 +94,11 @@ export async function linkModule(modules: Record<string, string>, root: string):
   const spaceOf = (name: string): string | undefined =>
     new RegExp(`var<(storage|uniform)[^>]*> ?${name}:`).exec(code)?.[1];
   const kernels = reflection.entry.compute.map((entry) => {
-    const samples = entry.resources.some((resource) => resource.type.name === 'sampler');
-    const bindings = entry.resources.map((r) => [r.name, bindingLayout(r, samples, spaceOf(r.name))] as const);
+    const used = namesUsedBy(entry.name, declarations);
+    const { uniforms, storage, textures, samplers } = reflection;
+    const resources = [...uniforms, ...storage, ...textures, ...samplers].filter(({ name }) => used.has(name));
+    const samples = resources.some((resource) => resource.type.name === 'sampler');
+    const bindings = resources.map((r) => [r.name, bindingLayout(r, samples, spaceOf(r.name))] as const);
     const size = [entry.attributes!.find((attribute) => attribute.name === 'workgroup_size')!.value!].flat();
     const [x, y = 1] = size.map((term) =>
       parseInt(new RegExp(`const ${term}\\b[^=]*= ?(\\d+)`).exec(code)?.[1] ?? term),

@@ -1,7 +1,6 @@
 import { diffuseLight, type DiffuseLight, type DiffuseSettings } from '../diffuse/diffuse.js';
 import type { Graph } from '../gpu/graph.js';
-import type { Queues, SceneBindings } from '../rays/queues.js';
-import type { VolumeBindings } from '../rays/radiance.js';
+import type { Tracing } from '../rays/radiance.js';
 import { reflectionLight, type ReflectionLight, type ReflectionSettings } from '../reflections/reflections.js';
 import type { DenoiseSettings } from '../screen/denoise.js';
 import { makeGrid, type Grid } from '../screen/screen.js';
@@ -24,18 +23,18 @@ export interface LitLayer {
 /** All the light of one G-buffer's pixels. */
 export function lightLayer(
   graph: Graph,
-  shared: SceneBindings & Queues,
-  volume: VolumeBindings,
+  tracing: Tracing,
   lights: LightOrder,
   settings: LayerSettings,
   filter: DenoiseSettings,
 ): LitLayer {
+  const { shared } = tracing;
   const pixels = makeGrid(graph, shared, 1);
   const cells = settings.diffuseStride === 1 ? pixels : makeGrid(graph, shared, settings.diffuseStride);
   const keys = keyShadows(graph, shared, pixels, lights, filter);
   const lamps = lampShadows(graph, shared, cells, lights, filter);
-  const diffuse = diffuseLight(graph, shared, volume, cells, settings, filter);
-  const reflections = reflectionLight(graph, shared, volume, pixels, settings, filter);
+  const diffuse = diffuseLight(graph, tracing, cells, settings, filter);
+  const reflections = reflectionLight(graph, tracing, pixels, settings, filter);
 
   const light = graph.texture('light', 'rgba32uint', pixels.size);
   const unused = graph.texture('no shadows', 'rgba16float', [1, 1]);

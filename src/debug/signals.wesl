@@ -1,11 +1,13 @@
 // The light at each stage.
 import package::compose::texel::unpackLight;
 import package::debug::output::{debugOut, debugView, heatColor};
+import package::rays::binning::binAt;
 import package::reflections::lobe::{MAX_RATE_LEVEL, RATE_TILE, blurAt, unpackReflection};
 import package::screen::gbuffer::loadGeometry;
 import package::screen::guide::STRIDE;
 import package::screen::view::{isInside, view};
 import package::shading::packing::{unpackDirection, unpackRadiance};
+import package::shading::random::hash;
 import package::shading::surface::{depthOf, roughnessOf, takesLight};
 import package::world::world::world;
 
@@ -16,6 +18,7 @@ const SHOW_REFLECTION_RAW = 6u;
 const SHOW_REFLECTION_FATE = 7u;
 const SHOW_REFLECTION_RATE = 8u;
 const SHOW_REFLECTION_KERNEL = 9u;
+const SHOW_REFLECTION_BINS = 10u;
 // The blur that shows as red, in pixels.
 const HOT_BLUR = 32.0;
 
@@ -55,6 +58,11 @@ fn shownSignal(pixel: vec2i, geometry: vec4u) -> vec3f {
       let reflection = unpackReflection(textureLoad(reflectionHistory, pixel, 0).xy);
       let blur = blurAt(pixel, depthOf(geometry), unpackDirection(geometry.y), roughnessOf(geometry), reflection.remoteness);
       return f32(reflection.frames > 0.0) * heatColor(blur.radii.x / HOT_BLUR);
+    }
+    case SHOW_REFLECTION_BINS: {
+      // Runs of bins share a colour, since one bin holds too few rays to be seen.
+      let bin = binAt(vec2f(pixel), unpackDirection(textureLoad(reflectionRays, pixel, 0).x));
+      return hasRay * unpack4x8unorm(hash(bin >> 6u)).rgb;
     }
     default: {
       return unpackLight(textureLoad(light, pixel, 0))[debugView.shown].rgb / select(1.0, world.preExposure, debugView.shown < 2u);

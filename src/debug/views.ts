@@ -23,6 +23,7 @@ export const SIGNAL_VIEWS = [
   'reflection-fate',
   'reflection-rate',
   'reflection-kernel',
+  'reflection-bins',
 ] as const;
 
 export const PROBE_VIEWS = ['probes', 'probe-state'] as const;

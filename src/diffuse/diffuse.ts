@@ -1,12 +1,14 @@
 import type { Graph } from '../gpu/graph.js';
-import { openBatch, type Queues, type SceneBindings } from '../rays/queues.js';
-import { traceRadiance, type RadianceSettings, type VolumeBindings } from '../rays/radiance.js';
+import { openBatch } from '../rays/queues.js';
+import { traceRadiance, type Tracing } from '../rays/radiance.js';
 import { denoise, type DenoiseSettings, type Signal } from '../screen/denoise.js';
 import type { Grid } from '../screen/screen.js';
 import { Diffuse, gatherDiffuse, makeDiffuseRays } from './gather.gen.js';
 
-export interface DiffuseSettings extends Omit<RadianceSettings, 'hasShortRays'> {
+export interface DiffuseSettings {
   diffuseRayLength: number;
+  /** Whether the screen shows meshes that rays cannot meet. */
+  horizonOcclusion: boolean;
 }
 
 export interface DiffuseLight {
@@ -18,12 +20,12 @@ export interface DiffuseLight {
 /** Bounce light, sky light and the light of emitters, for each cell of `grid`. */
 export function diffuseLight(
   graph: Graph,
-  shared: SceneBindings & Queues,
-  volume: VolumeBindings,
+  tracing: Tracing,
   grid: Grid,
   settings: DiffuseSettings,
   filter: DenoiseSettings,
 ): DiffuseLight {
+  const { shared, volume } = tracing;
   const { size, constants } = grid;
   const hasShortRays = Number.isFinite(settings.diffuseRayLength);
   const batch = openBatch(graph, 'diffuse', size[0] * size[1], shared);
@@ -41,7 +43,10 @@ export function diffuseLight(
     rawDirectionOut: raw.direction,
   };
   graph.pass('diffuse rays', makeDiffuseRays, size, bindings, constants);
-  traceRadiance(graph, batch, volume, rayResults, { ...settings, hasShortRays });
-  graph.pass('diffuse gather', gatherDiffuse, size, bindings, constants);
+  traceRadiance(graph, batch, tracing, rayResults, { hasShortRays, binned: false });
+  graph.pass('diffuse gather', gatherDiffuse, size, bindings, {
+    ...constants,
+    HAS_HORIZON_OCCLUSION: settings.horizonOcclusion,
+  });
   return { rayResults, raw, filtered: denoise(graph, 'diffuse', shared, grid, raw, filter) };
 }

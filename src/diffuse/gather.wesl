@@ -1,12 +1,13 @@
 // One cosine-distributed ray a cell, and one shadow ray each for the emitters and the bright sky.
+import package::diffuse::horizon::horizonOpenness;
 import package::rays::direct::shadowOf;
-import package::rays::queue::{QueuedRay, ownerOfCell, pushRay};
+import package::rays::queue::{makeRay, ownerOfCell, pushRay};
 import package::screen::gbuffer::{loadGeometry, rayOriginAt};
 import package::screen::guide::STRIDE;
 import package::screen::signal::HIT_DISTANCE_PIXELS;
 import package::screen::view::{isInside, pixelWidthAt, view};
 import package::shading::math::{FAR, PI, keptAbove, luminance, safeRadiance};
-import package::shading::packing::{packDirection, unpackRadiance};
+import package::shading::packing::unpackRadiance;
 import package::shading::random::{evenRandom2, seedRandom};
 import package::shading::sampling::sampleCosine;
 import package::shading::surface::{depthOf, faceNormalOf, flagsOf, smoothNormalOf, takesLight};
@@ -27,6 +28,8 @@ const PIXEL_EMITTER_CANDIDATES = 4u;
 // Caps what a grazing ray adds to the direction of the light.
 const MIN_DIRECTION_COSINE = 0.2;
 
+override HAS_HORIZON_OCCLUSION = false;
+
 var<uniform> diffuse: Diffuse;
 var rayResults: texture_2d<u32>;
 var rawSignalOut: texture_storage_2d<rgba16float, write>;
@@ -45,8 +48,8 @@ fn makeDiffuseRays(@builtin(global_invocation_id) id: vec3u) {
   }
   let spacing = max(probeGrid.cascades[0].spacing, depthOf(geometry) / 8.0);
   let maxDistance = select(FAR, diffuse.rayLength * spacing, diffuse.rayLength > 0.0);
-  let direction = packDirection(rayDirection(id.xy, geometry));
-  _ = pushRay(QueuedRay(rayOriginAt(pixel, geometry), ownerOfCell(id.xy), direction, maxDistance, DIFFUSE_RAY_SPREAD, flagsOf(geometry)));
+  let direction = rayDirection(id.xy, geometry);
+  _ = pushRay(makeRay(rayOriginAt(pixel, geometry), ownerOfCell(id.xy), direction, maxDistance, DIFFUSE_RAY_SPREAD, flagsOf(geometry)));
 }
 
 // The light is kept as the first two bands of spherical harmonics: its colour at the smooth normal, and the vector
@@ -62,6 +65,9 @@ fn gatherDiffuse(@builtin(global_invocation_id) id: vec3u) {
   let result = textureLoad(rayResults, id.xy, 0);
   let direction = rayDirection(id.xy, geometry);
   var light = unpackRadiance(result.x);
+  if (HAS_HORIZON_OCCLUSION) {
+    light *= horizonOpenness(pixel, depthOf(geometry), normal, evenRandom2(id.xy, view.frameSeed, 8u));
+  }
   var flow = luminance(light) * direction / max(dot(direction, normal), MIN_DIRECTION_COSINE);
 
   let origin = rayOriginAt(pixel, geometry);

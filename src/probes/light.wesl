@@ -3,7 +3,7 @@ import package::probes::work::{
   JOB_RELIGHT, LINK_PROBE, LINK_SOURCE, PROBE_RAYS, RAY_HIT, cachedDistance, jobAt, linkTo, probeRayDirection,
   probeRaySeed, probeRays, probeWork
 };
-import package::rays::direct::{SOURCE_COUNT, SOURCE_SUN, sampleSource, shadowOf};
+import package::rays::direct::{SOURCE_COUNT, SOURCE_SUN, sampleSource, shadowAtHit};
 import package::shading::math::PI;
 import package::shading::packing::{directionFromOctahedral, packDirection, packRadiance, unpackDirection};
 import package::shading::random::seedRandom;
@@ -18,7 +18,7 @@ fn lightCachedHit(index: u32, position: vec3f, normal: vec3f) {
   var isSunlit = false;
   for (var source = 0u; source < SOURCE_COUNT; source++) {
     let sample = sampleSource(source, position, normal);
-    let shadow = shadowOf(sample, position, normal, 0u);
+    let shadow = shadowAtHit(source, sample, position, normal, normal, 0u);
     // Sunlight through tinted glass has a colour of its own, so it is kept with the lamps'.
     if (source == SOURCE_SUN && all(shadow == vec3f(1.0))) {
       isSunlit = true;

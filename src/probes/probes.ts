@@ -1,10 +1,11 @@
 import type { Graph } from '../gpu/graph.js';
-import { closeBatch, openBatch, traceInWorld, type Queues, type SceneBindings } from '../rays/queues.js';
-import type { VolumeBindings } from '../rays/radiance.js';
+import { closeBatch, openBatch, traceInWorld, type SharedBindings } from '../rays/queues.js';
+import type { Tracing } from '../rays/radiance.js';
+import { updateSunMap } from '../rays/sun-map.js';
 import { Probe, PROBE_COUNT, PROBE_EPOCH, PROBE_TEXELS, ProbeGrid } from '../volume/grid.gen.js';
 import { indoorVolumesUniform } from '../volume/regions.js';
 import { IndoorVolumes } from '../volume/regions.gen.js';
-import { mergeSpheres } from '../world/changes.js';
+import { changedPlaces } from '../world/changes.js';
 import { lengthOf, relativeTo, type Vector } from '../world/description.js';
 import type { World } from '../world/world.js';
 import { bounceProbes } from './bounce.gen.js';
@@ -12,13 +13,14 @@ import { lightProbes } from './light.gen.js';
 import { placeCascades, ProbePlacement } from './place.gen.js';
 import { PROBE_RANKS, scheduleProbes, surveyProbes } from './schedule.gen.js';
 import { cacheProbeRays, makeProbeRays } from './trace.gen.js';
-import { CachedRay, MAX_CHANGED_PLACES, MAX_PROBE_JOBS, PROBE_RAYS, ProbeWork } from './work.gen.js';
+import { CachedRay, MAX_PROBE_JOBS, PROBE_RAYS, ProbeWork } from './work.gen.js';
 
 export interface ProbeSettings {
   probeBudget: number;
   probeDensity: number;
   probeVisibility: 'traced' | 'moments';
   probeOcclusion: number;
+  sunMap: boolean;
 }
 
 /** After a change, light takes about this many bounces to settle in a white room. */
@@ -37,7 +39,12 @@ export class Probes {
   #geometryFrame = 0;
   #changeFrame = PROBE_EPOCH;
 
-  update(graph: Graph, world: World, shared: SceneBindings & Queues, settings: ProbeSettings): VolumeBindings {
+  update(
+    graph: Graph,
+    world: World,
+    shared: SharedBindings,
+    settings: ProbeSettings,
+  ): Pick<Tracing, 'volume' | 'sunMap'> {
     const budget = settings.probeBudget;
     const volume = {
       probes: graph.buffer('probes', PROBE_COUNT * Probe.bytes),
@@ -64,9 +71,10 @@ export class Probes {
     traceInWorld(graph, batch);
     graph.pass('probe cache', cacheProbeRays, batch.capacity, bindings);
     closeBatch(graph, batch);
-    graph.pass('probe light', lightProbes, budget * PROBE_RAYS, bindings);
+    const sunMap = updateSunMap(graph, world, volume.probeGrid, settings.sunMap);
+    graph.pass('probe light', lightProbes, budget * PROBE_RAYS, { ...bindings, ...sunMap.bindings }, sunMap.constants);
     graph.pass('probe bounce', bounceProbes, PROBE_COUNT * PROBE_TEXELS, bindings);
-    return volume;
+    return { volume, sunMap };
   }
 
   #placement({ accelerator: { bounds }, origin }: World, settings: ProbeSettings): ProbePlacement {
@@ -87,17 +95,13 @@ export class Probes {
     if (changes.lights) this.#lightFrame = now;
     if (changes.places.length > 0) this.#geometryFrame = now;
     if (changes.anything) this.#changeFrame = now;
-    const places = mergeSpheres(changes.places, MAX_CHANGED_PLACES);
     return {
       now,
       budget,
       lightFrame: this.#lightFrame,
       geometryFrame: this.#geometryFrame,
       bounceInterval: now - this.#changeFrame < BUSY_FRAMES ? 1 : IDLE_BOUNCE_INTERVAL,
-      placeCount: places.length,
-      places: Array.from({ length: MAX_CHANGED_PLACES }, (_, i) =>
-        i < places.length ? [...relativeTo(origin, places[i].center), places[i].radius] : [0, 0, 0, 0],
-      ),
+      ...changedPlaces(changes.places, origin),
     };
   }
 }

@@ -4,10 +4,10 @@ import package::probes::work::{
   CachedRay, JOB_FULL_TRACE, JOB_ROUGH_TRACE, PROBE_RAYS, RAY_BACK_FACE, RAY_HIT, jobAt, probeRayDirection, probeRays,
   probeWork
 };
-import package::rays::queue::{QueuedRay, hitQueue, missQueue, pushRay, rayQueue, unpackHit};
+import package::rays::queue::{hitQueue, makeRay, missQueue, pushRay, rayQueue, unpackHit};
 import package::rays::shade::matteAlbedo;
 import package::shading::math::FAR;
-import package::shading::packing::{octahedralFromDirection, packColor, packDirection, packRadiance};
+import package::shading::packing::{octahedralFromDirection, packColor, packRadiance};
 import package::volume::grid::{PROBE_TEXELS, probePosition, probeSpacing, probes};
 
 // About the angle between a probe's rays.
@@ -24,8 +24,8 @@ fn makeProbeRays(@builtin(workgroup_id) group: vec3u, @builtin(local_invocation_
   }
   let count = select(PROBE_TEXELS, PROBE_RAYS, task == JOB_FULL_TRACE);
   for (var ray = texel; ray < count; ray += PROBE_TEXELS) {
-    let direction = packDirection(probeRayDirection(probe, ray, count));
-    _ = pushRay(QueuedRay(probePosition(probe), probe * PROBE_RAYS + ray, direction, FAR, PROBE_RAY_SPREAD, 0u));
+    let direction = probeRayDirection(probe, ray, count);
+    _ = pushRay(makeRay(probePosition(probe), probe * PROBE_RAYS + ray, direction, FAR, PROBE_RAY_SPREAD, 0u));
   }
   if (texel == 0u) {
     probes[probe].rayCount = count;

@@ -4,7 +4,6 @@ import package::shading::random::{hash, unitFloats};
 import package::volume::grid::{PROBE_EMPTY, PROBE_SIDE, PROBE_TEXELS, probes};
 
 const MAX_PROBE_JOBS = 4096u; // @host
-const MAX_CHANGED_PLACES = 16u; // @host
 // Four rays for each texel of the maps.
 const PROBE_RAYS = 256u; // @host
 

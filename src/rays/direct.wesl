@@ -1,7 +1,8 @@
 // Light that comes straight from its source to a point, with one shadow ray for each kind of source.
 import package::bvh::traverse::Ray;
+import package::rays::sun_map::mappedSunlight;
 import package::shading::random::{random, random2};
-import package::shading::surface::SURFACE_UNSHADOWED;
+import package::shading::surface::{SURFACE_CHARACTER, SURFACE_UNSHADOWED};
 import package::world::emitters::sampleEmitters;
 import package::world::lights::{LightSample, Pick, inverseChance, offer, sampleLamps, sampleLight, sampleWeight};
 import package::world::sky::sampleBrightSky;
@@ -35,6 +36,17 @@ fn sampleSource(source: u32, position: vec3f, normal: vec3f) -> LightSample {
     return sampleBrightSky(random());
   }
   return LightSample(normal, 0.0, vec3f(0.0));
+}
+
+// As `shadowOf`, for a hit, where the sun's map may save the ray.
+fn shadowAtHit(source: u32, sample: LightSample, position: vec3f, normal: vec3f, faceNormal: vec3f, flags: u32) -> vec3f {
+  var known = sample;
+  if (source == SOURCE_SUN && (flags & SURFACE_CHARACTER) == 0u && sampleWeight(sample, normal) > 0.0) {
+    let sunlight = mappedSunlight(position, faceNormal);
+    known.irradiance *= f32(sunlight != 0.0);
+    known.reach *= f32(sunlight != 1.0);
+  }
+  return shadowOf(known, position, normal, flags);
 }
 
 // The share of `sample` that reaches a point of a surface with `flags`. No ray is spent on one that brings nothing.

@@ -1,5 +1,5 @@
 import package::gpu::dispatch::{LINEAR_GROUP, linearIndex};
-import package::rays::queue::{BATCH_REFLECTIONS, FATE_MISS, QueuedRay, batch, cellOfOwner, missQueue, rayQueue, storeResult};
+import package::rays::queue::{BATCH_REFLECTIONS, FATE_MISS, QueuedRay, batch, cellOfOwner, missQueue, rayQueue, spreadOf, storeResult};
 import package::screen::view::view;
 import package::shading::math::{FAR, safeRadiance};
 import package::shading::packing::{unpackColor, unpackDirection};
@@ -27,7 +27,7 @@ fn missRadiance(ray: QueuedRay) -> vec3f {
   if (batch.kind != BATCH_REFLECTIONS) {
     return gatheredSky(direction);
   }
-  return select(skyRadiance(direction), blurredSky(direction), ray.spread > BLURRED_SKY_SPREAD);
+  return select(skyRadiance(direction), blurredSky(direction), spreadOf(ray) > BLURRED_SKY_SPREAD);
 }
 
 @compute @workgroup_size(LINEAR_GROUP)

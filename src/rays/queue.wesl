@@ -23,10 +23,18 @@ struct QueuedRay { // @host
   owner: u32,
   direction: u32,
   maxDistance: f32,
-  // The angle of its cone.
-  spread: f32,
-  // Of the surface that it leaves.
-  flags: u32,
+  // It is known to be free up to here.
+  start: f32,
+  // The angle of its cone as a float, with the flags of the surface that it leaves in the low byte.
+  cone: u32,
+}
+
+fn makeRay(origin: vec3f, owner: u32, direction: vec3f, maxDistance: f32, spread: f32, flags: u32) -> QueuedRay {
+  return QueuedRay(origin, owner, packDirection(direction), maxDistance, 0.0, (bitcast<u32>(spread) & ~255u) | flags);
+}
+
+fn spreadOf(ray: QueuedRay) -> f32 {
+  return bitcast<f32>(ray.cone);
 }
 
 struct QueuedHit { // @host

@@ -16,13 +16,22 @@ const TOTALS_BYTES = 16 * Object.keys(KINDS).length;
 /** What every pass of a frame may bind. */
 export type SceneBindings = WorldBindings & ScreenBindings;
 
-export type Queues = Record<'rayQueue' | 'hitQueue' | 'missQueue' | 'rayTotals', GPUBuffer>;
+/** The G-buffers as rays see them, whichever layer the rays come from. */
+export type OnScreenBindings = Record<
+  `opaque${'Geometry' | 'Color'}` | `glass${'Geometry' | 'Color' | 'Motion'}`,
+  GPUTexture
+>;
+
+/** `rayOrder` is a stand-in, for stages that take every ray. */
+export type Queues = Record<'rayQueue' | 'hitQueue' | 'missQueue' | 'rayTotals' | 'rayOrder', GPUBuffer>;
+
+export type SharedBindings = SceneBindings & OnScreenBindings & Queues;
 
 /** One kind's rays on their way through the queues. */
 export interface RayBatch {
   name: BatchName;
   capacity: number;
-  bindings: SceneBindings & Queues & { batch: GPUBuffer };
+  bindings: SharedBindings & { batch: GPUBuffer };
 }
 
 /** The most rays that one batch can hold on `device`. */
@@ -38,18 +47,24 @@ export function makeQueues(graph: Graph, capacity: number): Queues {
     rayQueue: queue('rays', QueuedRay.bytes),
     hitQueue: queue('hits', QueuedHit.bytes),
     missQueue: queue('misses', MISS_BYTES),
+    rayOrder: graph.buffer('no order', 2 * QUEUE_HEADER_BYTES),
     rayTotals: graph.zeroedBuffer('ray totals', TOTALS_BYTES),
   };
 }
 
-export function openBatch(graph: Graph, name: BatchName, capacity: number, shared: SceneBindings & Queues): RayBatch {
+export function openBatch(graph: Graph, name: BatchName, capacity: number, shared: SharedBindings): RayBatch {
   const batch = graph.uniform(`${name} batch`, Batch, { kind: KINDS[name], capacity });
   return { name, capacity, bindings: { ...shared, batch } };
 }
 
+/** An empty list of some of the batch's rays. */
+export function makeOrder(graph: Graph, { name, capacity }: RayBatch, purpose: string): GPUBuffer {
+  return graph.zeroedBuffer(`${name} ${purpose} order`, QUEUE_HEADER_BYTES * (1 + Math.ceil(capacity / 4)));
+}
+
 /** Traces the rays that `order` lists, or all of them, into the hit and miss queues. */
 export function traceInWorld(graph: Graph, { name, capacity, bindings }: RayBatch, order?: GPUBuffer): void {
-  const rayOrder = order ?? graph.buffer('no order', 2 * QUEUE_HEADER_BYTES);
+  const rayOrder = order ?? bindings.rayOrder;
   graph.pass(`${name} world trace`, traceRays, capacity, { ...bindings, rayOrder }, { HAS_ORDER: order !== undefined });
 }
 

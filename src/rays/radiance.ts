@@ -1,29 +1,46 @@
 import type { Graph } from '../gpu/graph.js';
+import { binRays } from './binning.js';
 import { lightGlossyHits, lightMatteHits } from './light-hits.gen.js';
 import { lightMisses } from './light-misses.gen.js';
-import { closeBatch, traceInWorld, type RayBatch } from './queues.js';
+import { closeBatch, traceInWorld, type RayBatch, type SharedBindings } from './queues.js';
+import { traceScreen, type ScreenTrace } from './screen-trace.js';
+import type { SunMapState } from './sun-map.js';
 
 export type VolumeBindings = Record<'probes' | 'probeGrid' | 'indoorVolumes', GPUBuffer>;
 
+/** What the rays of a frame's pixels are traced and lit with. */
+export interface Tracing {
+  shared: SharedBindings;
+  volume: VolumeBindings;
+  sunMap: SunMapState;
+  screen: ScreenTrace | undefined;
+}
+
 export interface RadianceSettings {
   hasShortRays: boolean;
-  reflectionBounces: number;
+  binned: boolean;
+  /** For reflections; diffuse rays get their further bounces from the probes. */
+  bounces?: number;
 }
 
 /** Takes a batch of pixels' rays through every stage, and leaves each one's radiance and length in `results`. */
 export function traceRadiance(
   graph: Graph,
   batch: RayBatch,
-  volume: VolumeBindings,
+  { volume, sunMap, screen }: Tracing,
   results: GPUTexture,
-  settings: RadianceSettings,
+  { hasShortRays, binned, bounces }: RadianceSettings,
 ): void {
   const { name, capacity } = batch;
-  const bindings = { ...batch.bindings, ...volume, rayResultsOut: results };
-  traceInWorld(graph, batch);
-  if (name === 'reflection') {
-    graph.pass(`${name} hits`, lightGlossyHits, capacity, bindings, { REFLECTION_BOUNCES: settings.reflectionBounces });
-  } else graph.pass(`${name} hits`, lightMatteHits, capacity, bindings);
-  graph.pass(`${name} misses`, lightMisses, capacity, bindings, { HAS_SHORT_RAYS: settings.hasShortRays });
+  const bindings = { ...batch.bindings, ...volume, ...sunMap.bindings, rayResultsOut: results };
+  const order = binned ? binRays(graph, batch) : undefined;
+  traceInWorld(graph, batch, screen ? traceScreen(graph, batch, screen, order) : order);
+  if (bounces) {
+    graph.pass(`${name} hits`, lightGlossyHits, capacity, bindings, {
+      ...sunMap.constants,
+      REFLECTION_BOUNCES: bounces,
+    });
+  } else graph.pass(`${name} hits`, lightMatteHits, capacity, bindings, sunMap.constants);
+  graph.pass(`${name} misses`, lightMisses, capacity, bindings, { HAS_SHORT_RAYS: hasShortRays });
   closeBatch(graph, batch);
 }

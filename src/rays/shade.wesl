@@ -1,7 +1,7 @@
 // The light that leaves a hit: its own, the lights', and from the probes every further bounce.
-import package::rays::direct::{SOURCE_COUNT, sampleSource, shadowOf};
+import package::rays::direct::{SOURCE_COUNT, sampleSource, shadowAtHit};
 import package::rays::queue::RayHit;
-import package::shading::brdf::{lobeAlbedos, reflectedShare};
+import package::shading::brdf::{MIN_ROUGHNESS, lobeAlbedos, reflectedShare};
 import package::shading::math::{PI, maxOf};
 import package::volume::grid::{mapTaps, probeGrid, probeIrradiance, probeRadiance};
 import package::volume::lookup::{Found, OPEN_SKY, Query, blendedIrradiance, findProbe, isProbe, makeQuery, want};
@@ -36,7 +36,7 @@ fn matteRadiance(hit: RayHit) -> vec3f {
   for (var source = 0u; source < SOURCE_COUNT; source++) {
     let sample = sampleSource(source, hit.position, normal);
     let cosine = saturate(dot(sample.direction, normal));
-    arriving += sample.irradiance * (cosine / PI) * shadowOf(sample, hit.position, normal, hit.surface.flags);
+    arriving += sample.irradiance * (cosine / PI) * shadowAtHit(source, sample, hit.position, normal, hit.surface.faceNormal, hit.surface.flags);
   }
   let found = findProbe(queryAt(hit));
   if (isProbe(found.probe)) {
@@ -58,12 +58,14 @@ fn glossyRadiance(hit: RayHit, withSpecular: bool) -> vec3f {
   if (maxOf(albedos.diffuse + specularWeight * albedos.specular) == 0.0) {
     return radiance;
   }
+  // A mirror's highlight is a point, and widening that would paint a lamp where there is none.
+  let highlight = specularWeight * smoothstep(MIN_ROUGHNESS + 0.01, MIN_HIGHLIGHT_ROUGHNESS, surface.roughness);
   surface.roughness = max(surface.roughness, MIN_HIGHLIGHT_ROUGHNESS);
   for (var source = 0u; source < SOURCE_COUNT; source++) {
     let sample = sampleSource(source, hit.position, surface.normal);
     let share = reflectedShare(surface, toEye, sample.direction);
-    let unshadowed = sample.irradiance * (share.diffuse + specularWeight * share.specular);
-    radiance += unshadowed * shadowOf(sample, hit.position, surface.normal, surface.flags);
+    let unshadowed = sample.irradiance * (share.diffuse + highlight * share.specular);
+    radiance += unshadowed * shadowAtHit(source, sample, hit.position, surface.normal, surface.faceNormal, surface.flags);
   }
 
   let query = queryAt(hit);

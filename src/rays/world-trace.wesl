@@ -1,15 +1,16 @@
 // Sorts a batch's rays into hits, with their surfaces, and misses.
 import package::bvh::traverse::{HIT_DROPPED, Ray};
 import package::gpu::dispatch::{LINEAR_GROUP, linearIndex};
+import package::rays::on_screen::refinedOnScreen;
 import package::rays::queue::{
   BATCH_REFLECTIONS, FATE_WORLD_HIT, NO_RAY, RayHit, batch, hitQueue, missQueue, pushHit, pushMiss, rayCount,
-  rayIndexFor, rayQueue
+  rayIndexFor, rayQueue, spreadOf
 };
 import package::screen::view::{pixelWidthAt, view};
 import package::shading::packing::unpackDirection;
 import package::world::emitters::{emitterDirectionDensity, gatheredShare};
 import package::world::hit_surface::resolveHit;
-import package::world::trace::{FIND_NEAREST, isHit, rayMask, traceWorld};
+import package::world::trace::{FIND_SCATTERING, isHit, rayMask, traceWorld};
 import package::world::world::MASK_SEEN;
 
 @compute @workgroup_size(LINEAR_GROUP)
@@ -19,8 +20,9 @@ fn traceRays(@builtin(global_invocation_id) id: vec3u, @builtin(num_workgroups) 
     return;
   }
   let queued = rayQueue.items[index];
-  let ray = Ray(queued.origin, queued.maxDistance, unpackDirection(queued.direction), rayMask(MASK_SEEN, queued.flags));
-  let traced = traceWorld(ray, FIND_NEAREST);
+  let direction = unpackDirection(queued.direction);
+  let ray = Ray(queued.origin + queued.start * direction, queued.maxDistance - queued.start, direction, rayMask(MASK_SEEN, queued.cone));
+  let traced = traceWorld(ray, FIND_SCATTERING);
   if (!isHit(traced.hit)) {
     let wasDropped = traced.hit.instance == HIT_DROPPED;
     if (wasDropped) {
@@ -29,11 +31,13 @@ fn traceRays(@builtin(global_invocation_id) id: vec3u, @builtin(num_workgroups) 
     pushMiss(index, select(traced.transmittance, vec3f(0.0), wasDropped));
     return;
   }
-  let distance = traced.hit.distance;
+  let distance = rayQueue.items[index].start + traced.hit.distance;
   let isReflection = batch.kind == BATCH_REFLECTIONS;
   let pixelWidth = select(0.0, pixelWidthAt(length(ray.origin - view.cameraPosition) + distance), isReflection);
-  var point = resolveHit(ray, traced.hit, pixelWidth + rayQueue.items[index].spread * distance);
-  if (!isReflection) {
+  var point = resolveHit(ray, traced.hit, pixelWidth + spreadOf(rayQueue.items[index]) * distance);
+  if (isReflection) {
+    point.surface = refinedOnScreen(point.surface, point.position);
+  } else {
     let cosine = dot(point.surface.faceNormal, ray.direction);
     point.surface.emission *= gatheredShare(emitterDirectionDensity(point.emitterDensity, distance, cosine));
   }

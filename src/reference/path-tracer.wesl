@@ -2,7 +2,7 @@
 import package::bvh::traverse::{HIT_MISS, Ray};
 import package::rays::direct::{SOURCE_BRIGHT_SKY, SOURCE_SUN, sampleSource, shadowOf};
 import package::screen::view::{isInside, pixelWidthAt, view};
-import package::shading::brdf::{ggxAlpha, lobeAlbedos, reflectedShare, reflectionDensity};
+import package::shading::brdf::{MIN_ROUGHNESS, ggxAlpha, lobeAlbedos, reflectedShare, reflectionDensity};
 import package::shading::math::{FAR, PI, TINY, keptAbove, luminance, maxOf, safeRadiance};
 import package::shading::random::{evenRandom2, random, random2, seedRandom};
 import package::shading::sampling::{powerHeuristic, sampleCosine, sampleVisibleNormal};
@@ -60,7 +60,9 @@ fn sampledLight(at: Vertex) -> vec3f {
       sample = sampleSource(source, at.position, normal);
     }
     let share = reflectedShare(at.surface, at.toEye, sample.direction);
-    let specular = f32(source != SOURCE_BRIGHT_SKY || at.surface.roughness >= SKY_SAMPLED_ROUGHNESS) * share.specular;
+    // A light object is a point, and a perfect mirror's image of it is one too, which no pixel shows.
+    let least = select(select(MIN_ROUGHNESS, 0.0, source == SOURCE_EMITTERS), SKY_SAMPLED_ROUGHNESS, source == SOURCE_BRIGHT_SKY);
+    let specular = f32(at.surface.roughness >= least) * share.specular;
     radiance += sample.irradiance * (at.diffuseShare * share.diffuse + specular) * shadowOf(sample, at.position, normal, 0u);
   }
   return radiance;
@@ -134,7 +136,7 @@ fn tracePath(origin: vec3f, direction: vec3f) -> vec3f {
     // The samples of a pixel already spread over it, so textures are read sharper than that.
     let point = resolveHit(path.ray, hit, 0.25 * pixelWidthAt(hit.distance));
     let isGlass = point.coverage < 1.0 || point.transmission > 0.0;
-    if (!isGlass || !passGlass(point, transmittanceAt(hit), hit.distance)) {
+    if (!isGlass || !passGlass(point, transmittanceAt(hit).rgb, hit.distance)) {
       visit(point, hit.distance);
     }
     let survival = select(1.0, min(1.0, maxOf(path.throughput)), vertex >= FIRST_ROULETTE_VERTEX);

@@ -1,5 +1,5 @@
 // Shares the frame's rays out among tiles by how much their reflections show, and makes the rays.
-import package::rays::queue::{QueuedRay, ownerOfCell, pushRay};
+import package::rays::queue::{makeRay, ownerOfCell, pushRay};
 import package::reflections::lobe::{MAX_RATE_LEVEL, RATE_TILE, isOnLattice, reflections, specularShare, tracedWeight};
 import package::screen::gbuffer::{loadGeometry, loadSurface, rayOriginAt};
 import package::screen::view::{isInside, toEyeAt, view};
@@ -104,8 +104,8 @@ fn castReflection(pixel: vec2i, level: u32) -> vec2u {
   let alpha = ggxAlpha(surface.roughness);
   let direction = sampleReflection(surface, pixel, level);
   let length = reflections.roughRayLength * probeGrid.cascades[0].spacing / alpha;
-  let ray = QueuedRay(
-    rayOriginAt(pixel, geometry), ownerOfCell(vec2u(pixel)), packDirection(keptAbove(direction, surface.faceNormal)),
+  let ray = makeRay(
+    rayOriginAt(pixel, geometry), ownerOfCell(vec2u(pixel)), keptAbove(direction, surface.faceNormal),
     select(FAR, length, length > 0.0), 0.5 * alpha, surface.flags,
   );
   let density = max(reflectionDensity(surface.normal, toEyeAt(pixel), direction, alpha), 1e-6);

@@ -1,14 +1,16 @@
 import type { Graph } from '../gpu/graph.js';
 import type { Size } from '../gpu/resources.js';
-import { openBatch, type Queues, type SceneBindings } from '../rays/queues.js';
-import { traceRadiance, type RadianceSettings, type VolumeBindings } from '../rays/radiance.js';
+import { openBatch } from '../rays/queues.js';
+import { traceRadiance, type Tracing } from '../rays/radiance.js';
 import type { DenoiseSettings } from '../screen/denoise.js';
 import type { Grid } from '../screen/screen.js';
 import { RATE_TILE, Reflections } from './lobe.gen.js';
 import { makeReflectionRays, surveyTiles } from './rays.gen.js';
 import { accumulateReflections } from './temporal.gen.js';
 
-export interface ReflectionSettings extends Omit<RadianceSettings, 'hasShortRays'> {
+export interface ReflectionSettings {
+  reflectionBounces: number;
+  rayBinning: boolean;
   /** Rays a frame for each pixel of the screen. */
   reflectionBudget: number;
   reflectionMaxRoughness: number;
@@ -35,12 +37,12 @@ export function reflectionRayCapacity([width, height]: Size, { reflectionBudget 
 
 export function reflectionLight(
   graph: Graph,
-  shared: SceneBindings & Queues,
-  volume: VolumeBindings,
+  tracing: Tracing,
   pixels: Grid,
   settings: ReflectionSettings,
   filter: DenoiseSettings,
 ): ReflectionLight {
+  const { shared, volume } = tracing;
   const { size } = pixels;
   const tiles: Size = [Math.ceil(size[0] / RATE_TILE), Math.ceil(size[1] / RATE_TILE)];
   const hasShortRays = Number.isFinite(settings.reflectionRayLength);
@@ -75,7 +77,11 @@ export function reflectionLight(
   };
   graph.pass('reflection rates', surveyTiles, [(tiles[0] * RATE_TILE) / 2, (tiles[1] * RATE_TILE) / 2], bindings);
   graph.pass('reflection rays', makeReflectionRays, size, bindings);
-  traceRadiance(graph, batch, volume, light.rayResults, { ...settings, hasShortRays });
+  traceRadiance(graph, batch, tracing, light.rayResults, {
+    hasShortRays,
+    binned: settings.rayBinning,
+    bounces: settings.reflectionBounces,
+  });
   graph.pass('reflection filter', accumulateReflections, size, bindings, pixels.constants);
   return light;
 }

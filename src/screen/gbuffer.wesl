@@ -4,7 +4,8 @@ import package::shading::surface::{Surface, depthOf, faceNormalOf, smoothNormalO
 
 var gbufferGeometry: texture_2d<u32>;
 var gbufferColor: texture_2d<u32>;
-// How far the point moved since the last frame in normalised device coordinates, and how much deeper it was.
+// How far the point moved since the last frame in normalised device coordinates, how much deeper it was,
+// and its opacity.
 var gbufferMotion: texture_2d<f32>;
 
 // The raster snaps vertices to 1/256 of a pixel, so its surfaces lie well within this many pixels of the traced ones.

@@ -5,6 +5,7 @@ import type { CameraDescription } from '../screen/view.js';
 import type { Settings } from '../settings.js';
 import { PrePass } from './pre-pass.js';
 import { SceneSync, type SyncedScene } from './scene-sync.js';
+import type { Survey } from './survey.js';
 import { TracedLighting } from './traced-lighting.js';
 
 /** A scene that changes all the time is never quite in the world: loading ends after this many rounds regardless. */
@@ -54,7 +55,7 @@ export class Bridge {
     const gbuffers = settings.reference
       ? {}
       : { opaque: this.#opaque.allocate(size), glass: survey.hasGlass ? this.#glass.allocate(size) : undefined };
-    const compiled = this.lighting.compile({ camera: describeCamera(this.#camera), size, ...gbuffers }, settings);
+    const compiled = this.lighting.compile({ ...this.#frameInput(size, survey), ...gbuffers }, settings);
     await Promise.all([compiled, this.#loadWorld(currentSettings)]);
   }
 
@@ -63,7 +64,7 @@ export class Bridge {
     const { survey, lights } = this.#updateWorld(settings);
     const { preExposure, lightOrder } = this.lighting.world;
     const size = this.#litSize(settings);
-    const input: FrameInput = { camera: describeCamera(this.#camera), size };
+    const input = this.#frameInput(size, survey);
     if (!settings.reference) {
       input.opaque = this.#opaque.render(this.#scene, this.#camera, size, survey, preExposure);
       if (survey.hasGlass) input.glass = this.#glass.render(this.#scene, this.#camera, size, survey, preExposure);
@@ -107,6 +108,10 @@ export class Bridge {
     const synced = this.#sync.update(scene, camera, settings.occludeAmbient);
     this.lighting.updateWorld(synced.description, describeCamera(camera), settings);
     return synced;
+  }
+
+  #frameInput(size: Size, { untraced, hasHidden }: Survey): FrameInput {
+    return { camera: describeCamera(this.#camera), size, hasUntraced: untraced.size > 0, hasHidden };
   }
 
   #pictureSize(): Size {

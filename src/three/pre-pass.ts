@@ -112,7 +112,7 @@ function makeOutputs(objectFlags: Node<'float'>, preExposure: Node<'float'>): MR
       emissive.mul(preExposure),
     );
   });
-  return mrt({ velocity: vec4(velocity, velocityViewZ, 0), geometry: geometry(), color: color() });
+  return mrt({ velocity: vec4(velocity, velocityViewZ, diffuseColor.a), geometry: geometry(), color: color() });
 }
 
 /** Rasterises a G-buffer with the scene's own materials: of the opaque surfaces, or of the nearest see-through ones. */

@@ -15,6 +15,8 @@ export interface Survey {
   skyDomes: Mesh[];
   indoorBoxes: number[][];
   hasGlass: boolean;
+  /** Some mesh is traced and not drawn. */
+  hasHidden: boolean;
   /** The first that a material has of its own. */
   envMap?: Texture;
 }
@@ -62,12 +64,14 @@ export function surveyScene(scene: Scene, camera: Camera): Survey {
     skyDomes: [],
     indoorBoxes: [],
     hasGlass: false,
+    hasHidden: false,
   };
   const unlit: Mesh[] = [];
 
   function noteMesh(mesh: Mesh, settings: InheritedSettings, isDrawn: boolean): void {
     const isTraced = settings.trace === 'always' || (settings.trace === 'auto' && isDrawn && isTraceable(mesh));
     if (isTraced) survey.traced.set(mesh, settings);
+    survey.hasHidden ||= isTraced && !isDrawn;
     if (!isDrawn) return;
     const lit = materialsOf(mesh).filter(takesLight);
     if (lit.length === 0 && settings.trace === 'auto' && !('isInstancedMesh' in mesh)) unlit.push(mesh);

@@ -26,8 +26,11 @@ function enclose(a: Sphere, b: Sphere): Sphere {
   return { center: [a.center[0] + t * step[0], a.center[1] + t * step[1], a.center[2] + t * step[2]], radius };
 }
 
+/** How many spheres of change the shaders take. */
+const MAX_CHANGED_PLACES = 16;
+
 /** At most `count` spheres that hold all of `spheres`. */
-export function mergeSpheres(spheres: readonly Sphere[], count: number): Sphere[] {
+function mergeSpheres(spheres: readonly Sphere[], count: number): Sphere[] {
   const merged: Sphere[] = [];
   for (const sphere of spheres) {
     if (!Number.isFinite(sphere.radius + lengthOf(sphere.center))) continue;
@@ -38,6 +41,15 @@ export function mergeSpheres(spheres: readonly Sphere[], count: number): Sphere[
     } else merged.push(sphere);
   }
   return merged;
+}
+
+/** `spheres` as the shaders take them. */
+export function changedPlaces(spheres: readonly Sphere[], origin: Vector): { placeCount: number; places: number[][] } {
+  const merged = mergeSpheres(spheres, MAX_CHANGED_PLACES);
+  const places = Array.from({ length: MAX_CHANGED_PLACES }, (_, i) =>
+    i < merged.length ? [...relativeTo(origin, merged[i].center), merged[i].radius] : [0, 0, 0, 0],
+  );
+  return { placeCount: merged.length, places };
 }
 
 /** Finds the instances that came, moved or went since the last frame. */

@@ -6,6 +6,7 @@ import package::bvh::traverse::{
 import package::materials::material::{materials, sampleMap};
 import package::shading::math::{FAR, maxOf};
 import package::shading::packing::unpackColor;
+import package::shading::random::{hash, unitFloats};
 import package::shading::surface::SURFACE_CHARACTER;
 import package::world::attributes::loadAttributes;
 import package::world::world::{DEFORMING_MASK_SHIFT, world};
@@ -16,6 +17,8 @@ const FIND_NEAREST = 0u;
 const FIND_ANY = 1u;
 // The nearest surface, glass included.
 const FIND_GLASS = 2u;
+// The nearest surface that scatters the ray: a blended one does so as often as it is opaque.
+const FIND_SCATTERING = 3u;
 // What lets less than this through counts as opaque.
 const MIN_TRANSMITTANCE = 0.01;
 
@@ -34,8 +37,8 @@ fn rayMask(purpose: u32, flags: u32) -> u32 {
   return purpose | select(purpose << DEFORMING_MASK_SHIFT, 0u, (flags & SURFACE_CHARACTER) != 0u);
 }
 
-// The share of light that passes the surface at `hit`.
-fn transmittanceAt(hit: Hit) -> vec3f {
+// The share of light that passes the surface at `hit`, and the share that its opaque part stops.
+fn transmittanceAt(hit: Hit) -> vec4f {
   let payload = hitPayload(hit);
   let triangle = hitTriangle(hit);
   let index = payload.x + triangle.part;
@@ -43,13 +46,13 @@ fn transmittanceAt(hit: Hit) -> vec3f {
   let color = vec4f(materials[index].baseColor, materials[index].opacity) * unpackColor(triangle.color)
     * sampleMap(materials[index].colorMap, uv, 0.0);
   if (materials[index].alphaCutoff > 0.0 && color.a <= materials[index].alphaCutoff) {
-    return vec3f(1.0);
+    return vec4f(1.0, 1.0, 1.0, 0.0);
   }
   let coverage = select(1.0, saturate(color.a), materials[index].blended != 0u);
   let tint = saturate(color.rgb * unpackColor(payload.z).rgb);
   // Blended glass has no tint of its own for what passes, so it takes its colour as far as it is opaque.
-  return (1.0 - coverage) * mix(vec3f(1.0), tint, coverage)
-    + coverage * materials[index].transmission * (1.0 - materials[index].metalness) * tint;
+  let clear = materials[index].transmission * (1.0 - materials[index].metalness);
+  return vec4f((1.0 - coverage) * mix(vec3f(1.0), tint, coverage) + coverage * clear * tint, coverage * (1.0 - clear));
 }
 
 fn traceWorld(ray: Ray, find: u32) -> Traced {
@@ -63,7 +66,12 @@ fn traceWorld(ray: Ray, find: u32) -> Traced {
       var passing = vec3f(0.0);
       // Past the cap, leaves count as solid: a ray that has met that many is unlikely to get out.
       if (tests < world.maxAlphaTests) {
-        passing = transmittanceAt(candidate);
+        let share = transmittanceAt(candidate);
+        passing = share.rgb;
+        if (find == FIND_SCATTERING && share.a > 0.0) {
+          let draw = unitFloats(vec2u(hash(bitcast<u32>(ray.direction.x + candidate.barycentrics.x)))).x;
+          passing = select(saturate(passing / (1.0 - share.a)), vec3f(0.0), draw < share.a);
+        }
       }
       tests++;
       let isHole = all(passing == vec3f(1.0));

@@ -27,6 +27,8 @@ export interface WorldChanges {
   places: Sphere[];
   /** A light object or an emitter did. */
   lights: boolean;
+  /** The origin moved. */
+  rebased: boolean;
   anything: boolean;
 }
 
@@ -48,7 +50,7 @@ export class World {
   origin: Vector = [0, 0, 0];
   preExposure = 1;
   lightOrder: LightOrder = { lights: [], sunCount: 0, keyLightCount: 0 };
-  changes: WorldChanges = { places: [], lights: false, anything: false };
+  changes: WorldChanges = { places: [], lights: false, rebased: false, anything: false };
   indoorBoxes: WorldDescription['indoorBoxes'] = [];
   readonly accelerator: Accelerator;
   readonly #device: GPUDevice;
@@ -136,7 +138,7 @@ export class World {
     const skyChanged = this.#sky.update(scene.sky.environment);
     const restChanged = this.#store('world', packStructs(WorldUniform, [this.#uniform(scene, settings)]));
     const anything = lights || skyChanged || restChanged || relaid || places.length > 0;
-    this.changes = { places, lights: lights || skyChanged, anything };
+    this.changes = { places, lights: lights || skyChanged, rebased, anything };
   }
 
   dispose(): void {
