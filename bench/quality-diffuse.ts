@@ -90,7 +90,7 @@ async function* torch({ start, scene, camera, sun, ahead, right }: Stage): Async
   sun.visible = false;
   scene.add(light);
   carry(0);
-  const rig = await start();
+  const rig = await start({ antialias: false });
   await rig.settle();
   const moving = shrink(await rig.frames(60, carry), 80).data;
   const now = shrink(await rig.settle(), 80).data;
@@ -128,7 +128,7 @@ async function* trail({ start, scene, camera, ahead, right }: Stage): AsyncGener
       .setY(camera.position.y - 1);
   scene.add(crate);
   push(0);
-  const rig = await start();
+  const rig = await start({ antialias: false });
   await rig.settle();
   const moving = await rig.frames(60, push);
   const settled = await rig.settle();

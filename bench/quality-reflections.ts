@@ -7,8 +7,12 @@ import {
   Mesh,
   MeshBasicMaterial,
   MeshStandardMaterial,
+  PerspectiveCamera,
+  PlaneGeometry,
+  Scene,
+  Vector3,
+  type WebGPURenderer,
 } from 'three/webgpu';
-import { PerspectiveCamera, PlaneGeometry, Scene, Vector3, type WebGPURenderer } from 'three/webgpu';
 import type { RTGIOptions } from '../src/index.js';
 import { differences, error, flicker, mean, Rig, shrink, type Figure, type LinearImage } from './rig.js';
 
@@ -48,28 +52,33 @@ function edgeWall(height: number): Mesh[] {
   });
 }
 
-/** The width of the edge in `channel`, in pixels, over a window of the image: 4 times the sum of p (1 - p). */
-function edgeWidth({ width, data }: LinearImage, channel: number, xs: number[], ys: number[]): number {
-  const [along, across] = channel === 0 ? [xs, ys] : [ys, xs];
+/** The share of the light in `channel` at each step across its edge, averaged along the edge. */
+function edgeProfile({ width, data }: LinearImage, channel: number, xs: number[], ys: number[]): number[] {
+  const [across, along] = channel === 0 ? [xs, ys] : [ys, xs];
   const sum = (a: number, c: number): number =>
-    mean(across.map((b) => data[3 * (channel === 0 ? b * width + a : a * width + b) + c]));
+    mean(along.map((b) => data[3 * (channel === 0 ? b * width + a : a * width + b) + c]));
+  return across.map((a) => Math.min(1, sum(a, channel) / sum(a, 2)));
+}
+
+/** In pixels: the width of the logistic curve with the same area in its tails, or its slope if they are out of view. */
+function edgeWidth(profile: number[], isWide: boolean): number {
+  const half = profile.length >> 1;
+  if (isWide) return half / Math.abs(mean(profile.slice(0, half)) - mean(profile.slice(half)));
   // A pixel's own width is part of any edge.
-  return (
-    1 + 4 * along.map((a) => Math.min(1, sum(a, channel) / sum(a, 2))).reduce((total, p) => total + p * (1 - p), 0)
-  );
+  return 1 + 4 * profile.reduce((total, p) => total + p * (1 - p), 0);
 }
 
 const range = (center: number, half: number): number[] =>
-  Array.from({ length: 2 * Math.round(half) }, (_, i) => Math.round(center) - Math.round(half) + i);
+  Array.from({ length: 2 * Math.floor(half) }, (_, i) => Math.floor(center) - Math.floor(half) + i);
 
-function edgeFigures(image: LinearImage): { across: number; along: number; energy: number } {
+function edgeFigures(image: LinearImage, isWide = false): { across: number; along: number; energy: number } {
   const { width, height, data } = image;
   const blues = range(height / 2, height / 8).flatMap((y) =>
     range(width / 2, width / 4).map((x) => data[3 * (y * width + x) + 2]),
   );
   return {
-    across: edgeWidth(image, 0, range(width / 2, width / 2), range(height / 2, height / 40)),
-    along: edgeWidth(image, 1, range(width / 2, width / 16), range(height / 2, height / 2)),
+    across: edgeWidth(edgeProfile(image, 0, range(width / 2, width / 2), range(height / 2, height / 40)), isWide),
+    along: edgeWidth(edgeProfile(image, 1, range(width / 2, width / 16), range(height / 2, height / 2)), isWide),
     energy: mean(blues),
   };
 }
@@ -88,8 +97,8 @@ async function* blur(start: Start): AsyncGenerator<Figure> {
     const rig = await start(scene, camera, { antialias: false });
     for (const roughness of ROUGHNESSES) {
       floor.material.roughness = roughness;
-      const ours = edgeFigures(await rig.settle());
-      const truth = edgeFigures(await rig.reference(REFERENCE_SAMPLES));
+      const ours = edgeFigures(await rig.settle(), roughness > 0.3);
+      const truth = edgeFigures(await rig.reference(REFERENCE_SAMPLES), roughness > 0.3);
       const off = (key: keyof typeof ours): number => Math.abs(ours[key] / truth[key] - 1);
       const widths = (['across', 'along'] as const)
         .map((key) => `${ours[key].toFixed(1)} for ${truth[key].toFixed(1)}`)

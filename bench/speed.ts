@@ -1,0 +1,45 @@
+// npm run bench -- speed [--size WxH] [--options JSON] VIEW.json [scaling]
+import { Vector2 } from 'three/webgpu';
+import { Capture } from '../src/node/capture.js';
+import { loadView } from '../src/node/view.js';
+import { openBench } from './arguments.js';
+import { measurePlain, measureSpeed, multiplyTriangles, type Stage } from './speed-measures.js';
+
+const ms = (value: number): string => `${value.toFixed(2)} ms`;
+
+export async function run(args: string[]): Promise<void> {
+  const { renderer, names, options, dispose } = await openBench(args, '1920x1080');
+  if (names.length === 0) throw new Error('Name a view file');
+  const stage: Stage = {
+    ...(await loadView(names[0], renderer)),
+    renderer,
+    drawer: (output) => new Capture(renderer, output),
+  };
+  const plainMs = await measurePlain(stage);
+  const speed = await measureSpeed(stage, options);
+  for (const pass of speed.passes) console.log(`  ${pass.name.padEnd(28)}${ms(pass.ms)}`);
+  console.log(
+    `lighting: ${ms(speed.lightingMs)}; slowest frame ${(speed.slowestMs / speed.lightingMs).toFixed(2)} times that`,
+  );
+  console.log(`main thread: ${ms(speed.mainThreadMs - plainMs)} over a plain frame's ${ms(plainMs)}`);
+  console.log(`rays: ${JSON.stringify(speed.rays)}; memory: ${(speed.memoryBytes / 1e6).toFixed(0)} MB`);
+  console.log(
+    `first lit frame: ${speed.firstFrameMs.toFixed(0)} ms; longest task ${speed.longestTaskMs.toFixed(0)} ms`,
+  );
+
+  if (names.includes('scaling')) {
+    const compare = async (name: string, more = {}): Promise<void> => {
+      const { lightingMs } = await measureSpeed(stage, { ...options, ...more });
+      console.log(`${name}: ${ms(lightingMs)}, ${(lightingMs / speed.lightingMs).toFixed(2)} times`);
+    };
+    await compare('low', { quality: 'low' });
+    await compare('high', { quality: 'high' });
+    const { width, height } = renderer.getSize(new Vector2());
+    renderer.setSize(2 * width, 2 * height);
+    await compare('four times the pixels');
+    renderer.setSize(width, height);
+    multiplyTriangles(stage.scene, 10);
+    await compare('ten times the triangles');
+  }
+  await dispose();
+}
