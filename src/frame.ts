@@ -1,8 +1,11 @@
 import { lightLayer, type LitLayer } from './compose/layer.js';
 import { debugImage } from './debug/debug.js';
+import { Governor } from './governor.js';
 import { Graph } from './gpu/graph.js';
 import type { Size } from './gpu/resources.js';
 import type { PassTime } from './gpu/timer.js';
+import type { ParticleScene } from './particles/description.js';
+import { Particles } from './particles/particles.js';
 import { probeRayCapacity, Probes } from './probes/probes.js';
 import { makeQueues, maxBatchRays, readRayCounts, type RayCounts } from './rays/queues.js';
 import { makeDepthPyramid, onScreenBindings } from './rays/screen-trace.js';
@@ -43,19 +46,23 @@ const GLASS_STRIDE_FACTOR = 2;
 /** The lighting of one view of one world, on plain WebGPU. */
 export class Lighting {
   readonly world: World;
+  readonly particles: Particles;
   readonly stillness = new Stillness();
+  readonly governor = new Governor();
   readonly #graph: Graph;
+  #isMeasuring = false;
   #probes = new Probes();
   #previousCamera: CameraDescription | undefined;
   #rayTotals: GPUBuffer | undefined;
 
   constructor(device: GPUDevice) {
     this.world = new World(device);
+    this.particles = new Particles(device);
     this.#graph = new Graph(device);
   }
 
   get bytes(): number {
-    return this.world.bytes + this.#graph.bytes;
+    return this.world.bytes + this.particles.bytes + this.#graph.bytes;
   }
 
   /** The most pixels that can be lit within the device's limits. */
@@ -65,17 +72,24 @@ export class Lighting {
   }
 
   /** The first half of a frame. The G-buffer's emission is scaled by the pre-exposure that this settles. */
-  updateWorld(scene: WorldDescription, camera: CameraDescription, settings: Settings): void {
+  updateWorld(
+    scene: WorldDescription & { particles?: ParticleScene },
+    camera: CameraDescription,
+    settings: Settings,
+  ): void {
     const { preExposure } = this.world;
     this.world.update(scene, { position: positionOf(camera), near: camera.near }, settings);
+    this.particles.update(scene.particles, this.world);
     if (this.world.preExposure !== preExposure) this.reset();
   }
 
   render(input: FrameInput, settings: Settings): FrameOutput {
     this.stillness.note(this.world.changes.anything, input.camera, input.size);
+    // The path tracer shows no particles, so they do not restart its picture.
+    if (input.opaque && this.particles.stillFrames === 0) this.stillness.pictureFrames = 0;
     this.#graph.timing = settings.timing;
     const output = this.#declare(input, settings);
-    this.#graph.submit();
+    this.#submit(settings);
     this.#previousCamera = input.camera;
     return output;
   }
@@ -105,6 +119,18 @@ export class Lighting {
   dispose(): void {
     this.#graph.dispose();
     this.world.dispose();
+    this.particles.dispose();
+  }
+
+  #submit({ targetMs, reference }: Settings): void {
+    if (targetMs === null || reference || this.#isMeasuring) return this.#graph.submit();
+    this.#isMeasuring = true;
+    this.#graph
+      .submitMeasured()
+      .then((ms) => this.governor.note(ms, targetMs))
+      // It fails only when the device is lost, which the application hears of from its renderer.
+      .catch(() => {})
+      .finally(() => (this.#isMeasuring = false));
   }
 
   #declare(input: FrameInput, settings: Settings): FrameOutput {
@@ -149,6 +175,7 @@ export class Lighting {
           ...settings,
           reflectionBudget: reflectionShare * settings.reflectionBudget,
           diffuseStride: strideFactor * settings.diffuseStride,
+          particles: this.particles,
           horizonOcclusion: Boolean(input.hasUntraced) && !screen,
         },
         stillness.filterSettings(settings),

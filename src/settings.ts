@@ -13,6 +13,8 @@ export interface Settings {
   reference: boolean;
   /** Times each pass on the GPU, for `stats()`. */
   timing: boolean;
+  /** The GPU time to hold, by tracing less than the other options ask for. 8 in a browser, and `null`, off, in Node. */
+  targetMs: number | null;
   /** The same scene and seed give the same noise. */
   seed: number;
   /** three's temporal anti-aliasing, or none. */
@@ -78,6 +80,7 @@ const BALANCED: Settings = {
   debug: null,
   reference: false,
   timing: false,
+  targetMs: 'document' in globalThis || 'importScripts' in globalThis ? 8 : null,
   seed: 0,
   antialias: true,
   intensity: 1,
@@ -88,14 +91,14 @@ const BALANCED: Settings = {
   occlusion: 0,
   historyFrames: 128,
   filterLevels: 4,
-  fireflyLimit: 50,
+  fireflyLimit: 1000,
   keyLights: 2,
   probeBudget: 1024,
   probeDensity: 10,
   probeVisibility: 'traced',
   probeOcclusion: 0,
   reflectionBudget: 0.25,
-  reflectionBounces: 1,
+  reflectionBounces: 2,
   reflectionMaxRoughness: 0.55,
   reflectionRayLength: Infinity,
   reflectionTailCut: 0,
@@ -117,6 +120,7 @@ const PRESETS: Record<Quality, Partial<Settings>> = {
     keyLights: 1,
     probeBudget: 512,
     reflectionBudget: 0.1,
+    reflectionBounces: 1,
     reflectionMaxRoughness: 0.4,
     screenTrace: false,
     alphaTests: 12,
@@ -128,7 +132,7 @@ const PRESETS: Record<Quality, Partial<Settings>> = {
     filterLevels: 5,
     probeBudget: 2048,
     reflectionBudget: 1,
-    reflectionBounces: 2,
+    reflectionBounces: 3,
     atlasMegabytes: 160,
   },
 };
@@ -157,6 +161,10 @@ const RULES: Record<keyof Settings, Rule> = {
   debug: oneOf(null, ...DEBUG_VIEWS),
   reference: flag,
   timing: flag,
+  targetMs: {
+    expected: 'a number over 0, or null',
+    accepts: (value) => value === null || (typeof value === 'number' && value > 0),
+  },
   seed: integer(0, 2 ** 32 - 1),
   antialias: flag,
   intensity: number(0, 100),

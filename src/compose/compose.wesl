@@ -9,7 +9,7 @@ import package::screen::upsample::{upsampleAt, upsampled};
 import package::screen::view::{isInside, toEyeAt, view};
 import package::shading::math::{safeRadiance, square};
 import package::shading::surface::takesLight;
-import package::world::world::world;
+import package::world::world::{unoccludedRadiance, world};
 
 struct Compose { // @host
   // How much short rays darken the diffuse light, beyond what is physical.
@@ -46,7 +46,7 @@ fn lightAt(pixel: vec2i, geometry: vec4u) -> vec4u {
   if (world.lightCount > world.keyLightCount) {
     lamps = upsampled(lampShadows, upsample);
   }
-  let fill = world.unoccludedRadiance;
+  let fill = unoccludedRadiance(surface.normal);
   return packLight(safeRadiance(compose.intensity * diffuse + fill), safeRadiance(specular + fill), keys, lamps);
 }
 

@@ -3,7 +3,7 @@ import type { Graph } from '../gpu/graph.js';
 import type { Tracing } from '../rays/radiance.js';
 import { reflectionLight, type ReflectionLight, type ReflectionSettings } from '../reflections/reflections.js';
 import type { DenoiseSettings } from '../screen/denoise.js';
-import { makeGrid, type Grid } from '../screen/screen.js';
+import { makeGrid, sizeOf, type Grid } from '../screen/screen.js';
 import { keyShadows, lampShadows } from '../shadows/shadows.js';
 import type { LightOrder } from '../world/lights.js';
 import { Compose, composeLight } from './compose.gen.js';
@@ -23,12 +23,14 @@ export interface LitLayer {
 /** All the light of one G-buffer's pixels. */
 export function lightLayer(
   graph: Graph,
-  tracing: Tracing,
+  frame: Omit<Tracing, 'pastLight'>,
   lights: LightOrder,
   settings: LayerSettings,
   filter: DenoiseSettings,
 ): LitLayer {
-  const { shared } = tracing;
+  const { shared } = frame;
+  const light = graph.texture('light', 'rgba32uint', sizeOf(shared.gbufferGeometry));
+  const tracing = { ...frame, pastLight: light };
   const pixels = makeGrid(graph, shared, 1);
   const cells = settings.diffuseStride === 1 ? pixels : makeGrid(graph, shared, settings.diffuseStride);
   const keys = keyShadows(graph, shared, pixels, lights, filter);
@@ -36,7 +38,6 @@ export function lightLayer(
   const diffuse = diffuseLight(graph, tracing, cells, settings, filter);
   const reflections = reflectionLight(graph, tracing, pixels, settings, filter);
 
-  const light = graph.texture('light', 'rgba32uint', pixels.size);
   const unused = graph.texture('no shadows', 'rgba16float', [1, 1]);
   const signals = {
     keyShadows: keys ?? unused,

@@ -28,7 +28,7 @@ export function diffuseLight(
   const { shared, volume } = tracing;
   const { size, constants } = grid;
   const hasShortRays = Number.isFinite(settings.diffuseRayLength);
-  const batch = openBatch(graph, 'diffuse', size[0] * size[1], shared);
+  const batch = openBatch(graph, 'diffuse', size[0] * size[1], shared, constants.STRIDE);
   const rayResults = graph.texture('diffuse rays', 'rg32uint', size);
   const raw = {
     signal: graph.texture('diffuse raw', 'rgba16float', size),

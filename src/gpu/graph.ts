@@ -41,6 +41,8 @@ export class Graph {
   readonly device: GPUDevice;
   /** Frames submitted since the last reset. */
   frame = 0;
+  /** Whether to time each pass, where the device can. */
+  timing = false;
   readonly #resources: Resources;
   readonly #bindGroups: BindGroups;
   #dispatches: Dispatch[] = [];
@@ -52,16 +54,6 @@ export class Graph {
     this.device = device;
     this.#resources = new Resources(device);
     this.#bindGroups = new BindGroups(device);
-  }
-
-  /** Times each pass from now on, where the device can. */
-  set timing(enabled: boolean) {
-    if (enabled && this.device.features.has('timestamp-query')) {
-      this.#timer ??= new PassTimer(this.device);
-    } else {
-      this.#timer?.dispose();
-      this.#timer = undefined;
-    }
   }
 
   get bytes(): number {
@@ -138,13 +130,14 @@ export class Graph {
   submit(): void {
     const encoder = this.device.createCommandEncoder({ label: 'rtgi' });
     for (const buffer of this.#clears) encoder.clearBuffer(buffer);
-    this.#timer?.beginFrame();
+    const timer = this.#timed ? (this.#timer ??= new PassTimer(this.device)) : undefined;
+    timer?.beginFrame();
     let pass: GPUComputePassEncoder | undefined;
     for (const { name, pipeline, group, workgroups } of this.#dispatches) {
       // Timestamps belong to a whole pass, so timed dispatches cannot share one.
-      if (!pass || this.#timer) {
+      if (!pass || timer) {
         pass?.end();
-        pass = encoder.beginComputePass({ label: name, timestampWrites: this.#timer?.time(name) });
+        pass = encoder.beginComputePass({ label: name, timestampWrites: timer?.time(name) });
       }
       pass.setPipeline(pipeline.compiled);
       pass.setBindGroup(0, group);
@@ -152,7 +145,7 @@ export class Graph {
       else pass.dispatchWorkgroups(workgroups[0], workgroups[1]);
     }
     pass?.end();
-    this.#timer?.endFrame(encoder);
+    timer?.endFrame(encoder);
     this.device.queue.submit([encoder.finish()]);
     this.#dispatches = [];
     this.#clears = [];
@@ -162,7 +155,24 @@ export class Graph {
 
   /** The last frame's GPU times; none unless `timing` is on and the device has timestamp queries. */
   async times(): Promise<PassTime[]> {
-    return (await this.#timer?.read()) ?? [];
+    return this.#timed && this.#timer ? this.#timer.read() : [];
+  }
+
+  /** Submits, and resolves to the frame's GPU time. Without timestamp queries that is how long the queue took. */
+  async submitMeasured(): Promise<number> {
+    const { queue } = this.device;
+    const started = queue.onSubmittedWorkDone().then(() => performance.now());
+    const { timing } = this;
+    this.timing = true;
+    this.submit();
+    const passes = this.times();
+    this.timing = timing;
+    const [start, end, times] = await Promise.all([
+      started,
+      queue.onSubmittedWorkDone().then(() => performance.now()),
+      passes,
+    ]);
+    return times.length > 0 ? times.reduce((sum, { ms }) => sum + ms, 0) : end - start;
   }
 
   /** Forgets all history: the next frame gets new, zeroed resources. */
@@ -174,6 +184,11 @@ export class Graph {
 
   dispose(): void {
     this.reset();
-    this.timing = false;
+    this.#timer?.dispose();
+    this.#timer = undefined;
+  }
+
+  get #timed(): boolean {
+    return this.timing && this.device.features.has('timestamp-query');
   }
 }

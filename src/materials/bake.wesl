@@ -3,7 +3,7 @@
 
 struct Bake { // @host
   layer: u32,
-  // What an alpha map's green channel counts for: 0 or 1.
+  // What an alpha map's red channel counts for: 0 or 1.
   alphaMapWeight: f32,
   colorMapWeight: f32,
 }
@@ -36,7 +36,7 @@ fn bakeLayer(@builtin(global_invocation_id) id: vec3u) {
     return;
   }
   let color = mix(vec4f(1.0), boxSample(bakeSource, id.xy, f32(size)), bake.colorMapWeight);
-  let alpha = mix(1.0, boxSample(bakeAlphaSource, id.xy, f32(size)).g, bake.alphaMapWeight);
+  let alpha = mix(1.0, boxSample(bakeAlphaSource, id.xy, f32(size)).r, bake.alphaMapWeight);
   textureStore(atlasLevel, id.xy, bake.layer, vec4f(sqrt(color.rgb), color.a * alpha));
 }
 

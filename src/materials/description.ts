@@ -35,7 +35,7 @@ export interface MaterialDescription {
   /** It gives off its base colour and reflects nothing. */
   unlit: boolean;
   colorMap?: SourceTexture;
-  /** Read from green. It lies where the colour map does. */
+  /** Read from red, as three's WebGPU materials do. It lies where the colour map does. */
   alphaMap?: SourceTexture;
   colorPlacement?: MapPlacement;
   emissionMap?: SourceTexture;

@@ -60,7 +60,7 @@ export class MaterialRecords {
     const emission = emissionMap.layer === NO_LAYER ? this.meanEmission(material) : material.emission;
     return {
       baseColor,
-      opacity: material.opacity * color[3] * (unmapped ? averages.of(material.alphaMap).plain[1] : 1),
+      opacity: material.opacity * color[3] * (unmapped ? averages.of(material.alphaMap).plain[0] : 1),
       emission: material.unlit ? baseColor : emission,
       emitterDensity,
       metalness: material.metalness * averages.of(material.metalnessMap).plain[2],

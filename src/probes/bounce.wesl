@@ -10,7 +10,7 @@ import package::shading::packing::{directionFromEqualArea, directionFromOctahedr
 import package::volume::grid::{
   PROBE_FULL, PROBE_OFF, PROBE_ROUGH, PROBE_SIDE, PROBE_TEXELS, mapTaps, probeIrradiance, probes
 };
-import package::volume::lookup::{OPEN_SKY, isProbe};
+import package::volume::lookup::OPEN_SKY;
 import package::world::lights::lights;
 import package::world::sky::gatheredSky;
 import package::world::world::world;
@@ -24,8 +24,8 @@ const MAX_MOMENT_DISTANCE = 2.5;
 
 fn linkedIrradiance(probe: u32, link: u32, normal: vec3f) -> vec3f {
   var source = link & LINK_PROBE;
-  if (!isProbe(source)) {
-    return select(vec3f(0.0), gatheredSky(normal), source == OPEN_SKY);
+  if (source == OPEN_SKY) {
+    return gatheredSky(normal);
   }
   let wanted = probes[probe].wantedFrame - WANT_DECAY_FRAMES;
   let isBroken = linkTo(source) != (link & LINK_SOURCE);

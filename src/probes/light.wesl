@@ -8,7 +8,7 @@ import package::shading::math::PI;
 import package::shading::packing::{directionFromOctahedral, packDirection, packRadiance, unpackDirection};
 import package::shading::random::seedRandom;
 import package::volume::grid::{probePosition, probeSpacing, probes};
-import package::volume::lookup::{findProbe, isProbe, makeQuery};
+import package::volume::lookup::{NO_PROBE, findLink, isProbe, makeQuery};
 
 // The cached distance is good to 1 part in 1,000, so the point is taken this far short of it, in the open.
 const SHORT_OF_HIT = 0.998;
@@ -30,9 +30,10 @@ fn lightCachedHit(index: u32, position: vec3f, normal: vec3f) {
   probeRays[index].albedo = (probeRays[index].albedo & 0xffffffu) | select(0u, 0xff000000u, isSunlit);
 }
 
+// A job's first PROBE_RAYS threads cast shadow rays and the next as many make links, so neither waits for the other.
 @compute @workgroup_size(64)
 fn lightProbes(@builtin(global_invocation_id) id: vec3u) {
-  let job = jobAt(id.x / PROBE_RAYS);
+  let job = jobAt(id.x / (2u * PROBE_RAYS));
   let probe = job & 0xffffu;
   let ray = id.x % PROBE_RAYS;
   if (job == 0u || ray >= probes[probe].rayCount) {
@@ -51,12 +52,16 @@ fn lightProbes(@builtin(global_invocation_id) id: vec3u) {
   let position = probePosition(probe) + path;
   let normal = directionFromOctahedral(unpack4x8snorm(cached.shape).xy);
   seedRandom(vec2u(probeRaySeed(probe, ray)), 0u);
-  lightCachedHit(index, position, normal);
-
+  if ((id.x & PROBE_RAYS) == 0u) {
+    lightCachedHit(index, position, normal);
+    return;
+  }
   let source = cached.link & LINK_PROBE;
   if (job - probe != JOB_RELIGHT || !isProbe(source) || linkTo(source) != (cached.link & LINK_SOURCE)) {
     seedRandom(vec2u(probeRaySeed(probe, ray)), 1u);
-    let found = findProbe(makeQuery(position, normal, -path, true)).probe;
+    var found = findLink(makeQuery(position, normal, -path, true));
+    // The probe itself sees the hit, so its own light cannot leak.
+    found = select(found, probe, found == NO_PROBE);
     probeRays[index].link = (cached.link & ~LINK_SOURCE) | select(found, linkTo(found), isProbe(found));
   }
 }

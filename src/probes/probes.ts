@@ -5,7 +5,6 @@ import { updateSunMap } from '../rays/sun-map.js';
 import { Probe, PROBE_COUNT, PROBE_EPOCH, PROBE_TEXELS, ProbeGrid } from '../volume/grid.gen.js';
 import { indoorVolumesUniform } from '../volume/regions.js';
 import { IndoorVolumes } from '../volume/regions.gen.js';
-import { changedPlaces } from '../world/changes.js';
 import { lengthOf, relativeTo, type Vector } from '../world/description.js';
 import type { World } from '../world/world.js';
 import { bounceProbes } from './bounce.gen.js';
@@ -72,7 +71,13 @@ export class Probes {
     graph.pass('probe cache', cacheProbeRays, batch.capacity, bindings);
     closeBatch(graph, batch);
     const sunMap = updateSunMap(graph, world, volume.probeGrid, settings.sunMap);
-    graph.pass('probe light', lightProbes, budget * PROBE_RAYS, { ...bindings, ...sunMap.bindings }, sunMap.constants);
+    graph.pass(
+      'probe light',
+      lightProbes,
+      2 * budget * PROBE_RAYS,
+      { ...bindings, ...sunMap.bindings },
+      sunMap.constants,
+    );
     graph.pass('probe bounce', bounceProbes, PROBE_COUNT * PROBE_TEXELS, bindings);
     return { volume, sunMap };
   }
@@ -91,7 +96,7 @@ export class Probes {
     };
   }
 
-  #work({ changes, origin }: World, now: number, budget: number): ProbeWork {
+  #work({ changes }: World, now: number, budget: number): ProbeWork {
     if (changes.lights) this.#lightFrame = now;
     if (changes.places.length > 0) this.#geometryFrame = now;
     if (changes.anything) this.#changeFrame = now;
@@ -101,7 +106,6 @@ export class Probes {
       lightFrame: this.#lightFrame,
       geometryFrame: this.#geometryFrame,
       bounceInterval: now - this.#changeFrame < BUSY_FRAMES ? 1 : IDLE_BOUNCE_INTERVAL,
-      ...changedPlaces(changes.places, origin),
     };
   }
 }

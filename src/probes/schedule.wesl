@@ -6,6 +6,7 @@ import package::volume::grid::{
   probeIndexIn, probePosition, probeSpacing, probes
 };
 import package::volume::regions::isIndoors;
+import package::world::changes::changes;
 
 // Of what new probes leave. A full trace costs about three relightings.
 const FULL_TRACE_SHARE = 0.2;
@@ -39,8 +40,8 @@ fn claimCell(probe: u32, cell: vec3i, level: i32) {
 
 fn noteDisturbance(probe: u32) {
   let position = probePosition(probe);
-  for (var i = 0u; i < probeWork.placeCount; i++) {
-    let place = probeWork.places[i];
+  for (var i = 0u; i < changes.count; i++) {
+    let place = changes.places[i].sphere;
     if (distance(position, place.xyz) < DISTURBED_RADII * place.w + probeSpacing(probe)) {
       probes[probe].disturbedFrame = probeWork.now;
     }

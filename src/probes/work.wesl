@@ -20,9 +20,6 @@ struct ProbeWork { // @host
   budget: u32,
   // Every probe in use takes another bounce once in this many frames.
   bounceInterval: u32,
-  placeCount: u32,
-  // Spheres around what changed in this frame.
-  places: array<vec4f, 16>,
 }
 
 // What one of a probe's rays found. The sun and the sky are kept out of it, and put in at each bounce, so that

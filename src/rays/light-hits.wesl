@@ -1,7 +1,7 @@
 import package::bvh::traverse::{HIT_MISS, Ray};
 import package::gpu::dispatch::{LINEAR_GROUP, linearIndex};
 import package::rays::queue::{FATE_WORLD_HIT, RayHit, batch, cellOfOwner, hitQueue, storeResult, unpackHit};
-import package::rays::shade::{glossyRadiance, matteRadiance};
+import package::rays::shade::{glossyRadiance, matteRadiance, pixelLevelOf};
 import package::screen::view::{pixelWidthAt, project, view};
 import package::shading::brdf::{ggxAlpha, lobeAlbedos};
 import package::shading::math::{FAR, keptAbove, luminance, safeRadiance};
@@ -14,7 +14,7 @@ import package::world::world::{MASK_SEEN, fogShare, world};
 
 override REFLECTION_BOUNCES = 1;
 // A hit that is rougher, or reflects less, takes its reflection from the probes.
-const MAX_BOUNCE_ROUGHNESS = 0.4;
+const MAX_BOUNCE_ROUGHNESS = 0.35;
 const MIN_BOUNCE_ALBEDO = 0.2;
 
 fn takeHit(index: u32) -> RayHit {
@@ -27,12 +27,12 @@ fn lightMatteHits(@builtin(global_invocation_id) id: vec3u, @builtin(num_workgro
   let index = linearIndex(id, groups);
   if (index < atomicLoad(&hitQueue.count)) {
     let hit = takeHit(index);
-    storeResult(hitQueue.items[index].owner, safeRadiance(hit.transmittance * matteRadiance(hit)), hit.distance, hit.fate);
+    storeResult(hitQueue.items[index].owner, safeRadiance(hit.transmittance * matteRadiance(hit, pixelLevelOf(hitQueue.items[index].owner))), hit.distance, hit.fate);
   }
 }
 
 // `depth` is how far the path had come from the camera when it set out for `first`.
-fn followReflection(first: RayHit, depth: f32) -> vec3f {
+fn followReflection(first: RayHit, depth: f32, pixelLevel: f32) -> vec3f {
   var hit = first;
   var travelled = depth;
   var throughput = vec3f(1.0);
@@ -44,8 +44,8 @@ fn followReflection(first: RayHit, depth: f32) -> vec3f {
     throughput *= (1.0 - fog) * hit.transmittance;
     let surface = hit.surface;
     let albedo = lobeAlbedos(surface, -hit.direction).specular;
-    let goesOn = bounce < REFLECTION_BOUNCES && surface.roughness < MAX_BOUNCE_ROUGHNESS && luminance(albedo) > MIN_BOUNCE_ALBEDO;
-    radiance += throughput * glossyRadiance(hit, !goesOn);
+    let goesOn = bounce < REFLECTION_BOUNCES && hit.isSharp && surface.roughness < MAX_BOUNCE_ROUGHNESS && luminance(albedo) > MIN_BOUNCE_ALBEDO;
+    radiance += throughput * glossyRadiance(hit, pixelLevel, !goesOn);
     if (!goesOn) {
       break;
     }
@@ -60,7 +60,7 @@ fn followReflection(first: RayHit, depth: f32) -> vec3f {
     }
     let distance = traced.hit.distance;
     let point = resolveHit(ray, traced.hit, pixelWidthAt(travelled + distance) + alpha * distance);
-    hit = RayHit(point.surface, point.position, ray.direction, distance, traced.transmittance, FATE_WORLD_HIT, false);
+    hit = RayHit(point.surface, point.position, ray.direction, distance, traced.transmittance, FATE_WORLD_HIT, false, true);
   }
   return radiance;
 }
@@ -71,6 +71,6 @@ fn lightGlossyHits(@builtin(global_invocation_id) id: vec3u, @builtin(num_workgr
   if (index < atomicLoad(&hitQueue.count)) {
     let hit = takeHit(index);
     let depth = project(view.pixel_from_world, hit.position - hit.distance * hit.direction).z;
-    storeResult(hitQueue.items[index].owner, safeRadiance(followReflection(hit, depth)), hit.distance, hit.fate);
+    storeResult(hitQueue.items[index].owner, safeRadiance(followReflection(hit, depth, pixelLevelOf(hitQueue.items[index].owner))), hit.distance, hit.fate);
   }
 }

@@ -15,6 +15,8 @@ struct Batch { // @host
   kind: u32,
   // Rays past this many are refused.
   capacity: u32,
+  // Pixels between the cells that own its rays.
+  stride: u32,
 }
 
 struct QueuedRay { // @host
@@ -33,6 +35,11 @@ fn makeRay(origin: vec3f, owner: u32, direction: vec3f, maxDistance: f32, spread
   return QueuedRay(origin, owner, packDirection(direction), maxDistance, 0.0, (bitcast<u32>(spread) & ~255u) | flags);
 }
 
+// Whether the ray shows what it hits in any detail: its roughness is under about 0.3.
+fn isSharp(ray: QueuedRay) -> bool {
+  return spreadOf(ray) < 0.05;
+}
+
 fn spreadOf(ray: QueuedRay) -> f32 {
   return bitcast<f32>(ray.cone);
 }
@@ -44,7 +51,7 @@ struct QueuedHit { // @host
   geometry: vec4u,
   colors: vec2u,
   direction: u32,
-  // What glass let through, and in the top byte the fate, plus 4 for a back face.
+  // What glass let through, and in the top byte the fate, plus 4 for a back face and 8 for a narrow cone.
   passage: u32,
 }
 
@@ -123,11 +130,12 @@ struct RayHit {
   transmittance: vec3f,
   fate: u32,
   isBackFace: bool,
+  isSharp: bool,
 }
 
 fn pushHit(owner: u32, hit: RayHit) {
   let s = hit.surface;
-  let passage = packColor(hit.transmittance, 0.0) | ((hit.fate + select(0u, 4u, hit.isBackFace)) << 24u);
+  let passage = packColor(hit.transmittance, 0.0) | ((hit.fate + 4u * u32(hit.isBackFace) + 8u * u32(hit.isSharp)) << 24u);
   hitQueue.items[atomicAdd(&hitQueue.count, 1u)] = QueuedHit(
     hit.position, owner, surfaceGeometry(s, hit.distance), packColors(s.baseColor, s.metalness, s.emission),
     packDirection(hit.direction), passage,
@@ -137,7 +145,7 @@ fn pushHit(owner: u32, hit: RayHit) {
 fn unpackHit(hit: QueuedHit) -> RayHit {
   return RayHit(
     unpackSurface(hit.geometry, hit.colors), hit.position, unpackDirection(hit.direction), bitcast<f32>(hit.geometry.x),
-    unpackColor(hit.passage).rgb, (hit.passage >> 24u) & 3u, (hit.passage >> 26u) != 0u,
+    unpackColor(hit.passage).rgb, (hit.passage >> 24u) & 3u, (hit.passage & 0x4000000u) != 0u, (hit.passage >> 27u) != 0u,
   );
 }
 

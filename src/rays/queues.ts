@@ -2,8 +2,15 @@ import type { Graph } from '../gpu/graph.js';
 import { readBuffer } from '../gpu/readback.js';
 import type { ScreenBindings } from '../screen/screen.js';
 import type { WorldBindings } from '../world/world.js';
-import { Batch, BATCH_DIFFUSE, BATCH_PROBES, BATCH_REFLECTIONS } from './queue.gen.js';
-import { QUEUE_HEADER_BYTES, QueuedHit, QueuedRay } from './queue.gen.js';
+import {
+  Batch,
+  BATCH_DIFFUSE,
+  BATCH_PROBES,
+  BATCH_REFLECTIONS,
+  QUEUE_HEADER_BYTES,
+  QueuedHit,
+  QueuedRay,
+} from './queue.gen.js';
 import { endBatch, traceRays } from './world-trace.gen.js';
 
 const KINDS = { probe: BATCH_PROBES, diffuse: BATCH_DIFFUSE, reflection: BATCH_REFLECTIONS };
@@ -52,8 +59,14 @@ export function makeQueues(graph: Graph, capacity: number): Queues {
   };
 }
 
-export function openBatch(graph: Graph, name: BatchName, capacity: number, shared: SharedBindings): RayBatch {
-  const batch = graph.uniform(`${name} batch`, Batch, { kind: KINDS[name], capacity });
+export function openBatch(
+  graph: Graph,
+  name: BatchName,
+  capacity: number,
+  shared: SharedBindings,
+  stride = 1,
+): RayBatch {
+  const batch = graph.uniform(`${name} batch`, Batch, { kind: KINDS[name], capacity, stride });
   return { name, capacity, bindings: { ...shared, batch } };
 }
 

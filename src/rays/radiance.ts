@@ -14,6 +14,8 @@ export interface Tracing {
   volume: VolumeBindings;
   sunMap: SunMapState;
   screen: ScreenTrace | undefined;
+  /** The layer's light in the last frame. */
+  pastLight: GPUTexture;
 }
 
 export interface RadianceSettings {
@@ -27,12 +29,12 @@ export interface RadianceSettings {
 export function traceRadiance(
   graph: Graph,
   batch: RayBatch,
-  { volume, sunMap, screen }: Tracing,
+  { volume, sunMap, screen, pastLight }: Tracing,
   results: GPUTexture,
   { hasShortRays, binned, bounces }: RadianceSettings,
 ): void {
   const { name, capacity } = batch;
-  const bindings = { ...batch.bindings, ...volume, ...sunMap.bindings, rayResultsOut: results };
+  const bindings = { ...batch.bindings, ...volume, ...sunMap.bindings, pastLight, rayResultsOut: results };
   const order = binned ? binRays(graph, batch) : undefined;
   traceInWorld(graph, batch, screen ? traceScreen(graph, batch, screen, order) : order);
   if (bounces) {

@@ -4,7 +4,7 @@ import package::gpu::dispatch::{LINEAR_GROUP, linearIndex};
 import package::rays::depth_pyramid::pixelDepth;
 import package::rays::on_screen::{depthSlackAt, opaqueGeometry, surfaceOnScreen};
 import package::rays::queue::{
-  BATCH_REFLECTIONS, FATE_SCREEN_HIT, NO_RAY, RayHit, RayOrder, batch, pushHit, pushMiss, rayIndexFor, rayQueue
+  BATCH_REFLECTIONS, FATE_SCREEN_HIT, NO_RAY, RayHit, RayOrder, batch, isSharp, pushHit, pushMiss, rayIndexFor, rayQueue
 };
 import package::screen::gbuffer::rayOriginAt;
 import package::screen::view::{isInside, positionAt, view};
@@ -114,7 +114,7 @@ fn settleOnScreen(index: u32) -> bool {
     let needsWorld = !SCREEN_IS_COMPLETE || (batch.kind != BATCH_REFLECTIONS && maxOf(surface.emission) > 0.0);
     if (!needsWorld || (surface.flags & SURFACE_UNTRACED) != 0u) {
       let position = rayOriginAt(marched.pixel, geometry);
-      pushHit(ray.owner, RayHit(surface, position, direction, marched.distance, vec3f(1.0), FATE_SCREEN_HIT, false));
+      pushHit(ray.owner, RayHit(surface, position, direction, marched.distance, vec3f(1.0), FATE_SCREEN_HIT, false, isSharp(ray)));
       return true;
     }
   } else if (SCREEN_IS_COMPLETE && marched.outcome == SCREEN_MISS) {

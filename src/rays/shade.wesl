@@ -1,15 +1,23 @@
 // The light that leaves a hit: its own, the lights', and from the probes every further bounce.
 import package::rays::direct::{SOURCE_COUNT, sampleSource, shadowAtHit};
-import package::rays::queue::RayHit;
+import package::rays::queue::{RayHit, batch, cellOfOwner};
 import package::shading::brdf::{MIN_ROUGHNESS, lobeAlbedos, reflectedShare};
-import package::shading::math::{PI, maxOf};
+import package::shading::math::{PI, luminance, maxOf};
+import package::shading::packing::unpackRadiance;
 import package::volume::grid::{mapTaps, probeGrid, probeIrradiance, probeRadiance};
-import package::volume::lookup::{Found, OPEN_SKY, Query, blendedIrradiance, findProbe, isProbe, makeQuery, want};
+import package::volume::lookup::{Found, OPEN_SKY, Query, blendedIrradiance, findProbe, isProbe, makeQuery};
 import package::world::sky::gatheredSky;
-import package::world::world::world;
+import package::world::world::{unoccludedRadiance, world};
 
 // A sharper highlight at a hit is found by too few rays to be anything but a firefly.
 const MIN_HIGHLIGHT_ROUGHNESS = 0.15;
+
+// The last frame's light, whose first word is the diffuse.
+var pastLight: texture_2d<u32>;
+
+fn pixelLevelOf(owner: u32) -> f32 {
+  return luminance(unpackRadiance(textureLoad(pastLight, cellOfOwner(owner) * batch.stride, 0).x));
+}
 
 fn queryAt(hit: RayHit) -> Query {
   return makeQuery(hit.position, hit.surface.faceNormal, -hit.direction * hit.distance, false);
@@ -26,7 +34,7 @@ fn matteAlbedo(hit: RayHit) -> vec3f {
   return lobes.diffuse + lobes.specular;
 }
 
-fn matteRadiance(hit: RayHit) -> vec3f {
+fn matteRadiance(hit: RayHit, pixelLevel: f32) -> vec3f {
   let albedo = matteAlbedo(hit);
   let normal = hit.surface.normal;
   if (maxOf(albedo) == 0.0) {
@@ -38,10 +46,9 @@ fn matteRadiance(hit: RayHit) -> vec3f {
     let cosine = saturate(dot(sample.direction, normal));
     arriving += sample.irradiance * (cosine / PI) * shadowAtHit(source, sample, hit.position, normal, hit.surface.faceNormal, hit.surface.flags);
   }
-  let found = findProbe(queryAt(hit));
+  let found = findProbe(queryAt(hit), normal, pixelLevel);
   if (isProbe(found.probe)) {
-    want(found.probe);
-    arriving += probeIrradiance(found.probe, mapTaps(normal)) * probeOcclusion(hit, found);
+    arriving += probeIrradiance(found.probe, mapTaps(normal)) * found.scale * probeOcclusion(hit, found);
   } else if (found.probe == OPEN_SKY) {
     arriving += gatheredSky(normal);
   }
@@ -49,7 +56,7 @@ fn matteRadiance(hit: RayHit) -> vec3f {
 }
 
 // With both lobes, as the raster would show it. Without `withSpecular`, another ray brings that lobe's light.
-fn glossyRadiance(hit: RayHit, withSpecular: bool) -> vec3f {
+fn glossyRadiance(hit: RayHit, pixelLevel: f32, withSpecular: bool) -> vec3f {
   var surface = hit.surface;
   let toEye = -hit.direction;
   let specularWeight = f32(withSpecular);
@@ -69,18 +76,21 @@ fn glossyRadiance(hit: RayHit, withSpecular: bool) -> vec3f {
   }
 
   let query = queryAt(hit);
-  let found = findProbe(query);
+  let found = findProbe(query, surface.normal, pixelLevel);
   let mirrored = reflect(hit.direction, surface.normal);
   var diffuse = vec3f(0.0);
   var specular = vec3f(0.0);
   if (isProbe(found.probe)) {
-    want(found.probe);
-    diffuse = blendedIrradiance(query, found, mapTaps(surface.normal));
-    specular = mix(probeRadiance(found.probe, mapTaps(mirrored)), diffuse, smoothstep(0.3, 0.8, surface.roughness));
+    let taps = mapTaps(surface.normal);
+    diffuse = found.scale * probeIrradiance(found.probe, taps);
+    if (hit.isSharp) {
+      diffuse = blendedIrradiance(query, found, taps);
+    }
+    specular = mix(found.scale * probeRadiance(found.probe, mapTaps(mirrored)), diffuse, smoothstep(0.3, 0.8, surface.roughness));
   } else if (found.probe == OPEN_SKY) {
     diffuse = gatheredSky(surface.normal);
     specular = gatheredSky(mirrored);
   }
-  let fill = world.unoccludedRadiance;
+  let fill = unoccludedRadiance(surface.normal);
   return radiance + albedos.diffuse * (diffuse + fill) + specularWeight * albedos.specular * (specular + fill);
 }

@@ -2,23 +2,22 @@ import package::bvh::traverse::Ray;
 import package::rays::sun_map::{SUN_MAP_SIZE, SUN_OPEN, SUN_TILE_SIZE, SUN_TINTED, SunMap, sunMap};
 import package::shading::math::{FAR, basisAround};
 import package::volume::grid::{CASCADE_SIZE, probeGrid};
+import package::world::changes::changes;
 import package::world::lights::lights;
 import package::world::trace::{FIND_NEAREST, isHit, rayMask, traceWorld};
 import package::world::world::MASK_SHADOWS;
 
-struct SunMapChanges { // @host
+struct SunMapScene { // @host
   // A sphere around the scene.
   bounds: vec4f,
   isRebased: u32,
-  placeCount: u32,
-  places: array<vec4f, 16>,
 }
 
 // The map is as wide as this cascade of the probes, which holds most hits.
 const COVERED_CASCADE = 2;
 const NO_TILE = 16u;
 
-var<uniform> sunMapChanges: SunMapChanges;
+var<uniform> sunMapScene: SunMapScene;
 var<storage, read_write> plannedSunMap: SunMap;
 var sunDepthsOut: texture_storage_2d<r32float, write>;
 
@@ -37,7 +36,7 @@ fn tilesUnder(map: SunMap, sphere: vec4f) -> u32 {
 fn planSunMap() {
   var map = plannedSunMap;
   let cascade = probeGrid.cascades[COVERED_CASCADE];
-  let bounds = sunMapChanges.bounds;
+  let bounds = sunMapScene.bounds;
   let width = min(1.2 * cascade.spacing * f32(CASCADE_SIZE.x), 2.0 * bounds.w);
   let around = probeGrid.anchor + (vec3f(cascade.firstCell) + 0.5 * vec3f(CASCADE_SIZE - 1)) * cascade.spacing;
   let center = select(around, bounds.xyz, width == 2.0 * bounds.w);
@@ -45,12 +44,12 @@ fn planSunMap() {
   let isOutOfPlace = abs(width - oldWidth) > 0.25 * width || distance(center, map.center) > 0.2 * width;
   // While the sun moves a tile would be stale before it was used, so none is traced.
   let isTurning = any(map.direction != lights[0].direction);
-  if (isOutOfPlace || isTurning || sunMapChanges.isRebased != 0u) {
+  if (isOutOfPlace || isTurning || sunMapScene.isRebased != 0u) {
     map = SunMap(center, width / f32(SUN_MAP_SIZE), lights[0].direction, 0u, NO_TILE, 0.0);
   }
   var changing = 0u;
-  for (var i = 0u; i < sunMapChanges.placeCount; i++) {
-    changing |= tilesUnder(map, sunMapChanges.places[i]);
+  for (var i = 0u; i < changes.count; i++) {
+    changing |= tilesUnder(map, changes.places[i].sphere);
   }
   map.nextTile = select(min(countTrailingZeros(~(map.freshTiles | changing)), NO_TILE), NO_TILE, isTurning || width == 0.0);
   map.freshTiles = (map.freshTiles & ~changing) | ((1u << map.nextTile) & 0xffffu);

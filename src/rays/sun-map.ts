@@ -1,9 +1,8 @@
 import type { Graph } from '../gpu/graph.js';
-import { changedPlaces } from '../world/changes.js';
 import { lengthOf, relativeTo, scaled } from '../world/description.js';
 import { isSoft } from '../world/lights.js';
 import type { World } from '../world/world.js';
-import { planSunMap, SunMapChanges, traceSunTile } from './sun-map-update.gen.js';
+import { planSunMap, SunMapScene, traceSunTile } from './sun-map-update.gen.js';
 import { SUN_MAP_SIZE, SUN_TILE_SIZE, SunMap } from './sun_map.gen.js';
 
 export interface SunMapState {
@@ -22,15 +21,14 @@ export function updateSunMap(graph: Graph, world: World, probeGrid: GPUBuffer, e
   if (exists) {
     const [min, max] = [bounds?.min ?? world.origin, bounds?.max ?? world.origin];
     const half = scaled(relativeTo(min, max), 0.5);
-    const sunMapChanges = graph.uniform('sun map changes', SunMapChanges, {
-      ...changedPlaces(world.changes.places, world.origin),
+    const sunMapScene = graph.uniform('sun map scene', SunMapScene, {
       bounds: [...relativeTo(half, relativeTo(world.origin, max)), lengthOf(half)],
       isRebased: Number(world.changes.rebased),
     });
     const bindings = {
       ...world.bindings,
       probeGrid,
-      sunMapChanges,
+      sunMapScene,
       sunMap,
       plannedSunMap: sunMap,
       sunDepthsOut: sunDepths,

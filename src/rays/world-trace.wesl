@@ -3,7 +3,7 @@ import package::bvh::traverse::{HIT_DROPPED, Ray};
 import package::gpu::dispatch::{LINEAR_GROUP, linearIndex};
 import package::rays::on_screen::refinedOnScreen;
 import package::rays::queue::{
-  BATCH_REFLECTIONS, FATE_WORLD_HIT, NO_RAY, RayHit, batch, hitQueue, missQueue, pushHit, pushMiss, rayCount,
+  BATCH_REFLECTIONS, FATE_WORLD_HIT, NO_RAY, RayHit, batch, hitQueue, isSharp, missQueue, pushHit, pushMiss, rayCount,
   rayIndexFor, rayQueue, spreadOf
 };
 import package::screen::view::{pixelWidthAt, view};
@@ -41,7 +41,7 @@ fn traceRays(@builtin(global_invocation_id) id: vec3u, @builtin(num_workgroups) 
     let cosine = dot(point.surface.faceNormal, ray.direction);
     point.surface.emission *= gatheredShare(emitterDirectionDensity(point.emitterDensity, distance, cosine));
   }
-  let hit = RayHit(point.surface, point.position, ray.direction, distance, traced.transmittance, FATE_WORLD_HIT, point.isBackFace);
+  let hit = RayHit(point.surface, point.position, ray.direction, distance, traced.transmittance, FATE_WORLD_HIT, point.isBackFace, isSharp(rayQueue.items[index]));
   pushHit(rayQueue.items[index].owner, hit);
 }
 

@@ -12,7 +12,7 @@ import package::world::hit_surface::{HitPoint, resolveHit};
 import package::world::lights::{LightSample, sampleLamps};
 import package::world::sky::{gatheredSky, skyRadiance};
 import package::world::trace::{FIND_GLASS, isHit, rayMask, traceWorld, transmittanceAt};
-import package::world::world::{MASK_SEEN, world};
+import package::world::world::{MASK_SEEN, unoccludedRadiance, world};
 
 struct Reference { // @host
   // Paths that the image already holds.
@@ -121,7 +121,8 @@ fn visit(point: HitPoint, distance: f32) {
   let diffuseShare = 1.0 - point.transmission;
   let chance = specular / max(specular + diffuseShare * luminance(albedos.diffuse), TINY);
   let at = Vertex(point.surface, point.position, toEye, chance, diffuseShare);
-  path.radiance += path.throughput * sampledLight(at);
+  let fill = (diffuseShare * albedos.diffuse + albedos.specular) * unoccludedRadiance(point.surface.normal);
+  path.radiance += path.throughput * (sampledLight(at) + fill);
   scatter(at);
 }
 

@@ -19,6 +19,8 @@ struct Reflections { // @host
   compression: f32,
   // 0 gives every tile the same rate.
   variableRate: u32,
+  // Frames since a particle last changed, which the view's count leaves out.
+  stillParticleFrames: u32,
 }
 
 const RATE_TILE = 16; // @host

@@ -16,7 +16,7 @@ const DEMAND_SCALE = 64.0;
 // With budget to spare, a tile gets at most this many times its demand.
 const MAX_GENEROSITY = 2.0;
 // Neighbours share a rough lobe's rays, so it needs this share of a mirror's.
-const ROUGH_DEMAND = 0.15;
+const ROUGH_DEMAND = 0.1;
 
 struct Demands {
   // Pixels that trace, and their tiles' demands added up over them.

@@ -1,5 +1,6 @@
 import type { Graph } from '../gpu/graph.js';
 import type { Size } from '../gpu/resources.js';
+import { blendParticles, type ParticleView } from '../particles/particles.js';
 import { openBatch } from '../rays/queues.js';
 import { traceRadiance, type Tracing } from '../rays/radiance.js';
 import type { DenoiseSettings } from '../screen/denoise.js';
@@ -18,6 +19,7 @@ export interface ReflectionSettings {
   reflectionTailCut: number;
   reflectionCompression: number;
   variableRate: boolean;
+  particles: ParticleView;
 }
 
 export interface ReflectionLight {
@@ -30,8 +32,16 @@ export interface ReflectionLight {
 
 /** Tiles round their rates at random, so they aim this far under the budget, which the queue then enforces. */
 const BUDGET_AIM = 0.97;
+/** A lobe is narrower than a hemisphere, so fewer of its outliers are light that belongs there. */
+const FIREFLY_LIMIT_SHARE = 0.05;
 
-export function reflectionRayCapacity([width, height]: Size, { reflectionBudget }: ReflectionSettings): number {
+/** The longest history while particles move. Longer is calmer, and trails them within what clipping allows. */
+const MOVING_PARTICLE_FRAMES = 24;
+
+export function reflectionRayCapacity(
+  [width, height]: Size,
+  { reflectionBudget }: Pick<ReflectionSettings, 'reflectionBudget'>,
+): number {
   return Math.ceil(width * height * reflectionBudget);
 }
 
@@ -44,6 +54,7 @@ export function reflectionLight(
 ): ReflectionLight {
   const { shared, volume } = tracing;
   const { size } = pixels;
+  const { particles } = settings;
   const tiles: Size = [Math.ceil(size[0] / RATE_TILE), Math.ceil(size[1] / RATE_TILE)];
   const hasShortRays = Number.isFinite(settings.reflectionRayLength);
   const batch = openBatch(graph, 'reflection', reflectionRayCapacity(size, settings), shared);
@@ -58,10 +69,11 @@ export function reflectionLight(
       tailCut: settings.reflectionTailCut,
       maxRoughness: settings.reflectionMaxRoughness,
       roughRayLength: hasShortRays ? settings.reflectionRayLength : 0,
-      maxFrames: filter.maxFrames,
-      fireflyLimit: filter.fireflyLimit,
+      maxFrames: Math.min(filter.maxFrames, MOVING_PARTICLE_FRAMES + particles.stillFrames),
+      fireflyLimit: filter.fireflyLimit * FIREFLY_LIMIT_SHARE,
       compression: settings.reflectionCompression,
       variableRate: Number(settings.variableRate),
+      stillParticleFrames: Math.min(particles.stillFrames, 2 ** 32 - 1),
     }),
   };
   const bindings = {
@@ -82,6 +94,9 @@ export function reflectionLight(
     binned: settings.rayBinning,
     bounces: settings.reflectionBounces,
   });
-  graph.pass('reflection filter', accumulateReflections, size, bindings, pixels.constants);
-  return light;
+  const rayResults = particles.bindings
+    ? blendParticles(graph, { ...bindings, ...particles.bindings })
+    : light.rayResults;
+  graph.pass('reflection filter', accumulateReflections, size, { ...bindings, rayResults }, pixels.constants);
+  return { ...light, rayResults };
 }

@@ -1,5 +1,6 @@
 // A pixel's reflection from its neighbours' rays, each weighted by this pixel's own lobe.
 // Stachowiak 2015, "Stochastic Screen-Space Reflections".
+import package::particles::reflect::showsParticles;
 import package::reflections::lobe::{blurAt, latticeOrigin, reflections, remoteness};
 import package::screen::guide::{Center, guide, likeness};
 import package::screen::view::{isInside, toEyeAt, view};
@@ -26,6 +27,7 @@ struct Resolved {
   // The colour box of the rays around.
   mean: vec3f,
   deviation: vec3f,
+  hasParticles: bool,
 }
 
 // The lattice point nearest to the pixel, and the steps to the next ones.
@@ -68,6 +70,7 @@ fn resolveReflection(pixel: vec2i, center: Center, surface: Surface, level: u32)
       box.deviation += alike[i] * radiance * radiance;
       box.remoteness += alike[i] * remoteness(bitcast<f32>(result.y), center.guide.depth);
       box.weight += alike[i];
+      box.hasParticles |= showsParticles(result.xy);
     }
   }
   if (box.weight == 0.0) {
@@ -96,5 +99,5 @@ fn resolveReflection(pixel: vec2i, center: Center, surface: Surface, level: u32)
       sum += weight * vec4f(filteredRadiance(textureLoad(rayResults, tap, 0).x), 1.0);
     }
   }
-  return Resolved(sum.rgb / sum.a, sum.a, box.remoteness / box.weight, mean, deviation);
+  return Resolved(sum.rgb / sum.a, sum.a, box.remoteness / box.weight, mean, deviation, box.hasParticles);
 }

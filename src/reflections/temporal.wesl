@@ -4,16 +4,23 @@ import package::reflections::resolve::{Resolved, resolveReflection};
 import package::screen::gbuffer::{loadGeometry, loadSurface, previousPlace};
 import package::screen::guide::{Center, centerAt, packGuide, wasSameSurface};
 import package::screen::view::{isInside, positionAt, project, toEyeAt, view};
+import package::shading::brdf::ggxAlpha;
 import package::shading::math::{TINY, bilinearWeight, cornerOffset, luminance, maxOf};
 import package::shading::packing::packRadiance;
 import package::shading::random::{random, seedRandom};
 import package::shading::surface::{Surface, takesLight};
+import package::world::changes::{changeRateAt, framesForRate};
 
 // History is clipped for this long after the scene has changed. At rest clipping would only lose light.
 const CLIPPED_FRAMES = 30u;
 // Each resampling blurs the history, so it is kept this short while the image moves.
 const MOVING_MIRROR_FRAMES = 3.0;
 const MOVING_ROUGH_FRAMES = 24.0;
+// No motion is known for particles, so history lags them by its length. Shorter is noisier.
+const PARTICLE_MIRROR_FRAMES = 0.5;
+const PARTICLE_ROUGH_FRAMES = 8.0;
+// Particles count as moving for this long, since some are not updated in every frame.
+const PARTICLE_PAUSE_FRAMES = 4u;
 
 var tileLevels: texture_2d<u32>;
 var pastReflections: texture_2d<u32>;
@@ -56,11 +63,16 @@ fn blendReflection(pixel: vec2i, own: Center, surface: Surface, now: Resolved) -
 
   let blurriness = smoothstep(0.05, 0.4, surface.roughness);
   let isMoving = length(place - vec2f(pixel)) > 0.02;
-  var maxFrames = reflections.maxFrames;
+  let mirrored = reflect(-toEyeAt(pixel), surface.normal);
+  let changeRate = changeRateAt(positionAt(pixel, own.guide.depth), mirrored, 2.0 * ggxAlpha(surface.roughness));
+  var maxFrames = min(reflections.maxFrames, framesForRate(changeRate));
   if (isMoving) {
     maxFrames = min(maxFrames, mix(MOVING_MIRROR_FRAMES, MOVING_ROUGH_FRAMES, blurriness));
   }
-  if ((isMoving || view.stillFrames < CLIPPED_FRAMES) && now.weight > 0.0) {
+  if (now.hasParticles && reflections.stillParticleFrames < PARTICLE_PAUSE_FRAMES) {
+    past.frames = min(past.frames, mix(PARTICLE_MIRROR_FRAMES, PARTICLE_ROUGH_FRAMES, blurriness));
+  }
+  if ((isMoving || min(view.stillFrames, reflections.stillParticleFrames) < CLIPPED_FRAMES) && now.weight > 0.0) {
     // Nine rays say little about a wide lobe, so its box is wider.
     let half = mix(1.5, 4.0, blurriness) * now.deviation + mix(0.02, 0.5, blurriness) * now.mean;
     past.radiance = clamp(past.radiance, now.mean - half, now.mean + half);

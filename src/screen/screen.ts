@@ -14,6 +14,7 @@ export interface GBuffer {
 
 export interface ScreenBindings extends GBuffer {
   view: GPUBuffer;
+  changes: GPUBuffer;
 }
 
 /** The cells of a signal that has one for every `STRIDE` pixels each way. */

@@ -2,9 +2,10 @@
 import package::screen::gbuffer::previousPlace;
 import package::screen::guide::{Center, STRIDE, centerAt, guide, wasSameSurface};
 import package::screen::signal::{IS_LIGHT, levelOf};
-import package::screen::view::view;
+import package::screen::view::{positionAt, view};
 import package::shading::math::{TINY, bilinearWeight, cornerOffset, square};
-import package::shading::random::{hash, seedRandom, randomState};
+import package::shading::random::{hash, randomState, seedRandom};
+import package::world::changes::{changeRateAt, framesForRate};
 
 struct Temporal { // @host
   maxFrames: f32,
@@ -116,7 +117,8 @@ fn accumulateCell(cell: vec2i, texel: vec2u) -> vec3f {
   let previous = previousPlace(cell * STRIDE, center.guide.depth);
   let place = (previous.xy - 0.5) / f32(STRIDE);
   let past = fetchPast(center, place, previous.z);
-  let frames = min(past.statistics.x + 1.0, framesAllowedAt(place));
+  let expected = framesForRate(changeRateAt(positionAt(cell * STRIDE, center.guide.depth), vec3f(0.0), 0.0));
+  let frames = min(past.statistics.x + 1.0, min(framesAllowedAt(place), expected));
 
   var raw = textureLoad(rawSignal, cell, 0);
   let scale = fireflyScale(cell, levelOf(raw), past);

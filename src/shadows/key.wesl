@@ -8,7 +8,7 @@ import package::shading::surface::{flagsOf, smoothNormalOf, takesLight};
 import package::world::lights::sampleLight;
 import package::world::world::world;
 
-var keyShadowsOut: texture_storage_2d<rgba16float, write>;
+var keyShadowsOut: texture_storage_2d<rgba8unorm, write>;
 
 @compute @workgroup_size(8, 8)
 fn traceKeyShadows(@builtin(global_invocation_id) id: vec3u) {

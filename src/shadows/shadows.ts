@@ -18,7 +18,7 @@ export function keyShadows(
   filter: DenoiseSettings,
 ): GPUTexture | undefined {
   if (keyLightCount === 0) return undefined;
-  const signal = graph.texture('key shadows', 'rgba16float', pixels.size);
+  const signal = graph.texture('key shadows', 'rgba8unorm', pixels.size);
   graph.pass('key shadows', traceKeyShadows, pixels.size, { ...scene, keyShadowsOut: signal });
   if (!lights.slice(0, keyLightCount).some(isSoft)) return signal;
   return denoise(graph, 'key shadows', scene, pixels, { signal }, { ...filter, levels: SHADOW_FILTER_LEVELS }).signal;

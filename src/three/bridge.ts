@@ -60,7 +60,9 @@ export class Bridge {
   }
 
   /** Returns an image to show in place of the scene, if the settings ask for one. */
-  render(settings: Settings): GPUTexture | undefined {
+  render(asked: Settings): GPUTexture | undefined {
+    const [width, height] = this.#pictureSize();
+    const settings = this.lighting.governor.afford(asked, width * height);
     const { survey, lights } = this.#updateWorld(settings);
     const { preExposure, lightOrder } = this.lighting.world;
     const size = this.#litSize(settings);
@@ -76,7 +78,7 @@ export class Bridge {
       opaque && {
         camera: this.#camera,
         preExposure,
-        isScaled: size[0] < this.#pictureSize()[0],
+        isScaled: size[0] < width,
         keyLights: lightOrder.lights.slice(0, lightOrder.keyLightCount).map((description) => objects.get(description)!),
         unshadowedLights: new Set([...lights.keys()].filter((light) => !lights.get(light)!.shadowed)),
         opaque: { light: opaque, geometry: this.#opaque.geometryTexture },

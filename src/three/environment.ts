@@ -1,6 +1,17 @@
 import { cubeTexture, equirectDirection, equirectUV, float, screenUV, texture, uniform, vec2, vec4 } from 'three/tsl';
-import { CubeCamera, CubeRenderTarget, HalfFloatType, Matrix4, Mesh, NodeMaterial, QuadMesh } from 'three/webgpu';
-import { RendererUtils, RenderTarget, Scene, Vector3 } from 'three/webgpu';
+import {
+  CubeCamera,
+  CubeRenderTarget,
+  HalfFloatType,
+  Matrix4,
+  Mesh,
+  NodeMaterial,
+  QuadMesh,
+  RendererUtils,
+  RenderTarget,
+  Scene,
+  Vector3,
+} from 'three/webgpu';
 import type { CubeTexture, Node, Texture, WebGPURenderer } from 'three/webgpu';
 import type { SourceTexture } from '../materials/description.js';
 import type { SkyDescription } from '../world/description.js';

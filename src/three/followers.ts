@@ -18,7 +18,7 @@ export const UNTINTED: Rgb = [1, 1, 1];
 const matrix = new Matrix4();
 const color = new Color();
 
-function* placementsOf(mesh: Mesh): Generator<Placement> {
+export function* placementsOf(mesh: Mesh): Generator<Placement, void, void> {
   if (!('isInstancedMesh' in mesh)) return yield { matrix: mesh.matrixWorld, tint: UNTINTED };
   const instanced = mesh as InstancedMesh;
   for (let i = 0; i < Math.min(instanced.count, instanced.instanceMatrix.count); i++) {

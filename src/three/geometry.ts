@@ -15,6 +15,7 @@ export interface Part {
 /** Triangles read between pauses: a few milliseconds' worth. */
 const TRIANGLES_PER_SLICE = 8192;
 const WHITE = packColor(1, 1, 1, 1);
+const vector = new Vector3();
 
 /** Whether bones or morph targets move its vertices. */
 export function isPosed(mesh: Mesh): boolean {
@@ -49,7 +50,9 @@ class PartReader {
   readonly #color: BufferAttribute | undefined;
   readonly #normals = new Float32Array(9);
   /** Posing a vertex is dear, so each is posed once, and all at the same moment. */
-  readonly #posed: Float32Array | undefined;
+  #posed: Float32Array | undefined;
+  /** Posed as they are asked for, and NaN until then. */
+  #posedNormals: Float32Array | undefined;
 
   constructor(part: Part) {
     const { mesh, material } = part;
@@ -57,13 +60,18 @@ class PartReader {
     this.#part = part;
     this.#index = mesh.geometry.index?.array;
     this.#position = attributes.position;
-    this.#normal = material.flatShading || isPosed(mesh) ? undefined : attributes.normal;
+    this.#normal = material.flatShading ? undefined : attributes.normal;
     this.#uv = attributes[`uv${uvChannelOf(material) || ''}`];
     this.#color = material.vertexColors ? attributes.color : undefined;
+  }
+
+  /** Takes the mesh's pose as it is now, if it has one. */
+  pose(): void {
+    const { mesh } = this.#part;
     if (!isPosed(mesh)) return;
-    const vertex = new Vector3();
+    this.#posedNormals = this.#normal && new Float32Array(3 * this.#normal.count).fill(NaN);
     this.#posed = new Float32Array(3 * this.#position.count);
-    for (let i = 0; i < this.#position.count; i++) mesh.getVertexPosition(i, vertex).toArray(this.#posed, 3 * i);
+    for (let i = 0; i < this.#position.count; i++) mesh.getVertexPosition(i, vector).toArray(this.#posed, 3 * i);
   }
 
   positions(triangle: number, out: Float32Array, at: number): void {
@@ -73,7 +81,15 @@ class PartReader {
 
   normals(triangle: number): Float32Array | undefined {
     if (!this.#normal) return undefined;
-    this.#vectors(this.#normal, triangle, this.#normals, 0);
+    const posed = this.#posedNormals;
+    if (!posed) this.#vectors(this.#normal, triangle, this.#normals, 0);
+    for (let corner = 0; posed && corner < 3; corner++) {
+      const vertex = this.#vertex(triangle, corner);
+      if (Number.isNaN(posed[3 * vertex])) {
+        this.#part.mesh.getVertexAttribute('normal', vertex, vector).toArray(posed, 3 * vertex);
+      }
+      vector.fromArray(posed, 3 * vertex).toArray(this.#normals, 3 * corner);
+    }
     return this.#normals;
   }
 
@@ -109,22 +125,31 @@ class PartReader {
   }
 }
 
-function readPart(part: Part): PartTriangles {
-  const reader = new PartReader(part);
+function readPart(reader: PartReader, triangleCount: number): PartTriangles {
   const triangles = {
-    positions: new Float32Array(9 * part.triangleCount),
-    uvs: new Float32Array(6 * part.triangleCount),
+    positions: new Float32Array(9 * triangleCount),
+    uvs: new Float32Array(6 * triangleCount),
+    colors: new Uint32Array(triangleCount),
   };
-  for (let i = 0; i < part.triangleCount; i++) {
+  for (let i = 0; i < triangleCount; i++) {
     reader.positions(i, triangles.positions, 9 * i);
     reader.uvs(i, triangles.uvs, 6 * i);
+    triangles.colors[i] = reader.color(i);
   }
   return triangles;
 }
 
 /** Reads the parts into one geometry. It yields now and then, where the caller may let other work run. */
-export function* readGeometry(parts: readonly Part[]): Generator<void, GeometrySource> {
-  const partTriangleCounts = parts.map(({ triangleCount }) => triangleCount);
+export function readGeometry(parts: readonly Part[]): Generator<void, GeometrySource> {
+  // The attributes are taken now: other meshes may share the result, and these may get new geometry meanwhile.
+  return readTriangles(
+    parts.map((part) => new PartReader(part)),
+    parts.map(({ triangleCount }) => triangleCount),
+  );
+}
+
+function* readTriangles(readers: PartReader[], partTriangleCounts: number[]): Generator<void, GeometrySource> {
+  for (const reader of readers) reader.pose();
   const count = partTriangleCounts.reduce((sum, triangles) => sum + triangles, 0);
   const positions = new Float32Array(9 * count);
   const attributes = new Uint32Array(ATTRIBUTE_WORDS * count);
@@ -134,7 +159,7 @@ export function* readGeometry(parts: readonly Part[]): Generator<void, GeometryS
   const box = new Box3();
   const corner = new Vector3();
   let next = 0;
-  for (const [partIndex, reader] of parts.map((part) => new PartReader(part)).entries()) {
+  for (const [partIndex, reader] of readers.entries()) {
     for (let i = 0; i < partTriangleCounts[partIndex]; i++, next++) {
       reader.positions(i, positions, 9 * next);
       reader.uvs(i, uvs, ATTRIBUTE_WORDS * next);
@@ -156,6 +181,6 @@ export function* readGeometry(parts: readonly Part[]): Generator<void, GeometryS
     partTriangleCounts,
     center: center.toArray(),
     radius: Math.max(0, radius),
-    readPart: (part) => readPart(parts[part]),
+    readPart: (part) => readPart(readers[part], partTriangleCounts[part]),
   };
 }

@@ -1,15 +1,18 @@
-import { Color, MathUtils, Matrix4, Vector3 } from 'three/webgpu';
-import type { HemisphereLight, Light, Mesh, Object3D, RectAreaLight, SpotLight } from 'three/webgpu';
+import { Box3, Color, MathUtils, Matrix4, Vector3 } from 'three/webgpu';
+import type { HemisphereLight, Light, Object3D, RectAreaLight, SpotLight } from 'three/webgpu';
 import type { LightDescription, SkyDescription, Vector } from '../world/description.js';
+import { placementsOf } from './followers.js';
 import { rgbOf, takesLight, type AnyMaterial } from './materials.js';
 import type { InheritedSettings } from './object-settings.js';
-import { materialsOf, worldBox, type Survey } from './survey.js';
+import { materialsOf, type Survey } from './survey.js';
 
 const ZERO: Vector = [0, 0, 0];
 /** A light that is farther from a mesh's centre than this share of its size is beside it, not its bulb. */
 const BULB_CENTERING = 0.35;
 /** A glowing mesh that is larger than this share of the scene is a room, not a bulb. */
 const MAX_BULB_SHARE = 0.2;
+/** Every light is held against every bulb in each frame, and so many instances are more likely stars or sparks. */
+const MAX_BULB_INSTANCES = 1024;
 
 const placeOf = (object: Object3D): Vector3 => new Vector3().setFromMatrixPosition(object.matrixWorld);
 
@@ -25,7 +28,6 @@ function glows(material: AnyMaterial): boolean {
 }
 
 interface Bulb {
-  mesh: Mesh;
   center: Vector3;
   size: Vector3;
 }
@@ -33,11 +35,16 @@ interface Bulb {
 /** The meshes that may hold a light: small ones that glow, or that hang from a light or carry one. */
 function findBulbs({ traced }: Survey, sceneSize: number): Bulb[] {
   const isLight = (object: Object3D | null): boolean => object !== null && 'isLight' in object;
+  const box = new Box3();
   return [...traced.keys()]
     .filter((mesh) => materialsOf(mesh).some(glows) || isLight(mesh.parent) || mesh.children.some(isLight))
-    .map((mesh) => {
-      const box = worldBox(mesh);
-      return { mesh, center: box.getCenter(new Vector3()), size: box.getSize(new Vector3()) };
+    .filter(({ count }) => count <= MAX_BULB_INSTANCES)
+    .flatMap((mesh) => {
+      if (!mesh.geometry.boundingBox) mesh.geometry.computeBoundingBox();
+      return Array.from(placementsOf(mesh), ({ matrix }) => {
+        box.copy(mesh.geometry.boundingBox!).applyMatrix4(matrix);
+        return { center: box.getCenter(new Vector3()), size: box.getSize(new Vector3()) };
+      });
     })
     .filter(({ size }) => size.length() < MAX_BULB_SHARE * sceneSize);
 }
@@ -111,6 +118,9 @@ export function describeAmbient(
     add(below, groundColor ?? light.color, light.intensity);
     if (groundColor && placeOf(light).lengthSq() > 0) axis = placeOf(light).normalize().toArray();
   }
-  if (occluded) return { above: rgbOf(above), below: rgbOf(below), axis, unoccluded: ZERO };
-  return { above: ZERO, below: ZERO, axis, unoccluded: rgbOf(above.lerp(below, 0.5)) };
+  const [sky, dark] = [
+    { above: rgbOf(above), below: rgbOf(below) },
+    { above: ZERO, below: ZERO },
+  ];
+  return occluded ? { ...sky, axis, unoccluded: dark } : { ...dark, axis, unoccluded: sky };
 }

@@ -47,7 +47,9 @@ export class Picture {
       if (!image) drawScene(frame);
     };
     const resolve = traa.updateBefore.bind(traa);
-    traa.updateBefore = (frame: NodeFrame): undefined => void (this.#isAntialiased.value && resolve(frame));
+    traa.updateBefore = (frame: NodeFrame): undefined => {
+      if (this.#isAntialiased.value) resolve(frame);
+    };
 
     const image = this.#image.node.load(ivec2(screenUV.mul(vec2(this.#image.node.size(0 as never) as Node<'uvec2'>))));
     const drawn = this.#isAntialiased.greaterThan(0).select(traa.getTextureNode(), color);

@@ -8,8 +8,6 @@ import {
   metalness,
   mrt,
   normalFlat,
-} from 'three/tsl';
-import {
   negateOnBackSide,
   normalView,
   normalViewGeometry,
@@ -17,8 +15,14 @@ import {
   roughness,
   specularColor,
   specularF90,
+  uniform,
+  vec3,
+  vec4,
+  velocity,
+  velocityViewZ,
+  wgsl,
+  wgslFn,
 } from 'three/tsl';
-import { uniform, vec3, vec4, velocity, velocityViewZ, wgsl, wgslFn } from 'three/tsl';
 import {
   HalfFloatType,
   Lighting,

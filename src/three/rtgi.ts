@@ -1,4 +1,4 @@
-import { RenderPipeline, type Camera, type Node, type Scene, type WebGPURenderer } from 'three/webgpu';
+import { error, RenderPipeline, type Camera, type Node, type Scene, type WebGPURenderer } from 'three/webgpu';
 import { resolveSettings, type Settings } from '../settings.js';
 import { deviceOf } from './backend.js';
 import { Bridge } from './bridge.js';
@@ -46,6 +46,7 @@ export class RTGI {
   #settings: Settings;
   #state: 'loading' | 'lit' | 'plain' | 'disposed' = 'loading';
   #cpuMs = 0;
+  #lastFault: string | undefined;
 
   constructor(renderer: WebGPURenderer, scene: Scene, camera: Camera, options: RTGIOptions = {}) {
     if (!renderer?.isWebGPURenderer) throw new TypeError("RTGI needs a WebGPURenderer, from 'three/webgpu'");
@@ -137,8 +138,18 @@ export class RTGI {
   #lightFrame(): GPUTexture | undefined {
     if (this.#state !== 'lit') return undefined;
     const start = performance.now();
-    const image = this.#bridge!.render(this.#settings);
-    this.#cpuMs = performance.now() - start;
-    return image;
+    try {
+      const image = this.#bridge!.render(this.#settings);
+      this.#cpuMs = performance.now() - start;
+      this.#lastFault = undefined;
+      return image;
+    } catch (fault) {
+      // This runs inside three's frame, and a throw would leave the renderer with no tone mapping, for good.
+      const { message } = fault as Error;
+      if (message !== this.#lastFault) error(`RTGI: ${message}`, fault);
+      this.#lastFault = message;
+      this.#bridge!.materialLighting.show(undefined);
+      return undefined;
+    }
   }
 }

@@ -1,4 +1,5 @@
 import type { Camera, Fog, FogExp2, Light, Mesh, Scene, WebGPURenderer } from 'three/webgpu';
+import type { ParticleScene } from '../particles/description.js';
 import { lengthOf, relativeTo } from '../world/description.js';
 import type { FogDescription, InstanceDescription, LightDescription, WorldDescription } from '../world/description.js';
 import type { World } from '../world/world.js';
@@ -8,11 +9,12 @@ import { follow, type Follower } from './followers.js';
 import { describeAmbient, describeLights } from './lights.js';
 import { Materials, rgbOf } from './materials.js';
 import { findMerges, MergedMeshes } from './merged.js';
+import { ParticleSets } from './particles.js';
 import { Shapes } from './shapes.js';
 import { surveyScene, type Survey, type TracedMeshes } from './survey.js';
 
 export interface SyncedScene {
-  description: WorldDescription;
+  description: WorldDescription & { particles: ParticleScene };
   survey: Survey;
   lights: Map<Light, LightDescription>;
 }
@@ -28,6 +30,7 @@ export class SceneSync {
   readonly #world: World;
   readonly #stores: Stores;
   readonly #environment: Environment;
+  readonly #particles: ParticleSets;
   readonly #followers = new Map<Mesh, Follower>();
   readonly #merged = new Set<MergedMeshes>();
   /** A mesh is merged only when it first appears: one that has left a merge is likely to change again. */
@@ -37,6 +40,7 @@ export class SceneSync {
     this.#world = world;
     this.#stores = { shapes: new Shapes(world), materials: new Materials(renderer) };
     this.#environment = new Environment(renderer);
+    this.#particles = new ParticleSets(renderer, this.#stores.materials);
   }
 
   /** Whether geometry is still on its way into the world. */
@@ -63,6 +67,7 @@ export class SceneSync {
       sky,
       fog: describeFog(scene.fog),
       indoorBoxes: survey.indoorBoxes,
+      particles: this.#particles.update(survey.particles, camera),
     };
     return { description, survey, lights };
   }

@@ -2,6 +2,8 @@ import { Box3, Matrix4, Vector3 } from 'three/webgpu';
 import type { Camera, Light, LOD, Material, Mesh, NodeMaterial, Object3D, Scene, Texture } from 'three/webgpu';
 import { DEFAULT_OBJECT_SETTINGS, ownSettings, type InheritedSettings } from './object-settings.js';
 import { isSeeThrough, takesLight, type AnyMaterial } from './materials.js';
+import { isParticles } from './particles-source.js';
+import { isShell } from './shell.js';
 
 export type TracedMeshes = Map<Mesh, InheritedSettings>;
 
@@ -13,6 +15,8 @@ export interface Survey {
   unshadowed: Set<Object3D>;
   lights: Map<Light, InheritedSettings>;
   skyDomes: Mesh[];
+  /** Sprites, points and instanced billboards that reflections are to show. */
+  particles: Object3D[];
   indoorBoxes: number[][];
   hasGlass: boolean;
   /** Some mesh is traced and not drawn. */
@@ -47,7 +51,7 @@ function findSkyDomes(unlit: readonly Mesh[], traced: TracedMeshes, camera: Came
   return unlit.filter((shell) => {
     if ('isSkyMesh' in shell) return true;
     const box = worldBox(shell);
-    if (!box.containsPoint(eye) || materialsOf(shell).some(isSeeThrough)) return false;
+    if (!box.containsPoint(eye) || materialsOf(shell).some(isSeeThrough) || !isShell(shell.geometry)) return false;
     // A floor may lie right on the bottom of a sky that is flattened there.
     box.expandByScalar(0.01 * box.min.distanceTo(box.max));
     const lit = [...traced.keys()].filter((mesh) => materialsOf(mesh).some(takesLight));
@@ -62,6 +66,7 @@ export function surveyScene(scene: Scene, camera: Camera): Survey {
     unshadowed: new Set(),
     lights: new Map(),
     skyDomes: [],
+    particles: [],
     indoorBoxes: [],
     hasGlass: false,
     hasHidden: false,
@@ -81,6 +86,12 @@ export function surveyScene(scene: Scene, camera: Camera): Survey {
     survey.envMap ??= lit.find(({ envMap }) => envMap)?.envMap ?? undefined;
   }
 
+  function noteParticles(object: Object3D, { trace }: InheritedSettings, isDrawn: boolean): void {
+    if (trace === 'auto' ? isDrawn && materialsOf(object as Mesh)[0].depthTest : trace === 'always') {
+      survey.particles.push(object);
+    }
+  }
+
   function visit(object: Object3D, inherited: InheritedSettings, parentIsVisible: boolean): void {
     const own = ownSettings(object);
     if (isHelper(object) && own?.trace !== 'always') return;
@@ -90,6 +101,8 @@ export function surveyScene(scene: Scene, camera: Camera): Survey {
     // three picks a level only as it draws, and until then all of them are visible.
     if ('isLOD' in object && (object as LOD).autoUpdate) (object as LOD).update(camera);
     if (own?.indoor) survey.indoorBoxes.push(new Matrix4().copy(object.matrixWorld).invert().elements);
+    else if (isParticles(object) && !('isMesh' in object && settings.trace === 'always'))
+      noteParticles(object, settings, isDrawn);
     else if ('isMesh' in object) noteMesh(object as Mesh, settings, isDrawn);
     else if ('isLight' in object && isDrawn) survey.lights.set(object as Light, settings);
     for (const child of object.children) visit(child, settings, isVisible);

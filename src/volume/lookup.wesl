@@ -1,9 +1,9 @@
-// Finds a probe that a point can see. One of the eight around it is drawn by weight, and a ray confirms it,
-// so that no light comes through a wall however thin.
+// Finds a probe that a point can see. One of the eight around it is drawn by weight, and where it matters
+// a ray confirms it, so that no light comes through a wall however thin.
 import package::bvh::traverse::Ray;
 import package::screen::view::view;
-import package::shading::math::{FAR, TINY, luminance, maxOf, square};
-import package::shading::packing::equalAreaFromDirection;
+import package::shading::math::{FAR, TINY, luminance, square};
+import package::shading::packing::{equalAreaFromDirection, unpackRadiance};
 import package::shading::random::{random, random2};
 import package::shading::sampling::sampleCosine;
 import package::volume::grid::{
@@ -12,15 +12,17 @@ import package::volume::grid::{
 };
 import package::volume::regions::isIndoors;
 import package::world::lights::{Pick, offer};
-import package::world::trace::visibility;
+import package::world::trace::isBlocked;
 import package::world::world::MASK_SEEN;
 
 // In place of a probe: none was found, and a ray to the sky was blocked, or got out.
 const NO_PROBE = 0x3fffu;
 const OPEN_SKY = 0x3ffeu;
-// Rays spent on one point, and on one cascade of it. More find light in tighter corners.
-const MAX_LOOKUP_RAYS = 6u;
-const MAX_CASCADE_RAYS = 3u;
+// A probe within this factor of light that is known to be right is taken as right too.
+const TRUSTED_RATIO = 2.0;
+// Probes that agree with each other are still tested once they are this much brighter than the pixel.
+const MAX_UNTESTED_RATIO = 8.0;
+const LIKELY_SEEN = 0.5;
 // The width, in cells, of the rim in which a cascade fades into the next.
 const CASCADE_RIM = 1.0;
 // How far off its surface, in spacings, a point is tested against depth moments.
@@ -40,11 +42,6 @@ struct Query {
 
 fn makeQuery(position: vec3f, faceNormal: vec3f, retreat: vec3f, takesEmpty: bool) -> Query {
   return Query(position, faceNormal, retreat, takesEmpty, u32(isIndoors(position)));
-}
-
-struct Found {
-  probe: u32,
-  cascade: u32,
 }
 
 fn cellsFrom(cascade: u32, position: vec3f) -> vec3f {
@@ -78,10 +75,11 @@ struct Corner {
   // From the point, in spacings.
   toProbe: vec3f,
   weight: f32,
+  // By the depth moments.
+  seen: f32,
 }
 
 fn cornerOf(query: Query, cascade: u32, corner: u32) -> Corner {
-  let spacing = probeGrid.cascades[cascade].spacing;
   let cells = cellsFrom(cascade, query.position);
   let step = vec3f(vec3u(corner, corner >> 1u, corner >> 2u) & vec3u(1u));
   let cell = clamp(floor(cells), vec3f(0.0), vec3f(CASCADE_SIZE - 2)) + step;
@@ -89,69 +87,110 @@ fn cornerOf(query: Query, cascade: u32, corner: u32) -> Corner {
   let toProbe = cell + probes[probe].offset - cells;
   let state = probes[probe].state;
   let facing = dot(toProbe, query.faceNormal) / max(length(toProbe), TINY);
-  if (state == PROBE_EMPTY && facing >= 0.0 && !query.takesEmpty) {
-    probes[probe].wantedFrame = PROBE_EPOCH + view.frameIndex;
+  if (facing < 0.0 || state == PROBE_OFF || probes[probe].isIndoors != query.isIndoors) {
+    return Corner();
   }
-  let isUsable = facing >= 0.0 && state != PROBE_OFF && (state != PROBE_EMPTY || query.takesEmpty)
-    && probes[probe].isIndoors == query.isIndoors;
-  var weight = select(0.0, square(0.5 + 0.5 * facing) + 0.2, isUsable);
-  if (isUsable && probeGrid.tracesVisibility == 0u && state != PROBE_EMPTY) {
-    let back = query.retreat / spacing;
+  var seen = 1.0;
+  if (state != PROBE_EMPTY) {
+    let back = query.retreat / probeGrid.cascades[cascade].spacing;
     let offset = MOMENT_OFFSET * query.faceNormal + back * min(0.5, MOMENT_OFFSET / max(length(back), TINY));
-    weight *= momentVisibility(probe, offset - toProbe);
-    // Faint weights are pressed further down: the eye sees a little light where there should be none.
-    weight *= min(1.0, square(weight / 0.2));
+    seen = momentVisibility(probe, offset - toProbe);
+  } else if (!query.takesEmpty) {
+    want(probe);
+    return Corner();
   }
+  var weight = (square(0.5 + 0.5 * facing) + 0.2) * seen;
+  // Faint weights are pressed further down: the eye sees a little light where there should be none.
+  weight = max(weight * min(1.0, square(weight / 0.2)), 1e-6);
   let nearness = max(1.0 - abs(cell - cells), vec3f(0.01));
-  return Corner(probe, toProbe, weight * nearness.x * nearness.y * nearness.z);
+  return Corner(probe, toProbe, weight * nearness.x * nearness.y * nearness.z, seen);
 }
 
-fn findProbe(query: Query) -> Found {
-  var cascade = cascadeAround(query.position, CASCADE_RIM * random());
-  var blocked = 0u;
-  var rays = 0u;
-  loop {
+struct Choice {
+  // CASCADE_COUNT if no cascade has a probe for the point.
+  cascade: u32,
+  drawn: Corner,
+  // The probe with the least light of those that the point may see, and that light and the drawn one's.
+  darkest: u32,
+  darkestLevel: f32,
+  drawnLevel: f32,
+}
+
+// `texel` of the probes' irradiance is what they are compared by.
+fn chooseProbe(query: Query, texel: u32) -> Choice {
+  var choice = Choice(cascadeAround(query.position, CASCADE_RIM * random()), Corner(), NO_PROBE, FAR, 0.0);
+  for (; choice.cascade < CASCADE_COUNT; choice.cascade++) {
     var pick = Pick(0.0, random(), 0.0);
-    var picked = Corner();
-    var pickedBit = 0u;
-    for (var corner = 0u; corner < 8u && cascade < CASCADE_COUNT; corner++) {
-      let candidate = cornerOf(query, cascade, corner);
-      if ((blocked & (1u << corner)) == 0u && offer(&pick, candidate.weight)) {
-        picked = candidate;
-        pickedBit = 1u << corner;
+    for (var corner = 0u; corner < 8u; corner++) {
+      let candidate = cornerOf(query, choice.cascade, corner);
+      if (candidate.weight > 0.0) {
+        let level = luminance(unpackRadiance(probes[candidate.probe].irradiance[texel]));
+        if (offer(&pick, candidate.weight)) {
+          choice.drawn = candidate;
+          choice.drawnLevel = level;
+        }
+        if (candidate.seen > LIKELY_SEEN && level < choice.darkestLevel) {
+          choice.darkest = candidate.probe;
+          choice.darkestLevel = level;
+        }
       }
     }
-    var ray = Ray(query.position, FAR, vec3f(0.0, 1.0, 0.0), MASK_SEEN);
-    if (cascade == CASCADE_COUNT) {
-      picked.probe = OPEN_SKY;
-      if (any(query.faceNormal != vec3f(0.0))) {
-        ray.direction = sampleCosine(query.faceNormal, random2());
-      }
-    } else if (pickedBit == 0u) {
-      cascade++;
-      blocked = 0u;
-      continue;
-    } else if (probeGrid.tracesVisibility == 0u) {
-      return Found(picked.probe, cascade);
-    } else {
-      let distance = max(length(picked.toProbe), 1e-6);
-      ray.direction = select(ray.direction, picked.toProbe / distance, distance > 1e-6);
-      ray.maxDistance = distance * probeGrid.cascades[cascade].spacing;
-    }
-    if (maxOf(visibility(ray)) > 0.0) {
-      return Found(picked.probe, cascade);
-    }
-    rays++;
-    if (cascade == CASCADE_COUNT || rays == MAX_LOOKUP_RAYS) {
+    if (pick.total > 0.0) {
       break;
     }
-    blocked |= pickedBit;
-    if (countOneBits(blocked) == MAX_CASCADE_RAYS) {
-      cascade++;
-      blocked = 0u;
-    }
   }
-  return Found(NO_PROBE, CASCADE_COUNT);
+  return choice;
+}
+
+// Traces toward the drawn probe or, where there is none, the sky. Returns that probe, OPEN_SKY or NO_PROBE.
+fn confirm(query: Query, choice: Choice) -> u32 {
+  var ray = Ray(query.position, FAR, vec3f(0.0, 1.0, 0.0), MASK_SEEN);
+  if (choice.cascade < CASCADE_COUNT) {
+    let distance = length(choice.drawn.toProbe);
+    ray.direction = select(ray.direction, choice.drawn.toProbe / distance, distance > 1e-6);
+    ray.maxDistance = distance * probeGrid.cascades[choice.cascade].spacing;
+  } else if (any(query.faceNormal != vec3f(0.0))) {
+    ray.direction = sampleCosine(query.faceNormal, random2());
+  }
+  return select(select(OPEN_SKY, choice.drawn.probe, choice.cascade < CASCADE_COUNT), NO_PROBE, isBlocked(ray));
+}
+
+// For a probe's own hit, whose link must hold whatever the light becomes. NO_PROBE if the way is blocked.
+fn findLink(query: Query) -> u32 {
+  let choice = chooseProbe(query, 0u);
+  if (probeGrid.tracesVisibility == 0u && choice.cascade < CASCADE_COUNT) {
+    return choice.drawn.probe;
+  }
+  return confirm(query, choice);
+}
+
+struct Found {
+  probe: u32,
+  cascade: u32,
+  // What its light is to be scaled by.
+  scale: f32,
+}
+
+// For a pixel's ray. `pixelLevel` is the light at the pixel, which sees the point: a probe that is not much brighter
+// than that, or than the point's other probes, cannot be a leak worth a ray. A kernel waits for its slowest ray,
+// so there is never a second.
+fn findProbe(query: Query, direction: vec3f, pixelLevel: f32) -> Found {
+  let choice = chooseProbe(query, probeTexel(vec2i(equalAreaFromDirection(direction) * f32(PROBE_SIDE))));
+  let safeLevel = TRUSTED_RATIO * max(pixelLevel, min(choice.darkestLevel, MAX_UNTESTED_RATIO * pixelLevel));
+  let isTrusted = probeGrid.tracesVisibility == 0u || (choice.drawn.seen > LIKELY_SEEN && choice.drawnLevel <= safeLevel);
+  var found = Found(choice.drawn.probe, choice.cascade, 1.0);
+  if (!isTrusted || choice.cascade == CASCADE_COUNT) {
+    found.probe = confirm(query, choice);
+  }
+  if (found.probe == NO_PROBE && choice.cascade < CASCADE_COUNT) {
+    let hasOther = choice.darkest != NO_PROBE;
+    found.probe = select(choice.drawn.probe, choice.darkest, hasOther);
+    found.scale = min(1.0, pixelLevel / max(select(choice.drawnLevel, choice.darkestLevel, hasOther), TINY));
+  }
+  if (isProbe(found.probe)) {
+    want(found.probe);
+  }
+  return found;
 }
 
 fn isProbe(probe: u32) -> bool {
@@ -165,9 +204,6 @@ fn want(probe: u32) {
     probes[probe].wantedFrame = now;
   }
 }
-
-// A probe within this factor of a confirmed one cannot be a leak worth a ray.
-const TRUSTED_RATIO = 2.0;
 
 // Irradiance with no noise from the draw, for where it is seen directly: all of the cell's probes that agree
 // with the one that was found.
@@ -184,5 +220,5 @@ fn blendedIrradiance(query: Query, found: Found, taps: MapTaps) -> vec3f {
       }
     }
   }
-  return sum.rgb / max(sum.a, TINY);
+  return found.scale * sum.rgb / max(sum.a, TINY);
 }

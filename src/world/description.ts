@@ -9,7 +9,7 @@ export interface InstanceDescription {
   geometry: Geometry;
   /** One for each of the geometry's parts. Instances that share the array share its records. */
   materials: readonly MaterialDescription[];
-  /** Column-major. */
+  /** Column-major. It is replaced when it changes, never edited. */
   world_from_object: ArrayLike<number>;
   tint: Rgb;
   castsShadows: boolean;
@@ -45,7 +45,7 @@ export interface SkyDescription {
   below: Rgb;
   axis: Vector;
   /** Radiance that reaches every surface whatever stands in its way. */
-  unoccluded: Rgb;
+  unoccluded: { above: Rgb; below: Rgb };
   /** Equirectangular: u is the angle from -X through -Z, and the top row is +Y. */
   environment?: SourceTexture;
   environmentIntensity: number;

@@ -2,7 +2,7 @@ import { getOrCreate } from '../gpu/maps.js';
 import { letsLightThrough, type MaterialDescription } from '../materials/description.js';
 import { cross, lengthOf, relativeTo, transformPoint, type InstanceDescription, type Vector } from './description.js';
 import type { Emitter } from './emitters.gen.js';
-import type { Geometry, PartTriangles } from './geometry.js';
+import { packColor, type Geometry, type PartTriangles } from './geometry.js';
 
 /** Bounds the work when an emitter moves. Materials past it are found by rays alone: as right, but noisier. */
 const MAX_EMITTER_TRIANGLES = 16384;
@@ -76,15 +76,22 @@ export class Emitters {
   *#worldTriangles(
     { instance, part }: EmittingPart,
     origin: Vector,
-  ): Generator<{ corner: Vector; edge1: Vector; edge2: Vector; uvs: Float32Array }> {
+  ): Generator<{ corner: Vector; edge1: Vector; edge2: Vector; uvs: Float32Array; colors: number[] }> {
     const parts = getOrCreate(this.#triangles, instance.geometry, () => new Map<number, PartTriangles>());
-    const { positions: p, uvs } = getOrCreate(parts, part, () => instance.geometry.readPart(part));
+    const { positions: p, uvs, colors } = getOrCreate(parts, part, () => instance.geometry.readPart(part));
+    const tint = packColor(...instance.tint, 1);
     for (let i = 0; i < p.length / 9; i++) {
       const [a, b, c] = [9 * i, 9 * i + 3, 9 * i + 6].map((at) =>
         transformPoint(instance.world_from_object, p[at], p[at + 1], p[at + 2]),
       );
       const triangleUvs = uvs.subarray(6 * i, 6 * i + 6);
-      yield { corner: relativeTo(origin, a), edge1: relativeTo(a, b), edge2: relativeTo(a, c), uvs: triangleUvs };
+      yield {
+        corner: relativeTo(origin, a),
+        edge1: relativeTo(a, b),
+        edge2: relativeTo(a, c),
+        uvs: triangleUvs,
+        colors: [colors[i], tint],
+      };
     }
   }
 }

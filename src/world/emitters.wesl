@@ -1,8 +1,10 @@
 // Triangles that give off light, sampled directly so that a small bright one makes no fireflies.
 import package::materials::material::{materials, sampleMap};
 import package::shading::math::{PI, TINY};
+import package::shading::packing::unpackColor;
 import package::shading::random::{random, random2};
 import package::shading::sampling::{powerHeuristic, sampleTriangle};
+import package::shading::surface::SURFACE_UNLIT;
 import package::world::lights::{LightSample, Pick, SHADOW_REACH, inverseChance, offer, sampleWeight};
 import package::world::world::world;
 
@@ -13,6 +15,8 @@ struct Emitter { // @host
   edge1: vec3f,
   material: u32,
   edge2: vec3f,
+  // The triangle's and the instance's packed colours, which an unlit material shines with.
+  colors: vec2u,
   uvs: mat3x2f,
 }
 
@@ -53,7 +57,10 @@ fn sampleEmitter(position: vec3f, choice: f32, u: vec2f) -> EmitterSample {
   let cosine = dot(normalize(cross(emitter.edge1, emitter.edge2)), toPoint) / distance;
   let density = emitterDirectionDensity(materials[emitter.material].emitterDensity, distance, cosine);
   let uv = emitter.uvs * vec3f(1.0 - weights.x - weights.y, weights);
-  let radiance = materials[emitter.material].emission * sampleMap(materials[emitter.material].emissionMap, uv, 0.0).rgb;
+  var radiance = materials[emitter.material].emission * sampleMap(materials[emitter.material].emissionMap, uv, 0.0).rgb;
+  if ((materials[emitter.material].flags & SURFACE_UNLIT) != 0u) {
+    radiance *= unpackColor(emitter.colors.x).rgb * unpackColor(emitter.colors.y).rgb;
+  }
   let irradiance = radiance * world.preExposure / max(density, 1e-12);
   return EmitterSample(LightSample(toPoint / distance, distance * SHADOW_REACH, irradiance), density);
 }

@@ -17,6 +17,7 @@ export interface PartTriangles {
   positions: Float32Array;
   /** Six floats a triangle. */
   uvs: Float32Array;
+  colors: Uint32Array;
 }
 
 /** A geometry that the world holds. */

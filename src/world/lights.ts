@@ -43,3 +43,24 @@ export function lightRecord(light: LightDescription, origin: Vector, preExposure
 }
 
 export const isSoft = (light: LightDescription): boolean => light.radius > 0 || light.kind === 'rect';
+
+/** About the share by which the light around `eye` has changed between two frames' lights. */
+export function lightChangeRate(
+  before: readonly LightDescription[],
+  now: readonly LightDescription[],
+  eye: Vector,
+): number {
+  // A lamp that the camera carries is no nearer to what it lights than the others are.
+  const distances = now.map(({ position }) => lengthOf(relativeTo(eye, position)));
+  const least = distances.reduce((farthest, distance) => Math.max(farthest, distance / 2), Number.MIN_VALUE);
+  const reach = (i: number): number => Math.max(distances[i], least);
+  if (before.length !== now.length) return 1 / Math.max(before.length, now.length);
+  let change = 0;
+  now.forEach((light, i) => {
+    const was = before[i];
+    const tint = lengthOf(relativeTo(was.color, light.color)) / Math.max(lengthOf(was.color), lengthOf(light.color));
+    const motion = light.kind === 'directional' ? 0 : lengthOf(relativeTo(was.position, light.position)) / reach(i);
+    change += Math.min(1, tint + motion + lengthOf(relativeTo(was.direction, light.direction))) / now.length;
+  });
+  return change;
+}

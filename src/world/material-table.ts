@@ -13,6 +13,8 @@ export class MaterialTable implements EmitterMaterials {
   #runs = new Map<Run, { first: number; testedParts: number }>();
   #versions = new Map<MaterialDescription, number>();
   #brightness = new Map<MaterialDescription, number>();
+  #guests: readonly MaterialDescription[] = [];
+  #guestMaps: unknown[] = [];
   #averagesVersion = 0;
   #atlasBudgetBytes = 0;
 
@@ -50,8 +52,19 @@ export class MaterialTable implements EmitterMaterials {
     this.#averagesVersion = this.records.averages.version;
     this.#atlasBudgetBytes = atlasBudgetBytes;
     const materials = [...this.#versions.keys()];
-    this.records.prepare(materials, atlasBudgetBytes);
+    this.records.prepare([...materials, ...this.#guests], atlasBudgetBytes);
     this.#brightness = new Map(materials.map((m) => [m, luminance(this.records.meanEmission(m))]));
+  }
+
+  /** Keeps the colour maps of `guests`, which no instance uses, in the atlas. True if that changed it. */
+  host(guests: readonly MaterialDescription[]): boolean {
+    const mapped = guests.filter(({ colorMap, alphaMap }) => colorMap ?? alphaMap);
+    const maps = mapped.flatMap(({ colorMap, alphaMap }) => [colorMap, colorMap?.version, alphaMap, alphaMap?.version]);
+    if (maps.length === this.#guestMaps.length && maps.every((map, i) => map === this.#guestMaps[i])) return false;
+    this.#guests = mapped;
+    this.#guestMaps = maps;
+    this.records.prepare([...this.#versions.keys(), ...mapped], this.#atlasBudgetBytes);
+    return true;
   }
 
   brightness(material: MaterialDescription): number {

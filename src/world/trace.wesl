@@ -88,6 +88,17 @@ fn traceWorld(ray: Ray, find: u32) -> Traced {
   return Traced(hit, select(transmittance, vec3f(1.0), isHit(hit) && hit.distance < nearestGlass));
 }
 
+// Whether anything lies along `ray`. Cut-outs and glass count, which saves their tests.
+fn isBlocked(ray: Ray) -> bool {
+  beginTrace(ray, true);
+  while (advanceTrace()) {
+    if (hasCandidate()) {
+      commitCandidate();
+    }
+  }
+  return committedHit().instance != HIT_MISS;
+}
+
 // How much light gets along `ray`. A ray that was dropped is dark.
 fn visibility(ray: Ray) -> vec3f {
   let traced = traceWorld(ray, FIND_ANY);

@@ -1,16 +1,19 @@
 import { Accelerator, type TracedInstance } from '../bvh/accelerator.js';
 import { Resources } from '../gpu/resources.js';
 import { packStructs } from '../gpu/struct.js';
+import type { MaterialDescription } from '../materials/description.js';
+import type { Material } from '../materials/material.gen.js';
 import { SURFACE_CHARACTER } from '../shading/surface.gen.js';
 import { AttributeStore } from './attributes.js';
-import { boundsOf, InstanceChanges, type Sphere } from './changes.js';
+import { Changes } from './changes.gen.js';
+import { boundsOf, changesUniform, InstanceChanges, type ChangedPlace } from './changes.js';
 import { lengthOf, luminance, relativeTo, scaled } from './description.js';
 import type { InstanceDescription, Vector, WorldDescription } from './description.js';
 import { Emitter } from './emitters.gen.js';
 import { Emitters } from './emitters.js';
 import { packColor, type Geometry, type GeometrySource } from './geometry.js';
 import { Light } from './lights.gen.js';
-import { lightRecord, orderLights, type LightOrder } from './lights.js';
+import { lightChangeRate, lightRecord, orderLights, type LightOrder } from './lights.js';
 import { MaterialTable } from './material-table.js';
 import { Sky, type SkyBindings } from './sky.js';
 import { DEFORMING_MASK_SHIFT, MASK_SEEN, MASK_SHADOWS, World as WorldUniform } from './world.gen.js';
@@ -24,7 +27,7 @@ export interface WorldSettings {
 /** What changed in the last update. */
 export interface WorldChanges {
   /** Where geometry or materials did, in absolute coordinates. */
-  places: Sphere[];
+  places: ChangedPlace[];
   /** A light object or an emitter did. */
   lights: boolean;
   /** The origin moved. */
@@ -32,7 +35,7 @@ export interface WorldChanges {
   anything: boolean;
 }
 
-type Table = 'world' | 'materials' | 'lights' | 'emitters';
+type Table = 'world' | 'materials' | 'lights' | 'emitters' | 'changes';
 export type WorldBindings = Accelerator['bindings'] &
   SkyBindings &
   Record<Table, GPUBuffer> & { triangleAttributes: GPUTexture; materialAtlas: GPUTexture; atlasSampler: GPUSampler };
@@ -43,6 +46,9 @@ const ORIGIN_DRIFT_NEAR_PLANES = 4096;
 const MAX_EXPOSED_LIGHT = 256;
 /** Pre-exposure moves in steps this large, since each one drops all history. */
 const EXPOSURE_STEP = 16;
+
+/** An edit may be one step of an animation or a switch. The denoiser finds the second by itself. */
+const EDITED_MATERIAL_RATE = 0.005;
 
 /** The scene on the GPU: trees, materials, lights and sky. */
 export class World {
@@ -83,6 +89,7 @@ export class World {
       materials: table('materials'),
       lights: table('lights'),
       emitters: table('emitters'),
+      changes: table('changes'),
     };
   }
 
@@ -118,12 +125,17 @@ export class World {
     this.indoorBoxes = scene.indoorBoxes;
 
     const instances = scene.instances.filter(({ geometry }) => geometry.mesh.ready);
-    const places = this.#instanceChanges.find(instances);
+    const changed = this.#instanceChanges.find(instances);
+    const places: ChangedPlace[] = [...changed];
     const moved = rebased || places.length > 0;
     const relaid = this.#layOutMaterials(instances, places, settings.atlasMegabytes * 2 ** 20);
     let emittersChanged = false;
-    if (moved || relaid) {
-      this.accelerator.setInstances(instances.map(this.#tracedInstance), this.origin);
+    if (moved || relaid) this.accelerator.setInstances(instances.map(this.#tracedInstance), this.origin);
+    if (
+      rebased ||
+      relaid ||
+      changed.some(({ instance }) => instance.materials.some((m) => this.#materials.brightness(m) > 0))
+    ) {
       this.#emitters.rebuild(instances, this.#materials, this.origin);
       emittersChanged = this.#store('emitters', packStructs(Emitter, this.#emitters.records));
     }
@@ -132,7 +144,10 @@ export class World {
       emittersChanged ||= edited && this.#emitters.records.length > 0;
     }
 
+    const lightsBefore = this.lightOrder.lights;
     this.lightOrder = orderLights(scene.lights, settings.keyLights);
+    const lightRate = lightChangeRate(lightsBefore, this.lightOrder.lights, camera.position);
+    this.#store('changes', packStructs(Changes, [changesUniform(places, lightRate, this.origin)]));
     const records = this.lightOrder.lights.map((light) => lightRecord(light, this.origin, this.preExposure));
     const lights = this.#store('lights', packStructs(Light, records)) || emittersChanged;
     const skyChanged = this.#sky.update(scene.sky.environment);
@@ -141,20 +156,34 @@ export class World {
     this.changes = { places, lights: lights || skyChanged, rebased, anything };
   }
 
+  /** After `update`: keeps the maps of materials that no instance uses in the atlas. True if that changed it. */
+  hostMaps(materials: readonly MaterialDescription[]): boolean {
+    const changed = this.#materials.host(materials);
+    // Other maps may have moved to new layers, which changes their records and not their light.
+    if (changed) this.#store('materials', this.#materials.pack(this.#emitters.densities));
+    return changed;
+  }
+
+  /** Of a material whose maps it hosts. */
+  recordOf(material: MaterialDescription): Material {
+    return this.#materials.records.record(material, 0);
+  }
+
   dispose(): void {
     for (const store of [this.accelerator, this.#attributes, this.#materials.records, this.#sky]) store.dispose();
     this.#buffers.clear();
   }
 
   /** True if the records must be written again. Adds where edited materials are to `places`. */
-  #layOutMaterials(instances: InstanceDescription[], places: Sphere[], atlasBudgetBytes: number): boolean {
+  #layOutMaterials(instances: InstanceDescription[], places: ChangedPlace[], atlasBudgetBytes: number): boolean {
     const table = this.#materials;
     const edited = table.edited();
     const isStale = table.isStale(atlasBudgetBytes);
     const hasNew = places.length > 0 && instances.some((instance) => table.lacks(instance));
     if (!isStale && !hasNew && edited.length === 0) return false;
     for (const instance of instances) {
-      if (instance.materials.some((material) => edited.includes(material))) places.push(boundsOf(instance));
+      if (instance.materials.some((material) => edited.includes(material)))
+        places.push({ ...boundsOf(instance), rate: EDITED_MATERIAL_RATE });
     }
     table.layOut(instances, atlasBudgetBytes);
     return true;
@@ -175,9 +204,17 @@ export class World {
 
   #expose({ lights, sky }: WorldDescription): void {
     const suns = lights.filter(({ kind }) => kind === 'directional').map(({ color }) => luminance(color));
-    const levels = [...suns, luminance(sky.above), sky.environment ? sky.environmentIntensity : 0];
+    const levels = [
+      ...suns,
+      ...[sky.above, sky.below, sky.unoccluded.above, sky.unoccluded.below].map(luminance),
+      sky.environment ? sky.environmentIntensity : 0,
+    ];
     const brightest = Math.max(...levels.filter(Number.isFinite));
     while (brightest * this.preExposure > MAX_EXPOSED_LIGHT) this.preExposure /= EXPOSURE_STEP;
+    // It comes back a step late, so that a light that wavers round a threshold does not keep dropping the history.
+    while (this.preExposure < 1 && brightest * this.preExposure * EXPOSURE_STEP ** 2 < MAX_EXPOSED_LIGHT) {
+      this.preExposure *= EXPOSURE_STEP;
+    }
   }
 
   #uniform({ sky, fog }: WorldDescription, settings: WorldSettings): WorldUniform {
@@ -187,7 +224,8 @@ export class World {
       skyAbove: scaled(sky.above, preExposure),
       skyBelow: scaled(sky.below, preExposure),
       skyAxis: sky.axis,
-      unoccludedRadiance: scaled(sky.unoccluded, preExposure),
+      unoccludedAbove: scaled(sky.unoccluded.above, preExposure),
+      unoccludedBelow: scaled(sky.unoccluded.below, preExposure),
       environmentScale: sky.environment ? sky.environmentIntensity * preExposure : 0,
       lightCount: this.lightOrder.lights.length,
       sunCount: this.lightOrder.sunCount,

@@ -14,7 +14,7 @@ struct World { // @host
   environmentScale: f32,
   skyAxis: vec3f,
   lightCount: u32,
-  unoccludedRadiance: vec3f,
+  unoccludedAbove: vec3f,
   // 1 if the first light is the sun: the brightest directional light.
   sunCount: u32,
   fogColor: vec3f,
@@ -22,11 +22,17 @@ struct World { // @host
   keyLightCount: u32,
   // Near, far, density, and 1 if there is fog.
   fog: vec4f,
+  unoccludedBelow: vec3f,
   emitterCount: u32,
   maxAlphaTests: u32,
 }
 
 var<uniform> world: World;
+
+// The ambient and hemisphere light that nothing blocks, averaged over the side that `normal` faces.
+fn unoccludedRadiance(normal: vec3f) -> vec3f {
+  return mix(world.unoccludedBelow, world.unoccludedAbove, 0.5 + 0.5 * dot(normal, world.skyAxis));
+}
 
 // three.js's two kinds of fog, between depths `start` and `end` of a path, over what the raster adds up to `start`.
 fn fogShare(start: f32, end: f32) -> f32 {
