@@ -4,7 +4,7 @@ import package::diffuse::evaluate::{diffuseLightAt, diffuseToward};
 import package::reflections::blur::blurredReflection;
 import package::reflections::lobe::{specularShare, tracedWeight};
 import package::screen::gbuffer::{loadGeometry, loadSurface};
-import package::screen::guide::packGuide;
+import package::screen::guide::{guideOut, packGuide};
 import package::screen::upsample::{upsampleAt, upsampled};
 import package::screen::view::{isInside, toEyeAt, view};
 import package::shading::math::{safeRadiance, square};
@@ -62,4 +62,5 @@ fn composeLight(@builtin(global_invocation_id) id: vec3u) {
     texel = lightAt(pixel, geometry);
   }
   textureStore(lightOut, pixel, texel);
+  textureStore(guideOut, pixel, vec4u(packGuide(geometry), 0u, 0u));
 }

@@ -31,12 +31,14 @@ export function lightLayer(
   const { shared } = frame;
   const light = graph.texture('light', 'rgba32uint', sizeOf(shared.gbufferGeometry));
   const tracing = { ...frame, pastLight: light };
-  const pixels = makeGrid(graph, shared, 1);
-  const cells = settings.diffuseStride === 1 ? pixels : makeGrid(graph, shared, settings.diffuseStride);
-  const keys = keyShadows(graph, shared, pixels, lights, filter);
+  const pixelGuide = graph.texture('pixel guide', 'rg32uint', sizeOf(light));
+  const pixels = makeGrid(graph, shared, pixelGuide, 1);
+  const cells = makeGrid(graph, shared, pixelGuide, settings.diffuseStride);
   const lamps = lampShadows(graph, shared, cells, lights, filter);
   const diffuse = diffuseLight(graph, tracing, cells, settings, filter);
   const reflections = reflectionLight(graph, tracing, pixels, settings, filter);
+  // Last, since their scratch texture holds the reflection rays until now.
+  const keys = keyShadows(graph, shared, pixels, lights, filter);
 
   const unused = graph.texture('no shadows', 'rgba16float', [1, 1]);
   const signals = {
@@ -46,6 +48,7 @@ export function lightLayer(
     diffuseDirection: diffuse.filtered.direction,
     compose: graph.uniform('compose', Compose, settings),
     lightOut: light,
+    guideOut: pixelGuide,
   };
   graph.pass(
     'compose',

@@ -2,6 +2,7 @@
 import package::compose::texel::unpackLight;
 import package::debug::output::{debugOut, debugView, heatColor};
 import package::rays::binning::binAt;
+import package::rays::pixel_ray::{NO_PIXEL_RAY, pixelRay};
 import package::reflections::lobe::{MAX_RATE_LEVEL, RATE_TILE, blurAt, unpackReflection};
 import package::screen::gbuffer::loadGeometry;
 import package::screen::guide::STRIDE;
@@ -26,7 +27,6 @@ var light: texture_2d<u32>;
 var rawSignal: texture_2d<f32>;
 var diffuseResults: texture_2d<u32>;
 var rayResults: texture_2d<u32>;
-var reflectionRays: texture_2d<u32>;
 var reflectionHistory: texture_2d<u32>;
 var tileLevels: texture_2d<u32>;
 
@@ -36,7 +36,7 @@ fn fateColor(result: vec4u) -> vec3f {
 }
 
 fn shownSignal(pixel: vec2i, geometry: vec4u) -> vec3f {
-  let hasRay = f32(textureLoad(reflectionRays, pixel, 0).y != 0u);
+  let hasRay = f32(pixelRay(pixel) != NO_PIXEL_RAY);
   switch (debugView.shown) {
     case SHOW_DIFFUSE_RAW: {
       return textureLoad(rawSignal, pixel / STRIDE, 0).rgb / world.preExposure;
@@ -61,7 +61,7 @@ fn shownSignal(pixel: vec2i, geometry: vec4u) -> vec3f {
     }
     case SHOW_REFLECTION_BINS: {
       // Runs of bins share a colour, since one bin holds too few rays to be seen.
-      let bin = binAt(vec2f(pixel), unpackDirection(textureLoad(reflectionRays, pixel, 0).x));
+      let bin = binAt(vec2f(pixel), unpackDirection(pixelRay(pixel)));
       return hasRay * unpack4x8unorm(hash(bin >> 6u)).rgb;
     }
     default: {

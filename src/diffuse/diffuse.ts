@@ -2,7 +2,7 @@ import type { Graph } from '../gpu/graph.js';
 import { openBatch } from '../rays/queues.js';
 import { traceRadiance, type Tracing } from '../rays/radiance.js';
 import { denoise, type DenoiseSettings, type Signal } from '../screen/denoise.js';
-import type { Grid } from '../screen/screen.js';
+import { sizeOf, type Grid } from '../screen/screen.js';
 import { Diffuse, gatherDiffuse, makeDiffuseRays } from './gather.gen.js';
 
 export interface DiffuseSettings {
@@ -29,10 +29,11 @@ export function diffuseLight(
   const { size, constants } = grid;
   const hasShortRays = Number.isFinite(settings.diffuseRayLength);
   const batch = openBatch(graph, 'diffuse', size[0] * size[1], shared, constants.STRIDE);
-  const rayResults = graph.texture('diffuse rays', 'rg32uint', size);
+  // The size of the reflections' results, so that one texture serves both.
+  const rayResults = graph.scratch('diffuse rays', 'rg32uint', sizeOf(shared.gbufferGeometry));
   const raw = {
-    signal: graph.texture('diffuse raw', 'rgba16float', size),
-    direction: graph.texture('diffuse raw direction', 'rgba16float', size),
+    signal: graph.scratch('diffuse raw', 'rgba16float', size, 0),
+    direction: graph.scratch('diffuse raw direction', 'rgba16float', size, 1),
   };
   const bindings = {
     ...batch.bindings,

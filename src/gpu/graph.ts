@@ -2,6 +2,7 @@ import { BindGroups } from './bind-groups.js';
 import type { Constants, Kernel, Resource } from './kernel.js';
 import { pipelineFor, type Pipeline } from './pipelines.js';
 import { Resources, type Size } from './resources.js';
+import { inSlices } from './slices.js';
 import { packStructs, type Struct } from './struct.js';
 import { PassTimer, type PassTime } from './timer.js';
 
@@ -43,6 +44,8 @@ export class Graph {
   frame = 0;
   /** Whether to time each pass, where the device can. */
   timing = false;
+  /** Whether scratch textures are shared. A debug view of one needs it to last the frame. */
+  sharesScratch = true;
   readonly #resources: Resources;
   readonly #bindGroups: BindGroups;
   #dispatches: Dispatch[] = [];
@@ -73,6 +76,12 @@ export class Graph {
 
   texture(name: string, format: GPUTextureFormat, size: Size, levels?: number): GPUTexture {
     return this.#resources.texture(this.#prefix + name, format, size, levels);
+  }
+
+  /** Holds its contents only until the next scratch texture of its format, size and `slot` is written. */
+  scratch(name: string, format: GPUTextureFormat, size: Size, slot = 0): GPUTexture {
+    if (!this.sharesScratch) return this.texture(name, format, size);
+    return this.#resources.texture(`scratch ${slot} ${format} ${size[0]}x${size[1]}`, format, size);
   }
 
   history(name: string, format: GPUTextureFormat, size: Size): History {
@@ -120,9 +129,12 @@ export class Graph {
 
   /** Drops the passes added so far, and compiles their kernels in the background in place of running them. */
   async compile(): Promise<void> {
-    const compiling = this.#dispatches.map(({ pipeline }) => pipeline.compile());
+    const pipelines = new Set(this.#dispatches.map(({ pipeline }) => pipeline));
     this.#dispatches = [];
     this.#clears = [];
+    const compiling: Promise<void>[] = [];
+    // Parsing a shader holds the main thread in some hosts.
+    await inSlices(pipelines, (pipeline) => compiling.push(pipeline.compile()));
     await Promise.all(compiling);
   }
 

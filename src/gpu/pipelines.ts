@@ -5,7 +5,8 @@ import { getOrCreate } from './maps.js';
 export class Pipeline {
   readonly layout: GPUBindGroupLayout;
   readonly #device: GPUDevice;
-  readonly #descriptor: GPUComputePipelineDescriptor;
+  readonly #kernel: Kernel;
+  readonly #constants: Constants;
   #compiled: GPUComputePipeline | undefined;
   #compiling: Promise<void> | undefined;
 
@@ -13,28 +14,34 @@ export class Pipeline {
     const label = kernel.entry;
     const entries = Object.values(kernel.bindings).map((entry) => ({ ...entry, visibility: GPUShaderStage.COMPUTE }));
     this.#device = device;
+    this.#kernel = kernel;
+    this.#constants = constants;
     this.layout = device.createBindGroupLayout({ label, entries });
-    this.#descriptor = {
-      label,
-      layout: device.createPipelineLayout({ bindGroupLayouts: [this.layout] }),
-      compute: {
-        module: device.createShaderModule({ label, code: kernel.code.join('\n') }),
-        entryPoint: kernel.entry,
-        constants: Object.fromEntries(Object.entries(constants).map(([name, value]) => [name, Number(value)])),
-      },
-    };
   }
 
   get compiled(): GPUComputePipeline {
-    return (this.#compiled ??= this.#device.createComputePipeline(this.#descriptor));
+    return (this.#compiled ??= this.#device.createComputePipeline(this.#describe()));
   }
 
   async compile(): Promise<void> {
     if (this.#compiled) return;
-    this.#compiling ??= this.#device.createComputePipelineAsync(this.#descriptor).then((pipeline) => {
+    this.#compiling ??= this.#device.createComputePipelineAsync(this.#describe()).then((pipeline) => {
       this.#compiled ??= pipeline;
     });
     await this.#compiling;
+  }
+
+  #describe(): GPUComputePipelineDescriptor {
+    const { entry: label, code } = this.#kernel;
+    return {
+      label,
+      layout: this.#device.createPipelineLayout({ bindGroupLayouts: [this.layout] }),
+      compute: {
+        module: this.#device.createShaderModule({ label, code: code.join('\n') }),
+        entryPoint: label,
+        constants: Object.fromEntries(Object.entries(this.#constants).map(([name, value]) => [name, Number(value)])),
+      },
+    };
   }
 }
 

@@ -7,7 +7,7 @@ import { readBuffer } from '../gpu/readback.js';
 import { resolveSettings } from '../settings.js';
 import { NOTHING } from '../three/materials.js';
 import { World } from '../world/world.js';
-import { campfire, puffAlpha, relativeError, sortedBlend, type Puff } from './.testing/campfire.js';
+import { campfire, puffAlpha, relativeError, sortedBlend, type Puff } from '../../test/support/campfire.js';
 import { MAX_PARTICLES, PARTICLE_VALUES, type ParticleSet } from './description.js';
 import { isTurned } from './layout.js';
 import { Particles } from './particles.js';
@@ -83,7 +83,13 @@ function load(sets: ParticleSet[], { eye = NONE, fog, sky = NONE }: any = {}) {
     lights: [],
     indoorBoxes: [],
     fog,
-    sky: { above: sky, below: NONE, axis: [0, 1, 0], unoccluded: NONE, environmentIntensity: 0 },
+    sky: {
+      above: sky,
+      below: NONE,
+      axis: [0, 1, 0],
+      unoccluded: { above: NONE, below: NONE },
+      environmentIntensity: 0,
+    },
   } as const;
   function update(shown = sets) {
     world.update(description, { position: eye, near: 0.1 }, resolveSettings({}));

@@ -1,5 +1,6 @@
 // Blends the particles on each reflection ray over what the ray found.
 import package::particles::gather::{ParticleRay, gatherParticles};
+import package::rays::pixel_ray::{NO_PIXEL_RAY, pixelRay};
 import package::screen::gbuffer::{loadGeometry, rayOriginAt};
 import package::screen::view::{isInside, pixelWidthAt, view};
 import package::shading::brdf::ggxAlpha;
@@ -13,7 +14,6 @@ const FATE_PARTICLES = 3u;
 // Particles that make more of a ray's picture than this are its fate. Less leaves fainter trails, and more noise.
 const MIN_FATE_SHARE = 0.02;
 
-var reflectionRays: texture_2d<u32>;
 var rayResults: texture_2d<u32>;
 var blendedResultsOut: texture_storage_2d<rg32uint, write>;
 
@@ -48,9 +48,9 @@ fn reflectParticles(@builtin(global_invocation_id) id: vec3u) {
   if (!isInside(pixel, view.size)) {
     return;
   }
-  let ray = textureLoad(reflectionRays, pixel, 0).xy;
-  if (ray.y != 0u) {
-    let result = withParticles(pixel, unpackDirection(ray.x), textureLoad(rayResults, pixel, 0).xy);
+  let ray = pixelRay(pixel);
+  if (ray != NO_PIXEL_RAY) {
+    let result = withParticles(pixel, unpackDirection(ray), textureLoad(rayResults, pixel, 0).xy);
     textureStore(blendedResultsOut, pixel, vec4u(result, 0u, 0u));
   }
 }

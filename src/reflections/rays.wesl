@@ -1,9 +1,10 @@
 // Shares the frame's rays out among tiles by how much their reflections show, and makes the rays.
 import package::rays::queue::{makeRay, ownerOfCell, pushRay};
+import package::rays::pixel_ray::NO_PIXEL_RAY;
 import package::reflections::lobe::{MAX_RATE_LEVEL, RATE_TILE, isOnLattice, reflections, specularShare, tracedWeight};
 import package::screen::gbuffer::{loadGeometry, loadSurface, rayOriginAt};
 import package::screen::view::{isInside, toEyeAt, view};
-import package::shading::brdf::{ggxAlpha, reflectionDensity};
+import package::shading::brdf::ggxAlpha;
 import package::shading::math::{FAR, keptAbove};
 import package::shading::packing::packDirection;
 import package::shading::random::{evenRandom2, random2, seedRandom};
@@ -27,8 +28,8 @@ struct Demands {
 
 var<storage, read_write> demands: Demands;
 var tileLevelsOut: texture_storage_2d<r32uint, write>;
-// Each pixel's ray: its direction, and its density, which is 0 where there is none.
-var reflectionRaysOut: texture_storage_2d<rg32uint, write>;
+// As `pixelRay` reads it.
+var reflectionRaysOut: texture_storage_2d<rgba8unorm, write>;
 
 fn demandAt(pixel: vec2i) -> f32 {
   let geometry = loadGeometry(pixel);
@@ -97,8 +98,8 @@ fn sampleReflection(surface: Surface, pixel: vec2i, level: u32) -> vec3f {
   return direction;
 }
 
-// Returns what `reflectionRaysOut` holds.
-fn castReflection(pixel: vec2i, level: u32) -> vec2u {
+// Returns the packed direction, or NO_PIXEL_RAY.
+fn castReflection(pixel: vec2i, level: u32) -> u32 {
   let geometry = loadGeometry(pixel);
   let surface = loadSurface(pixel, geometry);
   let alpha = ggxAlpha(surface.roughness);
@@ -108,8 +109,7 @@ fn castReflection(pixel: vec2i, level: u32) -> vec2u {
     rayOriginAt(pixel, geometry), ownerOfCell(vec2u(pixel)), keptAbove(direction, surface.faceNormal),
     select(FAR, length, length > 0.0), 0.5 * alpha, surface.flags,
   );
-  let density = max(reflectionDensity(surface.normal, toEyeAt(pixel), direction, alpha), 1e-6);
-  return select(vec2u(0u), vec2u(packDirection(direction), bitcast<u32>(density)), pushRay(ray));
+  return select(NO_PIXEL_RAY, max(packDirection(direction), NO_PIXEL_RAY + 1u), pushRay(ray));
 }
 
 @compute @workgroup_size(8, 8)
@@ -121,14 +121,14 @@ fn makeReflectionRays(@builtin(global_invocation_id) id: vec3u) {
   let tile = id.xy / u32(RATE_TILE);
   let demand = demands.tiles[tileIndex(tile)];
   var level = MAX_RATE_LEVEL + 1u;
-  var ray = vec2u(0u);
+  var ray = NO_PIXEL_RAY;
   if (demand > 0u) {
     level = min(levelOfTile(tile, demand), MAX_RATE_LEVEL);
     if (isOnLattice(pixel, level) && demandAt(pixel) > 0.0) {
       ray = castReflection(pixel, level);
     }
   }
-  textureStore(reflectionRaysOut, pixel, vec4u(ray, 0u, 0u));
+  textureStore(reflectionRaysOut, pixel, unpack4x8unorm(ray));
   if (all(id.xy == tile * u32(RATE_TILE))) {
     textureStore(tileLevelsOut, tile, vec4u(level));
   }

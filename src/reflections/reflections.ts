@@ -61,8 +61,8 @@ export function reflectionLight(
   const history = graph.history('reflections', 'rg32uint', size);
   const light = {
     reflectionHistory: history.current,
-    reflectionRays: graph.texture('reflection rays', 'rg32uint', size),
-    rayResults: graph.texture('reflection results', 'rg32uint', size),
+    reflectionRays: graph.scratch('reflection rays', 'rgba8unorm', size),
+    rayResults: graph.scratch('reflection results', 'rg32uint', size),
     tileLevels: graph.texture('reflection tiles', 'r32uint', tiles),
     reflections: graph.uniform('reflections', Reflections, {
       rayBudget: batch.capacity * (settings.reflectionBudget < 1 ? BUDGET_AIM : 1),

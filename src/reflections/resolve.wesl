@@ -1,13 +1,15 @@
 // A pixel's reflection from its neighbours' rays, each weighted by this pixel's own lobe.
 // Stachowiak 2015, "Stochastic Screen-Space Reflections".
 import package::particles::reflect::showsParticles;
+import package::rays::pixel_ray::{NO_PIXEL_RAY, pixelRay};
 import package::reflections::lobe::{blurAt, latticeOrigin, reflections, remoteness};
-import package::screen::guide::{Center, guide, likeness};
+import package::screen::gbuffer::loadGeometry;
+import package::screen::guide::{Center, likeness, packGuide};
 import package::screen::view::{isInside, toEyeAt, view};
-import package::shading::brdf::{ggxAlpha, ggxDistribution, ggxVisibility};
+import package::shading::brdf::{ggxAlpha, ggxDistribution, ggxVisibility, reflectionDensity};
 import package::shading::math::TINY;
 import package::shading::packing::{unpackDirection, unpackRadiance};
-import package::shading::surface::Surface;
+import package::shading::surface::{Surface, roughnessOf};
 
 // The share of the lobe's blur that this filter may add. With the last filter's, it widens the blur by under a tenth.
 const RESOLVE_BLUR_SHARE = 0.2;
@@ -16,7 +18,6 @@ const MAX_RAY_WEIGHT = 3.0;
 // What a ray that does not fit the lobe still counts, so that a pixel with no better has something.
 const STRAY_RAY_WEIGHT = 0.002;
 
-var reflectionRays: texture_2d<u32>;
 var rayResults: texture_2d<u32>;
 
 struct Resolved {
@@ -56,14 +57,19 @@ fn filteredRadiance(word: u32) -> vec3f {
   return select(radiance, pow(radiance + TINY, vec3f(reflections.compression)), reflections.compression < 1.0);
 }
 
+fn densityOfRay(pixel: vec2i, direction: vec3f) -> f32 {
+  let geometry = loadGeometry(pixel);
+  return max(reflectionDensity(unpackDirection(geometry.y), toEyeAt(pixel), direction, ggxAlpha(roughnessOf(geometry))), 1e-6);
+}
+
 fn resolveReflection(pixel: vec2i, center: Center, surface: Surface, level: u32) -> Resolved {
   let taps = tapsAround(pixel, level);
   var alike = array<f32, 9>();
   var box = Resolved();
   for (var i = 0; i < 9; i++) {
     let tap = tapAt(taps, i);
-    if (isInside(tap, view.size) && textureLoad(reflectionRays, tap, 0).y != 0u) {
-      alike[i] = likeness(center, tap, textureLoad(guide, tap, 0).xy, length(vec2f(tap - pixel))) + 1e-4;
+    if (isInside(tap, view.size) && pixelRay(tap) != NO_PIXEL_RAY) {
+      alike[i] = likeness(center, tap, packGuide(loadGeometry(tap)), length(vec2f(tap - pixel))) + 1e-4;
       let result = textureLoad(rayResults, tap, 0);
       let radiance = filteredRadiance(result.x);
       box.mean += alike[i] * radiance;
@@ -88,13 +94,12 @@ fn resolveReflection(pixel: vec2i, center: Center, surface: Surface, level: u32)
   for (var i = 0; i < 9; i++) {
     if (alike[i] > 0.0) {
       let tap = tapAt(taps, i);
-      let ray = textureLoad(reflectionRays, tap, 0);
-      let direction = unpackDirection(ray.x);
+      let direction = unpackDirection(pixelRay(tap));
       let cosine = saturate(dot(surface.normal, direction));
       let lobe = ggxDistribution(surface.normal, normalize(toEye + direction), alpha) * ggxVisibility(cosEye, cosine, alpha) * cosine;
       let offset = vec2f(tap - pixel);
       let spread = vec2f(dot(offset, blur.axis), dot(offset, vec2f(-blur.axis.y, blur.axis.x))) / radii;
-      let fit = min(lobe / bitcast<f32>(ray.y), MAX_RAY_WEIGHT) * exp(-0.5 * dot(spread, spread));
+      let fit = min(lobe / densityOfRay(tap, direction), MAX_RAY_WEIGHT) * exp(-0.5 * dot(spread, spread));
       let weight = alike[i] * (fit + STRAY_RAY_WEIGHT / (1.0 + dot(offset, offset)));
       sum += weight * vec4f(filteredRadiance(textureLoad(rayResults, tap, 0).x), 1.0);
     }

@@ -15,7 +15,7 @@ export interface DenoiseSettings extends Temporal {
   levels: number;
 }
 
-/** Filters `raw` over time, then over space. */
+/** Filters `raw`, which may be scratch, over time and then over space. */
 export function denoise(
   graph: Graph,
   name: string,
@@ -56,21 +56,22 @@ export function denoise(
     constants,
   );
 
-  // The last frame's history has now been read, so the levels take turns with it and one spare set.
+  // The last frame's history has now been read, so the levels take turns with it and one spare set,
+  // and end on the history, which no other pass writes.
   const spare = [
-    graph.texture(`${name} spare`, 'rgba16float', size),
-    graph.texture(`${name} spare direction`, 'rgba16float', directionSize),
-    graph.texture(`${name} spare statistics`, 'rgba16float', size),
+    graph.scratch(`${name} spare`, 'rgba16float', size, 0),
+    graph.scratch(`${name} spare direction`, 'rgba16float', directionSize, 1),
+    graph.scratch(`${name} spare statistics`, 'rgba16float', size, 2),
   ];
   const targets = [spare, [signal.previous, direction.previous, statistics.previous]];
   let source = [signal.current, direction.current, statistics.current];
   for (let level = 0; level < settings.levels; level++) {
-    const [signalOut, directionOut, statisticsOut] = targets[level % 2];
+    const [signalOut, directionOut, statisticsOut] = targets[(settings.levels - level) % 2];
     const [noisySignal, noisyDirection, noisyStatistics] = source;
     const spatial = graph.uniform(`spatial ${level}`, Spatial, { step: 1 << level });
     const textures = { noisySignal, noisyDirection, noisyStatistics, signalOut, directionOut, statisticsOut };
     graph.pass(`${name} spatial`, smoothen, size, { ...shared, ...textures, spatial }, constants);
-    source = targets[level % 2];
+    source = [signalOut, directionOut, statisticsOut];
   }
   return { signal: source[0], direction: source[1] };
 }

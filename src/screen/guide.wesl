@@ -8,7 +8,9 @@ import package::shading::surface::{SURFACE_KIND, SURFACE_VEGETATION, flagsOf, ta
 
 override STRIDE = 1;
 
+// Of the cells. Where they are pixels, the G-buffer serves instead.
 var guide: texture_2d<u32>;
+// Of the last frame's pixels.
 var previousGuide: texture_2d<u32>;
 var guideOut: texture_storage_2d<rg32uint, write>;
 
@@ -22,6 +24,17 @@ struct Guide {
 // The kind takes the depth's last two bits.
 fn packGuide(geometry: vec4u) -> vec2u {
   return select(vec2u(0u), vec2u((geometry.x & ~SURFACE_KIND) | (flagsOf(geometry) & SURFACE_KIND), geometry.z), takesLight(geometry));
+}
+
+fn gridSize() -> vec2u {
+  return (view.size + u32(STRIDE - 1)) / u32(STRIDE);
+}
+
+fn loadGuide(cell: vec2i) -> vec2u {
+  if (STRIDE == 1) {
+    return packGuide(loadGeometry(cell));
+  }
+  return textureLoad(guide, cell, 0).xy;
 }
 
 fn unpackGuide(texel: vec2u) -> Guide {
@@ -65,10 +78,10 @@ fn likeness(center: Center, pixel: vec2i, texel: vec2u, reach: f32) -> f32 {
 
 // Whether the last frame's `cell` showed the centre's surface, which was at `previousDepth` then.
 fn wasSameSurface(center: Center, previousDepth: f32, cell: vec2i) -> bool {
-  if (!isInside(cell, textureDimensions(previousGuide))) {
+  if (!isInside(cell, gridSize())) {
     return false;
   }
-  let texel = textureLoad(previousGuide, cell, 0).xy;
+  let texel = textureLoad(previousGuide, cell * STRIDE, 0).xy;
   let other = unpackGuide(texel);
   let isVegetation = center.guide.kind == SURFACE_VEGETATION;
   let slack = center.depthSlack * (1.5 + 1.5 * f32(STRIDE)) * select(1.0, 4.0, isVegetation) + 0.005 * previousDepth;

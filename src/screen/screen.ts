@@ -26,11 +26,14 @@ export interface Grid {
 
 export const sizeOf = ({ width, height }: GPUTexture): Size => [width, height];
 
-export function makeGrid(graph: Graph, screen: ScreenBindings, stride: number): Grid {
+/** `previousGuide` is the last frame's guide to every pixel. */
+export function makeGrid(graph: Graph, screen: ScreenBindings, previousGuide: GPUTexture, stride: number): Grid {
   const { width, height } = screen.gbufferGeometry;
   const size: Size = [Math.ceil(width / stride), Math.ceil(height / stride)];
-  const { current, previous } = graph.history(`guide ${stride}`, 'rg32uint', size);
   const constants = { STRIDE: stride };
-  graph.pass('guide', makeGuide, size, { ...screen, guideOut: current }, constants);
-  return { size, constants, bindings: { guide: current, previousGuide: previous } };
+  // A guide that is not read must still be bound.
+  if (stride === 1) return { size, constants, bindings: { guide: screen.gbufferColor, previousGuide } };
+  const guide = graph.texture('guide', 'rg32uint', size);
+  graph.pass('guide', makeGuide, size, { ...screen, guideOut: guide }, constants);
+  return { size, constants, bindings: { guide, previousGuide } };
 }

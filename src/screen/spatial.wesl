@@ -1,6 +1,6 @@
 // One level of an edge-avoiding à-trous filter that is led by the noise that is left.
 // Schied et al. 2017, "Spatiotemporal Variance-Guided Filtering".
-import package::screen::guide::{Center, STRIDE, centerAt, guide, likeness};
+import package::screen::guide::{Center, STRIDE, centerAt, gridSize, likeness, loadGuide};
 import package::screen::signal::{HIT_DISTANCE_PIXELS, IS_LIGHT, levelOf};
 import package::screen::view::isInside;
 import package::shading::math::{TINY, square};
@@ -46,11 +46,11 @@ struct Filtered {
 
 fn addTap(sums: ptr<function, Sums>, own: Filtered, offset: vec2i, kernel: f32) {
   let cell = own.cell + offset;
-  if (!isInside(cell, textureDimensions(guide))) {
+  if (!isInside(cell, gridSize())) {
     return;
   }
   let reach = length(vec2f(offset * STRIDE));
-  var weight = kernel * likeness(own.center, cell * STRIDE, textureLoad(guide, cell, 0).xy, reach);
+  var weight = kernel * likeness(own.center, cell * STRIDE, loadGuide(cell), reach);
   if (weight <= 0.0) {
     return;
   }
@@ -71,10 +71,10 @@ fn addTap(sums: ptr<function, Sums>, own: Filtered, offset: vec2i, kernel: f32) 
 @compute @workgroup_size(8, 8)
 fn smoothen(@builtin(global_invocation_id) id: vec3u) {
   let cell = vec2i(id.xy);
-  if (!isInside(cell, textureDimensions(guide))) {
+  if (!isInside(cell, gridSize())) {
     return;
   }
-  let texel = textureLoad(guide, cell, 0).xy;
+  let texel = loadGuide(cell);
   if (texel.x == 0u) {
     return;
   }

@@ -1,6 +1,6 @@
 // Averages a signal over frames, and shortens its memory where the signal has changed by more than its noise.
 import package::screen::gbuffer::previousPlace;
-import package::screen::guide::{Center, STRIDE, centerAt, guide, wasSameSurface};
+import package::screen::guide::{Center, STRIDE, centerAt, gridSize, loadGuide, wasSameSurface};
 import package::screen::signal::{IS_LIGHT, levelOf};
 import package::screen::view::{positionAt, view};
 import package::shading::math::{TINY, bilinearWeight, cornerOffset, square};
@@ -144,8 +144,8 @@ var<workgroup> trends: array<vec3f, 64>;
 @compute @workgroup_size(8, 8)
 fn accumulate(@builtin(global_invocation_id) id: vec3u, @builtin(local_invocation_index) lane: u32) {
   var trend = vec3f(0.0);
-  if (all(id.xy < textureDimensions(guide))) {
-    let texel = textureLoad(guide, id.xy, 0).xy;
+  if (all(id.xy < gridSize())) {
+    let texel = loadGuide(vec2i(id.xy));
     if (texel.x != 0u) {
       trend = accumulateCell(vec2i(id.xy), texel);
     }

@@ -1,5 +1,5 @@
 // Finds the cells of a signal at lower resolution that belong to a pixel.
-import package::screen::guide::{STRIDE, centerAt, guide, likeness};
+import package::screen::guide::{STRIDE, centerAt, gridSize, likeness, loadGuide};
 import package::screen::view::isInside;
 import package::shading::math::{bilinearWeight, cornerOffset};
 
@@ -15,13 +15,13 @@ fn upsampleAt(pixel: vec2i, texel: vec2u) -> Upsample {
     return Upsample(first, vec4f(1.0, 0.0, 0.0, 0.0));
   }
   let center = centerAt(pixel, texel);
-  let size = textureDimensions(guide);
+  let size = gridSize();
   let fraction = vec2f(pixel - first * STRIDE) / f32(STRIDE);
   var weights = vec4f(0.0);
   for (var corner = 0u; corner < 4u; corner++) {
     let cell = first + cornerOffset(corner);
     if (isInside(cell, size)) {
-      let alike = likeness(center, cell * STRIDE, textureLoad(guide, cell, 0).xy, f32(STRIDE));
+      let alike = likeness(center, cell * STRIDE, loadGuide(cell), f32(STRIDE));
       weights[corner] = alike * (bilinearWeight(fraction, corner) + 0.01);
     }
   }
@@ -34,7 +34,7 @@ fn upsampleAt(pixel: vec2i, texel: vec2u) -> Upsample {
   var bestScore = -1e9;
   for (var i = 0; i < 16; i++) {
     let cell = first + vec2i(i & 3, i >> 2u) - 1;
-    let other = textureLoad(guide, clamp(cell, vec2i(0), vec2i(size) - 1), 0).xy;
+    let other = loadGuide(clamp(cell, vec2i(0), vec2i(size) - 1));
     let gap = abs(bitcast<f32>(other.x) - center.guide.depth) / center.guide.depth;
     let score = likeness(center, cell * STRIDE, other, 8.0 * f32(STRIDE)) - min(gap, 1.0);
     if (isInside(cell, size) && other.x != 0u && score > bestScore) {

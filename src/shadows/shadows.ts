@@ -18,7 +18,7 @@ export function keyShadows(
   filter: DenoiseSettings,
 ): GPUTexture | undefined {
   if (keyLightCount === 0) return undefined;
-  const signal = graph.texture('key shadows', 'rgba8unorm', pixels.size);
+  const signal = graph.scratch('key shadows', 'rgba8unorm', pixels.size);
   graph.pass('key shadows', traceKeyShadows, pixels.size, { ...scene, keyShadowsOut: signal });
   if (!lights.slice(0, keyLightCount).some(isSoft)) return signal;
   return denoise(graph, 'key shadows', scene, pixels, { signal }, { ...filter, levels: SHADOW_FILTER_LEVELS }).signal;
@@ -33,7 +33,7 @@ export function lampShadows(
   filter: DenoiseSettings,
 ): GPUTexture | undefined {
   if (lights.length === keyLightCount) return undefined;
-  const signal = graph.texture('lamp shadows', 'rgba16float', grid.size);
+  const signal = graph.scratch('lamp shadows', 'rgba16float', grid.size);
   graph.pass('lamp shadows', traceLampShadows, grid.size, { ...scene, lampShadowsOut: signal }, grid.constants);
   return denoise(graph, 'lamp shadows', scene, grid, { signal }, { ...filter, levels: SHADOW_FILTER_LEVELS + 1 })
     .signal;

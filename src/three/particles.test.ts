@@ -6,7 +6,7 @@ import { cameraAt, colorOf, floor, metal, panel, placed, sceneOf, textureOf } fr
 import { openStudio } from '../../test/support/studio.js';
 import { Graph } from '../gpu/graph.js';
 import { Capture } from '../node/capture.js';
-import { campfire, puffAlpha, relativeError, sortedBlend } from '../particles/.testing/campfire.js';
+import { campfire, puffAlpha, relativeError, sortedBlend } from '../../test/support/campfire.js';
 import { surveyScene } from './survey.js';
 
 const SIDE = 48;
@@ -59,19 +59,7 @@ test('2,000 smoke and fire particles show in a puddle as sorted blending has the
     return relativeError(pixelsOf(image), truth, sky);
   };
   const { gi, frames } = await light(scene, camera, { probeDensity: 2 });
-  const image = await frames(24);
-  if (process.env.SHOT)
-    await (
-      await import('sharp')
-    )
-      .default(
-        Uint8Array.from(image.data, (v: number) => 255 * Math.min(1, v) ** 0.45),
-        { raw: { width: SIDE, height: SIDE, channels: 3 } },
-      )
-      .resize(480)
-      .png()
-      .toFile(process.env.SHOT);
-  const still = errorOf(image, 0);
+  const still = errorOf(await frames(24), 0);
   for (let step = 1; step <= 12; step++) {
     for (const sprite of sprites) sprite.position.x = 0.02 * step;
     await frames(1);
@@ -147,9 +135,7 @@ test('each kind of particle shows in a mirror as three draws it', async () => {
     const truth = await drawnFromBehind(object);
     scene.add(object);
     gi.reset();
-    const e = imageError(await frames(3), truth);
-    console.log(name, e);
-    expect.soft(e, name).toBeLessThan(0.06);
+    expect.soft(imageError(await frames(3), truth), name).toBeLessThan(0.06);
     scene.remove(object);
   }
 

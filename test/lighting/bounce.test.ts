@@ -36,7 +36,7 @@ function cornellBox() {
   const walls = room({ left: matte([0.7, 0.1, 0.1]), right: matte([0.1, 0.7, 0.1]) }, matte(0.7));
   return walls.add(
     box([0.5, 0.7, 0.5], [-0.3, 0.35, -0.4], matte(0.7)),
-    panel([0.6, 0.6], [0, 1.98, 0.4], [0, 0, 0.4], glowing(10)),
+    panel([0.6, 0.6], [0, 1.999, 0.4], [0, 0, 0.4], glowing(10)),
   );
 }
 
