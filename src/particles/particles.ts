@@ -20,11 +20,11 @@ export interface ParticleView {
 
 /**
  * A set this many quads deep is crossed: rays meet about half of its quads. Lower saves time on thinner clouds,
- * where the missing half shows: at 200 layers it changes the picture by a tenth.
+ * where the missing half shows: at 480 layers it changes the picture by a tenth.
  */
-const CROSSED_LAYERS = 384;
+const CROSSED_LAYERS = 576;
 /** It stays crossed down to this share of that, so that a cloud near the limit does not flicker. */
-const UNCROSSED_SHARE = 0.8;
+const UNCROSSED_SHARE = 0.9;
 
 const sameItems = (a: ArrayLike<unknown>, b: readonly unknown[]): boolean =>
   a.length === b.length && b.every((item, i) => item === a[i]);

@@ -1,9 +1,10 @@
 import package::bvh::traverse::{HIT_MISS, Ray};
 import package::gpu::dispatch::{LINEAR_GROUP, linearIndex};
+import package::rays::mirror::rayAlpha;
 import package::rays::queue::{FATE_WORLD_HIT, RayHit, batch, cellOfOwner, hitQueue, storeResult, unpackHit};
 import package::rays::shade::{glossyRadiance, matteRadiance, pixelLevelOf};
 import package::screen::view::{pixelWidthAt, project, view};
-import package::shading::brdf::{ggxAlpha, lobeAlbedos};
+import package::shading::brdf::lobeAlbedos;
 import package::shading::math::{FAR, keptAbove, luminance, safeRadiance};
 import package::shading::random::{random2, seedRandom};
 import package::shading::sampling::sampleVisibleNormal;
@@ -50,7 +51,7 @@ fn followReflection(first: RayHit, depth: f32, pixelLevel: f32) -> vec3f {
       break;
     }
     throughput *= albedo;
-    let alpha = ggxAlpha(surface.roughness);
+    let alpha = rayAlpha(surface.roughness);
     let direction = reflect(hit.direction, sampleVisibleNormal(surface.normal, -hit.direction, alpha, random2()));
     let ray = Ray(hit.position, FAR, keptAbove(direction, surface.faceNormal), rayMask(MASK_SEEN, 0u));
     let traced = traceWorld(ray, FIND_NEAREST);

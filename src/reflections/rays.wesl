@@ -1,5 +1,6 @@
 // Shares the frame's rays out among tiles by how much their reflections show, and makes the rays.
 import package::rays::queue::{makeRay, ownerOfCell, pushRay};
+import package::rays::mirror::rayAlpha;
 import package::rays::pixel_ray::NO_PIXEL_RAY;
 import package::reflections::lobe::{MAX_RATE_LEVEL, RATE_TILE, isOnLattice, reflections, specularShare, tracedWeight};
 import package::screen::gbuffer::{loadGeometry, loadSurface, rayOriginAt};
@@ -89,7 +90,7 @@ fn sampleReflection(surface: Surface, pixel: vec2i, level: u32) -> vec3f {
   // A direction under the horizon would be a wasted ray.
   for (var attempt = 0; attempt < 4; attempt++) {
     let core = vec2f(u.x * (1.0 - reflections.tailCut), u.y);
-    direction = reflect(-toEye, sampleVisibleNormal(surface.normal, toEye, ggxAlpha(surface.roughness), core));
+    direction = reflect(-toEye, sampleVisibleNormal(surface.normal, toEye, rayAlpha(surface.roughness), core));
     if (dot(direction, surface.normal) > 0.0) {
       break;
     }

@@ -17,6 +17,8 @@ const RESOLVE_BLUR_SHARE = 0.2;
 const MAX_RAY_WEIGHT = 3.0;
 // What a ray that does not fit the lobe still counts, so that a pixel with no better has something.
 const STRAY_RAY_WEIGHT = 0.002;
+// Particles count as moving for this long, since some are not updated in every frame.
+const PARTICLE_PAUSE_FRAMES = 4u;
 
 var rayResults: texture_2d<u32>;
 
@@ -28,7 +30,7 @@ struct Resolved {
   // The colour box of the rays around.
   mean: vec3f,
   deviation: vec3f,
-  hasParticles: bool,
+  hasMovingParticles: bool,
 }
 
 // The lattice point nearest to the pixel, and the steps to the next ones.
@@ -76,7 +78,7 @@ fn resolveReflection(pixel: vec2i, center: Center, surface: Surface, level: u32)
       box.deviation += alike[i] * radiance * radiance;
       box.remoteness += alike[i] * remoteness(bitcast<f32>(result.y), center.guide.depth);
       box.weight += alike[i];
-      box.hasParticles |= showsParticles(result.xy);
+      box.hasMovingParticles |= showsParticles(result.xy) && reflections.stillParticleFrames < PARTICLE_PAUSE_FRAMES;
     }
   }
   if (box.weight == 0.0) {
@@ -85,7 +87,9 @@ fn resolveReflection(pixel: vec2i, center: Center, surface: Surface, level: u32)
   let mean = box.mean / box.weight;
   let deviation = sqrt(max(box.deviation / box.weight - mean * mean, vec3f(0.0)));
   let blur = blurAt(pixel, center.guide.depth, surface.normal, surface.roughness, box.remoteness / box.weight);
-  let radii = max(RESOLVE_BLUR_SHARE * blur.radii, vec2f(0.35));
+  // No history can fill the gaps between the rays that show moving particles, so there the rays around do.
+  let fillsGaps = box.hasMovingParticles;
+  let radii = max(RESOLVE_BLUR_SHARE * blur.radii, vec2f(select(0.35, 0.45 * length(vec2f(taps.right)), fillsGaps)));
   let toEye = toEyeAt(pixel);
   let cosEye = saturate(dot(surface.normal, toEye));
   let alpha = ggxAlpha(surface.roughness);
@@ -99,10 +103,10 @@ fn resolveReflection(pixel: vec2i, center: Center, surface: Surface, level: u32)
       let lobe = ggxDistribution(surface.normal, normalize(toEye + direction), alpha) * ggxVisibility(cosEye, cosine, alpha) * cosine;
       let offset = vec2f(tap - pixel);
       let spread = vec2f(dot(offset, blur.axis), dot(offset, vec2f(-blur.axis.y, blur.axis.x))) / radii;
-      let fit = min(lobe / densityOfRay(tap, direction), MAX_RAY_WEIGHT) * exp(-0.5 * dot(spread, spread));
+      let fit = clamp(lobe / densityOfRay(tap, direction), f32(fillsGaps), MAX_RAY_WEIGHT) * exp(-0.5 * dot(spread, spread));
       let weight = alike[i] * (fit + STRAY_RAY_WEIGHT / (1.0 + dot(offset, offset)));
       sum += weight * vec4f(filteredRadiance(textureLoad(rayResults, tap, 0).x), 1.0);
     }
   }
-  return Resolved(sum.rgb / sum.a, sum.a, box.remoteness / box.weight, mean, deviation, box.hasParticles);
+  return Resolved(sum.rgb / sum.a, sum.a, box.remoteness / box.weight, mean, deviation, box.hasMovingParticles);
 }

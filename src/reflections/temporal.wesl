@@ -19,8 +19,6 @@ const MOVING_ROUGH_FRAMES = 24.0;
 // No motion is known for particles, so history lags them by its length. Shorter is noisier.
 const PARTICLE_MIRROR_FRAMES = 0.5;
 const PARTICLE_ROUGH_FRAMES = 8.0;
-// Particles count as moving for this long, since some are not updated in every frame.
-const PARTICLE_PAUSE_FRAMES = 4u;
 
 var tileLevels: texture_2d<u32>;
 var pastReflections: texture_2d<u32>;
@@ -69,7 +67,7 @@ fn blendReflection(pixel: vec2i, own: Center, surface: Surface, now: Resolved) -
   if (isMoving) {
     maxFrames = min(maxFrames, mix(MOVING_MIRROR_FRAMES, MOVING_ROUGH_FRAMES, blurriness));
   }
-  if (now.hasParticles && reflections.stillParticleFrames < PARTICLE_PAUSE_FRAMES) {
+  if (now.hasMovingParticles) {
     past.frames = min(past.frames, mix(PARTICLE_MIRROR_FRAMES, PARTICLE_ROUGH_FRAMES, blurriness));
   }
   if ((isMoving || min(view.stillFrames, reflections.stillParticleFrames) < CLIPPED_FRAMES) && now.weight > 0.0) {
