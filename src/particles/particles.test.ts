@@ -153,7 +153,7 @@ const errorOf = (found: number[][], puffs: Puff[], rays: Vector3[][], reach?: nu
 
 const cloud = campfire();
 /** Deep enough to be crossed. */
-const deep = cloud.map((one) => ({ ...one, size: 2.7 * one.size, opacity: one.opacity / 7 }));
+const deep = campfire(7200).map((one) => ({ ...one, opacity: one.opacity / 3.6 }));
 const AHEAD = [[new Vector3(0, 0, 4), new Vector3(0, 0, -1)]];
 const puff = (more: Partial<Puff> = {}): Puff => ({
   position: new Vector3(),

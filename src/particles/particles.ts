@@ -20,7 +20,7 @@ export interface ParticleView {
 
 /**
  * A set this many quads deep is crossed: rays meet about half of its quads. Lower saves time on thinner clouds,
- * where the missing half shows: at 480 layers it changes the picture by a tenth.
+ * where the missing half shows as grain.
  */
 const CROSSED_LAYERS = 576;
 /** It stays crossed down to this share of that, so that a cloud near the limit does not flicker. */
