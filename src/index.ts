@@ -1,4 +1,5 @@
 export { DEBUG_VIEWS, type DebugView } from './debug/views.js';
 export type { Quality } from './settings.js';
 export type { ObjectSettings } from './three/object-settings.js';
-export { RTGI, type RTGIOptions, type RTGIStats } from './three/rtgi.js';
+export type { GBufferNodes } from './three/gbuffer-nodes.js';
+export { RTGI, type RTGIEventMap, type RTGIOptions, type RTGIStats } from './three/rtgi.js';

@@ -26,3 +26,8 @@ interface BatchInstance {
 export function batchInstancesOf(mesh: BatchedMesh): readonly BatchInstance[] {
   return (mesh as unknown as { _instanceInfo: BatchInstance[] })._instanceInfo;
 }
+
+/** The public question is only whether one given function listens. */
+export function hasListeners(dispatcher: object, type: string): boolean {
+  return Boolean((dispatcher as { _listeners?: Record<string, unknown[] | undefined> })._listeners?.[type]?.length);
+}

@@ -3,6 +3,8 @@ import { Lighting, type FrameInput } from '../frame.js';
 import type { Size } from '../gpu/resources.js';
 import type { CameraDescription } from '../screen/view.js';
 import type { Settings } from '../settings.js';
+import type { GBufferSource } from './gbuffer-nodes.js';
+import { sparingNestedRenders } from './nested-renders.js';
 import { PrePass } from './pre-pass.js';
 import { SceneSync, type SyncedScene } from './scene-sync.js';
 import type { Survey } from './survey.js';
@@ -19,22 +21,27 @@ function describeCamera(camera: Camera): CameraDescription {
   };
 }
 
+/** What is lit, which may change from one frame to the next, and who else reads its G-buffer. */
+export interface Subject {
+  readonly scene: Scene;
+  readonly camera: Camera;
+  readonly gbuffer: GBufferSource;
+}
+
 /** Joins three to the lighting: the scene and its G-buffer go in, and light comes back to its materials. */
 export class Bridge {
   readonly lighting: Lighting;
   readonly materialLighting: TracedLighting;
   readonly #renderer: WebGPURenderer;
-  readonly #scene: Scene;
-  readonly #camera: Camera;
+  readonly #subject: Subject;
   readonly #sync: SceneSync;
   readonly #opaque: PrePass;
   readonly #glass: PrePass;
   #isDisposed = false;
 
-  constructor(renderer: WebGPURenderer, device: GPUDevice, scene: Scene, camera: Camera) {
+  constructor(renderer: WebGPURenderer, device: GPUDevice, subject: Subject) {
     this.#renderer = renderer;
-    this.#scene = scene;
-    this.#camera = camera;
+    this.#subject = subject;
     this.lighting = new Lighting(device);
     this.materialLighting = new TracedLighting(renderer.lighting);
     this.#sync = new SceneSync(renderer, this.lighting.world);
@@ -45,6 +52,11 @@ export class Bridge {
   /** Whether geometry is still on its way into the world. */
   get pending(): boolean {
     return this.#sync.pending;
+  }
+
+  /** How much of the scene's geometry is in the world, from 0 to 1. */
+  get progress(): number {
+    return this.#sync.progress;
   }
 
   /** Brings the scene as it is into the world, and compiles the shaders meanwhile. */
@@ -67,12 +79,14 @@ export class Bridge {
     const { preExposure, lightOrder } = this.lighting.world;
     const size = this.#litSize(settings);
     const input = this.#frameInput(size, survey);
-    if (!settings.reference) {
+    sparingNestedRenders(this.#renderer, () => {
+      if (settings.reference) return;
       input.opaque = this.#opaque.render(this.#scene, this.#camera, size, survey, preExposure);
       if (survey.hasGlass) input.glass = this.#glass.render(this.#scene, this.#camera, size, survey, preExposure);
-    }
+    });
     const { opaque, glass, image } = this.lighting.render(input, settings);
 
+    this.#subject.gbuffer.show(input.opaque && { gbuffer: input.opaque, camera: this.#camera, preExposure });
     const objects = new Map([...lights].map(([light, description]) => [description, light]));
     this.materialLighting.show(
       opaque && {
@@ -88,9 +102,24 @@ export class Bridge {
     return image;
   }
 
+  /** Until the next `render`, materials are lit as three alone would light them. */
+  hide(): void {
+    this.materialLighting.show(undefined);
+    this.#subject.gbuffer.show(undefined);
+  }
+
   dispose(): void {
     this.#isDisposed = true;
+    this.hide();
     for (const owned of [this.#sync, this.lighting, this.materialLighting, this.#opaque, this.#glass]) owned.dispose();
+  }
+
+  get #scene(): Scene {
+    return this.#subject.scene;
+  }
+
+  get #camera(): Camera {
+    return this.#subject.camera;
   }
 
   /** Each round may start more: trees, then the averages of their textures. */

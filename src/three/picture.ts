@@ -1,68 +1,98 @@
-import TRAANode from 'three/addons/tsl/display/TRAANode.js';
-import { ivec2, mix, mrt, output, screenUV, uniform, vec2, velocity } from 'three/tsl';
-import {
-  PassNode,
-  type Camera,
-  type Lighting,
-  type Node,
-  type NodeFrame,
-  type Scene,
-  type TextureNode,
-} from 'three/webgpu';
+import { mix, mrt, output, passTexture, screenUV, uniform, velocity } from 'three/tsl';
+import { PassNode, Vector2 } from 'three/webgpu';
+import type { Node, NodeBuilder, NodeFrame, Scene, TextureNode, WebGPURenderer } from 'three/webgpu';
+import type { Settings } from '../settings.js';
+import { Spatial, Temporal, type Antialiasing, type ViewCamera } from './antialiasing.js';
+import { GBufferSource, texelAt } from './gbuffer-nodes.js';
 import { SharedTexture } from './shared-texture.js';
 
-/** The node has these, and three's types leave them out. */
-type Antialiasing = TRAANode & { clearViewOffset(): void; getTextureNode(): TextureNode };
+export interface PictureHooks {
+  antialias(): Settings['antialias'];
+  /** Lights the frame, and returns an image to show in place of the scene, if there is one. */
+  lightFrame(): GPUTexture | undefined;
+}
 
-/** Lights the frame, and returns an image to show in place of the scene, if there is one. */
-export type LightFrame = () => GPUTexture | undefined;
+/** three makes a camera's projection anew when it first draws with it, which would undo a jitter or be undone by it. */
+const isPrepared = (camera: ViewCamera, renderer: WebGPURenderer): boolean =>
+  camera.coordinateSystem === renderer.coordinateSystem && (camera.reversedDepth || !renderer.reversedDepthBuffer);
 
 /** three's beauty pass and anti-aliasing, with our lighting run just ahead of them. */
-export class Picture {
+export class Picture extends PassNode {
+  declare scene: Scene;
+  declare camera: ViewCamera;
   readonly outputNode: Node<'vec4'>;
-  readonly #beauty: PassNode;
-  readonly #antialiasing: TRAANode;
+  readonly gbuffer: GBufferSource;
+  readonly #hooks: PictureHooks;
+  readonly #methods: Record<'perspective' | 'orthographic' | 'fxaa', Antialiasing>;
+  readonly #drawn: TextureNode;
   readonly #image = new SharedTexture('float');
   readonly #showsImage = uniform(0);
-  readonly #isAntialiased = uniform(0);
+  #last: { method?: Antialiasing; camera?: ViewCamera; scene?: Scene } = {};
+  #state: 'new' | 'set up' | 'disposed' = 'new';
 
-  constructor(scene: Scene, camera: Camera, wantsAntialiasing: () => boolean, lightFrame: LightFrame) {
-    const beauty = (this.#beauty = new PassNode(PassNode.COLOR, scene, camera, { samples: 0 }));
-    beauty.setMRT(mrt({ output, velocity }));
-    const color = beauty.getTextureNode();
-    const traa = (this.#antialiasing = new TRAANode(
-      color,
-      beauty.getTextureNode('depth'),
-      beauty.getTextureNode('velocity'),
-      camera,
-    )) as Antialiasing;
+  constructor(scene: Scene, camera: ViewCamera, hooks: PictureHooks) {
+    super(PassNode.COLOR, scene, camera, { samples: 0 });
+    this.setMRT(mrt({ output, velocity }));
+    this.#hooks = hooks;
+    this.#methods = {
+      perspective: new Temporal(this, 'perspective'),
+      orthographic: new Temporal(this, 'orthographic'),
+      fxaa: new Spatial(this),
+    };
+    this.gbuffer = new GBufferSource(this);
+    this.#drawn = passTexture(this, this.renderTarget.texture);
+    this.outputNode = mix(this.#drawn, texelAt(this.#image.node, screenUV), this.#showsImage);
+  }
 
-    const drawScene = beauty.updateBefore.bind(beauty);
-    beauty.updateBefore = (frame: NodeFrame): undefined => {
-      this.#isAntialiased.value = Number(wantsAntialiasing());
-      if (!wantsAntialiasing()) traa.clearViewOffset();
-      const image = lightFrame();
+  override setup(builder: NodeBuilder): ReturnType<PassNode['setup']> {
+    const result = super.setup(builder);
+    if (this.#state !== 'new') return result;
+    this.#state = 'set up';
+    for (const method of Object.values(this.#methods)) method.setup(builder);
+    return result;
+  }
+
+  override updateBefore(frame: NodeFrame): undefined {
+    // The application's pipeline may outlive us, and drawing would allocate again.
+    if (this.#state === 'disposed') return;
+    const { scene, camera } = this;
+    const renderer = frame.renderer as WebGPURenderer;
+    const method = this.#methodFor(renderer);
+    const last = this.#last;
+    if (method !== last.method || camera !== last.camera || scene !== last.scene) last.method?.forget();
+    this.#last = { method, camera, scene };
+
+    const drawScene = (): void => {
+      const image = this.#hooks.lightFrame();
       this.#image.show(image);
       this.#showsImage.value = Number(image !== undefined);
-      if (!image) drawScene(frame);
+      if (!image) super.updateBefore(frame);
     };
-    const resolve = traa.updateBefore.bind(traa);
-    traa.updateBefore = (frame: NodeFrame): undefined => {
-      if (this.#isAntialiased.value) resolve(frame);
-    };
-
-    const image = this.#image.node.load(ivec2(screenUV.mul(vec2(this.#image.node.size(0 as never) as Node<'uvec2'>))));
-    const drawn = this.#isAntialiased.greaterThan(0).select(traa.getTextureNode(), color);
-    this.outputNode = mix(drawn, image, this.#showsImage);
+    const { x, y } = renderer.getDrawingBufferSize(new Vector2());
+    if (!renderer.xr.isPresenting) this.setSize(x, y);
+    if (!method) drawScene();
+    this.#drawn.value = method?.draw(frame, camera, drawScene) ?? this.renderTarget.texture;
   }
 
-  set lighting(lighting: Lighting) {
-    this.#beauty.lighting = lighting;
+  /** For compatibility mode, in which three warns of a second target. Temporal anti-aliasing gives way to FXAA. */
+  dropVelocity(): void {
+    this.setMRT(null);
+    this.renderTarget.dispose();
+    this.renderTarget.textures.length = 1;
   }
 
-  dispose(): void {
-    this.#beauty.dispose();
-    this.#antialiasing.dispose();
-    this.#image.dispose();
+  override dispose(): void {
+    this.#state = 'disposed';
+    super.dispose();
+    this.#image.show(undefined);
+    for (const owned of [...Object.values(this.#methods), this.#image, this.gbuffer]) owned.dispose();
+  }
+
+  #methodFor(renderer: WebGPURenderer): Antialiasing | undefined {
+    const asked = this.#hooks.antialias();
+    if (!asked || renderer.xr.isPresenting) return undefined;
+    if (asked === 'fxaa' || !this.getMRT()) return this.#methods.fxaa;
+    if (!isPrepared(this.camera, renderer)) return undefined;
+    return 'isOrthographicCamera' in this.camera ? this.#methods.orthographic : this.#methods.perspective;
   }
 }

@@ -1,7 +1,11 @@
-import { error, RenderPipeline, type Camera, type Node, type Scene, type WebGPURenderer } from 'three/webgpu';
+import { error, EventDispatcher, RenderPipeline } from 'three/webgpu';
+import type { Camera, Node, Scene, WebGPURenderer } from 'three/webgpu';
 import { resolveSettings, type Settings } from '../settings.js';
-import { deviceOf } from './backend.js';
+import type { ViewCamera } from './antialiasing.js';
+import { deviceOf, hasListeners } from './backend.js';
 import { Bridge } from './bridge.js';
+import { hasCoreFeatures, watchDevice } from './device-watch.js';
+import type { GBufferNodes } from './gbuffer-nodes.js';
 import { Picture } from './picture.js';
 
 /** Any of the settings. `undefined` gives one back to its preset. */
@@ -23,9 +27,40 @@ export interface RTGIStats {
   memoryBytes: number;
 }
 
+/** The events of an {@link RTGI}, for `addEventListener`. */
+export interface RTGIEventMap {
+  /** While a scene loads, and while meshes that were added later do. The last one of a load has `progress` 1. */
+  progress: { progress: number };
+  /**
+   * Something is not lit as it should be. With no listener it is logged.
+   * - `'limit'`: a part of the scene is drawn but not traced, and the rest is lit.
+   * - `'scene'`: the scene cannot be lit as it stands, and is drawn plain until it is put right.
+   * - `'unsupported'`, `'out-of-memory'`, `'device-lost'`: this instance lights no more, and has freed its memory.
+   */
+  error: { kind: 'limit' | 'scene' | 'unsupported' | 'out-of-memory' | 'device-lost'; error: Error };
+}
+
+type FaultKind = RTGIEventMap['error']['kind'];
+
+const PROGRESS_INTERVAL_MS = 50;
+/** The share of a load that is said to be geometry. Shaders compile meanwhile, and tell nothing of their progress. */
+const GEOMETRY_SHARE = 0.9;
+
 /** Still frames after which the real-time light, and the path tracer's, no longer change visibly. */
 const SETTLED_FRAMES = 96;
 const SETTLED_REFERENCE_FRAMES = 1024;
+
+function checkScene(scene: Scene): Scene {
+  if (!scene?.isScene) throw new TypeError('RTGI needs a Scene');
+  return scene;
+}
+
+function checkCamera(camera: Camera): ViewCamera {
+  const hasProjection = camera?.isCamera && ('isPerspectiveCamera' in camera || 'isOrthographicCamera' in camera);
+  if (!hasProjection || 'isArrayCamera' in camera)
+    throw new TypeError('RTGI needs a PerspectiveCamera or an OrthographicCamera');
+  return camera as ViewCamera;
+}
 
 /**
  * Ray-traced bounce light, reflections and shadows for a scene as it is.
@@ -35,33 +70,87 @@ const SETTLED_REFERENCE_FRAMES = 1024;
  * renderer.setAnimationLoop(() => gi.render());
  * ```
  */
-export class RTGI {
-  /** Resolves when frames are lit. Until then they are drawn as three alone would draw them. */
-  readonly ready: Promise<void>;
+export class RTGI extends EventDispatcher<RTGIEventMap> {
   readonly #renderer: WebGPURenderer;
   readonly #picture: Picture;
+  readonly #connected: Promise<void>;
+  #ready: Promise<void>;
   #pipeline: RenderPipeline | undefined;
   #bridge: Bridge | undefined;
+  #stopWatching: (() => void) | undefined;
   #options: RTGIOptions;
   #settings: Settings;
   #state: 'loading' | 'lit' | 'plain' | 'disposed' = 'loading';
+  #isEnabled = true;
   #cpuMs = 0;
+  #loads = 0;
+  #progress = 1;
   #lastFault: string | undefined;
 
+  /** Starts to load the scene in the background. Throws if an argument or an option is wrong. */
   constructor(renderer: WebGPURenderer, scene: Scene, camera: Camera, options: RTGIOptions = {}) {
+    super();
     if (!renderer?.isWebGPURenderer) throw new TypeError("RTGI needs a WebGPURenderer, from 'three/webgpu'");
     this.#renderer = renderer;
     this.#options = { ...options };
     this.#settings = resolveSettings(options);
-    const wantsAntialiasing = (): boolean =>
-      this.#settings.antialias && !this.#settings.debug && !this.#settings.reference;
-    this.#picture = new Picture(scene, camera, wantsAntialiasing, () => this.#lightFrame());
-    this.ready = this.#load(scene, camera);
+    this.#picture = new Picture(checkScene(scene), checkCamera(camera), {
+      antialias: () =>
+        !(this.#isLighting && (this.#settings.debug || this.#settings.reference)) && this.#settings.antialias,
+      lightFrame: () => this.#lightFrame(),
+    });
+    this.#connected = this.#connect();
+    this.#ready = this.#startLoad();
+  }
+
+  /**
+   * Resolves when frames are lit, or when it is clear that they will not be. Until then they are drawn as three alone
+   * would draw them. It rejects if the scene is wrong. A new `scene` makes a new promise.
+   */
+  get ready(): Promise<void> {
+    return this.#ready;
+  }
+
+  /** What is lit. Another one loads as the first did, but for geometry that the two share. */
+  get scene(): Scene {
+    return this.#picture.scene;
+  }
+
+  set scene(scene: Scene) {
+    if (scene === this.scene) return;
+    this.#picture.scene = checkScene(scene);
+    if (this.#state === 'lit' || this.#state === 'loading') this.#ready = this.#startLoad();
+  }
+
+  /** Perspective or orthographic. With another one, light is gathered anew. */
+  get camera(): Camera {
+    return this.#picture.camera;
+  }
+
+  set camera(camera: Camera) {
+    if (camera === this.camera) return;
+    this.#picture.camera = checkCamera(camera);
+    this.reset();
+  }
+
+  /** While false, frames are drawn as three alone would draw them, and the lighting costs no time. */
+  get enabled(): boolean {
+    return this.#isEnabled;
+  }
+
+  set enabled(enabled: boolean) {
+    if (!enabled) this.reset();
+    this.#isEnabled = enabled;
   }
 
   /** The lit picture, linear and with no tone mapping, for a `RenderPipeline` of your own. */
   get outputNode(): Node<'vec4'> {
     return this.#picture.outputNode;
+  }
+
+  /** Depth, motion, normals and materials, for effects of your own. They cost no further pass. */
+  get gbuffer(): GBufferNodes {
+    return this.#picture.gbuffer.nodes;
   }
 
   /** Every setting, as it now stands. */
@@ -71,10 +160,11 @@ export class RTGI {
 
   /** True once the scene and the camera have stood still for long enough that the picture has settled. */
   get converged(): boolean {
-    if (this.#state !== 'lit' || this.#bridge!.pending) return this.#state === 'plain';
+    if (!this.#isLighting) return this.#state === 'plain' || !this.#isEnabled;
+    const { pending, lighting } = this.#bridge!;
     return (
-      this.#bridge!.lighting.stillness.pictureFrames >=
-      (this.#settings.reference ? SETTLED_REFERENCE_FRAMES : SETTLED_FRAMES)
+      !pending &&
+      lighting.stillness.pictureFrames >= (this.#settings.reference ? SETTLED_REFERENCE_FRAMES : SETTLED_FRAMES)
     );
   }
 
@@ -98,6 +188,7 @@ export class RTGI {
     if (this.#state === 'lit') this.#bridge!.lighting.reset();
   }
 
+  /** What the last frame cost. It waits for the GPU to finish that frame, and does not hold up the next. */
   async stats(): Promise<RTGIStats> {
     const lighting = this.#state === 'lit' ? this.#bridge!.lighting : undefined;
     const { passes = [], rays = { probe: 0, diffuse: 0, reflection: 0, dropped: 0 } } = (await lighting?.stats()) ?? {};
@@ -114,42 +205,122 @@ export class RTGI {
   /** Frees all that it holds, at any moment. The scene and the renderer are left as they were. */
   dispose(): void {
     if (this.#state === 'disposed') return;
-    this.#state = 'disposed';
-    this.#bridge?.dispose();
+    this.#disconnect('disposed');
     this.#pipeline?.dispose();
     this.#picture.dispose();
   }
 
-  async #load(scene: Scene, camera: Camera): Promise<void> {
+  /** A headset's eyes are other cameras than ours. */
+  get #isLighting(): boolean {
+    return this.#state === 'lit' && this.#isEnabled && !this.#renderer.xr.isPresenting;
+  }
+
+  async #connect(): Promise<void> {
     await this.#renderer.init();
-    if (this.#state !== 'loading') return;
     const device = deviceOf(this.#renderer);
-    if (!device) {
-      console.warn('three-rtgi: WebGPU is not available, so the scene is drawn without ray-traced light.');
-      this.#state = 'plain';
-      return;
+    const isCapable = device && (await hasCoreFeatures(device));
+    if (this.#state === 'disposed') return;
+    if (!isCapable) {
+      if (device) this.#picture.dropVelocity();
+      const lack = device ? "This device has only WebGPU's compatibility mode" : 'WebGPU is not available';
+      return this.#giveUp('unsupported', new Error(`${lack}, so the scene is drawn without ray-traced light`));
     }
-    this.#bridge = new Bridge(this.#renderer, device, scene, camera);
+    this.#bridge = new Bridge(this.#renderer, device, this.#picture);
+    this.#bridge.lighting.world.warn = (fault): void => this.#report('limit', fault);
     this.#picture.lighting = this.#bridge.materialLighting;
-    await this.#bridge.load(() => this.#settings);
-    if (this.#state === 'loading') this.#state = 'lit';
+    this.#stopWatching = watchDevice(device, (kind, fault) => this.#giveUp(kind, fault));
+  }
+
+  #disconnect(state: 'plain' | 'disposed'): void {
+    this.#state = state;
+    this.#stopWatching?.();
+    this.#bridge?.dispose();
+    this.#bridge = undefined;
+    this.#picture.lighting = null;
+  }
+
+  #giveUp(kind: FaultKind, fault: Error): void {
+    this.#disconnect('plain');
+    this.#report(kind, fault);
+  }
+
+  #startLoad(): Promise<void> {
+    this.#state = 'loading';
+    const loading = this.#load(++this.#loads);
+    // Nobody has to wait for it: the error event, or the log, tells of a fault too.
+    loading.catch(() => {});
+    return loading;
+  }
+
+  async #load(load: number): Promise<void> {
+    const isCurrent = (): boolean => load === this.#loads && this.#state === 'loading';
+    let ticker: ReturnType<typeof setInterval> | undefined;
+    try {
+      await this.#connected;
+      if (!isCurrent()) return;
+      const bridge = this.#bridge!;
+      this.#progress = 1;
+      this.#noteProgress(0);
+      ticker = setInterval(
+        () => isCurrent() && this.#noteProgress(GEOMETRY_SHARE * bridge.progress),
+        PROGRESS_INTERVAL_MS,
+      );
+      await bridge.load(() => this.#settings);
+    } catch (fault) {
+      if (!isCurrent()) return;
+      if (!this.#bridge || (fault as Error).name === 'GPUPipelineError') this.#giveUp('unsupported', fault as Error);
+      else this.#noteFault(fault as Error);
+      throw fault;
+    } finally {
+      clearInterval(ticker);
+      if (isCurrent()) {
+        this.#state = 'lit';
+        this.#noteProgress(1);
+      }
+    }
   }
 
   #lightFrame(): GPUTexture | undefined {
-    if (this.#state !== 'lit') return undefined;
+    const bridge = this.#bridge;
+    if (!bridge || !this.#isLighting) {
+      bridge?.hide();
+      return undefined;
+    }
     const start = performance.now();
     try {
-      const image = this.#bridge!.render(this.#settings);
+      const image = bridge.render(this.#settings);
       this.#cpuMs = performance.now() - start;
       this.#lastFault = undefined;
+      this.#noteProgress(bridge.progress);
       return image;
     } catch (fault) {
       // This runs inside three's frame, and a throw would leave the renderer with no tone mapping, for good.
-      const { message } = fault as Error;
-      if (message !== this.#lastFault) error(`RTGI: ${message}`, fault);
-      this.#lastFault = message;
-      this.#bridge!.materialLighting.show(undefined);
+      bridge.hide();
+      this.#noteFault(fault as Error);
       return undefined;
     }
+  }
+
+  /** It never goes back but to start another load. */
+  #noteProgress(progress: number): void {
+    if (progress === this.#progress || (progress < this.#progress && this.#progress < 1)) return;
+    this.#progress = progress;
+    this.#emit({ type: 'progress', progress });
+  }
+
+  #noteFault(fault: Error): void {
+    if (fault.message !== this.#lastFault) this.#report('scene', fault);
+    this.#lastFault = fault.message;
+  }
+
+  #report(kind: FaultKind, fault: Error): void {
+    if (hasListeners(this, 'error')) this.#emit({ type: 'error', kind, error: fault });
+    else if (kind === 'scene') error(`RTGI: ${fault.message}`, fault);
+    else console.warn(`three-rtgi: ${fault.message}`);
+  }
+
+  /** A listener may throw, change the scene or dispose us, so it never runs in the middle of a frame. */
+  #emit(event: ({ type: 'progress' } & RTGIEventMap['progress']) | ({ type: 'error' } & RTGIEventMap['error'])): void {
+    queueMicrotask(() => this.#state !== 'disposed' && this.dispatchEvent(event as never));
   }
 }

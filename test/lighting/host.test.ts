@@ -2,6 +2,7 @@
 import * as THREE from 'three/webgpu';
 import { expect, onTestFinished, test } from 'vitest';
 import { DEBUG_VIEWS, RTGI } from '../../src/index.js';
+import { throwFault } from '../../src/node/faults.js';
 import { brightness, expectNear, meanColor } from '../support/measures.js';
 import {
   box,
@@ -17,13 +18,10 @@ import {
   sceneOf,
 } from '../support/scenes.js';
 import { openStudio } from '../support/studio.js';
+import { fromAbove, roof, sunlit } from '../support/sunlit.js';
 
 const { light, start, renderer } = await openStudio(16);
 const isSound = ({ data }) => data.every((value) => value >= 0 && value < Infinity);
-const fromAbove = () => cameraAt([0, 0.9, 0.01], [0, 0, 0], 30);
-/** The floor shows 0.5. */
-const sunlit = (...more) => sceneOf(floor(), placed(new THREE.DirectionalLight(0xffffff, Math.PI), [0, 1, 0]), ...more);
-const roof = () => box([2, 0.01, 2], [0, 1, 0], matte(0));
 
 test('a wrong renderer or option throws, and changes nothing', async () => {
   expect(() => new RTGI({}, sunlit(), fromAbove())).toThrow('needs a WebGPURenderer');
@@ -45,6 +43,7 @@ test.each([
 ])('loading with the userData %o rejects', async (rtgi, message) => {
   const wrong = Object.assign(roof(), { name: 'roof', userData: { rtgi } });
   await expect(light(sunlit(wrong), fromAbove())).rejects.toThrow(message);
+  expect(throwFault).toThrow(message);
 });
 
 test('userData that goes wrong later is reported once, and the light returns when it is put right', async () => {
@@ -198,10 +197,11 @@ test('the scene, the camera and the renderer are left as they were', async () =>
   const names = ['toneMapping', 'outputColorSpace', 'opaque', 'transparent', 'autoClear', 'lighting'];
   const state = () => ({
     scene: scene.toJSON(),
-    jittered: Boolean(camera.view?.enabled),
+    projection: camera.projectionMatrix.toArray(),
     renderer: [...names.map((name) => renderer[name]), renderer.getMRT(), renderer.shadowMap.enabled],
   });
-  scene.updateMatrixWorld();
+  // three itself measures each geometry when it first draws it.
+  renderer.render(scene, camera);
   const before = state();
   const shot = await light(scene, camera, { antialias: true });
   await shot.frames(2);
