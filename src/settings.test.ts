@@ -24,7 +24,7 @@ test.each([
   [{ intensity: NaN }, 'The option "intensity" must be a number from 0 to 100, not NaN'],
   [{ intensity: '1' }, 'not "1"'],
   [{ diffuseStride: 1.5 }, 'must be a whole number from 1 to 4, not 1.5'],
-  [{ antialias: 0 }, 'must be one of true, false, not 0'],
+  [{ antialias: 0 }, 'must be one of true, false, fxaa, not 0'],
   [{ seed: null }, 'not null'],
   [{ debug: 'albedos' }, 'traced-albedo'],
 ])('%o is refused', (options, message) => {

@@ -17,8 +17,8 @@ export interface Settings {
   targetMs: number | null;
   /** The same scene and seed give the same noise. */
   seed: number;
-  /** three's temporal anti-aliasing, or none. */
-  antialias: boolean;
+  /** `true` is three's temporal anti-aliasing. `'fxaa'` is rougher, and leaves no trails. */
+  antialias: boolean | 'fxaa';
   /** Multiplies the diffuse light that rays gather. 1 is physical. */
   intensity: number;
   /** Whether geometry blocks ambient and hemisphere lights, as it does the environment. */
@@ -166,7 +166,7 @@ const RULES: Record<keyof Settings, Rule> = {
     accepts: (value) => value === null || (typeof value === 'number' && value > 0),
   },
   seed: integer(0, 2 ** 32 - 1),
-  antialias: flag,
+  antialias: oneOf(true, false, 'fxaa'),
   intensity: number(0, 100),
   occludeAmbient: flag,
   maxPixels: integer(1, 4096 * 2160),

@@ -66,6 +66,11 @@ export class Accelerator {
     return this.#pending.size;
   }
 
+  /** How many of those have no tree yet. */
+  get building(): number {
+    return [...this.#pending].filter(({ job }) => job).length;
+  }
+
   /** Of the instances last set, in absolute world space. */
   get bounds(): Bounds | undefined {
     const box = this.#top?.box;

@@ -48,6 +48,10 @@ export class SceneSync {
     return this.#stores.shapes.pending;
   }
 
+  get progress(): number {
+    return this.#stores.shapes.progress;
+  }
+
   /** World matrices must be up to date. */
   update(scene: Scene, camera: Camera, occludeAmbient: boolean): SyncedScene {
     const survey = surveyScene(scene, camera);

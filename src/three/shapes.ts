@@ -41,6 +41,13 @@ export class Shapes {
     return this.#unfinished.size > 0;
   }
 
+  /** From 0 to 1. A shape is read, built and uploaded. */
+  get progress(): number {
+    if (!this.pending) return 1;
+    const steps = 2 * this.#reading.size + this.#world.accelerator.building + this.#unfinished.size;
+    return Math.max(0, 1 - steps / (3 * this.#byKey.size));
+  }
+
   get reading(): boolean {
     return this.#reading.size > 0;
   }
@@ -89,7 +96,9 @@ export class Shapes {
       if (!shape.finished) continue;
       this.#unfinished.delete(shape);
       const error = shape.error ?? shape.geometry?.mesh.error;
-      if (error) console.warn(`three-rtgi: ${JSON.stringify(shape.name)} is drawn but not traced: ${error.message}`);
+      if (!error) continue;
+      const message = `${JSON.stringify(shape.name)} is drawn but not traced: ${error.message}`;
+      this.#world.warn(new Error(message, { cause: error }));
     }
   }
 }

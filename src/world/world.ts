@@ -59,6 +59,8 @@ export class World {
   changes: WorldChanges = { places: [], lights: false, rebased: false, anything: false };
   indoorBoxes: WorldDescription['indoorBoxes'] = [];
   readonly accelerator: Accelerator;
+  /** Hears of whatever is left out of the world, while the rest goes on. */
+  warn = (fault: Error): void => console.warn(`three-rtgi: ${fault.message}`);
   readonly #device: GPUDevice;
   readonly #attributes: AttributeStore;
   readonly #materials: MaterialTable;
