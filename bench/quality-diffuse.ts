@@ -171,6 +171,30 @@ async function* day({ start, sun }: Stage): AsyncGenerator<Figure> {
   rig.dispose();
 }
 
+/** The same picture in other units, and far from the origin. Lamps, whose strength depends on units, stay as they are. */
+async function* elsewhere({ start, scene, camera }: Stage): AsyncGenerator<Figure> {
+  const models = scene.children.filter((child) => !('isLight' in child));
+  const { near, far } = camera;
+  const eye = camera.position.clone();
+  async function picture(scale: number, away: number): Promise<LinearImage> {
+    for (const model of models) model.scale.setScalar(scale);
+    for (const model of models) model.position.set(away, 0, 0);
+    camera.position.copy(eye).multiplyScalar(scale).x += away;
+    Object.assign(camera, { near: scale * near, far: scale * far }).updateProjectionMatrix();
+    const rig = await start();
+    const image = await rig.settle();
+    rig.dispose();
+    return image;
+  }
+  const others = {
+    'scaled by 0.01': await picture(0.01, 0),
+    'scaled by 1000': await picture(1000, 0),
+    'moved 5 km': await picture(1, 5000),
+  };
+  const itself = await picture(1, 0);
+  for (const [name, image] of Object.entries(others)) yield { name, value: error(image, itself), atMost: 0.02 };
+}
+
 export async function* diffuseFigures(
   file: string,
   renderer: WebGPURenderer,
@@ -183,7 +207,7 @@ export async function* diffuseFigures(
   const bounds = new Box3().setFromObject(scene);
   const original = { camera: camera.clone(), sun: sun.clone(), children: new Set(scene.children) };
   const start = (more?: RTGIOptions): Promise<Rig> => Rig.start(renderer, scene, camera, { ...options, ...more });
-  for (const measure of [stillAndSwitched, torch, walk, trail, day]) {
+  for (const measure of [stillAndSwitched, torch, walk, trail, day, elsewhere]) {
     yield* measure({ scene, camera, sun, ahead, right: ahead.clone().cross(camera.up), bounds, start });
     camera.position.copy(original.camera.position);
     camera.quaternion.copy(original.camera.quaternion);

@@ -9,6 +9,7 @@ import { PrePass } from './pre-pass.js';
 import { SceneSync, type SyncedScene } from './scene-sync.js';
 import type { Survey } from './survey.js';
 import { TracedLighting } from './traced-lighting.js';
+import { warmUp } from './warm-up.js';
 
 /** A scene that changes all the time is never quite in the world: loading ends after this many rounds regardless. */
 const MAX_LOADING_ROUNDS = 4;
@@ -26,6 +27,8 @@ export interface Subject {
   readonly scene: Scene;
   readonly camera: Camera;
   readonly gbuffer: GBufferSource;
+  /** Compiles the pass that draws the picture. */
+  compileAsync(renderer: WebGPURenderer): Promise<void>;
 }
 
 /** Joins three to the lighting: the scene and its G-buffer go in, and light comes back to its materials. */
@@ -68,7 +71,13 @@ export class Bridge {
       ? {}
       : { opaque: this.#opaque.allocate(size), glass: survey.hasGlass ? this.#glass.allocate(size) : undefined };
     const compiled = this.lighting.compile({ ...this.#frameInput(size, survey), ...gbuffers }, settings);
-    await Promise.all([compiled, this.#loadWorld(currentSettings)]);
+    const prePasses = settings.reference ? [] : [this.#opaque, ...(survey.hasGlass ? [this.#glass] : [])];
+    const passes = [
+      () => this.#subject.compileAsync(this.#renderer),
+      ...prePasses.map((prePass) => () => prePass.render(this.#scene, this.#camera, size, survey, 1)),
+    ];
+    const warmed = warmUp(this.#renderer, this.#scene, passes, () => !this.#isDisposed);
+    await Promise.all([compiled, warmed, this.#loadWorld(currentSettings, warmed)]);
   }
 
   /** Returns an image to show in place of the scene, if the settings ask for one. */
@@ -123,9 +132,9 @@ export class Bridge {
   }
 
   /** Each round may start more: trees, then the averages of their textures. */
-  async #loadWorld(currentSettings: () => Settings): Promise<void> {
+  async #loadWorld(currentSettings: () => Settings, texturesUploaded: Promise<void>): Promise<void> {
     for (let round = 0; round < MAX_LOADING_ROUNDS; round++) {
-      await this.#sync.settle();
+      await Promise.all([this.#sync.settle(), texturesUploaded]);
       if (this.#isDisposed) return;
       this.#updateWorld(currentSettings());
       if (round > 0 && !this.pending) return;

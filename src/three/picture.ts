@@ -74,6 +74,15 @@ export class Picture extends PassNode {
     this.#drawn.value = method?.draw(frame, camera, drawScene) ?? this.renderTarget.texture;
   }
 
+  /** three's own leaves out the pass's lighting. */
+  override compileAsync(renderer: WebGPURenderer): Promise<void> {
+    const { lighting } = renderer;
+    renderer.lighting = this.lighting ?? lighting;
+    const compiled = super.compileAsync(renderer);
+    renderer.lighting = lighting;
+    return compiled;
+  }
+
   /** For compatibility mode, in which three warns of a second target. Temporal anti-aliasing gives way to FXAA. */
   dropVelocity(): void {
     this.setMRT(null);

@@ -57,7 +57,7 @@ test('a mirror shows the texture, the holes and the fog of what is behind the ca
 test.each([0, 0.2, 0.5])('a floor of roughness %d reflects as the path tracer has it', async (roughness) => {
   const { scene, camera, sun } = yard(roughness);
   // Its light off the floor is a caustic, which the path tracer finds only as noise.
-  scene.remove(sun);
+  scene.remove(sun).background = colorOf(0.3);
   const shot = await light(scene, camera);
   const [image, truth] = [await shot.frames(32), await shot.reference(48)];
   expectNear(meanColor(image, [0.2, 0.6, 0.8, 1]), meanColor(truth, [0.2, 0.6, 0.8, 1]), 0.05);
