@@ -117,7 +117,7 @@ async function* walk({ start, camera, ahead }: Stage): AsyncGenerator<Figure> {
   rig.dispose();
 }
 
-/** The error where a box was a third of a second ago and is no longer. */
+/** How much still shows of the picture of a third of a second ago, where a box has changed it since. */
 async function* trail({ start, scene, camera, ahead, right }: Stage): AsyncGenerator<Figure> {
   const crate = box(new Vector3(0.5, 1, 0.5));
   const push = (frame: number): unknown =>
@@ -133,9 +133,16 @@ async function* trail({ start, scene, camera, ahead, right }: Stage): AsyncGener
   const moving = await rig.frames(60, push);
   const settled = await rig.settle();
   push(40);
-  const vacated = differences(await rig.settle(), settled).data;
-  const errors = differences(moving, settled).data.filter((_, i) => vacated[i] > 0.1);
-  yield { name: 'trail of a moving box', value: mean(errors), atMost: 0.05 };
+  const earlier = await rig.settle();
+  const vacated = differences(earlier, settled).data;
+  const [ofNow, ofThen] = [moving, earlier].map((image) => {
+    const [levels, settledLevels] = [shrink(image, 80).data, shrink(settled, 80).data];
+    const signed = differences(image, settled).data.map((gap, i) => gap * Math.sign(levels[i] - settledLevels[i]));
+    return signed.filter((_, i) => vacated[i] > 0.1);
+  });
+  const value = mean(ofNow.map((gap, i) => gap * ofThen[i])) / mean(ofThen.map((gap) => gap * gap));
+  const name = `trail of a moving box (all error there, noise included, ${(100 * mean(ofNow.map(Math.abs))).toFixed(1)}%)`;
+  yield { name, value, atMost: 0.05 };
   rig.dispose();
 }
 
@@ -176,12 +183,12 @@ async function* elsewhere({ start, scene, camera }: Stage): AsyncGenerator<Figur
   const models = scene.children.filter((child) => !('isLight' in child));
   const { near, far } = camera;
   const eye = camera.position.clone();
-  async function picture(scale: number, away: number): Promise<LinearImage> {
+  async function picture(scale: number, away: number, seed = 0): Promise<LinearImage> {
     for (const model of models) model.scale.setScalar(scale);
     for (const model of models) model.position.set(away, 0, 0);
     camera.position.copy(eye).multiplyScalar(scale).x += away;
     Object.assign(camera, { near: scale * near, far: scale * far }).updateProjectionMatrix();
-    const rig = await start();
+    const rig = await start({ seed });
     const image = await rig.settle();
     rig.dispose();
     return image;
@@ -192,7 +199,9 @@ async function* elsewhere({ start, scene, camera }: Stage): AsyncGenerator<Figur
     'moved 5 km': await picture(1, 5000),
   };
   const itself = await picture(1, 0);
-  for (const [name, image] of Object.entries(others)) yield { name, value: error(image, itself), atMost: 0.02 };
+  const noise = `another seed gives ${(100 * error(await picture(1, 0, 1), itself)).toFixed(1)}%`;
+  for (const [name, image] of Object.entries(others))
+    yield { name: `${name} (${noise})`, value: error(image, itself), atMost: 0.02 };
 }
 
 export async function* diffuseFigures(

@@ -114,7 +114,7 @@ const BALANCED: Settings = {
 
 const PRESETS: Record<Quality, Partial<Settings>> = {
   low: {
-    maxPixels: 1600 * 900,
+    maxPixels: 1440 * 810,
     diffuseStride: 3,
     filterLevels: 3,
     keyLights: 1,
