@@ -3,17 +3,21 @@ import path from 'node:path';
 import { z } from 'zod';
 import { naming } from './file-error.js';
 
-const vector = z.tuple([z.number(), z.number(), z.number()]);
-const color = z.tuple([z.number().min(0), z.number().min(0), z.number().min(0)]);
+/** Its square still fits the GPU's 32-bit floats. */
+const LARGEST = 1e18;
+const coordinate = z.number().min(-LARGEST).max(LARGEST);
+const amount = z.number().min(0).max(LARGEST);
+const vector = z.tuple([coordinate, coordinate, coordinate]);
+const color = z.tuple([amount, amount, amount]);
 
 const camera = z
-  .strictObject({ position: vector, target: vector, fov: z.number().gt(0).lt(180).default(50) })
+  .strictObject({ position: vector, target: vector, fov: z.number().min(0.001).lt(180).default(50) })
   .refine(({ position, target }) => position.some((x, i) => x !== target[i]), 'position and target are the same point');
 
 const sun = z.strictObject({
   toward: vector.refine((toward) => toward.some((x) => x !== 0), 'a direction cannot be zero'),
   color: color.default([1, 1, 1]),
-  intensity: z.number().min(0),
+  intensity: amount,
 });
 
 const viewFile = z.strictObject({

@@ -124,9 +124,11 @@ fn accumulateCell(cell: vec2i, texel: vec2u) -> vec3f {
   let scale = fireflyScale(cell, levelOf(raw), past);
   raw = vec4f(raw.rgb * scale, raw.a);
   let signal = mix(past.signal, raw, 1.0 / frames);
-  let meanSquare = mix(square(past.statistics.y), square(levelOf(raw)), 1.0 / frames);
-  let recent = mix(past.statistics.z, levelOf(raw), 1.0 / min(past.statistics.x + 1.0, RECENT_FRAMES));
   let settled = levelOf(signal);
+  // No history of this length is noisier than one lone sample makes it. More is left over from a far brighter past,
+  // and would pass the light's fading off as noise.
+  let meanSquare = min(mix(square(past.statistics.y), square(levelOf(raw)), 1.0 / frames), frames * square(settled));
+  let recent = mix(past.statistics.z, levelOf(raw), 1.0 / min(past.statistics.x + 1.0, RECENT_FRAMES));
   let variance = max(0.0, meanSquare - square(settled));
 
   seedRandom(vec2u(cell), view.frameSeed);
