@@ -1,4 +1,4 @@
-// The last filter: a Gaussian in the shape of the lobe's own blur, and much narrower than it.
+// The last filter: a Gaussian in the shape of the lobe's own blur, and narrower than it.
 import package::reflections::lobe::{blurAt, reflections, unpackReflection};
 import package::screen::guide::{centerAt, likeness, packGuide};
 import package::screen::gbuffer::loadGeometry;
@@ -7,11 +7,12 @@ import package::shading::math::{TINY, square};
 import package::shading::packing::unpackDirection;
 import package::shading::surface::{depthOf, roughnessOf};
 
-const BLUR_TAPS = 10;
+const BLUR_TAPS = 12;
 // Of the lobe's blur: for a settled pixel, and for a new one, whose noise shows more than the extra blur.
-const SETTLED_BLUR_SHARE = 0.3;
-const NEW_BLUR_SHARE = 0.8;
-const MAX_BLUR_PIXELS = 14.0;
+const SETTLED_BLUR_SHARE = 0.55;
+const NEW_BLUR_SHARE = 1.1;
+const SETTLED_FRAMES = 64.0;
+const MAX_BLUR_PIXELS = 20.0;
 
 var reflectionHistory: texture_2d<u32>;
 
@@ -21,7 +22,7 @@ fn blurredReflection(pixel: vec2i, geometry: vec4u) -> vec4f {
   let roughness = roughnessOf(geometry);
   let normal = unpackDirection(geometry.y);
   let blur = blurAt(pixel, depthOf(geometry), normal, roughness, select(0.5, own.remoteness, own.frames > 0.0));
-  let share = mix(NEW_BLUR_SHARE, SETTLED_BLUR_SHARE, saturate(own.frames / 12.0));
+  let share = mix(NEW_BLUR_SHARE, SETTLED_BLUR_SHARE, saturate(own.frames / SETTLED_FRAMES));
   let radii = blur.radii * min(share, MAX_BLUR_PIXELS / max(blur.radii.x, TINY));
   var sum = vec4f(own.radiance, 1.0) * min(own.frames, 1.0);
   if (radii.x > 0.6) {
