@@ -13,6 +13,8 @@ const POINTER_LEAF = 0x80000000u; // @host
 const POINTER_TOP = 0x40000000u; // @host
 // Set along with POINTER_TOP.
 const POINTER_ENTRY = 0x20000000u; // @host
+// No tree holds this: it marks a ray that is marching over a shape.
+const POINTER_SHAPE = 0xa0000000u;
 // A leaf counts its triangles, less one, in units of this.
 const POINTER_COUNT = 0x4000000u; // @host
 const POINTER_ADDRESS = 0x3ffffffu; // @host

@@ -6,9 +6,11 @@
 
 import package::bvh::intersect::{LocalRay, MISSED_CHILD, intersectChildren, intersectTriangle, localRay, sortKeys};
 import package::bvh::layout::{
-  MESH_LEVELS, POINTER_ADDRESS, POINTER_COUNT, POINTER_ENTRY, POINTER_LEAF, POINTER_NONE, POINTER_TOP, TOP_LEVELS,
-  RECORD_VECTORS, bvhNodes, nodeBoxes, recordTransform, recordWords, triangleRows
+  MESH_LEVELS, POINTER_ADDRESS, POINTER_COUNT, POINTER_ENTRY, POINTER_LEAF, POINTER_NONE, POINTER_SHAPE, POINTER_TOP,
+  TOP_LEVELS, RECORD_VECTORS, bvhNodes, nodeBoxes, recordTransform, recordWords, triangleRows
 };
+import package::bvh::march::{ShapeHit, beginMarch, packMarch, stepMarch, unpackMarch};
+import package::bvh::shapes::{HAS_SHAPES, SHAPE_PART};
 
 // In GPU space, with a unit direction. It meets instances whose mask shares a bit with its own.
 struct Ray {
@@ -33,6 +35,9 @@ const HIT_DROPPED = 0xfffffffeu; // @host
 
 // A ray is dropped after this many steps. Fewer lose rays in dense foliage; more let one ray stall a frame.
 const MAX_TRACE_STEPS = 4096u; // @host
+
+// A step in a shape tests this many of its nodes. More finish it sooner, and hold up rays that are not in one.
+const MARCHES_PER_STEP = 4u;
 
 struct Trace {
   ray: Ray,
@@ -98,8 +103,11 @@ fn advanceTrace() -> bool {
   if ((trace.pointer != POINTER_NONE) & (trace.pointer < POINTER_LEAF)) {
     visitNode();
   }
-  if (trace.pointer >= POINTER_LEAF) {
+  if ((trace.pointer >= POINTER_LEAF) & !(HAS_SHAPES & (trace.pointer == POINTER_SHAPE))) {
     visitTriangle();
+  }
+  if (HAS_SHAPES && trace.pointer == POINTER_SHAPE) {
+    visitShape();
   }
   return true;
 }
@@ -172,6 +180,14 @@ fn visitNode() {
   }
 }
 
+fn offerHit(hit: Hit, part: u32) {
+  if (((trace.testedParts >> (part & 31u)) & 1u) != 0u) {
+    trace.candidate = hit;
+  } else {
+    commitHit(hit);
+  }
+}
+
 fn visitTriangle() {
   let address = trace.pointer & POINTER_ADDRESS;
   let isLast = trace.pointer < POINTER_LEAF + POINTER_COUNT;
@@ -179,6 +195,11 @@ fn visitTriangle() {
 
   let axes = trace.local.axes;
   let rows = triangleRows(address, axes);
+  let part = select(select(rows.third.w, rows.second.w, axes.y == 0u), rows.first.w, axes.x == 0u);
+  if (HAS_SHAPES && (part & SHAPE_PART) == SHAPE_PART) {
+    enterShape(address);
+    return;
+  }
   let found = intersectTriangle(
     trace.local,
     bitcast<vec3f>(rows.first.xyz),
@@ -186,12 +207,30 @@ fn visitTriangle() {
     bitcast<vec3f>(rows.third.xyz),
   );
   if ((found.x > 0.0) & (found.x < trace.committed.distance)) {
-    let hit = Hit(found.x, found.yz, address, trace.instance);
-    let part = select(select(rows.third.w, rows.second.w, axes.y == 0u), rows.first.w, axes.x == 0u);
-    if (((trace.testedParts >> (part & 31u)) & 1u) != 0u) {
-      trace.candidate = hit;
-    } else {
-      commitHit(hit);
-    }
+    offerHit(Hit(found.x, found.yz, address, trace.instance), part);
+  }
+}
+
+// The triangle at `address` runs from the least corner of its shape's box to the greatest. It is alone in its mesh,
+// so nothing needs the local ray again before the next change of space.
+fn enterShape(address: u32) {
+  let rows = triangleRows(address, vec3u(0u, 1u, 2u));
+  let least = bitcast<vec3f>(vec3u(rows.first.x, rows.second.x, rows.third.x));
+  let greatest = bitcast<vec3f>(vec3u(rows.first.y, rows.second.y, rows.third.y));
+  trace.local = packMarch(beginMarch(trace.local, least, greatest, rows.third.w & 0xffffu));
+  trace.pointer = POINTER_SHAPE;
+}
+
+fn visitShape() {
+  var march = unpackMarch(trace.local);
+  march.end = min(march.end, trace.committed.distance);
+  var found = ShapeHit();
+  for (var i = 0u; (i < MARCHES_PER_STEP) & (found.distance <= 0.0) & (march.distance < march.end); i++) {
+    found = stepMarch(&march);
+  }
+  trace.local = packMarch(march);
+  trace.pointer = select(POINTER_NONE, POINTER_SHAPE, march.distance < march.end);
+  if ((found.distance > 0.0) & (found.distance < trace.committed.distance)) {
+    offerHit(Hit(found.distance, found.coordinates, found.address, trace.instance), found.part);
   }
 }

@@ -15,8 +15,14 @@ export interface LightOrder {
   keyLightCount: number;
 }
 
-function shines({ color, position, direction }: LightDescription): boolean {
-  return luminance(color) > 0 && Number.isFinite(luminance(color) + lengthOf(position) + lengthOf(direction));
+function shines(light: LightDescription): boolean {
+  const { color, position, direction, halfWidth, halfHeight, range, decay, cosOuter, cosInner } = light;
+  const lengths = lengthOf(position) + lengthOf(direction) + lengthOf(halfWidth) + lengthOf(halfHeight);
+  return (
+    luminance(color) > 0 &&
+    !Number.isNaN(range) &&
+    Number.isFinite(luminance(color) + lengths + decay + cosOuter + cosInner)
+  );
 }
 
 export function orderLights(all: readonly LightDescription[], maxKeyLights: number): LightOrder {
