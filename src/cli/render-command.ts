@@ -13,6 +13,22 @@ function parser<Value>(schema: z.ZodType<Value>, expected: string): (text: strin
 
 const count = parser(z.coerce.number().int().positive(), 'a whole number from 1 up');
 const factor = parser(z.coerce.number().positive(), 'a number above 0');
+const upTo = (most: number): ((text: string) => number) =>
+  parser(
+    z.string().trim().min(1).transform(Number).pipe(z.number().min(0).max(most)),
+    `a number from 0 ${most < Infinity ? `to ${most}` : 'up'}`,
+  );
+
+/** Far more than one run can render, and few enough to check their files first. */
+const MAX_SEQUENCE_FRAMES = 100_000;
+
+function range(text: string): RenderFlags['sequence'] {
+  const [first, last] = /^(\d{1,9}):(\d{1,9})$/.exec(text)?.slice(1).map(Number) ?? [1, 0];
+  if (first > last) throw new InvalidArgumentError('Expected FIRST:LAST, frame numbers from 0 up, such as 0:119.');
+  if (last - first >= MAX_SEQUENCE_FRAMES)
+    throw new InvalidArgumentError(`A range holds at most ${MAX_SEQUENCE_FRAMES} frames.`);
+  return { first, last };
+}
 
 function size(text: string): RenderFlags['size'] {
   const match = /^(\d+)[x×](\d+)$/i.exec(text);
@@ -35,7 +51,7 @@ export function addRenderCommand(program: Command): void {
   program
     .command('render')
     .description('render a model, a view file or the built-in scene to an image')
-    .argument('[input]', 'a .glb, .gltf or view .json; the built-in scene if there is none')
+    .argument('[input]', 'a .glb, .gltf or view .json, or "showcase"; the built-in scene if there is none')
     .option('-o, --output <file>', 'a .png, or a linear .exr or .pfm', 'render.png')
     .option('--size <WxH>', 'in pixels (default: 1280x720)', size)
     .option('--frames <n>', 'real-time frames to run; the last is written (default: 128)', count)
@@ -44,6 +60,16 @@ export function addRenderCommand(program: Command): void {
     .option('--exposure <factor>', "multiplies a PNG's light before tone mapping (default: automatic)", factor)
     .addOption(new Option('--reference', 'use the path tracer').conflicts('frames'))
     .option('--samples <n>', 'paths a pixel, with --reference (default: 1024)', count)
+    .addOption(
+      new Option('--time <seconds>', 'the moment of the animation to show')
+        .argParser(upTo(Infinity))
+        .conflicts('sequence'),
+    )
+    .option('--sequence <first:last>', 'write these frames of the animation as numbered files', range)
+    .option('--fps <n>', 'frames a second, with --sequence (default: 30)', factor)
+    .option('--hour <0..24>', "the showcase's time of day", upTo(24))
+    .option('--cloudiness <0..1>', "the showcase's share of clouds", upTo(1))
+    .option('--season <0..1>', "the showcase's time of year, from spring on", upTo(1))
     .addOption(new Option('--debug <name>', 'write an inner buffer').choices(DEBUG_VIEWS))
     .option('--set <name=value>', 'a finer option of RTGI, with a JSON value; repeatable', setting)
     .option('--stats <file>', 'write pass times, rays and memory as JSON')

@@ -1,15 +1,16 @@
 import path from 'node:path';
 import { RTGI, type RTGIOptions, type RTGIStats } from '../index.js';
-import { Capture, createRenderer, loadView } from '../node/index.js';
+import { Capture, createRenderer } from '../node/index.js';
 import { resolveSettings } from '../settings.js';
-import { builtInView } from './built-in-scene.js';
 import { encoderFor } from './images.js';
 import { checkWritable, writeAtomically } from './output.js';
 import { startProgress } from './progress.js';
 import { note } from './report.js';
 import { medianStats } from './stats.js';
+import { loadSubject, SHOWCASE, type ShowcaseFlags } from './subject.js';
+import { autoExposure } from './tone.js';
 
-export interface RenderFlags {
+export interface RenderFlags extends ShowcaseFlags {
   output: string;
   size?: { width: number; height: number };
   frames?: number;
@@ -22,35 +23,59 @@ export interface RenderFlags {
   set?: Record<string, unknown>;
   stats?: string;
   allowOutside?: boolean;
+  time?: number;
+  sequence?: { first: number; last: number };
+  fps?: number;
 }
 
 const DEFAULTS = { size: { width: 1280, height: 720 }, frames: 128, samples: 1024 };
 /** A first try with no GPU should take a minute or two. */
 const BUILT_IN_ON_CPU = { size: { width: 640, height: 360 }, frames: 48, samples: 64 };
+const DEFAULT_FPS = 30;
 
 /** Enough for a steady median. Reading a frame's times stalls the GPU, so earlier frames are not read. */
 const TIMED_FRAMES = 32;
+/** A picture's mean brightness is steady long before its noise has gone. */
+const METERED_FRAMES = 32;
+
+const isPng = (file: string): boolean => path.extname(file).toLowerCase() === '.png';
+
+/** Each picture to write, and the moment that it shows. */
+function shotsOf({ output, sequence, time, fps = DEFAULT_FPS }: RenderFlags): { file: string; seconds?: number }[] {
+  if (!sequence) return [{ file: output, seconds: time }];
+  const { dir, name, ext } = path.parse(output);
+  return Array.from({ length: sequence.last - sequence.first + 1 }, (_, i) => {
+    const frame = sequence.first + i;
+    return { file: path.join(dir, `${name}.${String(frame).padStart(4, '0')}${ext}`), seconds: frame / fps };
+  });
+}
 
 async function checkFlags(input: string | undefined, flags: RenderFlags): Promise<void> {
   if (flags.samples !== undefined && !flags.reference) throw new Error('--samples needs --reference');
-  if (flags.exposure !== undefined && path.extname(flags.output).toLowerCase() !== '.png')
+  if (flags.fps !== undefined && !flags.sequence) throw new Error('--fps needs --sequence');
+  if (flags.exposure !== undefined && !isPng(flags.output))
     throw new Error('--exposure is for a .png: .exr and .pfm are always linear');
-  await checkWritable(flags.output, [input, flags.env]);
-  if (flags.stats !== undefined) await checkWritable(flags.stats, [input, flags.env, flags.output]);
+  const weather = (['hour', 'cloudiness', 'season'] as const).find((name) => flags[name] !== undefined);
+  if (weather && input !== SHOWCASE) throw new Error(`--${weather} is for the input "${SHOWCASE}"`);
+  if (flags.env !== undefined && input === SHOWCASE)
+    throw new Error('--env is for a model: the showcase has its own sky');
+  const files = shotsOf(flags).map(({ file }) => file);
+  for (const file of files) await checkWritable(file, [input, flags.env]);
+  if (flags.stats !== undefined) await checkWritable(flags.stats, [input, flags.env, ...files]);
 }
 
 /** Runs `frames` frames, and returns the statistics of the last few if they are wanted. */
 async function runFrames(gi: RTGI, capture: Capture, frames: number, timed: boolean): Promise<RTGIStats[]> {
-  const progress = startProgress(frames);
+  const progress = frames > 1 ? startProgress(frames) : undefined;
   const stats: RTGIStats[] = [];
   try {
     for (let frame = 0; frame < frames; frame++) {
       await capture.frame();
       if (timed && frames - frame <= Math.min(TIMED_FRAMES, Math.ceil(frames / 2))) stats.push(await gi.stats());
-      progress.advance();
+      progress?.advance();
     }
   } finally {
-    progress.end();
+    progress?.end();
   }
   return stats;
 }
@@ -58,31 +83,49 @@ async function runFrames(gi: RTGI, capture: Capture, frames: number, timed: bool
 export async function render(input: string | undefined, flags: RenderFlags): Promise<void> {
   const encode = encoderFor(flags.output);
   await checkFlags(input, flags);
-  const { env, allowOutside, quality, reference, debug } = flags;
-  const options = { quality, reference, debug, timing: flags.stats !== undefined, ...flags.set };
+  const { quality, reference, debug } = flags;
+  const timing = flags.stats !== undefined;
+  const options = { quality, reference, debug, timing, ...flags.set };
   const settings = resolveSettings(options);
+  const displayReady = settings.debug !== null;
 
   const { renderer, adapter, software, dispose } = await createRenderer(flags.size ?? DEFAULTS.size);
   const { size, frames, samples } = { ...(software && input === undefined ? BUILT_IN_ON_CPU : DEFAULTS), ...flags };
   renderer.setSize(size.width, size.height);
-  const { scene, camera } = await (input === undefined
-    ? builtInView(renderer, env)
-    : loadView(input, renderer, { env, allowOutside }));
+  const subject = await loadSubject(input, renderer, flags);
+  const shots = shotsOf(flags);
+  const pose = (seconds: number | undefined): void => (seconds === undefined ? undefined : subject.setTime?.(seconds));
+  if (shots[0].seconds !== undefined && !subject.setTime) note('warning: nothing in the scene is animated');
 
-  const gi = new RTGI(renderer, scene, camera, options);
+  // Every range of a shot meters its very first frame, so that all get the same exposure.
+  let exposure = flags.exposure ?? subject.exposure;
+  const metersStart = flags.sequence && exposure === undefined && isPng(flags.output) && !displayReady;
+  pose(metersStart ? 0 : shots[0].seconds);
+  const gi = new RTGI(renderer, subject.scene, subject.camera, options);
   await gi.ready;
   if (software) console.log(`No GPU: rendering on the CPU, with ${adapter}`);
   const capture = new Capture(renderer, gi.outputNode);
-  const stats = await runFrames(gi, capture, settings.reference ? samples : frames, flags.stats !== undefined);
-  const image = await capture.read();
+  const settling = settings.reference ? samples : frames;
+  if (metersStart) {
+    await runFrames(gi, capture, Math.min(settling, METERED_FRAMES), false);
+    exposure = autoExposure((await capture.read()).data);
+    gi.reset();
+  }
+
+  const stats: RTGIStats[] = [];
+  for (const [i, { file, seconds }] of shots.entries()) {
+    pose(seconds);
+    stats.push(...(await runFrames(gi, capture, i === 0 || settings.reference ? settling : 1, timing)));
+    const image = await capture.read();
+    if (!image.data.every(Number.isFinite)) note('warning: some pixels are infinite or not a number');
+    await writeAtomically(file, await encode(image, { exposure, displayReady }));
+    console.log(`Wrote ${path.resolve(file)} (${size.width}x${size.height})`);
+  }
+  if (flags.stats !== undefined) {
+    const timed = flags.sequence ? stats.slice(-shots.length) : stats;
+    await writeAtomically(flags.stats, `${JSON.stringify({ adapter, ...medianStats(timed) }, null, 2)}\n`);
+  }
   capture.dispose();
   gi.dispose();
   await dispose();
-
-  if (!image.data.every(Number.isFinite)) note('warning: some pixels are infinite or not a number');
-  const bytes = await encode(image, { exposure: flags.exposure, displayReady: settings.debug !== null });
-  if (flags.stats !== undefined)
-    await writeAtomically(flags.stats, `${JSON.stringify({ adapter, ...medianStats(stats) }, null, 2)}\n`);
-  await writeAtomically(flags.output, bytes);
-  console.log(`Wrote ${path.resolve(flags.output)} (${size.width}x${size.height})`);
 }
