@@ -7,8 +7,13 @@ import {
   CylinderGeometry,
   Group,
   MeshStandardMaterial,
+  Skeleton,
+  SkinnedMesh,
+  Sphere,
+  SphereGeometry,
+  Vector3,
+  type BufferGeometry,
 } from 'three/webgpu';
-import { Skeleton, SkinnedMesh, Sphere, SphereGeometry, Vector3, type BufferGeometry } from 'three/webgpu';
 import { painted } from './kit.js';
 import { SQUARE_HEIGHT } from './land.js';
 import { ramp, seeded } from './noise.js';

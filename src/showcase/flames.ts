@@ -9,8 +9,6 @@ import {
   InstancedBufferAttribute,
   InstancedMesh,
   Matrix4,
-} from 'three/webgpu';
-import {
   MeshStandardMaterial,
   NormalBlending,
   PlaneGeometry,
