@@ -41,7 +41,7 @@ export class OurContender implements Contender {
   #run(kernel: typeof traceDistances | typeof traceBounces, outputBytes: number): GPUBuffer {
     const graph = this.#graph;
     const output = graph.buffer('output', outputBytes);
-    graph.pass<string, never>('trace', kernel, this.#size, {
+    graph.pass<string, string>('trace', kernel, this.#size, {
       ...this.#accelerator.bindings,
       rayBatch: graph.uniform('batch', RayBatch, { size: this.#size, anyHit: 0 }),
       batchRays: graph.buffer('rays', this.#rayBytes),

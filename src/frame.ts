@@ -137,6 +137,7 @@ export class Lighting {
     const { camera, size, opaque, glass } = input;
     const { world, stillness } = this;
     const graph = this.#graph;
+    graph.sceneConstants = world.constants;
     graph.sharesScratch = !settings.debug;
     const counters = {
       frameIndex: graph.frame,

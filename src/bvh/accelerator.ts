@@ -4,6 +4,7 @@ import { POINTER_NONE } from './layout.gen.js';
 import { TRIANGLE_BYTES, type MeshSource } from './mesh.js';
 import { RECORD_BYTES, RECORD_WORDS } from './nodes.js';
 import { isTraceable, Placement, type TracedInstance } from './placement.js';
+import { ShapeStore } from './shape-store.js';
 import { StoredMesh, type Heaps, type TracedMesh } from './stored-mesh.js';
 import { startThread, type StartThread } from './threads.js';
 import { TopTree } from './top-tree.js';
@@ -17,7 +18,9 @@ export interface Bounds {
   max: Point;
 }
 
-export type AcceleratorBindings = Record<'bvhNodes' | 'bvhTriangles0' | 'bvhTriangles1', GPUBuffer>;
+export type AcceleratorBindings = Record<'bvhNodes' | 'bvhTriangles0' | 'bvhTriangles1', GPUBuffer> & {
+  shapeTexels: GPUTexture;
+};
 
 export interface AcceleratorOptions {
   /** The most bytes in a binding, if fewer than the device allows. */
@@ -32,6 +35,8 @@ const MAX_BINDING_BYTES = 2 ** 24 * RECORD_BYTES;
 
 /** The traced world's geometry: a tree for each mesh, under one tree of instances. `traverse.wesl` reads it. */
 export class Accelerator {
+  /** Terrain and impostors, each of which a mesh of one triangle stands for. */
+  readonly shapes: ShapeStore;
   readonly #heaps: Heaps;
   readonly #builds: BuildQueue;
   readonly #meshes = new Set<TracedMesh>();
@@ -56,6 +61,7 @@ export class Accelerator {
       nodes: new Heap(device, 'bvh nodes', RECORD_BYTES, Math.floor(bytes / RECORD_BYTES), 1),
       triangles: new Heap(device, 'bvh triangles', TRIANGLE_BYTES, Math.floor(bytes / TRIANGLE_BYTES), 2),
     };
+    this.shapes = new ShapeStore(device);
     // The header, which a new buffer's zeros make that of an empty world.
     this.#heaps.nodes.allocate(1);
     this.#builds = new BuildQueue(options.startThread ?? startThread);
@@ -81,11 +87,11 @@ export class Accelerator {
   /** `upload`, `settle` and `setInstances` may replace the buffers: read this after them. */
   get bindings(): AcceleratorBindings {
     const [bvhTriangles0, bvhTriangles1] = this.#heaps.triangles.buffers;
-    return { bvhNodes: this.#heaps.nodes.buffers[0], bvhTriangles0, bvhTriangles1 };
+    return { bvhNodes: this.#heaps.nodes.buffers[0], bvhTriangles0, bvhTriangles1, shapeTexels: this.shapes.texture };
   }
 
   get bytes(): number {
-    return this.#disposed ? 0 : this.#heaps.nodes.bytes + this.#heaps.triangles.bytes;
+    return this.#disposed ? 0 : this.#heaps.nodes.bytes + this.#heaps.triangles.bytes + this.shapes.bytes;
   }
 
   /** Starts to build a mesh's tree in the background. `upload` or `settle` makes it ready. */
@@ -172,6 +178,7 @@ export class Accelerator {
   dispose(): void {
     for (const mesh of this.#meshes) this.removeMesh(mesh);
     this.#disposed = true;
+    this.shapes.dispose();
     this.#top = undefined;
     this.#instances = [];
     this.#builds.dispose();

@@ -2,6 +2,7 @@ import { BindGroups } from './bind-groups.js';
 import type { Constants, Kernel, Resource } from './kernel.js';
 import { pipelineFor, type Pipeline } from './pipelines.js';
 import { Resources, type Size } from './resources.js';
+import { constantsFor } from './scene-constants.js';
 import { inSlices } from './slices.js';
 import { packStructs, type Struct } from './struct.js';
 import { PassTimer, type PassTime } from './timer.js';
@@ -46,6 +47,8 @@ export class Graph {
   timing = false;
   /** Whether scratch textures are shared. A debug view of one needs it to last the frame. */
   sharesScratch = true;
+  /** Switches that every kernel which declares them gets, so that what a scene lacks is compiled out. Off by default. */
+  sceneConstants: Constants = {};
   readonly #resources: Resources;
   readonly #bindGroups: BindGroups;
   #dispatches: Dispatch[] = [];
@@ -122,7 +125,7 @@ export class Graph {
     resources: Record<NoInfer<Name>, Resource>,
     constants?: Constants<NoInfer<Override>>,
   ): void {
-    const pipeline = pipelineFor(this.device, kernel, constants);
+    const pipeline = pipelineFor(this.device, kernel, { ...constantsFor(kernel, this.sceneConstants), ...constants });
     const group = this.#bindGroups.get(pipeline, kernel, resources);
     this.#dispatches.push({ name: this.#prefix + name, pipeline, group, workgroups: workgroupsFor(kernel, threads) });
   }

@@ -59,7 +59,7 @@ export function loadModel(file: string, renderer: WebGPURenderer, options: Model
   return naming(file, async () => {
     const bytes = await readFile(file);
     checkContainer(bytes);
-    const { scene } = await withDecoders(renderer, ({ draco, ktx2 }) =>
+    const { scene, animations } = await withDecoders(renderer, ({ draco, ktx2 }) =>
       new GLTFLoader()
         .setDRACOLoader(draco)
         .setKTX2Loader(ktx2)
@@ -72,6 +72,6 @@ export function loadModel(file: string, renderer: WebGPURenderer, options: Model
     });
     if (!scene) throw new Error('it holds no scene');
     scene.traverse(closeLineLoop);
-    return scene;
+    return Object.assign(scene, { animations });
   });
 }

@@ -12,6 +12,7 @@ import { findMerges, MergedMeshes } from './merged.js';
 import { ParticleSets } from './particles.js';
 import { Shapes } from './shapes.js';
 import { surveyScene, type Survey, type TracedMeshes } from './survey.js';
+import { Terrains } from './terrains.js';
 
 export interface SyncedScene {
   description: WorldDescription & { particles: ParticleScene };
@@ -30,6 +31,7 @@ export class SceneSync {
   readonly #world: World;
   readonly #stores: Stores;
   readonly #environment: Environment;
+  readonly #terrains: Terrains;
   readonly #particles: ParticleSets;
   readonly #followers = new Map<Mesh, Follower>();
   readonly #merged = new Set<MergedMeshes>();
@@ -40,6 +42,7 @@ export class SceneSync {
     this.#world = world;
     this.#stores = { shapes: new Shapes(world), materials: new Materials(renderer) };
     this.#environment = new Environment(renderer);
+    this.#terrains = new Terrains(world);
     this.#particles = new ParticleSets(renderer, this.#stores.materials);
   }
 
@@ -55,6 +58,7 @@ export class SceneSync {
   /** World matrices must be up to date. */
   update(scene: Scene, camera: Camera, occludeAmbient: boolean): SyncedScene {
     const survey = surveyScene(scene, camera);
+    this.#terrains.update(survey.terrains, survey.traced, camera);
     this.#stores.materials.beginFrame();
     this.#stores.shapes.read();
     this.#stores.shapes.collect();

@@ -1,6 +1,7 @@
 import type { Geometry, GeometrySource } from '../world/geometry.js';
 import type { World } from '../world/world.js';
 import { readGeometry, type Part } from './geometry.js';
+import { terrainSourceOf } from './terrains.js';
 
 /** Triangles on their way into the world, which any number of meshes may share. */
 export class Shape {
@@ -57,7 +58,9 @@ export class Shapes {
     let shape = this.#byKey.get(key);
     if (!shape) {
       this.#byKey.set(key, (shape = new Shape(key, parts[0].mesh.name || parts[0].mesh.type)));
-      this.#reading.set(shape, readGeometry(parts));
+      const terrain = terrainSourceOf(parts[0].mesh.geometry);
+      if (terrain) shape.geometry = this.#world.addGeometry(terrain);
+      else this.#reading.set(shape, readGeometry(parts));
       this.#unfinished.add(shape);
     }
     shape.users++;

@@ -4,6 +4,7 @@ import { DEFAULT_OBJECT_SETTINGS, ownSettings, type InheritedSettings } from './
 import { isSeeThrough, takesLight, type AnyMaterial } from './materials.js';
 import { isParticles } from './particles-source.js';
 import { isShell } from './shell.js';
+import type { Terrain } from './terrain.js';
 
 export type TracedMeshes = Map<Mesh, InheritedSettings>;
 
@@ -15,6 +16,7 @@ export interface Survey {
   unshadowed: Set<Object3D>;
   lights: Map<Light, InheritedSettings>;
   skyDomes: Mesh[];
+  terrains: Terrain[];
   /** Sprites, points and instanced billboards that reflections are to show. */
   particles: Object3D[];
   indoorBoxes: number[][];
@@ -66,6 +68,7 @@ export function surveyScene(scene: Scene, camera: Camera): Survey {
     unshadowed: new Set(),
     lights: new Map(),
     skyDomes: [],
+    terrains: [],
     particles: [],
     indoorBoxes: [],
     hasGlass: false,
@@ -76,6 +79,7 @@ export function surveyScene(scene: Scene, camera: Camera): Survey {
   function noteMesh(mesh: Mesh, settings: InheritedSettings, isDrawn: boolean): void {
     const isTraced = settings.trace === 'always' || (settings.trace === 'auto' && isDrawn && isTraceable(mesh));
     if (isTraced) survey.traced.set(mesh, settings);
+    if ('isTerrain' in mesh && (isTraced || isDrawn)) survey.terrains.push(mesh as Terrain);
     survey.hasHidden ||= isTraced && !isDrawn;
     if (!isDrawn) return;
     const lit = materialsOf(mesh).filter(takesLight);

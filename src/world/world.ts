@@ -1,4 +1,5 @@
 import { Accelerator, type TracedInstance } from '../bvh/accelerator.js';
+import type { Constants } from '../gpu/kernel.js';
 import { Resources } from '../gpu/resources.js';
 import { packStructs } from '../gpu/struct.js';
 import type { MaterialDescription } from '../materials/description.js';
@@ -67,6 +68,7 @@ export class World {
   readonly #sky: Sky;
   readonly #emitters = new Emitters();
   readonly #instanceChanges = new InstanceChanges();
+  readonly #disturbed: ChangedPlace[] = [];
   readonly #buffers: Resources;
   readonly #tables = new Map<Table, { buffer: GPUBuffer; words: Uint32Array }>();
 
@@ -95,6 +97,11 @@ export class World {
     };
   }
 
+  /** What the shaders must be able to do for it. */
+  get constants(): Constants {
+    return { HAS_SHAPES: this.accelerator.shapes.isUsed };
+  }
+
   get bytes(): number {
     const stores = [this.accelerator, this.#attributes, this.#materials.records.atlas, this.#sky, this.#buffers];
     return stores.reduce((sum, store) => sum + store.bytes, 0);
@@ -113,6 +120,11 @@ export class World {
     this.#attributes.remove(geometry.firstAttribute);
   }
 
+  /** Tells the next update of a change that no instance shows. */
+  disturb(place: ChangedPlace): void {
+    this.#disturbed.push(place);
+  }
+
   /** Waits for the trees and the texture averages that are under way. */
   async settle(): Promise<void> {
     await Promise.all([this.accelerator.settle(), this.#materials.records.averages.settle()]);
@@ -128,7 +140,7 @@ export class World {
 
     const instances = scene.instances.filter(({ geometry }) => geometry.mesh.ready);
     const changed = this.#instanceChanges.find(instances);
-    const places: ChangedPlace[] = [...changed];
+    const places: ChangedPlace[] = [...changed, ...this.#disturbed.splice(0)];
     const moved = rebased || places.length > 0;
     const relaid = this.#layOutMaterials(instances, places, settings.atlasMegabytes * 2 ** 20);
     let emittersChanged = false;
