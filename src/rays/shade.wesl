@@ -4,8 +4,9 @@ import package::rays::queue::{RayHit, batch, cellOfOwner};
 import package::shading::brdf::{MIN_ROUGHNESS, lobeAlbedos, reflectedShare};
 import package::shading::math::{PI, luminance, maxOf};
 import package::shading::packing::unpackRadiance;
-import package::volume::grid::{mapTaps, probeGrid, probeIrradiance, probeRadiance};
-import package::volume::lookup::{Found, OPEN_SKY, Query, blendedIrradiance, findProbe, isProbe, makeQuery};
+import package::volume::grid::{mapTaps, probeGrid, probeIrradiance};
+import package::volume::lookup::{Found, OPEN_SKY, Query, findProbe, isProbe, makeQuery};
+import package::volume::reflected::reflectedProbeLight;
 import package::world::sky::gatheredSky;
 import package::world::world::{unoccludedRadiance, world};
 
@@ -75,22 +76,9 @@ fn glossyRadiance(hit: RayHit, pixelLevel: f32, withSpecular: bool) -> vec3f {
     radiance += unshadowed * shadowAtHit(source, sample, hit.position, surface.normal, surface.faceNormal, surface.flags);
   }
 
-  let query = queryAt(hit);
-  let found = findProbe(query, surface.normal, pixelLevel);
-  let mirrored = reflect(hit.direction, surface.normal);
-  var diffuse = vec3f(0.0);
-  var specular = vec3f(0.0);
-  if (isProbe(found.probe)) {
-    let taps = mapTaps(surface.normal);
-    diffuse = found.scale * probeIrradiance(found.probe, taps);
-    if (hit.isSharp) {
-      diffuse = blendedIrradiance(query, found, taps);
-    }
-    specular = mix(found.scale * probeRadiance(found.probe, mapTaps(mirrored)), diffuse, smoothstep(0.3, 0.8, surface.roughness));
-  } else if (found.probe == OPEN_SKY) {
-    diffuse = gatheredSky(surface.normal);
-    specular = gatheredSky(mirrored);
-  }
+  let probed = reflectedProbeLight(queryAt(hit), surface.normal, reflect(hit.direction, surface.normal), pixelLevel, hit.isSharp);
+  let diffuse = probed.irradiance;
+  let specular = mix(probed.radiance, diffuse, smoothstep(0.3, 0.8, surface.roughness));
   let fill = unoccludedRadiance(surface.normal);
   return radiance + albedos.diffuse * (diffuse + fill) + specularWeight * albedos.specular * (specular + fill);
 }

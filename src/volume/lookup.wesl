@@ -220,5 +220,5 @@ fn blendedIrradiance(query: Query, found: Found, taps: MapTaps) -> vec3f {
       }
     }
   }
-  return found.scale * sum.rgb / max(sum.a, TINY);
+  return sum.rgb / max(sum.a, TINY);
 }

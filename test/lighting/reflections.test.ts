@@ -171,3 +171,12 @@ test('short rays end in the probes, and bring the same light in an even room', a
     expect(misses, view).toBeGreaterThan(hits);
   }
 });
+
+test('the underside of a ball, in the floor that it lies on, shows nothing of the sky under that floor', async () => {
+  const ball = placed(new THREE.Mesh(new THREE.SphereGeometry(0.2), matte(0.8)), [0, 0.2, 0]);
+  const blueSky = new THREE.AmbientLight(0x0000ff, 4 * Math.PI);
+  const scene = sceneOf(room({ floor: metal() }, glowing([1, 0, 0])), ball, blueSky);
+  const image = await (await light(scene, cameraAt([0, 0.25, 0.95], [0, -0.05, 0], 20))).frames(16);
+  const [red, , blue] = meanColor(image, [0.3, 0.45, 0.7, 0.8]);
+  expect(blue).toBeLessThan(0.03 * red);
+});
