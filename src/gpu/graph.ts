@@ -51,6 +51,8 @@ export class Graph {
   sceneConstants: Constants = {};
   readonly #resources: Resources;
   readonly #bindGroups: BindGroups;
+  /** What each uniform holds: most stay the same, and a write costs more than a comparison. */
+  readonly #uniforms = new WeakMap<GPUBuffer, Uint32Array>();
   #dispatches: Dispatch[] = [];
   #clears: GPUBuffer[] = [];
   #timer: PassTimer | undefined;
@@ -114,7 +116,11 @@ export class Graph {
   }
 
   uniform<Value>(name: string, struct: Struct<Value>, value: Value): GPUBuffer {
-    return this.upload(name, packStructs(struct, [value]));
+    const words = packStructs(struct, [value]);
+    const buffer = this.buffer(name, words.byteLength);
+    if (this.#uniforms.get(buffer)?.every((word, i) => word === words[i])) return buffer;
+    this.#uniforms.set(buffer, words);
+    return this.upload(name, words);
   }
 
   /** Adds a pass. `resources` may hold more than the kernel binds, so that bundles can be spread into it. */
