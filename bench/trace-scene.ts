@@ -1,7 +1,8 @@
 // A three.js scene, merged and instanced just as the lighting would trace it.
 import { Mesh, type Scene, type WebGPURenderer } from 'three/webgpu';
-import type { MeshSource, TracedInstance } from '../src/bvh/accelerator.js';
+import type { MeshSource } from '../src/bvh/accelerator.js';
 import type { View } from '../src/node/view.js';
+import { resolveSettings } from '../src/settings.js';
 import { SceneSync } from '../src/three/scene-sync.js';
 import type { Geometry, GeometrySource } from '../src/world/geometry.js';
 import { World } from '../src/world/world.js';
@@ -24,29 +25,21 @@ export function visibleMeshes(scene: Scene): Mesh[] {
   return meshes;
 }
 
-/**
- * Fills the world's accelerator, and returns its instances. As for the rival, GPU space is the scene's own and
- * no part has an alpha test.
- */
+/** Fills the world from a scene. As for the rival, GPU space is the scene's own. */
 export async function fillWorld(
   world: World,
   { scene, camera }: View,
   renderer: WebGPURenderer,
-): Promise<TracedInstance[]> {
-  const sync = new SceneSync(renderer, world);
+  options?: { merges: boolean },
+): Promise<void> {
+  const sync = new SceneSync(renderer, world, options);
+  const eye = { position: [0, 0, 0] as const, near: Infinity };
   scene.updateMatrixWorld(true);
-  sync.update(scene, camera, true);
-  await sync.settle();
-  const instances = sync
-    .update(scene, camera, true)
-    .description.instances.map(({ geometry: { mesh }, world_from_object }): TracedInstance => ({
-      mesh,
-      world_from_object,
-      mask: 1,
-      testedParts: 0,
-      payload: [0, 0, 0, 0],
-    }));
-  for (const { mesh } of instances) if (mesh.error) throw mesh.error;
-  world.accelerator.setInstances(instances, [0, 0, 0]);
-  return instances;
+  world.warn = (fault): never => {
+    throw fault;
+  };
+  do {
+    await sync.settle();
+    world.update(sync.update(scene, camera, true).description, eye, resolveSettings({}));
+  } while (sync.pending);
 }

@@ -73,14 +73,16 @@ async function compare(
   const plan = software ? SOFTWARE_PLAN : GPU_PLAN;
   const { size } = plan;
   const view = await loadView(file, renderer);
-  const instances = await fillWorld(world, view, renderer);
+  await fillWorld(world, view, renderer);
   const { accelerator, sources } = world;
   const { bounds } = accelerator;
   if (!bounds) throw new Error(`${file} has no triangles to trace`);
   const diagonal = Math.hypot(...bounds.max.map((max, axis) => max - bounds.min[axis]));
   const triangles = sources.reduce((total, { parts }) => total + parts.length, 0);
   const bytesEach = (accelerator.bytes / triangles).toFixed(1);
-  console.log(`${triangles} triangles of ${bytesEach} bytes, ${sources.length} meshes, ${instances.length} instances`);
+  console.log(
+    `${triangles} triangles of ${bytesEach} bytes, ${sources.length} meshes, ${world.instances.count} instances`,
+  );
 
   const ourBuildMs = buildMs(sources);
   const rivalScene = await buildRival(visibleMeshes(view.scene));

@@ -2,9 +2,16 @@ import { Matrix4, Vector3 } from 'three';
 import { afterEach, describe, expect, test, vi } from 'vitest';
 import { testDevice } from '../../test/support/device.js';
 import { readBuffer } from '../gpu/readback.js';
-import { disagreements } from './.testing/brute-force.js';
-import { closedCube, randomRays, randomTransform, seededRandom, sourceOf, triangleSoup } from './.testing/scenes.js';
-import { loadScene, traceRays, type TestInstance } from './.testing/trace.js';
+import { disagreements } from '../../test/support/bvh/brute-force.js';
+import {
+  closedCube,
+  randomRays,
+  randomTransform,
+  seededRandom,
+  sourceOf,
+  triangleSoup,
+} from '../../test/support/bvh/geometry.js';
+import { loadScene, traceRays, type TestInstance } from '../../test/support/bvh/trace.js';
 import { Accelerator, type AcceleratorOptions, type MeshSource, type TracedMesh } from './accelerator.js';
 import { startThread, type StartThread } from './threads.js';
 

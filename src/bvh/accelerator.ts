@@ -1,15 +1,16 @@
+import type { Graph } from '../gpu/graph.js';
 import { BuildQueue } from './build-queue.js';
 import { Heap } from './heap.js';
-import { POINTER_NONE } from './layout.gen.js';
+import type { InstanceStyle } from './instances.js';
 import { TRIANGLE_BYTES, type MeshSource } from './mesh.js';
-import { RECORD_BYTES, RECORD_WORDS } from './nodes.js';
-import { isTraceable, Placement, type TracedInstance } from './placement.js';
+import { RECORD_BYTES } from './nodes.js';
 import { ShapeStore } from './shape-store.js';
 import { StoredMesh, type Heaps, type TracedMesh } from './stored-mesh.js';
 import { startThread, type StartThread } from './threads.js';
-import { TopTree } from './top-tree.js';
+import { TopTree, type TopTreeOptions } from './top-tree.js';
+import { TreeEditor, type EditBindings } from './tree-editor.js';
 
-export type { MeshSource, TracedInstance, TracedMesh };
+export type { InstanceStyle, MeshSource, TracedMesh };
 
 export type Point = [x: number, y: number, z: number];
 
@@ -22,7 +23,7 @@ export type AcceleratorBindings = Record<'bvhNodes' | 'bvhTriangles0' | 'bvhTria
   shapeTexels: GPUTexture;
 };
 
-export interface AcceleratorOptions {
+export interface AcceleratorOptions extends TopTreeOptions {
   /** The most bytes in a binding, if fewer than the device allows. */
   bindingBytes?: number;
   startThread?: StartThread;
@@ -30,8 +31,12 @@ export interface AcceleratorOptions {
 
 /** Bytes written to the GPU in a frame. More bring meshes in sooner, and hold the main thread longer. */
 const UPLOAD_BYTES_PER_FRAME = 8 * 2 ** 20;
+/** While loading. Each builds a frame's share of the cells. */
+const COMMITS_PER_TASK = 6;
 /** The traversal stack has 24 bits for a node's address. */
 const MAX_BINDING_BYTES = 2 ** 24 * RECORD_BYTES;
+
+const nextTask = (): Promise<void> => new Promise((resolve) => setTimeout(resolve));
 
 /** The traced world's geometry: a tree for each mesh, under one tree of instances. `traverse.wesl` reads it. */
 export class Accelerator {
@@ -42,11 +47,10 @@ export class Accelerator {
   readonly #meshes = new Set<TracedMesh>();
   /** In the order that they were added. */
   readonly #pending = new Set<StoredMesh>();
-  #top: TopTree | undefined;
-  /** The instances in the top tree, and whether one may have lost its mesh since. */
-  #instances: TracedInstance[] = [];
+  readonly #editor: TreeEditor;
+  readonly #top: TopTree;
   #meshWasRemoved = false;
-  #origin: Point = [0, 0, 0];
+  #eye: ArrayLike<number> = [0, 0, 0];
   #disposed = false;
 
   constructor(device: GPUDevice, options: AcceleratorOptions = {}) {
@@ -65,6 +69,8 @@ export class Accelerator {
     // The header, which a new buffer's zeros make that of an empty world.
     this.#heaps.nodes.allocate(1);
     this.#builds = new BuildQueue(options.startThread ?? startThread);
+    this.#editor = new TreeEditor(device, this.#heaps);
+    this.#top = new TopTree(this.#heaps.nodes, this.#editor, options);
   }
 
   /** How many meshes are neither ready nor failed. */
@@ -77,17 +83,36 @@ export class Accelerator {
     return [...this.#pending].filter(({ job }) => job).length;
   }
 
-  /** Of the instances last set, in absolute world space. */
+  /** Whether instances wait for a later `commit`. */
+  get hasBacklog(): boolean {
+    return this.#top.pending && !this.#disposed;
+  }
+
+  /** Why some instances are not traced. */
+  get error(): Error | undefined {
+    return this.#top.error;
+  }
+
+  /** Each slot's three axes and translation. Adding an instance may replace the array. */
+  get matrices(): Float64Array {
+    return this.#top.table.matrices;
+  }
+
+  /** As of the last `commit`, in absolute world space. */
   get bounds(): Bounds | undefined {
-    const box = this.#top?.box;
-    const [x, y, z] = this.#origin;
+    const box = this.#disposed ? undefined : this.#top.box;
+    const [x, y, z] = this.#top.origin;
     return box && { min: [box[0] + x, box[1] + y, box[2] + z], max: [box[3] + x, box[4] + y, box[5] + z] };
   }
 
-  /** `upload`, `settle` and `setInstances` may replace the buffers: read this after them. */
+  /** `upload`, `settle` and `commit` may replace the buffers: read this after them. */
   get bindings(): AcceleratorBindings {
     const [bvhTriangles0, bvhTriangles1] = this.#heaps.triangles.buffers;
     return { bvhNodes: this.#heaps.nodes.buffers[0], bvhTriangles0, bvhTriangles1, shapeTexels: this.shapes.texture };
+  }
+
+  get editBindings(): EditBindings {
+    return this.#editor.bindings;
   }
 
   get bytes(): number {
@@ -106,12 +131,13 @@ export class Accelerator {
     return mesh;
   }
 
-  /** Frees a mesh at any stage. Its instances leave the world at the next `upload` or `setInstances`. */
+  /** Frees a mesh at any stage. Its instances leave the world at the next `upload` or `commit`. */
   removeMesh(mesh: TracedMesh): void {
     if (!(mesh instanceof StoredMesh && this.#meshes.delete(mesh))) return;
     if (mesh.job) this.#builds.cancel(mesh.job);
     this.#pending.delete(mesh);
     this.#meshWasRemoved ||= mesh.ready;
+    this.#top.forget(mesh);
     mesh.release();
   }
 
@@ -119,7 +145,7 @@ export class Accelerator {
   upload(): boolean {
     if (this.#disposed) return false;
     // The top tree must not point into memory that another mesh is about to get.
-    if (this.#meshWasRemoved) this.setInstances(this.#instances, this.#origin);
+    if (this.#meshWasRemoved) this.#commitAgain();
     this.#builds.renewAllowance();
     let allowance = UPLOAD_BYTES_PER_FRAME;
     let anyReady = false;
@@ -132,7 +158,7 @@ export class Accelerator {
     return anyReady;
   }
 
-  /** Resolves when no mesh is pending, or on disposal. It works in slices, between which other tasks run. */
+  /** Resolves when no mesh or instance is pending, or on disposal. It works in slices, between which other tasks run. */
   async settle(): Promise<void> {
     // Uploading waits for every build, so that addresses do not depend on which worker finishes first.
     const isBuilding = (): boolean => [...this.#pending].some(({ job }) => job !== undefined);
@@ -142,59 +168,81 @@ export class Accelerator {
         await this.#builds.progress();
       } else {
         this.upload();
-        if (this.#pending.size > 0) await new Promise((resolve) => setTimeout(resolve));
+        if (this.#pending.size > 0) await nextTask();
       }
+    }
+    while (this.hasBacklog) {
+      for (let i = 0; i < COMMITS_PER_TASK; i++) this.#commitAgain();
+      if (this.hasBacklog) await nextTask();
     }
   }
 
   /**
-   * Replaces the world's instances, but for those whose mesh is not ready or whose transform is singular or not
-   * finite. GPU space is the world less `origin`. The same meshes in the same order as last time are only refitted.
-   * Throws, and leaves the world empty, if the instances do not fit.
+   * Adds an instance of a mesh that is ready, and returns its slot. `world_from_object` is three axes and a
+   * translation. Rays pass an instance whose transform is singular or not finite.
    */
-  setInstances(instances: readonly TracedInstance[], origin: ArrayLike<number>): void {
-    if (this.#disposed) return;
-    const previous = this.#top?.placements ?? [];
-    const placements: Placement[] = [];
-    const changed = new Uint8Array(instances.length);
-    this.#instances = [];
-    this.#origin = [origin[0], origin[1], origin[2]];
+  addInstance(mesh: TracedMesh, world_from_object: Float64Array, style: InstanceStyle, isShown = true): number {
+    return this.#top.add(mesh as StoredMesh, world_from_object, style, isShown);
+  }
+
+  moveInstance(slot: number, world_from_object: Float64Array): void {
+    this.#top.move(slot, world_from_object);
+  }
+
+  /** True if anything differs. */
+  restyleInstance(slot: number, mesh: TracedMesh, style: InstanceStyle): boolean {
+    return this.#top.restyle(slot, mesh as StoredMesh, style);
+  }
+
+  showInstance(slot: number, isShown: boolean): void {
+    this.#top.show(slot, isShown);
+  }
+
+  isInstanceShown(slot: number): boolean {
+    return this.#top.isShown(slot);
+  }
+
+  removeInstance(slot: number): void {
+    this.#top.remove(slot);
+  }
+
+  /**
+   * Once a frame: brings the instances on the GPU up to date. GPU space is the world less `origin`. Many new instances
+   * come in over several frames, those nearest to `eye` first. True if any came in.
+   */
+  commit(origin: ArrayLike<number>, eye: ArrayLike<number> = origin): boolean {
+    if (this.#disposed) return false;
     this.#meshWasRemoved = false;
-    for (const instance of instances) {
-      const { mesh } = instance;
-      if (!(mesh instanceof StoredMesh && mesh.shape && isTraceable(instance.world_from_object))) continue;
-      const known: Placement | undefined = previous[placements.length];
-      const placement = known?.shape === mesh.shape ? known : new Placement(mesh.shape, mesh.firstNode);
-      changed[placements.length] = Number(placement.update(instance, this.#origin));
-      placements.push(placement);
-      this.#instances.push(instance);
-    }
-    const same = placements.length === previous.length && placements.every((placement, i) => placement === previous[i]);
-    if (!(same && this.#top?.refit(changed.subarray(0, placements.length)))) this.#rebuild(placements);
+    this.#eye = eye;
+    const arrived = this.#top.commit(origin, eye);
     this.#heaps.nodes.fit();
     this.#heaps.triangles.fit();
+    return arrived;
+  }
+
+  /**
+   * After each `commit`: adds the passes that fit the trees of `deformed` meshes to their rewritten triangles, and the
+   * top tree to those. False if there is nothing to do.
+   */
+  refit(graph: Graph, deformed: readonly TracedMesh[]): boolean {
+    const meshJobs = (deformed as readonly StoredMesh[]).flatMap(({ firstNode, shape }) =>
+      shape?.levelStarts ? [{ firstNode, levelStarts: shape.levelStarts }] : [],
+    );
+    const stages = [meshJobs, ...this.#top.takeRefitJobs(meshJobs.length > 0)];
+    this.#editor.refit(graph, stages);
+    return stages.some((jobs) => jobs.length > 0);
   }
 
   dispose(): void {
-    for (const mesh of this.#meshes) this.removeMesh(mesh);
+    for (const mesh of this.#meshes) if (mesh instanceof StoredMesh) mesh.release();
+    this.#meshes.clear();
+    this.#pending.clear();
     this.#disposed = true;
     this.shapes.dispose();
-    this.#top = undefined;
-    this.#instances = [];
-    this.#builds.dispose();
-    this.#heaps.nodes.dispose();
-    this.#heaps.triangles.dispose();
+    for (const owned of [this.#builds, this.#editor, this.#heaps.nodes, this.#heaps.triangles]) owned.dispose();
   }
 
-  #rebuild(placements: readonly Placement[]): void {
-    this.#top?.release();
-    this.#top = undefined;
-    try {
-      if (placements.length > 0) this.#top = new TopTree(this.#heaps.nodes, placements);
-    } finally {
-      const header = new Uint32Array(RECORD_WORDS);
-      header[0] = this.#top?.root ?? POINTER_NONE;
-      this.#heaps.nodes.write(0, header);
-    }
+  #commitAgain(): void {
+    this.commit(this.#top.origin, this.#eye);
   }
 }

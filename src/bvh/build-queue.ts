@@ -92,7 +92,7 @@ export class BuildQueue {
       if (!thread) return false;
       // Copied, not transferred: a worker that dies would take the only copy with it.
       const { positions, parts, colors } = job.source;
-      thread.build({ positions: trimmed(positions), parts: trimmed(parts), colors: trimmed(colors) });
+      thread.build({ ...job.source, positions: trimmed(positions), parts: trimmed(parts), colors: trimmed(colors) });
       this.#threads.set(thread, job);
       return this.#waiting.delete(job);
     } catch {

@@ -12,8 +12,8 @@ import {
   triangleSoup,
   worldVertices,
   type TestRay,
-} from './.testing/scenes.js';
-import { loadScene, traceRays } from './.testing/trace.js';
+} from '../../test/support/bvh/geometry.js';
+import { loadScene, traceRays } from '../../test/support/bvh/trace.js';
 import { Accelerator } from './accelerator.js';
 
 const device = await testDevice();

@@ -1,5 +1,3 @@
-import { BOX, type Boxes } from './boxes.js';
-
 /** Three shapes that each hold a mesh, all round the centre of its box. Which is tightest depends on the rotation. */
 export interface Hull {
   box: Float32Array;
@@ -31,35 +29,35 @@ export function measureHull(positions: Float32Array, triangles: Uint32Array, box
   return { box, sphereRadius: Math.sqrt(sphere), cylinderAxis, cylinderRadius: Math.sqrt(cylinders[cylinderAxis]) };
 }
 
-/** Stores in `out` the world box of the object-space box at `from` (Arvo 1990). `m` is column-major. */
-export function transformBox(boxes: Boxes, from: number, m: ArrayLike<number>, out: Float64Array): void {
+/** Stores from `to` the world box of an object-space box (Arvo 1990). `m` has three axes and a translation from `at`. */
+export function transformBox(box: Float32Array, m: Float64Array, at: number, out: Float64Array, to: number): void {
   for (let row = 0; row < 3; row++) {
-    let least = m[12 + row];
-    let greatest = least;
-    for (let axis = 0; axis < 3; axis++) {
-      const a = m[4 * axis + row] * boxes[from + axis];
-      const b = m[4 * axis + row] * boxes[from + axis + 3];
-      least += a < b ? a : b;
-      greatest += a < b ? b : a;
-    }
-    out[row] = least;
-    out[row + 3] = greatest;
+    const x = m[at + row] / 2;
+    const y = m[at + 3 + row] / 2;
+    const z = m[at + 6 + row] / 2;
+    const centre = m[at + 9 + row] + x * (box[0] + box[3]) + y * (box[1] + box[4]) + z * (box[2] + box[5]);
+    const reach = Math.abs(x) * (box[3] - box[0]) + Math.abs(y) * (box[4] - box[1]) + Math.abs(z) * (box[5] - box[2]);
+    out[to + row] = centre - reach;
+    out[to + row + 3] = centre + reach;
   }
 }
 
-/** Stores in `out` the overlap of the world boxes of a hull's three shapes. */
-export function transformHull(hull: Hull, m: ArrayLike<number>, out: Float64Array): void {
-  const { box, cylinderAxis: axis } = hull;
-  transformBox(box, 0, m, out);
-  for (let row = 0; row < BOX / 2; row++) {
-    const along = m[4 * axis + row];
-    const acrossSquared = m[4 * ((axis + 1) % 3) + row] ** 2 + m[4 * ((axis + 2) % 3) + row] ** 2;
-    const sphere = hull.sphereRadius * Math.sqrt(along * along + acrossSquared);
-    const cylinder =
-      (Math.abs(along) * (box[axis + 3] - box[axis])) / 2 + hull.cylinderRadius * Math.sqrt(acrossSquared);
-    const centre = (out[row] + out[row + 3]) / 2;
-    const reach = Math.min(sphere, cylinder, out[row + 3] - centre);
-    out[row] = centre - reach;
-    out[row + 3] = centre + reach;
+/** Likewise, the overlap of the world boxes of a hull's three shapes. */
+export function transformHull(hull: Hull, m: Float64Array, at: number, out: Float64Array, to: number): void {
+  const { box, cylinderAxis: axis, cylinderRadius, sphereRadius } = hull;
+  const halfLength = (box[axis + 3] - box[axis]) / 2;
+  const second = at + (axis === 0 ? 3 : 0);
+  const third = at + (axis === 2 ? 3 : 6);
+  transformBox(box, m, at, out, to);
+  for (let row = 0; row < 3; row++) {
+    const along = m[at + 3 * axis + row];
+    const acrossSquared = m[second + row] * m[second + row] + m[third + row] * m[third + row];
+    const sphere = sphereRadius * Math.sqrt(along * along + acrossSquared);
+    const cylinder = Math.abs(along) * halfLength + cylinderRadius * Math.sqrt(acrossSquared);
+    const excess = (out[to + row + 3] - out[to + row]) / 2 - (sphere < cylinder ? sphere : cylinder);
+    if (excess > 0) {
+      out[to + row] += excess;
+      out[to + row + 3] -= excess;
+    }
   }
 }

@@ -3,7 +3,7 @@ import { BOX } from './boxes.js';
 import { measureHull, type Hull } from './hull.js';
 import { MESH_LEVELS, POINTER_COUNT, POINTER_LEAF, POINTER_NONE } from './layout.gen.js';
 import { encodeBoxes, encodePointers, LAST_VECTOR, RECORD_BYTES, RECORD_WORDS } from './nodes.js';
-import { buildTree, isNodeSlot, nodeBox, WIDTH, type Tree } from './tree.js';
+import { buildTree, isNodeSlot, nodeBox, sortByLevel, WIDTH, type Tree } from './tree.js';
 
 export interface MeshSource {
   /** Nine floats a triangle, in object space. The arrays must not change until the mesh is ready. */
@@ -12,6 +12,8 @@ export interface MeshSource {
   parts: Uint16Array;
   /** One word a triangle, which a hit gives back. */
   colors: Uint32Array;
+  /** Its triangles will be rewritten on the GPU, so none is left out and its tree can be refitted there. */
+  deforms?: boolean;
 }
 
 /** A subtree near the root, where the top tree can enter the mesh. */
@@ -26,6 +28,8 @@ export interface Branch {
 export interface MeshShape {
   hull: Hull;
   root: Branch;
+  /** Of a mesh that deforms: the first node of each level, then the count of nodes. */
+  levelStarts?: number[];
 }
 
 /** A mesh in the GPU's format, with addresses counted from its own first node and triangle. */
@@ -117,14 +121,17 @@ function branchAt(tree: Tree, node: number, levels: number): Branch {
 
 /** Builds a mesh's tree, leaving out triangles with no area or with a coordinate that is not finite. */
 export function buildMesh(source: MeshSource): BuiltMesh {
-  const solid = solidTriangles(source.positions);
+  const { deforms = false } = source;
+  const positions = deforms ? source.positions.map((x) => (Math.abs(x) < MAX_COORDINATE ? x : 0)) : source.positions;
+  const solid = deforms ? Uint32Array.from(source.parts, (_, i) => i) : solidTriangles(positions);
   if (solid.length === 0) return { nodes: new Uint32Array(0), triangles: new Uint32Array(0) };
-  const tree = buildTree(triangleBoxes(source.positions, solid), { leafSize: LEAF_SIZE, levels: MESH_LEVELS });
-  const root = branchAt(tree, 0, BRANCH_LEVELS);
+  const built = buildTree(triangleBoxes(positions, solid), { leafSize: LEAF_SIZE, levels: MESH_LEVELS });
+  const { tree, levelStarts } = deforms ? sortByLevel(built) : { tree: built };
+  const root = branchAt(tree, 0, deforms ? 0 : BRANCH_LEVELS);
   return {
     nodes: encodeNodes(tree),
-    triangles: encodeTriangles(source, solid, tree.order),
-    shape: { hull: measureHull(source.positions, solid, root.box), root },
+    triangles: encodeTriangles({ ...source, positions }, solid, tree.order),
+    shape: { hull: measureHull(positions, solid, root.box), root, levelStarts },
   };
 }
 

@@ -14,6 +14,8 @@ const MAX_CELLS = 2048;
 const REACH_CELLS = MAX_CELLS - 4;
 /** Every box grows by this share of a cell, which covers the rounding of the shader's box test. */
 const CELL_MARGIN = 1 / 16;
+/** Keeps the cell of a node that has no size from being subnormal. */
+const LEAST_REACH = 1e-30;
 const HALF_SIGN = 0x8000;
 /** The bits of each integer as a half float. None is subnormal, which a GPU may flush to zero. */
 const HALF_BITS = Uint16Array.from({ length: MAX_CELLS + 1 }, (_, value) => {
@@ -27,7 +29,8 @@ const bounds = new Float32Array(BOX);
 export function encodeBoxes(tree: Tree, node: number, { f32, u32 }: Words, at: number): void {
   const { boxes } = tree;
   nodeBox(tree, node, bounds, 0);
-  let reach = 0;
+  if (!(bounds[0] <= bounds[3])) bounds.fill(0);
+  let reach = LEAST_REACH;
   for (let axis = 0; axis < 3; axis++) {
     f32[at + axis] = (bounds[axis] + bounds[axis + 3]) / 2;
     reach = Math.max(reach, f32[at + axis] - bounds[axis], bounds[axis + 3] - f32[at + axis]);

@@ -9,6 +9,8 @@ export interface TracedMesh {
   /** Why it will never be ready. */
   readonly error?: Error;
   readonly triangleCount: number;
+  /** The address of its first triangle, once it is ready. */
+  readonly firstTriangle: number;
 }
 
 export interface Heaps {
@@ -40,6 +42,9 @@ export class StoredMesh implements TracedMesh {
   job?: BuildJob;
   /** While it is ready, unless no triangle can be hit. */
   shape?: MeshShape;
+  instanceCount = 0;
+  firstNode = 0;
+  firstTriangle = 0;
   readonly #heaps: Heaps;
   #built?: BuiltMesh;
   #blocks?: { nodes: Block; triangles: Block };
@@ -66,10 +71,6 @@ export class StoredMesh implements TracedMesh {
       };
       this.job = { source, done };
     }
-  }
-
-  get firstNode(): number {
-    return this.#blocks?.nodes.start ?? 0;
   }
 
   /** Writes about `allowance` bytes more of a built mesh, and returns how many it wrote. */
@@ -117,6 +118,8 @@ export class StoredMesh implements TracedMesh {
     }
     relocateNodes(built.nodes, nodes.start, triangles.start);
     this.#blocks = { nodes, triangles };
+    this.firstNode = nodes.start;
+    this.firstTriangle = triangles.start;
     this.#transfers = [
       { heap: heaps.nodes, recordWords: RECORD_WORDS, start: nodes.start, data: built.nodes },
       { heap: heaps.triangles, recordWords: TRIANGLE_WORDS, start: triangles.start, data: built.triangles },

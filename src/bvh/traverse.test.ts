@@ -2,7 +2,7 @@ import { Matrix4, Vector3 } from 'three';
 import { afterEach, beforeEach, describe, expect, test } from 'vitest';
 import { testDevice } from '../../test/support/device.js';
 import { Accelerator } from './accelerator.js';
-import { disagreements } from './.testing/brute-force.js';
+import { disagreements } from '../../test/support/bvh/brute-force.js';
 import {
   closedCube,
   closedSphere,
@@ -15,8 +15,8 @@ import {
   worldVertices,
   type Random,
   type TestRay,
-} from './.testing/scenes.js';
-import { loadScene, traceRays, type TestHit, type TestInstance } from './.testing/trace.js';
+} from '../../test/support/bvh/geometry.js';
+import { loadScene, traceRays, type TestHit, type TestInstance } from '../../test/support/bvh/trace.js';
 import { MAX_TRACE_STEPS } from './traverse.gen.js';
 
 const device = await testDevice();

@@ -1,6 +1,13 @@
 import { Box3, CylinderGeometry, Vector3 } from 'three';
 import { describe, expect, test } from 'vitest';
-import { closedCube, closedSphere, randomTransform, seededRandom, sourceOf, triangleSoup } from './.testing/scenes.js';
+import {
+  closedCube,
+  closedSphere,
+  randomTransform,
+  seededRandom,
+  sourceOf,
+  triangleSoup,
+} from '../../test/support/bvh/geometry.js';
 import { transformHull } from './hull.js';
 import { buildMesh } from './mesh.js';
 import { buildTree, isNodeSlot, WIDTH, type Tree } from './tree.js';
@@ -74,7 +81,7 @@ test.each([
     for (let at = 0; at < source.positions.length; at += 3) {
       exact.expandByPoint(new Vector3().fromArray(source.positions, at).applyMatrix4(matrix));
     }
-    transformHull(hull, matrix.elements, out);
+    transformHull(hull, Float64Array.from(matrix.elements.filter((_, k) => k % 4 < 3)), 0, out, 0);
     const ratios = boxAt(out, 0).getSize(new Vector3()).divide(exact.getSize(new Vector3()));
     expect(boxAt(out, 0).expandByScalar(1e-12).containsBox(exact)).toBe(true);
     expect(Math.max(...ratios)).toBeLessThan(slack);

@@ -143,3 +143,41 @@ export function nodeBox(tree: Tree, node: number, box: Float32Array, at: number)
   clearBox(box, at);
   for (let slot = node * WIDTH; slot < (node + 1) * WIDTH; slot++) growBox(box, at, tree.boxes, slot * BOX);
 }
+
+/** Gives every slot the box of what it holds, given the items' boxes. */
+export function refitTree(tree: Tree, items: Float32Array): void {
+  const { boxes, targets, leafSizes, order } = tree;
+  for (let slot = tree.nodeCount * WIDTH - 1; slot >= 0; slot--) {
+    const target = targets[slot];
+    if (leafSizes[slot] === 0 && target !== 0) {
+      nodeBox(tree, target, boxes, slot * BOX);
+    } else {
+      clearBox(boxes, slot * BOX);
+      for (let i = 0; i < leafSizes[slot]; i++) growBox(boxes, slot * BOX, items, order[target + i] * BOX);
+    }
+  }
+}
+
+/** The same tree with its nodes numbered level by level, and where each level starts and the last one ends. */
+export function sortByLevel(tree: Tree): { tree: Tree; levelStarts: number[] } {
+  const slots = tree.nodeCount * WIDTH;
+  const boxes = new Float32Array(slots * BOX);
+  const targets = new Uint32Array(slots);
+  const leafSizes = new Uint8Array(slots);
+  const queue = [0];
+  const levelStarts = [0];
+  for (let node = 0, levelEnd = 1; node < queue.length; node++) {
+    for (let child = 0; child < WIDTH; child++) {
+      const from = queue[node] * WIDTH + child;
+      const to = node * WIDTH + child;
+      for (let i = 0; i < BOX; i++) boxes[to * BOX + i] = tree.boxes[from * BOX + i];
+      leafSizes[to] = tree.leafSizes[from];
+      targets[to] = isNodeSlot(tree, from) ? queue.push(tree.targets[from]) - 1 : tree.targets[from];
+    }
+    if (node + 1 === levelEnd) {
+      levelStarts.push(levelEnd);
+      levelEnd = queue.length;
+    }
+  }
+  return { tree: { ...tree, boxes, targets, leafSizes }, levelStarts };
+}

@@ -1,159 +1,170 @@
-import type { BufferAttribute, InterleavedBufferAttribute, Matrix4, Mesh, SkinnedMesh } from 'three/webgpu';
+import type { Matrix4, Object3D } from 'three/webgpu';
 import type { MaterialDescription, Rgb } from '../materials/description.js';
-import type { InstanceDescription } from '../world/description.js';
-import { getOrCreate } from '../gpu/maps.js';
-import { isPosed, type Part } from './geometry.js';
-import { NOTHING, uvChannelOf, type Materials } from './materials.js';
+import type { Copies, InstanceDescription } from '../world/description.js';
+import type { Instances } from '../world/instances.js';
+import type { Part } from './geometry.js';
+import { NOTHING, type AnyMaterial, type Materials } from './materials.js';
+import type { InheritedSettings } from './object-settings.js';
+import { keyOf, signParts } from './part-keys.js';
+import type { Rota } from './rota.js';
 import type { Shape, Shapes } from './shapes.js';
+import { copyMatrix } from './sighting.js';
 import { Signature } from './signature.js';
+import type { VertexPrograms } from './vertex-programs.js';
 
 export interface Stores {
   shapes: Shapes;
   materials: Materials;
+  programs: VertexPrograms;
+  instances: Instances;
+  /** The materials that bodies wear, to be looked at for edits. */
+  worn: Rota<AnyMaterial>;
+  /** Bodies whose next shape is being built. */
+  waiting: Set<Body>;
+  tolerances: Map<Object3D, number>;
 }
 
-export interface Placement {
-  matrix: Matrix4;
-  tint: Rgb;
-}
+export const UNTINTED: Rgb = [1, 1, 1];
 
-const attributeIds = new WeakMap<object, number>();
-let lastAttributeId = 0;
-
-function versionOf(attribute: BufferAttribute | InterleavedBufferAttribute | null | undefined): string {
-  if (!attribute) return '';
-  const id = getOrCreate(attributeIds, attribute, () => ++lastAttributeId);
-  return `${id}.${'data' in attribute ? attribute.data.version : attribute.version}`;
-}
-
-/** The attributes that rays read from a part. */
-function attributesOf({ mesh: { geometry }, material }: Part): Parameters<typeof versionOf>[0][] {
-  const { position, normal, color, [`uv${uvChannelOf(material) || ''}`]: uv } = geometry.attributes;
-  return [geometry.index, position, material.flatShading ? null : normal, uv, material.vertexColors ? color : null];
-}
-
-/** A number that changes when the pose does. */
-function poseOf(mesh: Mesh): number {
-  let pose = 0;
-  const mix = (value: number): void => void (pose = pose * 0.97 + value);
-  mesh.morphTargetInfluences?.forEach(mix);
-  if ('isSkinnedMesh' in mesh) {
-    for (const bone of (mesh as SkinnedMesh).skeleton.bones)
-      pose += bone.matrixWorld.elements.reduce((sum, v, i) => sum + v * (i + bone.id), 0);
-    (mesh as SkinnedMesh).bindMatrixInverse.elements.forEach(mix);
-  }
-  return pose;
-}
-
-/** Adds all that decides the parts' triangles. */
-export function signParts(signature: Signature, parts: readonly Part[]): Signature {
-  for (const part of parts) {
-    signature.add(part.start).add(part.triangleCount);
-    for (const attribute of attributesOf(part)) {
-      signature.add(attribute).add(attribute && ('data' in attribute ? attribute.data.version : attribute.version));
-    }
-    if (isPosed(part.mesh)) signature.add(poseOf(part.mesh));
-  }
-  return signature;
-}
-
-export function keyOf(parts: readonly Part[]): string {
-  const posed = ({ mesh }: Part): string => (isPosed(mesh) ? `${mesh.id} ${poseOf(mesh)}` : '');
-  return parts
-    .map((part) => [part.start, part.triangleCount, ...attributesOf(part).map(versionOf), posed(part)].join())
-    .join(';');
-}
+const sameItems = (a: readonly unknown[], b: readonly unknown[]): boolean =>
+  a.length === b.length && a.every((item, i) => item === b[i]);
 
 /** One shape with its materials, placed any number of times. It keeps its last shape until the next is ready. */
 export class Body {
   readonly #stores: Stores;
-  readonly #look = new Signature();
-  readonly #instances: InstanceDescription[] = [];
+  readonly #triangles = new Signature();
+  readonly #matrix = new Float64Array(16);
+  readonly #onShape: (() => void) | undefined;
+  #description: InstanceDescription | undefined;
+  #copies: Copies | undefined;
+  #parts: readonly Part[] = [];
+  /** By part; none for one that is hidden. */
+  #worn: (AnyMaterial | undefined)[] = [];
+  #settings!: InheritedSettings;
   #shape: Shape | undefined;
   #next: Shape | undefined;
-  #isOutdated = true;
-  #materials: readonly MaterialDescription[] = [];
+  #isOutdated = false;
 
-  constructor(stores: Stores) {
+  /** `onShape` hears when a new shape takes the place of the last. */
+  constructor(stores: Stores, onShape?: () => void) {
     this.#stores = stores;
+    this.#onShape = onShape;
   }
 
-  /** Says that the parts' triangles are no longer those that were read. */
-  outdate(): void {
-    this.#isOutdated = true;
+  /** How far its traced vertices are from the parts' own. */
+  get coarseness(): number {
+    return this.#shape?.coarseness ?? 0;
   }
 
-  /**
-   * Brings it up to date, and adds its instances to `out`. `placements` is read only if `moved`.
-   * `isShown` can hide parts without a new shape.
-   */
-  update(
-    parts: readonly Part[],
-    state: {
-      moved: boolean;
-      castsShadows: boolean;
-      placements: () => Iterable<Placement>;
-      isShown?: (part: Part) => boolean;
-    },
-    out: InstanceDescription[],
-  ): void {
-    this.#followShape(parts);
-    const geometry = this.#shape?.geometry;
-    if (!geometry) return;
-    const { materials } = this.#stores;
-    // While a new shape is built, the old one may have more parts than the mesh now has.
-    const looks = geometry.partTriangleCounts.map((_, i) =>
-      parts[i] && (state.isShown?.(parts[i]) ?? true) ? materials.describe(parts[i].material) : NOTHING,
+  /** Follows the parts' triangles. True if they changed. */
+  reshape(parts: readonly Part[], settings: InheritedSettings): boolean {
+    const hasChanged = signParts(this.#triangles, parts).add(settings.simplify).changed();
+    if (hasChanged) this.setParts(parts, settings);
+    return (
+      this.dress(
+        parts.map(({ material }) => material),
+        settings,
+      ) || hasChanged
     );
-    const deforming = this.#next !== undefined && parts.some(({ mesh }) => isPosed(mesh));
-    const restyled = this.#look.addAll(looks).add(geometry).add(deforming).add(state.castsShadows).changed();
-    if (restyled && (looks.length !== this.#materials.length || looks.some((look, i) => look !== this.#materials[i]))) {
-      this.#materials = materials.share(looks);
-    }
-    if (restyled || state.moved) {
-      const shared = { geometry, materials: this.#materials, castsShadows: state.castsShadows, deforming };
-      this.#place(state.placements(), shared, restyled);
-    }
-    for (const instance of this.#instances) out.push(instance);
   }
 
-  dispose(): void {
-    this.#stores.shapes.release(this.#shape);
-    this.#stores.shapes.release(this.#next);
+  /** For parts whose triangles are not those of the last. */
+  setParts(parts: readonly Part[], settings: InheritedSettings): void {
+    this.#parts = parts;
+    this.#settings = settings;
+    this.#isOutdated = true;
+    this.followShape();
   }
 
-  #followShape(parts: readonly Part[]): void {
-    const { shapes } = this.#stores;
+  /** Gives each part its material, or hides it with none. True if anything changed. */
+  dress(materials: (AnyMaterial | undefined)[], settings: InheritedSettings): boolean {
+    const { worn } = this.#stores;
+    if (settings === this.#settings && sameItems(materials, this.#worn)) return false;
+    for (const material of materials) if (material) worn.add(material);
+    for (const material of this.#worn) if (material) worn.remove(material);
+    this.#worn = materials;
+    this.#settings = settings;
+    this.#describe();
+    return true;
+  }
+
+  /** True if it moved. */
+  place({ elements }: Matrix4): boolean {
+    const hasMoved = copyMatrix(elements, this.#matrix);
+    if (hasMoved) this.#announce(undefined);
+    return hasMoved;
+  }
+
+  /** Call it whenever the copies have changed, before `place`. */
+  setCopies(copies: Copies): void {
+    this.#copies = copies;
+    if (this.#description) this.#description.copies = copies;
+    this.#announce(copies.edited);
+  }
+
+  /** Takes over the next shape if it is ready, and asks for another if the parts have changed since. */
+  followShape(): void {
+    const { shapes, waiting } = this.#stores;
+    const before = this.#shape;
     // Twice, since a shape that other meshes share is ready as soon as it is asked for.
     for (let round = 0; round < 2; round++) {
       if (this.#next?.finished) {
-        shapes.release(this.#shape);
+        shapes.release(this.#shape, false);
         [this.#shape, this.#next] = [this.#next, undefined];
       }
-      if (this.#isOutdated && !this.#next && parts.length > 0) {
-        this.#next = shapes.acquire(keyOf(parts), parts);
+      if (this.#isOutdated && !this.#next && this.#parts.length > 0) {
+        this.#next = shapes.acquire(keyOf(this.#parts), this.#parts, this.#settings.simplify);
         this.#isOutdated = false;
       }
     }
+    if (this.#next) waiting.add(this);
+    else waiting.delete(this);
+    if (this.#shape === before) return;
+    this.#describe();
+    this.#onShape?.();
   }
 
-  #place(
-    placements: Iterable<Placement>,
-    shared: Omit<InstanceDescription, 'version' | 'world_from_object' | 'tint'>,
-    restyled: boolean,
-  ): void {
-    let count = 0;
-    for (const { matrix, tint } of placements) {
-      const instance = (this.#instances[count++] ??= { ...shared, version: 0, world_from_object: [], tint });
-      const moved = matrix.elements.some((value, i) => !Object.is(value, instance.world_from_object[i]));
-      if (restyled || moved || tint.some((value, i) => value !== instance.tint[i])) {
-        Object.assign(instance, shared, {
-          version: instance.version + 1,
-          world_from_object: [...matrix.elements],
-          tint,
-        });
-      }
+  dispose(): void {
+    const { shapes, waiting, worn, instances } = this.#stores;
+    if (this.#description) instances.remove(this.#description);
+    for (const material of this.#worn) if (material) worn.remove(material);
+    waiting.delete(this);
+    shapes.release(this.#shape, true);
+    shapes.release(this.#next, true);
+  }
+
+  #describe(): void {
+    const { materials, instances } = this.#stores;
+    const geometry = this.#shape?.geometry;
+    const old = this.#description;
+    if (!geometry || this.#worn.length === 0) {
+      if (old) instances.remove(old);
+      this.#description = undefined;
+      return;
     }
-    this.#instances.length = count;
+    // While a new shape is built, the old one may have more parts than the mesh now has.
+    const looks = geometry.partTriangleCounts.map((_, i): MaterialDescription => {
+      const material = this.#worn[i];
+      return material ? materials.describe(material) : NOTHING;
+    });
+    const description = {
+      version: old?.version ?? 0,
+      geometry,
+      materials: old && sameItems(looks, old.materials) ? old.materials : materials.share(looks),
+      world_from_object: this.#matrix,
+      tint: UNTINTED,
+      castsShadows: this.#settings.castShadows,
+      scattered: this.#settings.scattered,
+      copies: this.#copies,
+    };
+    this.#description = old ? Object.assign(old, description) : description;
+    this.#announce(undefined);
+  }
+
+  #announce(edited: Copies['edited']): void {
+    if (this.#copies) this.#copies.edited = edited;
+    if (!this.#description) return;
+    this.#description.version++;
+    this.#stores.instances.put(this.#description);
   }
 }

@@ -1,109 +1,169 @@
-import { Color, Matrix4, type BatchedMesh, type InstancedMesh, type Mesh } from 'three/webgpu';
-import { getOrCreate } from '../gpu/maps.js';
-import type { Rgb } from '../materials/description.js';
-import type { InstanceDescription } from '../world/description.js';
-import { batchInstancesOf } from './backend.js';
-import { Body, signParts, type Placement, type Stores } from './body.js';
-import { partsOf, type Part } from './geometry.js';
-import { rgbOf } from './materials.js';
-import { Signature } from './signature.js';
+import { Matrix4, type BufferAttribute, type InstancedMesh, type Mesh } from 'three/webgpu';
+import type { Copies } from '../world/description.js';
+import { Body, type Stores } from './body.js';
+import { partsOf } from './geometry.js';
+import type { InheritedSettings } from './object-settings.js';
+import { versionOf } from './part-keys.js';
+import { floatsOf } from './puppet.js';
+import { terrainSourceOf } from './terrains.js';
+import { isShaped, type Shaping } from './vertex-programs.js';
 
-/** Keeps the instances of one object of the scene up to date. */
+/** Keeps the instances of some meshes of the scene up to date. */
 export interface Follower {
-  update(castsShadows: boolean, out: InstanceDescription[]): void;
+  /** In every frame, unless it is static: follows what is cheap to see, such as a move. */
+  update(): void;
+  /** In its turn: follows every kind of edit. True if there was one. */
+  inspect(): boolean;
+  /** Says that a mesh has other settings, or with none that it is not traced. False if it lets the mesh go. */
+  keeps(mesh: Mesh, settings: InheritedSettings | undefined): boolean;
+  /** It has no mesh left. */
+  readonly isSpent: boolean;
   dispose(): void;
 }
 
-export const UNTINTED: Rgb = [1, 1, 1];
 const matrix = new Matrix4();
-const color = new Color();
 
-export function* placementsOf(mesh: Mesh): Generator<Placement, void, void> {
-  if (!('isInstancedMesh' in mesh)) return yield { matrix: mesh.matrixWorld, tint: UNTINTED };
-  const instanced = mesh as InstancedMesh;
-  for (let i = 0; i < Math.min(instanced.count, instanced.instanceMatrix.count); i++) {
-    instanced.getMatrixAt(i, matrix);
-    if (instanced.instanceColor) instanced.getColorAt(i, color);
-    yield { matrix: matrix.premultiply(mesh.matrixWorld), tint: instanced.instanceColor ? rgbOf(color) : UNTINTED };
+const instanceCount = ({ count, instanceMatrix }: InstancedMesh): number =>
+  Math.max(0, Math.min(Math.floor(count), instanceMatrix.count)) || 0;
+
+export function* placementsOf(mesh: Mesh): Generator<{ matrix: Matrix4 }, void, void> {
+  if (!('isInstancedMesh' in mesh)) return yield { matrix: mesh.matrixWorld };
+  for (let i = 0; i < instanceCount(mesh as InstancedMesh); i++) {
+    (mesh as InstancedMesh).getMatrixAt(i, matrix);
+    yield { matrix: matrix.premultiply(mesh.matrixWorld) };
+  }
+}
+
+export function largestScale({ count, matrices }: Pick<Copies, 'count' | 'matrices'>): number {
+  let largest = 0;
+  for (let i = 0; i < count; i++)
+    largest = Math.max(largest, matrix.fromArray(matrices, 16 * i).getMaxScaleOnAxis() || 0);
+  return largest;
+}
+
+/** Notes how far rays must start from a mesh's drawn surface. `own` is in the mesh's units. */
+export function setTolerance({ tolerances }: Stores, mesh: Mesh, settings: InheritedSettings, own: number): void {
+  const tolerance = settings.tolerance + (own > 0 ? own * mesh.matrixWorld.getMaxScaleOnAxis() : 0);
+  if (tolerance > 0) tolerances.set(mesh, tolerance);
+  else tolerances.delete(mesh);
+}
+
+/** Tells whether a mesh has another material or geometry, or other vertices, with few reads. */
+export class Glance {
+  #material: Mesh['material'] | undefined;
+  #geometry: Mesh['geometry'] | undefined;
+  #position: BufferAttribute | undefined;
+  #version = 0;
+
+  differs({ material, geometry }: Mesh): boolean {
+    return material !== this.#material || geometry !== this.#geometry || versionOf(this.#position) !== this.#version;
+  }
+
+  take({ material, geometry }: Mesh): void {
+    this.#material = material;
+    this.#geometry = geometry;
+    this.#position = geometry.attributes.position as BufferAttribute | undefined;
+    this.#version = versionOf(this.#position);
   }
 }
 
 /** A Mesh, a SkinnedMesh or an InstancedMesh. */
-class MeshFollower implements Follower {
-  readonly #mesh: Mesh & Partial<Pick<InstancedMesh, 'instanceMatrix' | 'instanceColor'>>;
+export class MeshFollower implements Follower {
+  isSpent = false;
+  readonly #mesh: Mesh;
+  readonly #isInstanced: boolean;
+  readonly #stores: Stores;
   readonly #body: Body;
-  readonly #shape = new Signature();
-  readonly #place = new Signature();
+  readonly #glance = new Glance();
+  #settings: InheritedSettings;
+  #shaping: Shaping | undefined;
+  #matrices: BufferAttribute | undefined;
+  #colors: BufferAttribute | null = null;
+  #matrixVersion = 0;
+  #colorVersion = 0;
+  #count = 0;
+  /** Of the instances, once it is asked for. */
+  #scale: number | undefined = 1;
 
-  constructor(mesh: Mesh, stores: Stores) {
+  constructor(mesh: Mesh, settings: InheritedSettings, stores: Stores) {
     this.#mesh = mesh;
-    this.#body = new Body(stores);
+    this.#isInstanced = 'isInstancedMesh' in mesh;
+    this.#settings = settings;
+    this.#stores = stores;
+    this.#body = new Body(stores, () => this.#setTolerance());
+    this.inspect();
   }
 
-  update(castsShadows: boolean, out: InstanceDescription[]): void {
+  update(): void {
+    if (this.#glance.differs(this.#mesh)) this.inspect();
+    else this.#place();
+  }
+
+  inspect(): boolean {
     const mesh = this.#mesh;
     const parts = partsOf(mesh);
-    if (signParts(this.#shape, parts).changed()) this.#body.outdate();
-    const place = this.#place.addAll(mesh.matrixWorld.elements).add(mesh.count);
-    for (const attribute of [mesh.instanceMatrix, mesh.instanceColor]) place.add(attribute).add(attribute?.version);
-    this.#body.update(parts, { moved: place.changed(), castsShadows, placements: () => placementsOf(mesh) }, out);
+    this.#glance.take(mesh);
+    const hasMoved = this.#place();
+    if (parts.some(({ material }) => isShaped(material)) && !terrainSourceOf(mesh.geometry)) {
+      this.#shaping ??= this.#stores.programs.follow(mesh, () => this.inspect());
+    }
+    const isReshaped = (this.#shaping?.apply(parts) ?? true) && this.#body.reshape(parts, this.#settings);
+    this.#setTolerance();
+    return isReshaped || (hasMoved && this.#settings.static);
+  }
+
+  keeps(_: Mesh, settings: InheritedSettings | undefined): boolean {
+    this.isSpent = !settings;
+    this.#settings = settings ?? this.#settings;
+    if (settings) this.inspect();
+    return !this.isSpent;
   }
 
   dispose(): void {
     this.#body.dispose();
-  }
-}
-
-/** A BatchedMesh: a body for each of its geometries. */
-class BatchFollower implements Follower {
-  readonly #mesh: BatchedMesh;
-  readonly #stores: Stores;
-  readonly #bodies = new Map<number, { body: Body; shape: Signature }>();
-
-  constructor(mesh: BatchedMesh, stores: Stores) {
-    this.#mesh = mesh;
-    this.#stores = stores;
+    this.#shaping?.dispose();
+    this.#stores.tolerances.delete(this.#mesh);
   }
 
-  update(castsShadows: boolean, out: InstanceDescription[]): void {
-    const shown = this.#instancesByGeometry();
-    for (const [geometryId, { body }] of this.#bodies) {
-      if (shown.has(geometryId)) continue;
-      body.dispose();
-      this.#bodies.delete(geometryId);
-    }
-    for (const [geometryId, ids] of shown) {
-      const { body, shape } = getOrCreate(this.#bodies, geometryId, () => ({
-        body: new Body(this.#stores),
-        shape: new Signature(),
-      }));
-      const parts: Part[] = partsOf(this.#mesh, this.#mesh.getGeometryRangeAt(geometryId)!);
-      if (signParts(shape, parts).changed()) body.outdate();
-      body.update(parts, { moved: true, castsShadows, placements: () => this.#placements(ids) }, out);
-    }
+  #place(): boolean {
+    const hasOtherCopies = this.#isInstanced && this.#followCopies(this.#mesh as InstancedMesh);
+    return this.#body.place(this.#mesh.matrixWorld) || hasOtherCopies;
   }
 
-  dispose(): void {
-    for (const { body } of this.#bodies.values()) body.dispose();
+  #followCopies(mesh: InstancedMesh): boolean {
+    const { instanceMatrix, instanceColor, count } = mesh;
+    const steps = instanceMatrix.version - this.#matrixVersion;
+    const colorVersion = instanceColor?.version ?? 0;
+    const isRestSame =
+      instanceMatrix === this.#matrices && instanceColor === this.#colors && colorVersion === this.#colorVersion;
+    if (isRestSame && steps === 0 && count === this.#count) return false;
+    // With more than one step, three may have used and cleared some ranges already.
+    const ranges = isRestSame && steps === 1 ? instanceMatrix.updateRanges : [];
+    const edited = ranges.map(({ start, count: floats }) => {
+      const first = Math.floor(start / 16);
+      return { start: first, count: Math.ceil((start + floats) / 16) - first };
+    });
+    const isPlain = instanceColor?.array instanceof Float32Array && instanceColor.itemSize === 3;
+    this.#body.setCopies({
+      count: instanceCount(mesh),
+      matrices: instanceMatrix.array,
+      tints: instanceColor ? (isPlain ? instanceColor.array : floatsOf(instanceColor, 3)) : undefined,
+      edited: edited.length > 0 || (isRestSame && steps === 0) ? edited : undefined,
+    });
+    this.#matrices = instanceMatrix;
+    this.#colors = instanceColor;
+    this.#matrixVersion = instanceMatrix.version;
+    this.#colorVersion = colorVersion;
+    this.#count = count;
+    this.#scale = undefined;
+    return true;
   }
 
-  #instancesByGeometry(): Map<number, number[]> {
-    const byGeometry = new Map<number, number[]>();
-    for (const [id, { active, visible, geometryIndex }] of batchInstancesOf(this.#mesh).entries()) {
-      if (active && visible) getOrCreate(byGeometry, geometryIndex, (): number[] => []).push(id);
-    }
-    return byGeometry;
+  #setTolerance(): void {
+    const mesh = this.#mesh as InstancedMesh;
+    const { coarseness } = this.#body;
+    if (coarseness > 0)
+      this.#scale ??= largestScale({ count: instanceCount(mesh), matrices: mesh.instanceMatrix.array });
+    setTolerance(this.#stores, mesh, this.#settings, coarseness * (this.#scale ?? 0) + (this.#shaping?.sway ?? 0));
   }
-
-  *#placements(ids: readonly number[]): Generator<Placement> {
-    for (const id of ids) {
-      this.#mesh.getMatrixAt(id, matrix);
-      this.#mesh.getColorAt(id, color);
-      yield { matrix: matrix.premultiply(this.#mesh.matrixWorld), tint: rgbOf(color) };
-    }
-  }
-}
-
-export function follow(mesh: Mesh, stores: Stores): Follower {
-  return 'isBatchedMesh' in mesh ? new BatchFollower(mesh as BatchedMesh, stores) : new MeshFollower(mesh, stores);
 }

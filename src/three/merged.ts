@@ -1,11 +1,15 @@
-import type { BufferGeometry, Mesh } from 'three/webgpu';
+import type { Mesh } from 'three/webgpu';
 import { getOrCreate } from '../gpu/maps.js';
-import type { InstanceDescription } from '../world/description.js';
-import { Body, signParts, type Stores } from './body.js';
-import { UNTINTED } from './followers.js';
-import { isPosed, partsOf, type Part } from './geometry.js';
+import { Body, type Stores } from './body.js';
+import { Glance, type Follower } from './followers.js';
+import { materialsOf, partsOf, type Part } from './geometry.js';
+import type { InheritedSettings } from './object-settings.js';
+import { signParts } from './part-keys.js';
+import { Rota } from './rota.js';
+import { copyMatrix } from './sighting.js';
 import { Signature } from './signature.js';
 import type { TracedMeshes } from './survey.js';
+import { isShaped } from './vertex-programs.js';
 
 /** A triangle's part number has 16 bits, and a part that leaves costs rays until the whole tree goes. */
 const MAX_MERGED_MESHES = 1024;
@@ -13,90 +17,146 @@ const MAX_MERGED_MESHES = 1024;
 const MAX_MERGED_TRIANGLES = 1_000_000;
 
 interface Member {
+  mesh: Mesh;
   parts: Part[];
   signature: Signature;
-  /** In the scene and unchanged, in this frame. */
+  glance: Glance;
+  matrix: Float64Array;
   isShown: boolean;
 }
+
+/** Meshes with the same key can be one instance. */
+const styleOf = ({ castShadows, scattered, static: isStatic, simplify, tolerance }: InheritedSettings): string =>
+  [castShadows, scattered, isStatic, simplify, tolerance].join();
 
 /**
  * Sibling meshes that stand in the same place, as a glTF mesh's primitives do, in one tree: their boxes overlap, so
  * a tree each would be slow to trace. One that moves or changes on its own leaves, and its old triangles are hidden.
  */
-export class MergedMeshes {
+export class MergedMeshes implements Follower {
   readonly #members = new Map<Mesh, Member>();
+  readonly #rota = new Rota<Member>();
   readonly #parts: Part[];
   readonly #body: Body;
-  readonly #place = new Signature();
-  readonly #castsShadows: boolean;
+  readonly #settings: InheritedSettings;
+  readonly #onLeave: (mesh: Mesh) => void;
+  #shownCount: number;
+  #isDressed = false;
 
-  constructor(meshes: readonly Mesh[], castsShadows: boolean, stores: Stores) {
+  /** `onLeave` hears of a mesh that has changed, and needs another follower. */
+  constructor(meshes: readonly Mesh[], settings: InheritedSettings, stores: Stores, onLeave: (mesh: Mesh) => void) {
     for (const mesh of meshes) {
-      const member = { parts: partsOf(mesh), signature: new Signature(), isShown: true };
-      MergedMeshes.#hasChanged(mesh, member);
+      const matrix = new Float64Array(mesh.matrix.elements);
+      const member = {
+        mesh,
+        parts: partsOf(mesh),
+        signature: new Signature(),
+        glance: new Glance(),
+        matrix,
+        isShown: true,
+      };
+      this.#hasChanged(member);
       this.#members.set(mesh, member);
+      this.#rota.add(member);
     }
     this.#parts = [...this.#members.values()].flatMap(({ parts }) => parts);
+    this.#shownCount = meshes.length;
+    this.#settings = settings;
+    this.#onLeave = onLeave;
     this.#body = new Body(stores);
-    this.#castsShadows = castsShadows;
+    this.#body.setParts(this.#parts, settings);
+    this.update();
   }
 
-  /** Those that have not left it. */
+  get isSpent(): boolean {
+    return this.#shownCount === 0;
+  }
+
+  /** Those that have not left it, shown or not. */
   get meshes(): Iterable<Mesh> {
     return this.#members.keys();
   }
 
-  /** Adds its instance to `out`, and takes its meshes out of `traced`. False once none of them is there. */
-  update(traced: TracedMeshes, out: InstanceDescription[]): boolean {
-    let shown: Mesh | undefined;
-    for (const [mesh, member] of this.#members) {
-      member.isShown = traced.has(mesh);
-      if (!member.isShown) continue;
-      const isApart = shown !== undefined && !mesh.matrixWorld.equals(shown.matrixWorld);
-      if (MergedMeshes.#hasChanged(mesh, member) || isApart || traced.get(mesh)!.castShadows !== this.#castsShadows) {
-        this.#members.delete(mesh);
-      } else {
-        traced.delete(mesh);
-        shown ??= mesh;
-      }
+  update(): void {
+    let first: Mesh | undefined;
+    for (const member of this.#members.values()) {
+      const { mesh, isShown, glance, matrix } = member;
+      if (!isShown) continue;
+      const isApart =
+        copyMatrix(mesh.matrix.elements, matrix) || (first && !mesh.matrixWorld.equals(first.matrixWorld));
+      if (isApart || (glance.differs(mesh) && this.#hasChanged(member))) this.#expel(member);
+      else first ??= mesh;
     }
-    if (!shown) return false;
-    const matrix = shown.matrixWorld;
-    const state = {
-      moved: this.#place.addAll(matrix.elements).changed(),
-      castsShadows: this.#castsShadows,
-      placements: () => [{ matrix, tint: UNTINTED }],
-      isShown: (part: Part) => this.#members.get(part.mesh)?.isShown ?? false,
-    };
-    this.#body.update(this.#parts, state, out);
-    return true;
+    if (first) this.#body.place(first.matrixWorld);
+    if (this.#isDressed) return;
+    const materials = this.#parts.map(({ mesh, material }) =>
+      this.#members.get(mesh)?.isShown ? material : undefined,
+    );
+    this.#body.dress(materials, this.#settings);
+    this.#isDressed = true;
+  }
+
+  inspect(): boolean {
+    this.#rota.visit((member) => member.isShown && this.#hasChanged(member) && this.#expel(member));
+    const wasDressed = this.#isDressed;
+    if (this.#settings.static || !wasDressed) this.update();
+    return !wasDressed;
+  }
+
+  keeps(mesh: Mesh, settings: InheritedSettings | undefined): boolean {
+    const member = this.#members.get(mesh)!;
+    const stays = !settings || (styleOf(settings) === styleOf(this.#settings) && !this.#hasChanged(member));
+    if (stays) this.#show(member, settings !== undefined);
+    else this.#drop(member);
+    return stays;
   }
 
   dispose(): void {
     this.#body.dispose();
   }
 
+  #show(member: Member, isShown: boolean): void {
+    this.#shownCount += Number(isShown) - Number(member.isShown);
+    this.#isDressed &&= isShown === member.isShown;
+    member.isShown = isShown;
+  }
+
+  #drop(member: Member): void {
+    this.#show(member, false);
+    this.#members.delete(member.mesh);
+    this.#rota.remove(member);
+  }
+
+  #expel(member: Member): true {
+    this.#drop(member);
+    this.#onLeave(member.mesh);
+    return true;
+  }
+
   /** Also takes over a new material, which needs no new tree. */
-  static #hasChanged(mesh: Mesh, { parts, signature }: Member): boolean {
+  #hasChanged({ mesh, parts, signature, glance }: Member): boolean {
     const now = partsOf(mesh);
-    now.slice(0, parts.length).forEach(({ material }, i) => (parts[i].material = material));
-    return signParts(signature, now).add(mesh.parent).addAll(mesh.matrix.elements).changed();
+    glance.take(mesh);
+    for (let i = 0; i < Math.min(parts.length, now.length); i++) {
+      this.#isDressed &&= parts[i].material === now[i].material;
+      parts[i].material = now[i].material;
+    }
+    return signParts(signature, now).add(mesh.parent).add(materialsOf(mesh).some(isShaped)).changed();
   }
 }
 
-/** The sets of `fresh` meshes that are worth one tree. A geometry that several meshes use stays shared. */
-export function findMerges(fresh: readonly Mesh[], traced: TracedMeshes): Mesh[][] {
-  const uses = new Map<BufferGeometry, number>();
-  for (const { geometry } of traced.keys()) uses.set(geometry, (uses.get(geometry) ?? 0) + 1);
+/** The sets of plain meshes that are worth one tree. */
+export function findMerges(meshes: readonly Mesh[], traced: TracedMeshes): Mesh[][] {
   const sets = new Map<string, { meshes: Mesh[]; triangles: number }>();
-  for (const mesh of fresh) {
-    if ('isInstancedMesh' in mesh || 'isBatchedMesh' in mesh || isPosed(mesh) || uses.get(mesh.geometry)! > 1) continue;
-    const key = `${mesh.parent?.id} ${traced.get(mesh)!.castShadows} ${mesh.matrixWorld.elements.join()}`;
+  for (const mesh of meshes) {
+    const settings = traced.get(mesh)!;
+    if (settings.simplify + settings.tolerance > 0) continue;
+    const key = `${mesh.parent?.id} ${styleOf(settings)} ${mesh.matrixWorld.elements.join()}`;
     const set = getOrCreate(sets, key, () => ({ meshes: [] as Mesh[], triangles: 0 }));
     const triangles = partsOf(mesh).reduce((sum, part) => sum + part.triangleCount, set.triangles);
     if (set.meshes.length === MAX_MERGED_MESHES || triangles > MAX_MERGED_TRIANGLES) continue;
     set.meshes.push(mesh);
     set.triangles = triangles;
   }
-  return [...sets.values()].map(({ meshes }) => meshes).filter((meshes) => meshes.length > 1);
+  return [...sets.values()].map((set) => set.meshes).filter(({ length }) => length > 1);
 }

@@ -14,6 +14,14 @@ export interface ObjectSettings {
   angleDegrees?: number;
   /** The object's unit cube, -1 to 1, is indoors: light in the probes does not cross its sides. */
   indoor?: boolean;
+  /** What lies under the object does not move or change, and is not looked at in each frame. */
+  static?: boolean;
+  /** Over the instance budget, its instances may be thinned at random, as trees and stones may and bricks may not. */
+  scattered?: boolean;
+  /** Rays meet a coarser copy, which differs by at most this share of the mesh's radius. */
+  simplify?: number;
+  /** How far the traced surface may be from the drawn one, in the world's units. Rays start this far off it. */
+  tolerance?: number;
 }
 
 export type InheritedSettings = Required<Omit<ObjectSettings, 'indoor'>>;
@@ -24,15 +32,24 @@ export const DEFAULT_OBJECT_SETTINGS: InheritedSettings = {
   receiveShadows: true,
   radius: 0,
   angleDegrees: 0,
+  static: false,
+  scattered: false,
+  simplify: 0,
+  tolerance: 0,
 };
 
 const isFlag = (value: unknown): boolean => typeof value === 'boolean';
+const isLength = (value: unknown): boolean => typeof value === 'number' && value >= 0 && value < Infinity;
 const RULES: Record<keyof ObjectSettings, [expected: string, accepts: (value: unknown) => boolean]> = {
   trace: ['auto, always or never', (value) => value === 'auto' || value === 'always' || value === 'never'],
   castShadows: ['true or false', isFlag],
   receiveShadows: ['true or false', isFlag],
   indoor: ['true or false', isFlag],
-  radius: ['a number from 0 up', (value) => typeof value === 'number' && value >= 0 && value < Infinity],
+  static: ['true or false', isFlag],
+  scattered: ['true or false', isFlag],
+  simplify: ['a number from 0 to 1', (value) => isLength(value) && (value as number) <= 1],
+  tolerance: ['a number from 0 up', isLength],
+  radius: ['a number from 0 up', isLength],
   angleDegrees: ['a number from 0 to 90', (value) => typeof value === 'number' && value >= 0 && value <= 90],
 };
 

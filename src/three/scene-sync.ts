@@ -1,24 +1,29 @@
-import type { Camera, Fog, FogExp2, Light, Mesh, Scene, WebGPURenderer } from 'three/webgpu';
+import type { Camera, Fog, FogExp2, Light, Scene, WebGPURenderer } from 'three/webgpu';
 import type { ParticleScene } from '../particles/description.js';
 import { lengthOf, relativeTo } from '../world/description.js';
-import type { FogDescription, InstanceDescription, LightDescription, WorldDescription } from '../world/description.js';
+import type { FogDescription, LightDescription, WorldDescription } from '../world/description.js';
 import type { World } from '../world/world.js';
 import type { Stores } from './body.js';
 import { Environment } from './environment.js';
-import { follow, type Follower } from './followers.js';
 import { describeAmbient, describeLights } from './lights.js';
-import { Materials, rgbOf } from './materials.js';
-import { findMerges, MergedMeshes } from './merged.js';
+import { Materials, rgbOf, type AnyMaterial } from './materials.js';
 import { ParticleSets } from './particles.js';
+import { Roster } from './roster.js';
+import { Rota } from './rota.js';
 import { Shapes } from './shapes.js';
-import { surveyScene, type Survey, type TracedMeshes } from './survey.js';
+import { Surveyor, type Survey } from './survey.js';
 import { Terrains } from './terrains.js';
+import { VertexPrograms } from './vertex-programs.js';
 
 export interface SyncedScene {
   description: WorldDescription & { particles: ParticleScene };
   survey: Survey;
   lights: Map<Light, LightDescription>;
 }
+
+/** How long a frame, and one task while loading, may spend reading geometry. */
+const READ_MS_PER_FRAME = 3;
+const READ_MS_PER_TASK = 12;
 
 function describeFog(fog: Fog | FogExp2 | null): FogDescription | undefined {
   if (!fog) return undefined;
@@ -33,14 +38,24 @@ export class SceneSync {
   readonly #environment: Environment;
   readonly #terrains: Terrains;
   readonly #particles: ParticleSets;
-  readonly #followers = new Map<Mesh, Follower>();
-  readonly #merged = new Set<MergedMeshes>();
-  /** A mesh is merged only when it first appears: one that has left a merge is likely to change again. */
-  readonly #seen = new WeakSet<Mesh>();
+  readonly #surveyor = new Surveyor();
+  readonly #roster: Roster;
+  readonly #versions = new WeakMap<AnyMaterial, number>();
 
-  constructor(renderer: WebGPURenderer, world: World) {
+  /** `merges` false gives every mesh a tree of its own. */
+  constructor(renderer: WebGPURenderer, world: World, { merges = true } = {}) {
+    const { traced, tolerances } = this.#surveyor.survey;
     this.#world = world;
-    this.#stores = { shapes: new Shapes(world), materials: new Materials(renderer) };
+    this.#stores = {
+      shapes: new Shapes(world),
+      materials: new Materials(renderer),
+      programs: new VertexPrograms(renderer, (fault) => world.warn(fault)),
+      instances: world.instances,
+      worn: new Rota(),
+      waiting: new Set(),
+      tolerances,
+    };
+    this.#roster = new Roster(traced, this.#stores, merges);
     this.#environment = new Environment(renderer);
     this.#terrains = new Terrains(world);
     this.#particles = new ParticleSets(renderer, this.#stores.materials);
@@ -48,7 +63,7 @@ export class SceneSync {
 
   /** Whether geometry is still on its way into the world. */
   get pending(): boolean {
-    return this.#stores.shapes.pending;
+    return this.#stores.shapes.pending || this.#stores.programs.pending || this.#world.accelerator.hasBacklog;
   }
 
   get progress(): number {
@@ -57,12 +72,17 @@ export class SceneSync {
 
   /** World matrices must be up to date. */
   update(scene: Scene, camera: Camera, occludeAmbient: boolean): SyncedScene {
-    const survey = surveyScene(scene, camera);
-    this.#terrains.update(survey.terrains, survey.traced, camera);
-    this.#stores.materials.beginFrame();
-    this.#stores.shapes.read();
-    this.#stores.shapes.collect();
-    const instances = this.#instances(new Map(survey.traced));
+    const { materials, shapes, programs, waiting, worn } = this.#stores;
+    const survey = this.#surveyor.update(scene, camera);
+    this.#terrains.update(this.#surveyor, camera);
+    materials.beginFrame();
+    shapes.read(READ_MS_PER_FRAME);
+    shapes.collect();
+    this.#roster.update(this.#surveyor.touched);
+    for (const body of waiting) body.followShape();
+    worn.visit(this.#wasEdited);
+    shapes.advance();
+    programs.advance(camera);
     const { bounds } = this.#world.accelerator;
     const lights = describeLights(survey, bounds ? lengthOf(relativeTo(bounds.min, bounds.max)) : 0);
     const sky = {
@@ -70,7 +90,6 @@ export class SceneSync {
       ...this.#environment.update(scene, survey),
     };
     const description = {
-      instances,
       lights: [...lights.values()],
       sky,
       fog: describeFog(scene.fog),
@@ -82,44 +101,22 @@ export class SceneSync {
 
   /** Waits for the geometry that the last update found, letting other tasks run meanwhile. */
   async settle(): Promise<void> {
+    await this.#stores.programs.settle();
     while (this.#stores.shapes.reading) {
-      this.#stores.shapes.read();
+      this.#stores.shapes.read(READ_MS_PER_TASK);
       await new Promise((resolve) => setTimeout(resolve));
     }
     await this.#world.settle();
   }
 
   dispose(): void {
-    for (const owner of [...this.#followers.values(), ...this.#merged, this.#environment]) owner.dispose();
-    this.#followers.clear();
-    this.#merged.clear();
+    for (const owner of [this.#roster, this.#stores.shapes, this.#environment]) owner.dispose();
   }
 
-  /** Empties `traced` of the meshes that merges take. */
-  #instances(traced: TracedMeshes): InstanceDescription[] {
-    const fresh = [...traced.keys()].filter((mesh) => !this.#seen.has(mesh));
-    for (const mesh of fresh) this.#seen.add(mesh);
-    for (const meshes of fresh.length > 1 ? findMerges(fresh, traced) : []) {
-      this.#merged.add(new MergedMeshes(meshes, traced.get(meshes[0])!.castShadows, this.#stores));
-    }
-
-    const instances: InstanceDescription[] = [];
-    for (const merged of this.#merged) {
-      if (merged.update(traced, instances)) continue;
-      for (const mesh of merged.meshes) this.#seen.delete(mesh);
-      merged.dispose();
-      this.#merged.delete(merged);
-    }
-    for (const [mesh, { castShadows }] of traced) {
-      let follower = this.#followers.get(mesh);
-      if (!follower) this.#followers.set(mesh, (follower = follow(mesh, this.#stores)));
-      follower.update(castShadows, instances);
-    }
-    for (const [mesh, follower] of this.#followers) {
-      if (traced.has(mesh)) continue;
-      follower.dispose();
-      this.#followers.delete(mesh);
-    }
-    return instances;
-  }
+  readonly #wasEdited = (material: AnyMaterial): boolean => {
+    const { version } = this.#stores.materials.describe(material);
+    const known = this.#versions.get(material) ?? version;
+    this.#versions.set(material, version);
+    return version !== known;
+  };
 }

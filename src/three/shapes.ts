@@ -1,6 +1,10 @@
-import type { Geometry, GeometrySource } from '../world/geometry.js';
+import type { Mesh } from 'three/webgpu';
+import { getOrCreate } from '../gpu/maps.js';
+import type { Geometry } from '../world/geometry.js';
+import type { Rig } from '../world/rig.js';
 import type { World } from '../world/world.js';
-import { readGeometry, type Part } from './geometry.js';
+import { readGeometry, type Part, type ReadGeometry, type Reading } from './geometry.js';
+import { isPosed, Puppet } from './puppet.js';
 import { terrainSourceOf } from './terrains.js';
 
 /** Triangles on their way into the world, which any number of meshes may share. */
@@ -8,6 +12,8 @@ export class Shape {
   geometry: Geometry | undefined;
   error: Error | undefined;
   users = 0;
+  /** How far simplifying moved a vertex. */
+  coarseness = 0;
 
   constructor(
     readonly key: string,
@@ -24,15 +30,22 @@ export class Shape {
   }
 }
 
-/** How long a frame, or one task while loading, may spend reading geometry. */
-const READ_MS_PER_SLICE = 6;
+/** An unused shape is kept for so many frames, in case it comes back, while all such have no more than so many triangles. */
+const IDLE_FRAMES = 600;
+const MAX_IDLE_TRIANGLES = 500_000;
 
 /** Reads three's geometries a slice at a time, and keeps them in the world while they are used. */
 export class Shapes {
   readonly #world: World;
   readonly #byKey = new Map<string, Shape>();
-  readonly #reading = new Map<Shape, Generator<void, GeometrySource>>();
+  readonly #reading = new Map<Shape, Generator<void, ReadGeometry>>();
   readonly #unfinished = new Set<Shape>();
+  /** With the frame in which each was last used, oldest first. */
+  readonly #idle = new Map<Shape, number>();
+  #idleTriangles = 0;
+  readonly #puppets = new Map<Shape, { puppet: Puppet; rigKey: string }>();
+  readonly #rigs = new Map<string, { rig?: Rig; users: number }>();
+  #frame = 0;
 
   constructor(world: World) {
     this.#world = world;
@@ -53,36 +66,51 @@ export class Shapes {
     return this.#reading.size > 0;
   }
 
-  /** Equal keys mean equal triangles. */
-  acquire(key: string, parts: readonly Part[]): Shape {
+  /** Equal keys mean equal triangles at rest. */
+  acquire(restKey: string, parts: readonly Part[], simplify: number): Shape {
+    const { mesh } = parts[0];
+    const key = isPosed(mesh) ? `${restKey} of ${mesh.id}` : `${restKey} to ${simplify}`;
     let shape = this.#byKey.get(key);
     if (!shape) {
-      this.#byKey.set(key, (shape = new Shape(key, parts[0].mesh.name || parts[0].mesh.type)));
-      const terrain = terrainSourceOf(parts[0].mesh.geometry);
+      this.#byKey.set(key, (shape = new Shape(key, mesh.name || mesh.type)));
+      const terrain = terrainSourceOf(mesh.geometry);
+      const figure = isPosed(mesh) ? this.#animate(shape, mesh, restKey) : undefined;
       if (terrain) shape.geometry = this.#world.addGeometry(terrain);
-      else this.#reading.set(shape, readGeometry(parts));
+      else this.#reading.set(shape, readGeometry(parts, { simplify, figure }));
       this.#unfinished.add(shape);
     }
+    this.#wake(shape);
     shape.users++;
     return shape;
   }
 
-  release(shape: Shape | undefined): void {
+  /** `mayReturn` is false for one that an edit has replaced. */
+  release(shape: Shape | undefined, mayReturn: boolean): void {
     if (!shape || --shape.users > 0) return;
-    this.#byKey.delete(shape.key);
-    this.#reading.delete(shape);
-    this.#unfinished.delete(shape);
-    if (shape.geometry) this.#world.removeGeometry(shape.geometry);
+    if (!mayReturn || !shape.ready || this.#puppets.has(shape)) return this.#drop(shape);
+    this.#idle.set(shape, this.#frame);
+    this.#idleTriangles += shape.geometry!.mesh.triangleCount;
   }
 
-  /** Does one slice of the reading. */
-  read(): void {
-    const deadline = performance.now() + READ_MS_PER_SLICE;
+  /** Once a frame, with world matrices up to date. */
+  advance(): void {
+    this.#frame++;
+    for (const { puppet } of this.#puppets.values()) puppet.update();
+    for (const [shape, frame] of this.#idle) {
+      if (this.#frame - frame < IDLE_FRAMES && this.#idleTriangles <= MAX_IDLE_TRIANGLES) break;
+      this.#drop(shape);
+    }
+  }
+
+  /** Reads for about `milliseconds`. */
+  read(milliseconds: number): void {
+    const deadline = performance.now() + milliseconds;
     for (const [shape, reader] of this.#reading) {
       try {
         let step = reader.next();
         while (!step.done && performance.now() < deadline) step = reader.next();
         if (!step.done) return;
+        shape.coarseness = step.value.error;
         shape.geometry = this.#world.addGeometry(step.value);
       } catch (error) {
         shape.error = error as Error;
@@ -103,5 +131,32 @@ export class Shapes {
       const message = `${JSON.stringify(shape.name)} is drawn but not traced: ${error.message}`;
       this.#world.warn(new Error(message, { cause: error }));
     }
+  }
+
+  dispose(): void {
+    for (const shape of this.#byKey.values()) this.#drop(shape);
+  }
+
+  #animate(shape: Shape, mesh: Mesh, rigKey: string): Reading['figure'] {
+    const puppet = new Puppet(mesh);
+    const shared = getOrCreate(this.#rigs, rigKey, () => ({ rig: undefined, users: 0 }));
+    shared.users++;
+    this.#puppets.set(shape, { puppet, rigKey });
+    return { pose: puppet.pose, shared };
+  }
+
+  #wake(shape: Shape): void {
+    if (this.#idle.delete(shape)) this.#idleTriangles -= shape.geometry!.mesh.triangleCount;
+  }
+
+  #drop(shape: Shape): void {
+    this.#wake(shape);
+    this.#byKey.delete(shape.key);
+    this.#reading.delete(shape);
+    this.#unfinished.delete(shape);
+    if (shape.geometry) this.#world.removeGeometry(shape.geometry);
+    const rigKey = this.#puppets.get(shape)?.rigKey;
+    this.#puppets.delete(shape);
+    if (rigKey !== undefined && --this.#rigs.get(rigKey)!.users === 0) this.#rigs.delete(rigKey);
   }
 }

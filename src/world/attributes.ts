@@ -3,7 +3,7 @@ import { ATTRIBUTE_ROW_TRIANGLES, FLAT_TRIANGLE } from './attributes.gen.js';
 
 export const ATTRIBUTE_WORDS = 8;
 /** Where a triangle's six UV floats end and its normals start. */
-const NORMALS_WORD = 6;
+export const NORMALS_WORD = 6;
 
 /** Octahedral, 10 bits each. -1 where the vector has no direction. */
 function packNormal(x: number, y: number, z: number): number {
@@ -91,11 +91,12 @@ export class AttributeStore {
   }
 
   #createTexture(rows: number): GPUTexture {
+    const { TEXTURE_BINDING, STORAGE_BINDING, COPY_DST, COPY_SRC } = GPUTextureUsage;
     return this.#device.createTexture({
       label: 'triangle attributes',
       format: 'rgba32uint',
       size: [2 * ATTRIBUTE_ROW_TRIANGLES, rows],
-      usage: GPUTextureUsage.TEXTURE_BINDING | GPUTextureUsage.COPY_DST | GPUTextureUsage.COPY_SRC,
+      usage: TEXTURE_BINDING | STORAGE_BINDING | COPY_DST | COPY_SRC,
     });
   }
 }

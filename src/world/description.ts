@@ -3,18 +3,32 @@ import type { Geometry } from './geometry.js';
 
 export type Vector = readonly [number, number, number];
 
+/** Many placements of one geometry. */
+export interface Copies {
+  count: number;
+  /** Sixteen numbers each, column-major, applied before `world_from_object`. */
+  matrices: ArrayLike<number>;
+  /** Three numbers each, in place of `tint`. */
+  tints?: ArrayLike<number>;
+  /** The only copies that differ from the last version, where that is known and nothing else changed. */
+  edited?: readonly { start: number; count: number }[];
+}
+
 export interface InstanceDescription {
   /** Raised when anything here changes. */
   version: number;
   geometry: Geometry;
   /** One for each of the geometry's parts. Instances that share the array share its records. */
   materials: readonly MaterialDescription[];
-  /** Column-major. It is replaced when it changes, never edited. */
+  /** Column-major. */
   world_from_object: ArrayLike<number>;
   tint: Rgb;
   castsShadows: boolean;
-  /** Its traced shape may trail the drawn one, so rays that start on such a surface pass through it. */
-  deforming: boolean;
+  /** Its traced shape may trail the drawn one, so rays that start on a character pass through it. */
+  deforming?: boolean;
+  copies?: Copies;
+  /** Over the instance budget, it may be thinned at random. */
+  scattered?: boolean;
 }
 
 export interface LightDescription {
@@ -62,7 +76,8 @@ export interface FogDescription {
 
 /** All that rays can meet, in absolute world coordinates. */
 export interface WorldDescription {
-  instances: readonly InstanceDescription[];
+  /** All of them, in every frame. A host with very many tells `World.instances` of its changes instead. */
+  instances?: readonly InstanceDescription[];
   lights: readonly LightDescription[];
   sky: SkyDescription;
   fog?: FogDescription;

@@ -1,5 +1,6 @@
 import type { MeshSource, TracedMesh } from '../bvh/accelerator.js';
 import type { Vector } from './description.js';
+import type { Pose, Rig } from './rig.js';
 
 /** Triangles in object space. A triangle's colour is packed by `packColor`. */
 export interface GeometrySource extends MeshSource {
@@ -10,6 +11,8 @@ export interface GeometrySource extends MeshSource {
   /** Reads one part again, should it turn out to give off light. */
   readPart: (part: number) => PartTriangles;
   partTriangleCounts: readonly number[];
+  /** For a mesh that bones or morph targets move. The host keeps `pose` up to date. */
+  figure?: { rig: Rig; pose: Pose };
 }
 
 export interface PartTriangles {
@@ -24,6 +27,7 @@ export interface PartTriangles {
 export interface Geometry extends Pick<GeometrySource, 'center' | 'radius' | 'readPart' | 'partTriangleCounts'> {
   mesh: TracedMesh;
   firstAttribute: number;
+  isPosed: boolean;
 }
 
 const toByte = (value: number): number => Math.round(255 * Math.min(1, Math.max(0, value)));

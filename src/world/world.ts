@@ -1,25 +1,27 @@
-import { Accelerator, type TracedInstance } from '../bvh/accelerator.js';
+import { Accelerator, type AcceleratorOptions } from '../bvh/accelerator.js';
 import type { Constants } from '../gpu/kernel.js';
 import { Resources } from '../gpu/resources.js';
 import { packStructs } from '../gpu/struct.js';
 import type { MaterialDescription } from '../materials/description.js';
 import type { Material } from '../materials/material.gen.js';
-import { SURFACE_CHARACTER } from '../shading/surface.gen.js';
 import { AttributeStore } from './attributes.js';
 import { Changes } from './changes.gen.js';
-import { boundsOf, changesUniform, InstanceChanges, type ChangedPlace } from './changes.js';
+import { changesUniform, type ChangedPlace } from './changes.js';
+import type { CullingSettings } from './culling.js';
 import { lengthOf, luminance, relativeTo, scaled } from './description.js';
-import type { InstanceDescription, Vector, WorldDescription } from './description.js';
-import { Emitter } from './emitters.gen.js';
+import type { Vector, WorldDescription } from './description.js';
 import { Emitters } from './emitters.js';
-import { packColor, type Geometry, type GeometrySource } from './geometry.js';
+import { Figures } from './figures.js';
+import type { Geometry, GeometrySource } from './geometry.js';
+import { Instances } from './instances.js';
 import { Light } from './lights.gen.js';
 import { lightChangeRate, lightRecord, orderLights, type LightOrder } from './lights.js';
 import { MaterialTable } from './material-table.js';
 import { Sky, type SkyBindings } from './sky.js';
-import { DEFORMING_MASK_SHIFT, MASK_SEEN, MASK_SHADOWS, World as WorldUniform } from './world.gen.js';
+import { World as WorldUniform } from './world.gen.js';
 
-export interface WorldSettings {
+export interface WorldSettings extends CullingSettings {
+  timing: boolean;
   keyLights: number;
   alphaTests: number;
   atlasMegabytes: number;
@@ -60,6 +62,8 @@ export class World {
   changes: WorldChanges = { places: [], lights: false, rebased: false, anything: false };
   indoorBoxes: WorldDescription['indoorBoxes'] = [];
   readonly accelerator: Accelerator;
+  readonly instances: Instances;
+  readonly figures: Figures;
   /** Hears of whatever is left out of the world, while the rest goes on. */
   warn = (fault: Error): void => console.warn(`three-rtgi: ${fault.message}`);
   readonly #device: GPUDevice;
@@ -67,16 +71,19 @@ export class World {
   readonly #materials: MaterialTable;
   readonly #sky: Sky;
   readonly #emitters = new Emitters();
-  readonly #instanceChanges = new InstanceChanges();
-  readonly #disturbed: ChangedPlace[] = [];
+  /** They go once the update has taken their instances out. */
+  readonly #removed: Geometry[] = [];
   readonly #buffers: Resources;
   readonly #tables = new Map<Table, { buffer: GPUBuffer; words: Uint32Array }>();
+  #hasOverflowed = false;
 
-  constructor(device: GPUDevice) {
+  constructor(device: GPUDevice, options?: AcceleratorOptions) {
     this.#device = device;
-    this.accelerator = new Accelerator(device);
+    this.accelerator = new Accelerator(device, options);
     this.#attributes = new AttributeStore(device);
     this.#materials = new MaterialTable(device);
+    this.instances = new Instances(this.accelerator, this.#materials);
+    this.figures = new Figures(device, this.accelerator);
     this.#sky = new Sky(device);
     this.#buffers = new Resources(device);
   }
@@ -103,7 +110,14 @@ export class World {
   }
 
   get bytes(): number {
-    const stores = [this.accelerator, this.#attributes, this.#materials.records.atlas, this.#sky, this.#buffers];
+    const stores = [
+      this.accelerator,
+      this.#attributes,
+      this.#materials.records.atlas,
+      this.#sky,
+      this.#buffers,
+      this.figures,
+    ];
     return stores.reduce((sum, store) => sum + store.bytes, 0);
   }
 
@@ -111,18 +125,27 @@ export class World {
   addGeometry(source: GeometrySource): Geometry {
     const { center, radius, readPart, partTriangleCounts, positions, parts, colors } = source;
     const firstAttribute = this.#attributes.add(source.attributes);
-    const mesh = this.accelerator.addMesh({ positions, parts, colors });
-    return { center, radius, readPart, partTriangleCounts, firstAttribute, mesh };
+    const isPosed = source.figure !== undefined;
+    const mesh = this.accelerator.addMesh({ positions, parts, colors, deforms: isPosed });
+    const geometry = { center, radius, readPart, partTriangleCounts, firstAttribute, mesh, isPosed };
+    try {
+      if (isPosed) this.figures.add(geometry, source);
+    } catch (error) {
+      this.removeGeometry(geometry);
+      throw error;
+    }
+    return geometry;
   }
 
   removeGeometry(geometry: Geometry): void {
-    this.accelerator.removeMesh(geometry.mesh);
-    this.#attributes.remove(geometry.firstAttribute);
+    this.figures.remove(geometry);
+    if (geometry.mesh.ready) this.#removed.push(geometry);
+    else this.#free(geometry);
   }
 
   /** Tells the next update of a change that no instance shows. */
   disturb(place: ChangedPlace): void {
-    this.#disturbed.push(place);
+    this.instances.log.add([...place.center, place.radius], place.rate);
   }
 
   /** Waits for the trees and the texture averages that are under way. */
@@ -138,24 +161,20 @@ export class World {
     this.#expose(scene);
     this.indoorBoxes = scene.indoorBoxes;
 
-    const instances = scene.instances.filter(({ geometry }) => geometry.mesh.ready);
-    const changed = this.#instanceChanges.find(instances);
-    const places: ChangedPlace[] = [...changed, ...this.#disturbed.splice(0)];
-    const moved = rebased || places.length > 0;
-    const relaid = this.#layOutMaterials(instances, places, settings.atlasMegabytes * 2 ** 20);
+    const { instances } = this;
+    const { relaid, cameAndWent } = this.#updateInstances(scene, camera.position, settings);
+    const places = instances.log.take(camera.position);
     let emittersChanged = false;
-    if (moved || relaid) this.accelerator.setInstances(instances.map(this.#tracedInstance), this.origin);
-    if (
-      rebased ||
-      relaid ||
-      changed.some(({ instance }) => instance.materials.some((m) => this.#materials.brightness(m) > 0))
-    ) {
-      this.#emitters.rebuild(instances, this.#materials, this.origin);
-      emittersChanged = this.#store('emitters', packStructs(Emitter, this.#emitters.records));
+    if (rebased || relaid || instances.emittersChanged) {
+      emittersChanged = this.#store(
+        'emitters',
+        this.#emitters.rebuild(instances.glowing, this.#materials, this.origin),
+      );
+      instances.emittersChanged = false;
     }
     if (relaid || emittersChanged) {
       const edited = this.#store('materials', this.#materials.pack(this.#emitters.densities));
-      emittersChanged ||= edited && this.#emitters.records.length > 0;
+      emittersChanged ||= edited && this.#emitters.count > 0;
     }
 
     const lightsBefore = this.lightOrder.lights;
@@ -166,7 +185,7 @@ export class World {
     const lights = this.#store('lights', packStructs(Light, records)) || emittersChanged;
     const skyChanged = this.#sky.update(scene.sky.environment);
     const restChanged = this.#store('world', packStructs(WorldUniform, [this.#uniform(scene, settings)]));
-    const anything = lights || skyChanged || restChanged || relaid || places.length > 0;
+    const anything = lights || skyChanged || restChanged || relaid || cameAndWent || places.length > 0;
     this.changes = { places, lights: lights || skyChanged, rebased, anything };
   }
 
@@ -184,37 +203,48 @@ export class World {
   }
 
   dispose(): void {
-    for (const store of [this.accelerator, this.#attributes, this.#materials.records, this.#sky]) store.dispose();
+    for (const store of [this.accelerator, this.#attributes, this.#materials.records, this.#sky, this.figures])
+      store.dispose();
     this.#buffers.clear();
   }
 
-  /** True if the records must be written again. Adds where edited materials are to `places`. */
-  #layOutMaterials(instances: InstanceDescription[], places: ChangedPlace[], atlasBudgetBytes: number): boolean {
-    const table = this.#materials;
-    const edited = table.edited();
-    const isStale = table.isStale(atlasBudgetBytes);
-    const hasNew = places.length > 0 && instances.some((instance) => table.lacks(instance));
-    if (!isStale && !hasNew && edited.length === 0) return false;
-    for (const instance of instances) {
-      if (instance.materials.some((material) => edited.includes(material)))
-        places.push({ ...boundsOf(instance), rate: EDITED_MATERIAL_RATE });
-    }
-    table.layOut(instances, atlasBudgetBytes);
-    return true;
+  #free(geometry: Geometry): void {
+    this.accelerator.removeMesh(geometry.mesh);
+    this.#attributes.remove(geometry.firstAttribute);
   }
 
-  readonly #tracedInstance = (instance: InstanceDescription): TracedInstance => ({
-    mesh: instance.geometry.mesh,
-    world_from_object: instance.world_from_object,
-    mask: (MASK_SEEN | (instance.castsShadows ? MASK_SHADOWS : 0)) << (instance.deforming ? DEFORMING_MASK_SHIFT : 0),
-    testedParts: this.#materials.testedParts(instance),
-    payload: [
-      this.#materials.recordIndex(instance, 0),
-      instance.geometry.firstAttribute,
-      packColor(...instance.tint, 1),
-      instance.deforming ? SURFACE_CHARACTER : 0,
-    ],
-  });
+  #updateInstances(
+    scene: WorldDescription,
+    eye: Vector,
+    settings: WorldSettings,
+  ): { relaid: boolean; cameAndWent: boolean } {
+    const { accelerator, instances, figures } = this;
+    instances.follow(scene.instances ?? []);
+    instances.culling.look(eye, settings);
+    const replaced = figures.follow((geometry, rate, hasNewMesh) => instances.followFigure(geometry, rate, hasNewMesh));
+    const relaid = this.#layOutMaterials(instances.sort(), settings.atlasMegabytes * 2 ** 20);
+    instances.place();
+    const culled = instances.culling.advance(instances.count);
+    if (replaced) accelerator.removeMesh(replaced);
+    for (const geometry of this.#removed.splice(0)) this.#free(geometry);
+    const arrived = accelerator.commit(this.origin, eye);
+    figures.pose(this.#attributes.texture, settings.timing);
+    if (accelerator.error && !this.#hasOverflowed) {
+      this.#hasOverflowed = true;
+      this.warn(new Error(`Some instances are drawn but not traced: ${accelerator.error.message}`));
+    }
+    return { relaid, cameAndWent: culled || arrived };
+  }
+
+  /** True if the records must be written again. */
+  #layOutMaterials(hasNewRun: boolean, atlasBudgetBytes: number): boolean {
+    const table = this.#materials;
+    const edited = table.edited();
+    if (!hasNewRun && !table.isStale(atlasBudgetBytes) && edited.length === 0) return false;
+    table.layOut(this.instances.examples, atlasBudgetBytes);
+    this.instances.followMaterials(new Set(edited), EDITED_MATERIAL_RATE);
+    return true;
+  }
 
   #expose({ lights, sky }: WorldDescription): void {
     const suns = lights.filter(({ kind }) => kind === 'directional').map(({ color }) => luminance(color));
@@ -244,7 +274,7 @@ export class World {
       lightCount: this.lightOrder.lights.length,
       sunCount: this.lightOrder.sunCount,
       keyLightCount: this.lightOrder.keyLightCount,
-      emitterCount: this.#emitters.records.length,
+      emitterCount: this.#emitters.count,
       maxAlphaTests: settings.alphaTests,
       fogColor: scaled(fog?.color ?? [0, 0, 0], preExposure),
       fog: fog ? [fog.near, fog.far, fog.density, 1] : [0, 1, 0, 0],

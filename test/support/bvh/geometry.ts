@@ -1,6 +1,6 @@
 // Seeded geometry and rays for the tracer's tests.
 import { IcosahedronGeometry, Matrix4, Quaternion, Vector3 } from 'three';
-import type { MeshSource } from '../accelerator.js';
+import type { MeshSource } from '../../../src/bvh/accelerator.js';
 
 export type Random = () => number;
 

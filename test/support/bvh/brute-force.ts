@@ -1,6 +1,6 @@
 // The truth that traversal is held to: every ray against every triangle, in 64-bit floats and in world space.
 import { Vector3 } from 'three';
-import { worldVertices, type TestRay } from './scenes.js';
+import { worldVertices, type TestRay } from './geometry.js';
 import type { TestHit, TestInstance } from './trace.js';
 
 interface WorldTriangle {

@@ -1,12 +1,12 @@
 // Runs the real shaders over rays, for the tracer's tests.
 import { Vector3, type Matrix4 } from 'three';
-import { linkKernels } from '../../../test/support/kernels.js';
-import { Graph } from '../../gpu/graph.js';
-import { readBuffer } from '../../gpu/readback.js';
-import { Words } from '../../gpu/struct.js';
-import type { Accelerator, MeshSource, TracedInstance, TracedMesh } from '../accelerator.js';
-import { HIT_DROPPED, HIT_MISS } from '../traverse.gen.js';
-import type { TestRay } from './scenes.js';
+import { linkKernels } from '../kernels.js';
+import { Graph } from '../../../src/gpu/graph.js';
+import { readBuffer } from '../../../src/gpu/readback.js';
+import { Words } from '../../../src/gpu/struct.js';
+import type { Accelerator, MeshSource, TracedMesh } from '../../../src/bvh/accelerator.js';
+import { HIT_DROPPED, HIT_MISS } from '../../../src/bvh/traverse.gen.js';
+import type { TestRay } from './geometry.js';
 
 export interface TestInstance {
   source: MeshSource;
@@ -90,6 +90,10 @@ fn traceRays(@builtin(global_invocation_id) id: vec3u) {
 }`;
 
 const kernels = linkKernels(SHADER);
+const slotsOf = new WeakMap<Accelerator, number[]>();
+
+/** Three axes and a translation. */
+export const axesOf = ({ elements }: Matrix4) => Float64Array.from(elements.filter((_, i) => i % 4 < 3));
 
 /** Adds the scene's meshes that are not yet in `meshes`, and sets its instances, each with its index as payload. */
 export async function loadScene(
@@ -99,14 +103,19 @@ export async function loadScene(
 ): Promise<Map<MeshSource, TracedMesh>> {
   for (const { source } of scene) if (!meshes.has(source)) meshes.set(source, accelerator.addMesh(source));
   await accelerator.settle();
-  const instances = scene.map(({ source, matrix, mask = 255, testedParts = 0 }, i): TracedInstance => ({
-    mesh: meshes.get(source)!,
-    world_from_object: matrix.elements,
-    mask,
-    testedParts,
-    payload: [i, 0xffffffff, 0x7fc00001, 1],
-  }));
-  accelerator.setInstances(instances, origin.toArray());
+  if (!slotsOf.has(accelerator)) slotsOf.set(accelerator, []);
+  const slots = slotsOf.get(accelerator);
+  for (const slot of slots.splice(scene.length)) accelerator.removeInstance(slot);
+  scene.forEach(({ source, matrix, mask = 255, testedParts = 0 }, i) => {
+    const [mesh, axes] = [meshes.get(source), axesOf(matrix)];
+    const style = { mask, testedParts, payload: [i, 0xffffffff, 0x7fc00001, 1] };
+    slots[i] ??= accelerator.addInstance(mesh, axes, style);
+    accelerator.restyleInstance(slots[i], mesh, style);
+    const hasMoved = axes.some((value, k) => !Object.is(value, accelerator.matrices[12 * slots[i] + k]));
+    if (hasMoved) accelerator.moveInstance(slots[i], axes);
+  });
+  accelerator.commit(origin.toArray());
+  await accelerator.settle();
   return meshes;
 }
 

@@ -1,0 +1,180 @@
+import { Group, InstancedBufferAttribute, InstancedMesh, Matrix4, Vector3, type Camera, type Mesh } from 'three/webgpu';
+
+/** The copies of one mesh in a sector. */
+export interface Scatter {
+  /** Gives its geometry, material, shadow flags and `userData`. It need not be in the scene. */
+  mesh: Mesh;
+  /** Sixteen numbers a copy, column-major, from the sector's corner of least x and z. */
+  matrices: Float32Array;
+  /** Three numbers a copy, which multiply the material's colour. */
+  colors?: Float32Array;
+}
+
+export interface SectorsOptions {
+  /** The side of a square sector. */
+  size: number;
+  /** A sector is loaded once any of it is this near to the camera, as seen from above. */
+  radius: number;
+  /** What the sector holds that starts at `x * size` and `z * size`. `signal` aborts if it is left before it is there. */
+  load: (x: number, z: number, signal: AbortSignal) => readonly Scatter[] | Promise<readonly Scatter[]>;
+}
+
+interface Sector {
+  x: number;
+  z: number;
+  group: Group;
+  loading: AbortController;
+  loaded: Promise<void>;
+}
+
+/** A sector stays until it is this many sides farther than where it was loaded. */
+const KEEPING_SIDES = 0.5;
+const MAX_LOADS_AT_ONCE = 4;
+/** Bounds the work of looking for the next sector. */
+const MAX_RADIUS_SIDES = 64;
+
+const eye = new Vector3();
+const local_from_world = new Matrix4();
+
+function instancesOf({ mesh, matrices, colors }: Scatter): InstancedMesh {
+  const count = matrices?.length / 16;
+  if (!mesh?.isMesh) throw new TypeError('a scatter needs a mesh');
+  if (!(matrices instanceof Float32Array && Number.isInteger(count))) {
+    throw new TypeError('matrices must be a Float32Array of sixteen numbers for each copy');
+  }
+  if (colors !== undefined && !(colors instanceof Float32Array && colors.length === 3 * count)) {
+    throw new TypeError('colors must be a Float32Array of three numbers for each copy');
+  }
+  const { name, castShadow, receiveShadow, userData, layers } = mesh;
+  return Object.assign(new InstancedMesh(mesh.geometry, mesh.material, 0), {
+    name,
+    castShadow,
+    receiveShadow,
+    userData,
+    layers,
+    count,
+    matrixAutoUpdate: false,
+    instanceMatrix: new InstancedBufferAttribute(matrices, 16),
+    instanceColor: colors ? new InstancedBufferAttribute(colors, 3) : null,
+  });
+}
+
+/**
+ * Scattered instances, such as trees and rocks, in squares that load and unload as the camera travels. Add it to a
+ * scene: three draws them, rays meet them, and `RTGI` keeps it up to date.
+ */
+export class Sectors extends Group {
+  override readonly type: string = 'Sectors';
+  readonly #options: SectorsOptions;
+  readonly #sectors = new Map<string, Sector>();
+  /** Loaded, and waiting for a frame of their own in which to join the scene. */
+  readonly #arrived: Sector[] = [];
+  #loads = 0;
+
+  constructor(options: SectorsOptions) {
+    super();
+    const { size, radius, load } = options;
+    if (!(size > 0 && size < Infinity)) throw new RangeError(`Sectors: size must be a number over 0, not ${size}`);
+    if (!(radius >= 0 && radius <= MAX_RADIUS_SIDES * size)) {
+      throw new RangeError(`Sectors: radius must be from 0 to ${MAX_RADIUS_SIDES} times size, not ${radius}`);
+    }
+    if (typeof load !== 'function') throw new TypeError('Sectors: load must be a function');
+    this.#options = { size, radius, load };
+    this.userData.rtgi = { scattered: true };
+  }
+
+  /** Takes one step toward what the camera needs: one sector goes, one starts to load, and one joins the scene. */
+  update(camera: Camera): void {
+    this.#look(camera);
+    const [left] = this.#departed();
+    if (left) this.#unload(left);
+    if (this.#loads < MAX_LOADS_AT_ONCE) this.#loadNearest();
+    if (this.#arrived.length > 0) this.#show(this.#arrived.shift()!);
+  }
+
+  /** Resolves when all that the camera needs where it now stands is in the scene. */
+  async fill(camera: Camera): Promise<void> {
+    camera.updateWorldMatrix(true, false);
+    this.updateWorldMatrix(true, false);
+    this.#look(camera);
+    for (const sector of this.#departed()) this.#unload(sector);
+    while (this.#loadNearest()) this.#look(camera);
+    await Promise.all(Array.from(this.#sectors.values(), ({ loaded }) => loaded));
+    for (const sector of this.#arrived.splice(0)) this.#show(sector);
+  }
+
+  /** Unloads every sector. Geometries and materials stay yours. */
+  override dispose(): void {
+    for (const sector of this.#sectors.values()) this.#unload(sector);
+    super.dispose();
+  }
+
+  #look(camera: Camera): void {
+    eye.setFromMatrixPosition(camera.matrixWorld).applyMatrix4(local_from_world.copy(this.matrixWorld).invert());
+    eye.divideScalar(this.#options.size);
+  }
+
+  /** In sides. */
+  #distance(x: number, z: number): number {
+    return Math.sqrt(Math.max(0, x - eye.x, eye.x - x - 1) ** 2 + Math.max(0, z - eye.z, eye.z - z - 1) ** 2);
+  }
+
+  #departed(): Sector[] {
+    const reach = this.#options.radius / this.#options.size + KEEPING_SIDES;
+    return [...this.#sectors.values()].filter(({ x, z }) => this.#distance(x, z) > reach);
+  }
+
+  /** False if none is missing. */
+  #loadNearest(): boolean {
+    const reach = this.#options.radius / this.#options.size;
+    if (!(Math.abs(eye.x) + Math.abs(eye.z) < 2 ** 31)) return false;
+    let nearest: [number, number] | undefined;
+    let least = reach;
+    for (let z = Math.floor(eye.z - reach); z <= eye.z + reach; z++) {
+      for (let x = Math.floor(eye.x - reach); x <= eye.x + reach; x++) {
+        const distance = this.#distance(x, z);
+        if (distance > least || this.#sectors.has(`${x} ${z}`)) continue;
+        nearest = [x, z];
+        least = distance;
+      }
+    }
+    if (nearest) this.#load(...nearest);
+    return nearest !== undefined;
+  }
+
+  #load(x: number, z: number): void {
+    const { size, load } = this.#options;
+    const group = new Group();
+    const loading = new AbortController();
+    group.position.set(x * size, 0, z * size);
+    group.userData.rtgi = { static: true };
+    const fetchScatters = async (): Promise<void> => {
+      const scatters = await load(x, z, loading.signal);
+      if (loading.signal.aborted) return;
+      for (const instances of scatters.map(instancesOf)) if (instances.count > 0) group.add(instances);
+      this.#arrived.push(sector);
+    };
+    this.#loads++;
+    const loaded = fetchScatters()
+      .catch((cause: unknown) => {
+        const why = cause instanceof Error ? cause.message : String(cause);
+        if (!loading.signal.aborted) console.warn(`three-rtgi: the sector at ${x}, ${z} stays empty: ${why}`);
+      })
+      .finally(() => this.#loads--);
+    const sector: Sector = { x, z, group, loading, loaded };
+    this.#sectors.set(`${x} ${z}`, sector);
+  }
+
+  #show({ group }: Sector): void {
+    this.add(group);
+    group.updateMatrixWorld(true);
+  }
+
+  #unload(sector: Sector): void {
+    const waiting = this.#arrived.indexOf(sector);
+    if (waiting >= 0) this.#arrived.splice(waiting, 1);
+    this.#sectors.delete(`${sector.x} ${sector.z}`);
+    sector.loading.abort();
+    for (const instances of sector.group.removeFromParent().children) (instances as InstancedMesh).dispose();
+  }
+}
