@@ -105,8 +105,8 @@ export class Lighting {
   /** The last frame's. */
   async stats(): Promise<{ passes: PassTime[]; rays: RayCounts | undefined }> {
     const counts = this.#rayTotals && readRayCounts(this.#graph.device, this.#rayTotals);
-    const [passes, rays] = await Promise.all([this.#graph.times(), counts]);
-    return { passes, rays };
+    const [posing, passes, rays] = await Promise.all([this.world.figures.times(), this.#graph.times(), counts]);
+    return { passes: [...posing, ...passes], rays };
   }
 
   reset(): void {

@@ -4,3 +4,4 @@ export type { ObjectSettings } from './three/object-settings.js';
 export type { GBufferNodes } from './three/gbuffer-nodes.js';
 export { Terrain, type TerrainOptions } from './three/terrain.js';
 export { RTGI, type RTGIEventMap, type RTGIOptions, type RTGIStats } from './three/rtgi.js';
+export { Sectors, type Scatter, type SectorsOptions } from './three/sectors.js';

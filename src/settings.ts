@@ -73,6 +73,10 @@ export interface Settings {
   alphaTests: number;
   /** GPU memory for the textures that rays see. */
   atlasMegabytes: number;
+  /** The most instances that are traced. Past it, those that look smallest from the camera are left out. */
+  instanceBudget: number;
+  /** Instances farther than this from the camera are not traced. */
+  traceRadius: number;
 }
 
 const BALANCED: Settings = {
@@ -110,6 +114,8 @@ const BALANCED: Settings = {
   sunMap: false,
   alphaTests: 32,
   atlasMegabytes: 40,
+  instanceBudget: 150_000,
+  traceRadius: Infinity,
 };
 
 const PRESETS: Record<Quality, Partial<Settings>> = {
@@ -125,6 +131,7 @@ const PRESETS: Record<Quality, Partial<Settings>> = {
     screenTrace: false,
     alphaTests: 12,
     atlasMegabytes: 16,
+    instanceBudget: 50_000,
   },
   balanced: {},
   high: {
@@ -134,6 +141,7 @@ const PRESETS: Record<Quality, Partial<Settings>> = {
     reflectionBudget: 1,
     reflectionBounces: 3,
     atlasMegabytes: 160,
+    instanceBudget: 400_000,
   },
 };
 
@@ -194,6 +202,8 @@ const RULES: Record<keyof Settings, Rule> = {
   sunMap: flag,
   alphaTests: integer(0, 1024),
   atlasMegabytes: number(1, 2048),
+  instanceBudget: integer(1, 500_000),
+  traceRadius: number(0, Infinity),
 };
 
 /** `chosen` over its preset. An option that is `undefined` counts as not given. Throws on one that is wrong. */

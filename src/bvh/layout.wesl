@@ -23,8 +23,8 @@ const POINTER_NONE = 0u; // @host
 
 // The stack has an entry for each level, so these bounds rule out overflow. Deeper trees cost memory for every ray;
 // shallower ones force the builder into median splits.
-const MESH_LEVELS = 20u; // @host
-const TOP_LEVELS = 12u; // @host
+const MESH_LEVELS = 17u; // @host
+const TOP_LEVELS = 15u; // @host
 
 // Three rows of a triangle, each with one coordinate of all three vertices and one word of data.
 struct TriangleRows {

@@ -1,11 +1,11 @@
 // What the host rasterised. `geometry` and `color` are packed as the surface module has it; the sky's depth is 0.
 import package::screen::view::{pixelCenter, pixelWidthAt, positionAt, toEyeAt, view};
-import package::shading::surface::{Surface, depthOf, faceNormalOf, smoothNormalOf, unpackSurface};
+import package::shading::surface::{SURFACE_LOOSE, Surface, depthOf, faceNormalOf, flagsOf, smoothNormalOf, unpackSurface};
 
 var gbufferGeometry: texture_2d<u32>;
 var gbufferColor: texture_2d<u32>;
 // How far the point moved since the last frame in normalised device coordinates, how much deeper it was,
-// and its opacity.
+// and for a loose surface how far the traced one may be from it, over its depth.
 var gbufferMotion: texture_2d<f32>;
 
 // The raster snaps vertices to 1/256 of a pixel, so its surfaces lie well within this many pixels of the traced ones.
@@ -27,7 +27,11 @@ fn rayOriginAt(pixel: vec2i, geometry: vec4u) -> vec3f {
   let faceNormal = faceNormalOf(geometry);
   let slack = RASTER_SLACK_PIXELS * pixelWidthAt(depth) + view.rasterError;
   let bend = min(length(cross(faceNormal, smoothNormalOf(geometry))), 0.25);
-  return positionAt(pixel, depth) + slack * toEyeAt(pixel) + (slack + TERMINATOR_LIFT * depth * bend * bend) * faceNormal;
+  var lift = TERMINATOR_LIFT * bend * bend;
+  if ((flagsOf(geometry) & SURFACE_LOOSE) != 0u) {
+    lift += textureLoad(gbufferMotion, pixel, 0).w;
+  }
+  return positionAt(pixel, depth) + slack * toEyeAt(pixel) + (slack + lift * depth) * faceNormal;
 }
 
 // Where the pixel's point was in the last frame: pixel coordinates and depth.

@@ -2,7 +2,7 @@ import { Vector3 } from 'three';
 import { expect, test } from 'vitest';
 import { shaderFunction } from '../../test/support/evaluate.js';
 import { largestDifference } from '../../test/support/images.js';
-import { randomDirection, seededRandom } from '../bvh/.testing/scenes.js';
+import { randomDirection, seededRandom } from '../../test/support/bvh/geometry.js';
 
 const IMPORTS = `
   import package::shading::math::safeRadiance;

@@ -15,6 +15,8 @@ const SURFACE_UNLIT = 4u; // @host
 const SURFACE_UNTRACED = 8u; // @host
 // No light casts a shadow on it.
 const SURFACE_UNSHADOWED = 16u; // @host
+// The traced surface is not quite the drawn one. The motion texture's last channel says how far off it may be.
+const SURFACE_LOOSE = 128u; // @host
 
 struct Surface {
   // With the normal map. All three normals face the viewer.

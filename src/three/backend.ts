@@ -31,3 +31,9 @@ export function batchInstancesOf(mesh: BatchedMesh): readonly BatchInstance[] {
 export function hasListeners(dispatcher: object, type: string): boolean {
   return Boolean((dispatcher as { _listeners?: Record<string, unknown[] | undefined> })._listeners?.[type]?.length);
 }
+
+/** Rises when an instance's matrix or colour is set. */
+export function batchVersionOf(mesh: BatchedMesh): number {
+  const own = mesh as unknown as { _matricesTexture: Texture; _colorsTexture: Texture | null };
+  return own._matricesTexture.version + 2 ** 26 * (own._colorsTexture?.version ?? 0);
+}

@@ -2,9 +2,9 @@ import { Box3, Color, MathUtils, Matrix4, Vector3 } from 'three/webgpu';
 import type { HemisphereLight, Light, Object3D, RectAreaLight, SpotLight } from 'three/webgpu';
 import type { LightDescription, SkyDescription, Vector } from '../world/description.js';
 import { placementsOf } from './followers.js';
-import { rgbOf, takesLight, type AnyMaterial } from './materials.js';
+import { rgbOf } from './materials.js';
 import type { InheritedSettings } from './object-settings.js';
-import { materialsOf, type Survey } from './survey.js';
+import type { Survey } from './survey.js';
 
 const ZERO: Vector = [0, 0, 0];
 /** A light that is farther from a mesh's centre than this share of its size is beside it, not its bulb. */
@@ -23,21 +23,15 @@ function kindOf(light: Light): LightDescription['kind'] | undefined {
   return 'isRectAreaLight' in light ? 'rect' : undefined;
 }
 
-function glows(material: AnyMaterial): boolean {
-  return !takesLight(material) || rgbOf(material.emissive, material.emissiveIntensity).some((value) => value > 0);
-}
-
 interface Bulb {
   center: Vector3;
   size: Vector3;
 }
 
 /** The meshes that may hold a light: small ones that glow, or that hang from a light or carry one. */
-function findBulbs({ traced }: Survey, sceneSize: number): Bulb[] {
-  const isLight = (object: Object3D | null): boolean => object !== null && 'isLight' in object;
+function findBulbs({ lamps }: Survey, sceneSize: number): Bulb[] {
   const box = new Box3();
-  return [...traced.keys()]
-    .filter((mesh) => materialsOf(mesh).some(glows) || isLight(mesh.parent) || mesh.children.some(isLight))
+  return [...lamps]
     .filter(({ count }) => count <= MAX_BULB_INSTANCES)
     .flatMap((mesh) => {
       if (!mesh.geometry.boundingBox) mesh.geometry.computeBoundingBox();

@@ -7,7 +7,7 @@ import { openStudio } from '../../test/support/studio.js';
 import { Graph } from '../gpu/graph.js';
 import { Capture } from '../node/capture.js';
 import { campfire, puffAlpha, relativeError, sortedBlend } from '../../test/support/campfire.js';
-import { surveyScene } from './survey.js';
+import { Surveyor } from './survey.js';
 
 const SIDE = 48;
 const { renderer, light } = await openStudio(SIDE);
@@ -189,7 +189,7 @@ test('instanced billboards are not among the triangles, which alone cast shadows
   always.userData.rtgi = { trace: 'always' };
   lit.material = new THREE.MeshStandardMaterial({ transparent: true });
   solid.geometry = new THREE.BoxGeometry();
-  const { traced, particles } = surveyScene(sceneOf(auto, always, lit, solid), mirrorCamera());
+  const { traced, particles } = new Surveyor().update(sceneOf(auto, always, lit, solid), mirrorCamera());
   expect(particles.map(({ id }) => id)).toEqual([auto.id]);
   expect([...traced.keys()].map(({ id }) => id)).toEqual([always.id, lit.id, solid.id]);
 });

@@ -50,6 +50,7 @@ import type { GBuffer } from '../screen/screen.js';
 import {
   code,
   SURFACE_CHARACTER,
+  SURFACE_LOOSE,
   SURFACE_UNLIT,
   SURFACE_UNSHADOWED,
   SURFACE_UNTRACED,
@@ -83,7 +84,7 @@ function flagsOf(material: Material, object: Object3D | null): number {
   return material.alphaTest > 0 ? SURFACE_VEGETATION : 0;
 }
 
-function makeOutputs(objectFlags: Node<'float'>, preExposure: Node<'float'>): MRTNode {
+function makeOutputs(objectFlags: Node<'float'>, tolerance: Node<'float'>, preExposure: Node<'float'>): MRTNode {
   const includes = [wgsl(code.join('\n'))];
   const geometryTexel = wgslFn(
     `fn geometryTexel(depth: f32, normal: vec3f, smoothNormal: vec3f, faceNormal: vec3f, finish: vec4f) -> vec4u {
@@ -116,7 +117,11 @@ function makeOutputs(objectFlags: Node<'float'>, preExposure: Node<'float'>): MR
       emissive.mul(preExposure),
     );
   });
-  return mrt({ velocity: vec4(velocity, velocityViewZ, diffuseColor.a), geometry: geometry(), color: color() });
+  return mrt({
+    velocity: vec4(velocity, velocityViewZ, tolerance.div(positionView.z.abs()).min(1000)),
+    geometry: geometry(),
+    color: color(),
+  });
 }
 
 /** Rasterises a G-buffer with the scene's own materials: of the opaque surfaces, or of the nearest see-through ones. */
@@ -144,7 +149,8 @@ export class PrePass {
     Object.assign(geometry, { name: 'geometry', format: RGBAIntegerFormat, type: UnsignedIntType });
     Object.assign(color, { name: 'color', format: RGIntegerFormat, type: UnsignedIntType });
     const objectFlags = uniform(0).onObjectUpdate(({ object }) => this.#objectFlags(object!));
-    this.#outputs = makeOutputs(objectFlags, this.#preExposure);
+    const tolerance = uniform(0).onObjectUpdate(({ object }) => this.#survey!.tolerances.get(object!) ?? 0);
+    this.#outputs = makeOutputs(objectFlags, tolerance, this.#preExposure);
   }
 
   get geometryTexture(): Texture {
@@ -190,8 +196,9 @@ export class PrePass {
   }
 
   #objectFlags(object: Object3D): number {
-    const { untraced, unshadowed } = this.#survey!;
-    return (untraced.has(object) ? SURFACE_UNTRACED : 0) | (unshadowed.has(object) ? SURFACE_UNSHADOWED : 0);
+    const { untraced, unshadowed, tolerances } = this.#survey!;
+    const loose = tolerances.has(object) ? SURFACE_LOOSE : 0;
+    return loose | (untraced.has(object) ? SURFACE_UNTRACED : 0) | (unshadowed.has(object) ? SURFACE_UNSHADOWED : 0);
   }
 
   #belongs(object: Object3D, material: Material): boolean {

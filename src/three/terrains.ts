@@ -4,7 +4,7 @@ import { TracedField } from '../land/traced-field.js';
 import type { GeometrySource } from '../world/geometry.js';
 import { shapeSource, sphereAround } from '../world/shape-source.js';
 import type { World } from '../world/world.js';
-import type { TracedMeshes } from './survey.js';
+import type { Surveyor } from './survey.js';
 import { fieldOf, type Terrain } from './terrain.js';
 
 /** A patch at another level of detail is nearly the same surface. */
@@ -30,16 +30,17 @@ export class Terrains {
     this.#world = world;
   }
 
-  /** Moves each terrain's patches after the camera, and puts a stand-in in its place in `traced`. */
-  update(terrains: readonly Terrain[], traced: TracedMeshes, camera: Camera): void {
-    for (const [terrain, { field }] of this.#followed) {
-      if (traced.has(terrain)) continue;
+  /** Moves each terrain's patches after the camera, and has a stand-in traced in its place. */
+  update(surveyor: Surveyor, camera: Camera): void {
+    const { terrains } = surveyor.survey;
+    for (const [terrain, { field, standIn }] of this.#followed) {
+      if (terrains.get(terrain)) continue;
+      surveyor.trace(standIn, undefined);
       field.dispose();
       this.#followed.delete(terrain);
     }
-    for (const terrain of terrains) {
+    for (const [terrain, settings] of terrains) {
       if (terrain.autoUpdate) terrain.update(camera);
-      const settings = traced.get(terrain);
       if (!settings) continue;
       const { field, standIn } = getOrCreate(this.#followed, terrain, () => this.#follow(terrain));
       for (const box of field.update()) {
@@ -48,8 +49,7 @@ export class Terrains {
         this.#world.disturb({ center: place.center.toArray(), radius: place.radius, rate: PATCH_CHANGE_RATE });
       }
       standIn.material = terrain.material;
-      traced.delete(terrain);
-      traced.set(standIn, settings);
+      surveyor.trace(standIn, settings);
     }
   }
 

@@ -11,6 +11,8 @@ type Run = readonly MaterialDescription[];
 export class MaterialTable implements EmitterMaterials {
   readonly records: MaterialRecords;
   #runs = new Map<Run, { first: number; testedParts: number }>();
+  /** The run that each record belongs to. */
+  #places: (Run | undefined)[] = [];
   #versions = new Map<MaterialDescription, number>();
   #brightness = new Map<MaterialDescription, number>();
   #guests: readonly MaterialDescription[] = [];
@@ -39,16 +41,23 @@ export class MaterialTable implements EmitterMaterials {
   }
 
   layOut(instances: readonly InstanceDescription[], atlasBudgetBytes: number): void {
+    const old = this.#runs;
+    const runs = new Set(instances.map(({ materials }) => materials));
+    // A run keeps its place, so that its instances need not be written again. A new one takes the first gap.
+    const places = (this.#places = this.#places.map((run) => (run && runs.has(run) ? run : undefined)));
     this.#runs = new Map();
     this.#versions = new Map();
-    let first = 0;
-    for (const { materials } of instances) {
-      if (this.#runs.has(materials)) continue;
-      const testedParts = materials.reduce((bits, m, part) => bits | (Number(letsLightThrough(m)) << (part & 31)), 0);
-      this.#runs.set(materials, { first, testedParts: testedParts >>> 0 });
-      first += materials.length;
-      for (const material of materials) this.#versions.set(material, material.version);
+    let gap = 0;
+    for (const run of runs) {
+      if (!old.has(run)) {
+        while (places.slice(gap, gap + run.length).some(Boolean)) gap++;
+        for (let part = 0; part < run.length; part++) places[gap + part] = run;
+      }
+      const testedParts = run.reduce((bits, m, part) => bits | (Number(letsLightThrough(m)) << (part & 31)), 0);
+      this.#runs.set(run, { first: old.get(run)?.first ?? gap, testedParts: testedParts >>> 0 });
+      for (const material of run) this.#versions.set(material, material.version);
     }
+    places.length = places.findLastIndex(Boolean) + 1;
     this.#averagesVersion = this.records.averages.version;
     this.#atlasBudgetBytes = atlasBudgetBytes;
     const materials = [...this.#versions.keys()];
@@ -80,7 +89,7 @@ export class MaterialTable implements EmitterMaterials {
   }
 
   pack(emitterDensities: ReadonlyMap<MaterialDescription, number>): Uint32Array<ArrayBuffer> {
-    const all = [...this.#runs.keys()].flat();
+    const all = this.#places.map((run, i) => (run ? run[i - this.#runs.get(run)!.first] : this.#places.at(-1)![0]));
     return packStructs(
       Material,
       all.map((material) => this.records.record(material, emitterDensities.get(material) ?? 0)),

@@ -1,7 +1,7 @@
 // Rays through the camera's own pixels must find what three rasterises.
 import * as THREE from 'three/webgpu';
 import { describe, expect, test } from 'vitest';
-import { randomPoint, randomRotation, seededRandom } from '../../src/bvh/.testing/scenes.js';
+import { randomPoint, randomRotation, seededRandom } from '../support/bvh/geometry.js';
 import { box, cameraAt, glowing, matte, placed, sceneOf, textureOf } from '../support/scenes.js';
 import { openStudio } from '../support/studio.js';
 import { expectAgreement, shareDiffering, viewOnceBuilt } from '../support/traced-views.js';
@@ -369,6 +369,8 @@ test.each([1, 2, 3])('after random edits with seed %d, the world is that of a fr
     pick(edits)();
     if (random() < 0.5) await shot.frames(1);
   }
+  // Of two surfaces in the very same place, either may be hit.
+  for (const [i, mesh] of meshes.entries()) if (shared.includes(mesh.geometry)) mesh.scale.setScalar(1 + i / 200);
   await expectAgreement(shot);
   const fresh = await show(scene);
   for (const name of ['traced-albedo', 'traced-normal', 'traced-emission'])
