@@ -9,6 +9,7 @@ import package::shading::brdf::{ggxAlpha, ggxDistribution};
 import package::shading::math::{TINY, luminance};
 import package::shading::random::evenRandom2;
 import package::shading::surface::{flagsOf, roughnessOf, smoothNormalOf, takesLight};
+import package::world::light_index::{NO_LAMP, nextLamp, walkLamps};
 import package::world::lights::{Pick, offer, sampleLight};
 import package::world::world::world;
 
@@ -29,7 +30,8 @@ fn pickLamps(origin: vec3f, normal: vec3f, toEye: vec3f, alpha: f32, choice: vec
   var first = Pick(0.0, 0.5 * choice.x, 0.0);
   var second = Pick(0.0, 0.5 * choice.x + 0.5, 0.0);
   var highlight = Pick(0.0, choice.y, 0.0);
-  for (var i = world.keyLightCount; i < world.lightCount; i++) {
+  var walk = walkLamps(origin, world.keyLightCount);
+  for (var i = nextLamp(&walk); i != NO_LAMP; i = nextLamp(&walk)) {
     let sample = sampleLight(i, origin, u);
     let arriving = sample.irradiance * saturate(dot(sample.direction, normal));
     let weight = luminance(arriving);

@@ -1,6 +1,7 @@
-import { Color, DirectionalLight, FogExp2, Group, MathUtils, Vector3 } from 'three/webgpu';
+import { Color, DataTexture, DirectionalLight, FogExp2, Group, MathUtils, RedFormat, Vector3 } from 'three/webgpu';
+import { CloudShadow } from '../index.js';
 import { fractal, hash, ramp } from './noise.js';
-import { Sky } from './sky.js';
+import { CLOUDS, Sky } from './sky.js';
 import { dataTexture } from './textures.js';
 
 const LATITUDE = MathUtils.degToRad(56);
@@ -8,6 +9,8 @@ const DECLINATION = MathUtils.degToRad(6);
 /** In metres a second, along x and z. */
 const WIND = [9, 3];
 const PATTERN_SIZE = 512;
+/** The share of the sun's light that the thickest cloud stops. */
+const CLOUD_OPACITY = 0.9;
 /** The sky's colours by the sine of the sun's height. Night is far brighter than it is, so that one exposure serves. */
 const PALETTE = [
   { up: -0.26, zenith: [0.005, 0.01, 0.03], horizon: [0.016, 0.028, 0.06], glow: [0, 0, 0], sun: [0, 0, 0] },
@@ -44,9 +47,22 @@ export interface Weather {
 export function makeWeather(): Weather {
   const star = (u: number, v: number): number =>
     ramp(0.9985, 1, hash(Math.floor(u * PATTERN_SIZE), Math.floor(v * PATTERN_SIZE)));
-  const sky = new Sky(dataTexture(PATTERN_SIZE, (u, v) => [cloudPattern(u, v), star(u, v), 0]));
+  const pattern = dataTexture(PATTERN_SIZE, (u, v) => [cloudPattern(u, v), star(u, v), 0]);
+  const sky = new Sky(pattern);
+  const shade = new DataTexture(new Uint8Array(PATTERN_SIZE ** 2), PATTERN_SIZE, PATTERN_SIZE, RedFormat);
+  const shadows = new CloudShadow(shade, CLOUDS.period);
   const light = Object.assign(new DirectionalLight(), { name: 'sun and moon' });
   const fog = new FogExp2(0);
+
+  function cover(threshold: number): void {
+    if (threshold === sky.cloudThreshold.value) return;
+    sky.cloudThreshold.value = threshold;
+    const [depths, shares] = [pattern.image.data!, shade.image.data!];
+    for (let i = 0; i < shares.length; i++) {
+      shares[i] = 255 * (1 - CLOUD_OPACITY * ramp(0, CLOUDS.softness, depths[4 * i] / 255 - threshold));
+    }
+    shade.needsUpdate = true;
+  }
 
   function pass(seconds: number, hour: number, cloudiness: number): number {
     const toSun = towardSun(hour);
@@ -64,11 +80,12 @@ export function makeWeather(): Weather {
     sky.toLight.value.copy(light.position);
     sky.light.value.copy(light.color);
     sky.starlight.value = 0.9 * ramp(-0.08, -0.25, toSun.y);
-    sky.cloudThreshold.value = 0.9 - 0.62 * Math.sqrt(cloudiness) - 0.25 * overcast;
-    sky.drift.value.set(WIND[0] * seconds, WIND[1] * seconds);
+    cover(0.9 - 0.62 * Math.sqrt(cloudiness) - 0.25 * overcast);
+    shadows.position.set(WIND[0] * seconds, CLOUDS.height, WIND[1] * seconds);
+    sky.drift.value.set(shadows.position.x, shadows.position.z);
     fog.color.lerpColors(sky.horizon.value, sky.zenith.value, 0.42);
     fog.density = 0.00032 + 0.0005 * overcast;
     return ramp(0.1, -0.03, toSun.y);
   }
-  return { weather: new Group().add(sky, light), fog, pass };
+  return { weather: new Group().add(sky, light, shadows), fog, pass };
 }

@@ -1,4 +1,16 @@
-import { cubeTexture, equirectDirection, equirectUV, float, screenUV, texture, uniform, vec2, vec4 } from 'three/tsl';
+import {
+  cubeTexture,
+  equirectDirection,
+  equirectUV,
+  float,
+  floatBitsToUint,
+  screenUV,
+  texture,
+  uniform,
+  vec2,
+  vec3,
+  vec4,
+} from 'three/tsl';
 import {
   CubeCamera,
   CubeRenderTarget,
@@ -12,30 +24,38 @@ import {
   Scene,
   Vector3,
 } from 'three/webgpu';
-import type { CubeTexture, Node, Texture, WebGPURenderer } from 'three/webgpu';
+import type { CubeTexture, Node, PerspectiveCamera, Texture, WebGPURenderer } from 'three/webgpu';
+import { getOrCreate } from '../gpu/maps.js';
 import type { SourceTexture } from '../materials/description.js';
 import type { SkyDescription } from '../world/description.js';
 import { gpuTextureOf } from './backend.js';
+import { ShaderInputs } from './shader-inputs.js';
 import { Signature } from './signature.js';
 import { materialsOf, worldBox, type Survey } from './survey.js';
 
 const MAP_WIDTH = 1024;
 const DOME_FACE_SIZE = 256;
+/** A sky that changes in every frame is drawn once in this many, and one that only time moves once in that many. */
+const CHANGING_INTERVAL = 8;
+const DRIFTING_INTERVAL = 32;
+const MAX_RADIANCE = 65000;
+const INFINITY_BITS = 0x7f800000;
+
+/** Capped, and 0 if it is negative or NaN. It tests the bits, since a compiler may assume that no float is NaN. */
+const finite = (value: Node<'float'>): Node<'float'> =>
+  (floatBitsToUint(value) as unknown as Node<'uint'>)
+    .greaterThan(INFINITY_BITS)
+    .select(float(0), value.min(MAX_RADIANCE));
 
 interface Uniform {
-  isUniformNode: true;
   value: number | object;
 }
 
-/** What decides a dome's look, as far as can be told from outside its shader. */
+/** What decides a dome's look, besides its shader's uniforms. */
 function signDome(signature: Signature, dome: Mesh): void {
   signature.add(dome).addAll(dome.quaternion.toArray());
   for (const { id, version, color, map } of materialsOf(dome))
     signature.addAll([id, version, color?.getHex(), map, map?.version]);
-  for (const field of Object.values(dome) as (Partial<Uniform> | null)[]) {
-    if (field?.isUniformNode)
-      signature.addAll(typeof field.value === 'object' ? Object.values(field.value) : [field.value]);
-  }
 }
 
 /** Draws whatever the scene has for a sky into one equirectangular map, whenever that changes. */
@@ -43,9 +63,17 @@ export class Environment {
   readonly #renderer: WebGPURenderer;
   readonly #map = new RenderTarget(MAP_WIDTH, MAP_WIDTH / 2, { type: HalfFloatType, depthBuffer: false });
   readonly #domeCube = new CubeRenderTarget(DOME_FACE_SIZE, { type: HalfFloatType });
+  readonly #domeCamera = new CubeCamera(1, 2, this.#domeCube);
+  readonly #domeScene = new Scene();
+  readonly #domeCopies = new WeakMap<Mesh, Mesh>();
   readonly #material = new NodeMaterial();
+  readonly #quad = new QuadMesh(this.#material);
   readonly #sky_from_world = uniform(new Matrix4());
   readonly #signature = new Signature();
+  readonly #inputs = new ShaderInputs();
+  #framesSinceDrawn = 0;
+  #wasChanging = false;
+  #isStale = false;
   #drawn: Node | Texture | undefined;
   #source: SourceTexture | undefined;
 
@@ -54,7 +82,7 @@ export class Environment {
   }
 
   /** The scene's environment comes first, then sky domes, then a material's own map: each is the same sky. */
-  update(scene: Scene, survey: Survey): Pick<SkyDescription, 'environment' | 'environmentIntensity'> {
+  update(scene: Scene, survey: Survey): Pick<SkyDescription, 'environment' | 'environmentIntensity' | 'drifts'> {
     const own = scene.environmentNode ?? scene.environment;
     const domes = own ? [] : survey.skyDomes;
     const sky = own ?? (domes.length > 0 ? this.#domeCube.texture : survey.envMap);
@@ -69,17 +97,26 @@ export class Environment {
       .add((sky as Partial<Texture>).pmremVersion)
       .addAll(this.#sky_from_world.value.elements);
     for (const dome of domes) signDome(this.#signature, dome);
-    if (this.#signature.changed()) {
+    const isNew = this.#signature.changed();
+    const isChanging = this.#inputs.changed();
+    this.#isStale ||= isChanging;
+    this.#framesSinceDrawn++;
+    const isDue =
+      isNew || (this.#isStale && (!(isChanging && this.#wasChanging) || this.#framesSinceDrawn >= CHANGING_INTERVAL));
+    const drifts = !isDue && this.#inputs.readsTime && this.#framesSinceDrawn >= DRIFTING_INTERVAL;
+    this.#wasChanging = isChanging;
+    if (isDue || drifts) {
       const state = RendererUtils.resetRendererState(this.#renderer, {} as RendererUtils.RendererState);
-      if (domes.length > 0)
-        this.#drawDomes(
-          domes,
-          [...survey.lights.keys()].some((light) => 'isDirectionalLight' in light || 'isSunLight' in light),
-        );
-      this.#drawMap(sky);
+      const hasSun = [...survey.lights.keys()].some((light) => 'isDirectionalLight' in light || 'isSunLight' in light);
+      this.#inputs.watch(this.#renderer, () => {
+        if (domes.length > 0) this.#drawDomes(domes, hasSun);
+        this.#drawMap(sky);
+      });
       RendererUtils.restoreRendererState(this.#renderer, state);
+      this.#framesSinceDrawn = 0;
+      this.#isStale = false;
     }
-    return { environment: this.#source, environmentIntensity: own ? scene.environmentIntensity : 1 };
+    return { environment: this.#source, environmentIntensity: own ? scene.environmentIntensity : 1, drifts };
   }
 
   dispose(): void {
@@ -89,21 +126,30 @@ export class Environment {
   }
 
   #drawDomes(domes: readonly Mesh[], hasSun: boolean): void {
-    const scene = new Scene();
+    const scene = this.#domeScene.clear();
     const box = worldBox(domes[0]);
     const size = box.getSize(new Vector3()).length();
-    const camera = new CubeCamera(size / 1000, size * 10, this.#domeCube);
+    const camera = this.#domeCamera;
+    for (const face of camera.children as PerspectiveCamera[]) {
+      Object.assign(face, { near: size / 1000, far: size * 10 }).updateProjectionMatrix();
+    }
     box.getCenter(camera.position);
     for (const dome of domes) {
-      const copy = new Mesh(dome.geometry, dome.material);
+      const { geometry, material } = dome;
+      const copy = Object.assign(
+        getOrCreate(this.#domeCopies, dome, () => new Mesh()),
+        { geometry, material },
+      );
       copy.matrixAutoUpdate = copy.frustumCulled = false;
       copy.matrix.copy(dome.matrixWorld);
+      copy.matrixWorldNeedsUpdate = true;
       scene.add(copy);
     }
     // A light object already gives the sun's light, which must not count twice.
     const discs = hasSun ? domes.flatMap((dome) => (dome as { showSunDisc?: Uniform }).showSunDisc ?? []) : [];
     const shown = discs.map(({ value }) => value);
     for (const disc of discs) disc.value = 0;
+    camera.updateMatrixWorld();
     camera.update(this.#renderer, scene);
     discs.forEach((disc, i) => (disc.value = shown[i]));
   }
@@ -119,12 +165,13 @@ export class Environment {
         radiance = (sky as Node<'vec4'>).context({ getUV: () => direction, getTextureLevel: () => level });
       else if ('isCubeTexture' in sky) radiance = cubeTexture(sky as CubeTexture, direction, level);
       else radiance = texture(sky, equirectUV(direction), level);
-      this.#material.fragmentNode = vec4((radiance as Node<'vec4'>).rgb.min(65000), 1);
+      const { r, g, b } = vec3((radiance as Node<'vec4'>).rgb).toVar();
+      this.#material.fragmentNode = vec4(finite(r), finite(g), finite(b), 1);
       this.#material.needsUpdate = true;
       this.#drawn = sky;
     }
     this.#renderer.setRenderTarget(this.#map);
-    new QuadMesh(this.#material).render(this.#renderer);
+    this.#quad.render(this.#renderer);
     this.#source = { texture: gpuTextureOf(this.#renderer, this.#map.texture)!, version: 0 };
   }
 }

@@ -1,18 +1,37 @@
-import { Box3, Color, MathUtils, Matrix4, Vector3 } from 'three/webgpu';
-import type { HemisphereLight, Light, Object3D, RectAreaLight, SpotLight } from 'three/webgpu';
+import { Color, MathUtils, Matrix4, Vector3 } from 'three/webgpu';
+import type {
+  Camera,
+  HemisphereLight,
+  Light,
+  LightsNode,
+  Object3D,
+  RectAreaLight,
+  SpotLight,
+  Texture,
+  WebGPURenderer,
+} from 'three/webgpu';
+import { getOrCreate } from '../gpu/maps.js';
+import type { SourceTexture } from '../materials/description.js';
 import type { LightDescription, SkyDescription, Vector } from '../world/description.js';
-import { placementsOf } from './followers.js';
+import type { BeamDescription, CloudDescription } from '../world/light-description.js';
+import { gpuTextureOf } from './backend.js';
+import { Bulbs } from './bulbs.js';
+import type { CloudShadow } from './cloud-shadow.js';
 import { rgbOf } from './materials.js';
 import type { InheritedSettings } from './object-settings.js';
+import { mappedReachOf } from './shadow-maps.js';
+import { Signature } from './signature.js';
 import type { Survey } from './survey.js';
 
+/** Any light, with the fields that some have. */
+type AnyLight = Light &
+  Partial<Omit<SpotLight, keyof Light> & Pick<RectAreaLight, 'width' | 'height'>> & {
+    iesMap?: Texture | null;
+    aspect?: number | null;
+  };
+
 const ZERO: Vector = [0, 0, 0];
-/** A light that is farther from a mesh's centre than this share of its size is beside it, not its bulb. */
-const BULB_CENTERING = 0.35;
-/** A glowing mesh that is larger than this share of the scene is a room, not a bulb. */
-const MAX_BULB_SHARE = 0.2;
-/** Every light is held against every bulb in each frame, and so many instances are more likely stars or sparks. */
-const MAX_BULB_INSTANCES = 1024;
+const FIELDS = ['intensity', 'distance', 'decay', 'angle', 'penumbra', 'width', 'height', 'castShadow'] as const;
 
 const placeOf = (object: Object3D): Vector3 => new Vector3().setFromMatrixPosition(object.matrixWorld);
 
@@ -23,45 +42,13 @@ function kindOf(light: Light): LightDescription['kind'] | undefined {
   return 'isRectAreaLight' in light ? 'rect' : undefined;
 }
 
-interface Bulb {
-  center: Vector3;
-  size: Vector3;
-}
+/** three's ProjectorLight has no flag of its own. */
+const isProjector = (light: Light): boolean => 'isSpotLight' in light && 'aspect' in light;
 
-/** The meshes that may hold a light: small ones that glow, or that hang from a light or carry one. */
-function findBulbs({ lamps }: Survey, sceneSize: number): Bulb[] {
-  const box = new Box3();
-  return [...lamps]
-    .filter(({ count }) => count <= MAX_BULB_INSTANCES)
-    .flatMap((mesh) => {
-      if (!mesh.geometry.boundingBox) mesh.geometry.computeBoundingBox();
-      return Array.from(placementsOf(mesh), ({ matrix }) => {
-        box.copy(mesh.geometry.boundingBox!).applyMatrix4(matrix);
-        return { center: box.getCenter(new Vector3()), size: box.getSize(new Vector3()) };
-      });
-    })
-    .filter(({ size }) => size.length() < MAX_BULB_SHARE * sceneSize);
-}
+const hasBeam = (light: AnyLight): boolean => isProjector(light) || Boolean(light.map ?? light.iesMap);
 
-/** How far from the light its own bulb reaches. */
-function clearanceOf(position: Vector3, bulbs: readonly Bulb[]): number {
-  let clearance = 0;
-  for (const { center, size } of bulbs) {
-    const offset = position.distanceTo(center);
-    if (offset < BULB_CENTERING * Math.max(size.x, size.y, size.z))
-      clearance = Math.max(clearance, offset + size.length() / 2);
-  }
-  return clearance;
-}
-
-function describeLight(
-  light: Light,
-  kind: LightDescription['kind'],
-  settings: InheritedSettings,
-  bulbs: Bulb[],
-): LightDescription {
-  const { target, distance = 0, decay = 2, angle = 0, penumbra = 0 } = light as Partial<SpotLight>;
-  const { width = 0, height = 0 } = light as Partial<RectAreaLight>;
+function describeLight(light: AnyLight, kind: LightDescription['kind'], settings: InheritedSettings): LightDescription {
+  const { target, distance = 0, decay = 2, angle = 0, penumbra = 0, width = 0, height = 0 } = light;
   const position = placeOf(light);
   const rotation = new Matrix4().extractRotation(light.matrixWorld);
   const turned = (x: number, y: number, z: number): Vector3 => new Vector3(x, y, z).applyMatrix4(rotation);
@@ -79,21 +66,113 @@ function describeLight(
     halfWidth: kind === 'rect' ? turned(width / 2, 0, 0).toArray() : ZERO,
     halfHeight: kind === 'rect' ? turned(0, height / 2, 0).toArray() : ZERO,
     radius: kind === 'directional' ? Math.tan(MathUtils.degToRad(settings.angleDegrees) / 2) : settings.radius,
-    clearance: kind === 'point' || kind === 'spot' ? clearanceOf(position, bulbs) : 0,
+    clearance: 0,
     shadowed: settings.castShadows,
   };
 }
 
-/** `sceneSize` is the diagonal of all that is traced. */
-export function describeLights(survey: Survey, sceneSize: number): Map<Light, LightDescription> {
-  const described = new Map<Light, LightDescription>();
-  let bulbs: Bulb[] | undefined;
-  for (const [light, settings] of survey.lights) {
-    const kind = kindOf(light);
-    if (kind === 'point' || kind === 'spot') bulbs ??= findBulbs(survey, sceneSize);
-    if (kind) described.set(light, describeLight(light, kind, settings, bulbs ?? []));
+interface Followed {
+  signature: Signature;
+  description?: LightDescription;
+}
+
+/** Follows a scene's lights and its clouds. */
+export class SceneLights {
+  readonly #renderer: WebGPURenderer;
+  readonly #sources = new WeakMap<GPUTexture, SourceTexture>();
+  readonly #bulbs = new Bulbs();
+  readonly #followed = new WeakMap<Light, Followed>();
+  /** Tells which lights the application's lighting shades in a pool, where none can have a shadow of its own. */
+  readonly #sorter: LightsNode & { getBuiltinLights(): Light[] };
+
+  constructor(renderer: WebGPURenderer) {
+    this.#renderer = renderer;
+    this.#sorter = renderer.lighting.createNode() as never;
   }
-  return described;
+
+  /** `sceneSize` is the diagonal of all that is traced. */
+  update({ lights, lamps }: Survey, sceneSize: number, camera: Camera): Map<Light, LightDescription> {
+    const described = new Map<Light, LightDescription>();
+    let hasBulbs = false;
+    for (const [light, settings] of lights) {
+      const kind = kindOf(light);
+      if (!hasBulbs && (kind === 'point' || kind === 'spot')) {
+        this.#bulbs.update(lamps, sceneSize);
+        hasBulbs = true;
+      }
+      if (kind) described.set(light, this.#describe(light, kind, settings, camera));
+    }
+    return described;
+  }
+
+  /** The first that has a map. */
+  describeClouds(layers: readonly CloudShadow[]): CloudDescription | undefined {
+    const layer = layers.find(({ map }) => this.#sourceOf(map));
+    if (!layer) return undefined;
+    const { size, map, matrixWorld } = layer;
+    if (!(size > 0 && size < Infinity))
+      throw new RangeError(`A CloudShadow's size must be a number over 0, not ${size}`);
+    return {
+      map: this.#sourceOf(map)!,
+      clouds_from_world: matrixWorld.clone().scale(new Vector3().setScalar(size)).invert().elements,
+    };
+  }
+
+  #describe(
+    light: AnyLight,
+    kind: LightDescription['kind'],
+    settings: InheritedSettings,
+    camera: Camera,
+  ): LightDescription {
+    const followed = getOrCreate(this.#followed, light, (): Followed => ({ signature: new Signature() }));
+    const { signature } = followed;
+    for (const field of FIELDS) signature.add(light[field]);
+    signature.add(light.color.r).add(light.color.g).add(light.color.b).addAll(light.matrixWorld.elements);
+    signature.add(settings.radius).add(settings.castShadows).add(this.#bulbs.version).add(hasBeam(light));
+    if (light.target) signature.addAll(light.target.matrixWorld.elements);
+    // Lamps come in thousands, and most stand still. The other lights are few, and depend on much more.
+    if (!signature.changed() && kind !== 'directional' && !hasBeam(light)) return followed.description!;
+
+    const description = describeLight(light, kind, settings);
+    if (kind === 'directional') {
+      description.mappedReach = mappedReachOf(light, new Vector3(...description.direction), this.#renderer, camera);
+    } else if (kind !== 'rect') {
+      description.clearance = this.#bulbs.clearanceAt(placeOf(light));
+      description.pooled =
+        'isClusteredLightsNode' in this.#sorter && this.#sorter.setLights([light]).getBuiltinLights().length === 0;
+      if (hasBeam(light)) description.beam = this.#describeBeam(light as SpotLight);
+    }
+    return (followed.description = description);
+  }
+
+  #sourceOf(texture: Texture | null | undefined): SourceTexture | undefined {
+    if (!texture || (texture.version === 0 && !texture.isRenderTargetTexture)) return undefined;
+    this.#renderer.initTexture(texture);
+    const uploaded = gpuTextureOf(this.#renderer, texture);
+    if (!uploaded) return undefined;
+    const source = getOrCreate(this.#sources, uploaded, () => ({ texture: uploaded, version: 0 }));
+    return Object.assign(source, { version: texture.version });
+  }
+
+  /** three projects a spot's maps through its shadow's camera. */
+  #describeBeam(light: SpotLight & Pick<AnyLight, 'iesMap' | 'aspect'>): BeamDescription {
+    const { shadow, map, angle } = light;
+    const pictureAspect = light.aspect ?? (map ? map.width / map.height : 1);
+    const aspect =
+      (shadow.mapSize.width / shadow.mapSize.height) * (isProjector(light) ? pictureAspect : shadow.aspect);
+    const zoom = 1 / Math.tan(angle * shadow.focus);
+    const axes = new Matrix4().lookAt(placeOf(light), placeOf(light.target), shadow.camera.up);
+    const axis = (column: number, scale: number): Vector =>
+      new Vector3().setFromMatrixColumn(axes, column).multiplyScalar(scale).toArray();
+    return {
+      across: axis(0, zoom / aspect),
+      up: axis(1, zoom),
+      map: this.#sourceOf(map),
+      depths: [shadow.camera.near, light.distance || shadow.camera.far],
+      profile: this.#sourceOf(light.iesMap),
+      edge: isProjector(light) ? angle * (1 - light.penumbra) : undefined,
+    };
+  }
 }
 
 /** Ambient and hemisphere lights, as the sky that would give their irradiance. */

@@ -1,6 +1,4 @@
 import {
-  float,
-  lightProjectionUV,
   mix,
   positionView,
   renderGroup,
@@ -9,15 +7,17 @@ import {
   smoothstep,
   uniform,
   vec3,
+  vec4,
   wgsl,
   wgslFn,
 } from 'three/tsl';
-import { Lighting, Vector3 } from 'three/webgpu';
-import type { Camera, Light, LightsNode, Node, NodeBuilder, Texture, VarNode } from 'three/webgpu';
+import { Lighting, Vector3, Vector4 } from 'three/webgpu';
+import type { Camera, Light, LightsNode, Node, NodeBuilder, Scene, Texture, VarNode } from 'three/webgpu';
 import { code } from '../compose/texel.gen.js';
 import { getOrCreate } from '../gpu/maps.js';
 import { isSeeThrough, takesLight } from './materials.js';
 import { hasClearcoat } from './pre-pass.js';
+import { shadowMapCoverage } from './shadow-maps.js';
 import { SharedTexture } from './shared-texture.js';
 
 type Vec3 = Node<'vec3'>;
@@ -53,6 +53,8 @@ export interface LitFrame {
   isScaled: boolean;
   /** Those with a channel of their own, in its order. */
   keyLights: readonly Light[];
+  /** The second channel holds the first light's shadows from past its own map. */
+  hasMappedSun: boolean;
   /** Those that cast no traced shadows. */
   unshadowedLights: ReadonlySet<Light>;
   opaque: LayerTextures;
@@ -64,16 +66,8 @@ const makeLayer = (): Record<keyof LayerTextures, SharedTexture> => ({
   geometry: new SharedTexture('uint'),
 });
 
-/** 1 where the light's own shadow map decides, and 0 where rays do. */
-function shadowMapCoverage(light: Light | undefined, { renderer, object }: NodeBuilder): Node<'float'> {
-  const isMapped = light?.castShadow && renderer.shadowMap.enabled && object.receiveShadow;
-  // The range of cascades and of custom shadows is their own matter, so there both map and rays apply.
-  if (!isMapped || 'isSunLight' in light || (light as { shadow?: { shadowNode?: Node } }).shadow?.shadowNode)
-    return float(0);
-  if ('isPointLight' in light) return float(1);
-  const fromCenter = (lightProjectionUV(light) as Vec3).sub(0.5).abs();
-  return smoothstep(0.48, 0.5, fromCenter.x.max(fromCenter.y).max(fromCenter.z)).oneMinus();
-}
+/** three's own light may be NaN, which a blend would keep. */
+const replaced = (own: Vec3, ours: Vec3, coverage: Node<'float'>): Vec3 => coverage.greaterThan(0).select(ours, own);
 
 /**
  * The application's lighting with ours put in: three still shades every light with each material's own BRDF, and
@@ -83,7 +77,7 @@ export class TracedLighting extends Lighting {
   readonly #base: Lighting;
   readonly #layers = { opaque: makeLayer(), glass: makeLayer() };
   readonly #fragmentLights = new WeakMap<NodeBuilder, FragmentLight>();
-  readonly #channels = new WeakMap<Light, Vec3>();
+  readonly #channels = new WeakMap<Light, Node<'vec4'>>();
   #frame: LitFrame | undefined;
 
   /** Exposure, whether the light is scaled, and whether it is this camera's: a mirror's or a map's must not take it. */
@@ -119,7 +113,9 @@ export class TracedLighting extends Lighting {
   }
 
   override createNode(lights: Light[] = []): LightsNode {
-    const node = this.#base.createNode(lights);
+    const own = this.#base.createNode(lights);
+    // DynamicLighting shades its lights where no shadow can reach them.
+    const node = own.type === 'DynamicLightsNode' ? super.createNode(lights) : own;
     const setupLights = node.setupLights.bind(node);
     const cacheKey = node.customCacheKey.bind(node);
     node.customCacheKey = (): number => cacheKey() + node.id;
@@ -141,6 +137,12 @@ export class TracedLighting extends Lighting {
         );
     }
     return node;
+  }
+
+  /** As ClusteredLighting does, whose grid follows the size of the picture. */
+  override beginRender(scene: Scene): void {
+    super.beginRender(scene);
+    (this.getNode(scene) as { updateSize?: () => void }).updateSize?.();
   }
 
   override dispose(): void {
@@ -171,23 +173,29 @@ export class TracedLighting extends Lighting {
   #replaceIndirect({ context, material }: NodeBuilder, { diffuse, specular, coverage }: FragmentLight): void {
     const { irradiance, radiance, ambientOcclusion, lightingModel } = context as LightingContext;
     const underCoat = hasClearcoat(material!) ? mix(specular, diffuse, smoothstep(0.1, 0.6, roughness)) : specular;
-    irradiance.assign(mix(irradiance, diffuse.mul(Math.PI), coverage));
-    radiance.assign(mix(radiance, underCoat, coverage));
+    irradiance.assign(replaced(irradiance, diffuse.mul(Math.PI), coverage));
+    radiance.assign(replaced(radiance, underCoat, coverage));
     ambientOcclusion.assign(mix(ambientOcclusion, 1, coverage));
-    lightingModel.clearcoatRadiance?.assign(mix(lightingModel.clearcoatRadiance, specular, coverage));
+    lightingModel.clearcoatRadiance?.assign(replaced(lightingModel.clearcoatRadiance, specular, coverage));
   }
 
-  /** Which visibility is the light's: the first key's, the second's or the lamps'. A change needs no new shader. */
-  #channelOf(light: Light | undefined): Vec3 {
-    if (!light) return vec3(0, 0, 1);
+  /** Which visibility is the light's: the first key's, the second's or the lamps', and whether the second's goes with
+   * its map. A change needs no new shader. */
+  #channelOf(light: Light | undefined): Node<'vec4'> {
+    if (!light) return vec4(0, 0, 1, 0);
     return getOrCreate(this.#channels, light, () =>
-      uniform(new Vector3())
+      uniform(new Vector4())
         .setGroup(renderGroup)
         .onRenderUpdate((_, { value }) => {
           const key = this.#frame?.keyLights.indexOf(light) ?? -1;
           return this.#frame?.unshadowedLights.has(light)
             ? value.setScalar(0)
-            : value.set(Number(key === 0), Number(key === 1), Number(key < 0));
+            : value.set(
+                Number(key === 0),
+                Number(key === 1),
+                Number(key < 0),
+                Number(key === 0 && this.#frame!.hasMappedSun),
+              );
         }),
     );
   }
@@ -197,7 +205,10 @@ export class TracedLighting extends Lighting {
     const fragment = this.#fragmentLights.get(builder);
     if (!fragment) return shade(color);
     const { keys, lamps, coverage } = fragment;
-    const channel = this.#channelOf(light).mul(coverage).mul(shadowMapCoverage(light, builder).oneMinus()).toVar();
+    const [chosen, mapped] = [this.#channelOf(light), shadowMapCoverage(light, builder)];
+    const channel = mix(chosen.xyz, vec3(0, chosen.w, 0), mapped)
+      .mul(coverage)
+      .toVar();
     const keyShadow = keys.rgb.oneMinus().mul(channel.x).add(keys.a.oneMinus().mul(channel.y)).oneMinus();
     const diffuse = keyShadow.sub(lamps.rgb.oneMinus().mul(channel.z)).toVar();
     const specular = keyShadow.sub(lamps.a.oneMinus().mul(channel.z)).toVar();

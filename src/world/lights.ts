@@ -1,4 +1,5 @@
 import { lengthOf, luminance, relativeTo, scaled, type LightDescription, type Vector } from './description.js';
+import type { LightMaps } from './light-maps.js';
 import { LIGHT_DIRECTIONAL, LIGHT_POINT, LIGHT_RECT, type Light } from './lights.gen.js';
 
 const KINDS = { directional: LIGHT_DIRECTIONAL, point: LIGHT_POINT, spot: LIGHT_POINT, rect: LIGHT_RECT };
@@ -6,9 +7,14 @@ const KINDS = { directional: LIGHT_DIRECTIONAL, point: LIGHT_POINT, spot: LIGHT_
 const ENDLESS = 1e30;
 /** Keeps a spot with no penumbra from dividing by zero. */
 const MIN_PENUMBRA_COSINE = 1e-5;
+/** three's projector has an edge at least this soft. */
+const MIN_BEAM_EDGE = Math.acos(0.99999);
+
+/** Lights with no range are all looped over at every hit, and this keeps that loop from stalling the device. */
+export const MAX_LIGHTS = 4096;
 
 export interface LightOrder {
-  /** The lights that shine, the sun first, then the other key lights. */
+  /** The lights that shine, the sun first, then the other key lights, and last those with a range. */
   lights: LightDescription[];
   sunCount: number;
   /** How many of the first get a shadow ray from every pixel. The rest share theirs. */
@@ -25,26 +31,47 @@ function shines(light: LightDescription): boolean {
   );
 }
 
+/** Whether it is dark outside a sphere round its position. */
+export const hasRange = ({ kind, range }: LightDescription): boolean =>
+  (kind === 'point' || kind === 'spot') && range > 0 && range < ENDLESS;
+
 export function orderLights(all: readonly LightDescription[], maxKeyLights: number): LightOrder {
   const shining = all.filter(shines);
   const suns = shining.filter(({ kind }) => kind === 'directional');
   suns.sort((a, b) => luminance(b.color) - luminance(a.color));
-  const lights = [...suns, ...shining.filter(({ kind }) => kind !== 'directional')];
+  const lamps = shining.filter(({ kind }) => kind !== 'directional').slice(0, Math.max(0, MAX_LIGHTS - suns.length));
+  const lights = [...suns.slice(0, MAX_LIGHTS), ...lamps.filter((lamp) => !hasRange(lamp)), ...lamps.filter(hasRange)];
+  // A sun with a shadow map needs both channels: one for all casters, and one for those past its map.
+  const channels = suns[0]?.mappedReach ? Math.min(1, maxKeyLights) : maxKeyLights;
   // Among many lamps no few stand out for long, so then only directional lights are key.
-  const keyLightCount = lights.length <= maxKeyLights ? lights.length : Math.min(suns.length, maxKeyLights);
-  return { lights, sunCount: Math.min(1, suns.length), keyLightCount };
+  const areAllKey = lights.length <= channels && !lamps.some(({ pooled }) => pooled);
+  return {
+    lights,
+    sunCount: Math.min(1, suns.length),
+    keyLightCount: areAllKey ? lights.length : Math.min(suns.length, channels),
+  };
 }
 
-export function lightRecord(light: LightDescription, origin: Vector, preExposure: number): Light {
-  const isSpot = light.kind === 'spot';
+export function lightRecord(light: LightDescription, origin: Vector, preExposure: number, maps: LightMaps): Light {
+  const { kind, direction, decay, radius, beam } = light;
+  const isSpot = kind === 'spot';
   return {
-    ...light,
-    kind: KINDS[light.kind],
-    position: light.kind === 'directional' ? [0, 0, 0] : relativeTo(origin, light.position),
+    kind: KINDS[kind],
+    position: kind === 'directional' ? [0, 0, 0] : relativeTo(origin, light.position),
     color: scaled(light.color, preExposure),
+    range: hasRange(light) ? light.range : 0,
+    direction,
+    decay,
+    radius,
+    halfWidth: beam?.across ?? light.halfWidth,
+    halfHeight: beam?.up ?? light.halfHeight,
     cosOuter: isSpot ? light.cosOuter : -3,
     cosInner: isSpot ? Math.max(light.cosInner, light.cosOuter + MIN_PENUMBRA_COSINE) : -2,
     clearance: light.shadowed ? light.clearance : ENDLESS,
+    map: maps.numberOf(beam?.map),
+    profile: maps.numberOf(beam?.profile),
+    mapDepths: beam?.depths ?? [0, 0],
+    edge: beam?.edge === undefined ? 0 : Math.max(beam.edge, MIN_BEAM_EDGE),
   };
 }
 

@@ -1,6 +1,8 @@
 // The scene's light objects, with three.js's units and falloff.
 import package::shading::math::{FAR, PI, TINY, basisAround, luminance, square};
 import package::shading::sampling::sampleDisc;
+import package::world::light_index::{NO_LAMP, nextLamp, walkLamps};
+import package::world::light_maps::{HAS_LIGHT_MAPS, lightMapAt};
 import package::world::world::world;
 
 const LIGHT_DIRECTIONAL = 0u; // @host
@@ -14,6 +16,7 @@ struct Light { // @host
   range: f32,
   direction: vec3f,
   decay: f32,
+  // A spot keeps the axes of its picture in these two.
   halfWidth: vec3f,
   // A point light is a spot whose cone takes in everything.
   cosOuter: f32,
@@ -22,6 +25,12 @@ struct Light { // @host
   radius: f32,
   // Nothing this near to it blocks it: FAR if it casts no shadows.
   clearance: f32,
+  // A spot's light maps, or 0: a picture between two depths, and a profile in place of its cone.
+  map: u32,
+  profile: u32,
+  mapDepths: vec2f,
+  // Over 0 for a spot that fills its picture's rectangle, and fades over this share of the way in.
+  edge: f32,
 }
 
 var<storage, read> lights: array<Light>;
@@ -44,6 +53,24 @@ fn distanceFalloff(distance: f32, range: f32, decay: f32) -> f32 {
   return window / max(power, 0.01);
 }
 
+// What a spot sends to the point that is `offset` from it, where its cone alone would send `cone`.
+fn beamShare(light: Light, offset: vec3f, cone: f32) -> vec3f {
+  let depth = dot(offset, light.direction);
+  let place = vec2f(dot(offset, light.halfWidth), dot(offset, light.halfHeight)) / select(depth, TINY, depth == 0.0);
+  let inset = 1.0 - max(abs(place.x), abs(place.y));
+  var share = vec3f(cone);
+  if (light.profile != 0u) {
+    let angles = vec2f(acos(clamp(depth / max(length(offset), TINY), -1.0, 1.0)), 0.5 * (atan2(place.y, place.x + TINY) + PI));
+    share = lightMapAt(light.profile, angles / PI, vec2(false, true)).rrr;
+  } else if (light.edge > 0.0) {
+    share = vec3f(f32(depth > 0.0) * saturate(inset / light.edge));
+  }
+  if (light.map != 0u && inset > 0.0 && depth > light.mapDepths.x && depth < light.mapDepths.y) {
+    share *= lightMapAt(light.map, 0.5 + 0.5 * place, vec2(false));
+  }
+  return share;
+}
+
 // `u` picks the point on a light that has a size.
 fn sampleLight(index: u32, position: vec3f, u: vec2f) -> LightSample {
   let light = lights[index];
@@ -61,7 +88,11 @@ fn sampleLight(index: u32, position: vec3f, u: vec2f) -> LightSample {
     sample.direction = (light.position - position) / distance;
     sample.reach = distance * SHADOW_REACH - light.clearance;
     let inCone = saturate((dot(-sample.direction, light.direction) - light.cosOuter) / (light.cosInner - light.cosOuter));
-    sample.irradiance *= distanceFalloff(distance, light.range, light.decay) * inCone * inCone * (3.0 - 2.0 * inCone);
+    var share = vec3f(inCone * inCone * (3.0 - 2.0 * inCone));
+    if (HAS_LIGHT_MAPS && ((light.map | light.profile) != 0u || light.edge > 0.0)) {
+      share = beamShare(light, position - light.position, share.x);
+    }
+    sample.irradiance *= distanceFalloff(distance, light.range, light.decay) * share;
     spread = min(light.radius / distance, 1.0);
   }
   if (spread > 0.0) {
@@ -103,7 +134,8 @@ fn sampleWeight(sample: LightSample, normal: vec3f) -> f32 {
 fn sampleLamps(position: vec3f, normal: vec3f, choice: f32, u: vec2f) -> LightSample {
   var pick = Pick(0.0, choice, 0.0);
   var picked = LightSample();
-  for (var i = world.sunCount; i < world.lightCount; i++) {
+  var walk = walkLamps(position, world.sunCount);
+  for (var i = nextLamp(&walk); i != NO_LAMP; i = nextLamp(&walk)) {
     let sample = sampleLight(i, position, u);
     if (offer(&pick, sampleWeight(sample, normal))) {
       picked = sample;
