@@ -9,8 +9,17 @@ import {
   smoothstep,
   uniform,
 } from 'three/tsl';
-import { Vector3, type Camera, type DirectionalLight, type Light, type Node, type NodeBuilder } from 'three/webgpu';
-import type { PerspectiveCamera, PointLight, WebGPURenderer } from 'three/webgpu';
+import { Vector3 } from 'three/webgpu';
+import type {
+  Camera,
+  DirectionalLight,
+  Light,
+  Node,
+  NodeBuilder,
+  PerspectiveCamera,
+  PointLight,
+  WebGPURenderer,
+} from 'three/webgpu';
 import type { LightDescription } from '../world/description.js';
 
 /** What is read of three's CSMShadowNode. */
