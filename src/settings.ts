@@ -39,6 +39,8 @@ export interface Settings {
   fireflyLimit: number;
   /** How many lights, 0 to 2, get a shadow ray from every pixel. */
   keyLights: number;
+  /** How a point finds the lamps whose range holds it. `'auto'` takes the grid if their ranges are alike, or else the tree. */
+  lightLookup: 'auto' | 'grid' | 'tree' | 'loop';
   /** Probes traced or relit in a frame. */
   probeBudget: number;
   /** How many of the finest probe spacings span the view. */
@@ -97,6 +99,7 @@ const BALANCED: Settings = {
   filterLevels: 4,
   fireflyLimit: 1000,
   keyLights: 2,
+  lightLookup: 'auto',
   probeBudget: 1024,
   probeDensity: 10,
   probeVisibility: 'traced',
@@ -185,6 +188,7 @@ const RULES: Record<keyof Settings, Rule> = {
   filterLevels: integer(0, 6),
   fireflyLimit: number(1, 1e6),
   keyLights: integer(0, 2),
+  lightLookup: oneOf('auto', 'grid', 'tree', 'loop'),
   probeBudget: integer(16, MAX_PROBE_JOBS),
   probeDensity: number(1, 100),
   probeVisibility: oneOf('traced', 'moments'),

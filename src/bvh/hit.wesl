@@ -1,6 +1,6 @@
 // What can be read at a hit. None of these takes a miss or a dropped ray.
 
-import package::bvh::layout::{recordTransform, recordWords, triangleRows};
+import package::bvh::layout::{RECORD_VECTORS, bvhNodes, recordTransform, recordWords, triangleRows};
 import package::bvh::shape_hit::{hitTexel, isImpostorHit, isShapeHit, shapeNormal, shapePlane};
 import package::bvh::traverse::{Hit, Ray};
 
@@ -30,6 +30,11 @@ fn detailsAddress(hit: Hit) -> u32 {
 
 fn hitPayload(hit: Hit) -> vec4u {
   return recordWords(detailsAddress(hit));
+}
+
+// The instance's slot in the accelerator.
+fn hitSlot(hit: Hit) -> u32 {
+  return bvhNodes[detailsAddress(hit) * RECORD_VECTORS + 3u].x;
 }
 
 fn hitTriangle(hit: Hit) -> HitTriangle {

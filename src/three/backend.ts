@@ -1,5 +1,5 @@
 // The only uses of three's private API.
-import type { BatchedMesh, Texture, WebGPURenderer } from 'three/webgpu';
+import type { BatchedMesh, Node, Texture, WebGPURenderer } from 'three/webgpu';
 
 interface Backend {
   device?: GPUDevice;
@@ -36,4 +36,34 @@ export function hasListeners(dispatcher: object, type: string): boolean {
 export function batchVersionOf(mesh: BatchedMesh): number {
   const own = mesh as unknown as { _matricesTexture: Texture; _colorsTexture: Texture | null };
   return own._matricesTexture.version + 2 ** 26 * (own._colorsTexture?.version ?? 0);
+}
+
+interface DrawnObject {
+  getNodeBuilderState(): {
+    updateNodes: Node[];
+    bindings: { bindings: { textureNode?: Node; uniforms?: { nodeUniform: { node: Node } }[] }[] }[];
+  };
+}
+
+/** Runs `draw`, and lists the uniforms and textures of the shaders that it used, and their nodes that update. */
+export function shaderNodesOf(renderer: WebGPURenderer, draw: () => void): Record<'inputs' | 'updated', Node[]> {
+  const backend = renderer.backend as unknown as { draw: (object: DrawnObject, info: unknown) => void };
+  const drawObject = backend.draw;
+  const states = new Set<ReturnType<DrawnObject['getNodeBuilderState']>>();
+  backend.draw = (object, info): void => {
+    states.add(object.getNodeBuilderState());
+    drawObject.call(backend, object, info);
+  };
+  try {
+    draw();
+  } finally {
+    backend.draw = drawObject;
+  }
+  const bindings = [...states].flatMap((state) => state.bindings.flatMap((group) => group.bindings));
+  return {
+    inputs: bindings.flatMap(
+      ({ textureNode, uniforms = [] }) => textureNode ?? uniforms.map(({ nodeUniform }) => nodeUniform.node),
+    ),
+    updated: [...states].flatMap(({ updateNodes }) => updateNodes),
+  };
 }

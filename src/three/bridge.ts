@@ -103,6 +103,7 @@ export class Bridge {
         preExposure,
         isScaled: size[0] < width,
         keyLights: lightOrder.lights.slice(0, lightOrder.keyLightCount).map((description) => objects.get(description)!),
+        hasMappedSun: Boolean(this.lighting.world.constants.HAS_MAPPED_SUN),
         unshadowedLights: new Set([...lights.keys()].filter((light) => !lights.get(light)!.shadowed)),
         opaque: { light: opaque, geometry: this.#opaque.geometryTexture },
         glass: glass && { light: glass, geometry: this.#glass.geometryTexture },

@@ -6,6 +6,7 @@ import { Object3D, type Texture } from 'three/webgpu';
  */
 export class CloudShadow extends Object3D {
   readonly isCloudShadow = true;
+  override readonly type = 'CloudShadow';
 
   constructor(
     /** The share of light that passes, in red. Its u runs along x and its v along z. */

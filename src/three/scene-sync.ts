@@ -5,7 +5,7 @@ import type { FogDescription, LightDescription, WorldDescription } from '../worl
 import type { World } from '../world/world.js';
 import type { Stores } from './body.js';
 import { Environment } from './environment.js';
-import { describeAmbient, describeLights } from './lights.js';
+import { describeAmbient, SceneLights } from './lights.js';
 import { Materials, rgbOf, type AnyMaterial } from './materials.js';
 import { ParticleSets } from './particles.js';
 import { Roster } from './roster.js';
@@ -36,6 +36,7 @@ export class SceneSync {
   readonly #world: World;
   readonly #stores: Stores;
   readonly #environment: Environment;
+  readonly #lights: SceneLights;
   readonly #terrains: Terrains;
   readonly #particles: ParticleSets;
   readonly #surveyor = new Surveyor();
@@ -57,6 +58,7 @@ export class SceneSync {
     };
     this.#roster = new Roster(traced, this.#stores, merges);
     this.#environment = new Environment(renderer);
+    this.#lights = new SceneLights(renderer);
     this.#terrains = new Terrains(world);
     this.#particles = new ParticleSets(renderer, this.#stores.materials);
   }
@@ -84,7 +86,7 @@ export class SceneSync {
     shapes.advance();
     programs.advance(camera);
     const { bounds } = this.#world.accelerator;
-    const lights = describeLights(survey, bounds ? lengthOf(relativeTo(bounds.min, bounds.max)) : 0);
+    const lights = this.#lights.update(survey, bounds ? lengthOf(relativeTo(bounds.min, bounds.max)) : 0, camera);
     const sky = {
       ...describeAmbient(survey.lights.keys(), occludeAmbient),
       ...this.#environment.update(scene, survey),
@@ -93,6 +95,7 @@ export class SceneSync {
       lights: [...lights.values()],
       sky,
       fog: describeFog(scene.fog),
+      clouds: this.#lights.describeClouds(survey.clouds),
       indoorBoxes: survey.indoorBoxes,
       particles: this.#particles.update(survey.particles, camera),
     };

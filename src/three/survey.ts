@@ -1,6 +1,7 @@
 import { Matrix4 } from 'three/webgpu';
 import type { Camera, Light, LOD, Material, Mesh, NodeMaterial, Object3D, Scene, Texture } from 'three/webgpu';
 import { getOrCreate } from '../gpu/maps.js';
+import type { CloudShadow } from './cloud-shadow.js';
 import { materialsOf } from './geometry.js';
 import { isSeeThrough, takesLight, type AnyMaterial } from './materials.js';
 import { DEFAULT_OBJECT_SETTINGS, type InheritedSettings } from './object-settings.js';
@@ -29,6 +30,7 @@ export interface Survey {
   skyDomes: Mesh[];
   /** Those that are drawn or traced, with their settings if they are traced. They are not in `traced`. */
   terrains: Map<Terrain, InheritedSettings | undefined>;
+  clouds: CloudShadow[];
   /** Sprites, points and instanced billboards that reflections are to show. */
   particles: Object3D[];
   indoorBoxes: number[][];
@@ -78,6 +80,7 @@ export class Surveyor {
     lights: new Map(),
     skyDomes: [],
     terrains: new Map(),
+    clouds: [],
     particles: [],
     indoorBoxes: [],
     hasGlass: false,
@@ -105,6 +108,7 @@ export class Surveyor {
     this.#camera = camera;
     this.#layers = camera.layers.mask;
     survey.lights = new Map();
+    survey.clouds = [];
     survey.particles = [];
     survey.indoorBoxes = [];
     this.#visit(this.#root, DEFAULT_OBJECT_SETTINGS, true, isOtherView);
@@ -176,6 +180,8 @@ export class Surveyor {
       if (settings.trace === 'auto' ? isShown : settings.trace === 'always') survey.particles.push(object);
     } else if (isDrawn && isLight(object)) {
       survey.lights.set(object as Light, settings);
+    } else if (isDrawn && 'isCloudShadow' in object) {
+      survey.clouds.push(object as CloudShadow);
     }
   }
 

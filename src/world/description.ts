@@ -1,5 +1,6 @@
 import type { MaterialDescription, Rgb, SourceTexture } from '../materials/description.js';
 import type { Geometry } from './geometry.js';
+import type { BeamDescription, CloudDescription } from './light-description.js';
 
 export type Vector = readonly [number, number, number];
 
@@ -51,6 +52,11 @@ export interface LightDescription {
   /** Nothing this near to it blocks it. */
   clearance: number;
   shadowed: boolean;
+  beam?: BeamDescription;
+  /** The host shades it in one loop with others, so it cannot be a key light. */
+  pooled?: boolean;
+  /** A sun's own shadow map holds all casters for this far toward it from a point: dot(plane, (point, 1)). */
+  mappedReach?: readonly [x: number, y: number, z: number, w: number];
 }
 
 export interface SkyDescription {
@@ -63,6 +69,8 @@ export interface SkyDescription {
   /** Equirectangular: u is the angle from -X through -Z, and the top row is +Y. */
   environment?: SourceTexture;
   environmentIntensity: number;
+  /** The environment differs from the last frame's only as time moves it, so the picture need not settle anew. */
+  drifts?: boolean;
 }
 
 export interface FogDescription {
@@ -81,6 +89,7 @@ export interface WorldDescription {
   lights: readonly LightDescription[];
   sky: SkyDescription;
   fog?: FogDescription;
+  clouds?: CloudDescription;
   /** For each box that is indoors, the matrix from the world to where it spans -1..1. */
   indoorBoxes: readonly ArrayLike<number>[];
 }

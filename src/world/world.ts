@@ -14,15 +14,14 @@ import { Emitters } from './emitters.js';
 import { Figures } from './figures.js';
 import type { Geometry, GeometrySource } from './geometry.js';
 import { Instances } from './instances.js';
-import { Light } from './lights.gen.js';
-import { lightChangeRate, lightRecord, orderLights, type LightOrder } from './lights.js';
+import { LightStore, type LightBindings, type LightSettings } from './light-store.js';
+import type { LightOrder } from './lights.js';
 import { MaterialTable } from './material-table.js';
 import { Sky, type SkyBindings } from './sky.js';
 import { World as WorldUniform } from './world.gen.js';
 
-export interface WorldSettings extends CullingSettings {
+export interface WorldSettings extends CullingSettings, LightSettings {
   timing: boolean;
-  keyLights: number;
   alphaTests: number;
   atlasMegabytes: number;
 }
@@ -38,9 +37,10 @@ export interface WorldChanges {
   anything: boolean;
 }
 
-type Table = 'world' | 'materials' | 'lights' | 'emitters' | 'changes';
+type Table = 'world' | 'materials' | 'emitters' | 'changes';
 export type WorldBindings = Accelerator['bindings'] &
   SkyBindings &
+  LightBindings &
   Record<Table, GPUBuffer> & { triangleAttributes: GPUTexture; materialAtlas: GPUTexture; atlasSampler: GPUSampler };
 
 /** The origin moves when the camera is this many near planes from it: floats then still resolve 1/2000 of one. */
@@ -58,7 +58,6 @@ export class World {
   /** What GPU positions are relative to. */
   origin: Vector = [0, 0, 0];
   preExposure = 1;
-  lightOrder: LightOrder = { lights: [], sunCount: 0, keyLightCount: 0 };
   changes: WorldChanges = { places: [], lights: false, rebased: false, anything: false };
   indoorBoxes: WorldDescription['indoorBoxes'] = [];
   readonly accelerator: Accelerator;
@@ -70,6 +69,7 @@ export class World {
   readonly #attributes: AttributeStore;
   readonly #materials: MaterialTable;
   readonly #sky: Sky;
+  readonly #lights: LightStore;
   readonly #emitters = new Emitters();
   /** They go once the update has taken their instances out. */
   readonly #removed: Geometry[] = [];
@@ -85,7 +85,12 @@ export class World {
     this.instances = new Instances(this.accelerator, this.#materials);
     this.figures = new Figures(device, this.accelerator);
     this.#sky = new Sky(device);
+    this.#lights = new LightStore(device, (fault) => this.warn(fault));
     this.#buffers = new Resources(device);
+  }
+
+  get lightOrder(): LightOrder {
+    return this.#lights.order;
   }
 
   get bindings(): WorldBindings {
@@ -93,12 +98,12 @@ export class World {
     return {
       ...this.accelerator.bindings,
       ...this.#sky.bindings,
+      ...this.#lights.bindings,
       triangleAttributes: this.#attributes.texture,
       materialAtlas: this.#materials.records.atlas.texture,
       atlasSampler: this.#materials.records.sampler,
       world: table('world'),
       materials: table('materials'),
-      lights: table('lights'),
       emitters: table('emitters'),
       changes: table('changes'),
     };
@@ -106,7 +111,7 @@ export class World {
 
   /** What the shaders must be able to do for it. */
   get constants(): Constants {
-    return { HAS_SHAPES: this.accelerator.shapes.isUsed };
+    return { HAS_SHAPES: this.accelerator.shapes.isUsed, ...this.#lights.constants };
   }
 
   get bytes(): number {
@@ -117,6 +122,7 @@ export class World {
       this.#sky,
       this.#buffers,
       this.figures,
+      this.#lights,
     ];
     return stores.reduce((sum, store) => sum + store.bytes, 0);
   }
@@ -177,13 +183,10 @@ export class World {
       emittersChanged ||= edited && this.#emitters.count > 0;
     }
 
-    const lightsBefore = this.lightOrder.lights;
-    this.lightOrder = orderLights(scene.lights, settings.keyLights);
-    const lightRate = lightChangeRate(lightsBefore, this.lightOrder.lights, camera.position);
-    this.#store('changes', packStructs(Changes, [changesUniform(places, lightRate, this.origin)]));
-    const records = this.lightOrder.lights.map((light) => lightRecord(light, this.origin, this.preExposure));
-    const lights = this.#store('lights', packStructs(Light, records)) || emittersChanged;
-    const skyChanged = this.#sky.update(scene.sky.environment);
+    const lightFrame = { origin: this.origin, eye: camera.position, preExposure: this.preExposure };
+    const lights = this.#lights.update(scene, lightFrame, settings) || emittersChanged;
+    this.#store('changes', packStructs(Changes, [changesUniform(places, this.#lights.changeRate, this.origin)]));
+    const skyChanged = this.#sky.update(scene.sky.environment) && !scene.sky.drifts;
     const restChanged = this.#store('world', packStructs(WorldUniform, [this.#uniform(scene, settings)]));
     const anything = lights || skyChanged || restChanged || relaid || cameAndWent || places.length > 0;
     this.changes = { places, lights: lights || skyChanged, rebased, anything };
@@ -205,6 +208,7 @@ export class World {
   dispose(): void {
     for (const store of [this.accelerator, this.#attributes, this.#materials.records, this.#sky, this.figures])
       store.dispose();
+    this.#lights.dispose();
     this.#buffers.clear();
   }
 

@@ -28,7 +28,7 @@ test('1,000 lamps under ClusteredLighting are shadowed as the path tracer has it
   const [red, , blue] = colorSeen(image, camera, [0.17, 0, 0], 0);
   expect(blue).toBeLessThan(0.1 * red);
   const truth = await shot.reference(8);
-  for (const x of [-1.2, -0.5, 0.5, 1.2])
+  for (const x of [-1.4, -0.8, 0.8, 1.4])
     expectNear(colorSeen(image, camera, [x, 0, 0]), colorSeen(truth, camera, [x, 0, 0]), 0.03);
   shot.gi.set({ lightLookup: 'loop' });
   expect(imageError(await shot.reference(8), truth, 1)).toBeLessThan(1e-5);
