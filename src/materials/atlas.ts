@@ -1,71 +1,107 @@
 import { viewOf } from '../gpu/bind-groups.js';
 import { Graph } from '../gpu/graph.js';
+import { getOrCreate } from '../gpu/maps.js';
 import { textureBytes } from '../gpu/resources.js';
-import { Bake, bakeLayer, shrinkLayer } from './bake.gen.js';
-import type { SourceTexture } from './description.js';
-import { NO_LAYER } from './material.gen.js';
+import type { TextureAverages } from './averages.js';
+import { Bake, bakeTile, shrinkTile, SOURCE_NONE, SOURCE_PLAIN, SOURCE_SUMMED } from './bake.gen.js';
+import type { SourceTexture, Wrap } from './description.js';
+import { packTiles, type TilePlace } from './packing.js';
 
-/** What one layer shows: colour and alpha, from either texture or both. */
-export interface LayerSources {
+/** What one tile shows: colour and alpha, from either texture or both. */
+export interface TileSources {
   color?: SourceTexture;
   alpha?: SourceTexture;
+  /** `color` counts as white, or as opaque. */
+  ignoresColor?: boolean;
+  ignoresAlpha?: boolean;
+  wrap: readonly [u: Wrap, v: Wrap];
+  /** The alpha up to which a cut-out is a hole; 0 for what is none. */
+  cutoff: number;
 }
 
-interface Layer extends LayerSources {
-  /** The sum of the sources' versions when it was baked. */
-  baked: number;
+export interface Tile extends TilePlace {
+  /** Its colours times this are the source's. */
+  brightness: number;
+  /** Its alpha is the share of each texel that passes the cutoff. A mean of alphas would thin or thicken the shape. */
+  holdsCoverage: boolean;
+  /** Differs whenever its texels do. */
+  stamp: string;
 }
 
 /** Rays rarely resolve more, even in a mirror. */
-const MAX_LAYER_SIZE = 1024;
-const MIN_LAYER_SIZE = 16;
+const MAX_TILE_SIZE = 1024;
+/** A smaller texture is enlarged, which keeps its texels' edges and its seam where they are. */
+const MIN_TILE_SIZE = 64;
 /** Four bytes a texel, and a third more for the mip levels. */
 const BYTES_PER_TEXEL = 16 / 3;
-/** Layers are added in steps, so that a few new textures do not bake the others again. */
-const LAYER_STEP = 4;
+const ADDRESS_MODES: Record<Wrap, GPUAddressMode> = {
+  repeat: 'repeat',
+  clamp: 'clamp-to-edge',
+  mirror: 'mirror-repeat',
+};
+const WHITE = [1, 1, 1];
 
-const sameSources = (a: LayerSources, b: LayerSources): boolean => a.color === b.color && a.alpha === b.alpha;
+const sideOf = (source?: SourceTexture): number => Math.max(source?.texture.width ?? 1, source?.texture.height ?? 1);
+const sourceSize = ({ color, alpha }: TileSources): number => Math.max(sideOf(color), sideOf(alpha));
 
-/** The textures that hits read: one square layer of an array each, as large as a memory budget allows. */
+function kindOf(source: SourceTexture | undefined): number {
+  if (!source) return SOURCE_NONE;
+  return source.isSummed ? SOURCE_SUMMED : SOURCE_PLAIN;
+}
+
+/** The textures that hits read: a square tile each on the pages of an array, as large as a memory budget allows. */
 export class Atlas {
   texture: GPUTexture;
   readonly #graph: Graph;
-  readonly #sampler: GPUSampler;
-  #layers: Layer[] = [];
+  readonly #averages: TextureAverages;
+  readonly #samplers = new Map<string, GPUSampler>();
+  readonly #ids = new WeakMap<SourceTexture, number>();
+  #lastId = 0;
+  #tiles = new Map<string, Tile>();
 
-  constructor(device: GPUDevice, sampler: GPUSampler) {
+  constructor(device: GPUDevice, averages: TextureAverages) {
     this.#graph = new Graph(device);
-    this.#sampler = sampler;
-    this.texture = this.#createTexture(1, LAYER_STEP);
+    this.#averages = averages;
+    this.texture = this.#createTexture(1, 1);
   }
 
   get bytes(): number {
     return textureBytes(this.texture);
   }
 
-  /** Makes the atlas hold `wanted`, baking what is new or changed. What does not fit has no layer. */
-  update(wanted: readonly LayerSources[], budgetBytes: number): void {
-    const kept = this.#layers.filter((layer) => wanted.some((sources) => sameSources(layer, sources)));
-    const places = new Map(this.#layers.map((layer, index) => [layer, index]));
+  /** Makes the atlas hold `wanted`, baking what is new, changed or moved. */
+  update(wanted: readonly TileSources[], budgetBytes: number): void {
+    const entries = [...new Map(wanted.map((sources) => [this.#keyOf(sources), sources]))];
+    const requests = entries.map(([, sources]) => ({
+      fullSize: Math.min(MAX_TILE_SIZE, Math.max(MIN_TILE_SIZE, 2 ** Math.ceil(Math.log2(sourceSize(sources))))),
+      // A shadow shows a cut-out's shape more sharply than a reflection shows a colour.
+      isFavored: sources.cutoff > 0,
+    }));
     const { maxTextureArrayLayers } = this.#graph.device.limits;
-    for (const sources of wanted) {
-      if (kept.length < maxTextureArrayLayers && !kept.some((layer) => sameSources(layer, sources))) {
-        kept.push({ ...sources, baked: -1 });
-      }
+    const { pageSize, pageCount, places } = packTiles(requests, budgetBytes / BYTES_PER_TEXEL, maxTextureArrayLayers);
+    const before = this.#tiles;
+    if (pageSize !== this.texture.width || pageCount !== this.texture.depthOrArrayLayers) {
+      this.texture.destroy();
+      this.texture = this.#createTexture(pageSize, pageCount);
+      before.clear();
     }
-    this.#layers = kept;
-    const replaced = this.#fit(budgetBytes);
-    kept.forEach((layer, index) => {
-      const version = (layer.color?.version ?? 0) + (layer.alpha?.version ?? 0);
-      if (replaced || layer.baked !== version || places.get(layer) !== index) this.#bake(layer, index);
-      layer.baked = version;
-    });
-    this.#graph.submit();
+    this.#tiles = new Map();
+    let isBaking = false;
+    for (const [index, [key, sources]] of entries.entries()) {
+      const { color, alpha } = sources;
+      const bake = this.#describeBake(sources, places[index]);
+      const stamp = [key, color?.version, alpha?.version, ...Object.values(bake)].join();
+      const tile = { ...places[index], brightness: bake.brightness, holdsCoverage: bake.cutoff > 0, stamp };
+      this.#tiles.set(key, tile);
+      if (before.get(key)?.stamp === stamp) continue;
+      this.#bake(sources, this.#graph.uniform(`tile ${index}`, Bake, bake), tile.size);
+      isBaking = true;
+    }
+    if (isBaking) this.#graph.submit();
   }
 
-  layerOf(sources: LayerSources): number {
-    const index = this.#layers.findIndex((layer) => sameSources(layer, sources));
-    return index < 0 ? NO_LAYER : index;
+  tileOf(sources: TileSources): Tile | undefined {
+    return this.#tiles.get(this.#keyOf(sources));
   }
 
   dispose(): void {
@@ -73,49 +109,68 @@ export class Atlas {
     this.#graph.dispose();
   }
 
-  /** True if the texture had to be replaced. */
-  #fit(budgetBytes: number): boolean {
-    const count = Math.max(1, Math.ceil(this.#layers.length / LAYER_STEP)) * LAYER_STEP;
-    const sides = this.#layers.flatMap(({ color, alpha }) => [color, alpha]).map((source) => source?.texture);
-    const largest = Math.max(1, ...sides.map((texture) => Math.max(texture?.width ?? 1, texture?.height ?? 1)));
-    const affordable = 2 ** Math.floor(Math.log2(Math.sqrt(budgetBytes / (count * BYTES_PER_TEXEL))));
-    const needed = Math.max(2 ** Math.ceil(Math.log2(largest)), this.#layers.length > 0 ? MIN_LAYER_SIZE : 1);
-    const size = Math.max(1, Math.min(MAX_LAYER_SIZE, affordable, needed));
-    if (size === this.texture.width && count === this.texture.depthOrArrayLayers) return false;
-    this.texture.destroy();
-    this.texture = this.#createTexture(size, count);
-    return true;
+  #keyOf({ color, alpha, wrap, cutoff, ignoresColor, ignoresAlpha }: TileSources): string {
+    const idOf = (source?: SourceTexture): number =>
+      source ? getOrCreate(this.#ids, source, () => ++this.#lastId) : 0;
+    return [idOf(color), idOf(alpha), ...wrap, cutoff, !ignoresColor, !ignoresAlpha].join();
   }
 
-  #createTexture(size: number, layers: number): GPUTexture {
+  #describeBake(sources: TileSources, { page, x, y, size }: TilePlace): Bake {
+    const { color, alpha } = sources;
+    const meanOf = (source?: SourceTexture): ArrayLike<number> =>
+      source?.isSummed ? this.#averages.of(source).plain : WHITE;
+    return {
+      corner: [x, y],
+      page,
+      size,
+      pageSize: this.texture.width,
+      ignored: [sources.ignoresColor, sources.ignoresAlpha].map((is) => Number(is ?? 0)),
+      colorKind: kindOf(color),
+      alphaKind: kindOf(alpha),
+      meanColor: meanOf(color),
+      meanAlpha: meanOf(alpha)[0],
+      brightness:
+        !sources.ignoresColor && color?.texture.format.includes('float')
+          ? Math.max(1, this.#averages.of(color).peak)
+          : 1,
+      cutoff: sourceSize(sources) > size ? sources.cutoff : 0,
+    };
+  }
+
+  #createTexture(size: number, pages: number): GPUTexture {
     return this.#graph.device.createTexture({
       label: 'material atlas',
       format: 'rgba8unorm',
-      size: [size, size, layers],
+      size: [size, size, pages],
       mipLevelCount: Math.log2(size) + 1,
       usage: GPUTextureUsage.STORAGE_BINDING | GPUTextureUsage.TEXTURE_BINDING,
     });
   }
 
-  #bake({ color, alpha }: LayerSources, layer: number): void {
-    const { texture } = this;
-    const graph = this.#graph;
-    const level = (index: number): GPUTextureView => viewOf(texture, '2d-array', index);
-    const bake = graph.uniform(`layer ${layer}`, Bake, {
-      layer,
-      colorMapWeight: color ? 1 : 0,
-      alphaMapWeight: alpha ? 1 : 0,
-    });
-    graph.pass('bake', bakeLayer, [texture.width, texture.width], {
+  #samplerFor({ color, alpha, wrap }: TileSources): GPUSampler {
+    const descriptor: GPUSamplerDescriptor = {
+      magFilter: (color ?? alpha)!.isPixelated ? 'nearest' : 'linear',
+      minFilter: 'linear',
+      mipmapFilter: 'linear',
+      addressModeU: ADDRESS_MODES[wrap[0]],
+      addressModeV: ADDRESS_MODES[wrap[1]],
+    };
+    return getOrCreate(this.#samplers, JSON.stringify(descriptor), () => this.#graph.device.createSampler(descriptor));
+  }
+
+  #bake(sources: TileSources, bake: GPUBuffer, size: number): void {
+    const { color, alpha } = sources;
+    const level = (index: number): GPUTextureView => viewOf(this.texture, '2d-array', index);
+    this.#graph.pass('bake', bakeTile, [size, size], {
       bake,
       bakeSource: (color ?? alpha)!.texture,
       bakeAlphaSource: (alpha ?? color)!.texture,
-      bakeSampler: this.#sampler,
+      bakeSampler: this.#samplerFor(sources),
       atlasLevel: level(0),
     });
-    for (let i = 1; i < texture.mipLevelCount; i++) {
-      const size = texture.width >> i;
-      graph.pass('shrink', shrinkLayer, [size, size], { bake, finerLevel: level(i - 1), atlasLevel: level(i) });
+    for (let i = 1; size >> i > 0; i++) {
+      const levels = { finerLevel: level(i - 1), atlasLevel: level(i) };
+      this.#graph.pass('shrink', shrinkTile, [size >> i, size >> i], { bake, ...levels });
     }
   }
 }

@@ -7,6 +7,8 @@ export interface Average {
   /** The colour weighted by alpha, then the mean alpha. */
   covered: ArrayLike<number>;
   plain: ArrayLike<number>;
+  /** The brightest colour channel. */
+  peak: number;
 }
 
 interface Entry {
@@ -15,8 +17,8 @@ interface Entry {
   measuring: boolean;
 }
 
-const WHITE: Average = { covered: [1, 1, 1, 1], plain: [1, 1, 1, 1] };
-const AVERAGE_BYTES = 32;
+const WHITE: Average = { covered: [1, 1, 1, 1], plain: [1, 1, 1, 1], peak: 1 };
+const AVERAGE_BYTES = 48;
 
 /** The mean of each texture, measured on the GPU and read back in the background. */
 export class TextureAverages {
@@ -27,9 +29,9 @@ export class TextureAverages {
   readonly #entries = new WeakMap<SourceTexture, Entry>();
   readonly #pending = new Set<Promise<void>>();
 
-  constructor(device: GPUDevice, sampler: GPUSampler) {
+  constructor(device: GPUDevice) {
     this.#graph = new Graph(device);
-    this.#sampler = sampler;
+    this.#sampler = device.createSampler({ magFilter: 'linear', minFilter: 'linear', mipmapFilter: 'linear' });
   }
 
   /** The latest known average, which is white at first. Starts a measurement if that is out of date. */
@@ -55,11 +57,8 @@ export class TextureAverages {
   async #measure(source: SourceTexture, entry: Entry): Promise<void> {
     const graph = this.#graph;
     const textureAverage = graph.buffer('average', AVERAGE_BYTES);
-    graph.pass('average', averageTexture, 1, {
-      bakeSource: source.texture,
-      bakeSampler: this.#sampler,
-      textureAverage,
-    });
+    const resources = { bakeSource: source.texture, bakeSampler: this.#sampler, textureAverage };
+    graph.pass('average', averageTexture, 1, resources, { IS_SUMMED: source.isSummed ?? false });
     graph.submit();
     entry.version = source.version;
     entry.measuring = true;
@@ -67,7 +66,10 @@ export class TextureAverages {
     const bytes = await readBuffer(graph.device, textureAverage).catch(() => undefined);
     entry.measuring = false;
     if (!bytes) return;
-    entry.average = { covered: new Float32Array(bytes, 0, 4), plain: new Float32Array(bytes, 16, 4) };
+    // A texel that is not a number must not spread to every hit.
+    const values = new Float32Array(bytes).map((value) => (Number.isFinite(value) ? value : 0));
+    const peak = Math.max(...values.subarray(8, 11));
+    entry.average = { covered: values.subarray(0, 4), plain: values.subarray(4, 8), peak };
     this.version++;
   }
 }

@@ -1,18 +1,71 @@
 export type Rgb = readonly [number, number, number];
 
+export type Wrap = 'repeat' | 'clamp' | 'mirror';
+
 /** A texture of the application's. It must be a filterable 2D texture that gives linear values when sampled. */
 export interface SourceTexture {
   texture: GPUTexture;
   /** Raised when its contents change. */
   version: number;
+  /** Its texels show as squares from near by. */
+  isPixelated?: boolean;
+  /** A texel holds a sum of colours, and their number in alpha. One with none takes the mean of the rest. */
+  isSummed?: boolean;
 }
-
-export type Wrap = 'repeat' | 'clamp' | 'mirror';
 
 export interface MapPlacement {
   /** Three columns of two. */
   map_from_uv: readonly number[];
   wrap: readonly [u: Wrap, v: Wrap];
+}
+
+/** Light that a thin sheet scatters out of its other side. */
+export interface Translucency {
+  /** The share of the diffuse light that does. */
+  share: number;
+  /** What colour it takes; with none, the base colour. */
+  color?: Rgb;
+  /** Read from alpha, as its average. */
+  shareMap?: SourceTexture;
+  /** Read as its average. */
+  colorMap?: SourceTexture;
+}
+
+/** Vegetation at one time of the year. */
+export interface Season {
+  /** A leaf's colour becomes `tint` times its luminance, plus `kept` times itself. */
+  tint: Rgb;
+  kept: number;
+  /** The share of a cut-out's leaves that have not fallen. */
+  leaves: number;
+  /** Its green is the alpha with no leaves, and it lies where the colour map does. With none, leaves are what is green. */
+  twigMap?: SourceTexture;
+}
+
+/** A plane is (x, y, z, constant) in absolute world coordinates, and cuts away its negative side. */
+export interface Clipping {
+  /** Each cuts by itself. */
+  union: readonly (readonly number[])[];
+  /** They cut only where all of them do. */
+  intersection: readonly (readonly number[])[];
+}
+
+export interface HitShaderInput {
+  /** The hits to shade are those with this number. */
+  id: number;
+  inputs: GPUTexture;
+  /** What the positions in `inputs` are relative to. */
+  origin: ArrayLike<number>;
+  /** What emission is to be multiplied by. */
+  preExposure: number;
+}
+
+/** Works out a material's surface at hits. The shader module of hit inputs defines the textures. */
+export interface HitShader {
+  /** The `rgba32uint` texture that `run` writes, at this size. All of a world's shaders share it. */
+  outputs(width: number, height: number): GPUTexture;
+  /** Submits the work, and leaves the texels of other hits as they are. */
+  run(input: HitShaderInput): void;
 }
 
 /** A material as rays see it. Colours are linear. */
@@ -37,6 +90,9 @@ export interface MaterialDescription {
   colorMap?: SourceTexture;
   /** Read from red, as three's WebGPU materials do. It lies where the colour map does. */
   alphaMap?: SourceTexture;
+  /** The colour map counts as white, or as opaque. */
+  ignoresMapColor?: boolean;
+  ignoresMapAlpha?: boolean;
   colorPlacement?: MapPlacement;
   emissionMap?: SourceTexture;
   /** With none, the emission map counts as its average. */
@@ -47,9 +103,23 @@ export interface MaterialDescription {
   metalnessMap?: SourceTexture;
   /** Read from red, as its average. */
   transmissionMap?: SourceTexture;
+  /** Its emission shows in the picture and in mirrors, and lights nothing. */
+  glowsOnly?: boolean;
+  /** Brighter emission is scaled down to this. */
+  maxEmission?: number;
+  translucency?: Translucency;
+  season?: Season;
+  clipping?: Clipping;
+  /** Sharp reflections take their surface from it, in place of all the above. */
+  hitShader?: HitShader;
 }
 
 /** Whether some light passes it: a ray that meets it must ask how much. */
 export function letsLightThrough(material: MaterialDescription): boolean {
-  return material.alphaCutoff > 0 || material.blended || material.transmission > 0;
+  return material.alphaCutoff > 0 || material.blended || material.transmission > 0 || material.clipping !== undefined;
+}
+
+/** Whether each point of it is either a hole or solid, and always the same one. */
+export function isCutOut(material: MaterialDescription): boolean {
+  return material.alphaCutoff > 0 && !material.blended && material.transmission === 0 && !material.clipping;
 }

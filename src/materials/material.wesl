@@ -1,57 +1,79 @@
 // The one record that every hit reads. Maps other than colour and emission are folded into its factors as averages.
 
-const NO_LAYER = -1; // @host
+const NO_PAGE = -1; // @host
 const WRAP_REPEAT = 0u; // @host
 const WRAP_CLAMP = 1u; // @host
 const WRAP_MIRROR = 2u; // @host
+const MAX_CLIPPING_PLANES = 8u; // @host
 
 struct AtlasMap { // @host
   map_from_uv: mat3x2f,
-  layer: i32,
-  // The mode along u in bits 0-1, and along v in bits 2-3.
-  wrap: u32,
+  page: i32,
+  // The wrap mode along u in bits 0-1 and along v in bits 2-3, the logarithm of the tile's size in bits 4-7, and
+  // its corner in two times twelve bits.
+  tile: u32,
 }
 
 struct Material { // @host
   baseColor: vec3f,
   opacity: f32,
-  emission: vec3f,
-  // The chance, for each unit of its area, that emitter sampling picks a point of this material. 0 if it never does.
-  emitterDensity: f32,
-  metalness: f32,
-  roughness: f32,
-  specular: f32,
-  specularGrazing: f32,
   // Opacity up to this is a hole.
   alphaCutoff: f32,
   // 1 if opacity lets a share of the light through.
   blended: u32,
   transmission: f32,
+  // The share of its leaves that have fallen.
+  fallen: f32,
+  colorMap: AtlasMap,
+  // How many planes clip it, and how many of the first of those do so each by itself.
+  planeCount: u32,
+  unionPlaneCount: u32,
+  metalness: f32,
+  roughness: f32,
+  emission: vec3f,
+  // The chance, for each unit of its area, that emitter sampling picks a point of this material. 0 if it never does.
+  emitterDensity: f32,
+  specular: f32,
+  specularGrazing: f32,
   // The surface flags of a hit.
   flags: u32,
-  colorMap: AtlasMap,
+  maxEmission: f32,
   emissionMap: AtlasMap,
+  // The hit shader that works out its surface in sharp reflections, or 0.
+  shader: u32,
+  // The share of the diffuse light that comes out at the back, and its colour, with 1 in alpha for the base's.
+  translucency: f32,
+  translucencyColor: vec4f,
+  // Of the colour map, outside its holes.
+  meanColor: vec3f,
+  // As `seasonalColor` takes it.
+  seasonLook: vec4f,
+  twigMap: AtlasMap,
+  planes: array<vec4f, 8>,
 }
 
 var<storage, read> materials: array<Material>;
 var materialAtlas: texture_2d_array<f32>;
 var atlasSampler: sampler;
 
-fn wrapped(x: f32, mode: u32, halfTexel: f32) -> f32 {
+fn wrapped(x: f32, mode: u32) -> f32 {
   let mirrored = 1.0 - abs(1.0 - 2.0 * fract(0.5 * x));
-  return select(clamp(select(x, mirrored, mode == WRAP_MIRROR), halfTexel, 1.0 - halfTexel), x, mode == WRAP_REPEAT);
+  return select(select(x, mirrored, mode == WRAP_MIRROR), fract(x), mode == WRAP_REPEAT);
 }
 
 // `uvFootprint` is the width of the ray's cone in UV units. Linear colour; white where there is no map.
 fn sampleMap(map: AtlasMap, uv: vec2f, uvFootprint: f32) -> vec4f {
-  if (map.layer == NO_LAYER) {
+  if (map.page == NO_PAGE) {
     return vec4f(1.0);
   }
-  let size = f32(textureDimensions(materialAtlas).x);
+  let size = f32(1u << ((map.tile >> 4u) & 15u));
   let stretch = sqrt(abs(determinant(mat2x2f(map.map_from_uv[0], map.map_from_uv[1]))));
-  let texels = clamp(uvFootprint * stretch * size, 1.0, size);
+  let level = log2(clamp(uvFootprint * stretch * size, 1.0, size));
   let p = map.map_from_uv * vec3f(uv, 1.0);
-  let at = vec2f(wrapped(p.x, map.wrap & 3u, 0.5 * texels / size), wrapped(p.y, map.wrap >> 2u, 0.5 * texels / size));
-  let texel = textureSampleLevel(materialAtlas, atlasSampler, at, map.layer, log2(texels));
+  // Half a texel of the coarser level keeps the filter out of the next tile.
+  let margin = min(0.5 * exp2(ceil(level)), 0.5 * size);
+  let within = clamp(size * vec2f(wrapped(p.x, map.tile & 3u), wrapped(p.y, (map.tile >> 2u) & 3u)), vec2f(margin), vec2f(size - margin));
+  let at = (vec2f(vec2u((map.tile >> 8u) & 4095u, map.tile >> 20u)) + within) / f32(textureDimensions(materialAtlas).x);
+  let texel = textureSampleLevel(materialAtlas, atlasSampler, at, map.page, level);
   return vec4f(texel.rgb * texel.rgb, texel.a);
 }

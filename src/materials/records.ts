@@ -1,25 +1,65 @@
-import { SURFACE_UNLIT } from '../shading/surface.gen.js';
-import { Atlas, type LayerSources } from './atlas.js';
+import { SURFACE_GLOWS_ONLY, SURFACE_UNLIT } from '../shading/surface.gen.js';
+import { Atlas, type Tile, type TileSources } from './atlas.js';
 import { TextureAverages } from './averages.js';
-import type { MapPlacement, MaterialDescription, Rgb, Wrap } from './description.js';
-import { NO_LAYER, WRAP_CLAMP, WRAP_MIRROR, WRAP_REPEAT, type AtlasMap, type Material } from './material.gen.js';
+import type { Clipping, MapPlacement, MaterialDescription, Rgb, Wrap } from './description.js';
+import { MAX_CLIPPING_PLANES, NO_PAGE, WRAP_CLAMP, WRAP_MIRROR, WRAP_REPEAT } from './material.gen.js';
+import type { AtlasMap, Material } from './material.gen.js';
 
 const WRAP_MODES: Record<Wrap, number> = { repeat: WRAP_REPEAT, clamp: WRAP_CLAMP, mirror: WRAP_MIRROR };
-const NO_MAP: AtlasMap = { map_from_uv: [1, 0, 0, 1, 0, 0], layer: NO_LAYER, wrap: 0 };
+const NO_MAP: AtlasMap = { map_from_uv: [1, 0, 0, 1, 0, 0], page: NO_PAGE, tile: 0 };
+const NO_PLANES = Array.from({ length: MAX_CLIPPING_PLANES }, () => [0, 0, 0, 0]);
 const ONES = [1, 1, 1, 1];
+const BLACK: Rgb = [0, 0, 0];
+/** Stands for no limit in a float. */
+const UNLIMITED = 1e30;
 
-const times = (color: Rgb, factor: ArrayLike<number>): Rgb => [
-  color[0] * factor[0],
-  color[1] * factor[1],
-  color[2] * factor[2],
+const times = (color: Rgb, factor: ArrayLike<number>, scale = 1): Rgb => [
+  color[0] * factor[0] * scale,
+  color[1] * factor[1] * scale,
+  color[2] * factor[2] * scale,
 ];
 
-function colorSources({ colorMap, alphaMap, colorPlacement }: MaterialDescription): LayerSources | undefined {
-  return colorPlacement && (colorMap ?? alphaMap) ? { color: colorMap, alpha: alphaMap } : undefined;
+function colorSources(material: MaterialDescription): TileSources | undefined {
+  const { colorMap: color, alphaMap: alpha, colorPlacement, alphaCutoff, opacity } = material;
+  if (!colorPlacement || !(color ?? alpha)) return undefined;
+  const cutoff = material.blended || !(alphaCutoff > 0) ? 0 : Math.min(1, alphaCutoff / opacity);
+  const { ignoresMapColor: ignoresColor, ignoresMapAlpha: ignoresAlpha } = material;
+  return { color, alpha, ignoresColor, ignoresAlpha, wrap: colorPlacement.wrap, cutoff };
 }
 
-function emissionSources({ emissionMap, emissionPlacement }: MaterialDescription): LayerSources | undefined {
-  return emissionPlacement && emissionMap ? { color: emissionMap } : undefined;
+function emissionSources({ emissionMap, emissionPlacement }: MaterialDescription): TileSources | undefined {
+  return emissionPlacement && emissionMap && { color: emissionMap, wrap: emissionPlacement.wrap, cutoff: 0 };
+}
+
+function twigSources({ season, colorPlacement }: MaterialDescription): TileSources | undefined {
+  return colorPlacement && season?.twigMap && { color: season.twigMap, wrap: colorPlacement.wrap, cutoff: 0 };
+}
+
+function mapOf(tile: Tile | undefined, placement: MapPlacement | undefined): AtlasMap {
+  if (!tile || !placement) return NO_MAP;
+  const wrap = WRAP_MODES[placement.wrap[0]] | (WRAP_MODES[placement.wrap[1]] << 2);
+  const bits = wrap | (Math.log2(tile.size) << 4) | (tile.x << 8) | (tile.y << 20);
+  return { map_from_uv: placement.map_from_uv, page: tile.page, tile: bits >>> 0 };
+}
+
+function planesOf(
+  clipping: Clipping | undefined,
+  origin: ArrayLike<number>,
+): Pick<Material, 'planes' | 'planeCount' | 'unionPlaneCount'> {
+  if (!clipping) return { planes: NO_PLANES, planeCount: 0, unionPlaneCount: 0 };
+  const planes = [...clipping.union, ...clipping.intersection]
+    .slice(0, MAX_CLIPPING_PLANES)
+    .map(([x, y, z, constant]) => [x, y, z, constant + x * origin[0] + y * origin[1] + z * origin[2]]);
+  const unionPlaneCount = Math.min(planes.length, clipping.union.length);
+  return { planes: [...planes, ...NO_PLANES], planeCount: planes.length, unionPlaneCount };
+}
+
+/** What a record holds that its material alone does not decide. */
+export interface RecordContext {
+  /** What GPU positions are relative to. */
+  origin: ArrayLike<number>;
+  /** The number of the material's hit shader. */
+  shader: number;
 }
 
 /** Turns material descriptions into hit records, and keeps the atlas and the averages that those need. */
@@ -29,50 +69,72 @@ export class MaterialRecords {
   readonly sampler: GPUSampler;
 
   constructor(device: GPUDevice) {
-    const filters = { magFilter: 'linear', minFilter: 'linear', mipmapFilter: 'linear' } as const;
-    const clamping = device.createSampler(filters);
-    this.sampler = device.createSampler({ ...filters, addressModeU: 'repeat', addressModeV: 'repeat' });
-    this.atlas = new Atlas(device, clamping);
-    this.averages = new TextureAverages(device, clamping);
+    this.sampler = device.createSampler({ magFilter: 'linear', minFilter: 'linear', mipmapFilter: 'linear' });
+    this.averages = new TextureAverages(device);
+    this.atlas = new Atlas(device, this.averages);
   }
 
-  /** Brings the atlas up to date. Cut-outs get layers first, since an average cannot stand in for their shape. */
+  /** Brings the atlas up to date. */
   prepare(materials: Iterable<MaterialDescription>, atlasBudgetBytes: number): void {
-    const byNeed = [...materials].toSorted((a, b) => Number(b.alphaCutoff > 0) - Number(a.alphaCutoff > 0));
-    const wanted = byNeed.flatMap((material) => [colorSources(material) ?? [], emissionSources(material) ?? []]);
-    this.atlas.update(wanted.flat(), atlasBudgetBytes);
+    const wanted = [...materials].flatMap((m) => [colorSources(m), emissionSources(m), twigSources(m)]);
+    this.atlas.update(
+      wanted.filter((sources) => sources !== undefined),
+      atlasBudgetBytes,
+    );
   }
 
-  /** The radiance that it gives off, averaged over its map. */
+  /** The radiance with which it lights the scene, averaged over its map. */
   meanEmission(material: MaterialDescription): Rgb {
-    return material.unlit
-      ? times(material.baseColor, this.averages.of(material.colorMap).covered)
+    if (material.glowsOnly) return BLACK;
+    const emission = material.unlit
+      ? times(material.baseColor, this.#meanColor(material))
       : times(material.emission, this.averages.of(material.emissionMap).plain);
+    return times(emission, ONES, Math.min(1, (material.maxEmission ?? UNLIMITED) / Math.max(...emission)) || 0);
   }
 
-  record(material: MaterialDescription, emitterDensity: number): Material {
+  /** Differs whenever the holes of a cut-out do. */
+  shapeStamp(material: MaterialDescription): string {
+    const { opacity, alphaCutoff, colorPlacement, season } = material;
+    const tiles = [colorSources(material), twigSources(material)].map((sources) => this.#tile(sources)?.stamp);
+    const shedding = season && season.leaves < 1 ? [season.leaves, material.baseColor] : [];
+    const means = tiles[0] ? [] : [this.#meanColor(material)[3], this.averages.of(material.alphaMap).plain[0]];
+    return [opacity, alphaCutoff, colorPlacement?.map_from_uv, tiles, means, shedding].join();
+  }
+
+  record(material: MaterialDescription, emitterDensity: number, context?: RecordContext): Material {
     const { averages } = this;
-    const colorMap = this.#map(colorSources(material), material.colorPlacement);
-    const emissionMap = this.#map(emissionSources(material), material.emissionPlacement);
-    const unmapped = colorMap.layer === NO_LAYER;
-    const color = unmapped ? averages.of(material.colorMap).covered : ONES;
-    const baseColor = times(material.baseColor, color);
-    const emission = emissionMap.layer === NO_LAYER ? this.meanEmission(material) : material.emission;
+    const { season, colorPlacement, unlit } = material;
+    const colorTile = this.#tile(colorSources(material));
+    const emissionTile = this.#tile(emissionSources(material));
+    const covered = this.#meanColor(material);
+    const baseColor = times(material.baseColor, colorTile ? ONES : covered, colorTile?.brightness);
+    const opacity = material.opacity * (colorTile ? 1 : covered[3] * averages.of(material.alphaMap).plain[0]);
+    const emissionMean = emissionTile ? ONES : averages.of(material.emissionMap).plain;
+    const colorMap = mapOf(colorTile, colorPlacement);
+    const meanColor = times([1, 1, 1], colorTile ? covered : ONES, 1 / (colorTile?.brightness ?? 1));
     return {
       baseColor,
-      opacity: material.opacity * color[3] * (unmapped ? averages.of(material.alphaMap).plain[0] : 1),
-      emission: material.unlit ? baseColor : emission,
+      opacity,
+      emission: unlit ? baseColor : times(material.emission, emissionMean, emissionTile?.brightness),
       emitterDensity,
+      maxEmission: Math.min(UNLIMITED, material.maxEmission ?? UNLIMITED),
       metalness: material.metalness * averages.of(material.metalnessMap).plain[2],
       roughness: material.roughness * averages.of(material.roughnessMap).plain[1],
       specular: material.specular,
       specularGrazing: material.specularGrazing,
-      alphaCutoff: material.alphaCutoff,
+      alphaCutoff: colorTile?.holdsCoverage && opacity > 0 ? 0.5 * opacity : material.alphaCutoff,
       blended: Number(material.blended),
       transmission: material.transmission * averages.of(material.transmissionMap).plain[0],
-      flags: material.unlit ? SURFACE_UNLIT : 0,
+      flags: (unlit ? SURFACE_UNLIT : 0) | (material.glowsOnly ? SURFACE_GLOWS_ONLY : 0),
       colorMap,
-      emissionMap: material.unlit ? colorMap : emissionMap,
+      meanColor,
+      emissionMap: unlit ? colorMap : mapOf(emissionTile, material.emissionPlacement),
+      seasonLook: season ? [...season.tint, season.kept] : [0, 0, 0, 1],
+      fallen: season && material.alphaCutoff > 0 ? 1 - season.leaves : 0,
+      twigMap: mapOf(this.#tile(twigSources(material)), colorPlacement),
+      shader: context?.shader ?? 0,
+      ...this.#translucency(material),
+      ...planesOf(material.clipping, context?.origin ?? BLACK),
     };
   }
 
@@ -81,9 +143,23 @@ export class MaterialRecords {
     this.averages.dispose();
   }
 
-  #map(sources: LayerSources | undefined, placement: MapPlacement | undefined): AtlasMap {
-    if (!sources || !placement) return NO_MAP;
-    const wrap = WRAP_MODES[placement.wrap[0]] | (WRAP_MODES[placement.wrap[1]] << 2);
-    return { map_from_uv: placement.map_from_uv, layer: this.atlas.layerOf(sources), wrap };
+  /** Of the colour map, with its mean alpha. */
+  #meanColor({ colorMap, ignoresMapColor, ignoresMapAlpha }: MaterialDescription): number[] {
+    const { covered, plain } = this.averages.of(colorMap);
+    const color = ignoresMapAlpha ? plain : covered;
+    return [...times([1, 1, 1], ignoresMapColor ? ONES : color), ignoresMapAlpha ? 1 : covered[3]];
+  }
+
+  #tile(sources: TileSources | undefined): Tile | undefined {
+    return sources && this.atlas.tileOf(sources);
+  }
+
+  #translucency({ translucency }: MaterialDescription): Pick<Material, 'translucency' | 'translucencyColor'> {
+    if (!translucency) return { translucency: 0, translucencyColor: ONES };
+    const color = times(translucency.color ?? [1, 1, 1], this.averages.of(translucency.colorMap).plain);
+    return {
+      translucency: translucency.share * this.averages.of(translucency.shareMap).plain[3],
+      translucencyColor: [...color, Number(!translucency.color)],
+    };
   }
 }

@@ -3,6 +3,7 @@ import path from 'node:path';
 import { MeshoptDecoder } from 'three/addons/libs/meshopt_decoder.module.js';
 import { GLTFLoader, type GLTFLoaderPlugin, type GLTFParser } from 'three/addons/loaders/GLTFLoader.js';
 import { LineLoop, type Object3D, type WebGPURenderer } from 'three/webgpu';
+import { gltfDiffuseTransmission } from '../three/diffuse-transmission.js';
 import { withDecoders } from './decoders.js';
 import { causeOf, FileError, naming } from './file-error.js';
 import { nodeResources } from './gltf-resources.js';
@@ -65,6 +66,7 @@ export function loadModel(file: string, renderer: WebGPURenderer, options: Model
         .setKTX2Loader(ktx2)
         .setMeshoptDecoder(MeshoptDecoder)
         .register((parser) => nodeResources(parser, ktx2, rules))
+        .register(gltfDiffuseTransmission)
         .register((parser) => extensionCheck(parser, (message) => onWarning(`${file}: ${message}`)))
         .parseAsync(new Uint8Array(bytes).buffer, ''),
     ).catch((cause: unknown) => {

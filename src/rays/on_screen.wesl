@@ -1,7 +1,11 @@
 // The raster knows more of a surface than rays do: its normal and roughness maps, its node graph, its decals.
 // A hit that the camera sees too takes all that, and is then lit like any other, so no seam shows.
+import package::rays::queue::{QueuedRay, spreadOf};
 import package::screen::view::{isInside, pixelWidthAt, project, toEyeAt, view};
-import package::shading::surface::{Surface, depthOf, faceNormalOf, unpackSurface};
+import package::shading::surface::{SURFACE_GLOWS_ONLY, Surface, depthOf, faceNormalOf, unpackSurface};
+
+// A wider cone than that of roughness 0.1 finds a tiny emitter too seldom for a calm reflection.
+const MAX_GLOW_SPREAD = 0.005;
 
 var opaqueGeometry: texture_2d<u32>;
 var opaqueColor: texture_2d<u32>;
@@ -42,4 +46,11 @@ fn refinedOnScreen(traced: Surface, position: vec3f) -> Surface {
     return traced;
   }
   return surfaceOnScreen(pixel, geometry);
+}
+
+// Only a mirror's rays see an emitter that is kept out of the lighting.
+fn seenByRay(surface: Surface, ray: QueuedRay) -> Surface {
+  var seen = surface;
+  seen.emission *= f32((surface.flags & SURFACE_GLOWS_ONLY) == 0u || spreadOf(ray) < MAX_GLOW_SPREAD);
+  return seen;
 }

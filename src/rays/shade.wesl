@@ -1,9 +1,14 @@
 // The light that leaves a hit: its own, the lights', and from the probes every further bounce.
+import package::materials::alpha::{ALPHA_DITHERED, ALPHA_EXACT, chooseAlphaMethod};
 import package::rays::direct::{SOURCE_COUNT, sampleSource, shadowAtHit};
-import package::rays::queue::{RayHit, batch, cellOfOwner};
+import package::rays::queue::{FATE_SCREEN_HIT, RayHit, batch, cellOfOwner};
+import package::screen::view::{pixelWidthAt, view};
 import package::shading::brdf::{MIN_ROUGHNESS, lobeAlbedos, reflectedShare};
 import package::shading::math::{PI, luminance, maxOf};
 import package::shading::packing::unpackRadiance;
+import package::shading::random::random;
+import package::shading::surface::backShareOf;
+import package::shading::translucency::{isTranslucent, pickFace};
 import package::volume::grid::{mapTaps, probeGrid, probeIrradiance};
 import package::volume::lookup::{Found, OPEN_SKY, Query, findProbe, isProbe, makeQuery};
 import package::volume::reflected::reflectedProbeLight;
@@ -12,6 +17,9 @@ import package::world::world::{unoccludedRadiance, world};
 
 // A sharper highlight at a hit is found by too few rays to be anything but a firefly.
 const MIN_HIGHLIGHT_ROUGHNESS = 0.15;
+// A sheet's back is taken to lie this share of the ray's length behind the hit, and this share of its coordinates.
+const SHEET_THICKNESS = 0.002;
+const SHEET_ROUNDING = 2e-6;
 
 // The last frame's light, whose first word is the diffuse.
 var pastLight: texture_2d<u32>;
@@ -35,12 +43,35 @@ fn matteAlbedo(hit: RayHit) -> vec3f {
   return lobes.diffuse + lobes.specular;
 }
 
-fn matteRadiance(hit: RayHit, pixelLevel: f32) -> vec3f {
-  let albedo = matteAlbedo(hit);
-  let normal = hit.surface.normal;
+// The hit as a ray from behind would have found it, but for its lobes: only the diffuse one takes light from there.
+fn backOf(hit: RayHit) -> RayHit {
+  // A screen hit lies as far over its surface as a pixel's rays start.
+  let lift = f32(hit.fate == FATE_SCREEN_HIT) * pixelWidthAt(distance(hit.position, view.cameraPosition));
+  var back = hit;
+  back.position -= hit.surface.faceNormal * (lift + SHEET_THICKNESS * hit.distance + SHEET_ROUNDING * maxOf(abs(hit.position)));
+  back.direction = -hit.direction;
+  // Nothing is known to be free behind the sheet, so the look-up of probes may not retreat far.
+  back.distance *= SHEET_THICKNESS;
+  back.surface.normal = -hit.surface.normal;
+  back.surface.faceNormal = -hit.surface.faceNormal;
+  return back;
+}
+
+fn matteRadiance(front: RayHit, pixelLevel: f32) -> vec3f {
+  var hit = front;
+  var albedo = matteAlbedo(hit);
   if (maxOf(albedo) == 0.0) {
     return hit.surface.emission;
   }
+  if (isTranslucent(hit.surface.flags)) {
+    let face = pickFace(hit.surface.flags, random());
+    albedo *= face.weight;
+    if (face.isBack) {
+      hit = backOf(front);
+    }
+  }
+  let normal = hit.surface.normal;
+  chooseAlphaMethod(ALPHA_DITHERED, random());
   var arriving = vec3f(0.0);
   for (var source = 0u; source < SOURCE_COUNT; source++) {
     let sample = sampleSource(source, hit.position, normal);
@@ -56,13 +87,13 @@ fn matteRadiance(hit: RayHit, pixelLevel: f32) -> vec3f {
   return hit.surface.emission + albedo * arriving;
 }
 
-// With both lobes, as the raster would show it. Without `withSpecular`, another ray brings that lobe's light.
-fn glossyRadiance(hit: RayHit, pixelLevel: f32, withSpecular: bool) -> vec3f {
+// What one face reflects, with its lobes scaled by the two weights.
+fn faceRadiance(hit: RayHit, pixelLevel: f32, diffuseWeight: vec3f, specularWeight: f32) -> vec3f {
   var surface = hit.surface;
   let toEye = -hit.direction;
-  let specularWeight = f32(withSpecular);
-  let albedos = lobeAlbedos(surface, toEye);
-  var radiance = surface.emission;
+  var albedos = lobeAlbedos(surface, toEye);
+  albedos.diffuse *= diffuseWeight;
+  var radiance = vec3f(0.0);
   if (maxOf(albedos.diffuse + specularWeight * albedos.specular) == 0.0) {
     return radiance;
   }
@@ -72,7 +103,7 @@ fn glossyRadiance(hit: RayHit, pixelLevel: f32, withSpecular: bool) -> vec3f {
   for (var source = 0u; source < SOURCE_COUNT; source++) {
     let sample = sampleSource(source, hit.position, surface.normal);
     let share = reflectedShare(surface, toEye, sample.direction);
-    let unshadowed = sample.irradiance * (share.diffuse + highlight * share.specular);
+    let unshadowed = sample.irradiance * (diffuseWeight * share.diffuse + highlight * share.specular);
     radiance += unshadowed * shadowAtHit(source, sample, hit.position, surface.normal, surface.faceNormal, surface.flags);
   }
 
@@ -81,4 +112,20 @@ fn glossyRadiance(hit: RayHit, pixelLevel: f32, withSpecular: bool) -> vec3f {
   let specular = mix(probed.radiance, diffuse, smoothstep(0.3, 0.8, surface.roughness));
   let fill = unoccludedRadiance(surface.normal);
   return radiance + albedos.diffuse * (diffuse + fill) + specularWeight * albedos.specular * (specular + fill);
+}
+
+// With both lobes, as the raster would show it. Without `withSpecular`, another ray brings that lobe's light.
+fn glossyRadiance(front: RayHit, pixelLevel: f32, withSpecular: bool) -> vec3f {
+  chooseAlphaMethod(select(ALPHA_DITHERED, ALPHA_EXACT, front.isSharp), random());
+  var hit = front;
+  var radiance = front.surface.emission;
+  for (var isBack = false; ; isBack = true) {
+    let share = backShareOf(hit.surface.flags);
+    radiance += faceRadiance(hit, pixelLevel, select(1.0 - share, share, isBack), f32(withSpecular && !isBack));
+    if (isBack || !isTranslucent(hit.surface.flags)) {
+      break;
+    }
+    hit = backOf(hit);
+  }
+  return radiance;
 }

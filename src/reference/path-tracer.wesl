@@ -1,12 +1,14 @@
 // The truth that the real-time light is held against: one path a pixel and frame, on the same world and BRDF.
 import package::bvh::traverse::{HIT_MISS, Ray};
+import package::materials::alpha::{ALPHA_TRUTH, chooseAlphaMethod};
 import package::rays::direct::{SOURCE_BRIGHT_SKY, SOURCE_SUN, sampleSource, shadowOf};
 import package::screen::view::{isInside, pixelWidthAt, view};
 import package::shading::brdf::{MIN_ROUGHNESS, ggxAlpha, lobeAlbedos, reflectedShare, reflectionDensity};
 import package::shading::math::{FAR, PI, TINY, keptAbove, luminance, maxOf, safeRadiance};
 import package::shading::random::{evenRandom2, random, random2, seedRandom};
 import package::shading::sampling::{powerHeuristic, sampleCosine, sampleVisibleNormal};
-import package::shading::surface::Surface;
+import package::shading::surface::{SURFACE_GLOWS_ONLY, Surface, backShareOf};
+import package::shading::translucency::isTranslucent;
 import package::world::emitters::{emitterDirectionDensity, sampleEmitter};
 import package::world::hit_surface::{HitPoint, resolveHit};
 import package::world::lights::{LightSample, sampleLamps};
@@ -24,6 +26,8 @@ const MAX_PATH_VERTICES = 64;
 const FIRST_ROULETTE_VERTEX = 3;
 // A smoother lobe finds the bright sky by itself, and a rougher one leaves that to light sampling.
 const SKY_SAMPLED_ROUGHNESS = 0.25;
+// A smoother lobe shows an emitter that is kept out of the lighting.
+const MAX_GLOW_ROUGHNESS = 0.1;
 const SOURCE_LAMPS = 1u;
 const SOURCE_EMITTERS = 3u;
 
@@ -36,8 +40,9 @@ struct Vertex {
   position: vec3f,
   toEye: vec3f,
   specularChance: f32,
-  // What is not clear glass scatters.
-  diffuseShare: f32,
+  // Scale the lobes: by what is not clear glass, and for the face that stands for both.
+  diffuseShare: vec3f,
+  specularShare: f32,
 }
 
 fn scatterDensity(at: Vertex, direction: vec3f) -> f32 {
@@ -62,7 +67,7 @@ fn sampledLight(at: Vertex) -> vec3f {
     let share = reflectedShare(at.surface, at.toEye, sample.direction);
     // A light object is a point, and a perfect mirror's image of it is one too, which no pixel shows.
     let least = select(select(MIN_ROUGHNESS, 0.0, source == SOURCE_EMITTERS), SKY_SAMPLED_ROUGHNESS, source == SOURCE_BRIGHT_SKY);
-    let specular = f32(at.surface.roughness >= least) * share.specular;
+    let specular = f32(at.surface.roughness >= least) * at.specularShare * share.specular;
     radiance += sample.irradiance * (at.diffuseShare * share.diffuse + specular) * shadowOf(sample, at.position, normal, 0u);
   }
   return radiance;
@@ -76,6 +81,8 @@ struct Path {
   // Of the last scattering: the ray's density, and the way from there to the ray's origin, past any glass.
   density: f32,
   passed: f32,
+  // The part of the throughput that has only been mirrored.
+  mirrored: vec3f,
   radiance: vec3f,
 }
 
@@ -87,11 +94,13 @@ fn scatter(at: Vertex) {
   if (random() < at.specularChance) {
     direction = reflect(-at.toEye, sampleVisibleNormal(s.normal, at.toEye, ggxAlpha(s.roughness), random2()));
   }
-  let share = reflectedShare(s, at.toEye, direction);
+  var share = reflectedShare(s, at.toEye, direction);
+  share.specular *= at.specularShare;
   path.density = scatterDensity(at, direction);
   let weight = path.throughput / max(path.density, TINY);
   path.throughput = weight * (at.diffuseShare * share.diffuse + share.specular);
   path.sharpSky = weight * share.specular * f32(s.roughness < SKY_SAMPLED_ROUGHNESS);
+  path.mirrored *= share.specular * f32(s.roughness < MAX_GLOW_ROUGHNESS) / max(path.density, TINY);
   path.ray.origin = at.position;
   path.ray.direction = keptAbove(direction, s.faceNormal);
   path.passed = 0.0;
@@ -104,6 +113,7 @@ fn passGlass(point: HitPoint, transmittance: vec3f, distance: f32) -> bool {
   let weight = select(vec3f(point.coverage / (1.0 - chance)), transmittance / chance, passes);
   path.throughput *= weight;
   path.sharpSky *= weight;
+  path.mirrored *= weight;
   if (passes) {
     path.ray.origin = point.position - 2.0 * point.offset * point.surface.faceNormal;
     path.passed += distance;
@@ -111,23 +121,41 @@ fn passGlass(point: HitPoint, transmittance: vec3f, distance: f32) -> bool {
   return passes;
 }
 
+// Of a translucent surface, either face at random. The back has no specular lobe.
+fn faceOf(point: HitPoint, toEye: vec3f) -> Vertex {
+  var at = Vertex(point.surface, point.position, toEye, 0.0, vec3f(1.0 - point.transmission), 1.0);
+  if (isTranslucent(point.surface.flags)) {
+    let share = backShareOf(point.surface.flags);
+    let isBack = random() < 0.5;
+    at.diffuseShare *= 2.0 * select(1.0 - share, share, isBack);
+    at.specularShare = select(2.0, 0.0, isBack);
+    if (isBack) {
+      at.position -= 2.0 * point.offset * point.surface.faceNormal;
+      at.toEye = -toEye;
+      at.surface.normal = -point.surface.normal;
+      at.surface.faceNormal = -point.surface.faceNormal;
+    }
+  }
+  return at;
+}
+
 fn visit(point: HitPoint, distance: f32) {
   let toEye = -path.ray.direction;
   let emitterDensity = emitterDirectionDensity(point.emitterDensity, path.passed + distance, dot(point.surface.faceNormal, toEye));
-  path.radiance += path.throughput * point.surface.emission * powerHeuristic(path.density, emitterDensity);
+  let seeing = select(path.throughput, path.mirrored, (point.surface.flags & SURFACE_GLOWS_ONLY) != 0u);
+  path.radiance += seeing * point.surface.emission * powerHeuristic(path.density, emitterDensity);
 
-  let albedos = lobeAlbedos(point.surface, toEye);
-  let specular = luminance(albedos.specular);
-  let diffuseShare = 1.0 - point.transmission;
-  let chance = specular / max(specular + diffuseShare * luminance(albedos.diffuse), TINY);
-  let at = Vertex(point.surface, point.position, toEye, chance, diffuseShare);
-  let fill = (diffuseShare * albedos.diffuse + albedos.specular) * unoccludedRadiance(point.surface.normal);
+  var at = faceOf(point, toEye);
+  let albedos = lobeAlbedos(at.surface, at.toEye);
+  let specular = at.specularShare * luminance(albedos.specular);
+  at.specularChance = specular / max(specular + luminance(at.diffuseShare * albedos.diffuse), TINY);
+  let fill = (at.diffuseShare * albedos.diffuse + at.specularShare * albedos.specular) * unoccludedRadiance(at.surface.normal);
   path.radiance += path.throughput * (sampledLight(at) + fill);
   scatter(at);
 }
 
 fn tracePath(origin: vec3f, direction: vec3f) -> vec3f {
-  path = Path(Ray(origin, FAR, direction, rayMask(MASK_SEEN, 0u)), vec3f(1.0), vec3f(1.0), FAR, 0.0, vec3f(0.0));
+  path = Path(Ray(origin, FAR, direction, rayMask(MASK_SEEN, 0u)), vec3f(1.0), vec3f(1.0), FAR, 0.0, vec3f(1.0), vec3f(0.0));
   for (var vertex = 0; vertex < MAX_PATH_VERTICES; vertex++) {
     let hit = traceWorld(path.ray, FIND_GLASS).hit;
     if (!isHit(hit)) {
@@ -146,6 +174,7 @@ fn tracePath(origin: vec3f, direction: vec3f) -> vec3f {
     }
     path.throughput /= survival;
     path.sharpSky /= survival;
+    path.mirrored /= survival;
   }
   return path.radiance;
 }
@@ -156,6 +185,7 @@ fn tracePaths(@builtin(global_invocation_id) id: vec3u) {
     return;
   }
   seedRandom(id.xy, view.frameSeed);
+  chooseAlphaMethod(ALPHA_TRUTH, 0.0);
   let p = vec3f(vec2f(id.xy) + evenRandom2(id.xy, view.frameSeed, 0u), 1.0);
   let forward = view.direction_from_pixel * p;
   let radiance = safeRadiance(tracePath(view.origin_from_pixel * p + view.near * forward, normalize(forward))) / world.preExposure;

@@ -15,8 +15,17 @@ const SURFACE_UNLIT = 4u; // @host
 const SURFACE_UNTRACED = 8u; // @host
 // No light casts a shadow on it.
 const SURFACE_UNSHADOWED = 16u; // @host
+<<<<<<< HEAD
 // The traced surface is not quite the drawn one. The motion texture's last channel says how far off it may be.
 const SURFACE_LOOSE = 128u; // @host
+=======
+// It takes light on its back too. The flags' upper three bytes then hold its back share.
+const SURFACE_TRANSLUCENT = 32u;
+// Its emission is seen, and lights nothing.
+const SURFACE_GLOWS_ONLY = 64u; // @host
+// The reflectance of a translucent surface that has a specular lobe: the G-buffer has no room for its own.
+const TRANSLUCENT_SPECULAR = 0.04;
+>>>>>>> 18d216f (Show rays any material: node graphs, foliage, seasons and translucency)
 
 struct Surface {
   // With the normal map. All three normals face the viewer.
@@ -44,14 +53,34 @@ fn packGeometry(depth: f32, normal: vec3f, smoothNormal: vec3f, faceNormal: vec3
   );
 }
 
+// For each colour, the share of the diffuse light that comes from behind the surface.
+fn backShareOf(flags: u32) -> vec3f {
+  return unpack4x8unorm(flags).yzw;
+}
+
+fn withBackShare(flags: u32, share: vec3f) -> u32 {
+  return (flags & 255u) | SURFACE_TRANSLUCENT | pack4x8unorm(vec4f(0.0, share));
+}
+
+// The two bytes of reflectance give way to the back share's square roots, and to whether there is a specular lobe.
+fn translucentGeometry(geometry: vec4u, share: vec3f) -> vec4u {
+  let steps = vec3u(sqrt(saturate(share)) * 31.0 + 0.5);
+  let bits = steps.r | (steps.g << 5u) | (steps.b << 10u) | (u32((geometry.w & 0xff00u) != 0u) << 15u);
+  return vec4u(geometry.xyz, (geometry.w & 0xff0000ffu) | (bits << 8u) | (SURFACE_TRANSLUCENT << 24u));
+}
+
 // The G-buffer's `color` texel.
 fn packColors(baseColor: vec3f, metalness: f32, emission: vec3f) -> vec2u {
   return vec2u(packColor(baseColor, metalness), packRadiance(emission));
 }
 
 fn surfaceGeometry(s: Surface, depth: f32) -> vec4u {
-  let finish = vec4f(s.roughness, s.specular, s.specularGrazing, f32(s.flags));
-  return packGeometry(depth, s.normal, s.smoothNormal, s.faceNormal, finish);
+  let finish = vec4f(s.roughness, s.specular, s.specularGrazing, f32(s.flags & 255u));
+  let geometry = packGeometry(depth, s.normal, s.smoothNormal, s.faceNormal, finish);
+  if ((s.flags & SURFACE_TRANSLUCENT) != 0u) {
+    return translucentGeometry(geometry, backShareOf(s.flags));
+  }
+  return geometry;
 }
 
 fn depthOf(geometry: vec4u) -> f32 {
@@ -74,6 +103,16 @@ fn flagsOf(geometry: vec4u) -> u32 {
   return geometry.w >> 24u;
 }
 
+// With the back share, as a `Surface` has them.
+fn wholeFlagsOf(geometry: vec4u) -> u32 {
+  let flags = flagsOf(geometry);
+  if ((flags & SURFACE_TRANSLUCENT) == 0u) {
+    return flags;
+  }
+  let roots = vec3f((vec3u(geometry.w) >> vec3u(8u, 13u, 18u)) & vec3u(31u)) / 31.0;
+  return withBackShare(flags, roots * roots);
+}
+
 // False for the sky and for unlit materials.
 fn takesLight(geometry: vec4u) -> bool {
   return depthOf(geometry) > 0.0 && (flagsOf(geometry) & SURFACE_UNLIT) == 0u;
@@ -82,8 +121,10 @@ fn takesLight(geometry: vec4u) -> bool {
 fn unpackSurface(geometry: vec4u, colors: vec2u) -> Surface {
   let finish = unpack4x8unorm(geometry.w);
   let base = unpackColor(colors.x);
+  let ofSheet = vec2f(TRANSLUCENT_SPECULAR, 1.0) * f32((geometry.w >> 23u) & 1u);
+  let specular = select(vec2f(finish.y * finish.y, finish.z), ofSheet, (flagsOf(geometry) & SURFACE_TRANSLUCENT) != 0u);
   return Surface(
     unpackDirection(geometry.y), smoothNormalOf(geometry), faceNormalOf(geometry), base.rgb, base.a, finish.x,
-    finish.y * finish.y, finish.z, unpackRadiance(colors.y), flagsOf(geometry),
+    specular.x, specular.y, unpackRadiance(colors.y), wholeFlagsOf(geometry),
   );
 }

@@ -1,14 +1,18 @@
-import { ClampToEdgeWrapping, MirroredRepeatWrapping, NormalBlending } from 'three/webgpu';
-import type { Color, Material, MeshPhysicalMaterial, Texture, WebGPURenderer, Wrapping } from 'three/webgpu';
+import { NormalBlending } from 'three/webgpu';
+import type { Material, Mesh, Object3D, WebGPURenderer } from 'three/webgpu';
 import { getOrCreate } from '../gpu/maps.js';
-import type { MapPlacement, MaterialDescription, Rgb, SourceTexture, Wrap } from '../materials/description.js';
-import { gpuTextureOf } from './backend.js';
+import type { Clipping, MaterialDescription } from '../materials/description.js';
+import { MAX_CLIPPING_PLANES } from '../materials/material.gen.js';
+import { clippingGroupOf, clippingOf } from './clipping.js';
+import { Graphs, type GraphSurface } from './graphs/graphs.js';
+import { rgbOf, safeRgb, takesLight, uvChannelOf, type AnyMaterial } from './material-kinds.js';
+import { nameOf, settingsOf, type MaterialSettings } from './material-settings.js';
 import { Signature } from './signature.js';
+import { followStyle, type Style } from './styles.js';
+import { placementOf, TextureSources } from './texture-sources.js';
 
-/** Any material, with the fields that some have. */
-export type AnyMaterial = Material & Partial<Omit<MeshPhysicalMaterial, keyof Material>>;
+export { isSeeThrough, rgbOf, takesLight, uvChannelOf, type AnyMaterial } from './material-kinds.js';
 
-const LIT_FLAGS = ['isMeshStandardMaterial', 'isMeshLambertMaterial', 'isMeshPhongMaterial', 'isMeshToonMaterial'];
 const MAPS = ['map', 'alphaMap', 'emissiveMap', 'roughnessMap', 'metalnessMap', 'transmissionMap'] as const;
 const FACTORS = [
   'opacity',
@@ -25,30 +29,13 @@ const FACTORS = [
   'transmission',
 ] as const;
 const COLORS = ['color', 'emissive', 'specularColor'] as const;
-const BLACK: Rgb = [0, 0, 0];
-
-/** The node forms of these materials carry the same flags. */
-export const takesLight = (material: Material): boolean => LIT_FLAGS.some((flag) => flag in material);
-
-/** Whether three draws it after the opaque ones. */
-export const isSeeThrough = (material: AnyMaterial): boolean =>
-  material.transparent || (material.transmission ?? 0) > 0;
-
-/** The set of UVs that a triangle carries for its rays. */
-export const uvChannelOf = (material: AnyMaterial): number =>
-  (material.map ?? material.alphaMap ?? material.emissiveMap)?.channel ?? 0;
-
-export function rgbOf(color: Color | undefined, scale = 1): Rgb {
-  const channel = (value: number): number => (value * scale > 0 ? Math.min(value * scale, 1e30) : 0);
-  return color ? [channel(color.r), channel(color.g), channel(color.b)] : BLACK;
-}
 
 /** What stands in for a part that is not to be seen. */
 export const NOTHING: MaterialDescription = {
   version: 0,
-  baseColor: BLACK,
+  baseColor: [0, 0, 0],
   opacity: 0,
-  emission: BLACK,
+  emission: [0, 0, 0],
   metalness: 0,
   roughness: 1,
   specular: 0,
@@ -59,19 +46,10 @@ export const NOTHING: MaterialDescription = {
   unlit: false,
 };
 
-function wrapOf(mode: Wrapping): Wrap {
-  if (mode === ClampToEdgeWrapping) return 'clamp';
-  return mode === MirroredRepeatWrapping ? 'mirror' : 'repeat';
-}
-
-function placementOf(texture: Texture | null | undefined, channel: number): MapPlacement | undefined {
-  if (texture?.channel !== channel) return undefined;
-  const m = texture.matrix.elements;
-  return { map_from_uv: [m[0], m[1], m[3], m[4], m[6], m[7]], wrap: [wrapOf(texture.wrapS), wrapOf(texture.wrapT)] };
-}
+type Fields = Omit<MaterialDescription, 'version'>;
 
 /** As three's physical material has it. The other materials reflect no surroundings. */
-function specularOf(material: AnyMaterial): Pick<MaterialDescription, 'specular' | 'specularGrazing'> {
+function specularOf(material: AnyMaterial): Pick<Fields, 'specular' | 'specularGrazing'> {
   if (!('isMeshStandardMaterial' in material)) return { specular: 0, specularGrazing: 0 };
   const { ior = 1.5, specularIntensity = 1, specularColor, metalness = 0 } = material;
   const tint = specularColor ? Math.max(specularColor.r, specularColor.g, specularColor.b) : 1;
@@ -81,7 +59,28 @@ function specularOf(material: AnyMaterial): Pick<MaterialDescription, 'specular'
   };
 }
 
-interface Followed {
+/** A value of the user's takes the place of the map too. A cut-out keeps its holes unless its opacity is given. */
+function overridden(fields: Fields, { traced = {} }: MaterialSettings): Fields {
+  const { color, emissive, roughness, metalness, opacity } = traced;
+  const result = { ...fields };
+  const tint = fields.unlit ? (emissive ?? color) : color;
+  if (tint) Object.assign(result, { baseColor: safeRgb(tint), ignoresMapColor: true });
+  if (emissive) Object.assign(result, { emission: safeRgb(emissive), emissionMap: undefined });
+  if (roughness !== undefined) Object.assign(result, { roughness, roughnessMap: undefined });
+  if (metalness !== undefined) Object.assign(result, { metalness, metalnessMap: undefined });
+  if (opacity !== undefined)
+    Object.assign(result, {
+      opacity,
+      blended: opacity < 1,
+      alphaCutoff: 0,
+      alphaMap: undefined,
+      ignoresMapAlpha: true,
+    });
+  return result;
+}
+
+/** A material as it is on some meshes: its clipping and its nodes may differ from one to the next. */
+interface Variant {
   description: MaterialDescription;
   signature: Signature;
   frame: number;
@@ -90,31 +89,60 @@ interface Followed {
 /** Follows three's materials. */
 export class Materials {
   readonly #renderer: WebGPURenderer;
-  readonly #followed = new WeakMap<Material, Followed>();
-  readonly #sources = new WeakMap<Texture, SourceTexture>();
+  readonly #textures: TextureSources;
+  readonly #graphs: Graphs;
+  readonly #variants = new WeakMap<Material, WeakMap<Object3D | Material, Variant>>();
   readonly #alone = new WeakMap<MaterialDescription, MaterialDescription[]>();
+  readonly #warned = new Set<string>();
+  readonly #onWarning: (fault: Error) => void;
   #frame = 0;
 
-  constructor(renderer: WebGPURenderer) {
+  constructor(renderer: WebGPURenderer, onWarning: (fault: Error) => void) {
     this.#renderer = renderer;
+    this.#onWarning = onWarning;
+    this.#textures = new TextureSources(renderer);
+    this.#graphs = new Graphs(renderer, this.#textures, this.#warn);
+  }
+
+  /** Whether a hit shader is still being compiled. */
+  get pending(): boolean {
+    return this.#graphs.pending;
   }
 
   beginFrame(): void {
     this.#frame++;
+    this.#graphs.beginFrame();
   }
 
-  /** The same object for the same material, up to date. */
-  describe(material: AnyMaterial): MaterialDescription {
-    const followed = getOrCreate(this.#followed, material, () => ({
+  /** The same object for the same material, up to date. With a `mesh`, it is the material as that mesh shows it. */
+  describe(material: AnyMaterial, mesh?: Mesh): MaterialDescription {
+    const group = clippingGroupOf(mesh);
+    const graph = mesh && this.#graphs.of(material, mesh);
+    const variants = getOrCreate(this.#variants, material, () => new WeakMap<Object3D | Material, Variant>());
+    const variant = getOrCreate(variants, graph?.owner ? mesh! : (group ?? material), () => ({
       description: { ...NOTHING },
       signature: new Signature(),
       frame: 0,
     }));
-    const { description, signature } = followed;
-    if (followed.frame !== this.#frame && this.#sign(material, signature)) {
-      Object.assign(description, this.#convert(material), { version: description.version + 1 });
+    const { description, signature } = variant;
+    if (variant.frame === this.#frame) return description;
+    variant.frame = this.#frame;
+
+    const settings = settingsOf(material);
+    const style = followStyle(material, this.#renderer, settings);
+    const clipping = group && clippingOf(group);
+    const surface = graph?.surface;
+    this.#sign(signature, material, settings, style);
+    if (
+      signature
+        .add(surface)
+        .add(clipping && JSON.stringify(clipping))
+        .changed()
+    ) {
+      const fields = overridden(this.#convert(material, settings, style, surface), settings);
+      Object.assign(description, fields, this.#absence(material), { clipping, version: description.version + 1 });
+      if (clipping) this.#checkPlanes(clipping, material);
     }
-    followed.frame = this.#frame;
     return description;
   }
 
@@ -123,55 +151,81 @@ export class Materials {
     return list.length === 1 ? getOrCreate(this.#alone, list[0], () => list) : list;
   }
 
-  #sign(material: AnyMaterial, signature: Signature): boolean {
+  /** Waits for the hit shaders and the averages that are under way. */
+  settle(): Promise<void> {
+    return this.#graphs.settle();
+  }
+
+  dispose(): void {
+    this.#graphs.dispose();
+  }
+
+  readonly #warn = (message: string): void => {
+    if (!this.#warned.has(message)) this.#onWarning(new Error(message));
+    this.#warned.add(message);
+  };
+
+  #checkPlanes({ union, intersection }: Clipping, material: Material): void {
+    if (union.length + intersection.length <= MAX_CLIPPING_PLANES) return;
+    this.#warn(`Rays heed only ${MAX_CLIPPING_PLANES} of the planes that clip the material ${nameOf(material)}`);
+  }
+
+  #sign(
+    signature: Signature,
+    material: AnyMaterial,
+    settings: MaterialSettings,
+    { season, translucency }: Style,
+  ): void {
     for (const name of FACTORS) signature.add(material[name]);
     for (const name of COLORS) signature.add(material[name]?.r).add(material[name]?.g).add(material[name]?.b);
-    for (const name of MAPS) {
-      const texture = material[name];
-      const source = this.#source(texture);
-      signature.add(source).add(source?.version);
-      if (texture?.matrixAutoUpdate) texture.updateMatrix();
-      if (texture) signature.addAll(texture.matrix.elements).add(texture.wrapS).add(texture.wrapT).add(texture.channel);
-    }
-    return signature.changed();
+    for (const name of MAPS) this.#textures.sign(signature, material[name]);
+    if (material.userData.rtgi) signature.add(JSON.stringify([settings, season]));
+    if (!translucency) return;
+    signature.add(translucency.share).addAll(translucency.color ?? []);
+    for (const map of [translucency.shareMap, translucency.colorMap]) this.#textures.sign(signature, map);
   }
 
-  #source(texture: Texture | null | undefined): SourceTexture | undefined {
-    if (!texture || (texture.version === 0 && !texture.isRenderTargetTexture)) return undefined;
-    let source = this.#sources.get(texture);
-    if (source && source.texture === gpuTextureOf(this.#renderer, texture) && source.version === texture.version)
-      return source;
-    this.#renderer.initTexture(texture);
-    const uploaded = gpuTextureOf(this.#renderer, texture);
-    if (!uploaded || uploaded.depthOrArrayLayers > 1 || /int|depth/.test(uploaded.format)) return undefined;
-    if (source?.texture !== uploaded) this.#sources.set(texture, (source = { texture: uploaded, version: 0 }));
-    source.version = texture.version;
-    return source;
-  }
-
-  #convert(material: AnyMaterial): Omit<MaterialDescription, 'version'> {
-    const channel = uvChannelOf(material);
-    // Additive and such blending hides nothing behind it.
+  /** Additive and such blending hides nothing behind it. */
+  #absence(material: Material): Partial<Fields> {
     const isAbsent = !material.visible || (material.transparent && material.blending !== NormalBlending);
+    return isAbsent ? { opacity: 0, alphaCutoff: 1 } : {};
+  }
+
+  #convert(material: AnyMaterial, settings: MaterialSettings, style: Style, surface?: GraphSurface): Fields {
+    const textures = this.#textures;
+    const channel = uvChannelOf(material);
+    const { season, translucency } = style;
     return {
       ...specularOf(material),
       baseColor: rgbOf(material.color),
-      opacity: isAbsent ? 0 : material.opacity,
+      opacity: material.opacity,
       emission: rgbOf(material.emissive, material.emissiveIntensity),
       metalness: material.metalness ?? 0,
       roughness: material.roughness ?? 1,
-      alphaCutoff: isAbsent ? 1 : material.alphaTest || (material.alphaHash ? 0.5 : 0),
+      alphaCutoff: material.alphaTest || (material.alphaHash ? 0.5 : 0),
       blended: material.transparent,
       transmission: material.transmission ?? 0,
       unlit: !takesLight(material),
-      colorMap: this.#source(material.map),
-      alphaMap: this.#source(material.alphaMap),
+      colorMap: textures.of(material.map),
+      alphaMap: textures.of(material.alphaMap),
+      ignoresMapColor: false,
+      ignoresMapAlpha: false,
       colorPlacement: placementOf(material.map ?? material.alphaMap, channel),
-      emissionMap: this.#source(material.emissiveMap),
+      emissionMap: textures.of(material.emissiveMap),
       emissionPlacement: placementOf(material.emissiveMap, channel),
-      roughnessMap: this.#source(material.roughnessMap),
-      metalnessMap: this.#source(material.metalnessMap),
-      transmissionMap: this.#source(material.transmissionMap),
+      roughnessMap: textures.of(material.roughnessMap),
+      metalnessMap: textures.of(material.metalnessMap),
+      transmissionMap: textures.of(material.transmissionMap),
+      glowsOnly: settings.emitsLight === false,
+      maxEmission: settings.maxEmission,
+      season: season && { ...season, twigMap: textures.of(style.twigMap) },
+      translucency: translucency && {
+        ...translucency,
+        shareMap: textures.of(translucency.shareMap),
+        colorMap: textures.of(translucency.colorMap),
+      },
+      hitShader: undefined,
+      ...surface,
     };
   }
 }

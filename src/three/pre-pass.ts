@@ -50,7 +50,11 @@ import type { GBuffer } from '../screen/screen.js';
 import {
   code,
   SURFACE_CHARACTER,
+<<<<<<< HEAD
   SURFACE_LOOSE,
+=======
+  SURFACE_GLOWS_ONLY,
+>>>>>>> 18d216f (Show rays any material: node graphs, foliage, seasons and translucency)
   SURFACE_UNLIT,
   SURFACE_UNSHADOWED,
   SURFACE_UNTRACED,
@@ -58,7 +62,9 @@ import {
 } from '../shading/surface.gen.js';
 import { gpuTextureOf } from './backend.js';
 import { isPosed } from './geometry.js';
-import { takesLight, type AnyMaterial } from './materials.js';
+import { hasHoles, takesLight, type AnyMaterial } from './material-kinds.js';
+import { styledColor } from './style-nodes.js';
+import { followStyle, hasStyle } from './styles.js';
 import type { Survey } from './survey.js';
 
 /** A fainter fragment is left out, so that what lies behind it gets the light. */
@@ -78,18 +84,29 @@ function finishOf(material: AnyMaterial): Node<'vec3'> {
     : vec3(roughness, specular, specularF90);
 }
 
-function flagsOf(material: Material, object: Object3D | null): number {
+function kindOf(material: Material, object: Object3D | null): number {
   if (!takesLight(material)) return SURFACE_UNLIT;
   if (isPosed(object as Mesh)) return SURFACE_CHARACTER;
-  return material.alphaTest > 0 ? SURFACE_VEGETATION : 0;
+  return hasHoles(material) ? SURFACE_VEGETATION : 0;
 }
 
+<<<<<<< HEAD
 function makeOutputs(objectFlags: Node<'float'>, tolerance: Node<'float'>, preExposure: Node<'float'>): MRTNode {
+=======
+const flagsOf = (material: Material, object: Object3D | null): number =>
+  kindOf(material, object) | (hasStyle(material, 'glowsOnly') ? SURFACE_GLOWS_ONLY : 0);
+
+function makeOutputs(objectFlags: Node<'float'>, preExposure: Node<'float'>): MRTNode {
+>>>>>>> 18d216f (Show rays any material: node graphs, foliage, seasons and translucency)
   const includes = [wgsl(code.join('\n'))];
   const geometryTexel = wgslFn(
     `fn geometryTexel(depth: f32, normal: vec3f, smoothNormal: vec3f, faceNormal: vec3f, finish: vec4f) -> vec4u {
       return packGeometry(depth, normal, smoothNormal, faceNormal, finish);
     }`,
+    includes,
+  );
+  const translucentTexel = wgslFn(
+    'fn translucentTexel(geometry: vec4u, share: vec3f) -> vec4u { return translucentGeometry(geometry, share); }',
     includes,
   );
   const colorTexel = wgslFn(
@@ -100,19 +117,20 @@ function makeOutputs(objectFlags: Node<'float'>, tolerance: Node<'float'>, preEx
     const material: AnyMaterial = builder.material!;
     const isFlat = !takesLight(material) || material.flatShading || !builder.geometry?.hasAttribute('normal');
     if (material.transparent) diffuseColor.a.lessThan(MIN_GLASS_OPACITY).discard();
-    return geometryTexel(
+    const texel = geometryTexel(
       positionView.z.negate(),
       toWorld(takesLight(material) ? normalView : normalFlat),
       toWorld(isFlat ? normalFlat : negateOnBackSide(normalViewGeometry)),
       toWorld(normalFlat),
       vec4(finishOf(material), objectFlags.add(flagsOf(material, builder.object))),
     );
+    return hasStyle(material, 'translucency') ? translucentTexel(texel, styledColor(builder).backShare!) : texel;
   });
   const color = Fn((builder: NodeBuilder) => {
     const material = builder.material!;
     if (!takesLight(material)) return colorTexel(vec3(0), float(0), diffuseColor.rgb.mul(preExposure));
     return colorTexel(
-      diffuseColor.rgb,
+      styledColor(builder).color,
       'isMeshStandardMaterial' in material ? metalness : float(0),
       emissive.mul(preExposure),
     );
@@ -172,6 +190,9 @@ export class PrePass {
     const { opaque, transparent, lighting, autoClear, autoClearColor, autoClearDepth } = renderer;
     const [target, outputs, draw] = [renderer.getRenderTarget(), renderer.getMRT(), renderer.getRenderObjectFunction()];
     const gbuffer = this.allocate(size);
+    // Those of traced meshes have been followed already.
+    for (const mesh of survey.untraced)
+      for (const used of [(mesh as Mesh).material].flat()) followStyle(used, renderer);
     this.#survey = survey;
     this.#preExposure.value = preExposure;
     const clears = { autoClear: true, autoClearColor: true, autoClearDepth: true };

@@ -1,5 +1,6 @@
 // Triangles that give off light, sampled directly so that a small bright one makes no fireflies.
-import package::materials::material::{materials, sampleMap};
+import package::materials::lookup::emissionAt;
+import package::materials::material::materials;
 import package::shading::math::{PI, TINY};
 import package::shading::packing::unpackColor;
 import package::shading::random::{random, random2};
@@ -57,7 +58,7 @@ fn sampleEmitter(position: vec3f, choice: f32, u: vec2f) -> EmitterSample {
   let cosine = dot(normalize(cross(emitter.edge1, emitter.edge2)), toPoint) / distance;
   let density = emitterDirectionDensity(materials[emitter.material].emitterDensity, distance, cosine);
   let uv = emitter.uvs * vec3f(1.0 - weights.x - weights.y, weights);
-  var radiance = materials[emitter.material].emission * sampleMap(materials[emitter.material].emissionMap, uv, 0.0).rgb;
+  var radiance = emissionAt(emitter.material, uv, 0.0);
   if ((materials[emitter.material].flags & SURFACE_UNLIT) != 0u) {
     radiance *= unpackColor(emitter.colors.x).rgb * unpackColor(emitter.colors.y).rgb;
   }

@@ -1,15 +1,24 @@
 import { packStructs } from '../gpu/struct.js';
-import { letsLightThrough, type MaterialDescription } from '../materials/description.js';
+import { letsLightThrough, type HitShader, type MaterialDescription } from '../materials/description.js';
 import { Material } from '../materials/material.gen.js';
 import { MaterialRecords } from '../materials/records.js';
-import { luminance, type InstanceDescription } from './description.js';
+import { luminance, type InstanceDescription, type Vector } from './description.js';
 import type { EmitterMaterials } from './emitters.js';
+import { TriangleOpacities, type AlphaMethod, type OpacityBindings } from './opacities.js';
 
 type Run = readonly MaterialDescription[];
+
+/** The hit shaders in use, numbered from 1, and what they need to know of the frame. */
+export interface HitShading {
+  shaders: readonly HitShader[];
+  frame: { origin: Vector; preExposure: number };
+}
 
 /** Lays the instances' materials out in runs, so that a hit's record is its instance's first plus its part. */
 export class MaterialTable implements EmitterMaterials {
   readonly records: MaterialRecords;
+  hitShaders: HitShader[] = [];
+  readonly #opacities: TriangleOpacities;
   #runs = new Map<Run, { first: number; testedParts: number }>();
   /** The run that each record belongs to. */
   #places: (Run | undefined)[] = [];
@@ -19,14 +28,27 @@ export class MaterialTable implements EmitterMaterials {
   #guestMaps: unknown[] = [];
   #averagesVersion = 0;
   #atlasBudgetBytes = 0;
+  #alphaMethod: AlphaMethod = 'auto';
+  #origin: Vector = [0, 0, 0];
+  #hasPlanes = false;
+  #isReconfigured = false;
 
   constructor(device: GPUDevice) {
     this.records = new MaterialRecords(device);
+    this.#opacities = new TriangleOpacities(device);
   }
 
-  /** Whether `instance` uses a run that has no place yet. */
+  /** At the start of each update. */
+  configure(alphaMethod: AlphaMethod, origin: Vector): void {
+    this.#isReconfigured ||= alphaMethod !== this.#alphaMethod || (this.#hasPlanes && origin !== this.#origin);
+    this.#alphaMethod = alphaMethod;
+    this.#origin = origin;
+  }
+
+  /** Whether `instance` uses a run that has no place yet, or cut-outs that have not been measured on its geometry. */
   lacks(instance: InstanceDescription): boolean {
-    return !this.#runs.has(instance.materials);
+    const run = this.#runs.get(instance.materials);
+    return !run || (run.testedParts !== 0 && !this.#opacities.knows(instance));
   }
 
   /** The materials that were edited since the last layout. */
@@ -37,7 +59,8 @@ export class MaterialTable implements EmitterMaterials {
   }
 
   isStale(atlasBudgetBytes: number): boolean {
-    return this.records.averages.version !== this.#averagesVersion || atlasBudgetBytes !== this.#atlasBudgetBytes;
+    const hasNewAverages = this.records.averages.version !== this.#averagesVersion;
+    return this.#isReconfigured || hasNewAverages || atlasBudgetBytes !== this.#atlasBudgetBytes;
   }
 
   layOut(instances: readonly InstanceDescription[], atlasBudgetBytes: number): void {
@@ -60,7 +83,11 @@ export class MaterialTable implements EmitterMaterials {
     places.length = places.findLastIndex(Boolean) + 1;
     this.#averagesVersion = this.records.averages.version;
     this.#atlasBudgetBytes = atlasBudgetBytes;
+    this.#isReconfigured = false;
+    this.#opacities.survey(instances.filter((instance) => this.testedParts(instance) !== 0));
     const materials = [...this.#versions.keys()];
+    this.#hasPlanes = materials.some(({ clipping }) => clipping);
+    this.hitShaders = [...new Set(materials.flatMap(({ hitShader }) => hitShader ?? []))];
     this.records.prepare([...materials, ...this.#guests], atlasBudgetBytes);
     this.#brightness = new Map(materials.map((m) => [m, luminance(this.records.meanEmission(m))]));
   }
@@ -88,11 +115,34 @@ export class MaterialTable implements EmitterMaterials {
     return this.#runs.get(instance.materials)!.testedParts;
   }
 
+  shapeStamp(material: MaterialDescription): string {
+    return this.records.shapeStamp(material);
+  }
+
   pack(emitterDensities: ReadonlyMap<MaterialDescription, number>): Uint32Array<ArrayBuffer> {
+<<<<<<< HEAD
     const all = this.#places.map((run, i) => (run ? run[i - this.#runs.get(run)!.first] : this.#places.at(-1)![0]));
+=======
+    const records = new Map<MaterialDescription, Material>();
+    for (const material of this.#versions.keys()) {
+      const context = { origin: this.#origin, shader: this.hitShaders.indexOf(material.hitShader!) + 1 };
+      records.set(material, this.records.record(material, emitterDensities.get(material) ?? 0, context));
+    }
+    const all = [...this.#runs.keys()].flat();
+>>>>>>> 18d216f (Show rays any material: node graphs, foliage, seasons and translucency)
     return packStructs(
       Material,
-      all.map((material) => this.records.record(material, emitterDensities.get(material) ?? 0)),
+      all.map((material) => records.get(material)!),
     );
+  }
+
+  /** At the end of each update, when `scene` holds the packed records. */
+  measureCutOuts(scene: OpacityBindings): void {
+    this.#opacities.measure(scene, this, this.#alphaMethod);
+  }
+
+  dispose(): void {
+    this.records.dispose();
+    this.#opacities.dispose();
   }
 }

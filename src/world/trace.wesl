@@ -3,7 +3,9 @@ import package::bvh::hit::{hitPayload, hitTriangle};
 import package::bvh::traverse::{
   HIT_DROPPED, HIT_MISS, Hit, Ray, advanceTrace, beginTrace, candidateHit, commitCandidate, committedHit, hasCandidate
 };
-import package::materials::material::{materials, sampleMap};
+import package::materials::alpha::{ALPHA_EXACT, alphaMethodFor, stopsCheaply, wantsTruth};
+import package::materials::lookup::{isClipped, testedColorAt};
+import package::materials::material::materials;
 import package::shading::math::{FAR, maxOf};
 import package::shading::packing::unpackColor;
 import package::shading::random::{hash, unitFloats};
@@ -43,18 +45,28 @@ fn transmittanceAt(hit: Hit) -> vec4f {
   let triangle = hitTriangle(hit);
   let index = payload.x + triangle.part;
   let uv = loadAttributes(payload.y + triangle.source, hit.barycentrics).uv;
-  let color = vec4f(materials[index].baseColor, materials[index].opacity) * unpackColor(triangle.color)
-    * sampleMap(materials[index].colorMap, uv, 0.0);
-  if (materials[index].alphaCutoff > 0.0 && color.a <= materials[index].alphaCutoff) {
-    return vec4f(1.0, 1.0, 1.0, 0.0);
-  }
-  let coverage = select(1.0, saturate(color.a), materials[index].blended != 0u);
-  let tint = saturate(color.rgb * unpackColor(payload.z).rgb);
+  let color = testedColorAt(index, unpackColor(triangle.color) * unpackColor(payload.z), uv);
+  let coverage = color.a;
+  let tint = saturate(color.rgb);
   // Blended glass has no tint of its own for what passes, so it takes its colour as far as it is opaque.
   let clear = materials[index].transmission * (1.0 - materials[index].metalness);
   return vec4f((1.0 - coverage) * mix(vec3f(1.0), tint, coverage) + coverage * clear * tint, coverage * (1.0 - clear));
 }
 
+// The share of a ray that passes `candidate`, by its material.
+fn passingShare(ray: Ray, candidate: Hit, find: u32) -> vec3f {
+  if (isClipped(hitPayload(candidate).x + hitTriangle(candidate).part, ray.origin + candidate.distance * ray.direction)) {
+    return vec3f(1.0);
+  }
+  let share = transmittanceAt(candidate);
+  if (find == FIND_SCATTERING && share.a > 0.0) {
+    let draw = unitFloats(vec2u(hash(bitcast<u32>(ray.direction.x + candidate.barycentrics.x)))).x;
+    return select(saturate(share.rgb / (1.0 - share.a)), vec3f(0.0), draw < share.a);
+  }
+  return share.rgb;
+}
+
+// Cut-outs are met by the method that the thread last chose.
 fn traceWorld(ray: Ray, find: u32) -> Traced {
   var transmittance = vec3f(1.0);
   var nearestGlass = FAR;
@@ -63,23 +75,24 @@ fn traceWorld(ray: Ray, find: u32) -> Traced {
   while (advanceTrace()) {
     if (hasCandidate()) {
       let candidate = candidateHit();
-      var passing = vec3f(0.0);
-      // Past the cap, leaves count as solid: a ray that has met that many is unlikely to get out.
-      if (tests < world.maxAlphaTests) {
-        let share = transmittanceAt(candidate);
-        passing = share.rgb;
-        if (find == FIND_SCATTERING && share.a > 0.0) {
-          let draw = unitFloats(vec2u(hash(bitcast<u32>(ray.direction.x + candidate.barycentrics.x)))).x;
-          passing = select(saturate(passing / (1.0 - share.a)), vec3f(0.0), draw < share.a);
+      let triangle = hitTriangle(candidate);
+      let method = alphaMethodFor(triangle.opacity);
+      var stops = true;
+      if (method != ALPHA_EXACT) {
+        stops = stopsCheaply(method, triangle.opacity, candidate.barycentrics, triangle.source + (candidate.instance << 16u));
+      } else if (tests < world.maxAlphaTests || wantsTruth()) {
+        // Past the cap, leaves count as solid: a ray that has met that many is unlikely to get out.
+        tests++;
+        let passing = passingShare(ray, candidate, find);
+        let isHole = all(passing == vec3f(1.0));
+        stops = maxOf(passing) < MIN_TRANSMITTANCE || (find == FIND_GLASS && !isHole);
+        if (!stops && !isHole) {
+          transmittance *= passing;
+          nearestGlass = min(nearestGlass, candidate.distance);
         }
       }
-      tests++;
-      let isHole = all(passing == vec3f(1.0));
-      if (maxOf(passing) < MIN_TRANSMITTANCE || (find == FIND_GLASS && !isHole)) {
+      if (stops) {
         commitCandidate();
-      } else if (!isHole) {
-        transmittance *= passing;
-        nearestGlass = min(nearestGlass, candidate.distance);
       }
     }
   }

@@ -345,8 +345,15 @@ test.each([1, 2, 3])('after random edits with seed %d, the world is that of a fr
           .translate(...randomPoint(random, 1));
   const groups = [new THREE.Group(), new THREE.Group()];
   const meshes = [];
+  function reshape(mesh) {
+    mesh.geometry = geometry();
+    // Two meshes of one geometry in one place would fight for depth, and either could win.
+    if (shared.includes(mesh.geometry)) mesh.position.addScalar(0.01 * (1 + meshes.indexOf(mesh)));
+  }
   function add() {
-    meshes.push(new THREE.Mesh(geometry(), pick(materials)));
+    meshes.push(new THREE.Mesh());
+    reshape(meshes.at(-1));
+    meshes.at(-1).material = pick(materials);
     pick(groups).add(meshes.at(-1));
   }
   const edits = [
@@ -358,7 +365,7 @@ test.each([1, 2, 3])('after random edits with seed %d, the world is that of a fr
     () => pick(groups).quaternion.copy(randomRotation(random)),
     () => (pick(meshes).visible = random() < 0.5),
     () => (pick(meshes).material = pick(materials)),
-    () => (pick(meshes).geometry = geometry()),
+    () => reshape(pick(meshes)),
     () => pick(meshes).geometry.rotateY(1),
     () => pick(materials).color.setRGB(random(), random(), random()),
   ];
