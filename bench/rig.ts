@@ -99,7 +99,7 @@ export interface Figure {
   /** One of the two. */
   atMost?: number;
   atLeast?: number;
-  unit?: '%' | 'x' | ' frames';
+  unit?: '%' | 'x' | ' frames' | ' ms' | ' bytes';
 }
 
 export const holds = ({ value, atMost = Infinity, atLeast = -Infinity }: Figure): boolean =>

@@ -1,120 +1,111 @@
-// The bottom of a tree: Meister and Bittner 2018, "Parallel Locally-Ordered Clustering for Bounding Volume
-// Hierarchy Construction".
+// The bottom of a tree: neighbours along a Morton curve are joined in one pass, as in Pantaleoni and Luebke 2010,
+// "HLBVH", but for joins that would make a poor box.
 import { areaOf, greatest, GRID_MAX, least, type BinaryTree } from './binary-tree.js';
 import { BOX } from './boxes.js';
-import { sortedIndices } from './sort.js';
+import { KEY_BITS, sortByKeys } from './sort.js';
 
-/** How far along the curve a cluster looks for a partner. Farther makes a better tree, and takes longer. */
-const SEARCH_RADIUS = 4;
-/** Clustering ends when a round joins less than this share: more such rounds would take quadratic time. */
-const LEAST_JOINED = 1 / 32;
-/** Among equal areas, fixed neighbours win by this factor. Without it each would choose the next, and none agree. */
-const TIE_BREAK = 0.999999;
 /** More items than this in one cell of the curve are sorted again on a curve of their own. */
 const CROWDED_CELL = 32;
+/**
+ * A join may raise the summed area of the boxes that items are in by this factor: two equal halves of a sheet
+ * double it. Less leaves more clusters to the slower builder, and more buries large triangles among small ones.
+ */
+const MAX_AREA_GROWTH = +(process.env.G??3);
 
 const CURVE_CELLS = 1024;
 /** Each number's bits, spread out to every third place. */
 const SPREAD_BITS = Int32Array.from({ length: CURVE_CELLS }, (_, cell) => parseInt(cell.toString(2), 8));
 
-/** The centres' places on a Morton curve through their own bounds; nothing if they all coincide. */
-function curveKeys(grid: Int32Array, items: Int32Array): Int32Array | undefined {
-  const low = new Int32Array(3).fill(GRID_MAX);
-  const high = new Int32Array(3);
+function centreBounds(grid: Int32Array, items: Int32Array): Int32Array {
+  const bounds = Int32Array.of(GRID_MAX, GRID_MAX, GRID_MAX, 0, 0, 0);
   for (let i = 0; i < items.length; i++) {
     for (let axis = 0; axis < 3; axis++) {
       const centre = (grid[items[i] * BOX + axis] + grid[items[i] * BOX + axis + 3]) >> 1;
-      if (centre < low[axis]) low[axis] = centre;
-      if (centre > high[axis]) high[axis] = centre;
+      if (centre < bounds[axis]) bounds[axis] = centre;
+      if (centre > bounds[axis + 3]) bounds[axis + 3] = centre;
     }
   }
-  const extent = Math.max(high[0] - low[0], high[1] - low[1], high[2] - low[2]);
-  return extent > 0 ? spreadKeys(grid, items, low, CURVE_CELLS / (extent + 1)) : undefined;
+  return bounds;
 }
 
-function spreadKeys(grid: Int32Array, items: Int32Array, low: Int32Array, scale: number): Int32Array {
-  const keys = new Int32Array(items.length);
+/** The centres' places on a Morton curve through `bounds`. */
+function storeKeys(grid: Int32Array, items: Int32Array, bounds: Int32Array, keys: Int32Array): void {
+  const scale = CURVE_CELLS / (1 + Math.max(bounds[3] - bounds[0], bounds[4] - bounds[1], bounds[5] - bounds[2]));
   for (let i = 0; i < items.length; i++) {
-    for (let axis = 0; axis < 3; axis++) {
-      const centre = (grid[items[i] * BOX + axis] + grid[items[i] * BOX + axis + 3]) >> 1;
-      keys[i] |= SPREAD_BITS[((centre - low[axis]) * scale) | 0] << axis;
-    }
+    const at = items[i] * BOX;
+    const x = SPREAD_BITS[((((grid[at] + grid[at + 3]) >> 1) - bounds[0]) * scale) | 0];
+    const y = SPREAD_BITS[((((grid[at + 1] + grid[at + 4]) >> 1) - bounds[1]) * scale) | 0];
+    const z = SPREAD_BITS[((((grid[at + 2] + grid[at + 5]) >> 1) - bounds[2]) * scale) | 0];
+    keys[i] = (x << 2) | y | (z << 1);
   }
-  return keys;
 }
 
-function sortAlongCurve(grid: Int32Array, items: Int32Array): void {
-  const keys = curveKeys(grid, items);
-  if (!keys) return;
-  const order = sortedIndices(keys);
-  const unsorted = items.slice();
-  let cellStart = 0;
-  for (let i = 0; i < items.length; i++) {
-    items[i] = unsorted[order[i]];
-    if (i + 1 < items.length && keys[order[i + 1]] === keys[order[i]]) continue;
-    if (i - cellStart >= CROWDED_CELL) sortAlongCurve(grid, items.subarray(cellStart, i + 1));
+/** Sorts `items`, and stores for each how many bits of its place it shares with the next, plus `depth`. */
+function sortAlongCurve(grid: Int32Array, items: Int32Array, bounds: Int32Array, kinship: Int32Array, depth: number): void {
+  const last = items.length - 1;
+  const beyond = kinship[last];
+  const keys = kinship;
+  storeKeys(grid, items, bounds, keys);
+  sortByKeys(items, keys);
+  const isSpread = keys[0] !== keys[last];
+  for (let i = 0, cellStart = 0; i <= last; i++) {
+    if (i < last && keys[i] === keys[i + 1]) {
+      kinship[i] = depth + 32 + Math.clz32(i ^ (i + 1));
+      continue;
+    }
+    kinship[i] = i < last ? depth + Math.clz32(keys[i] ^ keys[i + 1]) : beyond;
+    if (i - cellStart >= CROWDED_CELL && isSpread) {
+      const crowd = items.subarray(cellStart, i + 1);
+      sortAlongCurve(grid, crowd, centreBounds(grid, crowd), kinship.subarray(cellStart, i + 1), depth + KEY_BITS + 2);
+    }
     cellStart = i + 1;
   }
 }
 
-/** For each cluster, the place of the neighbour with which it makes the smallest box. */
-function findPartners(grid: Int32Array, clusters: Int32Array, partners: Int32Array, areas: Float64Array): void {
-  const count = clusters.length;
-  areas.fill(Infinity, 0, count);
-  for (let i = 0; i < count - 1; i++) {
-    const a = (clusters[i] * BOX) | 0;
-    const minX = grid[a];
-    const minY = grid[a + 1];
-    const minZ = grid[a + 2];
-    const maxX = grid[a + 3];
-    const maxY = grid[a + 4];
-    const maxZ = grid[a + 5];
-    const last = Math.min(count - 1, i + SEARCH_RADIUS);
-    let best = areas[i];
-    let partner = partners[i];
-    for (let j = i + 1; j <= last; j++) {
-      const b = (clusters[j] * BOX) | 0;
-      const x = (greatest(maxX, grid[b + 3]) - least(minX, grid[b])) | 0;
-      const y = (greatest(maxY, grid[b + 4]) - least(minY, grid[b + 1])) | 0;
-      const z = (greatest(maxZ, grid[b + 5]) - least(minZ, grid[b + 2])) | 0;
-      const area = areaOf(x, y, z) * (j === (i ^ 1) ? TIE_BREAK : 1);
-      if (area < best) {
-        best = area;
-        partner = j;
-      }
-      if (area < areas[j]) {
-        areas[j] = area;
-        partners[j] = i;
+function unionArea(grid: Int32Array, a: number, b: number): number {
+  return areaOf(
+    greatest(grid[a + 3], grid[b + 3]) - least(grid[a], grid[b]),
+    greatest(grid[a + 4], grid[b + 4]) - least(grid[a + 1], grid[b + 1]),
+    greatest(grid[a + 5], grid[b + 5]) - least(grid[a + 2], grid[b + 2]),
+  );
+}
+
+/** Climbs the curve's own tree. Where two subtrees cannot be joined, the larger is done and the other goes on up. */
+function joinKin(tree: BinaryTree, items: Int32Array, kinship: Int32Array, mostItems: number): Int32Array {
+  const { counts, grid } = tree;
+  const waiting: number[] = [];
+  // Both lists overwrite what has been read.
+  let clusterCount = 0;
+  let height = 0;
+  for (let i = 0; i < items.length; i++) {
+    const shared = kinship[i];
+    let node = items[i];
+    for (; height > 0 && kinship[height - 1] > shared; height--) {
+      const other = waiting[height - 1];
+      const area = tree.area(node);
+      const otherArea = tree.area(other);
+      const count = counts[node] + counts[other];
+      const allowed = MAX_AREA_GROWTH * (area * counts[node] + otherArea * counts[other]);
+      if (count <= mostItems && unionArea(grid, node * BOX, other * BOX) * count <= allowed) {
+        node = tree.join(other, node);
+      } else {
+        items[clusterCount++] = area > otherArea ? node : other;
+        node = area > otherArea ? other : node;
       }
     }
-    partners[i] = partner;
+    waiting[height] = node;
+    kinship[height++] = shared;
   }
+  items[clusterCount++] = waiting[0];
+  return items.subarray(0, clusterCount);
 }
 
-/** Joins the clusters that chose each other, and returns how many are left. */
-function joinPartners(tree: BinaryTree, clusters: Int32Array, partners: Int32Array): number {
-  let count = 0;
-  for (let i = 0; i < clusters.length; i++) {
-    const partner = partners[i];
-    if (partners[partner] !== i) clusters[count++] = clusters[i];
-    else if (i < partner) clusters[count++] = tree.join(clusters[i], clusters[partner]);
-  }
-  return count;
-}
-
-/** Joins the tree's items into about `target` subtrees, and returns their roots. */
-export function clusterItems(tree: BinaryTree, target: number): Int32Array {
-  let clusters = new Int32Array(tree.itemCount);
-  for (let i = 0; i < clusters.length; i++) clusters[i] = i;
-  if (clusters.length <= target) return clusters;
-  sortAlongCurve(tree.grid, clusters);
-  const partners = new Int32Array(clusters.length);
-  const areas = new Float64Array(clusters.length);
-  for (let joined = 1; clusters.length > target && joined >= LEAST_JOINED;) {
-    findPartners(tree.grid, clusters, partners, areas);
-    const count = joinPartners(tree, clusters, partners);
-    joined = 1 - count / clusters.length;
-    clusters = clusters.subarray(0, count);
-  }
-  return clusters;
+/** Joins the tree's items into subtrees of up to `mostItems`, and returns their roots. */
+export function clusterItems(tree: BinaryTree, mostItems: number): Int32Array {
+  const items = new Int32Array(tree.itemCount);
+  for (let i = 0; i < items.length; i++) items[i] = i;
+  if (mostItems < 2) return items;
+  const kinship = new Int32Array(items.length);
+  sortAlongCurve(tree.grid, items, Int32Array.of(0, 0, 0, GRID_MAX, GRID_MAX, GRID_MAX), kinship, 0);
+  return joinKin(tree, items, kinship, mostItems);
 }

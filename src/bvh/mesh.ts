@@ -3,6 +3,7 @@ import { BOX } from './boxes.js';
 import { measureHull, type Hull } from './hull.js';
 import { MESH_LEVELS, POINTER_COUNT, POINTER_LEAF, POINTER_NONE } from './layout.gen.js';
 import { encodeBoxes, encodePointers, LAST_VECTOR, RECORD_BYTES, RECORD_WORDS } from './nodes.js';
+import { pairTriangles, solidTriangles, soundPositions } from './triangles.js';
 import { buildTree, isNodeSlot, nodeBox, sortByLevel, WIDTH, type Tree } from './tree.js';
 
 export interface MeshSource {
@@ -47,38 +48,6 @@ export const TRIANGLE_BYTES = 4 * TRIANGLE_WORDS;
 const LEAF_SIZE = 3;
 /** How many levels the top tree may open. Each multiplies what a mesh keeps on the CPU by four. */
 const BRANCH_LEVELS = 3;
-/** Larger coordinates would overflow the triangle test's products. */
-const MAX_COORDINATE = 1e18;
-
-function canBeHit(p: Float32Array, at: number): boolean {
-  for (let i = at; i < at + 9; i++) if (!(Math.abs(p[i]) < MAX_COORDINATE)) return false;
-  const ax = p[at + 3] - p[at];
-  const ay = p[at + 4] - p[at + 1];
-  const az = p[at + 5] - p[at + 2];
-  const bx = p[at + 6] - p[at];
-  const by = p[at + 7] - p[at + 1];
-  const bz = p[at + 8] - p[at + 2];
-  return ay * bz !== az * by || az * bx !== ax * bz || ax * by !== ay * bx;
-}
-
-function solidTriangles(positions: Float32Array): Uint32Array {
-  const solid = new Uint32Array(positions.length / 9);
-  let count = 0;
-  for (let i = 0; i < solid.length; i++) if (canBeHit(positions, i * 9)) solid[count++] = i;
-  return solid.subarray(0, count);
-}
-
-function triangleBoxes(positions: Float32Array, triangles: Uint32Array): Float32Array {
-  const boxes = new Float32Array(triangles.length * BOX);
-  for (let i = 0; i < triangles.length; i++) {
-    for (let axis = 0; axis < 3; axis++) {
-      const at = triangles[i] * 9 + axis;
-      boxes[i * BOX + axis] = Math.min(positions[at], positions[at + 3], positions[at + 6]);
-      boxes[i * BOX + axis + 3] = Math.max(positions[at], positions[at + 3], positions[at + 6]);
-    }
-  }
-  return boxes;
-}
 
 function encodeNodes(tree: Tree): Uint32Array<ArrayBuffer> {
   const words = new Words(tree.nodeCount * RECORD_BYTES);
@@ -122,10 +91,11 @@ function branchAt(tree: Tree, node: number, levels: number): Branch {
 /** Builds a mesh's tree, leaving out triangles with no area or with a coordinate that is not finite. */
 export function buildMesh(source: MeshSource): BuiltMesh {
   const { deforms = false } = source;
-  const positions = deforms ? source.positions.map((x) => (Math.abs(x) < MAX_COORDINATE ? x : 0)) : source.positions;
+  const positions = deforms ? soundPositions(source.positions) : source.positions;
   const solid = deforms ? Uint32Array.from(source.parts, (_, i) => i) : solidTriangles(positions);
   if (solid.length === 0) return { nodes: new Uint32Array(0), triangles: new Uint32Array(0) };
-  const built = buildTree(triangleBoxes(positions, solid), { leafSize: LEAF_SIZE, levels: MESH_LEVELS });
+  const { boxes, firsts } = pairTriangles(positions, solid);
+  const built = buildTree(boxes, { leafSize: LEAF_SIZE, levels: +(process.env.L??MESH_LEVELS), firsts, clusterSize: +(process.env.C??8) });
   const { tree, levelStarts } = deforms ? sortByLevel(built) : { tree: built };
   const root = branchAt(tree, 0, deforms ? 0 : BRANCH_LEVELS);
   return {

@@ -2,12 +2,23 @@
 // through each split.
 import { areaOf, greatest, GRID_MAX, least, type BinaryTree } from './binary-tree.js';
 import { BOX } from './boxes.js';
-import { sortedIndices } from './sort.js';
+import { sortByKeys } from './sort.js';
 
 /** A subtree's box and its count of items, side by side. */
 const STRIDE = 8;
 /** Among boxes that coincide every plane costs the same. This favours the median, which keeps the tree shallow. */
 const MEDIAN_BIAS = 0.999999;
+
+function sortedByCentre(subtrees: Int32Array, axis: number): Int32Array {
+  const list = new Int32Array(subtrees.length / STRIDE);
+  const centres = new Int32Array(list.length);
+  for (let i = 0; i < list.length; i++) {
+    list[i] = i;
+    centres[i] = (subtrees[i * STRIDE + axis] + subtrees[i * STRIDE + axis + 3]) >> 1;
+  }
+  sortByKeys(list, centres);
+  return list;
+}
 
 class Splitter {
   readonly #tree: BinaryTree;
@@ -26,12 +37,10 @@ class Splitter {
       for (let k = 0; k < BOX; k++) subtrees[i * STRIDE + k] = tree.grid[roots[i] * BOX + k];
       subtrees[i * STRIDE + BOX] = tree.counts[roots[i]];
     }
-    const centres = (axis: number): Int32Array =>
-      roots.map((_, i) => (subtrees[i * STRIDE + axis] + subtrees[i * STRIDE + axis + 3]) >> 1);
     this.#tree = tree;
     this.#roots = roots;
     this.#subtrees = subtrees;
-    this.#lists = [0, 1, 2].map((axis) => sortedIndices(centres(axis)));
+    this.#lists = [0, 1, 2].map((axis) => sortedByCentre(subtrees, axis));
     this.#leftCosts = new Float64Array(roots.length);
     this.#rightCosts = new Float64Array(roots.length);
     this.#isRight = new Uint8Array(roots.length);

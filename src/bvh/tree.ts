@@ -24,9 +24,12 @@ export interface TreeLimits {
   leafSize: number;
   /** The most nodes from the root to a leaf. */
   levels: number;
+  /** Makes box `i` stand for the items from `firsts[i]` up to the next one's, which stay in one leaf. */
+  firsts?: Int32Array;
+  /** Boxes are clustered until there is one subtree for this many. Fewer make a better tree, and take longer. */
+  clusterSize?: number;
 }
 
-/** Items are clustered until there is one subtree for this many. Fewer make a better tree, and take longer. */
 const CLUSTER_ITEMS = 8;
 /** Up to this many subtrees are joined by the better builder in any case. */
 const LEAST_CLUSTERS = 128;
@@ -37,20 +40,23 @@ class Collapser {
   readonly #binary: BinaryTree;
   readonly #items: Float32Array;
   readonly #leafSize: number;
+  readonly #firsts: Int32Array | undefined;
   #placed = 0;
 
-  constructor(binary: BinaryTree, items: Float32Array, leafSize: number) {
+  constructor(binary: BinaryTree, items: Float32Array, { leafSize, firsts }: TreeLimits) {
+    const itemCount = firsts?.[binary.itemCount] ?? binary.itemCount;
     // A node with a slot to spare has only leaves, and more items than fit in one: that bounds the count of nodes.
-    const slots = WIDTH * (Math.ceil((binary.itemCount * 4) / (3 * Math.min(leafSize + 1, WIDTH))) + 1);
+    const slots = WIDTH * Math.min(binary.itemCount, Math.ceil((itemCount * 4) / (3 * Math.min(leafSize + 1, WIDTH))) + 1);
     this.#binary = binary;
     this.#items = items;
     this.#leafSize = leafSize;
+    this.#firsts = firsts;
     this.tree = {
       nodeCount: 1,
       boxes: new Float32Array(slots * BOX),
       targets: new Uint32Array(slots),
       leafSizes: new Uint8Array(slots),
-      order: new Int32Array(binary.itemCount),
+      order: new Int32Array(itemCount),
     };
   }
 
@@ -60,17 +66,20 @@ class Collapser {
     const { counts } = this.#binary;
     const first = node * WIDTH;
     // One child may get nearly every item, and must still fit in the levels below.
-    const balanced = levels < 16 && counts[subtree] > this.#leafSize * (1 << (2 * (levels - 1)));
+    const balanced = levels < 16 && counts[subtree] > (this.#firsts ? 1 : this.#leafSize) * (1 << (2 * (levels - 1)));
     if (balanced) this.#binary.balance(subtree);
     const used = this.#open(first, subtree, balanced);
 
     // Siblings are numbered together, so that they share cache lines.
     let child = tree.nodeCount;
-    for (let slot = first; slot < used; slot++) if (counts[targets[slot]] > this.#leafSize) tree.nodeCount++;
+    for (let slot = first; slot < used; slot++) {
+      const size = counts[targets[slot]] > this.#leafSize ? Infinity : this.#sizeOf(targets[slot]);
+      if (size > this.#leafSize) tree.nodeCount++;
+      else tree.leafSizes[slot] = size;
+    }
     for (let slot = first; slot < used; slot++) {
       const own = targets[slot];
-      if (counts[own] <= this.#leafSize) {
-        tree.leafSizes[slot] = counts[own];
+      if (tree.leafSizes[slot] > 0) {
         targets[slot] = this.#placed;
         clearBox(boxes, slot * BOX);
         this.#place(own, slot);
@@ -106,10 +115,20 @@ class Collapser {
     return first + WIDTH;
   }
 
+  #sizeOf(subtree: number): number {
+    const binary = this.#binary;
+    const firsts = this.#firsts;
+    if (!firsts) return binary.counts[subtree];
+    if (subtree < binary.itemCount) return firsts[subtree + 1] - firsts[subtree];
+    return this.#sizeOf(binary.left[subtree]) + this.#sizeOf(binary.right[subtree]);
+  }
+
   #place(subtree: number, slot: number): void {
     const binary = this.#binary;
     if (subtree < binary.itemCount) {
-      this.tree.order[this.#placed++] = subtree;
+      const firsts = this.#firsts;
+      const end = firsts ? firsts[subtree + 1] : subtree + 1;
+      for (let item = firsts ? firsts[subtree] : subtree; item < end; item++) this.tree.order[this.#placed++] = item;
       growBox(this.tree.boxes, slot * BOX, this.#items, subtree * BOX);
     } else {
       this.#place(binary.left[subtree], slot);
@@ -126,11 +145,11 @@ function boundsOf(boxes: Float32Array): Float32Array {
 }
 
 /** Builds a tree over one or more finite boxes. */
-export function buildTree(boxes: Float32Array, { leafSize, levels }: TreeLimits): Tree {
+export function buildTree(boxes: Float32Array, limits: TreeLimits): Tree {
   const binary = new BinaryTree(boxes, boundsOf(boxes));
-  const clusters = clusterItems(binary, Math.max(LEAST_CLUSTERS, binary.itemCount / CLUSTER_ITEMS));
-  const collapser = new Collapser(binary, boxes, leafSize);
-  collapser.collapse(0, joinSubtrees(binary, clusters), levels);
+  const clusters = clusterItems(binary, Math.min(binary.itemCount / LEAST_CLUSTERS, limits.clusterSize ?? CLUSTER_ITEMS));
+  const collapser = new Collapser(binary, boxes, limits);
+  collapser.collapse(0, joinSubtrees(binary, clusters), limits.levels);
   return collapser.tree;
 }
 
