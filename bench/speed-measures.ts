@@ -8,6 +8,10 @@ export interface Stage {
   renderer: WebGPURenderer;
   scene: Scene;
   camera: Camera;
+  /** How far the camera goes, if not a share of the scene's size. */
+  pathLength?: number;
+  /** The frames that this takes. Half as many frames come first, to warm up. */
+  pathFrames?: number;
   /** Makes something that draws `output` once a call. The work before its promise is the frame's main-thread time. */
   drawer: (output: Node) => { frame(): Promise<void>; dispose(): void };
 }
@@ -26,7 +30,6 @@ export interface Speed {
   longestTaskMs: number;
 }
 
-const WARM_UP_FRAMES = 60;
 const PATH_FRAMES = 120;
 /** The path is a walk of this share of the scene's size, with a look to each side. */
 const PATH_SHARE = 0.08;
@@ -35,18 +38,19 @@ const PATH_TURN_RADIANS = 0.35;
 const median = (values: number[]): number => values.toSorted((a, b) => a - b)[values.length >> 1];
 
 /** Draws the frames of the path, calling `after` for each, and returns their median main-thread time. */
-async function walk({ scene, camera }: Stage, frame: () => Promise<void>, after?: () => void): Promise<number> {
+async function walk(stage: Stage, frame: () => Promise<void>, after?: () => void): Promise<number> {
+  const { scene, camera, pathFrames = PATH_FRAMES } = stage;
   const start = camera.clone();
-  const length = PATH_SHARE * new Box3().setFromObject(scene).getSize(new Vector3()).length();
+  const length = stage.pathLength ?? PATH_SHARE * new Box3().setFromObject(scene).getSize(new Vector3()).length();
   const step = camera
     .getWorldDirection(new Vector3())
     .setY(0)
-    .setLength(length / PATH_FRAMES);
+    .setLength(length / pathFrames);
   const times: number[] = [];
-  for (let i = -WARM_UP_FRAMES; i < PATH_FRAMES; i++) {
+  for (let i = -(pathFrames >> 1); i < pathFrames; i++) {
     camera.position.copy(start.position).addScaledVector(step, Math.max(0, i));
     camera.quaternion.copy(start.quaternion);
-    camera.rotateOnWorldAxis(camera.up, PATH_TURN_RADIANS * Math.sin((2 * Math.PI * Math.max(0, i)) / PATH_FRAMES));
+    camera.rotateOnWorldAxis(camera.up, PATH_TURN_RADIANS * Math.sin((2 * Math.PI * Math.max(0, i)) / pathFrames));
     const began = performance.now();
     const drawn = frame();
     if (i >= 0) {
@@ -104,7 +108,7 @@ export async function measureSpeed(stage: Stage, options: RTGIOptions): Promise<
     passes: passes.map(({ name }, i) => ({ name, ms: median(frames.map((frame) => frame.passes[i].ms)) })),
     lightingMs: median(totals),
     slowestMs: Math.max(...totals),
-    rays: frames[PATH_FRAMES >> 1].raysByKind,
+    rays: frames[frames.length >> 1].raysByKind,
     mainThreadMs,
     memoryBytes,
     firstFrameMs,

@@ -8,6 +8,7 @@ import type { ParticleScene } from './particles/description.js';
 import { Particles } from './particles/particles.js';
 import { probeRayCapacity, Probes } from './probes/probes.js';
 import { makeQueues, maxBatchRays, readRayCounts, type RayCounts } from './rays/queues.js';
+import type { VolumeBindings } from './rays/radiance.js';
 import { makeDepthPyramid, onScreenBindings } from './rays/screen-trace.js';
 import { referenceImage } from './reference/reference.js';
 import { reflectionRayCapacity } from './reflections/reflections.js';
@@ -49,6 +50,8 @@ export class Lighting {
   readonly particles: Particles;
   readonly stillness = new Stillness();
   readonly governor = new Governor();
+  /** The last frame's probes. */
+  volume: VolumeBindings | undefined;
   readonly #graph: Graph;
   #isMeasuring = false;
   #probes = new Probes();
@@ -113,7 +116,7 @@ export class Lighting {
     this.#graph.reset();
     this.stillness.reset();
     this.#probes = new Probes();
-    this.#previousCamera = this.#rayTotals = undefined;
+    this.#previousCamera = this.#rayTotals = this.volume = undefined;
   }
 
   dispose(): void {
@@ -160,6 +163,7 @@ export class Lighting {
     this.#rayTotals = queues.rayTotals;
 
     const { volume, sunMap } = this.#probes.update(graph, world, shared, settings);
+    this.volume = volume;
     const tracesScreen = settings.screenTrace === 'auto' ? input.hasUntraced : settings.screenTrace;
     const screen = tracesScreen
       ? {

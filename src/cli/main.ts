@@ -5,9 +5,15 @@ import { fork } from 'node:child_process';
 import { nativeEnvironment } from './native-install.js';
 import { INTERRUPTED, reportFailure } from './report.js';
 
+/** Only rendering here needs native code: the viewer renders in the browser. */
+function needsNativeCode([command = 'help', ...rest]: string[]): boolean {
+  return !/^(view|help|-.*)$/.test(command) && !rest.some((word) => word === '-h' || word === '--help');
+}
+
 function launch(): void {
-  const child = fork(new URL('./run.js', import.meta.url), process.argv.slice(2), {
-    env: { ...process.env, ...nativeEnvironment() },
+  const words = process.argv.slice(2);
+  const child = fork(new URL('./run.js', import.meta.url), words, {
+    env: { ...process.env, ...(needsNativeCode(words) && nativeEnvironment()) },
     stdio: ['inherit', 'inherit', process.env.RTGI_DEBUG ? 'inherit' : 'ignore', 'ipc'],
   });
   let explained = false;

@@ -4,6 +4,7 @@ import { Command, CommanderError } from 'commander';
 import { manifest } from './manifest.js';
 import { addRenderCommand } from './render-command.js';
 import { INTERRUPTED, note, reportFailure } from './report.js';
+import { addViewCommand } from './view-command.js';
 
 let failed = false;
 
@@ -18,11 +19,12 @@ process.on('disconnect', () => process.exit(INTERRUPTED));
 console.warn = console.error = (...parts: unknown[]): void => note(`warning: ${format(...parts)}`);
 
 const program = new Command('rtgi')
-  .description('Ray-traced lighting for glTF models, with no browser')
+  .description('Ray-traced lighting for glTF models')
   .version(manifest.version)
   .configureOutput({ outputError: () => undefined, writeErr: (help) => process.stdout.write(help) })
   .exitOverride();
 addRenderCommand(program);
+addViewCommand(program);
 
 try {
   await program.parseAsync();

@@ -25,15 +25,21 @@ function isInside(folder: string, file: string): boolean {
   return relative.split(path.sep)[0] !== '..' && !path.isAbsolute(relative);
 }
 
-async function readUri(uri: string, { folder, allowOutside }: ResourceRules): Promise<ArrayBuffer> {
-  if (/^data:/i.test(uri)) return (await fetch(uri)).arrayBuffer();
+/** The file that a model's URI names. Throws if the rules forbid it. */
+export async function fileOfUri(uri: string, rules: Pick<ResourceRules, 'folder' | 'allowOutside'>): Promise<string> {
+  const { folder, allowOutside } = rules;
   if (/^([a-z][a-z\d+.-]+:|[/\\]{2})/i.test(uri))
     throw new Error('URLs are not fetched: put the file beside the model');
   const file = path.resolve(folder, unescape(uri).replaceAll('\\', '/'));
   // The second test follows links.
   if (!allowOutside && !(isInside(folder, file) && isInside(await realpath(folder), await realpath(file))))
     throw new Error("it is outside the model's folder (--allow-outside permits that)");
-  return new Uint8Array(await readFile(file)).buffer;
+  return file;
+}
+
+async function readUri(uri: string, rules: ResourceRules): Promise<ArrayBuffer> {
+  if (/^data:/i.test(uri)) return (await fetch(uri)).arrayBuffer();
+  return new Uint8Array(await readFile(await fileOfUri(uri, rules))).buffer;
 }
 
 /** As a browser decodes a glTF's image: no colour profile, no rotation, no premultiplied alpha. */

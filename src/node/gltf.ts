@@ -20,7 +20,7 @@ export interface ModelOptions {
 const METADATA = new Set(['KHR_xmp', 'KHR_xmp_json_ld']);
 
 /** GLTFLoader's complaints about a file that is no glTF, or half of one, do not say so. */
-function checkContainer(bytes: Buffer): void {
+export function checkContainer(bytes: Buffer): void {
   if (bytes.length === 0) throw new Error('the file is empty');
   if (bytes.toString('latin1', 0, 4) !== 'glTF') return;
   if (bytes.length < 12 || bytes.length < bytes.readUInt32LE(8)) throw new Error(`truncated at ${bytes.length} bytes`);

@@ -31,8 +31,12 @@ export interface Subject {
   compileAsync(renderer: WebGPURenderer): Promise<void>;
 }
 
+/** Each connected RTGI's, for the helpers. */
+export const bridges = new WeakMap<object, Bridge>();
+
 /** Joins three to the lighting: the scene and its G-buffer go in, and light comes back to its materials. */
 export class Bridge {
+  readonly device: GPUDevice;
   readonly lighting: Lighting;
   readonly materialLighting: TracedLighting;
   readonly #renderer: WebGPURenderer;
@@ -45,6 +49,7 @@ export class Bridge {
   constructor(renderer: WebGPURenderer, device: GPUDevice, subject: Subject) {
     this.#renderer = renderer;
     this.#subject = subject;
+    this.device = device;
     this.lighting = new Lighting(device);
     this.materialLighting = new TracedLighting(renderer.lighting);
     this.#sync = new SceneSync(renderer, this.lighting.world);

@@ -3,7 +3,7 @@ import type { Camera, Node, Scene, WebGPURenderer } from 'three/webgpu';
 import { resolveSettings, type Settings } from '../settings.js';
 import type { ViewCamera } from './antialiasing.js';
 import { deviceOf, hasListeners } from './backend.js';
-import { Bridge } from './bridge.js';
+import { Bridge, bridges } from './bridge.js';
 import { hasCoreFeatures, watchDevice } from './device-watch.js';
 import type { GBufferNodes } from './gbuffer-nodes.js';
 import { Picture } from './picture.js';
@@ -181,6 +181,10 @@ export class RTGI extends EventDispatcher<RTGIEventMap> {
     this.#settings = resolveSettings({ ...this.#options, ...options });
     Object.assign(this.#options, options);
     if (this.#settings.reference !== before.reference) this.reset();
+    const shown = (settings: Settings): string => JSON.stringify({ ...settings, timing: null, targetMs: null });
+    // The picture has to settle anew. The path tracer's does not depend on the options, and its count is its weight.
+    if (this.#bridge && !before.reference && shown(before) !== shown(this.#settings))
+      this.#bridge.lighting.stillness.pictureFrames = 0;
   }
 
   /** Forgets all gathered light. Changes to the scene and cuts of the camera need no such call. */
@@ -226,6 +230,7 @@ export class RTGI extends EventDispatcher<RTGIEventMap> {
       return this.#giveUp('unsupported', new Error(`${lack}, so the scene is drawn without ray-traced light`));
     }
     this.#bridge = new Bridge(this.#renderer, device, this.#picture);
+    bridges.set(this, this.#bridge);
     this.#bridge.lighting.world.warn = (fault): void => this.#report('limit', fault);
     this.#picture.lighting = this.#bridge.materialLighting;
     this.#stopWatching = watchDevice(device, (kind, fault) => this.#giveUp(kind, fault));
@@ -236,6 +241,7 @@ export class RTGI extends EventDispatcher<RTGIEventMap> {
     this.#stopWatching?.();
     this.#bridge?.dispose();
     this.#bridge = undefined;
+    bridges.delete(this);
     this.#picture.lighting = null;
   }
 

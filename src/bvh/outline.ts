@@ -1,0 +1,50 @@
+// Reads the trees back as boxes, for drawing them.
+import { POINTER_ADDRESS, POINTER_ENTRY, POINTER_LEAF, POINTER_NONE } from './layout.gen.js';
+import { LAST_VECTOR, RECORD_WORDS } from './nodes.js';
+import { WIDTH } from './tree.js';
+
+export interface OutlineBox {
+  center: number[];
+  halfSize: number[];
+  /** Three rows of four, to GPU space. None for a box of the top tree, which is there already. */
+  world_from_object: Float32Array | undefined;
+}
+
+/** The halves of a node are whole numbers, none of them subnormal. */
+function fromHalf(bits: number): number {
+  const size = bits & 0x7fff ? (1024 + (bits & 1023)) * 2 ** (((bits >> 10) & 31) - 25) : 0;
+  return bits & 0x8000 ? -size : size;
+}
+
+/** The boxes `depth` levels under the root, and the leaves above that. It stops at the last level within `maxBoxes`. */
+export function outlineTrees(records: ArrayBuffer, depth: number, maxBoxes: number): OutlineBox[] {
+  const [f32, u32, u16] = [new Float32Array(records), new Uint32Array(records), new Uint16Array(records)];
+  const startOf = (pointer: number): number => (pointer & POINTER_ADDRESS) * RECORD_WORDS;
+  type Branch = OutlineBox & { pointer: number };
+
+  function childrenOf(branch: Branch): Branch[] {
+    const at = startOf(branch.pointer);
+    if (branch.pointer & POINTER_LEAF) return [branch];
+    if (branch.pointer & POINTER_ENTRY) {
+      const details = u32[at + LAST_VECTOR + 3] * RECORD_WORDS;
+      const world_from_object = f32.subarray(details, details + 12);
+      return childrenOf({ ...branch, pointer: u32[at + LAST_VECTOR], world_from_object });
+    }
+    const cells = (axis: number, half: number): number => f32[at + 3] * fromHalf(u16[2 * at + 8 * (axis + 1) + half]);
+    return Array.from({ length: WIDTH }, (_, child) => ({
+      pointer: u32[at + LAST_VECTOR + child],
+      center: [0, 1, 2].map((axis) => f32[at + axis] + cells(axis, child)),
+      halfSize: [0, 1, 2].map((axis) => cells(axis, WIDTH + child)),
+      world_from_object: branch.world_from_object,
+    })).filter(({ pointer }) => pointer !== POINTER_NONE);
+  }
+
+  if (u32[0] === POINTER_NONE) return [];
+  let level = childrenOf({ pointer: u32[0], center: [], halfSize: [], world_from_object: undefined });
+  for (let i = 1; i < depth && level.some(({ pointer }) => !(pointer & POINTER_LEAF)); i++) {
+    const next = level.flatMap(childrenOf);
+    if (next.length > maxBoxes) break;
+    level = next;
+  }
+  return level;
+}

@@ -1,0 +1,84 @@
+import { execFile } from 'node:child_process';
+import { readFileSync } from 'node:fs';
+import { fileURLToPath } from 'node:url';
+import { promisify } from 'node:util';
+import { build, preview } from 'vite';
+import { afterAll, expect, test } from 'vitest';
+import { CHEAP, openChromium, pictureOf } from '../browser/chromium.js';
+import { colorAt } from '../support/images.js';
+import { scratchFolder } from '../support/models.js';
+
+const here = (name) => fileURLToPath(new URL(name, import.meta.url));
+const { at } = scratchFolder();
+const config = {
+  root: here('../../examples'),
+  logLevel: 'error',
+  resolve: { alias: [{ find: /^three-rtgi$/, replacement: here('../browser/cheap-rtgi.ts') }] },
+  define: { 'import.meta.env.RTGI_OPTIONS': JSON.stringify(JSON.stringify(CHEAP)) },
+  build: { outDir: at('site'), minify: false },
+  preview: { host: '127.0.0.1', port: 0 },
+};
+await build(config);
+const server = await preview(config);
+afterAll(() => server.close());
+const openPage = await openChromium();
+const open = (name, options?) => openPage(`${server.resolvedUrls.local[0]}?${name}`, options);
+
+const isRed = ([r, g, b]) => r > 60 && r > 2 * g && r > 2 * b;
+const isOrange = ([r, g, b]) => r > 60 && r > 1.4 * g && g > 1.2 * b;
+
+/** A red ball in the middle, lit from the left. three alone would draw no shadow. */
+function expectBallAndShadow(picture, shadow: [number, number]) {
+  expect(colorAt(picture, 0.46, 0.42)).toSatisfy(isRed);
+  const lit = colorAt(picture, 0.1, 0.8, 1)[1];
+  expect(lit).toBeGreaterThan(120);
+  expect(colorAt(picture, ...shadow)[1]).toBeLessThan(0.6 * lit);
+}
+
+test('smallest', async () => {
+  const { page, until } = await open('smallest');
+  await until(async () => expectBallAndShadow(await pictureOf(page), [0.7, 0.56]));
+});
+
+test('bloom', async () => {
+  const { page, until } = await open('bloom');
+  await until(async () => {
+    const picture = await pictureOf(page);
+    // Each bar lights the floor before it, farther off than its glow reaches.
+    const [left, right] = [colorAt(picture, 0.3, 0.73, 1), colorAt(picture, 0.7, 0.73, 1)];
+    expect(left[0]).toBeGreaterThan(Math.max(70, 1.15 * left[2]));
+    expect(right[2]).toBeGreaterThan(Math.max(70, 1.15 * right[0]));
+    expect(await page.evaluate(async () => (await gi.stats()).rays)).toBeGreaterThan(0);
+  });
+});
+
+test('react', async () => {
+  // Fiber itself makes a Clock.
+  const { page, until } = await open('react', { excused: /^THREE\.Clock: This module has been deprecated/ });
+  await until(async () => expectBallAndShadow(await pictureOf(page), [0.7, 0.64]));
+  await page.addStyleTag({ content: 'nav { display: none }' });
+  await page.mouse.click(32, 24);
+  await until(async () => expect(colorAt(await pictureOf(page), 0.46, 0.42)).toSatisfy(([r, g]) => g > 1.5 * r));
+});
+
+test('character', async () => {
+  const { page, until } = await open('character');
+  await until(async () => {
+    const picture = await pictureOf(page);
+    const across = (from) => Array.from({ length: 24 }, (_, i) => colorAt(picture, from + i / 64, 0.55));
+    expect(across(0.1).some(isOrange), 'the dancer').toBe(true);
+    expect(across(0.52).some(isOrange), 'its image').toBe(true);
+  });
+});
+
+test('node', async () => {
+  const { stderr } = await promisify(execFile)(process.execPath, [
+    here('../../examples/node.mjs'),
+    at('ball.ppm'),
+    '48',
+    '4',
+  ]);
+  expect(stderr).not.toMatch(/THREE|rtgi/i);
+  const data = readFileSync(at('ball.ppm')).subarray(-3 * 48 * 48);
+  expectBallAndShadow({ width: 48, height: 48, data }, [0.76, 0.64]);
+});

@@ -1,0 +1,220 @@
+// The built viewer, as `rtgi view` serves it.
+import { mkdirSync, readFileSync } from 'node:fs';
+import { NodeIO } from '@gltf-transform/core';
+import { ALL_EXTENSIONS } from '@gltf-transform/extensions';
+import { BoxGeometry } from 'three';
+import { expect, test } from 'vitest';
+import { DEBUG_VIEWS } from '../../src/index.js';
+import { readViewFile } from '../../src/node/view-file.js';
+import { CHEAP, openChromium, pictureOf } from '../browser/chromium.js';
+import { placeOf, room } from '../browser/room.js';
+import { colorAt, quadrantsOf, readPng } from '../support/images.js';
+import { addMesh, emptyModel, hdrFile, poster, quadrantImage, scratchFolder } from '../support/models.js';
+import { startViewer } from '../support/viewer.js';
+
+const openPage = await openChromium();
+const { at, save } = scratchFolder();
+const io = new NodeIO().registerExtensions(ALL_EXTENSIONS);
+const MARKUP = '<img src=x onerror=alert(1)>';
+const ROOM = at(`${MARKUP}.glb`);
+await io.write(ROOM, room());
+
+const query = (options) =>
+  `?${new URLSearchParams(Object.entries(options).map(([name, value]) => [name, `${value}`]))}`;
+
+async function open(args, options = {}) {
+  const address = (await startViewer(args)) + query({ ...CHEAP, resolution: 0.5, ...options });
+  const { page, until } = await openPage(address, { width: 128, height: 96 });
+  const control = (label) => page.locator('.lil-controller', { has: page.getByText(label, { exact: true }) });
+  // A window large enough for the panel would take SwiftShader longer to show than the picture takes to draw.
+  const press = (label) => control(label).locator('button, input').dispatchEvent('click');
+  return {
+    page,
+    control,
+    press,
+    pick: (label, option) => control(label).locator('select').selectOption({ label: option }, { force: true }),
+    type: (label, value) =>
+      control(label)
+        .locator('input')
+        .evaluate((input, text) => Object.assign(input, { value: text }).dispatchEvent(new Event('input')), `${value}`),
+    see: (check) => until(async () => check(await pictureOf(page))),
+    until,
+    async download(label) {
+      const [file] = await Promise.all([page.waitForEvent('download'), press(label)]);
+      return file.path();
+    },
+  };
+}
+
+/** Under the slab only bounces arrive, most of them from the red wall. */
+function hasShadow(picture) {
+  const [red, green] = colorAt(picture, ...placeOf(-0.9, 0, -0.1), picture.width >> 6);
+  expect(green).toBeLessThan(0.6 * colorAt(picture, ...placeOf(0.9, 0, -0.1))[1]);
+  expect(red).toBeGreaterThan(1.2 * green);
+}
+
+function isPlain(picture) {
+  const [red, green] = colorAt(picture, ...placeOf(-0.9, 0, -0.1));
+  expect(green).toBeGreaterThan(Math.max(60, 0.98 * red));
+}
+
+test('a model is lit, compared, inspected and walked through', async () => {
+  const { page, control, pick, press, see, until, download } = await open([ROOM]);
+  await see(hasShadow);
+  expect(await page.locator('#title').textContent()).toBe(`${MARKUP}.glb`);
+  expect(await page.locator('#status').isHidden()).toBe(true);
+
+  await pick('Compare with', 'plain three.js');
+  await see(isPlain);
+  await page.mouse.move(64, 8);
+  await page.mouse.down();
+  await page.mouse.move(4, 8);
+  await page.mouse.up();
+  await see(hasShadow);
+  await pick('Compare with', 'nothing');
+
+  expect(await control('Show').locator('option').allTextContents()).toEqual(['picture', ...DEBUG_VIEWS]);
+  await pick('Show', 'albedo');
+  // 0.7 in sRGB: it is neither exposed nor tone mapped.
+  await see((picture) => expect(Math.abs(colorAt(picture, ...placeOf(-0.9, 0, -0.1))[1] - 218)).toBeLessThan(3));
+  await pick('Show', 'picture');
+
+  await press('Pass times');
+  await until(async () => expect(await page.locator('#chart').textContent()).toMatch(/ms of lighting.*diffuse/));
+  await press('Pass times');
+
+  await pick('Camera', 'walk');
+  await page.keyboard.down('w');
+  await until(async () =>
+    expect(JSON.parse(readFileSync(await download('Save the view file'), 'utf8')).camera.position[2]).toBeLessThan(2.6),
+  );
+  await page.keyboard.up('w');
+  const view = await readViewFile(save('saved.json', readFileSync(await download('Save the view file'))));
+  expect(view.models).toEqual([{ src: ROOM }]);
+  expect(view.camera.position[1]).toBeCloseTo(1.2);
+  expect(view.camera.fov).toBeCloseTo(60);
+});
+
+// The path tracer has a tenth of the shaders to compile, and its frames are far cheaper here.
+test('files are dropped in, and bad ones change nothing', async () => {
+  const { page, pick, press, type, see, until, control } = await open([ROOM], { reference: true });
+  async function drop(name, bytes) {
+    const dataTransfer = await page.evaluateHandle(
+      ([fileName, numbers]) => {
+        const transfer = new DataTransfer();
+        transfer.items.add(new File([Uint8Array.from(numbers)], fileName));
+        return transfer;
+      },
+      [name, [...bytes]],
+    );
+    await page.locator('body').dispatchEvent('drop', { dataTransfer });
+  }
+  const says = (words) => until(async () => expect(await page.locator('#messages').textContent()).toContain(words));
+  await see(hasShadow);
+
+  mkdirSync(at('poster'));
+  await io.write(at('poster/é poster.gltf'), poster(await quadrantImage().png().toBuffer()));
+  await drop('poster.gltf', readFileSync(at('poster/é poster.gltf')));
+  await says('poster.gltf: it needs');
+  await drop(`${MARKUP}.glb`, Buffer.from('not a model'));
+  await says(`${MARKUP}.glb: `);
+  await see(hasShadow);
+
+  await page.locator('#pick-folder').setInputFiles(at('poster'));
+  await see((picture) => {
+    const brightest = quadrantsOf(picture).map((color) => color.indexOf(Math.max(...color)));
+    expect(brightest.slice(0, 3)).toEqual([0, 1, 2]);
+  });
+  expect(await page.locator('#messages').textContent()).toBe('');
+
+  const model = emptyModel();
+  addMesh(
+    model,
+    new BoxGeometry(),
+    model.createMaterial().setBaseColorFactor([0.8, 0.02, 0.02, 1]).setMetallicFactor(0),
+  );
+  const buffer = model.getRoot().listBuffers()[0];
+  const accessor = (kind, values) =>
+    model.createAccessor().setType(kind).setArray(new Float32Array(values)).setBuffer(buffer);
+  for (const [name, height] of [
+    ['rest', 0],
+    [MARKUP, 50],
+  ]) {
+    const sampler = model
+      .createAnimationSampler()
+      .setInput(accessor('SCALAR', [0, 1]))
+      .setOutput(accessor('VEC3', [0, 0, 0, 0, height, 0]));
+    const channel = model
+      .createAnimationChannel()
+      .setSampler(sampler)
+      .setTargetPath('translation')
+      .setTargetNode(model.getRoot().listNodes()[0]);
+    model.createAnimation(name).addSampler(sampler).addChannel(channel);
+  }
+  await drop('box.glb', await io.writeBinary(model));
+  const redness = (picture) => colorAt(picture, 0.5, 0.5, 1).reduce((r, g, i) => (i === 1 ? r / g : r));
+  await see((picture) => expect(redness(picture)).toBeGreaterThan(2));
+  await pick('Animation', `2. ${MARKUP}`);
+  await see((picture) => expect(redness(picture)).toBeLessThan(1.3));
+  await pick('Animation', '1. rest');
+  await press('Play');
+  expect(await page.locator('img').count()).toBe(0);
+
+  const floorOf = (picture) => colorAt(picture, 0.1, 0.6, 8);
+  const warmth = (picture) => floorOf(picture)[0] / floorOf(picture)[2];
+  await type('Time of day', 1);
+  await see((picture) => expect(warmth(picture), 'moonlight').toBeLessThan(0.8));
+  await type('Time of day', 12);
+  await see((picture) => expect(warmth(picture), 'noon').toBeGreaterThan(0.95));
+
+  await drop('green.HDR', hdrFile([10, 128, 10, 129], [10, 128, 10, 129]));
+  await see((picture) => expect(floorOf(picture)[1]).toBeGreaterThan(2 * floorOf(picture)[0]));
+  expect(await control('Time of day').getAttribute('style')).toContain('display: none');
+});
+
+test('the path tracer is compared with itself, and a still is saved once it has converged', async () => {
+  const { pick, see, download } = await open([ROOM], { reference: true, resolution: 0.25 });
+  await pick('Compare with', 'path tracer');
+  await see(hasShadow);
+  await pick('Compare with', 'nothing');
+  const still = await readPng(await download('Save a converged still'));
+  expect([still.width, still.height]).toEqual([32, 24]);
+  hasShadow(still);
+  // The back wall is smooth: one sample a pixel would not be.
+  const wall = [0.62, 0.65, 0.68].map((u) => colorAt(still, u, 0.55)[1]);
+  expect(Math.abs(wall[0] - 2 * wall[1] + wall[2])).toBeLessThan(5);
+});
+
+test('with no model it opens the showcase, whose hour can be set', async () => {
+  const { page, press, type, see } = await open([], { reference: true, resolution: 0.25 });
+  await press('Play');
+  expect(await page.locator('#title').textContent()).toContain('village');
+  const skyOf = (picture) => colorAt(picture, 0.5, 0.05, 4);
+  await see((picture) => expect(skyOf(picture)[2]).toBeGreaterThan(140));
+  await type('Time of day', 0);
+  await see((picture) => expect(skyOf(picture)[2]).toBeLessThan(90));
+  await page.locator('#status').waitFor({ state: 'hidden' });
+});
+
+test('the benchmark page times the passes', async () => {
+  const { page, until } = await openPage(`${await startViewer([ROOM])}benchmark.html${query(CHEAP)}`, {
+    width: 800,
+    height: 600,
+  });
+  await page.getByLabel('Size').fill('32x24');
+  await page.getByLabel('Frames').fill('2');
+  await page.getByText('Run', { exact: true }).click();
+  await until(async () => expect(await page.locator('#figures').textContent()).toMatch(/Lighting, median\d/));
+  const [file] = await Promise.all([page.waitForEvent('download'), page.getByText('Save as JSON').click()]);
+  const result = JSON.parse(readFileSync(await file.path(), 'utf8'));
+  expect(result).toMatchObject({ size: [32, 24], quality: 'balanced' });
+  expect(result.lightingMs).toBeGreaterThan(0);
+  expect(await page.locator('#chart i').count()).toBe(result.passes.length);
+  if (process.env.SHOTS) await page.screenshot({ path: '.scratch/bench.png', fullPage: true }); // TEMP
+});
+
+test('without WebGPU it says so', async () => {
+  const { page } = await openPage(await startViewer([]), { withoutWebGpu: true });
+  await page.getByText('This page needs WebGPU').waitFor();
+  expect(await page.locator('body').textContent()).toContain('This browser does not have it');
+});
