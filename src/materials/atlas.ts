@@ -30,8 +30,9 @@ export interface Tile extends TilePlace {
 
 /** Rays rarely resolve more, even in a mirror. */
 const MAX_TILE_SIZE = 1024;
-/** A smaller texture is enlarged, which keeps its texels' edges and its seam where they are. */
-const MIN_TILE_SIZE = 64;
+/** A smaller texture is enlarged, and more so if its texels show as squares, whose edges must stay sharp. */
+const MIN_TILE_SIZE = 16;
+const MIN_PIXELATED_TILE_SIZE = 128;
 /** Four bytes a texel, and a third more for the mip levels. */
 const BYTES_PER_TEXEL = 16 / 3;
 const ADDRESS_MODES: Record<Wrap, GPUAddressMode> = {
@@ -43,6 +44,11 @@ const WHITE = [1, 1, 1];
 
 const sideOf = (source?: SourceTexture): number => Math.max(source?.texture.width ?? 1, source?.texture.height ?? 1);
 const sourceSize = ({ color, alpha }: TileSources): number => Math.max(sideOf(color), sideOf(alpha));
+
+function fullSizeOf(sources: TileSources): number {
+  const least = (sources.color ?? sources.alpha)!.isPixelated ? MIN_PIXELATED_TILE_SIZE : MIN_TILE_SIZE;
+  return Math.min(MAX_TILE_SIZE, Math.max(least, 2 ** Math.ceil(Math.log2(sourceSize(sources)))));
+}
 
 function kindOf(source: SourceTexture | undefined): number {
   if (!source) return SOURCE_NONE;
@@ -73,7 +79,7 @@ export class Atlas {
   update(wanted: readonly TileSources[], budgetBytes: number): void {
     const entries = [...new Map(wanted.map((sources) => [this.#keyOf(sources), sources]))];
     const requests = entries.map(([, sources]) => ({
-      fullSize: Math.min(MAX_TILE_SIZE, Math.max(MIN_TILE_SIZE, 2 ** Math.ceil(Math.log2(sourceSize(sources))))),
+      fullSize: fullSizeOf(sources),
       // A shadow shows a cut-out's shape more sharply than a reflection shows a colour.
       isFavored: sources.cutoff > 0,
     }));

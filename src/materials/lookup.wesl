@@ -1,7 +1,10 @@
 // What a material's record gives at a point.
-import package::materials::material::{NO_PAGE, materials, sampleMap};
+import package::materials::material::{NO_PAGE, materials, sampleMap, sampleMapSharply};
 import package::shading::math::{TINY, maxOf};
 import package::shading::seasons::{greenness, hasFallen};
+
+override HAS_SEASONS = false;
+override HAS_CLIPPING = false;
 
 // How much of a point of vegetation is leaf, and not twig.
 fn leafShareAt(index: u32, color: vec3f, uv: vec2f, uvFootprint: f32) -> f32 {
@@ -13,15 +16,18 @@ fn leafShareAt(index: u32, color: vec3f, uv: vec2f, uvFootprint: f32) -> f32 {
 
 // Colour and opacity at full sharpness, with no opacity in a hole. `painted` is the triangle's and instance's colour.
 fn testedColorAt(index: u32, painted: vec4f, uv: vec2f) -> vec4f {
-  let color = vec4f(materials[index].baseColor, materials[index].opacity) * painted * sampleMap(materials[index].colorMap, uv, 0.0);
+  let color = vec4f(materials[index].baseColor, materials[index].opacity) * painted * sampleMapSharply(materials[index].colorMap, uv);
   var isHole = materials[index].alphaCutoff > 0.0 && color.a <= materials[index].alphaCutoff;
-  if (materials[index].fallen > 0.0 && !isHole) {
+  if (HAS_SEASONS && materials[index].fallen > 0.0 && !isHole) {
     isHole = hasFallen(materials[index].fallen, leafShareAt(index, color.rgb, uv, 0.0), uv);
   }
   return vec4f(color.rgb, select(select(1.0, saturate(color.a), materials[index].blended != 0u), 0.0, isHole));
 }
 
 fn isClipped(index: u32, position: vec3f) -> bool {
+  if (!HAS_CLIPPING) {
+    return false;
+  }
   var behind = 0u;
   for (var i = 0u; i < materials[index].planeCount; i++) {
     behind |= u32(dot(materials[index].planes[i], vec4f(position, 1.0)) < 0.0) << i;

@@ -5,6 +5,7 @@ const WRAP_REPEAT = 0u; // @host
 const WRAP_CLAMP = 1u; // @host
 const WRAP_MIRROR = 2u; // @host
 const MAX_CLIPPING_PLANES = 8u; // @host
+const MAX_SEAM_LEVEL = 2.0;
 
 struct AtlasMap { // @host
   map_from_uv: mat3x2f,
@@ -61,19 +62,49 @@ fn wrapped(x: f32, mode: u32) -> f32 {
   return select(select(x, mirrored, mode == WRAP_MIRROR), fract(x), mode == WRAP_REPEAT);
 }
 
-// `uvFootprint` is the width of the ray's cone in UV units. Linear colour; white where there is no map.
+fn tileSize(map: AtlasMap) -> f32 {
+  return f32(1u << ((map.tile >> 4u) & 15u));
+}
+
+// Where `uv` lies in the tile, in texels.
+fn placeInTile(map: AtlasMap, uv: vec2f) -> vec2f {
+  let p = map.map_from_uv * vec3f(uv, 1.0);
+  return tileSize(map) * vec2f(wrapped(p.x, map.tile & 3u), wrapped(p.y, (map.tile >> 2u) & 3u));
+}
+
+fn readTile(map: AtlasMap, place: vec2f, level: f32) -> vec4f {
+  let at = (vec2f(vec2u((map.tile >> 8u) & 4095u, map.tile >> 20u)) + place) / f32(textureDimensions(materialAtlas).x);
+  let texel = textureSampleLevel(materialAtlas, atlasSampler, at, map.page, level);
+  return vec4f(texel.rgb * texel.rgb, texel.a);
+}
+
+// Linear colour at full sharpness; white where there is no map.
+fn sampleMapSharply(map: AtlasMap, uv: vec2f) -> vec4f {
+  if (map.page == NO_PAGE) {
+    return vec4f(1.0);
+  }
+  return readTile(map, clamp(placeInTile(map, uv), vec2f(0.5), vec2f(tileSize(map) - 0.5)), 0.0);
+}
+
+// The same for a ray whose cone is `uvFootprint` wide, in UV units.
 fn sampleMap(map: AtlasMap, uv: vec2f, uvFootprint: f32) -> vec4f {
   if (map.page == NO_PAGE) {
     return vec4f(1.0);
   }
-  let size = f32(1u << ((map.tile >> 4u) & 15u));
+  let size = tileSize(map);
   let stretch = sqrt(abs(determinant(mat2x2f(map.map_from_uv[0], map.map_from_uv[1]))));
   let level = log2(clamp(uvFootprint * stretch * size, 1.0, size));
-  let p = map.map_from_uv * vec3f(uv, 1.0);
+  let place = placeInTile(map, uv);
   // Half a texel of the coarser level keeps the filter out of the next tile.
   let margin = min(0.5 * exp2(ceil(level)), 0.5 * size);
-  let within = clamp(size * vec2f(wrapped(p.x, map.tile & 3u), wrapped(p.y, (map.tile >> 2u) & 3u)), vec2f(margin), vec2f(size - margin));
-  let at = (vec2f(vec2u((map.tile >> 8u) & 4095u, map.tile >> 20u)) + within) / f32(textureDimensions(materialAtlas).x);
-  let texel = textureSampleLevel(materialAtlas, atlasSampler, at, map.page, level);
-  return vec4f(texel.rgb * texel.rgb, texel.a);
+  let within = clamp(place, vec2f(margin), vec2f(size - margin));
+  let texel = readTile(map, within, level);
+  // A map that repeats blends into its other edge, where the ray is sharp enough to show a seam.
+  let repeats = (vec2u(map.tile, map.tile >> 2u) & vec2u(3u)) == vec2u(WRAP_REPEAT);
+  let beyond = select(vec2f(0.0), abs(place - within) / (2.0 * margin), repeats);
+  let share = max(beyond.x, beyond.y);
+  if (share > 0.0 && level < MAX_SEAM_LEVEL) {
+    return mix(texel, readTile(map, select(within, size - within, beyond == vec2f(share)), level), share);
+  }
+  return texel;
 }

@@ -8,7 +8,7 @@ import package::shading::math::{PI, luminance, maxOf};
 import package::shading::packing::unpackRadiance;
 import package::shading::random::random;
 import package::shading::surface::backShareOf;
-import package::shading::translucency::{isTranslucent, pickFace};
+import package::shading::translucency::{HAS_TRANSLUCENCY, isTranslucent, pickFace};
 import package::volume::grid::{mapTaps, probeGrid, probeIrradiance};
 import package::volume::lookup::{Found, OPEN_SKY, Query, findProbe, isProbe, makeQuery};
 import package::volume::reflected::reflectedProbeLight;
@@ -63,7 +63,7 @@ fn matteRadiance(front: RayHit, pixelLevel: f32) -> vec3f {
   if (maxOf(albedo) == 0.0) {
     return hit.surface.emission;
   }
-  if (isTranslucent(hit.surface.flags)) {
+  if (HAS_TRANSLUCENCY && isTranslucent(hit.surface.flags)) {
     let face = pickFace(hit.surface.flags, random());
     albedo *= face.weight;
     if (face.isBack) {
@@ -120,9 +120,9 @@ fn glossyRadiance(front: RayHit, pixelLevel: f32, withSpecular: bool) -> vec3f {
   var hit = front;
   var radiance = front.surface.emission;
   for (var isBack = false; ; isBack = true) {
-    let share = backShareOf(hit.surface.flags);
+    let share = select(vec3f(0.0), backShareOf(hit.surface.flags), HAS_TRANSLUCENCY);
     radiance += faceRadiance(hit, pixelLevel, select(1.0 - share, share, isBack), f32(withSpecular && !isBack));
-    if (isBack || !isTranslucent(hit.surface.flags)) {
+    if (!HAS_TRANSLUCENCY || isBack || !isTranslucent(hit.surface.flags)) {
       break;
     }
     hit = backOf(hit);

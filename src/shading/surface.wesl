@@ -15,17 +15,14 @@ const SURFACE_UNLIT = 4u; // @host
 const SURFACE_UNTRACED = 8u; // @host
 // No light casts a shadow on it.
 const SURFACE_UNSHADOWED = 16u; // @host
-<<<<<<< HEAD
 // The traced surface is not quite the drawn one. The motion texture's last channel says how far off it may be.
 const SURFACE_LOOSE = 128u; // @host
-=======
 // It takes light on its back too. The flags' upper three bytes then hold its back share.
 const SURFACE_TRANSLUCENT = 32u;
 // Its emission is seen, and lights nothing.
 const SURFACE_GLOWS_ONLY = 64u; // @host
 // The reflectance of a translucent surface that has a specular lobe: the G-buffer has no room for its own.
 const TRANSLUCENT_SPECULAR = 0.04;
->>>>>>> 18d216f (Show rays any material: node graphs, foliage, seasons and translucency)
 
 struct Surface {
   // With the normal map. All three normals face the viewer.

@@ -3,6 +3,9 @@
 import package::shading::math::TINY;
 import package::shading::surface::{SURFACE_TRANSLUCENT, Surface, backShareOf, withBackShare};
 
+// Whether any traced material is translucent. A pixel can be so without.
+override HAS_TRANSLUCENCY = false;
+
 // `surface`, when the share `translucency` of its diffuse light passes through it with `color`.
 fn madeTranslucent(surface: Surface, translucency: f32, color: vec3f) -> Surface {
   var sheet = surface;

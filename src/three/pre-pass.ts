@@ -50,11 +50,8 @@ import type { GBuffer } from '../screen/screen.js';
 import {
   code,
   SURFACE_CHARACTER,
-<<<<<<< HEAD
   SURFACE_LOOSE,
-=======
   SURFACE_GLOWS_ONLY,
->>>>>>> 18d216f (Show rays any material: node graphs, foliage, seasons and translucency)
   SURFACE_UNLIT,
   SURFACE_UNSHADOWED,
   SURFACE_UNTRACED,
@@ -90,14 +87,10 @@ function kindOf(material: Material, object: Object3D | null): number {
   return hasHoles(material) ? SURFACE_VEGETATION : 0;
 }
 
-<<<<<<< HEAD
-function makeOutputs(objectFlags: Node<'float'>, tolerance: Node<'float'>, preExposure: Node<'float'>): MRTNode {
-=======
 const flagsOf = (material: Material, object: Object3D | null): number =>
   kindOf(material, object) | (hasStyle(material, 'glowsOnly') ? SURFACE_GLOWS_ONLY : 0);
 
-function makeOutputs(objectFlags: Node<'float'>, preExposure: Node<'float'>): MRTNode {
->>>>>>> 18d216f (Show rays any material: node graphs, foliage, seasons and translucency)
+function makeOutputs(objectFlags: Node<'float'>, tolerance: Node<'float'>, preExposure: Node<'float'>): MRTNode {
   const includes = [wgsl(code.join('\n'))];
   const geometryTexel = wgslFn(
     `fn geometryTexel(depth: f32, normal: vec3f, smoothNormal: vec3f, faceNormal: vec3f, finish: vec4f) -> vec4u {

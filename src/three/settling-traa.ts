@@ -5,6 +5,8 @@ import { resolveOf } from './backend.js';
 
 /** A frame's share of a still pixel. Less would round away in a history of half floats. */
 const STILL_WEIGHT = 0.04;
+/** How far history outside its neighbours' range is pulled in. Less is less biased, and slower to drop a change. */
+const CLAMP_PULL = 0.5;
 /** A pixel that moves less than this many pixels in a frame stands still. */
 const STILL_PIXELS = 0.01;
 /** Two rings. With one, a gap that is narrower than a pixel too often shows in none of them. */
@@ -44,7 +46,8 @@ export class SettlingTRAA extends TRAANode {
           if (Math.abs(x * y) === 1) speed.assign(speed.max(speedAt(neighbor)));
         }
         If(speed.lessThan(STILL_PIXELS), () => {
-          color.assign(mix(vec4(safeHalfFloat(history.load(pixel))).clamp(low, high), current, STILL_WEIGHT));
+          const past = vec4(safeHalfFloat(history.load(pixel))).toVar();
+          color.assign(mix(mix(past, past.clamp(low, high), CLAMP_PULL), current, STILL_WEIGHT));
         });
       });
       return color;

@@ -1,13 +1,13 @@
 // A hit, in the form that the G-buffer gives a pixel.
 import package::bvh::hit::{hitFrame, hitPayload, hitTriangle, worldNormal};
 import package::bvh::traverse::{Hit, Ray};
-import package::materials::lookup::{emissionAt, leafShareAt};
+import package::materials::lookup::{HAS_SEASONS, emissionAt, leafShareAt};
 import package::materials::material::{materials, sampleMap};
 import package::shading::math::TINY;
 import package::shading::packing::unpackColor;
 import package::shading::seasons::seasonalColor;
 import package::shading::surface::{SURFACE_UNLIT, Surface};
-import package::shading::translucency::madeTranslucent;
+import package::shading::translucency::{HAS_TRANSLUCENCY, madeTranslucent};
 import package::world::attributes::{FLAT_TRIANGLE, interpolatedNormal, loadAttributes};
 import package::world::world::world;
 
@@ -37,7 +37,7 @@ fn colorAt(index: u32, painted: vec4f, uv: vec2f, uvFootprint: f32) -> vec4f {
   // A cheap alpha method stops rays in holes too, whose colour is anything.
   let isHole = texel.a == 0.0 && materials[index].alphaCutoff > 0.0;
   var color = saturate(materials[index].baseColor * painted.rgb * select(texel.rgb, materials[index].meanColor, isHole));
-  if (materials[index].seasonLook.a < 1.0) {
+  if (HAS_SEASONS && materials[index].seasonLook.a < 1.0) {
     color = seasonalColor(color, leafShareAt(index, color, uv, uvFootprint), materials[index].seasonLook);
   }
   return vec4f(color, materials[index].opacity * painted.a * texel.a);
@@ -72,7 +72,7 @@ fn resolveHit(ray: Ray, hit: Hit, footprint: f32) -> HitPoint {
   if ((surface.flags & SURFACE_UNLIT) != 0u) {
     surface.emission *= painted.rgb;
     surface.baseColor = vec3f(0.0);
-  } else if (materials[index].translucency > 0.0) {
+  } else if (HAS_TRANSLUCENCY && materials[index].translucency > 0.0) {
     let through = materials[index].translucencyColor;
     surface = madeTranslucent(surface, materials[index].translucency, through.rgb * mix(vec3f(1.0), color.rgb, through.a));
   }

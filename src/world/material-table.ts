@@ -18,6 +18,8 @@ export interface HitShading {
 export class MaterialTable implements EmitterMaterials {
   readonly records: MaterialRecords;
   hitShaders: HitShader[] = [];
+  /** What the shaders must be able to do. Each stays on once it is, since a change compiles them anew. */
+  readonly constants = { HAS_TRANSLUCENCY: false, HAS_SEASONS: false, HAS_CLIPPING: false };
   readonly #opacities: TriangleOpacities;
   #runs = new Map<Run, { first: number; testedParts: number }>();
   /** The run that each record belongs to. */
@@ -30,7 +32,6 @@ export class MaterialTable implements EmitterMaterials {
   #atlasBudgetBytes = 0;
   #alphaMethod: AlphaMethod = 'auto';
   #origin: Vector = [0, 0, 0];
-  #hasPlanes = false;
   #isReconfigured = false;
 
   constructor(device: GPUDevice) {
@@ -40,7 +41,8 @@ export class MaterialTable implements EmitterMaterials {
 
   /** At the start of each update. */
   configure(alphaMethod: AlphaMethod, origin: Vector): void {
-    this.#isReconfigured ||= alphaMethod !== this.#alphaMethod || (this.#hasPlanes && origin !== this.#origin);
+    this.#isReconfigured ||=
+      alphaMethod !== this.#alphaMethod || (this.constants.HAS_CLIPPING && origin !== this.#origin);
     this.#alphaMethod = alphaMethod;
     this.#origin = origin;
   }
@@ -86,7 +88,9 @@ export class MaterialTable implements EmitterMaterials {
     this.#isReconfigured = false;
     this.#opacities.survey(instances.filter((instance) => this.testedParts(instance) !== 0));
     const materials = [...this.#versions.keys()];
-    this.#hasPlanes = materials.some(({ clipping }) => clipping);
+    this.constants.HAS_TRANSLUCENCY ||= materials.some(({ translucency }) => translucency);
+    this.constants.HAS_SEASONS ||= materials.some(({ season }) => season);
+    this.constants.HAS_CLIPPING ||= materials.some(({ clipping }) => clipping);
     this.hitShaders = [...new Set(materials.flatMap(({ hitShader }) => hitShader ?? []))];
     this.records.prepare([...materials, ...this.#guests], atlasBudgetBytes);
     this.#brightness = new Map(materials.map((m) => [m, luminance(this.records.meanEmission(m))]));
@@ -120,16 +124,12 @@ export class MaterialTable implements EmitterMaterials {
   }
 
   pack(emitterDensities: ReadonlyMap<MaterialDescription, number>): Uint32Array<ArrayBuffer> {
-<<<<<<< HEAD
     const all = this.#places.map((run, i) => (run ? run[i - this.#runs.get(run)!.first] : this.#places.at(-1)![0]));
-=======
     const records = new Map<MaterialDescription, Material>();
     for (const material of this.#versions.keys()) {
       const context = { origin: this.#origin, shader: this.hitShaders.indexOf(material.hitShader!) + 1 };
       records.set(material, this.records.record(material, emitterDensities.get(material) ?? 0, context));
     }
-    const all = [...this.#runs.keys()].flat();
->>>>>>> 18d216f (Show rays any material: node graphs, foliage, seasons and translucency)
     return packStructs(
       Material,
       all.map((material) => records.get(material)!),

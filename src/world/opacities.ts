@@ -1,5 +1,6 @@
 import type { AcceleratorBindings, TracedMesh } from '../bvh/accelerator.js';
 import { Graph } from '../gpu/graph.js';
+import type { Constants } from '../gpu/kernel.js';
 import { getOrCreate } from '../gpu/maps.js';
 import { ALPHA_BY_RAY, ALPHA_DITHERED, ALPHA_EXACT, ALPHA_SHRUNK } from '../materials/alpha.gen.js';
 import { isCutOut, letsLightThrough, type MaterialDescription } from '../materials/description.js';
@@ -19,6 +20,7 @@ export type OpacityBindings = AcceleratorBindings & {
 
 /** What measuring needs to know of the materials. */
 export interface MeasuredMaterials {
+  readonly constants: Constants;
   recordIndex(instance: InstanceDescription, part: number): number;
   shapeStamp(material: MaterialDescription): string;
 }
@@ -69,6 +71,7 @@ export class TriangleOpacities {
     if (!this.#isStale) return;
     this.#isStale = false;
     const graph = this.#graph;
+    graph.sceneConstants = materials.constants;
     let passes = 0;
     for (const [{ mesh, firstAttribute }, runs] of this.#uses) {
       const [instance] = runs.values();
