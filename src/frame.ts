@@ -175,7 +175,7 @@ export class Lighting {
     const lightWith = (gbuffer: GBuffer, reflectionShare: number, strideFactor: number): LitLayer =>
       lightLayer(
         graph,
-        { shared: { ...shared, ...gbuffer }, volume, sunMap, screen },
+        { shared: { ...shared, ...gbuffer }, volume, sunMap, screen, shading: world.hitShading },
         world.lightOrder,
         {
           ...settings,

@@ -1,5 +1,6 @@
 import { DEBUG_VIEWS, type DebugView } from './debug/views.js';
 import { MAX_PROBE_JOBS } from './probes/work.gen.js';
+import type { AlphaMethod } from './world/opacities.js';
 
 export type Quality = 'low' | 'balanced' | 'high';
 
@@ -23,6 +24,8 @@ export interface Settings {
   intensity: number;
   /** Whether geometry blocks ambient and hemisphere lights, as it does the environment. */
   occludeAmbient: boolean;
+  /** For materials with `seasons`: 0 is spring, 1 summer, 2 autumn, 3 winter and 4 spring again. */
+  season: number;
   /** The most pixels that are lit. A larger picture shares their light. */
   maxPixels: number;
   /** Diffuse light and the shadows of lamps are traced for every so many pixels, each way. */
@@ -71,6 +74,8 @@ export interface Settings {
   rayCompaction: boolean;
   /** Keeps a depth map of the sun, which saves most hits their shadow ray while the sun stands still. */
   sunMap: boolean;
+  /** How rays meet foliage: by its texture, as shrunk triangles, or by chance. `'auto'` chooses for each kind of ray. */
+  alphaMethod: AlphaMethod;
   /** The most cut-out or glass surfaces that a ray tests. The next one stops it. */
   alphaTests: number;
   /** GPU memory for the textures that rays see. */
@@ -91,6 +96,7 @@ const BALANCED: Settings = {
   antialias: true,
   intensity: 1,
   occludeAmbient: true,
+  season: 1,
   maxPixels: 1920 * 1200,
   diffuseStride: 2,
   diffuseRayLength: Infinity,
@@ -115,6 +121,7 @@ const BALANCED: Settings = {
   rayBinning: false,
   rayCompaction: true,
   sunMap: false,
+  alphaMethod: 'auto',
   alphaTests: 32,
   atlasMegabytes: 40,
   instanceBudget: 150_000,
@@ -180,6 +187,7 @@ const RULES: Record<keyof Settings, Rule> = {
   antialias: oneOf(true, false, 'fxaa'),
   intensity: number(0, 100),
   occludeAmbient: flag,
+  season: number(0, 4),
   maxPixels: integer(1, 4096 * 2160),
   diffuseStride: integer(1, 4),
   diffuseRayLength: number(0.1, Infinity),
@@ -204,6 +212,7 @@ const RULES: Record<keyof Settings, Rule> = {
   rayBinning: flag,
   rayCompaction: flag,
   sunMap: flag,
+  alphaMethod: oneOf('auto', 'exact', 'shrunk', 'dithered'),
   alphaTests: integer(0, 1024),
   atlasMegabytes: number(1, 2048),
   instanceBudget: integer(1, 500_000),

@@ -9,6 +9,8 @@ struct HitTriangle {
   // The triangle's index in its mesh's source.
   source: u32,
   color: u32,
+  // Sixteen bits that are free for the materials' use, and 0 until they write them.
+  opacity: u32,
 }
 
 struct HitFrame {
@@ -40,10 +42,10 @@ fn hitSlot(hit: Hit) -> u32 {
 fn hitTriangle(hit: Hit) -> HitTriangle {
   if (isShapeHit(hit)) {
     let voxel = select(vec2u(0xffffffffu, 0u), hitTexel(hit).zw, isImpostorHit(hit));
-    return HitTriangle(voxel.y & 0xffffu, 0u, voxel.x);
+    return HitTriangle(voxel.y & 0xffffu, 0u, voxel.x, 0u);
   }
   let rows = triangleRows(hit.triangle, vec3u(0u, 1u, 2u));
-  return HitTriangle(rows.first.w, rows.second.w, rows.third.w);
+  return HitTriangle(rows.first.w & 0xffffu, rows.second.w, rows.third.w, rows.first.w >> 16u);
 }
 
 fn largestComponent(v: vec3f) -> f32 {

@@ -95,7 +95,12 @@ export function buildMesh(source: MeshSource): BuiltMesh {
   const solid = deforms ? Uint32Array.from(source.parts, (_, i) => i) : solidTriangles(positions);
   if (solid.length === 0) return { nodes: new Uint32Array(0), triangles: new Uint32Array(0) };
   const { boxes, firsts } = pairTriangles(positions, solid);
-  const built = buildTree(boxes, { leafSize: LEAF_SIZE, levels: +(process.env.L??MESH_LEVELS), firsts, clusterSize: +(process.env.C??8) });
+  const built = buildTree(boxes, {
+    leafSize: LEAF_SIZE,
+    levels: +(process.env.L ?? MESH_LEVELS),
+    firsts,
+    clusterSize: +(process.env.C ?? 8),
+  });
   const { tree, levelStarts } = deforms ? sortByLevel(built) : { tree: built };
   const root = branchAt(tree, 0, deforms ? 0 : BRANCH_LEVELS);
   return {

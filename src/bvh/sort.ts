@@ -42,7 +42,13 @@ function countDigits(keys: Int32Array): void {
   }
 }
 
-function sortByDigit(place: number, items: Int32Array, keys: Int32Array, toItems: Int32Array, toKeys: Int32Array): void {
+function sortByDigit(
+  place: number,
+  items: Int32Array,
+  keys: Int32Array,
+  toItems: Int32Array,
+  toKeys: Int32Array,
+): void {
   const first = place * DIGITS;
   for (let digit = first, total = 0; digit < first + DIGITS; digit++) {
     total += starts[digit];

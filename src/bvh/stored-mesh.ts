@@ -11,6 +11,8 @@ export interface TracedMesh {
   readonly triangleCount: number;
   /** The address of its first triangle, once it is ready. */
   readonly firstTriangle: number;
+  /** How many lie there: none that cannot be hit, and some more than once if the builder split them. */
+  readonly storedTriangles: number;
 }
 
 export interface Heaps {
@@ -45,6 +47,7 @@ export class StoredMesh implements TracedMesh {
   instanceCount = 0;
   firstNode = 0;
   firstTriangle = 0;
+  storedTriangles = 0;
   readonly #heaps: Heaps;
   #built?: BuiltMesh;
   #blocks?: { nodes: Block; triangles: Block };
@@ -120,6 +123,7 @@ export class StoredMesh implements TracedMesh {
     this.#blocks = { nodes, triangles };
     this.firstNode = nodes.start;
     this.firstTriangle = triangles.start;
+    this.storedTriangles = built.triangles.length / TRIANGLE_WORDS;
     this.#transfers = [
       { heap: heaps.nodes, recordWords: RECORD_WORDS, start: nodes.start, data: built.nodes },
       { heap: heaps.triangles, recordWords: TRIANGLE_WORDS, start: triangles.start, data: built.triangles },

@@ -46,7 +46,8 @@ class Collapser {
   constructor(binary: BinaryTree, items: Float32Array, { leafSize, firsts }: TreeLimits) {
     const itemCount = firsts?.[binary.itemCount] ?? binary.itemCount;
     // A node with a slot to spare has only leaves, and more items than fit in one: that bounds the count of nodes.
-    const slots = WIDTH * Math.min(binary.itemCount, Math.ceil((itemCount * 4) / (3 * Math.min(leafSize + 1, WIDTH))) + 1);
+    const slots =
+      WIDTH * Math.min(binary.itemCount, Math.ceil((itemCount * 4) / (3 * Math.min(leafSize + 1, WIDTH))) + 1);
     this.#binary = binary;
     this.#items = items;
     this.#leafSize = leafSize;
@@ -147,7 +148,10 @@ function boundsOf(boxes: Float32Array): Float32Array {
 /** Builds a tree over one or more finite boxes. */
 export function buildTree(boxes: Float32Array, limits: TreeLimits): Tree {
   const binary = new BinaryTree(boxes, boundsOf(boxes));
-  const clusters = clusterItems(binary, Math.min(binary.itemCount / LEAST_CLUSTERS, limits.clusterSize ?? CLUSTER_ITEMS));
+  const clusters = clusterItems(
+    binary,
+    Math.min(binary.itemCount / LEAST_CLUSTERS, limits.clusterSize ?? CLUSTER_ITEMS),
+  );
   const collapser = new Collapser(binary, boxes, limits);
   collapser.collapse(0, joinSubtrees(binary, clusters), limits.levels);
   return collapser.tree;

@@ -7,7 +7,7 @@ const MAX_COORDINATE = 1e18;
  * Two triangles are a pair if their box has at most this share of the area of their own two. The halves of a quad
  * have 0.5. More makes more pairs and a faster build, and rays test more triangles.
  */
-const MAX_PAIR_AREA = +(process.env.P??0.75);
+const MAX_PAIR_AREA = +(process.env.P ?? 0.75);
 
 function canBeHit(p: Float32Array, at: number): boolean {
   const ax = p[at + 3] - p[at];
@@ -48,7 +48,10 @@ export function storeTriangleBox(positions: Float32Array, triangle: number, boxe
  * Boxes round one triangle or two that follow each other, and the first triangle in each, counted among `triangles`.
  * Most meshes list neighbours together, so this nearly halves a builder's work.
  */
-export function pairTriangles(positions: Float32Array, triangles: Uint32Array): { boxes: Float32Array; firsts: Int32Array } {
+export function pairTriangles(
+  positions: Float32Array,
+  triangles: Uint32Array,
+): { boxes: Float32Array; firsts: Int32Array } {
   const boxes = new Float32Array(triangles.length * BOX);
   const firsts = new Int32Array(triangles.length + 1);
   let count = 0;

@@ -54,6 +54,8 @@ export class Graph {
   /** What each uniform holds: most stay the same, and a write costs more than a comparison. */
   readonly #uniforms = new WeakMap<GPUBuffer, Uint32Array>();
   #dispatches: Dispatch[] = [];
+  /** By the index of the dispatch that follows. */
+  readonly #interludes = new Map<number, () => void>();
   #clears: GPUBuffer[] = [];
   #timer: PassTimer | undefined;
   #prefix = '';
@@ -136,11 +138,15 @@ export class Graph {
     this.#dispatches.push({ name: this.#prefix + name, pipeline, group, workgroups: workgroupsFor(kernel, threads) });
   }
 
+  /** Has `submitOthers` called once the passes so far are in the queue, and before the next one is. */
+  interlude(submitOthers: () => void): void {
+    this.#interludes.set(this.#dispatches.length, submitOthers);
+  }
+
   /** Drops the passes added so far, and compiles their kernels in the background in place of running them. */
   async compile(): Promise<void> {
     const pipelines = new Set(this.#dispatches.map(({ pipeline }) => pipeline));
-    this.#dispatches = [];
-    this.#clears = [];
+    this.#dropPasses();
     const compiling: Promise<void>[] = [];
     // Parsing a shader holds the main thread in some hosts.
     await inSlices(pipelines, (pipeline) => compiling.push(pipeline.compile()));
@@ -149,12 +155,19 @@ export class Graph {
 
   /** Runs the passes added so far, in order, and ends the frame. */
   submit(): void {
-    const encoder = this.device.createCommandEncoder({ label: 'rtgi' });
+    let encoder = this.device.createCommandEncoder({ label: 'rtgi' });
     for (const buffer of this.#clears) encoder.clearBuffer(buffer);
     const timer = this.#timed ? (this.#timer ??= new PassTimer(this.device)) : undefined;
     timer?.beginFrame();
     let pass: GPUComputePassEncoder | undefined;
-    for (const { name, pipeline, group, workgroups } of this.#dispatches) {
+    for (const [index, { name, pipeline, group, workgroups }] of this.#dispatches.entries()) {
+      if (this.#interludes.has(index)) {
+        pass?.end();
+        pass = undefined;
+        this.device.queue.submit([encoder.finish()]);
+        this.#interludes.get(index)!();
+        encoder = this.device.createCommandEncoder({ label: 'rtgi' });
+      }
       // Timestamps belong to a whole pass, so timed dispatches cannot share one.
       if (!pass || timer) {
         pass?.end();
@@ -168,8 +181,7 @@ export class Graph {
     pass?.end();
     timer?.endFrame(encoder);
     this.device.queue.submit([encoder.finish()]);
-    this.#dispatches = [];
-    this.#clears = [];
+    this.#dropPasses();
     this.#resources.sweep();
     this.frame++;
   }
@@ -207,6 +219,12 @@ export class Graph {
     this.reset();
     this.#timer?.dispose();
     this.#timer = undefined;
+  }
+
+  #dropPasses(): void {
+    this.#dispatches = [];
+    this.#clears = [];
+    this.#interludes.clear();
   }
 
   get #timed(): boolean {

@@ -1,4 +1,4 @@
-import { KEY_BITS, sortedIndices } from '../bvh/sort.js';
+import { KEY_BITS, sortByKeys } from '../bvh/sort.js';
 import { Words } from '../gpu/struct.js';
 import { LEAF_COUNT_BITS, ParticleNode } from './gather.gen.js';
 
@@ -50,16 +50,17 @@ function mortonKeys(boxes: Float32Array): Int32Array {
  */
 export function buildParticleTree(boxes: Float32Array): ParticleTree {
   const keys = mortonKeys(boxes);
-  const order = sortedIndices(keys);
+  const order = keys.map((_, i) => i);
+  sortByKeys(order, keys);
   const { f32, u32 } = new Words(2 * keys.length * ParticleNode.bytes);
   let nodeCount = 0;
 
   function splitOf(start: number, end: number): number {
-    const differing = keys[order[start]] ^ keys[order[end - 1]];
+    const differing = keys[start] ^ keys[end - 1];
     if (differing === 0) return (start + end) >> 1;
     const bit = 1 << (31 - Math.clz32(differing));
     let split = start + 1;
-    while ((keys[order[split]] & bit) === 0) split++;
+    while ((keys[split] & bit) === 0) split++;
     return split;
   }
 

@@ -1,21 +1,23 @@
 // Casts the shadow rays of the scheduled probes' cached hits, and links each hit to a probe that it can see.
+import package::materials::alpha::{ALPHA_DITHERED, chooseAlphaMethod};
 import package::probes::work::{
-  JOB_RELIGHT, LINK_PROBE, LINK_SOURCE, PROBE_RAYS, RAY_HIT, cachedDistance, jobAt, linkTo, probeRayDirection,
-  probeRaySeed, probeRays, probeWork
+  JOB_RELIGHT, LINK_PROBE, LINK_SOURCE, PROBE_RAYS, RAY_HIT, RAY_THROUGH, cachedDistance, jobAt, linkTo,
+  probeRayDirection, probeRaySeed, probeRays, probeWork
 };
 import package::rays::direct::{SOURCE_COUNT, SOURCE_SUN, sampleSource, shadowAtHit};
 import package::shading::math::PI;
 import package::shading::packing::{directionFromOctahedral, packDirection, packRadiance, unpackDirection};
-import package::shading::random::seedRandom;
+import package::shading::random::{random, seedRandom};
 import package::volume::grid::{probePosition, probeSpacing, probes};
 import package::volume::lookup::{NO_PROBE, findLink, isProbe, makeQuery};
 
-// The cached distance is good to 1 part in 1,000, so the point is taken this far short of it, in the open.
-const SHORT_OF_HIT = 0.998;
+// The cached distance is good to 1 part in 1,000, so the point is taken this far from it, in the open.
+const HIT_MARGIN = 0.002;
 
 fn lightCachedHit(index: u32, position: vec3f, normal: vec3f) {
   var lampLight = vec3f(0.0);
   var isSunlit = false;
+  chooseAlphaMethod(ALPHA_DITHERED, random());
   for (var source = 0u; source < SOURCE_COUNT; source++) {
     let sample = sampleSource(source, position, normal);
     let shadow = shadowAtHit(source, sample, position, normal, normal, 0u);
@@ -48,8 +50,9 @@ fn lightProbes(@builtin(global_invocation_id) id: vec3u) {
     return;
   }
   let direction = unpackDirection(packDirection(probeRayDirection(probe, ray, probes[probe].rayCount)));
-  let path = direction * (SHORT_OF_HIT * cachedDistance(cached) * probeSpacing(probe));
-  let position = probePosition(probe) + path;
+  let path = direction * (cachedDistance(cached) * probeSpacing(probe));
+  let isThrough = (cached.link & RAY_THROUGH) != 0u;
+  let position = probePosition(probe) + path * select(1.0 - HIT_MARGIN, 1.0 + HIT_MARGIN, isThrough);
   let normal = directionFromOctahedral(unpack4x8snorm(cached.shape).xy);
   seedRandom(vec2u(probeRaySeed(probe, ray)), 0u);
   if ((id.x & PROBE_RAYS) == 0u) {
@@ -59,7 +62,7 @@ fn lightProbes(@builtin(global_invocation_id) id: vec3u) {
   let source = cached.link & LINK_PROBE;
   if (job - probe != JOB_RELIGHT || !isProbe(source) || linkTo(source) != (cached.link & LINK_SOURCE)) {
     seedRandom(vec2u(probeRaySeed(probe, ray)), 1u);
-    var found = findLink(makeQuery(position, normal, -path, true));
+    var found = findLink(makeQuery(position, normal, path * select(HIT_MARGIN - 1.0, HIT_MARGIN, isThrough), true));
     // The probe itself sees the hit, so its own light cannot leak.
     found = select(found, probe, found == NO_PROBE);
     probeRays[index].link = (cached.link & ~LINK_SOURCE) | select(found, linkTo(found), isProbe(found));

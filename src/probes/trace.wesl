@@ -1,13 +1,15 @@
 // Sends the scheduled probes' rays into the queues, and caches what comes out.
 import package::gpu::dispatch::{LINEAR_GROUP, linearIndex};
 import package::probes::work::{
-  CachedRay, JOB_FULL_TRACE, JOB_ROUGH_TRACE, PROBE_RAYS, RAY_BACK_FACE, RAY_HIT, jobAt, probeRayDirection, probeRays,
-  probeWork
+  CachedRay, JOB_FULL_TRACE, JOB_ROUGH_TRACE, PROBE_RAYS, RAY_BACK_FACE, RAY_HIT, RAY_THROUGH, jobAt,
+  probeRayDirection, probeRaySeed, probeRays, probeWork
 };
 import package::rays::queue::{hitQueue, makeRay, missQueue, pushRay, rayQueue, unpackHit};
 import package::rays::shade::matteAlbedo;
 import package::shading::math::FAR;
 import package::shading::packing::{octahedralFromDirection, packColor, packRadiance};
+import package::shading::random::unitFloats;
+import package::shading::translucency::{Face, HAS_TRANSLUCENCY, isTranslucent, pickFace};
 import package::volume::grid::{PROBE_TEXELS, probePosition, probeSpacing, probes};
 
 // About the angle between a probe's rays.
@@ -44,10 +46,14 @@ fn cacheProbeRays(@builtin(global_invocation_id) id: vec3u, @builtin(num_workgro
   if (index < hitCount) {
     let owner = hitQueue.items[index].owner;
     let hit = unpackHit(hitQueue.items[index]);
+    var face = Face(false, vec3f(1.0));
+    if (HAS_TRANSLUCENCY && isTranslucent(hit.surface.flags)) {
+      face = pickFace(hit.surface.flags, unitFloats(vec2u(probeRaySeed(owner / PROBE_RAYS, owner % PROBE_RAYS + PROBE_RAYS))).x);
+    }
     probeRays[owner] = CachedRay(
-      packRadiance(hit.transmittance * hit.surface.emission), 0u, packColor(hit.transmittance * matteAlbedo(hit), 0.0),
-      packShape(hit.surface.faceNormal, hit.distance / probeSpacing(owner / PROBE_RAYS)),
-      RAY_HIT | select(0u, RAY_BACK_FACE, hit.isBackFace),
+      packRadiance(hit.transmittance * hit.surface.emission), 0u, packColor(hit.transmittance * matteAlbedo(hit) * face.weight, 0.0),
+      packShape(hit.surface.faceNormal * select(1.0, -1.0, face.isBack), hit.distance / probeSpacing(owner / PROBE_RAYS)),
+      RAY_HIT | select(0u, RAY_BACK_FACE, hit.isBackFace) | select(0u, RAY_THROUGH, face.isBack),
     );
   } else if (index - hitCount < atomicLoad(&missQueue.count)) {
     let miss = missQueue.items[index - hitCount];

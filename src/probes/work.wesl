@@ -40,6 +40,8 @@ const LINK_PROBE = 0x3fffu;
 const LINK_SOURCE = 0x3fffffu;
 const RAY_HIT = 0x400000u;
 const RAY_BACK_FACE = 0x800000u;
+// The hit is on a translucent sheet, and takes the light of its far side.
+const RAY_THROUGH = 0x1000000u;
 
 var<uniform> probeWork: ProbeWork;
 var<uniform> probeJobs: array<vec4u, 1024>;

@@ -133,13 +133,16 @@ struct RayHit {
   isSharp: bool,
 }
 
-fn pushHit(owner: u32, hit: RayHit) {
+// Returns its place in the queue.
+fn pushHit(owner: u32, hit: RayHit) -> u32 {
   let s = hit.surface;
   let passage = packColor(hit.transmittance, 0.0) | ((hit.fate + 4u * u32(hit.isBackFace) + 8u * u32(hit.isSharp)) << 24u);
-  hitQueue.items[atomicAdd(&hitQueue.count, 1u)] = QueuedHit(
+  let place = atomicAdd(&hitQueue.count, 1u);
+  hitQueue.items[place] = QueuedHit(
     hit.position, owner, surfaceGeometry(s, hit.distance), packColors(s.baseColor, s.metalness, s.emission),
     packDirection(hit.direction), passage,
   );
+  return place;
 }
 
 fn unpackHit(hit: QueuedHit) -> RayHit {

@@ -1,5 +1,7 @@
 import type { Graph } from '../gpu/graph.js';
+import type { HitShading } from '../world/material-table.js';
 import { binRays } from './binning.js';
+import { traceAndShade } from './hit-shading.js';
 import { lightGlossyHits, lightMatteHits } from './light-hits.gen.js';
 import { lightMisses } from './light-misses.gen.js';
 import { closeBatch, traceInWorld, type RayBatch, type SharedBindings } from './queues.js';
@@ -14,6 +16,7 @@ export interface Tracing {
   volume: VolumeBindings;
   sunMap: SunMapState;
   screen: ScreenTrace | undefined;
+  shading: HitShading;
   /** The layer's light in the last frame. */
   pastLight: GPUTexture;
 }
@@ -29,14 +32,16 @@ export interface RadianceSettings {
 export function traceRadiance(
   graph: Graph,
   batch: RayBatch,
-  { volume, sunMap, screen, pastLight }: Tracing,
+  { volume, sunMap, screen, shading, pastLight }: Tracing,
   results: GPUTexture,
   { hasShortRays, binned, bounces }: RadianceSettings,
 ): void {
   const { name, capacity } = batch;
   const bindings = { ...batch.bindings, ...volume, ...sunMap.bindings, pastLight, rayResultsOut: results };
   const order = binned ? binRays(graph, batch) : undefined;
-  traceInWorld(graph, batch, screen ? traceScreen(graph, batch, screen, order) : order);
+  const unsettled = screen ? traceScreen(graph, batch, screen, order) : order;
+  if (bounces && shading.shaders.length > 0) traceAndShade(graph, batch, shading, unsettled);
+  else traceInWorld(graph, batch, unsettled);
   if (bounces) {
     graph.pass(`${name} hits`, lightGlossyHits, capacity, bindings, {
       ...sunMap.constants,

@@ -2,7 +2,7 @@
 // or as unknown, and then goes on in the world.
 import package::gpu::dispatch::{LINEAR_GROUP, linearIndex};
 import package::rays::depth_pyramid::pixelDepth;
-import package::rays::on_screen::{depthSlackAt, opaqueGeometry, surfaceOnScreen};
+import package::rays::on_screen::{depthSlackAt, opaqueGeometry, seenByRay, surfaceOnScreen};
 import package::rays::queue::{
   BATCH_REFLECTIONS, FATE_SCREEN_HIT, NO_RAY, RayHit, RayOrder, batch, isSharp, pushHit, pushMiss, rayIndexFor, rayQueue
 };
@@ -109,12 +109,12 @@ fn settleOnScreen(index: u32) -> bool {
   let marched = march(ray.origin, direction, ray.maxDistance);
   if (marched.outcome == SCREEN_HIT) {
     let geometry = textureLoad(opaqueGeometry, marched.pixel, 0);
-    let surface = surfaceOnScreen(marched.pixel, geometry);
+    let surface = seenByRay(surfaceOnScreen(marched.pixel, geometry), ray);
     // Only the world knows what share of an emitter's light is sampled, and so not to be gathered.
     let needsWorld = !SCREEN_IS_COMPLETE || (batch.kind != BATCH_REFLECTIONS && maxOf(surface.emission) > 0.0);
     if (!needsWorld || (surface.flags & SURFACE_UNTRACED) != 0u) {
       let position = rayOriginAt(marched.pixel, geometry);
-      pushHit(ray.owner, RayHit(surface, position, direction, marched.distance, vec3f(1.0), FATE_SCREEN_HIT, false, isSharp(ray)));
+      _ = pushHit(ray.owner, RayHit(surface, position, direction, marched.distance, vec3f(1.0), FATE_SCREEN_HIT, false, isSharp(ray)));
       return true;
     }
   } else if (SCREEN_IS_COMPLETE && marched.outcome == SCREEN_MISS) {

@@ -2,13 +2,15 @@
 // unshadowed, and this pass estimates the share of that light which arrives: for the diffuse lobe in colour,
 // and for the specular lobe in alpha. Heitz et al. 2018, "Combining Analytic Direct Illumination and Stochastic Shadows".
 import package::rays::direct::shadowOf;
+import package::screen::faces::faceToward;
 import package::screen::gbuffer::{loadGeometry, rayOriginAt};
 import package::screen::guide::STRIDE;
 import package::screen::view::{isInside, toEyeAt, view};
 import package::shading::brdf::{ggxAlpha, ggxDistribution};
 import package::shading::math::{TINY, luminance};
 import package::shading::random::evenRandom2;
-import package::shading::surface::{flagsOf, roughnessOf, smoothNormalOf, takesLight};
+import package::shading::surface::{flagsOf, roughnessOf, smoothNormalOf, takesLight, wholeFlagsOf};
+import package::shading::translucency::diffuseCosine;
 import package::world::light_index::{NO_LAMP, nextLamp, walkLamps};
 import package::world::lights::{Pick, offer, sampleLight};
 import package::world::world::world;
@@ -25,7 +27,7 @@ struct LampPicks {
   total: vec3f,
 }
 
-fn pickLamps(origin: vec3f, normal: vec3f, toEye: vec3f, alpha: f32, choice: vec2f, u: vec2f) -> LampPicks {
+fn pickLamps(origin: vec3f, normal: vec3f, flags: u32, toEye: vec3f, alpha: f32, choice: vec2f, u: vec2f) -> LampPicks {
   var picks = LampPicks(vec3u(world.keyLightCount), vec3f(0.0));
   var first = Pick(0.0, 0.5 * choice.x, 0.0);
   var second = Pick(0.0, 0.5 * choice.x + 0.5, 0.0);
@@ -33,7 +35,7 @@ fn pickLamps(origin: vec3f, normal: vec3f, toEye: vec3f, alpha: f32, choice: vec
   var walk = walkLamps(origin, world.keyLightCount);
   for (var i = nextLamp(&walk); i != NO_LAMP; i = nextLamp(&walk)) {
     let sample = sampleLight(i, origin, u);
-    let arriving = sample.irradiance * saturate(dot(sample.direction, normal));
+    let arriving = sample.irradiance * diffuseCosine(flags, dot(sample.direction, normal));
     let weight = luminance(arriving);
     if (weight > 0.0) {
       let gloss = ggxDistribution(normal, normalize(toEye + sample.direction), alpha);
@@ -56,14 +58,15 @@ fn traceLampShadows(@builtin(global_invocation_id) id: vec3u) {
   let normal = smoothNormalOf(geometry);
   let roughness = roughnessOf(geometry);
   let u = evenRandom2(id.xy, view.frameSeed, 4u);
-  let picks = pickLamps(origin, normal, toEyeAt(pixel), ggxAlpha(roughness), evenRandom2(id.xy, view.frameSeed, 5u), u);
+  let picks = pickLamps(origin, normal, wholeFlagsOf(geometry), toEyeAt(pixel), ggxAlpha(roughness), evenRandom2(id.xy, view.frameSeed, 5u), u);
 
   var seen = vec4f(0.0);
   var shadow = vec3f(0.0);
   for (var i = 0u; i < select(2u, 3u, roughness < MAX_HIGHLIGHT_ROUGHNESS); i++) {
     let sample = sampleLight(picks.lamps[i], origin, u);
     if (i == 0u || picks.lamps[i] != picks.lamps[i - 1u]) {
-      shadow = shadowOf(sample, origin, normal, flagsOf(geometry));
+      let face = faceToward(pixel, geometry, sample.direction);
+      shadow = shadowOf(sample, face.origin, face.normal, flagsOf(geometry));
     }
     let hue = sample.irradiance / max(luminance(sample.irradiance), TINY);
     // A colour that no lamp has here is shadowed as the rest is, since the filter takes it to pixels that have it.

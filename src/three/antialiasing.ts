@@ -1,8 +1,8 @@
 import FXAANode from 'three/addons/tsl/display/FXAANode.js';
-import TRAANode from 'three/addons/tsl/display/TRAANode.js';
 import { rtt, texture, toneMappingExposure, vec4 } from 'three/tsl';
 import { OrthographicCamera, PerspectiveCamera } from 'three/webgpu';
 import type { Node, NodeBuilder, NodeFrame, PassNode, RTTNode, Texture, TextureNode } from 'three/webgpu';
+import { SettlingTRAA } from './settling-traa.js';
 
 export type ViewCamera = PerspectiveCamera | OrthographicCamera;
 
@@ -17,7 +17,7 @@ export interface Antialiasing {
 }
 
 /** The node has these, and three's types leave them out. */
-type Resolver = TRAANode & {
+type Resolver = SettlingTRAA & {
   setSize(width: number, height: number): void;
   setViewOffset(width: number, height: number): void;
   clearViewOffset(): void;
@@ -38,11 +38,11 @@ export class Temporal implements Antialiasing {
   readonly #standIn: ViewCamera;
   readonly #resolver: Resolver;
 
-  constructor(pass: PassNode, projection: 'perspective' | 'orthographic') {
+  constructor(pass: PassNode, projection: 'perspective' | 'orthographic', isStill: () => boolean) {
     this.#pass = pass;
     this.#standIn = projection === 'perspective' ? new PerspectiveCamera() : new OrthographicCamera();
     const [color, depth, velocity] = ['output', 'depth', 'velocity'].map((name) => pass.getTextureNode(name));
-    this.#resolver = new TRAANode(color, depth, velocity, this.#standIn) as Resolver;
+    this.#resolver = Object.assign(new SettlingTRAA(color, depth, velocity, this.#standIn), { isStill }) as Resolver;
   }
 
   setup(builder: NodeBuilder): void {

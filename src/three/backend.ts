@@ -1,5 +1,5 @@
 // The only uses of three's private API.
-import type { BatchedMesh, Node, Texture, WebGPURenderer } from 'three/webgpu';
+import type { BatchedMesh, Node, NodeFrame, NodeMaterial, Texture, TextureNode, WebGPURenderer } from 'three/webgpu';
 
 interface Backend {
   device?: GPUDevice;
@@ -14,6 +14,17 @@ export function deviceOf(renderer: WebGPURenderer): GPUDevice | undefined {
 /** None until three has uploaded or drawn it. */
 export function gpuTextureOf(renderer: WebGPURenderer, texture: Texture): GPUTexture | undefined {
   return (renderer.backend as unknown as Backend).get(texture).texture;
+}
+
+/** The clock and the counters that nodes update by. */
+export function nodeFrameOf(renderer: WebGPURenderer): NodeFrame {
+  return (renderer as unknown as { _nodes: { nodeFrame: NodeFrame } })._nodes.nodeFrame;
+}
+
+/** Of a TRAA node: the material that blends, and the history that it reads. */
+export function resolveOf(traa: Node): { material: NodeMaterial; history: TextureNode } {
+  const own = traa as unknown as { _resolveMaterial: NodeMaterial; _historyTextureNode: TextureNode };
+  return { material: own._resolveMaterial, history: own._historyTextureNode };
 }
 
 interface BatchInstance {

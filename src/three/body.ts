@@ -18,7 +18,7 @@ export interface Stores {
   programs: VertexPrograms;
   instances: Instances;
   /** The materials that bodies wear, to be looked at for edits. */
-  worn: Rota<AnyMaterial>;
+  worn: Rota<MaterialDescription>;
   /** Bodies whose next shape is being built. */
   waiting: Set<Body>;
   tolerances: Map<Object3D, number>;
@@ -40,6 +40,7 @@ export class Body {
   #parts: readonly Part[] = [];
   /** By part; none for one that is hidden. */
   #worn: (AnyMaterial | undefined)[] = [];
+  #looks: MaterialDescription[] = [];
   #settings!: InheritedSettings;
   #shape: Shape | undefined;
   #next: Shape | undefined;
@@ -78,12 +79,24 @@ export class Body {
 
   /** Gives each part its material, or hides it with none. True if anything changed. */
   dress(materials: (AnyMaterial | undefined)[], settings: InheritedSettings): boolean {
-    const { worn } = this.#stores;
-    if (settings === this.#settings && sameItems(materials, this.#worn)) return false;
-    for (const material of materials) if (material) worn.add(material);
-    for (const material of this.#worn) if (material) worn.remove(material);
+    const isResettled = settings !== this.#settings;
     this.#worn = materials;
     this.#settings = settings;
+    if (this.followLooks()) return true;
+    if (isResettled) this.#describe();
+    return isResettled;
+  }
+
+  /** A material gets another description when its mesh is clipped or its nodes depend on the mesh. True if one did. */
+  followLooks(): boolean {
+    const { materials, worn } = this.#stores;
+    const looks = this.#worn.map((material, i) =>
+      material ? materials.describe(material, this.#parts[i]?.mesh) : NOTHING,
+    );
+    if (sameItems(looks, this.#looks)) return false;
+    for (const look of looks) worn.add(look);
+    for (const look of this.#looks) worn.remove(look);
+    this.#looks = looks;
     this.#describe();
     return true;
   }
@@ -127,7 +140,7 @@ export class Body {
   dispose(): void {
     const { shapes, waiting, worn, instances } = this.#stores;
     if (this.#description) instances.remove(this.#description);
-    for (const material of this.#worn) if (material) worn.remove(material);
+    for (const look of this.#looks) worn.remove(look);
     waiting.delete(this);
     shapes.release(this.#shape, true);
     shapes.release(this.#next, true);
@@ -143,10 +156,7 @@ export class Body {
       return;
     }
     // While a new shape is built, the old one may have more parts than the mesh now has.
-    const looks = geometry.partTriangleCounts.map((_, i): MaterialDescription => {
-      const material = this.#worn[i];
-      return material ? materials.describe(material) : NOTHING;
-    });
+    const looks = geometry.partTriangleCounts.map((_, i) => this.#looks[i] ?? NOTHING);
     const description = {
       version: old?.version ?? 0,
       geometry,

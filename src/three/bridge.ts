@@ -7,6 +7,7 @@ import type { GBufferSource } from './gbuffer-nodes.js';
 import { sparingNestedRenders } from './nested-renders.js';
 import { PrePass } from './pre-pass.js';
 import { SceneSync, type SyncedScene } from './scene-sync.js';
+import { setSeason } from './styles.js';
 import type { Survey } from './survey.js';
 import { TracedLighting } from './traced-lighting.js';
 import { warmUp } from './warm-up.js';
@@ -151,6 +152,7 @@ export class Bridge {
     const [scene, camera] = [this.#scene, this.#camera];
     if (scene.matrixWorldAutoUpdate) scene.updateMatrixWorld();
     if (!camera.parent && camera.matrixWorldAutoUpdate) camera.updateMatrixWorld();
+    setSeason(this.#renderer, settings.season);
     const synced = this.#sync.update(scene, camera, settings.occludeAmbient);
     this.lighting.updateWorld(synced.description, describeCamera(camera), settings);
     return synced;

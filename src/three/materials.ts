@@ -84,6 +84,10 @@ interface Variant {
   description: MaterialDescription;
   signature: Signature;
   frame: number;
+  material: AnyMaterial;
+  /** The last that it was described for. */
+  mesh?: Mesh;
+  refreshedVersion: number;
 }
 
 /** Follows three's materials. */
@@ -92,6 +96,7 @@ export class Materials {
   readonly #textures: TextureSources;
   readonly #graphs: Graphs;
   readonly #variants = new WeakMap<Material, WeakMap<Object3D | Material, Variant>>();
+  readonly #described = new WeakMap<MaterialDescription, Variant>();
   readonly #alone = new WeakMap<MaterialDescription, MaterialDescription[]>();
   readonly #warned = new Set<string>();
   readonly #onWarning: (fault: Error) => void;
@@ -119,11 +124,8 @@ export class Materials {
     const group = clippingGroupOf(mesh);
     const graph = mesh && this.#graphs.of(material, mesh);
     const variants = getOrCreate(this.#variants, material, () => new WeakMap<Object3D | Material, Variant>());
-    const variant = getOrCreate(variants, graph?.owner ? mesh! : (group ?? material), () => ({
-      description: { ...NOTHING },
-      signature: new Signature(),
-      frame: 0,
-    }));
+    const variant = getOrCreate(variants, graph?.owner ? mesh! : (group ?? material), () => this.#newVariant(material));
+    variant.mesh = mesh;
     const { description, signature } = variant;
     if (variant.frame === this.#frame) return description;
     variant.frame = this.#frame;
@@ -146,6 +148,16 @@ export class Materials {
     return description;
   }
 
+  /** Brings a description up to date. True if it has changed since the last call. */
+  readonly refresh = (description: MaterialDescription): boolean => {
+    const variant = this.#described.get(description);
+    if (!variant) return false;
+    const before = variant.refreshedVersion;
+    this.describe(variant.material, variant.mesh);
+    variant.refreshedVersion = description.version;
+    return description.version !== before;
+  };
+
   /** A list that all single-part meshes of one material share, so that they share its record. */
   share(list: MaterialDescription[]): readonly MaterialDescription[] {
     return list.length === 1 ? getOrCreate(this.#alone, list[0], () => list) : list;
@@ -164,6 +176,13 @@ export class Materials {
     if (!this.#warned.has(message)) this.#onWarning(new Error(message));
     this.#warned.add(message);
   };
+
+  #newVariant(material: AnyMaterial): Variant {
+    const description = { ...NOTHING };
+    const variant = { description, signature: new Signature(), frame: -1, material, refreshedVersion: 1 };
+    this.#described.set(description, variant);
+    return variant;
+  }
 
   #checkPlanes({ union, intersection }: Clipping, material: Material): void {
     if (union.length + intersection.length <= MAX_CLIPPING_PLANES) return;

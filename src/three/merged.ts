@@ -100,7 +100,7 @@ export class MergedMeshes implements Follower {
     this.#rota.visit((member) => member.isShown && this.#hasChanged(member) && this.#expel(member));
     const wasDressed = this.#isDressed;
     if (this.#settings.static || !wasDressed) this.update();
-    return !wasDressed;
+    return this.#body.followLooks() || !wasDressed;
   }
 
   keeps(mesh: Mesh, settings: InheritedSettings | undefined): boolean {

@@ -8,6 +8,8 @@ import { SharedTexture } from './shared-texture.js';
 
 export interface PictureHooks {
   antialias(): Settings['antialias'];
+  /** Whether the frame that was just lit shows what the last one did. */
+  isStill: () => boolean;
   /** Lights the frame, and returns an image to show in place of the scene, if there is one. */
   lightFrame(): GPUTexture | undefined;
 }
@@ -35,8 +37,8 @@ export class Picture extends PassNode {
     this.setMRT(mrt({ output, velocity }));
     this.#hooks = hooks;
     this.#methods = {
-      perspective: new Temporal(this, 'perspective'),
-      orthographic: new Temporal(this, 'orthographic'),
+      perspective: new Temporal(this, 'perspective', hooks.isStill),
+      orthographic: new Temporal(this, 'orthographic', hooks.isStill),
       fxaa: new Spatial(this),
     };
     this.gbuffer = new GBufferSource(this);

@@ -97,6 +97,7 @@ export class RTGI extends EventDispatcher<RTGIEventMap> {
     this.#picture = new Picture(checkScene(scene), checkCamera(camera), {
       antialias: () =>
         !(this.#isLighting && (this.#settings.debug || this.#settings.reference)) && this.#settings.antialias,
+      isStill: () => this.#isLighting && this.#bridge!.lighting.stillness.pictureFrames > 0,
       lightFrame: () => this.#lightFrame(),
     });
     this.#connected = this.#connect();

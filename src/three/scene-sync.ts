@@ -6,7 +6,7 @@ import type { World } from '../world/world.js';
 import type { Stores } from './body.js';
 import { Environment } from './environment.js';
 import { describeAmbient, SceneLights } from './lights.js';
-import { Materials, rgbOf, type AnyMaterial } from './materials.js';
+import { Materials, rgbOf } from './materials.js';
 import { ParticleSets } from './particles.js';
 import { Roster } from './roster.js';
 import { Rota } from './rota.js';
@@ -41,7 +41,6 @@ export class SceneSync {
   readonly #particles: ParticleSets;
   readonly #surveyor = new Surveyor();
   readonly #roster: Roster;
-  readonly #versions = new WeakMap<AnyMaterial, number>();
 
   /** `merges` false gives every mesh a tree of its own. */
   constructor(renderer: WebGPURenderer, world: World, { merges = true } = {}) {
@@ -49,7 +48,7 @@ export class SceneSync {
     this.#world = world;
     this.#stores = {
       shapes: new Shapes(world),
-      materials: new Materials(renderer),
+      materials: new Materials(renderer, (fault) => world.warn(fault)),
       programs: new VertexPrograms(renderer, (fault) => world.warn(fault)),
       instances: world.instances,
       worn: new Rota(),
@@ -65,7 +64,8 @@ export class SceneSync {
 
   /** Whether geometry is still on its way into the world. */
   get pending(): boolean {
-    return this.#stores.shapes.pending || this.#stores.programs.pending || this.#world.accelerator.hasBacklog;
+    const { shapes, programs, materials } = this.#stores;
+    return shapes.pending || programs.pending || materials.pending || this.#world.accelerator.hasBacklog;
   }
 
   get progress(): number {
@@ -82,7 +82,7 @@ export class SceneSync {
     shapes.collect();
     this.#roster.update(this.#surveyor.touched);
     for (const body of waiting) body.followShape();
-    worn.visit(this.#wasEdited);
+    worn.visit(materials.refresh);
     shapes.advance();
     programs.advance(camera);
     const { bounds } = this.#world.accelerator;
@@ -109,17 +109,10 @@ export class SceneSync {
       this.#stores.shapes.read(READ_MS_PER_TASK);
       await new Promise((resolve) => setTimeout(resolve));
     }
-    await this.#world.settle();
+    await Promise.all([this.#world.settle(), this.#stores.materials.settle()]);
   }
 
   dispose(): void {
-    for (const owner of [this.#roster, this.#stores.shapes, this.#environment]) owner.dispose();
+    for (const owner of [this.#roster, this.#stores.shapes, this.#stores.materials, this.#environment]) owner.dispose();
   }
-
-  readonly #wasEdited = (material: AnyMaterial): boolean => {
-    const { version } = this.#stores.materials.describe(material);
-    const known = this.#versions.get(material) ?? version;
-    this.#versions.set(material, version);
-    return version !== known;
-  };
 }

@@ -19,6 +19,7 @@ import { isSeeThrough, takesLight } from './materials.js';
 import { hasClearcoat } from './pre-pass.js';
 import { shadowMapCoverage } from './shadow-maps.js';
 import { SharedTexture } from './shared-texture.js';
+import { withStyles } from './style-nodes.js';
 
 type Vec3 = Node<'vec3'>;
 type Variable = VarNode<'vec3', Node>;
@@ -115,7 +116,7 @@ export class TracedLighting extends Lighting {
   override createNode(lights: Light[] = []): LightsNode {
     const own = this.#base.createNode(lights);
     // DynamicLighting shades its lights where no shadow can reach them.
-    const node = own.type === 'DynamicLightsNode' ? super.createNode(lights) : own;
+    const node = withStyles(own.type === 'DynamicLightsNode' ? super.createNode(lights) : own);
     const setupLights = node.setupLights.bind(node);
     const cacheKey = node.customCacheKey.bind(node);
     node.customCacheKey = (): number => cacheKey() + node.id;

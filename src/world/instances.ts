@@ -56,9 +56,13 @@ export class Instances {
     this.culling = new Culling(accelerator, this.#batches);
   }
 
-  /** One description for each run of materials that is in use. */
-  get examples(): InstanceDescription[] {
-    return Array.from(this.#runs.values(), ({ batches }) => batches.values().next().value!.description);
+  /** The runs of materials that are in use. */
+  get runs(): Iterable<Run> {
+    return this.#runs.keys();
+  }
+
+  usersOf(run: Run): InstanceDescription[] {
+    return Array.from(this.#runs.get(run)!.batches, ({ description }) => description);
   }
 
   /** Those with a material that gives off light. */
@@ -115,6 +119,8 @@ export class Instances {
         this.#file(batch, description.materials);
         if (this.#materials.lacks(description)) hasNewRun = true;
         else this.#readRun(description.materials);
+      } else if (description.geometry !== batch.geometry) {
+        hasNewRun ||= this.#materials.lacks(description);
       }
     }
     return hasNewRun;

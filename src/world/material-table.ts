@@ -8,6 +8,11 @@ import { TriangleOpacities, type AlphaMethod, type OpacityBindings } from './opa
 
 type Run = readonly MaterialDescription[];
 
+interface RunUse {
+  readonly runs: Iterable<Run>;
+  usersOf(run: Run): InstanceDescription[];
+}
+
 /** The hit shaders in use, numbered from 1, and what they need to know of the frame. */
 export interface HitShading {
   shaders: readonly HitShader[];
@@ -65,9 +70,9 @@ export class MaterialTable implements EmitterMaterials {
     return this.#isReconfigured || hasNewAverages || atlasBudgetBytes !== this.#atlasBudgetBytes;
   }
 
-  layOut(instances: readonly InstanceDescription[], atlasBudgetBytes: number): void {
+  layOut(instances: RunUse, atlasBudgetBytes: number): void {
     const old = this.#runs;
-    const runs = new Set(instances.map(({ materials }) => materials));
+    const runs = new Set(instances.runs);
     // A run keeps its place, so that its instances need not be written again. A new one takes the first gap.
     const places = (this.#places = this.#places.map((run) => (run && runs.has(run) ? run : undefined)));
     this.#runs = new Map();
@@ -86,7 +91,9 @@ export class MaterialTable implements EmitterMaterials {
     this.#averagesVersion = this.records.averages.version;
     this.#atlasBudgetBytes = atlasBudgetBytes;
     this.#isReconfigured = false;
-    this.#opacities.survey(instances.filter((instance) => this.testedParts(instance) !== 0));
+    this.#opacities.survey(
+      [...runs].flatMap((run) => (this.#runs.get(run)!.testedParts ? instances.usersOf(run) : [])),
+    );
     const materials = [...this.#versions.keys()];
     this.constants.HAS_TRANSLUCENCY ||= materials.some(({ translucency }) => translucency);
     this.constants.HAS_SEASONS ||= materials.some(({ season }) => season);
@@ -137,7 +144,7 @@ export class MaterialTable implements EmitterMaterials {
   }
 
   /** At the end of each update, when `scene` holds the packed records. */
-  measureCutOuts(scene: OpacityBindings): void {
+  measureCutOuts(scene: () => OpacityBindings): void {
     this.#opacities.measure(scene, this, this.#alphaMethod);
   }
 

@@ -4,6 +4,7 @@ import type { Constants } from '../gpu/kernel.js';
 import { getOrCreate } from '../gpu/maps.js';
 import { ALPHA_BY_RAY, ALPHA_DITHERED, ALPHA_EXACT, ALPHA_SHRUNK } from '../materials/alpha.gen.js';
 import { isCutOut, letsLightThrough, type MaterialDescription } from '../materials/description.js';
+import { copyCount } from './batch.js';
 import type { InstanceDescription } from './description.js';
 import type { Geometry } from './geometry.js';
 import { MeasuredMesh, measureOpacities } from './opacities.gen.js';
@@ -61,16 +62,16 @@ export class TriangleOpacities {
       if (!runs.has(materials)) runs.set(materials, instance);
       for (const [part, material] of materials.entries()) {
         const count = this.#triangleCounts.get(material) ?? 0;
-        this.#triangleCounts.set(material, count + geometry.partTriangleCounts[part]);
+        this.#triangleCounts.set(material, count + geometry.partTriangleCounts[part] * copyCount(instance));
       }
     }
   }
 
   /** Measures what has changed, once `scene` holds the records of the last survey. */
-  measure(scene: OpacityBindings, materials: MeasuredMaterials, method: AlphaMethod): void {
+  measure(sceneOf: () => OpacityBindings, materials: MeasuredMaterials, method: AlphaMethod): void {
     if (!this.#isStale) return;
     this.#isStale = false;
-    const graph = this.#graph;
+    const [graph, scene] = [this.#graph, sceneOf()];
     graph.sceneConstants = materials.constants;
     let passes = 0;
     for (const [{ mesh, firstAttribute }, runs] of this.#uses) {
@@ -81,18 +82,18 @@ export class TriangleOpacities {
           used === ALPHA_EXACT ? [] : [part, used, materials.shapeStamp(instance.materials[part])],
         )
         .join();
-      if (!mesh.triangles || stamp === (this.#stamps.get(mesh) ?? '')) continue;
+      if (mesh.storedTriangles === 0 || stamp === (this.#stamps.get(mesh) ?? '')) continue;
       this.#stamps.set(mesh, stamp);
       passes++;
-      graph.pass('opacities', measureOpacities, mesh.triangles.count, {
+      graph.pass('opacities', measureOpacities, mesh.storedTriangles, {
         ...scene,
         editedTriangles0: scene.bvhTriangles0,
         editedTriangles1: scene.bvhTriangles1,
         partMethods: graph.upload(`methods ${passes}`, new Uint32Array(methods)),
         measuredMesh: graph.uniform(`mesh ${passes}`, MeasuredMesh, {
           tint: instance.tint,
-          firstTriangle: mesh.triangles.start,
-          triangleCount: mesh.triangles.count,
+          firstTriangle: mesh.firstTriangle,
+          triangleCount: mesh.storedTriangles,
           firstAttribute,
           firstMaterial: materials.recordIndex(instance, 0),
         }),

@@ -16,12 +16,14 @@ import type { Geometry, GeometrySource } from './geometry.js';
 import { Instances } from './instances.js';
 import { LightStore, type LightBindings, type LightSettings } from './light-store.js';
 import type { LightOrder } from './lights.js';
-import { MaterialTable } from './material-table.js';
+import { MaterialTable, type HitShading } from './material-table.js';
+import type { AlphaMethod } from './opacities.js';
 import { Sky, type SkyBindings } from './sky.js';
 import { World as WorldUniform } from './world.gen.js';
 
 export interface WorldSettings extends CullingSettings, LightSettings {
   timing: boolean;
+  alphaMethod: AlphaMethod;
   alphaTests: number;
   atlasMegabytes: number;
 }
@@ -111,7 +113,11 @@ export class World {
 
   /** What the shaders must be able to do for it. */
   get constants(): Constants {
-    return { HAS_SHAPES: this.accelerator.shapes.isUsed, ...this.#lights.constants };
+    return { HAS_SHAPES: this.accelerator.shapes.isUsed, ...this.#lights.constants, ...this.#materials.constants };
+  }
+
+  get hitShading(): HitShading {
+    return { shaders: this.#materials.hitShaders, frame: { origin: this.origin, preExposure: this.preExposure } };
   }
 
   get bytes(): number {
@@ -168,6 +174,7 @@ export class World {
     this.indoorBoxes = scene.indoorBoxes;
 
     const { instances } = this;
+    this.#materials.configure(settings.alphaMethod, this.origin);
     const { relaid, cameAndWent } = this.#updateInstances(scene, camera.position, settings);
     const places = instances.log.take(camera.position);
     let emittersChanged = false;
@@ -188,6 +195,7 @@ export class World {
     this.#store('changes', packStructs(Changes, [changesUniform(places, this.#lights.changeRate, this.origin)]));
     const skyChanged = this.#sky.update(scene.sky.environment) && !scene.sky.drifts;
     const restChanged = this.#store('world', packStructs(WorldUniform, [this.#uniform(scene, settings)]));
+    this.#materials.measureCutOuts(() => this.bindings);
     const anything = lights || skyChanged || restChanged || relaid || cameAndWent || places.length > 0;
     this.changes = { places, lights: lights || skyChanged, rebased, anything };
   }
@@ -206,8 +214,7 @@ export class World {
   }
 
   dispose(): void {
-    for (const store of [this.accelerator, this.#attributes, this.#materials.records, this.#sky, this.figures])
-      store.dispose();
+    for (const store of [this.accelerator, this.#attributes, this.#materials, this.#sky, this.figures]) store.dispose();
     this.#lights.dispose();
     this.#buffers.clear();
   }
@@ -245,7 +252,7 @@ export class World {
     const table = this.#materials;
     const edited = table.edited();
     if (!hasNewRun && !table.isStale(atlasBudgetBytes) && edited.length === 0) return false;
-    table.layOut(this.instances.examples, atlasBudgetBytes);
+    table.layOut(this.instances, atlasBudgetBytes);
     this.instances.followMaterials(new Set(edited), EDITED_MATERIAL_RATE);
     return true;
   }

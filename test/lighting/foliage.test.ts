@@ -1,6 +1,6 @@
 import * as THREE from 'three/webgpu';
 import { expect, test, vi } from 'vitest';
-import { seededRandom } from '../../src/bvh/.testing/scenes.js';
+import { seededRandom } from '../support/bvh/geometry.js';
 import { Accelerator } from '../../src/bvh/accelerator.js';
 import { crown, LEAF, leafMaterial } from '../support/foliage.js';
 import { brightness, expectNear, meanColor } from '../support/measures.js';

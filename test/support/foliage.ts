@@ -1,7 +1,7 @@
 // Leaves on cards, as games make them.
 import * as THREE from 'three/webgpu';
 import { mergeGeometries } from 'three/addons/utils/BufferGeometryUtils.js';
-import { randomPoint, randomRotation, seededRandom } from '../../src/bvh/.testing/scenes.js';
+import { randomPoint, randomRotation, seededRandom } from './bvh/geometry.js';
 import { matte, textureOf } from './scenes.js';
 
 export const LEAF = [0.1, 0.4, 0.05];
