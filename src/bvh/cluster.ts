@@ -10,7 +10,7 @@ const CROWDED_CELL = 32;
  * A join may raise the summed area of the boxes that items are in by this factor: two equal halves of a sheet
  * double it. Less leaves more clusters to the slower builder, and more buries large triangles among small ones.
  */
-const MAX_AREA_GROWTH = +(process.env.G ?? 3);
+const MAX_AREA_GROWTH = 3;
 
 const CURVE_CELLS = 1024;
 /** Each number's bits, spread out to every third place. */

@@ -97,9 +97,8 @@ export function buildMesh(source: MeshSource): BuiltMesh {
   const { boxes, firsts } = pairTriangles(positions, solid);
   const built = buildTree(boxes, {
     leafSize: LEAF_SIZE,
-    levels: +(process.env.L ?? MESH_LEVELS),
+    levels: MESH_LEVELS,
     firsts,
-    clusterSize: +(process.env.C ?? 8),
   });
   const { tree, levelStarts } = deforms ? sortByLevel(built) : { tree: built };
   const root = branchAt(tree, 0, deforms ? 0 : BRANCH_LEVELS);

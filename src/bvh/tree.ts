@@ -30,6 +30,7 @@ export interface TreeLimits {
   clusterSize?: number;
 }
 
+/** The fast build's `clusterSize`. */
 const CLUSTER_ITEMS = 8;
 /** Up to this many subtrees are joined by the better builder in any case. */
 const LEAST_CLUSTERS = 128;

@@ -7,7 +7,7 @@ const MAX_COORDINATE = 1e18;
  * Two triangles are a pair if their box has at most this share of the area of their own two. The halves of a quad
  * have 0.5. More makes more pairs and a faster build, and rays test more triangles.
  */
-const MAX_PAIR_AREA = +(process.env.P ?? 0.75);
+const MAX_PAIR_AREA = 0.75;
 
 function canBeHit(p: Float32Array, at: number): boolean {
   const ax = p[at + 3] - p[at];

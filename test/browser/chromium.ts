@@ -17,7 +17,7 @@ const WEBGPU_FLAGS = [
 /** Options that make a frame affordable on SwiftShader. */
 export const CHEAP = { probeBudget: 16, probeDensity: 1, targetMs: null };
 
-export const PATIENCE = { timeout: Number(process.env.WAIT ?? 300_000) /* TEMP */, interval: 500 };
+export const PATIENCE = { timeout: 300_000, interval: 500 };
 
 const executablePath =
   process.env.RTGI_CHROMIUM ??
@@ -73,10 +73,5 @@ async function waitFor(check: () => unknown, complaints: string[]) {
 
 /** What the page shows of its canvas, with nothing over it, in sRGB bytes. */
 export async function pictureOf(page: Page) {
-  if (process.env.SHOTS)
-    await page.screenshot({
-      path: `.scratch/${expect.getState().currentTestName.slice(0, 12).replace(/\W/g, '_')}.png`,
-      style: 'body * { visibility: hidden } canvas { visibility: visible }',
-    }); // TEMP
   return readPng(await page.screenshot({ style: 'body * { visibility: hidden } canvas { visibility: visible }' }));
 }

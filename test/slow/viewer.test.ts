@@ -210,7 +210,6 @@ test('the benchmark page times the passes', async () => {
   expect(result).toMatchObject({ size: [32, 24], quality: 'balanced' });
   expect(result.lightingMs).toBeGreaterThan(0);
   expect(await page.locator('#chart i').count()).toBe(result.passes.length);
-  if (process.env.SHOTS) await page.screenshot({ path: '.scratch/bench.png', fullPage: true }); // TEMP
 });
 
 test('without WebGPU it says so', async () => {
