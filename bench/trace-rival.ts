@@ -2,7 +2,7 @@
 import { MeshBVH, SAH } from 'three-mesh-bvh';
 import { BVHComputeData, rayIntersectionResultStruct, rayStruct, wgslTagFn } from 'three-mesh-bvh/webgpu';
 import { globalId, storage } from 'three/tsl';
-import { GPUTimer, StorageBufferAttribute, type Mesh, type Node, type WebGPURenderer } from 'three/webgpu';
+import { GPUTimer, StorageBufferAttribute, Mesh, type Node, type Scene, type WebGPURenderer } from 'three/webgpu';
 import type { Size } from '../src/gpu/resources.js';
 import type { Words } from '../src/gpu/struct.js';
 
@@ -20,11 +20,15 @@ export interface RivalScene {
   buildMs: number;
 }
 
-export async function buildRival(meshes: readonly Mesh[]): Promise<RivalScene> {
+export async function buildRival(scene: Scene): Promise<RivalScene> {
+  const meshes: Mesh[] = [];
+  scene.traverseVisible((object) => {
+    if (object instanceof Mesh) meshes.push(object as Mesh);
+  });
   const start = performance.now();
   for (const { geometry } of meshes) geometry.boundsTree ??= new MeshBVH(geometry, { strategy: SAH });
   const buildMs = performance.now() - start;
-  const data = new BVHComputeData([...meshes]);
+  const data = new BVHComputeData(meshes);
   await data.update();
   return { data, buildMs };
 }

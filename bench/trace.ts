@@ -7,7 +7,7 @@ import { loadView } from '../src/node/view.js';
 import { OurContender } from './trace-ours.js';
 import { cameraRays, diffuseRays, RAY_WORDS } from './trace-rays.js';
 import { buildRival, rivalContender, type Contender } from './trace-rival.js';
-import { fillWorld, RecordingWorld, visibleMeshes } from './trace-scene.js';
+import { fillWorld, RecordingWorld } from '../src/node/recording-world.js';
 
 interface Plan {
   size: Size;
@@ -74,7 +74,8 @@ async function compare(
   const { size } = plan;
   const view = await loadView(file, renderer);
   await fillWorld(world, view, renderer);
-  const { accelerator, sources } = world;
+  const { accelerator } = world;
+  const sources = [...world.sources.values()];
   const { bounds } = accelerator;
   if (!bounds) throw new Error(`${file} has no triangles to trace`);
   const diagonal = Math.hypot(...bounds.max.map((max, axis) => max - bounds.min[axis]));
@@ -85,7 +86,7 @@ async function compare(
   );
 
   const ourBuildMs = buildMs(sources);
-  const rivalScene = await buildRival(visibleMeshes(view.scene));
+  const rivalScene = await buildRival(view.scene);
   console.log(`build on one thread: ours ${ourBuildMs.toFixed(0)} ms, rival ${rivalScene.buildMs.toFixed(0)} ms`);
 
   async function race(name: string, rays: Words): Promise<{ rates: Rates; bounces: Float32Array }> {

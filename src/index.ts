@@ -1,5 +1,6 @@
 export { DEBUG_VIEWS, type DebugView } from './debug/views.js';
 export type { Quality } from './settings.js';
+export { useBake } from './three/bakes.js';
 export { ProbeHelper, TreeHelper } from './three/helpers.js';
 export type { ObjectSettings } from './three/object-settings.js';
 export { CloudShadow } from './three/cloud-shadow.js';

@@ -1,7 +1,7 @@
 import { existsSync, mkdirSync, readdirSync, readFileSync } from 'node:fs';
 import { setTimeout } from 'node:timers/promises';
 import { NodeIO } from '@gltf-transform/core';
-import { ALL_EXTENSIONS, KHRMaterialsDiffuseTransmission } from '@gltf-transform/extensions';
+import { ALL_EXTENSIONS, KHRMaterialsPBRSpecularGlossiness } from '@gltf-transform/extensions';
 import { PlaneGeometry } from 'three';
 import { describe, expect, test } from 'vitest';
 import { startCli } from './support/cli.js';
@@ -59,11 +59,11 @@ describe('rtgi render', () => {
   test('--debug is not tone mapped, and an extension that is not drawn is named', async () => {
     const model = poster(png);
     model.getRoot().listMaterials()[0].setExtension('KHR_materials_unlit', null).setMetallicFactor(0);
-    model.createExtension(KHRMaterialsDiffuseTransmission);
+    model.createExtension(KHRMaterialsPBRSpecularGlossiness);
     save('my pöster.GLB', await io.writeBinary(model));
     const { code, stderr } = await rtgi('render -o albedo.png --size 16x16 --frames 1 --debug albedo', 'my pöster.GLB');
     expect(stderr).toBe(
-      'rtgi: warning: my pöster.GLB: the extension KHR_materials_diffuse_transmission is not drawn\n',
+      'rtgi: warning: my pöster.GLB: the extension KHR_materials_pbrSpecularGlossiness is not drawn\n',
     );
     expect(code).toBe(0);
     expect(largestDifference(quadrantsOf(await readPng(at('albedo.png'))), QUADRANTS)).toBeLessThan(4);

@@ -15,6 +15,8 @@ export interface MeshSource {
   colors: Uint32Array;
   /** Its triangles will be rewritten on the GPU, so none is left out and its tree can be refitted there. */
   deforms?: boolean;
+  /** A tree that was built beforehand, whose `order` names triangles. */
+  tree?: Tree;
 }
 
 /** A subtree near the root, where the top tree can enter the mesh. */
@@ -45,7 +47,7 @@ export const TRIANGLE_WORDS = 12;
 export const TRIANGLE_BYTES = 4 * TRIANGLE_WORDS;
 
 /** Smaller leaves save triangle tests, and cost nodes: memory, build time and box tests. */
-const LEAF_SIZE = 3;
+export const LEAF_SIZE = 3;
 /** How many levels the top tree may open. Each multiplies what a mesh keeps on the CPU by four. */
 const BRANCH_LEVELS = 3;
 
@@ -62,11 +64,11 @@ function encodeNodes(tree: Tree): Uint32Array<ArrayBuffer> {
   return words.u32;
 }
 
-function encodeTriangles(source: MeshSource, solid: Uint32Array, order: Int32Array): Uint32Array<ArrayBuffer> {
+function encodeTriangles(source: MeshSource, order: Int32Array): Uint32Array<ArrayBuffer> {
   const { positions, parts, colors } = source;
   const { f32, u32 } = new Words(order.length * TRIANGLE_BYTES);
   for (let i = 0; i < order.length; i++) {
-    const triangle = solid[order[i]];
+    const triangle = order[i];
     const at = i * TRIANGLE_WORDS;
     for (let axis = 0; axis < 3; axis++) {
       f32[at + 4 * axis] = positions[triangle * 9 + axis];
@@ -88,23 +90,25 @@ function branchAt(tree: Tree, node: number, levels: number): Branch {
   return { node, box, children: opens ? slots.map((slot) => branchAt(tree, tree.targets[slot], levels - 1)) : [] };
 }
 
+function buildFastTree(positions: Float32Array, solid: Uint32Array): Tree {
+  const { boxes, firsts } = pairTriangles(positions, solid);
+  const tree = buildTree(boxes, { leafSize: LEAF_SIZE, levels: MESH_LEVELS, firsts });
+  for (let i = 0; i < tree.order.length; i++) tree.order[i] = solid[tree.order[i]];
+  return tree;
+}
+
 /** Builds a mesh's tree, leaving out triangles with no area or with a coordinate that is not finite. */
 export function buildMesh(source: MeshSource): BuiltMesh {
   const { deforms = false } = source;
   const positions = deforms ? soundPositions(source.positions) : source.positions;
   const solid = deforms ? Uint32Array.from(source.parts, (_, i) => i) : solidTriangles(positions);
   if (solid.length === 0) return { nodes: new Uint32Array(0), triangles: new Uint32Array(0) };
-  const { boxes, firsts } = pairTriangles(positions, solid);
-  const built = buildTree(boxes, {
-    leafSize: LEAF_SIZE,
-    levels: MESH_LEVELS,
-    firsts,
-  });
+  const built = source.tree ?? buildFastTree(positions, solid);
   const { tree, levelStarts } = deforms ? sortByLevel(built) : { tree: built };
   const root = branchAt(tree, 0, deforms ? 0 : BRANCH_LEVELS);
   return {
     nodes: encodeNodes(tree),
-    triangles: encodeTriangles({ ...source, positions }, solid, tree.order),
+    triangles: encodeTriangles({ ...source, positions }, tree.order),
     shape: { hull: measureHull(positions, solid, root.box), root, levelStarts },
   };
 }

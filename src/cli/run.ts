@@ -2,6 +2,7 @@
 import { format } from 'node:util';
 import { Command, CommanderError } from 'commander';
 import { manifest } from './manifest.js';
+import { addBakeCommand } from './bake-command.js';
 import { addRenderCommand } from './render-command.js';
 import { INTERRUPTED, note, reportFailure } from './report.js';
 import { addViewCommand } from './view-command.js';
@@ -25,6 +26,7 @@ const program = new Command('rtgi')
   .exitOverride();
 addRenderCommand(program);
 addViewCommand(program);
+addBakeCommand(program);
 
 try {
   await program.parseAsync();

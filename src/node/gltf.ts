@@ -3,6 +3,7 @@ import path from 'node:path';
 import { MeshoptDecoder } from 'three/addons/libs/meshopt_decoder.module.js';
 import { GLTFLoader, type GLTFLoaderPlugin, type GLTFParser } from 'three/addons/loaders/GLTFLoader.js';
 import { LineLoop, type Object3D, type WebGPURenderer } from 'three/webgpu';
+import { useBake } from '../three/bakes.js';
 import { gltfDiffuseTransmission } from '../three/diffuse-transmission.js';
 import { withDecoders } from './decoders.js';
 import { causeOf, FileError, naming } from './file-error.js';
@@ -53,7 +54,7 @@ function closeLineLoop(object: Object3D): void {
 }
 
 /** The default scene of a .glb or .gltf, as GLTFLoader makes it in a browser. */
-export function loadModel(file: string, renderer: WebGPURenderer, options: ModelOptions = {}): Promise<Object3D> {
+export function loadUnbakedModel(file: string, renderer: WebGPURenderer, options: ModelOptions): Promise<Object3D> {
   const { allowOutside = false, onWarning = console.warn } = options;
   const maxTextureSize = deviceOf(renderer).limits.maxTextureDimension2D;
   const rules = { folder: path.resolve(path.dirname(file)), allowOutside, maxTextureSize };
@@ -76,4 +77,18 @@ export function loadModel(file: string, renderer: WebGPURenderer, options: Model
     scene.traverse(closeLineLoop);
     return Object.assign(scene, { animations });
   });
+}
+
+export const bakeFileOf = (model: string): string => `${model}.rtgi`;
+
+/** A model, with the bake that lies beside it if there is one. A bake that cannot be used only gives a warning. */
+export async function loadModel(file: string, renderer: WebGPURenderer, options: ModelOptions = {}): Promise<Object3D> {
+  const model = await loadUnbakedModel(file, renderer, options);
+  const warn = (message: string): void => (options.onWarning ?? console.warn)(`${bakeFileOf(file)}: ${message}`);
+  try {
+    useBake(model, new Uint8Array(await readFile(bakeFileOf(file))).buffer, warn);
+  } catch (error) {
+    if ((error as NodeJS.ErrnoException).code !== 'ENOENT') warn(`the bake is not used: ${causeOf(error)}`);
+  }
+  return model;
 }

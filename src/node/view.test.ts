@@ -8,7 +8,7 @@ import {
   EXTTextureWebP,
   KHRDracoMeshCompression,
   KHRLightsPunctual,
-  KHRMaterialsDiffuseTransmission,
+  KHRMaterialsPBRSpecularGlossiness,
   KHRTextureBasisu,
 } from '@gltf-transform/extensions';
 import draco from 'draco3dgltf';
@@ -127,10 +127,10 @@ describe('a bare model', () => {
   });
 
   test('names an extension that is not drawn', async () => {
-    const file = await saveModel('leaf.glb', models.poster(png), KHRMaterialsDiffuseTransmission);
+    const file = await saveModel('leaf.glb', models.poster(png), KHRMaterialsPBRSpecularGlossiness);
     const warnings = [];
     await loadView(file, renderer, { onWarning: (message) => warnings.push(message) });
-    expect(warnings).toEqual([`${file}: the extension KHR_materials_diffuse_transmission is not drawn`]);
+    expect(warnings).toEqual([`${file}: the extension KHR_materials_pbrSpecularGlossiness is not drawn`]);
   });
 });
 

@@ -3,6 +3,7 @@ import { getOrCreate } from '../gpu/maps.js';
 import type { Geometry } from '../world/geometry.js';
 import type { Rig } from '../world/rig.js';
 import type { World } from '../world/world.js';
+import { withBakedTree } from './bakes.js';
 import { readGeometry, type Part, type ReadGeometry, type Reading } from './geometry.js';
 import { isPosed, Puppet } from './puppet.js';
 import { terrainSourceOf } from './terrains.js';
@@ -76,7 +77,8 @@ export class Shapes {
       const terrain = terrainSourceOf(mesh.geometry);
       const figure = isPosed(mesh) ? this.#animate(shape, mesh, restKey) : undefined;
       if (terrain) shape.geometry = this.#world.addGeometry(terrain);
-      else this.#reading.set(shape, readGeometry(parts, { simplify, figure }));
+      else if (figure) this.#reading.set(shape, readGeometry(parts, { simplify, figure }));
+      else this.#reading.set(shape, withBakedTree(mesh.geometry, readGeometry(parts, { simplify })));
       this.#unfinished.add(shape);
     }
     this.#wake(shape);

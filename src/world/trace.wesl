@@ -70,6 +70,7 @@ fn passingShare(ray: Ray, candidate: Hit, find: u32) -> vec3f {
 fn traceWorld(ray: Ray, find: u32) -> Traced {
   var transmittance = vec3f(1.0);
   var nearestGlass = FAR;
+  var lastGlass = FAR;
   var tests = 0u;
   beginTrace(ray, find == FIND_ANY);
   while (advanceTrace()) {
@@ -86,7 +87,10 @@ fn traceWorld(ray: Ray, find: u32) -> Traced {
         let passing = passingShare(ray, candidate, find);
         let isHole = all(passing == vec3f(1.0));
         stops = maxOf(passing) < MIN_TRANSMITTANCE || (find == FIND_GLASS && !isHole);
-        if (!stops && !isHole) {
+        // A baked tree may hold a triangle in several leaves, and its material may since have turned to glass.
+        let isMetAgain = candidate.distance == lastGlass || candidate.distance == nearestGlass;
+        if (!stops && !isHole && !isMetAgain) {
+          lastGlass = candidate.distance;
           transmittance *= passing;
           nearestGlass = min(nearestGlass, candidate.distance);
         }

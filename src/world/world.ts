@@ -135,10 +135,10 @@ export class World {
 
   /** Starts to build its tree. Instances of it join the world when that is done. */
   addGeometry(source: GeometrySource): Geometry {
-    const { center, radius, readPart, partTriangleCounts, positions, parts, colors } = source;
+    const { center, radius, readPart, partTriangleCounts, positions, parts, colors, tree } = source;
     const firstAttribute = this.#attributes.add(source.attributes);
     const isPosed = source.figure !== undefined;
-    const mesh = this.accelerator.addMesh({ positions, parts, colors, deforms: isPosed });
+    const mesh = this.accelerator.addMesh({ positions, parts, colors, tree, deforms: isPosed });
     const geometry = { center, radius, readPart, partTriangleCounts, firstAttribute, mesh, isPosed };
     try {
       if (isPosed) this.figures.add(geometry, source);
