@@ -2,7 +2,7 @@
 // A hit that the camera sees too takes all that, and is then lit like any other, so no seam shows.
 import package::rays::queue::{QueuedRay, spreadOf};
 import package::screen::view::{isInside, pixelWidthAt, project, toEyeAt, view};
-import package::shading::surface::{SURFACE_GLOWS_ONLY, Surface, depthOf, faceNormalOf, unpackSurface};
+import package::shading::surface::{SURFACE_GLOWS_ONLY, SURFACE_LOOSE, Surface, depthOf, faceNormalOf, flagsOf, unpackSurface};
 
 // A wider cone than that of roughness 0.1 finds a tiny emitter too seldom for a calm reflection.
 const MAX_GLOW_SPREAD = 0.005;
@@ -23,7 +23,7 @@ fn surfaceOnScreen(pixel: vec2i, geometry: vec4u) -> Surface {
   var surface = unpackSurface(geometry, textureLoad(opaqueColor, pixel, 0).xy);
   if (isInside(pixel, textureDimensions(glassGeometry))) {
     let over = textureLoad(glassGeometry, pixel, 0);
-    if (abs(depthOf(over) - depthOf(geometry)) < depthSlackAt(pixel, geometry)) {
+    if ((flagsOf(over) & SURFACE_LOOSE) == 0u && abs(depthOf(over) - depthOf(geometry)) < depthSlackAt(pixel, geometry)) {
       let decal = unpackSurface(over, textureLoad(glassColor, pixel, 0).xy);
       let opacity = saturate(textureLoad(glassMotion, pixel, 0).a);
       surface.baseColor = mix(surface.baseColor, decal.baseColor, opacity);

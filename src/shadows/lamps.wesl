@@ -68,7 +68,8 @@ fn traceLampShadows(@builtin(global_invocation_id) id: vec3u) {
       let face = faceToward(pixel, geometry, sample.direction);
       shadow = shadowOf(sample, face.origin, face.normal, flagsOf(geometry));
     }
-    let hue = sample.irradiance / max(luminance(sample.irradiance), TINY);
+    let arriving = sample.irradiance * diffuseCosine(wholeFlagsOf(geometry), dot(sample.direction, normal));
+    let hue = arriving / max(luminance(arriving), TINY);
     // A colour that no lamp has here is shadowed as the rest is, since the filter takes it to pixels that have it.
     let share = select(vec3f(1.0), hue * luminance(picks.total) / max(picks.total, vec3f(TINY)), picks.total > vec3f(0.0));
     seen = select(seen + 0.5 * vec4f(min(share, vec3f(64.0)) * shadow, luminance(shadow)), vec4f(seen.rgb, luminance(shadow)), i == 2u);

@@ -128,8 +128,10 @@ function makeOutputs(objectFlags: Node<'float'>, tolerance: Node<'float'>, preEx
       emissive.mul(preExposure),
     );
   });
+  // A loose surface has its tolerance where any other has its opacity, which decals need.
+  const lift = tolerance.div(positionView.z.abs()).min(1000);
   return mrt({
-    velocity: vec4(velocity, velocityViewZ, tolerance.div(positionView.z.abs()).min(1000)),
+    velocity: vec4(velocity, velocityViewZ, tolerance.greaterThan(0).select(lift, diffuseColor.a)),
     geometry: geometry(),
     color: color(),
   });
