@@ -10,6 +10,7 @@ import { probeRayCapacity, Probes } from './probes/probes.js';
 import { makeQueues, maxBatchRays, readRayCounts, type RayCounts } from './rays/queues.js';
 import type { VolumeBindings } from './rays/radiance.js';
 import { makeDepthPyramid, onScreenBindings } from './rays/screen-trace.js';
+import { Queries } from './queries/queries.js';
 import { referenceImage } from './reference/reference.js';
 import { reflectionRayCapacity } from './reflections/reflections.js';
 import type { GBuffer } from './screen/screen.js';
@@ -48,6 +49,7 @@ const GLASS_STRIDE_FACTOR = 2;
 export class Lighting {
   readonly world: World;
   readonly particles: Particles;
+  readonly queries: Queries;
   readonly stillness = new Stillness();
   readonly governor = new Governor();
   /** The last frame's probes. */
@@ -61,6 +63,7 @@ export class Lighting {
   constructor(device: GPUDevice) {
     this.world = new World(device);
     this.particles = new Particles(device);
+    this.queries = new Queries(device, this.world);
     this.#graph = new Graph(device);
   }
 
@@ -121,6 +124,7 @@ export class Lighting {
 
   dispose(): void {
     this.#graph.dispose();
+    this.queries.dispose();
     this.world.dispose();
     this.particles.dispose();
   }

@@ -9,5 +9,6 @@ export { whenTraced } from './three/graphs/when-traced.js';
 export type { MaterialSettings } from './three/material-settings.js';
 export type { GBufferNodes } from './three/gbuffer-nodes.js';
 export { Terrain, type TerrainOptions } from './three/terrain.js';
+export type { RayQuery, RayResult } from './three/ray-casts.js';
 export { RTGI, type RTGIEventMap, type RTGIOptions, type RTGIStats } from './three/rtgi.js';
 export { Sectors, type Scatter, type SectorsOptions } from './three/sectors.js';

@@ -6,6 +6,8 @@ import type { Settings } from '../settings.js';
 import type { GBufferSource } from './gbuffer-nodes.js';
 import { sparingNestedRenders } from './nested-renders.js';
 import { PrePass } from './pre-pass.js';
+import type { Query } from '../queries/queries.js';
+import { resultOf, type RayResult } from './ray-casts.js';
 import { SceneSync, type SyncedScene } from './scene-sync.js';
 import { setSeason } from './styles.js';
 import type { Survey } from './survey.js';
@@ -122,6 +124,11 @@ export class Bridge {
   hide(): void {
     this.materialLighting.show(undefined);
     this.#subject.gbuffer.show(undefined);
+  }
+
+  async castRays(queries: readonly Query[]): Promise<RayResult[]> {
+    const answers = await this.lighting.queries.cast(queries);
+    return answers.map((answer, i) => resultOf(queries[i], answer, this.#sync.materialOf));
   }
 
   dispose(): void {

@@ -148,6 +148,8 @@ export class Materials {
     return description;
   }
 
+  readonly sourceOf = (description: MaterialDescription): Material => this.#described.get(description)!.material;
+
   /** Brings a description up to date. True if it has changed since the last call. */
   readonly refresh = (description: MaterialDescription): boolean => {
     const variant = this.#described.get(description);

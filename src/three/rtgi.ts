@@ -6,6 +6,7 @@ import { deviceOf, hasListeners } from './backend.js';
 import { Bridge, bridges } from './bridge.js';
 import { hasCoreFeatures, watchDevice } from './device-watch.js';
 import type { GBufferNodes } from './gbuffer-nodes.js';
+import { describeRay, type RayQuery, type RayResult } from './ray-casts.js';
 import { Picture } from './picture.js';
 
 /** Any of the settings. `undefined` gives one back to its preset. */
@@ -191,6 +192,17 @@ export class RTGI extends EventDispatcher<RTGIEventMap> {
   /** Forgets all gathered light. Changes to the scene and cuts of the camera need no such call. */
   reset(): void {
     if (this.#state === 'lit') this.#bridge!.lighting.reset();
+  }
+
+  /**
+   * Traces your own rays through the scene as it was in the last frame, for sound, sight lines or picking. It waits for
+   * `ready`, does not hold up a frame, and rejects if a ray is wrong or the scene is not lit.
+   */
+  async castRays(rays: readonly RayQuery[]): Promise<RayResult[]> {
+    const queries = rays.map(describeRay);
+    await this.#ready;
+    if (this.#state !== 'lit') throw new Error('Rays cannot be cast: the scene is not lit');
+    return this.#bridge!.castRays(queries);
   }
 
   /** What the last frame cost. It waits for the GPU to finish that frame, and does not hold up the next. */

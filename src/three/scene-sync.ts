@@ -112,6 +112,10 @@ export class SceneSync {
     await Promise.all([this.#world.settle(), this.#stores.materials.settle()]);
   }
 
+  get materialOf(): Materials['sourceOf'] {
+    return this.#stores.materials.sourceOf;
+  }
+
   dispose(): void {
     for (const owner of [this.#roster, this.#stores.shapes, this.#stores.materials, this.#environment]) owner.dispose();
   }

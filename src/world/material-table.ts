@@ -118,6 +118,12 @@ export class MaterialTable implements EmitterMaterials {
     return this.#brightness.get(material)!;
   }
 
+  /** The material of each record, as they are laid out now. A later layout does not change it. */
+  index(): (record: number) => MaterialDescription {
+    const [places, runs] = [this.#places, this.#runs];
+    return (record) => places[record]![record - runs.get(places[record]!)!.first];
+  }
+
   recordIndex(instance: InstanceDescription, part: number): number {
     return this.#runs.get(instance.materials)!.first + part;
   }

@@ -213,6 +213,10 @@ export class World {
     return this.#materials.records.record(material, 0);
   }
 
+  materialIndex(): (record: number) => MaterialDescription {
+    return this.#materials.index();
+  }
+
   dispose(): void {
     for (const store of [this.accelerator, this.#attributes, this.#materials, this.#sky, this.figures]) store.dispose();
     this.#lights.dispose();
