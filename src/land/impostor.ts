@@ -2,15 +2,17 @@
 import { BLOCK_LEVELS, BLOCK_SIDE, SHAPE_IMPOSTOR } from '../bvh/shapes.gen.js';
 import type { Words } from '../gpu/struct.js';
 import { blockOf, levelStart, nodeWord, writeHeader } from '../bvh/shape-store.js';
+import type { GeometrySource } from '../world/geometry.js';
+import { shapeSource } from '../world/shape-source.js';
 
 /** One part of a mesh: nine coordinates, six UVs and a packed colour for each triangle. */
-export interface ImpostorPart {
+interface ImpostorPart {
   positions: Float32Array;
   uvs: Float32Array;
   colors: Uint32Array;
 }
 
-export interface BakedImpostor {
+interface BakedImpostor {
   /** The least corner, then the greatest. */
   box: number[];
   block: Words;
@@ -26,6 +28,7 @@ const LEAST_ASPECT = 1 / 8;
 const BOX_GROWTH = 1.013;
 /** A cube's mean projected area, in faces (Cauchy's formula). */
 const CUBE_SILHOUETTE = 1.5;
+const TRIANGLES_PER_SLICE = 256;
 const VOXELS = BLOCK_SIDE ** 3;
 /** From one voxel to the next along x, y and z. A column's are together. */
 const STRIDES = [BLOCK_SIDE, 1, BLOCK_SIDE ** 2];
@@ -133,22 +136,28 @@ function writeVoxel({ f32, u32 }: Words, at: number, parts: readonly ImpostorPar
   u32[at + 3] = normal.reduce((word, n, axis) => word | (Math.round(15 + (15 * n) / largest) << (16 + 5 * axis)), part);
 }
 
-/** Voxels keep a UV and not a colour, so the mesh's own materials colour them and cut their holes. */
-export function bakeImpostor(parts: readonly ImpostorPart[]): BakedImpostor {
+/**
+ * Voxels keep a UV and not a colour, so the mesh's own materials colour them and cut their holes.
+ * It yields now and then, where the caller may let other work run.
+ */
+function* bakeImpostor(parts: readonly ImpostorPart[]): Generator<void, BakedImpostor> {
   const { centre, size } = boxOf(parts);
   const scale = size.map((side) => BLOCK_SIDE / side);
   const crossings = new Crossings();
   const corners = new Float64Array(9);
-  parts.forEach(({ positions, colors }, part) => {
+  for (const [part, { positions, colors }] of parts.entries()) {
     for (let triangle = 0; triangle < colors.length; triangle++) {
+      if (triangle % TRIANGLES_PER_SLICE === 0) yield;
       for (let i = 0; i < 9; i++)
         corners[i] = (positions[9 * triangle + i] - centre[i % 3]) * scale[i % 3] + BLOCK_SIDE / 2;
       for (let axis = 0; axis < 3; axis++) crossings.add(corners, part, triangle, axis);
     }
-  });
+  }
 
+  yield;
   const filled: number[] = [];
   for (let voxel = 0; voxel < VOXELS; voxel++) if (crossings.isFilled(voxel)) filled.push(voxel);
+  yield;
   const firstVoxel = levelStart(BLOCK_LEVELS + 1);
   const block = blockOf(firstVoxel + filled.length);
   writeHeader(block, { kind: SHAPE_IMPOSTOR, centre, scale, rootLevel: BLOCK_LEVELS });
@@ -159,4 +168,14 @@ export function bakeImpostor(parts: readonly ImpostorPart[]): BakedImpostor {
     writeVoxel(block, 4 * (firstVoxel + i), parts, crossings.kept.subarray(4 * voxel, 4 * voxel + 4));
   });
   return { box: [-0.5, 0.5].flatMap((half) => centre.map((value, axis) => value + half * size[axis])), block };
+}
+
+/** What `reader` reads, as an impostor. `error` is a voxel's diagonal, by which its surface may be off. */
+export function* asImpostor(
+  reader: Generator<void, GeometrySource>,
+): Generator<void, GeometrySource & { error: number }> {
+  const { partTriangleCounts, readPart } = yield* reader;
+  const { box, block } = yield* bakeImpostor(partTriangleCounts.map((_, part) => readPart(part)));
+  const source = shapeSource('impostor', 0, box, partTriangleCounts.length);
+  return { ...source, block, error: (2 * source.radius) / BLOCK_SIDE };
 }

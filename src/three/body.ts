@@ -59,7 +59,7 @@ export class Body {
 
   /** Follows the parts' triangles. True if they changed. */
   reshape(parts: readonly Part[], settings: InheritedSettings): boolean {
-    const hasChanged = signParts(this.#triangles, parts).add(settings.simplify).changed();
+    const hasChanged = signParts(this.#triangles, parts).add(settings.simplify).add(settings.impostor).changed();
     if (hasChanged) this.setParts(parts, settings);
     return (
       this.dress(
@@ -126,7 +126,7 @@ export class Body {
         [this.#shape, this.#next] = [this.#next, undefined];
       }
       if (this.#isOutdated && !this.#next && this.#parts.length > 0) {
-        this.#next = shapes.acquire(keyOf(this.#parts), this.#parts, this.#settings.simplify);
+        this.#next = shapes.acquire(keyOf(this.#parts), this.#parts, this.#settings);
         this.#isOutdated = false;
       }
     }

@@ -26,8 +26,14 @@ interface Member {
 }
 
 /** Meshes with the same key can be one instance. */
-const styleOf = ({ castShadows, scattered, static: isStatic, simplify, tolerance }: InheritedSettings): string =>
-  [castShadows, scattered, isStatic, simplify, tolerance].join();
+const styleOf = ({
+  castShadows,
+  scattered,
+  static: isStatic,
+  simplify,
+  impostor,
+  tolerance,
+}: InheritedSettings): string => [castShadows, scattered, isStatic, simplify, impostor, tolerance].join();
 
 /**
  * Sibling meshes that stand in the same place, as a glTF mesh's primitives do, in one tree: their boxes overlap, so
@@ -150,7 +156,7 @@ export function findMerges(meshes: readonly Mesh[], traced: TracedMeshes): Mesh[
   const sets = new Map<string, { meshes: Mesh[]; triangles: number }>();
   for (const mesh of meshes) {
     const settings = traced.get(mesh)!;
-    if (settings.simplify + settings.tolerance > 0) continue;
+    if (settings.simplify + settings.tolerance > 0 || settings.impostor) continue;
     const key = `${mesh.parent?.id} ${styleOf(settings)} ${mesh.matrixWorld.elements.join()}`;
     const set = getOrCreate(sets, key, () => ({ meshes: [] as Mesh[], triangles: 0 }));
     const triangles = partsOf(mesh).reduce((sum, part) => sum + part.triangleCount, set.triangles);

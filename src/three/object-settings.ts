@@ -20,6 +20,8 @@ export interface ObjectSettings {
   scattered?: boolean;
   /** Rays meet a coarser copy, which differs by at most this share of the mesh's radius. */
   simplify?: number;
+  /** Rays meet a grid of 32 voxels a side in place of its triangles. For what is far, such as a level of an `LOD`. */
+  impostor?: boolean;
   /** How far the traced surface may be from the drawn one, in the world's units. Rays start this far off it. */
   tolerance?: number;
 }
@@ -35,6 +37,7 @@ export const DEFAULT_OBJECT_SETTINGS: InheritedSettings = {
   static: false,
   scattered: false,
   simplify: 0,
+  impostor: false,
   tolerance: 0,
 };
 
@@ -46,6 +49,7 @@ const RULES: Record<keyof ObjectSettings, [expected: string, accepts: (value: un
   receiveShadows: ['true or false', isFlag],
   indoor: ['true or false', isFlag],
   static: ['true or false', isFlag],
+  impostor: ['true or false', isFlag],
   scattered: ['true or false', isFlag],
   simplify: ['a number from 0 to 1', (value) => isLength(value) && (value as number) <= 1],
   tolerance: ['a number from 0 up', isLength],

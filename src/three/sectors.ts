@@ -15,6 +15,8 @@ export interface SectorsOptions {
   size: number;
   /** A sector is loaded once any of it is this near to the camera, as seen from above. */
   radius: number;
+  /** Rays meet impostors in a sector that is farther than this. By default they meet triangles in all. */
+  impostorRadius?: number;
   /** What the sector holds that starts at `x * size` and `z * size`. `signal` aborts if it is left before it is there. */
   load: (x: number, z: number, signal: AbortSignal) => readonly Scatter[] | Promise<readonly Scatter[]>;
 }
@@ -22,7 +24,10 @@ export interface SectorsOptions {
 interface Sector {
   x: number;
   z: number;
-  group: Group;
+  scatters: InstancedMesh[];
+  /** Holds them, once it has joined the scene. */
+  group?: Group;
+  isFar: boolean;
   loading: AbortController;
   loaded: Promise<void>;
 }
@@ -65,7 +70,7 @@ function instancesOf({ mesh, matrices, colors }: Scatter): InstancedMesh {
  */
 export class Sectors extends Group {
   override readonly type: string = 'Sectors';
-  readonly #options: SectorsOptions;
+  readonly #options: Required<SectorsOptions>;
   readonly #sectors = new Map<string, Sector>();
   /** Loaded, and waiting for a frame of their own in which to join the scene. */
   readonly #arrived: Sector[] = [];
@@ -73,23 +78,26 @@ export class Sectors extends Group {
 
   constructor(options: SectorsOptions) {
     super();
-    const { size, radius, load } = options;
+    const { size, radius, impostorRadius = Infinity, load } = options;
     if (!(size > 0 && size < Infinity)) throw new RangeError(`Sectors: size must be a number over 0, not ${size}`);
     if (!(radius >= 0 && radius <= MAX_RADIUS_SIDES * size)) {
       throw new RangeError(`Sectors: radius must be from 0 to ${MAX_RADIUS_SIDES} times size, not ${radius}`);
     }
+    if (!(impostorRadius >= 0))
+      throw new RangeError(`Sectors: impostorRadius must be from 0 up, not ${impostorRadius}`);
     if (typeof load !== 'function') throw new TypeError('Sectors: load must be a function');
-    this.#options = { size, radius, load };
+    this.#options = { size, radius, impostorRadius, load };
     this.userData.rtgi = { scattered: true };
   }
 
-  /** Takes one step toward what the camera needs: one sector goes, one starts to load, and one joins the scene. */
+  /** Takes one step toward what the camera needs: one sector goes, one starts to load, and one joins the scene or changes its detail. */
   update(camera: Camera): void {
     this.#look(camera);
     const [left] = this.#departed();
     if (left) this.#unload(left);
     if (this.#loads < MAX_LOADS_AT_ONCE) this.#loadNearest();
     if (this.#arrived.length > 0) this.#show(this.#arrived.shift()!);
+    else for (const sector of this.#outgrown().slice(0, 1)) this.#show(sector);
   }
 
   /** Resolves when all that the camera needs where it now stands is in the scene. */
@@ -100,7 +108,7 @@ export class Sectors extends Group {
     for (const sector of this.#departed()) this.#unload(sector);
     while (this.#loadNearest()) this.#look(camera);
     await Promise.all(Array.from(this.#sectors.values(), ({ loaded }) => loaded));
-    for (const sector of this.#arrived.splice(0)) this.#show(sector);
+    for (const sector of [...this.#arrived.splice(0), ...this.#outgrown()]) this.#show(sector);
   }
 
   /** Unloads every sector. Geometries and materials stay yours. */
@@ -124,6 +132,16 @@ export class Sectors extends Group {
     return [...this.#sectors.values()].filter(({ x, z }) => this.#distance(x, z) > reach);
   }
 
+  /** Those in the scene that have crossed `impostorRadius`. */
+  #outgrown(): Sector[] {
+    const reach = this.#options.impostorRadius / this.#options.size;
+    if (reach === Infinity) return [];
+    return [...this.#sectors.values()].filter(({ x, z, group, isFar }) => {
+      const distance = this.#distance(x, z);
+      return group && (isFar ? distance <= reach : distance > reach + KEEPING_SIDES);
+    });
+  }
+
   /** False if none is missing. */
   #loadNearest(): boolean {
     const reach = this.#options.radius / this.#options.size;
@@ -143,15 +161,12 @@ export class Sectors extends Group {
   }
 
   #load(x: number, z: number): void {
-    const { size, load } = this.#options;
-    const group = new Group();
+    const { load } = this.#options;
     const loading = new AbortController();
-    group.position.set(x * size, 0, z * size);
-    group.userData.rtgi = { static: true };
     const fetchScatters = async (): Promise<void> => {
       const scatters = await load(x, z, loading.signal);
       if (loading.signal.aborted) return;
-      for (const instances of scatters.map(instancesOf)) if (instances.count > 0) group.add(instances);
+      sector.scatters = scatters.map(instancesOf).filter(({ count }) => count > 0);
       this.#arrived.push(sector);
     };
     this.#loads++;
@@ -161,11 +176,19 @@ export class Sectors extends Group {
         if (!loading.signal.aborted) console.warn(`three-rtgi: the sector at ${x}, ${z} stays empty: ${why}`);
       })
       .finally(() => this.#loads--);
-    const sector: Sector = { x, z, group, loading, loaded };
+    const sector: Sector = { x, z, scatters: [], isFar: false, loading, loaded };
     this.#sectors.set(`${x} ${z}`, sector);
   }
 
-  #show({ group }: Sector): void {
+  /** What is static is not looked at again, so other settings take another group. */
+  #show(sector: Sector): void {
+    const { size, impostorRadius } = this.#options;
+    sector.isFar = this.#distance(sector.x, sector.z) > impostorRadius / size;
+    sector.group?.removeFromParent();
+    const group = (sector.group = new Group());
+    group.position.set(sector.x * size, 0, sector.z * size);
+    group.userData.rtgi = { static: true, impostor: sector.isFar || undefined };
+    for (const instances of sector.scatters) group.add(instances);
     this.add(group);
     group.updateMatrixWorld(true);
   }
@@ -175,6 +198,7 @@ export class Sectors extends Group {
     if (waiting >= 0) this.#arrived.splice(waiting, 1);
     this.#sectors.delete(`${sector.x} ${sector.z}`);
     sector.loading.abort();
-    for (const instances of sector.group.removeFromParent().children) (instances as InstancedMesh).dispose();
+    sector.group?.removeFromParent();
+    for (const instances of sector.scatters) instances.dispose();
   }
 }

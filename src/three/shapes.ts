@@ -1,10 +1,12 @@
 import type { Mesh } from 'three/webgpu';
 import { getOrCreate } from '../gpu/maps.js';
+import { asImpostor } from '../land/impostor.js';
 import type { Geometry } from '../world/geometry.js';
 import type { Rig } from '../world/rig.js';
 import type { World } from '../world/world.js';
 import { withBakedTree } from './bakes.js';
 import { readGeometry, type Part, type ReadGeometry, type Reading } from './geometry.js';
+import type { InheritedSettings } from './object-settings.js';
 import { isPosed, Puppet } from './puppet.js';
 import { terrainSourceOf } from './terrains.js';
 
@@ -13,7 +15,7 @@ export class Shape {
   geometry: Geometry | undefined;
   error: Error | undefined;
   users = 0;
-  /** How far simplifying moved a vertex. */
+  /** How far the traced surface may be from the mesh's own. */
   coarseness = 0;
 
   constructor(
@@ -68,9 +70,9 @@ export class Shapes {
   }
 
   /** Equal keys mean equal triangles at rest. */
-  acquire(restKey: string, parts: readonly Part[], simplify: number): Shape {
+  acquire(restKey: string, parts: readonly Part[], { simplify, impostor }: InheritedSettings): Shape {
     const { mesh } = parts[0];
-    const key = isPosed(mesh) ? `${restKey} of ${mesh.id}` : `${restKey} to ${simplify}`;
+    const key = isPosed(mesh) ? `${restKey} of ${mesh.id}` : `${restKey} to ${impostor ? 'impostor' : simplify}`;
     let shape = this.#byKey.get(key);
     if (!shape) {
       this.#byKey.set(key, (shape = new Shape(key, mesh.name || mesh.type)));
@@ -78,6 +80,7 @@ export class Shapes {
       const figure = isPosed(mesh) ? this.#animate(shape, mesh, restKey) : undefined;
       if (terrain) shape.geometry = this.#world.addGeometry(terrain);
       else if (figure) this.#reading.set(shape, readGeometry(parts, { simplify, figure }));
+      else if (impostor) this.#reading.set(shape, asImpostor(readGeometry(parts, { simplify: 0 })));
       else this.#reading.set(shape, withBakedTree(mesh.geometry, readGeometry(parts, { simplify })));
       this.#unfinished.add(shape);
     }

@@ -1,19 +1,11 @@
 import type { Accelerator } from '../bvh/accelerator.js';
 import { MATRIX } from '../bvh/instances.js';
 import { storeSphere, type Batch } from './batch.js';
-import type { InstanceDescription, Vector } from './description.js';
+import type { Vector } from './description.js';
 
 export interface CullingSettings {
   instanceBudget: number;
   traceRadius: number;
-}
-
-/** Hears of the instances that are too small or too far to trace, so that something cheaper can stand in. */
-export interface CulledInstances {
-  /** `world_from_object` is three axes and a translation, and is valid during the call. */
-  add(id: number, description: InstanceDescription, world_from_object: Float64Array): void;
-  /** It is traced again, or gone. */
-  remove(id: number): void;
 }
 
 /** Instances looked at in a frame: 120,000 take half a second. */
@@ -68,7 +60,6 @@ function classesWithin(counts: Int32Array, room: number): [classes: number, tota
  * of them in each frame, and what one round counts sets the limits for the next.
  */
 export class Culling {
-  listener: CulledInstances | undefined;
   culledCount = 0;
   readonly #accelerator: Accelerator;
   readonly #batches: ReadonlyMap<unknown, Batch>;
@@ -104,17 +95,11 @@ export class Culling {
     return isOpen || this.#judge(batch, world_from_object, 0, 1, 0);
   }
 
-  noteCulled({ description }: Batch, slot: number): void {
-    this.culledCount++;
-    this.listener?.add(slot, description, this.#accelerator.matrices.subarray(slot * MATRIX, (slot + 1) * MATRIX));
-  }
-
   /** Of an instance that is removed, or about to be noted again in a new place. */
   forget(slot: number): void {
     this.#quietRounds = 0;
     if (this.#accelerator.isInstanceShown(slot)) return;
     this.culledCount--;
-    this.listener?.remove(slot);
   }
 
   /** Does a frame's share, of `total` instances. True if any came or went. */
@@ -173,7 +158,7 @@ export class Culling {
       if (this.#judge(batch, matrices, slot * MATRIX, wasShown ? HYSTERESIS : 1, 1) === wasShown) continue;
       this.forget(slot);
       accelerator.showInstance(slot, !wasShown);
-      if (wasShown) this.noteCulled(batch, slot);
+      if (wasShown) this.culledCount++;
       this.#verdictsChanged = true;
     }
   }

@@ -1,3 +1,4 @@
+import type { Words } from '../gpu/struct.js';
 import type { MeshSource, TracedMesh } from '../bvh/accelerator.js';
 import type { Vector } from './description.js';
 import type { Pose, Rig } from './rig.js';
@@ -11,6 +12,8 @@ export interface GeometrySource extends MeshSource {
   /** Reads one part again, should it turn out to give off light. */
   readPart: (part: number) => PartTriangles;
   partTriangleCounts: readonly number[];
+  /** Of a shape that comes and goes with the geometry. Its row takes the place of `colors`. */
+  block?: Words;
   /** For a mesh that bones or morph targets move. The host keeps `pose` up to date. */
   figure?: { rig: Rig; pose: Pose };
 }
@@ -28,6 +31,8 @@ export interface Geometry extends Pick<GeometrySource, 'center' | 'radius' | 're
   mesh: TracedMesh;
   firstAttribute: number;
   isPosed: boolean;
+  /** Where its `block` lies. */
+  blockRow?: number;
 }
 
 const toByte = (value: number): number => Math.round(255 * Math.min(1, Math.max(0, value)));

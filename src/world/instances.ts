@@ -252,7 +252,7 @@ export class Instances {
       } else {
         this.culling.forget(slot);
         accelerator.moveInstance(slot, matrix);
-        this.culling.noteCulled(batch, slot);
+        this.culling.culledCount++;
       }
     }
   }
@@ -290,7 +290,7 @@ export class Instances {
       this.#readCopy(description, copy);
       const isShown = this.culling.admits(batch, matrix);
       slots.push(this.#accelerator.addInstance(description.geometry.mesh, matrix, style, isShown));
-      if (!isShown) this.culling.noteCulled(batch, slots[copy]);
+      if (!isShown) this.culling.culledCount++;
     }
     this.count += count - first;
     this.#note(batch, first, 1);

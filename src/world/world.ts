@@ -135,11 +135,13 @@ export class World {
 
   /** Starts to build its tree. Instances of it join the world when that is done. */
   addGeometry(source: GeometrySource): Geometry {
-    const { center, radius, readPart, partTriangleCounts, positions, parts, colors, tree } = source;
+    const { center, radius, readPart, partTriangleCounts, positions, parts, tree, block } = source;
     const firstAttribute = this.#attributes.add(source.attributes);
+    const blockRow = block && this.accelerator.shapes.add(block);
+    const colors = blockRow === undefined ? source.colors : Uint32Array.of(blockRow);
     const isPosed = source.figure !== undefined;
     const mesh = this.accelerator.addMesh({ positions, parts, colors, tree, deforms: isPosed });
-    const geometry = { center, radius, readPart, partTriangleCounts, firstAttribute, mesh, isPosed };
+    const geometry = { center, radius, readPart, partTriangleCounts, firstAttribute, mesh, isPosed, blockRow };
     try {
       if (isPosed) this.figures.add(geometry, source);
     } catch (error) {
@@ -226,6 +228,7 @@ export class World {
   #free(geometry: Geometry): void {
     this.accelerator.removeMesh(geometry.mesh);
     this.#attributes.remove(geometry.firstAttribute);
+    if (geometry.blockRow !== undefined) this.accelerator.shapes.remove(geometry.blockRow);
   }
 
   #updateInstances(

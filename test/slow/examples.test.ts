@@ -71,6 +71,41 @@ test('character', async () => {
   });
 });
 
+test('open-world', async () => {
+  const { page, until } = await open('open-world');
+  await until(async () => {
+    const picture = await pictureOf(page);
+    const ground = Array.from({ length: 400 }, (_, i) =>
+      colorAt(picture, (i % 40) / 41, 0.6 + Math.floor(i / 40) / 30),
+    );
+    expect(
+      ground.some(([r, g, b]) => g > 1.5 * r && g > 1.5 * b),
+      'trees',
+    ).toBe(true);
+    expect(
+      ground.some(([r, g]) => r > 140 && r > g),
+      'grass in the sun',
+    ).toBe(true);
+    expect(
+      ground.some(([r, g]) => r > 30 && r < 90 && g < 1.3 * r),
+      'grass in their shade',
+    ).toBe(true);
+  });
+});
+
+test('sound', async () => {
+  const { page, until } = await open('sound');
+  for (const [x, heard] of [
+    ['0', '5% through the wall'],
+    ['-4', '40% through the window'],
+    ['4', '100% through the open door'],
+  ]) {
+    await page.getByRole('slider').fill(x);
+    await until(async () => expect(await page.locator('output').textContent()).toBe(heard));
+  }
+  expect(colorAt(await pictureOf(page), 0.5, 0.7)[1]).toBeGreaterThan(80);
+});
+
 test('node', async () => {
   const { stderr } = await promisify(execFile)(process.execPath, [
     here('../../examples/node.mjs'),
