@@ -106,6 +106,23 @@ test('sound', async () => {
   expect(colorAt(await pictureOf(page), 0.5, 0.7)[1]).toBeGreaterThan(80);
 });
 
+test('core', async () => {
+  const { page, until } = await open('core');
+  await until(async () => {
+    const picture = await pictureOf(page);
+    const row = (y) => Array.from({ length: 40 }, (_, i) => colorAt(picture, 0.2 + i / 64, y));
+    expect(row(0.4).some(isRed), 'the wall').toBe(true);
+    expect(
+      row(0.75).some(([r, g]) => r < 190 && r > 1.15 * g),
+      'its bounce, in the shadow of the cube',
+    ).toBe(true);
+    expect(
+      row(0.75).some(([, g]) => g > 190),
+      'the floor in the sun',
+    ).toBe(true);
+  });
+});
+
 test('node', async () => {
   const { stderr } = await promisify(execFile)(process.execPath, [
     here('../../examples/node.mjs'),

@@ -1,0 +1,116 @@
+import * as THREE from 'three/webgpu';
+import { expect, test } from 'vitest';
+import { CUBE, makeRaster } from '../../examples/core-raster.js';
+import { RTGICore } from '../../src/core/index.js';
+import { readTexture } from '../../src/gpu/readback.js';
+import { deviceOf } from '../../src/node/renderer.js';
+import { colorSeen, expectNear } from '../support/measures.js';
+import { cameraAt, placed, sceneOf, sky } from '../support/scenes.js';
+import { openStudio } from '../support/studio.js';
+
+const SIZE = 48;
+const { light, renderer } = await openStudio(SIZE);
+const device = deviceOf(renderer);
+const matrixOf = (size, position) => new THREE.Matrix4().makeScale(...size).setPosition(...position).elements;
+
+async function imageOf(texture) {
+  const halves = new Uint16Array(await readTexture(device, texture));
+  const data = Float32Array.from(
+    halves.filter((_, i) => i % 4 < 3),
+    THREE.DataUtils.fromHalfFloat,
+  );
+  return { width: SIZE, height: SIZE, data };
+}
+
+async function yard() {
+  const core = new RTGICore(device, { probeBudget: 256, probeDensity: 4 });
+  const mesh = await core.addMesh({ positions: CUBE });
+  const instances = [
+    { mesh, material: { color: [0.7, 0.7, 0.7] }, world_from_object: matrixOf([8, 0.2, 8], [0, -0.1, 0]) },
+    { mesh, material: { color: [0.8, 0.1, 0.1] }, world_from_object: matrixOf([0.2, 2, 3], [-1.5, 1, 0]) },
+    {
+      mesh,
+      material: { color: [0.6, 0.6, 0.6], emission: [0, 0.3, 0] },
+      world_from_object: matrixOf([1, 1, 1], [0.5, 0.5, 0]),
+    },
+  ];
+  const lights = [
+    { kind: 'directional', color: [3, 3, 3], direction: [-1, -1, 0] },
+    ...[-0.5, 0.5, 1.5].map((x) => ({ kind: 'point', color: [0, 0, 1], position: [x, 1.5, 1.5] })),
+  ];
+  const scene = { instances, lights, sky: [0.2, 0.2, 0.2] };
+  const camera = cameraAt([0.5, 3, 3.5], [-0.3, 0.3, 0]);
+  camera.coordinateSystem = THREE.WebGPUCoordinateSystem;
+  camera.updateProjectionMatrix();
+  const eye = {
+    world_from_view: camera.matrixWorld.elements,
+    clip_from_view: camera.projectionMatrix.elements,
+    near: camera.near,
+  };
+  const draw = makeRaster(device, [SIZE, SIZE], instances);
+  const frames = (count) =>
+    Array.from({ length: count }, () => (camera.updateMatrixWorld(), core.render(scene, eye, draw(eye)))).at(-1);
+  return { core, scene, camera, eye, draw, frames };
+}
+
+/** The same scene, for three and the path tracer. */
+function twinOf({ instances, lights }) {
+  const meshes = instances.map(({ material: { color, emission = [0, 0, 0] }, world_from_object }) => {
+    const material = new THREE.MeshStandardMaterial({
+      color: new THREE.Color(...color),
+      emissive: new THREE.Color(...emission),
+    });
+    const mesh = new THREE.Mesh(new THREE.BoxGeometry(), material);
+    mesh.applyMatrix4(new THREE.Matrix4().fromArray(world_from_object));
+    return mesh;
+  });
+  const lamps = lights.slice(1).map(({ position }) => placed(new THREE.PointLight(0x0000ff), position));
+  return sceneOf(...meshes, ...lamps, placed(new THREE.DirectionalLight(0xffffff, 3), [1, 1, 0]), sky(0.2));
+}
+
+const [SHADE, OPEN, WALL, FRONT] = [
+  [-0.6, 0, 0],
+  [1, 0, 1.5],
+  [-1.4, 1.3, 0],
+  [0.5, 0.5, 0.5],
+];
+
+test("an engine's own G-buffer is lit as the path tracer lights the scene, and edits show", async () => {
+  const { core, scene, camera, frames } = await yard();
+  const truth = await (await light(twinOf(scene), camera)).reference(128);
+  const lit = frames(32);
+  const picture = await imageOf(lit.picture);
+  for (const point of [SHADE, OPEN, WALL, FRONT])
+    expectNear(colorSeen(picture, camera, point), colorSeen(truth, camera, point), 0.1, `at ${point.join()}`);
+  expect(lit.keyLights[0]).toBe(scene.lights[0]);
+  const shadows = await imageOf(lit.keyShadows);
+  expect([SHADE, OPEN].map((point) => Math.round(colorSeen(shadows, camera, point)[0]))).toEqual([0, 1]);
+
+  const hueOf = async ({ diffuse }) => {
+    const [red, , blue] = colorSeen(await imageOf(diffuse), camera, SHADE);
+    return red / blue;
+  };
+  expect(await hueOf(lit)).toBeGreaterThan(1.3);
+  scene.instances[1].material.color = [0.1, 0.1, 0.8];
+  scene.instances[2].world_from_object[14] = -2;
+  camera.position.x -= 0.2;
+  const edited = frames(24);
+  expect(await hueOf(edited)).toBeLessThan(0.7);
+  expect(colorSeen(await imageOf(edited.keyShadows), camera, SHADE)[0]).toBeGreaterThan(0.9);
+  core.dispose();
+});
+
+test('wrong input is named, and the next right frame is lit', async () => {
+  const { core, scene, eye, draw, frames } = await yard();
+  const surfaces = draw(eye);
+  await expect(core.addMesh({ positions: CUBE, indices: [0, 1, 36] })).rejects.toThrow('Index 2 of a mesh is 36');
+  expect(() => core.set({ antialias: true })).toThrow('no option "antialias"');
+  expect(() => core.render({ ...scene, sky: [NaN, 0, 0] }, eye, surfaces)).toThrow('The sky must be 3 finite numbers');
+  expect(() => core.render(scene, eye, { ...surfaces, color: undefined })).toThrow('The color texture must be 48 x 48');
+  expect(Math.min(...(await imageOf(frames(2).picture)).data)).toBeGreaterThan(0);
+  core.removeMesh(scene.instances[0].mesh);
+  expect(() => frames(1)).toThrow('not have been removed');
+  const adding = core.addMesh({ positions: CUBE });
+  core.dispose();
+  await expect(adding).rejects.toThrow('disposed');
+});
