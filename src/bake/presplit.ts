@@ -95,10 +95,10 @@ function apportion(priorities: Float64Array, budget: number): Uint32Array {
   return Uint32Array.from(priorities, (priority) => fits * priority);
 }
 
-function* piecesOf(polygon: readonly Point[], cuts: number, bounds: Float32Array): Generator<number[]> {
+function* piecesOf(polygon: readonly Point[], cuts: number, bounds: Float32Array): Generator<number[], void> {
   const box = boxOf(polygon);
   const plane = cuts > 0 ? coarsestPlane(box, bounds) : undefined;
-  if (!plane) return yield box;
+  if (!plane) return yield* [box];
   const [below, above] = cut(polygon, plane);
   const [lengthBelow, lengthAbove] = [lengthOf(boxOf(below)), lengthOf(boxOf(above))];
   const cutsBelow = Math.round(((cuts - 1) * lengthBelow) / (lengthBelow + lengthAbove));

@@ -2,8 +2,6 @@
 import { BLOCK_LEVELS, BLOCK_SIDE, SHAPE_IMPOSTOR } from '../bvh/shapes.gen.js';
 import type { Words } from '../gpu/struct.js';
 import { blockOf, levelStart, nodeWord, writeHeader } from '../bvh/shape-store.js';
-import type { GeometrySource } from '../world/geometry.js';
-import { shapeSource } from '../world/shape-source.js';
 
 /** One part of a mesh: nine coordinates, six UVs and a packed colour for each triangle. */
 interface ImpostorPart {
@@ -140,7 +138,7 @@ function writeVoxel({ f32, u32 }: Words, at: number, parts: readonly ImpostorPar
  * Voxels keep a UV and not a colour, so the mesh's own materials colour them and cut their holes.
  * It yields now and then, where the caller may let other work run.
  */
-function* bakeImpostor(parts: readonly ImpostorPart[]): Generator<void, BakedImpostor> {
+export function* bakeImpostor(parts: readonly ImpostorPart[]): Generator<void, BakedImpostor> {
   const { centre, size } = boxOf(parts);
   const scale = size.map((side) => BLOCK_SIDE / side);
   const crossings = new Crossings();
@@ -168,14 +166,4 @@ function* bakeImpostor(parts: readonly ImpostorPart[]): Generator<void, BakedImp
     writeVoxel(block, 4 * (firstVoxel + i), parts, crossings.kept.subarray(4 * voxel, 4 * voxel + 4));
   });
   return { box: [-0.5, 0.5].flatMap((half) => centre.map((value, axis) => value + half * size[axis])), block };
-}
-
-/** What `reader` reads, as an impostor. `error` is a voxel's diagonal, by which its surface may be off. */
-export function* asImpostor(
-  reader: Generator<void, GeometrySource>,
-): Generator<void, GeometrySource & { error: number }> {
-  const { partTriangleCounts, readPart } = yield* reader;
-  const { box, block } = yield* bakeImpostor(partTriangleCounts.map((_, part) => readPart(part)));
-  const source = shapeSource('impostor', 0, box, partTriangleCounts.length);
-  return { ...source, block, error: (2 * source.radius) / BLOCK_SIDE };
 }

@@ -96,7 +96,7 @@ export class Atlas {
     for (const [index, [key, sources]] of entries.entries()) {
       const { color, alpha } = sources;
       const bake = this.#describeBake(sources, places[index]);
-      const stamp = [key, color?.version, alpha?.version, ...Object.values(bake)].join();
+      const stamp = [key, color?.version, alpha?.version, JSON.stringify(bake)].join();
       const tile = { ...places[index], brightness: bake.brightness, holdsCoverage: bake.cutoff > 0, stamp };
       this.#tiles.set(key, tile);
       if (before.get(key)?.stamp === stamp) continue;

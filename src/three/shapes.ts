@@ -1,6 +1,6 @@
 import type { Mesh } from 'three/webgpu';
 import { getOrCreate } from '../gpu/maps.js';
-import { asImpostor } from '../land/impostor.js';
+import { asImpostor } from '../world/shape-source.js';
 import type { Geometry } from '../world/geometry.js';
 import type { Rig } from '../world/rig.js';
 import type { World } from '../world/world.js';

@@ -1,4 +1,5 @@
-import { SHAPE_PART } from '../bvh/shapes.gen.js';
+import { bakeImpostor } from '../land/impostor.js';
+import { BLOCK_SIDE, SHAPE_PART } from '../bvh/shapes.gen.js';
 import { ATTRIBUTE_WORDS, packTriangleNormals } from './attributes.js';
 import { lengthOf, relativeTo } from './description.js';
 import type { GeometrySource } from './geometry.js';
@@ -36,4 +37,14 @@ export function shapeSource(
 export function sphereAround(box: readonly number[]): Pick<GeometrySource, 'center' | 'radius'> {
   const [x, y, z] = relativeTo(box, box.slice(3));
   return { center: [box[0] + x / 2, box[1] + y / 2, box[2] + z / 2], radius: lengthOf([x, y, z]) / 2 };
+}
+
+/** What `reader` reads, as an impostor. `error` is a voxel's diagonal, by which its surface may be off. */
+export function* asImpostor(
+  reader: Generator<void, GeometrySource>,
+): Generator<void, GeometrySource & { error: number }> {
+  const { partTriangleCounts, readPart } = yield* reader;
+  const { box, block } = yield* bakeImpostor(partTriangleCounts.map((_, part) => readPart(part)));
+  const source = shapeSource('impostor', 0, box, partTriangleCounts.length);
+  return { ...source, block, error: (2 * source.radius) / BLOCK_SIDE };
 }

@@ -5,7 +5,7 @@ import { RTGICore } from '../../src/core/index.js';
 import { readTexture } from '../../src/gpu/readback.js';
 import { deviceOf } from '../../src/node/renderer.js';
 import { colorSeen, expectNear } from '../support/measures.js';
-import { cameraAt, placed, sceneOf, sky } from '../support/scenes.js';
+import { cameraAt, placed, sceneOf } from '../support/scenes.js';
 import { openStudio } from '../support/studio.js';
 
 const SIZE = 48;
@@ -17,7 +17,7 @@ async function imageOf(texture) {
   const halves = new Uint16Array(await readTexture(device, texture));
   const data = Float32Array.from(
     halves.filter((_, i) => i % 4 < 3),
-    THREE.DataUtils.fromHalfFloat,
+    (half) => THREE.DataUtils.fromHalfFloat(half),
   );
   return { width: SIZE, height: SIZE, data };
 }
@@ -65,7 +65,12 @@ function twinOf({ instances, lights }) {
     return mesh;
   });
   const lamps = lights.slice(1).map(({ position }) => placed(new THREE.PointLight(0x0000ff), position));
-  return sceneOf(...meshes, ...lamps, placed(new THREE.DirectionalLight(0xffffff, 3), [1, 1, 0]), sky(0.2));
+  return sceneOf(
+    ...meshes,
+    ...lamps,
+    placed(new THREE.DirectionalLight(0xffffff, 3), [1, 1, 0]),
+    new THREE.AmbientLight(0xffffff, 0.2 * Math.PI),
+  );
 }
 
 const [SHADE, OPEN, WALL, FRONT] = [

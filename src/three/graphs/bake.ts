@@ -11,8 +11,19 @@ import {
   vec3,
   vec4,
 } from 'three/tsl';
-import { Box2, CustomBlending, HalfFloatType, InstancedMesh, Mesh, OneFactor, PlaneGeometry } from 'three/webgpu';
-import { RenderTarget, Vector2, Vector3, Vector4 } from 'three/webgpu';
+import {
+  Box2,
+  CustomBlending,
+  HalfFloatType,
+  InstancedMesh,
+  Mesh,
+  OneFactor,
+  PlaneGeometry,
+  RenderTarget,
+  Vector2,
+  Vector3,
+  Vector4,
+} from 'three/webgpu';
 import type { BufferAttribute, Material, Node, WebGPURenderer } from 'three/webgpu';
 import type { MapPlacement, SourceTexture } from '../../materials/description.js';
 import { gpuTextureOf } from '../backend.js';

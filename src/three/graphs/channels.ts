@@ -1,6 +1,16 @@
 // Which of a material's nodes decide what rays see.
-import { bool, float, materialColor, materialEmissive, materialMetalness, materialOpacity } from 'three/tsl';
-import { materialAlphaTest, materialRoughness, vec3, vec4 } from 'three/tsl';
+import {
+  bool,
+  float,
+  materialColor,
+  materialEmissive,
+  materialMetalness,
+  materialOpacity,
+  materialAlphaTest,
+  materialRoughness,
+  vec3,
+  vec4,
+} from 'three/tsl';
 import type { Material, Node } from 'three/webgpu';
 import { hasHoles, takesLight } from '../material-kinds.js';
 

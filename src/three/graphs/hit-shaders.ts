@@ -1,8 +1,27 @@
 import * as TSL from 'three/tsl';
-import { float, Fn, ivec2, positionGeometry, screenCoordinate, uniform, vec2 } from 'three/tsl';
-import { vec3, vec4, wgsl, wgslFn } from 'three/tsl';
-import { Mesh, NearestFilter, NoBlending, PlaneGeometry, RenderTarget, RGBAIntegerFormat } from 'three/webgpu';
-import { UnsignedIntType, Vector3 } from 'three/webgpu';
+import {
+  float,
+  Fn,
+  ivec2,
+  positionGeometry,
+  screenCoordinate,
+  uniform,
+  vec2,
+  vec3,
+  vec4,
+  wgsl,
+  wgslFn,
+} from 'three/tsl';
+import {
+  Mesh,
+  NearestFilter,
+  NoBlending,
+  PlaneGeometry,
+  RenderTarget,
+  RGBAIntegerFormat,
+  UnsignedIntType,
+  Vector3,
+} from 'three/webgpu';
 import type { Material, Node, WebGPURenderer } from 'three/webgpu';
 import type { HitShader, HitShaderInput } from '../../materials/description.js';
 import { INPUT_ROWS } from '../../rays/hit_inputs.gen.js';
