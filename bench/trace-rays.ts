@@ -47,3 +47,9 @@ export function diffuseRays(incoming: Words, bounces: Float32Array): Words {
   }
   return rays;
 }
+
+export function meanSteps(bounces: Float32Array): number {
+  let steps = 0;
+  for (let at = 3; at < bounces.length; at += RAY_WORDS) steps += bounces[at];
+  return (steps * RAY_WORDS) / bounces.length;
+}

@@ -5,7 +5,7 @@ import type { Words } from '../src/gpu/struct.js';
 import { createRenderer, deviceOf, type HeadlessRenderer } from '../src/node/renderer.js';
 import { loadView } from '../src/node/view.js';
 import { OurContender } from './trace-ours.js';
-import { cameraRays, diffuseRays, RAY_WORDS } from './trace-rays.js';
+import { cameraRays, diffuseRays, meanSteps } from './trace-rays.js';
 import { buildRival, rivalContender, type Contender } from './trace-rival.js';
 import { fillWorld, RecordingWorld } from '../src/node/recording-world.js';
 
@@ -51,12 +51,6 @@ async function checkAgreement(ours: Contender, rival: Contender, tolerance: numb
     a.filter((distance, i) => distance < 0 !== b[i] < 0 || !(Math.abs(distance - b[i]) <= tolerance)).length / a.length;
   if (share > MAX_DISAGREEMENT) throw new Error(`the two tracers disagree on ${(100 * share).toFixed(2)}% of the rays`);
   return 1 - share;
-}
-
-function meanSteps(bounces: Float32Array): number {
-  let steps = 0;
-  for (let at = 3; at < bounces.length; at += RAY_WORDS) steps += bounces[at];
-  return (steps * RAY_WORDS) / bounces.length;
 }
 
 function buildMs(sources: readonly MeshSource[]): number {

@@ -86,6 +86,8 @@ export interface Settings {
   traceRadius: number;
 }
 
+export const MAX_INSTANCES = 500_000;
+
 const BALANCED: Settings = {
   quality: 'balanced',
   debug: null,
@@ -215,7 +217,7 @@ const RULES: Record<keyof Settings, Rule> = {
   alphaMethod: oneOf('auto', 'exact', 'shrunk', 'dithered'),
   alphaTests: integer(0, 1024),
   atlasMegabytes: number(1, 2048),
-  instanceBudget: integer(1, 500_000),
+  instanceBudget: integer(1, MAX_INSTANCES),
   traceRadius: number(0, Infinity),
 };
 

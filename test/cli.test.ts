@@ -1,7 +1,12 @@
 import { existsSync, mkdirSync, readdirSync, readFileSync } from 'node:fs';
 import { setTimeout } from 'node:timers/promises';
 import { NodeIO } from '@gltf-transform/core';
-import { ALL_EXTENSIONS, KHRMaterialsPBRSpecularGlossiness } from '@gltf-transform/extensions';
+import {
+  ALL_EXTENSIONS,
+  EXTMeshGPUInstancing,
+  KHRLightsPunctual,
+  KHRMaterialsPBRSpecularGlossiness,
+} from '@gltf-transform/extensions';
 import { PlaneGeometry } from 'three';
 import { describe, expect, test } from 'vitest';
 import { startCli } from './support/cli.js';
@@ -125,4 +130,54 @@ describe('a failure is one line, and changes no file', () => {
     expect(code).toBe(1);
     expect(existsSync(at('none.png'))).toBe(false);
   });
+});
+
+test.each([
+  [
+    '5600000 unique triangles',
+    '5592404',
+    (model, node) =>
+      node
+        .getMesh()
+        .listPrimitives()[0]
+        .getIndices()
+        .setArray(new Uint8Array(3 * 5_600_000)),
+  ],
+  [
+    '500001 instances',
+    '500000',
+    (model, node) => {
+      const places = model
+        .createAccessor()
+        .setType('VEC3')
+        .setArray(new Float32Array(3 * 500_001));
+      node.setExtension(
+        'EXT_mesh_gpu_instancing',
+        model.createExtension(EXTMeshGPUInstancing).createInstancedMesh().setAttribute('TRANSLATION', places),
+      );
+    },
+  ],
+  [
+    '4097 lights',
+    '4096',
+    (model, node) => {
+      const lamp = model.createExtension(KHRLightsPunctual).createLight().setType('point');
+      for (let i = 0; i < 4097; i++) node.addChild(model.createNode().setExtension('KHR_lights_punctual', lamp));
+    },
+  ],
+])('a model with %s is refused, with the limit', async (count, limit, grow) => {
+  const model = poster(png);
+  grow(
+    model,
+    model
+      .getRoot()
+      .listNodes()
+      .find((node) => node.getMesh()),
+  );
+  save('huge.glb', await io.writeBinary(model));
+  expect(await rtgi('render huge.glb -o huge.png')).toMatchObject({
+    code: 1,
+    stderr: `rtgi: huge.glb: it has ${count}, and the limit is ${limit}\n`,
+  });
+  expect(existsSync(at('huge.png'))).toBe(false);
 });

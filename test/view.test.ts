@@ -36,7 +36,7 @@ test("it serves the viewer and the model's files on 127.0.0.1, and nothing else"
   expect(list.body).not.toContain(folder);
   const [{ name, resources }] = JSON.parse(list.body).models;
   expect(name).toBe('house.GLTF');
-  const served = await Promise.all(Object.values(resources).map((file) => ask(url, `/${file}`)));
+  const served = await Promise.all(Object.values(resources).map((file) => ask(url, `/${String(file)}`)));
   expect(served.map(({ body }) => body)).toEqual(['geometry', 'wood']);
   expect(served[0].type).toBe('application/octet-stream');
 

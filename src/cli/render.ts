@@ -3,6 +3,8 @@ import { RTGI, type RTGIOptions, type RTGIStats } from '../index.js';
 import { Capture, createRenderer } from '../node/index.js';
 import { resolveSettings } from '../settings.js';
 import { encoderFor } from './images.js';
+import { naming } from '../node/file-error.js';
+import { checkLimits } from './limits.js';
 import { checkWritable, writeAtomically } from './output.js';
 import { startProgress } from './progress.js';
 import { note } from './report.js';
@@ -93,6 +95,8 @@ export async function render(input: string | undefined, flags: RenderFlags): Pro
   const { size, frames, samples } = { ...(software && input === undefined ? BUILT_IN_ON_CPU : DEFAULTS), ...flags };
   renderer.setSize(size.width, size.height);
   const subject = await loadSubject(input, renderer, flags);
+  const name = input ?? 'the built-in scene';
+  await naming(name, () => checkLimits(subject.scene));
   const shots = shotsOf(flags);
   const pose = (seconds: number | undefined): void => (seconds === undefined ? undefined : subject.setTime?.(seconds));
   if (shots[0].seconds !== undefined && !subject.setTime) note('warning: nothing in the scene is animated');
@@ -102,7 +106,11 @@ export async function render(input: string | undefined, flags: RenderFlags): Pro
   const metersStart = flags.sequence && exposure === undefined && isPng(flags.output) && !displayReady;
   pose(metersStart ? 0 : shots[0].seconds);
   const gi = new RTGI(renderer, subject.scene, subject.camera, options);
+  let fault: Error | undefined;
+  gi.addEventListener('error', ({ error }) => (fault ??= error));
+  const checkLit = (): Promise<void> => naming(name, () => fault && Promise.reject(fault));
   await gi.ready;
+  await checkLit();
   if (software) console.log(`No GPU: rendering on the CPU, with ${adapter}`);
   const capture = new Capture(renderer, gi.outputNode);
   const settling = settings.reference ? samples : frames;
@@ -117,6 +125,7 @@ export async function render(input: string | undefined, flags: RenderFlags): Pro
     pose(seconds);
     stats.push(...(await runFrames(gi, capture, i === 0 || settings.reference ? settling : 1, timing)));
     const image = await capture.read();
+    await checkLit();
     if (!image.data.every(Number.isFinite)) note('warning: some pixels are infinite or not a number');
     await writeAtomically(file, await encode(image, { exposure, displayReady }));
     console.log(`Wrote ${path.resolve(file)} (${size.width}x${size.height})`);

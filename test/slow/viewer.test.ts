@@ -20,7 +20,7 @@ const ROOM = at(`${MARKUP}.glb`);
 await io.write(ROOM, room());
 
 const query = (options) =>
-  `?${new URLSearchParams(Object.entries(options).map(([name, value]) => [name, `${value}`]))}`;
+  `?${new URLSearchParams(Object.entries(options).map(([name, value]) => [name, String(value)]))}`;
 
 async function open(args, options = {}) {
   const address = (await startViewer(args)) + query({ ...CHEAP, resolution: 0.5, ...options });

@@ -1,0 +1,59 @@
+// Real models under real skies. They are not ours to commit, so without ../shared this is skipped, with a notice.
+import { existsSync, readdirSync } from 'node:fs';
+import path from 'node:path';
+import { fileURLToPath } from 'node:url';
+import { expect, test } from 'vitest';
+import { loadView } from '../../src/node/index.js';
+import { openStudio } from '../support/studio.js';
+
+const shared = fileURLToPath(new URL('../../../shared', import.meta.url));
+const filesIn = (folder, pattern) =>
+  existsSync(path.join(shared, folder))
+    ? readdirSync(path.join(shared, folder), { recursive: true })
+        .filter((name) => pattern.test(name))
+        .sort()
+        .map((name) => path.join(folder, name))
+    : [];
+const models = [...filesIn('models', /\.(glb|gltf)$/), ...filesIn('scenes', /\.glb$/)];
+const skies = filesIn('environments', /\.(hdr|exr)$/);
+const skyOf = {};
+const { light, renderer } = await openStudio(48);
+
+/** Of the pixels that the raster covers: the share where depths disagree, and the mean albedo difference of the rest. */
+function compare({ depth, tracedDepth, albedo, tracedAlbedo }) {
+  let [covered, apart, difference] = [0, 0, 0];
+  for (let at = 0; at < depth.length; at += 3) {
+    if (depth[at] === 0) continue;
+    covered++;
+    if (Math.abs(tracedDepth[at] - depth[at]) > 0.02 * depth[at]) apart++;
+    else for (const i of [at, at + 1, at + 2]) difference += Math.abs(tracedAlbedo[i] - albedo[i]) / 3;
+  }
+  return { apart: apart / Math.max(1, covered), albedo: difference / Math.max(1, covered - apart) };
+}
+
+test('the shared models are there', ({ skip }) => {
+  if (!existsSync(shared)) skip(`There is no ${shared}`);
+  expect(Math.min(models.length, skies.length)).toBeGreaterThan(0);
+});
+
+test.each(models)('%s is traced as it is drawn, and lit under each sky', async (model) => {
+  const load = (sky) => loadView(path.join(shared, model), renderer, { env: path.join(shared, sky), onWarning() {} });
+  const { scene, camera } = await load(skies[0]);
+  const shot = await light(scene, camera, { probeDensity: 1, probeBudget: 16 });
+  shot.gi.addEventListener('error', ({ error }) => expect.soft(error).toBeUndefined());
+  for (const sky of skies) {
+    scene.environment = scene.background = skyOf[sky] ??= (await load(sky)).scene.environment;
+    const { data } = await shot.frames(2);
+    expect(data.every((value) => value >= 0 && value < Infinity) && data.some((value) => value > 0), sky).toBe(true);
+  }
+  const view = async (name) => (await shot.view(name)).data;
+  const found = compare({
+    depth: await view('depth'),
+    tracedDepth: await view('traced-depth'),
+    albedo: await view('albedo'),
+    tracedAlbedo: await view('traced-albedo'),
+  });
+  console.log('M2', model, found.apart.toFixed(3), found.albedo.toFixed(3));
+  expect.soft(found.apart).toBeLessThan(0.03);
+  expect.soft(found.albedo).toBeLessThan(0.03);
+});
