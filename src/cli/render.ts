@@ -107,7 +107,11 @@ export async function render(input: string | undefined, flags: RenderFlags): Pro
   pose(metersStart ? 0 : shots[0].seconds);
   const gi = new RTGI(renderer, subject.scene, subject.camera, options);
   let fault: Error | undefined;
-  gi.addEventListener('error', ({ error }) => (fault ??= error));
+  gi.addEventListener('error', ({ kind, error }) => {
+    const isOverLimit = error instanceof RangeError || error.cause instanceof RangeError;
+    if (kind === 'limit' && !isOverLimit) note(`warning: ${error.message}`);
+    else fault ??= error;
+  });
   const checkLit = (): Promise<void> => naming(name, () => fault && Promise.reject(fault));
   await gi.ready;
   await checkLit();

@@ -5,13 +5,14 @@ import {
   type InstanceDescription,
   type LightDescription,
   type SkyDescription,
+  type Vector,
   type WorldDescription,
 } from '../world/description.js';
 import type { Geometry } from '../world/geometry.js';
 import type { Instance, Light, Material, Mesh, Scene, Triple } from './scene.js';
 
-const BLACK: Triple = [0, 0, 0];
-const WHITE: Triple = [1, 1, 1];
+const BLACK: Vector = [0, 0, 0];
+const WHITE: Vector = [1, 1, 1];
 
 function numbers(values: ArrayLike<number> | undefined, length: number, name: string): number[] {
   const list = Array.from(values ?? []);
@@ -19,7 +20,7 @@ function numbers(values: ArrayLike<number> | undefined, length: number, name: st
   throw new TypeError(`${name} must be ${length} finite numbers`);
 }
 
-const triple = (values: Triple | undefined, name: string): Triple => numbers(values, 3, name) as unknown as Triple;
+const triple = (values: Triple | undefined, name: string): Vector => numbers(values, 3, name) as unknown as Vector;
 
 function share(value: number, name: string): number {
   if (value >= 0 && value <= 1) return value;

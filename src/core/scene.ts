@@ -1,7 +1,7 @@
 // What an engine says of its scene in each frame. Colours are linear, and places are in world space.
 
 /** Three numbers. */
-export type Triple = readonly [number, number, number];
+export type Triple = readonly number[];
 
 declare const brand: unique symbol;
 /** What `addMesh` gives. */

@@ -249,7 +249,11 @@ export class World {
     figures.pose(this.#attributes.texture, settings.timing);
     if (accelerator.error && !this.#hasOverflowed) {
       this.#hasOverflowed = true;
-      this.warn(new Error(`Some instances are drawn but not traced: ${accelerator.error.message}`));
+      this.warn(
+        new Error(`Some instances are drawn but not traced: ${accelerator.error.message}`, {
+          cause: accelerator.error,
+        }),
+      );
     }
     return { relaid, cameAndWent: culled || arrived };
   }

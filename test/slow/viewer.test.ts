@@ -39,7 +39,7 @@ async function open(args, options = {}) {
         .evaluate((input, text) => Object.assign(input, { value: text }).dispatchEvent(new Event('input')), `${value}`),
     see: (check) => until(async () => check(await pictureOf(page))),
     until,
-    async download(label) {
+    download: async (label) => {
       const [file] = await Promise.all([page.waitForEvent('download'), press(label)]);
       return file.path();
     },
