@@ -1,12 +1,14 @@
 // What each refinement of the trees saves: the same rays, with it and without.
 import type { Words } from '../src/gpu/struct.js';
+import type { Accelerator } from '../src/bvh/accelerator.js';
 import type { MeshShape } from '../src/bvh/mesh.js';
 import type { Size } from '../src/gpu/resources.js';
 import { bakeModel } from '../src/node/bake.js';
-import { fillWorld, RecordingWorld } from '../src/node/recording-world.js';
+import { fillWorld } from '../src/node/recording-world.js';
 import { deviceOf, type HeadlessRenderer } from '../src/node/renderer.js';
 import { loadView } from '../src/node/view.js';
 import { useBake } from '../src/three/bakes.js';
+import { World } from '../src/world/world.js';
 import { median } from './rig.js';
 import { OurContender } from './trace-ours.js';
 import { cameraRays, diffuseRays, meanSteps } from './trace-rays.js';
@@ -17,16 +19,13 @@ interface Variant {
   weaken?: (shape: MeshShape) => void;
 }
 
-class WeakenedWorld extends RecordingWorld {
-  weaken: Variant['weaken'];
-
-  override async settle(): Promise<void> {
-    await super.settle();
-    for (const { mesh } of this.sources.keys()) {
-      const { shape } = mesh as { shape?: MeshShape };
-      if (shape) this.weaken?.(shape);
-    }
-  }
+function weakenMeshes(accelerator: Accelerator, weaken: (shape: MeshShape) => void): void {
+  const addInstance = accelerator.addInstance.bind(accelerator);
+  accelerator.addInstance = (mesh, ...placement): number => {
+    const { shape } = mesh as { shape?: MeshShape };
+    if (shape) weaken(shape);
+    return addInstance(mesh, ...placement);
+  };
 }
 
 const VARIANTS: Record<string, Variant> = {
@@ -41,7 +40,8 @@ export async function reportGains({ renderer, software }: HeadlessRenderer, file
   const size: Size = software ? [160, 90] : [1920, 1080];
   let rays: Words | undefined;
   async function report(name: string, { merges = true, weaken }: Variant): Promise<void> {
-    const world = Object.assign(new WeakenedWorld(deviceOf(renderer)), { weaken });
+    const world = new World(deviceOf(renderer));
+    if (weaken) weakenMeshes(world.accelerator, weaken);
     await fillWorld(world, view, renderer, { merges });
     const tracerOf = (batch: Words): OurContender =>
       new OurContender(deviceOf(renderer), world.accelerator, batch, size);
@@ -50,7 +50,7 @@ export async function reportGains({ renderer, software }: HeadlessRenderer, file
     const times: number[] = [];
     for (let i = 0; i < (software ? 1 : 31); i++) times.push(await tracer.time(software ? 0 : 5));
     const steps = meanSteps(await tracer.bounces());
-    console.log(`${name}: ${steps.toFixed(1)} steps a diffuse ray, ${median(times).toFixed(3)} ms`);
+    console.log(`${name}: ${steps.toFixed(2)} steps a diffuse ray, ${median(times).toFixed(3)} ms`);
     world.dispose();
   }
   for (const [name, variant] of Object.entries(VARIANTS)) await report(name, variant);
