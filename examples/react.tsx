@@ -3,7 +3,7 @@ import { Canvas, useFrame, useThree } from '@react-three/fiber';
 import { useEffect, useRef, useState, type ReactNode } from 'react';
 import { createRoot } from 'react-dom/client';
 import { RTGI } from 'three-rtgi';
-import { WebGPURenderer } from 'three/webgpu';
+import { PCFShadowMap, WebGPURenderer } from 'three/webgpu';
 
 function RayTracedLight(): null {
   const gl = useThree((state) => state.gl) as unknown as WebGPURenderer;
@@ -27,6 +27,8 @@ function App(): ReactNode {
   return (
     <Canvas
       gl={({ canvas }) => new WebGPURenderer({ canvas: canvas as HTMLCanvasElement }).init()}
+      // React Three Fiber's default type of shadow map is gone from three, which would warn of it.
+      shadows={{ enabled: false, type: PCFShadowMap }}
       camera={{ position: [0, 2.5, 5], fov: 45 }}
     >
       <RayTracedLight />

@@ -51,7 +51,7 @@ function splitDeclarations(wgsl: string): string[] {
   return declarations;
 }
 
-function bindingLayout(resource: VariableInfo, kernelSamples: boolean, bufferSpace: string | undefined): BindingLayout {
+function bindingLayout(resource: VariableInfo, isFiltered: boolean, bufferSpace: string | undefined): BindingLayout {
   const { binding } = resource;
   const type = resource.type as TemplateInfo;
   if (bufferSpace === 'uniform') return { binding, buffer: { type: 'uniform' } };
@@ -64,11 +64,16 @@ function bindingLayout(resource: VariableInfo, kernelSamples: boolean, bufferSpa
     return { binding, storageTexture: { format: type.format!.name as GPUTextureFormat, viewDimension } };
   }
   const sampleTypes: Record<string, GPUTextureSampleType> = {
-    f32: kernelSamples ? 'float' : 'unfilterable-float',
+    f32: isFiltered ? 'float' : 'unfilterable-float',
     u32: 'uint',
     i32: 'sint',
   };
   return { binding, texture: { sampleType: type.format ? sampleTypes[type.format.name] : 'depth', viewDimension } };
+}
+
+/** Such a texture may have 32-bit floats, which only an optional feature filters. */
+function isOnlyLoaded(name: string, code: string): boolean {
+  return !new RegExp(`(?<!texture(?:Load|Dimensions|NumLevels)\\()\\b${name}\\b(?!:)`).test(code);
 }
 
 /** The top-level names that `entry` uses, at any depth. wgsl_reflect misses one that only indexes an assignment. */
@@ -98,7 +103,9 @@ export async function linkModule(modules: Record<string, string>, root: string):
     const { uniforms, storage, textures, samplers } = reflection;
     const resources = [...uniforms, ...storage, ...textures, ...samplers].filter(({ name }) => used.has(name));
     const samples = resources.some((resource) => resource.type.name === 'sampler');
-    const bindings = resources.map((r) => [r.name, bindingLayout(r, samples, spaceOf(r.name))] as const);
+    const bindings = resources.map(
+      (r) => [r.name, bindingLayout(r, samples && !isOnlyLoaded(r.name, code), spaceOf(r.name))] as const,
+    );
     const size = [entry.attributes!.find((attribute) => attribute.name === 'workgroup_size')!.value!].flat();
     const [x, y = 1] = size.map((term) =>
       parseInt(new RegExp(`const ${term}\\b[^=]*= ?(\\d+)`).exec(code)?.[1] ?? term),

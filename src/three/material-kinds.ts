@@ -33,3 +33,10 @@ export function safeRgb(values: ArrayLike<number>, scale = 1): Rgb {
 
 export const rgbOf = (color: Color | undefined, scale = 1): Rgb =>
   safeRgb(color ? [color.r, color.g, color.b] : [0, 0, 0], scale);
+
+export function glows(material: AnyMaterial): boolean {
+  const { emissive, emissiveIntensity = 1 } = material;
+  return (
+    !takesLight(material) || (emissive ? Math.max(emissive.r, emissive.g, emissive.b) * emissiveIntensity > 0 : false)
+  );
+}

@@ -3,12 +3,13 @@ import type { Camera, Light, LOD, Material, Mesh, NodeMaterial, Object3D, Scene,
 import { getOrCreate } from '../gpu/maps.js';
 import type { CloudShadow } from './cloud-shadow.js';
 import { materialsOf } from './geometry.js';
-import { isSeeThrough, takesLight, type AnyMaterial } from './materials.js';
+import { glows, isSeeThrough, takesLight, type AnyMaterial } from './material-kinds.js';
 import { DEFAULT_OBJECT_SETTINGS, type InheritedSettings } from './object-settings.js';
 import { isParticles } from './particles-source.js';
 import { Rota } from './rota.js';
 import { Sectors } from './sectors.js';
 import { Sighting } from './sighting.js';
+import { isOutline } from './outlines.js';
 import { findSkyDomes, worldBox } from './sky-domes.js';
 import type { Terrain } from './terrain.js';
 
@@ -55,13 +56,6 @@ const isTraceable = (mesh: Mesh): boolean =>
   !('isInstancedBufferGeometry' in mesh.geometry) && !materialsOf(mesh).every(isImmaterial);
 
 const isLight = (object: Object3D | null): boolean => object !== null && 'isLight' in object;
-
-function glows(material: AnyMaterial): boolean {
-  const { emissive, emissiveIntensity = 1 } = material;
-  return (
-    !takesLight(material) || (emissive ? Math.max(emissive.r, emissive.g, emissive.b) * emissiveIntensity > 0 : false)
-  );
-}
 
 /** True if that changed the set. */
 function include<Item>(set: Set<Item>, item: Item, isIn: boolean): boolean {
@@ -196,7 +190,9 @@ export class Surveyor {
     seen.isParticles = trace !== 'always' && isParticles(mesh);
     const isSurface = settings !== undefined && !seen.isParticles && !seen.own?.indoor;
     const isDrawn = isSurface && seen.isDrawn;
-    const isTraceWanted = isSurface && (trace === 'always' || (trace === 'auto' && isDrawn && isTraceable(mesh)));
+    const isInk = isDrawn && trace === 'auto' && isOutline(mesh, this.#camera);
+    const isTraceWanted =
+      isSurface && (trace === 'always' || (trace === 'auto' && isDrawn && !isInk && isTraceable(mesh)));
     const isTraced = isTraceWanted && !survey.skyDomes.includes(mesh);
     const materials = materialsOf(mesh);
     const lit = isDrawn ? materials.filter(takesLight) : [];
@@ -204,7 +200,7 @@ export class Surveyor {
     if (envMap) this.#envMaps.set(mesh, envMap);
     else this.#envMaps.delete(mesh);
     include(this.#hidden, mesh, isTraced && !isDrawn);
-    include(survey.untraced, mesh, isDrawn && !isTraceWanted && (trace === 'never' || lit.length > 0));
+    include(survey.untraced, mesh, isDrawn && !isTraceWanted && !isInk && (trace === 'never' || lit.length > 0));
     include(survey.unshadowed, mesh, isDrawn && !settings.receiveShadows);
     include(
       survey.lamps,

@@ -3,14 +3,15 @@ import { expect, test } from 'vitest';
 import { CUBE, makeRaster } from '../../examples/core-raster.js';
 import { RTGICore } from '../../src/core/index.js';
 import { readTexture } from '../../src/gpu/readback.js';
-import { deviceOf } from '../../src/node/renderer.js';
+import { testDevice } from '../support/device.js';
 import { colorSeen, expectNear } from '../support/measures.js';
 import { cameraAt, placed, sceneOf } from '../support/scenes.js';
 import { openStudio } from '../support/studio.js';
 
 const SIZE = 48;
-const { light, renderer } = await openStudio(SIZE);
-const device = deviceOf(renderer);
+const { light } = await openStudio(SIZE);
+// It has no optional feature.
+const device = await testDevice();
 const matrixOf = (size, position) => new THREE.Matrix4().makeScale(...size).setPosition(...position).elements;
 
 async function imageOf(texture) {
