@@ -125,7 +125,7 @@ const BALANCED: Settings = {
   sunMap: false,
   alphaMethod: 'auto',
   alphaTests: 32,
-  atlasMegabytes: 40,
+  atlasMegabytes: 24,
   instanceBudget: 150_000,
   traceRadius: Infinity,
 };

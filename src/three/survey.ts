@@ -3,7 +3,7 @@ import type { Camera, Light, LOD, Material, Mesh, NodeMaterial, Object3D, Scene,
 import { getOrCreate } from '../gpu/maps.js';
 import type { CloudShadow } from './cloud-shadow.js';
 import { materialsOf } from './geometry.js';
-import { glows, isSeeThrough, takesLight, type AnyMaterial } from './material-kinds.js';
+import { glows, isSeeThrough, takesLight } from './material-kinds.js';
 import { DEFAULT_OBJECT_SETTINGS, type InheritedSettings } from './object-settings.js';
 import { isParticles } from './particles-source.js';
 import { Rota } from './rota.js';
