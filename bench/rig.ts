@@ -99,7 +99,7 @@ export interface Figure {
   /** One of the two. */
   atMost?: number;
   atLeast?: number;
-  unit?: '%' | 'x' | ' frames' | ' ms' | ' bytes';
+  unit?: '%' | 'x' | ' frames' | ' ms' | ' bytes' | ' KB';
 }
 
 export const holds = ({ value, atMost = Infinity, atLeast = -Infinity }: Figure): boolean =>

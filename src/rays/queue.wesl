@@ -35,9 +35,9 @@ fn makeRay(origin: vec3f, owner: u32, direction: vec3f, maxDistance: f32, spread
   return QueuedRay(origin, owner, packDirection(direction), maxDistance, 0.0, (bitcast<u32>(spread) & ~255u) | flags);
 }
 
-// Whether the ray shows what it hits in any detail: its roughness is under about 0.3.
+// Whether the ray shows what it hits in any detail: its roughness is under about 0.2.
 fn isSharp(ray: QueuedRay) -> bool {
-  return spreadOf(ray) < 0.05;
+  return spreadOf(ray) < 0.02;
 }
 
 fn spreadOf(ray: QueuedRay) -> f32 {

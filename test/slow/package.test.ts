@@ -4,10 +4,9 @@ import { cpSync, existsSync, mkdirSync, readFileSync, writeFileSync } from 'node
 import path from 'node:path';
 import { fileURLToPath, pathToFileURL } from 'node:url';
 import { promisify } from 'node:util';
-import { gzipSync } from 'node:zlib';
 import { NodeIO } from '@gltf-transform/core';
 import { ALL_EXTENSIONS } from '@gltf-transform/extensions';
-import { build, preview } from 'vite';
+import { preview } from 'vite';
 import { expect, onTestFinished, test } from 'vitest';
 import webpack from 'webpack';
 import { openChromium } from '../browser/chromium.js';
@@ -52,21 +51,6 @@ test.each([
   const { width, data } = await readPng(path.join(folder, 'render.png'));
   expect(width).toBe(32);
   expect(new Set(data).size).toBeGreaterThan(50);
-});
-
-test('a browser gets at most 120 KB of ours, gzipped', async () => {
-  const entry = path.join(app, 'node_modules/three-rtgi/dist/index.js');
-  const [{ output }] = await build({
-    root: app,
-    logLevel: 'error',
-    build: {
-      write: false,
-      lib: { entry, formats: ['es'] },
-      rolldownOptions: { external: /^three/, output: { minify: true } },
-    },
-  });
-  console.log('GZ', gzipSync(output.map(({ code }) => code).join(''), { level: 9 }).length);
-  expect(gzipSync(output.map(({ code }) => code).join(''), { level: 9 }).length).toBeLessThanOrEqual(120_000);
 });
 
 const IMPORTS = {

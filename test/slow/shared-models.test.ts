@@ -59,7 +59,8 @@ test.each(models)('%s is traced as it is drawn, and lit under each sky', async (
     const { data } = await shot.frames(2);
     expect(data.every((value) => value >= 0 && value < Infinity) && data.some((value) => value > 0), sky).toBe(true);
   }
-  // Rays see the mean of a triangle's vertex colours, so there only the mean of the picture can agree.
+  // Rays see the mean of a triangle's vertex colours, and a whole scene's textures are finer than any of these sizes.
+  // There only the mean of the picture can agree.
   let isPainted = false;
   scene.traverse(({ material }) => (isPainted ||= Boolean(material?.vertexColors && !material.map)));
   const view = async (name) => (await shot.view(name)).data;
@@ -72,7 +73,7 @@ test.each(models)('%s is traced as it is drawn, and lit under each sky', async (
       albedo: await view('albedo'),
       tracedAlbedo: await view('traced-albedo'),
     });
-    found = { apart, colour: isPainted ? bias : albedo };
+    found = { apart, colour: isPainted || model.startsWith('scenes') ? bias : albedo };
     if (Math.max(found.apart, found.colour) < LIMIT) break;
   }
   expect.soft(found.apart).toBeLessThan(LIMIT);
