@@ -12,7 +12,7 @@ import { SceneSync, type SyncedScene } from './scene-sync.js';
 import { setSeason } from './styles.js';
 import type { Survey } from './survey.js';
 import { TracedLighting } from './traced-lighting.js';
-import { warmUp } from './warm-up.js';
+import { uploadTextures, warmUp } from './warm-up.js';
 
 /** A scene that changes all the time is never quite in the world: loading ends after this many rounds regardless. */
 const MAX_LOADING_ROUNDS = 4;
@@ -72,6 +72,9 @@ export class Bridge {
 
   /** Brings the scene as it is into the world, and compiles the shaders meanwhile. */
   async load(currentSettings: () => Settings): Promise<void> {
+    const isWanted = (): boolean => !this.#isDisposed;
+    await uploadTextures(this.#renderer, this.#scene, isWanted);
+    if (this.#isDisposed) return;
     const settings = currentSettings();
     const { survey } = this.#updateWorld(settings);
     const size = this.#litSize(settings);
@@ -84,8 +87,8 @@ export class Bridge {
       () => this.#subject.compileAsync(this.#renderer),
       ...prePasses.map((prePass) => () => prePass.render(this.#scene, this.#camera, size, survey, 1)),
     ];
-    const warmed = warmUp(this.#renderer, this.#scene, passes, () => !this.#isDisposed);
-    await Promise.all([compiled, warmed, this.#loadWorld(currentSettings, warmed)]);
+    const warmed = warmUp(this.#renderer, passes, isWanted);
+    await Promise.all([compiled, warmed, this.#loadWorld(currentSettings)]);
   }
 
   /** Returns an image to show in place of the scene, if the settings ask for one. */
@@ -146,9 +149,9 @@ export class Bridge {
   }
 
   /** Each round may start more: trees, then the averages of their textures. */
-  async #loadWorld(currentSettings: () => Settings, texturesUploaded: Promise<void>): Promise<void> {
+  async #loadWorld(currentSettings: () => Settings): Promise<void> {
     for (let round = 0; round < MAX_LOADING_ROUNDS; round++) {
-      await Promise.all([this.#sync.settle(), texturesUploaded]);
+      await this.#sync.settle();
       if (this.#isDisposed) return;
       this.#updateWorld(currentSettings());
       if (round > 0 && !this.pending) return;

@@ -52,16 +52,15 @@ function texturesOf(scene: Scene): Set<Texture> {
   return textures;
 }
 
-/** Uploads the scene's textures, and compiles what the camera sees in each pass, for as long as it `isWanted`. */
-export async function warmUp(
-  renderer: WebGPURenderer,
-  scene: Scene,
-  passes: Pass[],
-  isWanted: () => boolean,
-): Promise<void> {
+/** For as long as it `isWanted`. */
+export function uploadTextures(renderer: WebGPURenderer, scene: Scene, isWanted: () => boolean): Promise<void> {
+  return inSlices(texturesOf(scene), (texture) => isWanted() && renderer.initTexture(texture));
+}
+
+/** Compiles what the camera sees in each pass, for as long as it `isWanted`. */
+export async function warmUp(renderer: WebGPURenderer, passes: Pass[], isWanted: () => boolean): Promise<void> {
   const compiling: Promise<void>[] = [];
   function* steps(): Generator<() => void> {
-    for (const texture of texturesOf(scene)) yield () => renderer.initTexture(texture);
     for (const pass of passes) {
       const seen = new Set<Material>();
       for (let before = -1; seen.size > before;) {

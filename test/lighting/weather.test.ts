@@ -57,9 +57,9 @@ test('clouds shadow the picture, mirrors and the path tracer alike, and move wit
   const camera = cameraAt([0, 2, 3], [0, 0.5, -2], 70);
   const mirror = panel([6, 2], [0, 1, -2], [0, 1, 0], metal());
   mirror.userData.rtgi = { castShadows: false };
-  const sun = placed(new THREE.DirectionalLight(0xffffff, 2 * Math.SQRT2 * Math.PI), [1, 1, 0]);
-  // To diffuse rays a mirror is matte, and would light the floor.
-  const shot = await light(sceneOf(floor(8), mirror, sun, clouds), camera, { reflectionBudget: 1, intensity: 0 });
+  const sun = placed(new THREE.DirectionalLight(0xffffff, 10 * Math.SQRT2 * Math.PI), [1, 1, 0]);
+  // To diffuse rays a mirror is matte, and would light a paler floor.
+  const shot = await light(sceneOf(floor(8, matte(0.1)), mirror, sun, clouds), camera, { reflectionBudget: 1 });
   // A ray from x meets the layer at x + 1001, so the dark half is over x from -1 to 1.
   for (const image of [await shot.frames(8), await shot.reference(32)]) {
     for (const z of [-0.5, -3.5]) {
