@@ -1,4 +1,5 @@
 // What each refinement of the trees saves: the same rays, with it and without.
+import * as THREE from 'three/webgpu';
 import type { Words } from '../src/gpu/struct.js';
 import type { Accelerator } from '../src/bvh/accelerator.js';
 import type { MeshShape } from '../src/bvh/mesh.js';
@@ -6,12 +7,13 @@ import type { Size } from '../src/gpu/resources.js';
 import { bakeModel } from '../src/node/bake.js';
 import { fillWorld } from '../src/node/recording-world.js';
 import { deviceOf, type HeadlessRenderer } from '../src/node/renderer.js';
-import { loadView } from '../src/node/view.js';
+import { loadView, type View } from '../src/node/view.js';
 import { useBake } from '../src/three/bakes.js';
 import { World } from '../src/world/world.js';
 import { median } from './rig.js';
 import { OurContender } from './trace-ours.js';
 import { cameraRays, diffuseRays, meanSteps } from './trace-rays.js';
+import { randomFrom } from './world-scenes.js';
 
 interface Variant {
   merges?: boolean;
@@ -35,8 +37,28 @@ const VARIANTS: Record<string, Variant> = {
   'with a tree for each sub-mesh': { merges: false },
 };
 
-export async function reportGains({ renderer, software }: HeadlessRenderer, file: string): Promise<void> {
-  const view = await loadView(file, renderer);
+/** Large meshes that overlap, among round ones that are turned every way. */
+function thicket(): Pick<View, 'scene' | 'camera'> {
+  const random = randomFrom(5);
+  const scene = new THREE.Scene();
+  const material = new THREE.MeshStandardMaterial();
+  const scatter = (geometry: THREE.BufferGeometry, count: number, side: number): void => {
+    for (let i = 0; i < count; i++) {
+      const mesh = new THREE.Mesh(geometry, material);
+      mesh.position.set(side * (random() - 0.5), side * (random() - 0.5), side * (random() - 0.5));
+      mesh.rotation.set(7 * random(), 7 * random(), 7 * random());
+      scene.add(mesh);
+    }
+  };
+  scatter(new THREE.TorusKnotGeometry(12, 0.3, 400, 12), 12, 10);
+  scatter(new THREE.IcosahedronGeometry(0.7, 4), 2000, 40);
+  const camera = new THREE.PerspectiveCamera(60, 16 / 9);
+  camera.translateZ(25).updateMatrixWorld();
+  return { scene, camera };
+}
+
+export async function reportGains({ renderer, software }: HeadlessRenderer, file?: string): Promise<void> {
+  const view = file === undefined ? thicket() : await loadView(file, renderer);
   const size: Size = software ? [160, 90] : [1920, 1080];
   let rays: Words | undefined;
   async function report(name: string, { merges = true, weaken }: Variant): Promise<void> {

@@ -1,5 +1,6 @@
 // npm run bench -- world [instances] [streaming] [figures] [showcase] [lights]
-// npm run bench -- world gains|alpha VIEW.json
+// npm run bench -- world gains [VIEW.json]
+// npm run bench -- world alpha VIEW.json
 import { openBench } from './arguments.js';
 import { describe, type Figure } from './rig.js';
 import { measureFigures } from './world-figures.js';
@@ -18,10 +19,11 @@ export async function run(args: string[]): Promise<void> {
     lights: () => measureLights(renderer),
   };
   const print = (figures: Figure[]): void => figures.forEach((figure) => console.log(describe(figure)));
-  if (names[0] === 'gains' || names[0] === 'alpha') {
-    if (names.length !== 2) throw new Error(`usage: npm run bench -- world ${names[0]} VIEW.json`);
-    if (names[0] === 'gains') await reportGains(bench, names[1]);
-    else print(await measureAlphaMethods(renderer, names[1]));
+  if (names[0] === 'gains') {
+    await reportGains(bench, names[1]);
+  } else if (names[0] === 'alpha') {
+    if (names.length !== 2) throw new Error('usage: npm run bench -- world alpha VIEW.json');
+    print(await measureAlphaMethods(renderer, names[1]));
   } else {
     const unknown = names.find((name) => !Object.hasOwn(parts, name));
     if (unknown) throw new Error(`There is no part "${unknown}": choose from ${Object.keys(parts).join(', ')}`);
