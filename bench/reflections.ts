@@ -77,7 +77,7 @@ export async function run(args: string[]): Promise<void> {
   const scene = ironYard();
   for (const [name, variant] of Object.entries(VARIANTS)) {
     const speed = await measureSpeed(
-      { renderer, scene, camera, drawer: (output) => new Capture(renderer, output) },
+      { renderer, scene, camera, pathFrames: 40, drawer: (output) => new Capture(renderer, output) },
       { ...options, ...variant },
     );
     const reflectionMs = speed.passes

@@ -1,5 +1,7 @@
-// npm run bench -- speed [--size WxH] [--options JSON] VIEW.json [scaling]
+// npm run bench -- speed [--size WxH] [--options JSON] VIEW.json [presets] [scaling | baked]
 import { Vector2 } from 'three/webgpu';
+import { useBake } from '../src/index.js';
+import { bakeModel } from '../src/node/bake.js';
 import { Capture } from '../src/node/capture.js';
 import { loadView } from '../src/node/view.js';
 import { openBench } from './arguments.js';
@@ -27,19 +29,24 @@ export async function run(args: string[]): Promise<void> {
     `first lit frame: ${speed.firstFrameMs.toFixed(0)} ms; longest task ${speed.longestTaskMs.toFixed(0)} ms`,
   );
 
-  if (names.includes('scaling')) {
-    const compare = async (name: string, more = {}): Promise<void> => {
-      const { lightingMs } = await measureSpeed(stage, { ...options, ...more });
-      console.log(`${name}: ${ms(lightingMs)}, ${(lightingMs / speed.lightingMs).toFixed(2)} times`);
-    };
+  const compare = async (name: string, more = {}): Promise<void> => {
+    const { lightingMs } = await measureSpeed(stage, { ...options, ...more });
+    console.log(`${name}: ${ms(lightingMs)}, ${(lightingMs / speed.lightingMs).toFixed(2)} times`);
+  };
+  if (names.includes('presets')) {
     await compare('low', { quality: 'low' });
     await compare('high', { quality: 'high' });
+  }
+  if (names.includes('scaling')) {
     const { width, height } = renderer.getSize(new Vector2());
     renderer.setSize(2 * width, 2 * height);
     await compare('four times the pixels');
     renderer.setSize(width, height);
     multiplyTriangles(stage.scene, 10);
     await compare('ten times the triangles');
+  } else if (names.includes('baked')) {
+    useBake(stage.scene, (await bakeModel(stage.scene.clone(), renderer)).buffer as ArrayBuffer);
+    await compare('baked');
   }
   await dispose();
 }

@@ -132,7 +132,7 @@ const BALANCED: Settings = {
 
 const PRESETS: Record<Quality, Partial<Settings>> = {
   low: {
-    maxPixels: 1440 * 810,
+    maxPixels: 1280 * 720,
     diffuseStride: 3,
     filterLevels: 3,
     keyLights: 1,

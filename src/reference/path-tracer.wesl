@@ -3,6 +3,7 @@ import package::bvh::traverse::{HIT_MISS, Ray};
 import package::materials::alpha::{ALPHA_TRUTH, chooseAlphaMethod};
 import package::rays::direct::{SOURCE_BRIGHT_SKY, SOURCE_SUN, sampleSource, shadowOf};
 import package::screen::view::{isInside, pixelWidthAt, view};
+import package::rays::mirror::rayAlpha;
 import package::shading::brdf::{MIN_ROUGHNESS, ggxAlpha, lobeAlbedos, reflectedShare, reflectionDensity};
 import package::shading::math::{FAR, PI, TINY, keptAbove, luminance, maxOf, safeRadiance};
 import package::shading::random::{evenRandom2, random, random2, seedRandom};
@@ -91,7 +92,8 @@ var<private> path: Path;
 fn scatter(at: Vertex) {
   let s = at.surface;
   var direction = sampleCosine(s.normal, random2());
-  if (random() < at.specularChance) {
+  let isSpecular = random() < at.specularChance;
+  if (isSpecular) {
     direction = reflect(-at.toEye, sampleVisibleNormal(s.normal, at.toEye, ggxAlpha(s.roughness), random2()));
   }
   var share = reflectedShare(s, at.toEye, direction);
@@ -101,6 +103,10 @@ fn scatter(at: Vertex) {
   path.throughput = weight * (at.diffuseShare * share.diffuse + share.specular);
   path.sharpSky = weight * share.specular * f32(s.roughness < SKY_SAMPLED_ROUGHNESS);
   path.mirrored *= share.specular * f32(s.roughness < MAX_GLOW_ROUGHNESS) / max(path.density, TINY);
+  if (isSpecular) {
+    // A mirror's lobe is too narrow for its density to be a float, so it is weighed wide and then drawn together.
+    direction = normalize(mix(reflect(-at.toEye, s.normal), direction, rayAlpha(s.roughness) / ggxAlpha(s.roughness)));
+  }
   path.ray.origin = at.position;
   path.ray.direction = keptAbove(direction, s.faceNormal);
   path.passed = 0.0;
