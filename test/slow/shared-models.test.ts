@@ -11,7 +11,6 @@ const filesIn = (folder, pattern) =>
   existsSync(path.join(shared, folder))
     ? readdirSync(path.join(shared, folder), { recursive: true })
         .filter((name) => pattern.test(name))
-        .sort()
         .map((name) => path.join(folder, name))
     : [];
 const models = [...filesIn('models', /\.(glb|gltf)$/), ...filesIn('scenes', /\.glb$/)];
