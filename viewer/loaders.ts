@@ -7,6 +7,7 @@ import { KTX2Loader } from 'three/addons/loaders/KTX2Loader.js';
 import { EquirectangularReflectionMapping, FileLoader, LoadingManager } from 'three/webgpu';
 import type { DataTexture, WebGPURenderer } from 'three/webgpu';
 import type { ModelEntry, NamedUrl } from '../src/cli/view-content.js';
+import { gltfDiffuseTransmission } from '../src/index.js';
 import type { Selection } from './dropped.js';
 import { showStatus } from './page.js';
 
@@ -49,7 +50,7 @@ export function loadModel(entry: ModelEntry, renderer: WebGPURenderer, find: Sel
     const draco = new DRACOLoader();
     const ktx2 = new KTX2Loader().detectSupport(renderer);
     const loader = new GLTFLoader(manager).setDRACOLoader(draco).setKTX2Loader(ktx2).setMeshoptDecoder(MeshoptDecoder);
-    loader.register((parser) => {
+    loader.register(gltfDiffuseTransmission).register((parser) => {
       const { buffers = [], images = [] } = parser.json as Record<string, { uri?: string }[]>;
       for (const file of [...buffers, ...images]) {
         if (file.uri === undefined || /^data:/i.test(file.uri)) continue;

@@ -41,7 +41,7 @@ export function fingerprintOf(model: Object3D): bigint {
 export function useBake(
   model: Object3D,
   file: ArrayBuffer,
-  onWarning: (message: string) => void = console.warn,
+  onWarning: (message: string) => void = (message) => console.warn(`three-rtgi: ${message}`),
 ): boolean {
   if (!(file instanceof ArrayBuffer)) throw new TypeError('useBake needs the bake as an ArrayBuffer');
   const fingerprint = fingerprintOf(model);

@@ -1,7 +1,7 @@
 // The RTGI class on renderers and devices of other kinds, and on those that fail.
 import * as THREE from 'three/webgpu';
 import { expect, onTestFinished, test, vi } from 'vitest';
-import { RTGI } from '../../src/index.js';
+import { RTGI, Terrain } from '../../src/index.js';
 import { HeadlessCanvas } from '../../src/node/canvas.js';
 import { Capture } from '../../src/node/capture.js';
 import { throwFault } from '../../src/node/faults.js';
@@ -47,6 +47,35 @@ test.each(['reversedDepthBuffer', 'logarithmicDepthBuffer', 'antialias'])('a ren
   const raster = brightness(await frames(1));
   gi.set({ debug: 'traced-depth' });
   expectNear(brightness(await frames(1)), raster, 0.001);
+});
+
+test('every pass runs on a device with default limits and no optional feature', async () => {
+  const device = await (await navigator.gpu.requestAdapter()).requestDevice();
+  onTestFinished(() => device.destroy());
+  const errors = [];
+  device.addEventListener('uncapturederror', ({ error }) => errors.push(error.message));
+  const below = (object) => object.translateY(-2);
+  const scene = halfRoofed().add(
+    below(new THREE.Mesh(new THREE.BoxGeometry(0.1), matte(1, { transparent: true, opacity: 0.5 }))),
+    below(new THREE.Mesh(new THREE.BoxGeometry(0.2), matte(0, { emissive: 0x010101 }))),
+    below(new THREE.Sprite()),
+    below(new Terrain({ size: 1, height: () => 0, heightRange: [0, 1], segments: 32 }, matte())),
+    ...[0, 1, 2].map(() => below(new THREE.PointLight(0xffffff, 0.01, 1))),
+  );
+  const { gi, frames } = await open({ device }, scene, {
+    sunMap: true,
+    screenTrace: true,
+    rayBinning: true,
+    timing: true,
+    targetMs: 1e6,
+  });
+  expectHalfShaded(await frames(4));
+  expect(await gi.castRays([new THREE.Ray()])).toHaveLength(1);
+  for (const options of [{ debug: 'material-mismatch' }, { debug: 'probes' }, { debug: null, reference: true }]) {
+    gi.set(options);
+    await frames(1);
+  }
+  expect(errors).toEqual([]);
 });
 
 test('a device in compatibility mode gets one warning and a plain picture', async () => {
