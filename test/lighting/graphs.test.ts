@@ -133,6 +133,17 @@ test('a mean takes the average of a texture, and what cannot be run is reported 
   expect(messages).toEqual([expect.stringMatching(/color of the material "moss" uses positionLocal/)]);
 });
 
+test('a mean follows edits to interleaved vertex colours', async () => {
+  const mesh = sheet(nodes({ colorNode: T.vertexColor().rgb.mul(0.5) }, { graph: 'mean' }));
+  const colors = new THREE.InterleavedBuffer(new Float32Array(4 * mesh.geometry.attributes.position.count).fill(1), 4);
+  mesh.geometry.setAttribute('color', new THREE.InterleavedBufferAttribute(colors, 4, 0));
+  const shot = await show(mesh);
+  expectNear(meanColor(await shot.view('traced-albedo'), [0, 0, 0.2, 0.2]), 0.5, 0.02);
+  colors.array.fill(0.4);
+  colors.needsUpdate = true;
+  expectNear(meanColor(await shot.view('traced-albedo', 8), [0, 0, 0.2, 0.2]), 0.2, 0.02);
+});
+
 test('rays can be given other values for a material, a part of its graph, or its emission', async () => {
   const material = nodes(
     { colorNode: whenTraced(T.vec3(0.1, 0.2, 0.3), T.vec3(0.9)), emissiveNode: T.vec3(8, 4, 2) },

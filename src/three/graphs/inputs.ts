@@ -3,6 +3,7 @@ import * as TSL from 'three/tsl';
 import type { BufferAttribute, Material, Node, NodeFrame, Texture } from 'three/webgpu';
 import { getOrCreate } from '../../gpu/maps.js';
 import { uvChannelOf } from '../material-kinds.js';
+import { versionOf } from '../part-keys.js';
 import type { Instruction, Reading, Surroundings } from './program.js';
 import { OPERATIONS, resized, valueOf, type Value } from './values.js';
 
@@ -113,13 +114,13 @@ function materialInput(scope: string, material: Material): Instruction {
 function meanColor(attribute: BufferAttribute | undefined): Value {
   if (!attribute) return [1, 1, 1, 1];
   const known = getOrCreate(colorMeans, attribute, () => ({ version: -1, mean: [] as Value }));
-  if (known.version !== attribute.version) {
+  if (known.version !== versionOf(attribute)) {
     const mean = Array.from({ length: attribute.itemSize }, (_, component) => {
       let sum = 0;
       for (let i = 0; i < attribute.count; i++) sum += attribute.getComponent(i, component);
       return sum / attribute.count;
     });
-    Object.assign(known, { version: attribute.version, mean: resized(mean, 4) });
+    Object.assign(known, { version: versionOf(attribute), mean: resized(mean, 4) });
   }
   return known.mean;
 }
