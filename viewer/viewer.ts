@@ -130,6 +130,7 @@ export class Viewer {
       this.gi.set({ timing: choices.chart });
     } else if (['source', 'hours', 'weather', 'season', 'floor'].includes(name)) {
       this.#moodStops = content.setConditions(choices);
+      this.gi.set({ season: 4 * choices.season });
     }
     this.#probes.visible = choices.probes;
     this.#trees.visible = choices.trees > 0;
