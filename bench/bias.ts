@@ -1,8 +1,9 @@
 // npm run bench -- bias [--size WxH] VIEW.json ...: the light that each calming or artistic option adds or takes.
+import { median } from '../src/gpu/median.js';
 import type { RTGIOptions } from '../src/index.js';
 import { loadView } from '../src/node/view.js';
 import { openBench } from './arguments.js';
-import { mean, median, Rig, shrink, type LinearImage } from './rig.js';
+import { mean, Rig, shrink, type LinearImage } from './rig.js';
 
 const VARIANTS: RTGIOptions[] = [
   { fireflyLimit: 1e6 },

@@ -1,5 +1,6 @@
 // Drives an RTGI frame by frame, and measures pictures.
 import type { Camera, Scene, WebGPURenderer } from 'three/webgpu';
+import { median } from '../src/gpu/median.js';
 import { RTGI, type RTGIOptions } from '../src/index.js';
 import { Capture, type LinearImage } from '../src/node/capture.js';
 
@@ -52,8 +53,6 @@ export class Rig {
 
 export const mean = (values: ArrayLike<number>): number =>
   Float64Array.from(values).reduce((sum, v) => sum + v, 0) / values.length;
-
-export const median = (values: ArrayLike<number>): number => Float64Array.from(values).sort()[values.length >> 1];
 
 /** The image averaged down to `columns` across. */
 export function shrink({ width, height, data }: LinearImage, columns: number): LinearImage {

@@ -2,6 +2,7 @@
 import { Box3, Group, Vector3 } from 'three/webgpu';
 import type { Camera, Mesh, Node, Scene, WebGPURenderer } from 'three/webgpu';
 import { pass } from 'three/tsl';
+import { median } from '../src/gpu/median.js';
 import { RTGI, type RTGIOptions, type RTGIStats } from '../src/index.js';
 
 export interface Stage {
@@ -34,8 +35,6 @@ const PATH_FRAMES = 120;
 /** The path is a walk of this share of the scene's size, with a look to each side. */
 const PATH_SHARE = 0.08;
 const PATH_TURN_RADIANS = 0.35;
-
-const median = (values: number[]): number => values.toSorted((a, b) => a - b)[values.length >> 1];
 
 /** Draws the frames of the path, calling `after` for each, and returns their median main-thread time. */
 async function walk(stage: Stage, frame: () => Promise<void>, after?: () => void): Promise<number> {

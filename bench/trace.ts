@@ -1,4 +1,5 @@
 // `npm run bench -- trace VIEW.json`: our closest-hit kernel against three-mesh-bvh's, on the same rays.
+import { median } from '../src/gpu/median.js';
 import { buildMesh, type MeshSource } from '../src/bvh/mesh.js';
 import type { Size } from '../src/gpu/resources.js';
 import type { Words } from '../src/gpu/struct.js';
@@ -39,7 +40,7 @@ async function measure(ours: Contender, rival: Contender, { size, warmUpMs, lead
   const rounds: Rates[] = [];
   for (let i = 0; i < runs; i++) rounds.push(await round());
   const rate = (side: keyof Rates): number => {
-    const medianMs = rounds.map((times) => times[side]).toSorted((a, b) => a - b)[runs >> 1];
+    const medianMs = median(rounds.map((times) => times[side]));
     return Number(((size[0] * size[1]) / 1000 / medianMs).toPrecision(4));
   };
   return { ours: rate('ours'), rival: rate('rival') };

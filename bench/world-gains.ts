@@ -1,5 +1,6 @@
 // What each refinement of the trees saves: the same rays, with it and without.
 import * as THREE from 'three/webgpu';
+import { median } from '../src/gpu/median.js';
 import type { Words } from '../src/gpu/struct.js';
 import type { Accelerator } from '../src/bvh/accelerator.js';
 import type { MeshShape } from '../src/bvh/mesh.js';
@@ -10,7 +11,6 @@ import { deviceOf, type HeadlessRenderer } from '../src/node/renderer.js';
 import { loadView, type View } from '../src/node/view.js';
 import { useBake } from '../src/three/bakes.js';
 import { World } from '../src/world/world.js';
-import { median } from './rig.js';
 import { OurContender } from './trace-ours.js';
 import { cameraRays, diffuseRays, meanSteps } from './trace-rays.js';
 import { randomFrom } from './world-scenes.js';

@@ -1,6 +1,6 @@
 // Cuts the boxes of long thin triangles before a tree is built over them:
 // Karras and Aila 2013, "Fast Parallel Construction of High-Quality Bounding Volume Hierarchies".
-import { BOX, boxArea, clearBox, growBox } from '../bvh/boxes.js';
+import { boxOfPoints, BOX, boxArea, clearBox, growBox } from '../bvh/boxes.js';
 import { storeTriangleBox } from '../bvh/triangles.js';
 
 /** Boxes that together hold every triangle, and the triangle of each. */
@@ -39,17 +39,6 @@ function coarsestPlane(box: ArrayLike<number>, bounds: Float32Array): Plane | un
 
 function cornersOf(positions: Float32Array, triangle: number): Point[] {
   return [0, 3, 6].map((corner) => Array.from(positions.subarray(9 * triangle + corner, 9 * triangle + corner + 3)));
-}
-
-function boxOf(polygon: readonly Point[]): number[] {
-  const box = [Infinity, Infinity, Infinity, -Infinity, -Infinity, -Infinity];
-  for (const point of polygon) {
-    for (let axis = 0; axis < 3; axis++) {
-      box[axis] = Math.min(box[axis], point[axis]);
-      box[axis + 3] = Math.max(box[axis + 3], point[axis]);
-    }
-  }
-  return box;
 }
 
 const lengthOf = (box: readonly number[]): number => Math.max(box[3] - box[0], box[4] - box[1], box[5] - box[2]);
@@ -96,11 +85,11 @@ function apportion(priorities: Float64Array, budget: number): Uint32Array {
 }
 
 function* piecesOf(polygon: readonly Point[], cuts: number, bounds: Float32Array): Generator<number[], void> {
-  const box = boxOf(polygon);
+  const box = boxOfPoints(...polygon);
   const plane = cuts > 0 ? coarsestPlane(box, bounds) : undefined;
   if (!plane) return yield* [box];
   const [below, above] = cut(polygon, plane);
-  const [lengthBelow, lengthAbove] = [lengthOf(boxOf(below)), lengthOf(boxOf(above))];
+  const [lengthBelow, lengthAbove] = [lengthOf(boxOfPoints(...below)), lengthOf(boxOfPoints(...above))];
   const cutsBelow = Math.round(((cuts - 1) * lengthBelow) / (lengthBelow + lengthAbove));
   yield* piecesOf(below, cutsBelow, bounds);
   yield* piecesOf(above, cuts - 1 - cutsBelow, bounds);

@@ -1,3 +1,4 @@
+import { nextTask } from '../gpu/slices.js';
 import type { Graph } from '../gpu/graph.js';
 import { BuildQueue } from './build-queue.js';
 import { Heap } from './heap.js';
@@ -35,8 +36,6 @@ const UPLOAD_BYTES_PER_FRAME = 8 * 2 ** 20;
 const COMMITS_PER_TASK = 6;
 /** The traversal stack has 24 bits for a node's address. */
 const MAX_BINDING_BYTES = 2 ** 24 * RECORD_BYTES;
-
-const nextTask = (): Promise<void> => new Promise((resolve) => setTimeout(resolve));
 
 /** The traced world's geometry: a tree for each mesh, under one tree of instances. `traverse.wesl` reads it. */
 export class Accelerator {

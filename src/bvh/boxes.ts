@@ -23,3 +23,16 @@ export function boxArea(boxes: Boxes, at: number): number {
   const z = boxes[at + 5] - boxes[at + 2];
   return x * y + y * z + z * x;
 }
+
+/** The box of all finite coordinates, given three a point. It is empty if there are none. */
+export function boxOfPoints(...lists: ArrayLike<number>[]): number[] {
+  const box = [Infinity, Infinity, Infinity, -Infinity, -Infinity, -Infinity];
+  for (const coordinates of lists) {
+    for (let i = 0; i < coordinates.length; i++) {
+      if (!Number.isFinite(coordinates[i])) continue;
+      box[i % 3] = Math.min(box[i % 3], coordinates[i]);
+      box[3 + (i % 3)] = Math.max(box[3 + (i % 3)], coordinates[i]);
+    }
+  }
+  return box;
+}

@@ -2,7 +2,7 @@
 // "HLBVH", but for joins that would make a poor box.
 import { areaOf, greatest, GRID_MAX, least, type BinaryTree } from './binary-tree.js';
 import { BOX } from './boxes.js';
-import { KEY_BITS, sortByKeys } from './sort.js';
+import { CURVE_CELLS, SPREAD_BITS, KEY_BITS, sortByKeys } from './sort.js';
 
 /** More items than this in one cell of the curve are sorted again on a curve of their own. */
 const CROWDED_CELL = 32;
@@ -11,10 +11,6 @@ const CROWDED_CELL = 32;
  * double it. Less leaves more clusters to the slower builder, and more buries large triangles among small ones.
  */
 const MAX_AREA_GROWTH = 3;
-
-const CURVE_CELLS = 1024;
-/** Each number's bits, spread out to every third place. */
-const SPREAD_BITS = Int32Array.from({ length: CURVE_CELLS }, (_, cell) => parseInt(cell.toString(2), 8));
 
 function centreBounds(grid: Int32Array, items: Int32Array): Int32Array {
   const bounds = Int32Array.of(GRID_MAX, GRID_MAX, GRID_MAX, 0, 0, 0);

@@ -34,11 +34,6 @@ fn hitPayload(hit: Hit) -> vec4u {
   return recordWords(detailsAddress(hit));
 }
 
-// The instance's slot in the accelerator.
-fn hitSlot(hit: Hit) -> u32 {
-  return bvhNodes[detailsAddress(hit) * RECORD_VECTORS + 3u].x;
-}
-
 fn hitTriangle(hit: Hit) -> HitTriangle {
   if (isShapeHit(hit)) {
     let voxel = select(vec2u(0xffffffffu, 0u), hitTexel(hit).zw, isImpostorHit(hit));

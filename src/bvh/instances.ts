@@ -164,7 +164,7 @@ export class InstanceTable {
     u32[to + LAST_VECTOR + 3] = details;
   }
 
-  /** Stores what only a hit needs: the transform, the slot and the payload. */
+  /** Stores what only a hit needs: the transform and the payload. */
   writeDetails(slot: number, origin: Float64Array, { f32, u32 }: Words, to: number): void {
     const m = this.matrices;
     const at = slot * MATRIX;
@@ -174,7 +174,6 @@ export class InstanceTable {
       f32[to + 4 * row + 2] = m[at + 6 + row];
       f32[to + 4 * row + 3] = m[at + 9 + row] - origin[row];
     }
-    u32[to + MATRIX] = slot;
     for (let i = 0; i < 4; i++) u32[to + LAST_VECTOR + i] = this.#styles[slot * STYLE + 2 + i];
   }
 }

@@ -2,7 +2,7 @@ import { Words } from '../gpu/struct.js';
 import { BOX } from './boxes.js';
 import { measureHull, type Hull } from './hull.js';
 import { MESH_LEVELS, POINTER_COUNT, POINTER_LEAF, POINTER_NONE } from './layout.gen.js';
-import { encodeBoxes, encodePointers, LAST_VECTOR, RECORD_BYTES, RECORD_WORDS } from './nodes.js';
+import { encodeBoxes, LAST_VECTOR, RECORD_BYTES, RECORD_WORDS } from './nodes.js';
 import { pairTriangles, solidTriangles, soundPositions } from './triangles.js';
 import { buildTree, isNodeSlot, nodeBox, sortByLevel, WIDTH, type Tree } from './tree.js';
 
@@ -53,13 +53,14 @@ const BRANCH_LEVELS = 3;
 
 function encodeNodes(tree: Tree): Uint32Array<ArrayBuffer> {
   const words = new Words(tree.nodeCount * RECORD_BYTES);
-  const pointers = {
-    leaf: (start: number, size: number): number => POINTER_LEAF + (size - 1) * POINTER_COUNT + start,
-    node: (index: number): number => index,
-  };
   for (let node = 0; node < tree.nodeCount; node++) {
     encodeBoxes(tree, node, words, node * RECORD_WORDS);
-    encodePointers(tree, node, words, node * RECORD_WORDS, pointers);
+    for (let child = 0; child < WIDTH; child++) {
+      const target = tree.targets[node * WIDTH + child];
+      const size = tree.leafSizes[node * WIDTH + child];
+      words.u32[node * RECORD_WORDS + LAST_VECTOR + child] =
+        size > 0 ? POINTER_LEAF + (size - 1) * POINTER_COUNT + target : target || POINTER_NONE;
+    }
   }
   return words.u32;
 }

@@ -1,6 +1,6 @@
 import type { Words } from '../gpu/struct.js';
 import { BOX } from './boxes.js';
-import { POINTER_NONE, RECORD_VECTORS } from './layout.gen.js';
+import { RECORD_VECTORS } from './layout.gen.js';
 import { nodeBox, WIDTH, type Tree } from './tree.js';
 
 export const RECORD_WORDS = 4 * RECORD_VECTORS;
@@ -55,21 +55,5 @@ export function encodeBoxes(tree: Tree, node: number, { f32, u32 }: Words, at: n
       u32[word] = child & 1 ? u32[word] | (centreBits << 16) : centreBits;
       u32[word + 2] = child & 1 ? u32[word + 2] | (halfSizeBits << 16) : halfSizeBits;
     }
-  }
-}
-
-/** Stores a node's pointers, given those to a leaf and to a node of the tree. */
-export function encodePointers(
-  tree: Tree,
-  node: number,
-  { u32 }: Words,
-  at: number,
-  pointers: { leaf(start: number, size: number): number; node(index: number): number },
-): void {
-  for (let child = 0; child < WIDTH; child++) {
-    const target = tree.targets[node * WIDTH + child];
-    const size = tree.leafSizes[node * WIDTH + child];
-    u32[at + LAST_VECTOR + child] =
-      size > 0 ? pointers.leaf(target, size) : target > 0 ? pointers.node(target) : POINTER_NONE;
   }
 }

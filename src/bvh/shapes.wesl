@@ -81,22 +81,3 @@ fn isHole(heights: vec4f) -> bool {
 fn voxelNormal(voxel: vec4u) -> vec3f {
   return vec3f(vec3u(voxel.w >> 16u, voxel.w >> 21u, voxel.w >> 26u) & vec3u(31u)) - 15.0;
 }
-
-// The height of the terrain at `row` over a point of its own space, or HOLE_HEIGHT where it has none.
-fn terrainHeightAt(row: u32, point: vec2f) -> f32 {
-  let grid = shapeGrid(row);
-  let place = point * grid.scale.xz + halfSide(grid.rootLevel);
-  if (any(place < vec2f(0.0)) || any(place >= vec2f(2.0 * halfSide(grid.rootLevel)))) {
-    return HOLE_HEIGHT;
-  }
-  for (var level = grid.rootLevel; level >= BLOCK_LEVELS; level--) {
-    let patchRow = shapeTexel(nodeAddress(row, grid.rootLevel - level, vec2u(place) >> vec2u(level))).z;
-    if (patchRow != 0u) {
-      let cells = place / f32(1u << (level - BLOCK_LEVELS));
-      let column = vec2u(cells) % BLOCK_SIDE;
-      let heights = bitcast<vec4f>(shapeTexel(nodeAddress(patchRow, BLOCK_LEVELS, column)));
-      return select(dot(heights, cornerWeights(fract(cells), column)), HOLE_HEIGHT, isHole(heights));
-    }
-  }
-  return HOLE_HEIGHT;
-}

@@ -60,3 +60,7 @@ function sortByDigit(
     toKeys[to] = keys[i];
   }
 }
+
+export const CURVE_CELLS = 1024;
+/** Each number's bits, spread out to every third place. */
+export const SPREAD_BITS = Int32Array.from({ length: CURVE_CELLS }, (_, cell) => parseInt(cell.toString(2), 8));

@@ -1,8 +1,5 @@
+import { median } from '../gpu/median.js';
 import type { RTGIStats } from '../index.js';
-
-function median(values: number[]): number {
-  return values.toSorted((a, b) => a - b)[values.length >> 1];
-}
 
 /** The last frame's statistics, with each time replaced by its median over all the frames. */
 export function medianStats(frames: RTGIStats[]): RTGIStats {

@@ -1,3 +1,4 @@
+import { boxOfPoints } from '../bvh/boxes.js';
 import { ATTRIBUTE_WORDS, packTriangleNormals } from '../world/attributes.js';
 import { packColor, type GeometrySource } from '../world/geometry.js';
 import { sphereAround } from '../world/shape-source.js';
@@ -26,16 +27,6 @@ function checkMesh({ positions, indices, normals, uvs }: MeshData): void {
   }
 }
 
-function boxOf(positions: Float32Array): number[] {
-  const box = [Infinity, Infinity, Infinity, -Infinity, -Infinity, -Infinity];
-  for (let i = 0; i < positions.length; i++) {
-    if (!Number.isFinite(positions[i])) continue;
-    box[i % 3] = Math.min(box[i % 3], positions[i]);
-    box[3 + (i % 3)] = Math.max(box[3 + (i % 3)], positions[i]);
-  }
-  return box.every(Number.isFinite) ? box : box.fill(0);
-}
-
 /** Throws if the arrays do not fit together. */
 export function sourceOf(mesh: MeshData): GeometrySource {
   checkMesh(mesh);
@@ -57,6 +48,7 @@ export function sourceOf(mesh: MeshData): GeometrySource {
     packTriangleNormals(attributes, i, normals?.subarray(9 * i, 9 * i + 9));
   }
   const colors = new Uint32Array(count).fill(packColor(1, 1, 1, 1));
+  const box = boxOfPoints(positions);
   return {
     positions,
     colors,
@@ -64,6 +56,6 @@ export function sourceOf(mesh: MeshData): GeometrySource {
     parts: new Uint16Array(count),
     partTriangleCounts: [count],
     readPart: () => ({ positions, uvs, colors }),
-    ...sphereAround(boxOf(positions)),
+    ...sphereAround(box.every(Number.isFinite) ? box : box.fill(0)),
   };
 }

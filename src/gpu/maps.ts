@@ -8,3 +8,6 @@ export function getOrCreate<Key, Value>(map: MapLike<Key, Value>, key: Key, crea
   if (value === undefined) map.set(key, (value = create()));
   return value;
 }
+
+export const sameItems = (a: ArrayLike<unknown>, b: readonly unknown[]): boolean =>
+  a.length === b.length && b.every((item, i) => item === a[i]);

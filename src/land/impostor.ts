@@ -1,4 +1,5 @@
 // Bakes a mesh into layers of depth: for each of 32 x 32 columns, a bit for each depth at which it has a surface.
+import { boxOfPoints } from '../bvh/boxes.js';
 import { BLOCK_LEVELS, BLOCK_SIDE, SHAPE_IMPOSTOR } from '../bvh/shapes.gen.js';
 import type { Words } from '../gpu/struct.js';
 import { blockOf, levelStart, nodeWord, writeHeader } from '../bvh/shape-store.js';
@@ -34,15 +35,8 @@ const STRIDES = [BLOCK_SIDE, 1, BLOCK_SIDE ** 2];
 const DITHER_STEPS = [0.8191725134, 0.6710436067, 0.5497004779];
 
 function boxOf(parts: readonly ImpostorPart[]): { centre: number[]; size: number[] } {
-  const least = [Infinity, Infinity, Infinity];
-  const greatest = [-Infinity, -Infinity, -Infinity];
-  for (const { positions } of parts) {
-    for (let i = 0; i < positions.length; i++) {
-      if (!Number.isFinite(positions[i])) continue;
-      least[i % 3] = Math.min(least[i % 3], positions[i]);
-      greatest[i % 3] = Math.max(greatest[i % 3], positions[i]);
-    }
-  }
+  const box = boxOfPoints(...parts.map(({ positions }) => positions));
+  const [least, greatest] = [box.slice(0, 3), box.slice(3)];
   const extents = least.map((value, axis) => greatest[axis] - value);
   const longest = Math.max(...extents);
   if (!(longest > 0 && Math.min(...extents) >= 0)) return { centre: [0, 0, 0], size: [1, 1, 1] };

@@ -1,3 +1,4 @@
+import { sameItems } from '../gpu/maps.js';
 import type { Graph } from '../gpu/graph.js';
 import { Resources } from '../gpu/resources.js';
 import { packStructs } from '../gpu/struct.js';
@@ -25,9 +26,6 @@ export interface ParticleView {
 const CROSSED_LAYERS = 576;
 /** It stays crossed down to this share of that, so that a cloud near the limit does not flicker. */
 const UNCROSSED_SHARE = 0.9;
-
-const sameItems = (a: ArrayLike<unknown>, b: readonly unknown[]): boolean =>
-  a.length === b.length && b.every((item, i) => item === a[i]);
 
 function setsThatFit(sets: readonly ParticleSet[]): ParticleSet[] {
   let room = MAX_PARTICLES * PARTICLE_VALUES;

@@ -1,10 +1,9 @@
-import { KEY_BITS, sortByKeys } from '../bvh/sort.js';
+import { CURVE_CELLS, sortByKeys, SPREAD_BITS } from '../bvh/sort.js';
 import { Words } from '../gpu/struct.js';
 import { LEAF_COUNT_BITS, ParticleNode } from './gather.gen.js';
 
 /** More makes a smaller tree, and rays that test more quads in vain. */
 const LEAF_SIZE = 4;
-const CELLS = 2 ** (KEY_BITS / 3);
 const NODE_WORDS = ParticleNode.bytes / 4;
 const { low, high, next, leaf } = ParticleNode.offsets;
 const [LOW, HIGH, NEXT, LEAF] = [low / 4, high / 4, next / 4, leaf / 4];
@@ -14,14 +13,6 @@ export interface ParticleTree {
   nodes: Uint32Array<ArrayBuffer>;
   /** The boxes' indices as the leaves list them: each one once. */
   order: Int32Array;
-}
-
-/** Puts two zeros after each of ten bits. */
-function spreadBits(cell: number): number {
-  let bits = (cell | (cell << 16)) & 0x030000ff;
-  bits = (bits | (bits << 8)) & 0x0300f00f;
-  bits = (bits | (bits << 4)) & 0x030c30c3;
-  return (bits | (bits << 2)) & 0x09249249;
 }
 
 function mortonKeys(boxes: Float32Array): Int32Array {
@@ -35,10 +26,10 @@ function mortonKeys(boxes: Float32Array): Int32Array {
       most[axis] = Math.max(most[axis], middle);
     }
   }
-  const scale = (CELLS - 1) / (Math.max(...most.map((value, axis) => value - least[axis])) || 1);
+  const scale = (CURVE_CELLS - 1) / (Math.max(...most.map((value, axis) => value - least[axis])) || 1);
   for (let i = 0; i < keys.length; i++) {
     for (let axis = 0; axis < 3; axis++) {
-      keys[i] |= spreadBits(((boxes[6 * i + axis] + boxes[6 * i + 3 + axis] - least[axis]) * scale) | 0) << axis;
+      keys[i] |= SPREAD_BITS[((boxes[6 * i + axis] + boxes[6 * i + 3 + axis] - least[axis]) * scale) | 0] << axis;
     }
   }
   return keys;

@@ -1,9 +1,11 @@
 import type { Matrix4, Object3D } from 'three/webgpu';
+import { sameItems } from '../gpu/maps.js';
 import type { MaterialDescription, Rgb } from '../materials/description.js';
 import type { Copies, InstanceDescription } from '../world/description.js';
 import type { Instances } from '../world/instances.js';
 import type { Part } from './geometry.js';
-import { NOTHING, type AnyMaterial, type Materials } from './materials.js';
+import { NOTHING, type Materials } from './materials.js';
+import type { AnyMaterial } from './material-kinds.js';
 import type { InheritedSettings } from './object-settings.js';
 import { keyOf, signParts } from './part-keys.js';
 import type { Rota } from './rota.js';
@@ -25,9 +27,6 @@ export interface Stores {
 }
 
 export const UNTINTED: Rgb = [1, 1, 1];
-
-const sameItems = (a: readonly unknown[], b: readonly unknown[]): boolean =>
-  a.length === b.length && a.every((item, i) => item === b[i]);
 
 /** One shape with its materials, placed any number of times. It keeps its last shape until the next is ready. */
 export class Body {

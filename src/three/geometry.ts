@@ -3,7 +3,7 @@ import { ATTRIBUTE_WORDS, packTriangleNormals } from '../world/attributes.js';
 import { packColor, type GeometrySource, type PartTriangles } from '../world/geometry.js';
 import { poseTriangles, type Pose, type Rig } from '../world/rig.js';
 import { coarsen } from './coarsen.js';
-import { uvChannelOf, type AnyMaterial } from './materials.js';
+import { uvChannelOf, type AnyMaterial } from './material-kinds.js';
 import { floatsOf, isPosed, readRig } from './puppet.js';
 
 export { isPosed };

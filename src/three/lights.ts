@@ -17,7 +17,7 @@ import type { BeamDescription, CloudDescription } from '../world/light-descripti
 import { gpuTextureOf } from './backend.js';
 import { Bulbs } from './bulbs.js';
 import type { CloudShadow } from './cloud-shadow.js';
-import { rgbOf } from './materials.js';
+import { rgbOf } from './material-kinds.js';
 import type { InheritedSettings } from './object-settings.js';
 import { mappedReachOf } from './shadow-maps.js';
 import { Signature } from './signature.js';

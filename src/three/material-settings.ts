@@ -84,8 +84,10 @@ function check(settings: object, rules: Record<string, Rule>, place: string, pre
     if (!Object.hasOwn(rules, name))
       throw new TypeError(`${place} has the unknown setting ${JSON.stringify(prefix + name)}`);
     const [expected, accepts, fields] = rules[name];
-    const shown = typeof value === 'number' ? value : JSON.stringify(value);
-    if (!accepts(value)) throw new RangeError(`${place}: ${prefix}${name} must be ${expected}, not ${shown}`);
+    if (!accepts(value)) {
+      const shown = typeof value === 'number' ? value : JSON.stringify(value);
+      throw new RangeError(`${place}: ${prefix}${name} must be ${expected}, not ${shown}`);
+    }
     if (fields && isRecord(value)) check(value, fields, place, `${name}.`);
   }
 }

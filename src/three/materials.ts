@@ -11,8 +11,6 @@ import { Signature } from './signature.js';
 import { followStyle, type Style } from './styles.js';
 import { placementOf, TextureSources } from './texture-sources.js';
 
-export { isSeeThrough, rgbOf, takesLight, uvChannelOf, type AnyMaterial } from './material-kinds.js';
-
 const MAPS = ['map', 'alphaMap', 'emissiveMap', 'roughnessMap', 'metalnessMap', 'transmissionMap'] as const;
 const FACTORS = [
   'opacity',

@@ -1,7 +1,7 @@
 import type { BufferAttribute, InterleavedBufferAttribute } from 'three/webgpu';
 import { getOrCreate } from '../gpu/maps.js';
 import type { Part } from './geometry.js';
-import { uvChannelOf } from './materials.js';
+import { uvChannelOf } from './material-kinds.js';
 import { isSkinned, morphTargetsOf } from './puppet.js';
 import type { Signature } from './signature.js';
 

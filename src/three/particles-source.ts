@@ -1,7 +1,7 @@
 import { AdditiveBlending, Matrix3, Matrix4, NoBlending, NormalBlending, Vector2, Vector3 } from 'three/webgpu';
 import type { BufferGeometry, InstancedBufferGeometry, InstancedMesh, Object3D } from 'three/webgpu';
 import { FIELD, PARTICLE_VALUES } from '../particles/description.js';
-import { rgbOf, takesLight, type AnyMaterial } from './materials.js';
+import { rgbOf, takesLight, type AnyMaterial } from './material-kinds.js';
 import { countOf, inputOf, isPerInstance, livesOnGpu, quadOf, read } from './particles-inputs.js';
 import type { Input, Quad } from './particles-inputs.js';
 

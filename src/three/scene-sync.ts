@@ -1,4 +1,5 @@
 import type { Camera, Fog, FogExp2, Light, Scene, WebGPURenderer } from 'three/webgpu';
+import { nextTask } from '../gpu/slices.js';
 import type { ParticleScene } from '../particles/description.js';
 import { lengthOf, relativeTo } from '../world/description.js';
 import type { FogDescription, LightDescription, WorldDescription } from '../world/description.js';
@@ -6,7 +7,8 @@ import type { World } from '../world/world.js';
 import type { Stores } from './body.js';
 import { Environment } from './environment.js';
 import { describeAmbient, SceneLights } from './lights.js';
-import { Materials, rgbOf } from './materials.js';
+import { Materials } from './materials.js';
+import { rgbOf } from './material-kinds.js';
 import { ParticleSets } from './particles.js';
 import { Roster } from './roster.js';
 import { Rota } from './rota.js';
@@ -107,7 +109,7 @@ export class SceneSync {
     await this.#stores.programs.settle();
     while (this.#stores.shapes.reading) {
       this.#stores.shapes.read(READ_MS_PER_TASK);
-      await new Promise((resolve) => setTimeout(resolve));
+      await nextTask();
     }
     await Promise.all([this.#world.settle(), this.#stores.materials.settle()]);
   }

@@ -1,6 +1,6 @@
 import { Vector3, type Box3, type Camera, type Mesh } from 'three/webgpu';
 import { materialsOf } from './geometry.js';
-import { isSeeThrough, takesLight } from './materials.js';
+import { isSeeThrough, takesLight } from './material-kinds.js';
 import { isShell } from './shell.js';
 
 export function worldBox({ geometry, matrixWorld }: Mesh): Box3 {

@@ -15,7 +15,7 @@ import { Lighting, Vector3, Vector4 } from 'three/webgpu';
 import type { Camera, Light, LightsNode, Node, NodeBuilder, Scene, Texture, VarNode } from 'three/webgpu';
 import { code } from '../compose/texel.gen.js';
 import { getOrCreate } from '../gpu/maps.js';
-import { isSeeThrough, takesLight } from './materials.js';
+import { isSeeThrough, takesLight } from './material-kinds.js';
 import { hasClearcoat } from './pre-pass.js';
 import { shadowMapCoverage } from './shadow-maps.js';
 import { SharedTexture } from './shared-texture.js';

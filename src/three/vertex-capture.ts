@@ -1,7 +1,8 @@
 import { float, instanceIndex, positionLocal, uint, uniform, vec2, vec4, vertexIndex } from 'three/tsl';
 import { FloatType, Layers, NoBlending, NodeMaterial, RenderTarget } from 'three/webgpu';
 import type { Camera, InstancedMesh, Mesh, WebGPURenderer } from 'three/webgpu';
-import type { AnyMaterial } from './materials.js';
+import { drawingTo } from './graphs/stand-in.js';
+import type { AnyMaterial } from './material-kinds.js';
 
 /** Which vertices of which instances. */
 export interface Selection {
@@ -62,20 +63,7 @@ export class VertexCapture {
     this.#rows.value = rows;
     this.#target.setSize(WIDTH, rows);
     this.#copyProgram();
-    const { opaque, autoClear, autoClearColor } = renderer;
-    const [target, outputs, draw] = [renderer.getRenderTarget(), renderer.getMRT(), renderer.getRenderObjectFunction()];
-    Object.assign(renderer, { opaque: true, autoClear: true, autoClearColor: true });
-    renderer.setRenderTarget(this.#target);
-    renderer.setMRT(null);
-    renderer.setRenderObjectFunction(null);
-    try {
-      renderer.render(this.#standIn(mesh, instances), camera);
-    } finally {
-      Object.assign(renderer, { opaque, autoClear, autoClearColor });
-      renderer.setRenderTarget(target);
-      renderer.setMRT(outputs);
-      renderer.setRenderObjectFunction(draw);
-    }
+    drawingTo(renderer, this.#target, () => renderer.render(this.#standIn(mesh, instances), camera));
     return (await renderer.readRenderTargetPixelsAsync(this.#target, 0, 0, WIDTH, rows)) as Float32Array;
   }
 

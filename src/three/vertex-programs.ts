@@ -1,7 +1,8 @@
 import type { BufferGeometry, Camera, Mesh, NodeMaterial, WebGPURenderer } from 'three/webgpu';
+import { nameOf } from './material-settings.js';
 import { getOrCreate } from '../gpu/maps.js';
 import type { Part } from './geometry.js';
-import type { AnyMaterial } from './materials.js';
+import type { AnyMaterial } from './material-kinds.js';
 import { versionOf } from './part-keys.js';
 import { Signature } from './signature.js';
 import { VertexCapture } from './vertex-capture.js';
@@ -123,7 +124,7 @@ export class VertexPrograms {
       .catch((cause: Error) => {
         program.isRead = true;
         this.#failed.add(program);
-        const name = JSON.stringify(family.material.name || family.material.type);
+        const name = nameOf(family.material);
         if (this.#programs.has(program))
           this.#warn(new Error(`${name} is traced with its vertices unmoved: ${cause.message}`));
       })

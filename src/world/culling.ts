@@ -45,14 +45,14 @@ function drawFor(m: Float64Array, at: number): number {
   return ((hash >>> 8) + 1) / 2 ** 24;
 }
 
-/** How many classes, from the first, hold no more than `room` together; and what they hold. */
-function classesWithin(counts: Int32Array, room: number): [classes: number, total: number] {
+/** How many classes, from the first, hold no more than `room` together. */
+function classesWithin(counts: Int32Array, room: number): number {
   let total = 0;
   for (let i = 0; i < CLASSES; i++) {
-    if (total + counts[i] > room) return [i, total];
+    if (total + counts[i] > room) return i;
     total += counts[i];
   }
-  return [CLASSES, total];
+  return CLASSES;
 }
 
 /**
@@ -142,10 +142,10 @@ export class Culling {
     const nearTotal = this.#distances.subarray(0, this.#nearClasses).reduce((sum, count) => sum + count, 0);
     const room = instanceBudget - Math.min(nearTotal, NEAR_SHARE * instanceBudget);
     const isFirst = this.#nearClasses === 0;
-    [this.#nearClasses] = classesWithin(this.#distances, NEAR_SHARE * instanceBudget);
+    this.#nearClasses = classesWithin(this.#distances, NEAR_SHARE * instanceBudget);
     // Until it is known what is near, the count of the rest means nothing.
     const isOpen = total <= instanceBudget || (isFirst && this.#nearClasses > 0);
-    [this.#largeClasses] = isOpen ? [CLASSES] : classesWithin(this.#smallness, room);
+    this.#largeClasses = isOpen ? CLASSES : classesWithin(this.#smallness, room);
     this.#quietRounds++;
   }
 

@@ -1,4 +1,5 @@
 import type { Mesh, Texture, WebGPURenderer } from 'three/webgpu';
+import { versionOf } from '../part-keys.js';
 import { getOrCreate } from '../../gpu/maps.js';
 import type { HitShader, MapPlacement, MaterialDescription, SourceTexture } from '../../materials/description.js';
 import { nodeFrameOf } from '../backend.js';
@@ -113,8 +114,7 @@ export class GraphFollower {
       (texture) => textures.sign(inputs, texture),
     );
     if (mesh) inputs.addAll(mesh.matrixWorld.elements);
-    for (const attribute of Object.values(mesh?.geometry.attributes ?? {}))
-      inputs.add('data' in attribute ? attribute.data.version : attribute.version);
+    for (const attribute of Object.values(mesh?.geometry.attributes ?? {})) inputs.add(versionOf(attribute));
     baking.isStale = inputs.changed() || baking.isStale;
     baking.waited++;
     if (baking.isStale && (!bake.source || this.#tools.mayBake(baking.waited))) {

@@ -46,13 +46,10 @@ export class StandIn extends NodeMaterial {
 /** Runs `draw` with the renderer in its plain state, and aimed at `target`. */
 export function drawingTo<Result>(renderer: WebGPURenderer, target: RenderTarget, draw: () => Result): Result {
   const state = RendererUtils.resetRendererState(renderer, {} as RendererUtils.RendererState);
-  const { opaque, transparent } = renderer;
-  Object.assign(renderer, { opaque: true, transparent: true });
   renderer.setRenderTarget(target);
   try {
     return draw();
   } finally {
-    Object.assign(renderer, { opaque, transparent });
     RendererUtils.restoreRendererState(renderer, state);
   }
 }
