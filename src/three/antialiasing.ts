@@ -2,6 +2,7 @@ import FXAANode from 'three/addons/tsl/display/FXAANode.js';
 import { rtt, texture, toneMappingExposure, vec4 } from 'three/tsl';
 import { OrthographicCamera, PerspectiveCamera } from 'three/webgpu';
 import type { Node, NodeBuilder, NodeFrame, PassNode, RTTNode, Texture, TextureNode } from 'three/webgpu';
+import { restartJitter } from './backend.js';
 import { SettlingTRAA } from './settling-traa.js';
 
 export type ViewCamera = PerspectiveCamera | OrthographicCamera;
@@ -73,6 +74,7 @@ export class Temporal implements Antialiasing {
 
   forget(): void {
     this.#resolver.setSize(1, 1);
+    restartJitter(this.#resolver);
   }
 
   dispose(): void {

@@ -27,6 +27,11 @@ export function resolveOf(traa: Node): { material: NodeMaterial; history: Textur
   return { material: own._resolveMaterial, history: own._historyTextureNode };
 }
 
+/** Takes a TRAA node back to the first of its offsets. */
+export function restartJitter(traa: Node): void {
+  (traa as unknown as { _jitterIndex: number })._jitterIndex = 0;
+}
+
 interface BatchInstance {
   active: boolean;
   visible: boolean;

@@ -1,6 +1,7 @@
 import { mix, mrt, output, passTexture, screenUV, uniform, velocity } from 'three/tsl';
 import { PassNode, Vector2 } from 'three/webgpu';
 import type { Node, NodeBuilder, NodeFrame, Scene, TextureNode, WebGPURenderer } from 'three/webgpu';
+import { sameItems } from '../gpu/maps.js';
 import type { Settings } from '../settings.js';
 import { Spatial, Temporal, type Antialiasing, type ViewCamera } from './antialiasing.js';
 import { GBufferSource, texelAt } from './gbuffer-nodes.js';
@@ -8,6 +9,8 @@ import { SharedTexture } from './shared-texture.js';
 
 export interface PictureHooks {
   antialias(): Settings['antialias'];
+  /** False while frames are drawn as three alone would draw them. */
+  isLit(): boolean;
   /** Whether the frame that was just lit shows what the last one did. */
   isStill: () => boolean;
   /** Lights the frame, and returns an image to show in place of the scene, if there is one. */
@@ -29,7 +32,7 @@ export class Picture extends PassNode {
   readonly #drawn: TextureNode;
   readonly #image = new SharedTexture('float');
   readonly #showsImage = uniform(0);
-  #last: { method?: Antialiasing; camera?: ViewCamera; scene?: Scene } = {};
+  #last: readonly [method: Antialiasing | undefined, ViewCamera, Scene, isLit: boolean] | undefined;
   #state: 'new' | 'set up' | 'disposed' = 'new';
 
   constructor(scene: Scene, camera: ViewCamera, hooks: PictureHooks) {
@@ -60,9 +63,9 @@ export class Picture extends PassNode {
     const { scene, camera } = this;
     const renderer = frame.renderer as WebGPURenderer;
     const method = this.#methodFor(renderer);
-    const last = this.#last;
-    if (method !== last.method || camera !== last.camera || scene !== last.scene) last.method?.forget();
-    this.#last = { method, camera, scene };
+    const shown = [method, camera, scene, this.#hooks.isLit()] as const;
+    if (this.#last && !sameItems(shown, this.#last)) this.#last[0]?.forget();
+    this.#last = shown;
 
     const drawScene = (): void => {
       const image = this.#hooks.lightFrame();

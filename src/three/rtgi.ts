@@ -98,6 +98,7 @@ export class RTGI extends EventDispatcher<RTGIEventMap> {
     this.#picture = new Picture(checkScene(scene), checkCamera(camera), {
       antialias: () =>
         !(this.#isLighting && (this.#settings.debug || this.#settings.reference)) && this.#settings.antialias,
+      isLit: () => this.#isLighting,
       isStill: () => this.#isLighting && this.#bridge!.lighting.stillness.pictureFrames > 0,
       lightFrame: () => this.#lightFrame(),
     });

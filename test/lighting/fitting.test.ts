@@ -95,6 +95,17 @@ test('each anti-aliasing softens a slanted edge, with either projection', async 
   }
 });
 
+test('frames that were drawn without the light leave no trace in the lit ones', async () => {
+  const litAfter = async (plainFrames) => {
+    const shot = await light(sunlit(roof().rotateY(0.3).translateX(-1)), fromAbove(), { antialias: true });
+    shot.gi.enabled = false;
+    await shot.frames(plainFrames);
+    shot.gi.enabled = true;
+    return (await shot.frames(3)).data;
+  };
+  expect(await litAfter(7)).toEqual(await litAfter(2));
+});
+
 test('the G-buffer reads as the materials are, with or without the picture', async () => {
   const material = matte([0.2, 0.4, 0.8], {
     roughness: 0.6,
