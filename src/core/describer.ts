@@ -71,7 +71,7 @@ export class Describer {
       instances: [...new Set(instances)].map((instance) => this.#instance(instance)),
       lights: lights.map((light) => this.#light(light)),
       sky: this.#sky(sky),
-      indoorBoxes: [],
+      regions: [],
     };
   }
 

@@ -3,6 +3,7 @@ import package::compose::texel::unpackLight;
 import package::debug::output::{debugOut, debugView, heatColor};
 import package::rays::binning::binAt;
 import package::rays::pixel_ray::{NO_PIXEL_RAY, pixelRay};
+import package::rays::queue::{FATE_BITS, FATE_MISS, FATE_SCREEN_HIT, FATE_WORLD_HIT};
 import package::reflections::lobe::{MAX_RATE_LEVEL, RATE_TILE, blurAt, unpackReflection};
 import package::screen::gbuffer::loadGeometry;
 import package::screen::guide::STRIDE;
@@ -32,7 +33,7 @@ var tileLevels: texture_2d<u32>;
 
 // Blue for a miss, red for a hit in the world, green for one on screen.
 fn fateColor(result: vec4u) -> vec3f {
-  return vec3f(vec3u(result.y & 3u) == vec3u(1u, 2u, 0u));
+  return vec3f(vec3u(result.y & FATE_BITS) == vec3u(FATE_WORLD_HIT, FATE_SCREEN_HIT, FATE_MISS));
 }
 
 fn shownSignal(pixel: vec2i, geometry: vec4u) -> vec3f {

@@ -81,7 +81,7 @@ function load(sets: ParticleSet[], { eye = NONE, fog, sky = NONE }: any = {}) {
   const description = {
     instances: [],
     lights: [],
-    indoorBoxes: [],
+    regions: [],
     fog,
     sky: {
       above: sky,

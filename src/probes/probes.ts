@@ -3,8 +3,6 @@ import { closeBatch, openBatch, traceInWorld, type SharedBindings } from '../ray
 import type { Tracing } from '../rays/radiance.js';
 import { updateSunMap } from '../rays/sun-map.js';
 import { Probe, PROBE_COUNT, PROBE_EPOCH, PROBE_TEXELS, ProbeGrid } from '../volume/grid.gen.js';
-import { indoorVolumesUniform } from '../volume/regions.js';
-import { IndoorVolumes } from '../volume/regions.gen.js';
 import { lengthOf, relativeTo, type Vector } from '../world/description.js';
 import type { World } from '../world/world.js';
 import { bounceProbes } from './bounce.gen.js';
@@ -48,7 +46,6 @@ export class Probes {
     const volume = {
       probes: graph.buffer('probes', PROBE_COUNT * Probe.bytes),
       probeGrid: graph.buffer('probe grid', ProbeGrid.bytes),
-      indoorVolumes: graph.uniform('indoor volumes', IndoorVolumes, indoorVolumesUniform(world)),
     };
     const batch = openBatch(graph, 'probe', probeRayCapacity(settings), shared);
     const jobs = graph.zeroedBuffer('probe jobs', 4 * MAX_PROBE_JOBS);

@@ -5,8 +5,8 @@ import package::volume::grid::{
   CASCADE_PROBES, CASCADE_SIZE, PROBE_COUNT, PROBE_EMPTY, PROBE_OFF, PROBE_ROUGH, probeGrid,
   probeIndexIn, probePosition, probeSpacing, probes
 };
-import package::volume::regions::isIndoors;
 import package::world::changes::changes;
+import package::world::regions::{isIndoors, isUnderground};
 
 // Of what new probes leave. A full trace costs about three relightings.
 const FULL_TRACE_SHARE = 0.2;
@@ -35,6 +35,18 @@ fn claimCell(probe: u32, cell: vec3i, level: i32) {
     probes[probe].generation++;
     probes[probe].moves = 0u;
     probes[probe].wantedFrame = 0u;
+  }
+}
+
+// Its links, and whether it is buried, were decided by the regions that it was in.
+fn noteRegions(probe: u32) {
+  let position = probePosition(probe);
+  let within = vec2u(u32(isIndoors(position)), u32(isUnderground(position)));
+  if (any(within != vec2u(probes[probe].isIndoors, probes[probe].isUnderground))) {
+    emptyProbe(probe);
+    probes[probe].isIndoors = within.x;
+    probes[probe].isUnderground = within.y;
+    probes[probe].generation++;
   }
 }
 
@@ -88,7 +100,7 @@ fn surveyProbes(@builtin(global_invocation_id) id: vec3u) {
   let local = vec3i(n, n / CASCADE_SIZE.x, n / (CASCADE_SIZE.x * CASCADE_SIZE.y)) % CASCADE_SIZE;
   let probe = probeIndexIn(probeGrid.cascades[cascade], local);
   claimCell(probe, probeGrid.cascades[cascade].firstCell + local, probeGrid.finestLevel + i32(cascade));
-  probes[probe].isIndoors = u32(isIndoors(probePosition(probe)));
+  noteRegions(probe);
   noteDisturbance(probe);
   let ranks = rankProbe(probe, cascade);
   probes[probe].rank = ranks.x | (ranks.y << 8u);

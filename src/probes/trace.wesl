@@ -1,8 +1,8 @@
 // Sends the scheduled probes' rays into the queues, and caches what comes out.
 import package::gpu::dispatch::{LINEAR_GROUP, linearIndex};
 import package::probes::work::{
-  CachedRay, JOB_FULL_TRACE, JOB_ROUGH_TRACE, PROBE_RAYS, RAY_BACK_FACE, RAY_HIT, RAY_THROUGH, jobAt,
-  probeRayDirection, probeRaySeed, probeRays, probeWork
+  CachedRay, JOB_FULL_TRACE, JOB_ROUGH_TRACE, PROBE_RAYS, RAY_BACK_FACE, RAY_HIT, RAY_THROUGH, RAY_UNDER_TERRAIN,
+  jobAt, probeRayDirection, probeRaySeed, probeRays, probeWork
 };
 import package::rays::queue::{hitQueue, makeRay, missQueue, pushRay, rayQueue, unpackHit};
 import package::rays::shade::matteAlbedo;
@@ -53,7 +53,8 @@ fn cacheProbeRays(@builtin(global_invocation_id) id: vec3u, @builtin(num_workgro
     probeRays[owner] = CachedRay(
       packRadiance(hit.transmittance * hit.surface.emission), 0u, packColor(hit.transmittance * matteAlbedo(hit) * face.weight, 0.0),
       packShape(hit.surface.faceNormal * select(1.0, -1.0, face.isBack), hit.distance / probeSpacing(owner / PROBE_RAYS)),
-      RAY_HIT | select(0u, RAY_BACK_FACE, hit.isBackFace) | select(0u, RAY_THROUGH, face.isBack),
+      RAY_HIT | select(0u, RAY_BACK_FACE, hit.isBackFace) | select(0u, RAY_THROUGH, face.isBack)
+        | select(0u, RAY_UNDER_TERRAIN, hit.isUnderTerrain),
     );
   } else if (index - hitCount < atomicLoad(&missQueue.count)) {
     let miss = missQueue.items[index - hitCount];

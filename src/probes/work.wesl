@@ -42,6 +42,7 @@ const RAY_HIT = 0x400000u;
 const RAY_BACK_FACE = 0x800000u;
 // The hit is on a translucent sheet, and takes the light of its far side.
 const RAY_THROUGH = 0x1000000u;
+const RAY_UNDER_TERRAIN = 0x2000000u;
 
 var<uniform> probeWork: ProbeWork;
 var<uniform> probeJobs: array<vec4u, 1024>;

@@ -61,7 +61,7 @@ fn followReflection(first: RayHit, depth: f32, pixelLevel: f32) -> vec3f {
     }
     let distance = traced.hit.distance;
     let point = resolveHit(ray, traced.hit, pixelWidthAt(travelled + distance) + alpha * distance);
-    hit = RayHit(point.surface, point.position, ray.direction, distance, traced.transmittance, FATE_WORLD_HIT, false, true);
+    hit = RayHit(point.surface, point.position, ray.direction, distance, traced.transmittance, FATE_WORLD_HIT, false, false, true);
   }
   return radiance;
 }

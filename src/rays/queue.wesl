@@ -10,6 +10,7 @@ const BATCH_REFLECTIONS = 2u; // @host
 const FATE_MISS = 0u;
 const FATE_WORLD_HIT = 1u;
 const FATE_SCREEN_HIT = 2u;
+const FATE_BITS = 3u;
 
 struct Batch { // @host
   kind: u32,
@@ -51,9 +52,13 @@ struct QueuedHit { // @host
   geometry: vec4u,
   colors: vec2u,
   direction: u32,
-  // What glass let through, and in the top byte the fate, plus 4 for a back face and 8 for a narrow cone.
+  // What glass let through, and in the top byte the fate, plus the flags below.
   passage: u32,
 }
+
+const HIT_BACK_FACE = 4u;
+const HIT_UNDER_TERRAIN = 8u;
+const HIT_SHARP = 16u;
 
 const QUEUE_HEADER_BYTES = 16u; // @host
 
@@ -130,13 +135,15 @@ struct RayHit {
   transmittance: vec3f,
   fate: u32,
   isBackFace: bool,
+  isUnderTerrain: bool,
   isSharp: bool,
 }
 
 // Returns its place in the queue.
 fn pushHit(owner: u32, hit: RayHit) -> u32 {
   let s = hit.surface;
-  let passage = packColor(hit.transmittance, 0.0) | ((hit.fate + 4u * u32(hit.isBackFace) + 8u * u32(hit.isSharp)) << 24u);
+  let flags = HIT_BACK_FACE * u32(hit.isBackFace) + HIT_UNDER_TERRAIN * u32(hit.isUnderTerrain) + HIT_SHARP * u32(hit.isSharp);
+  let passage = packColor(hit.transmittance, 0.0) | ((hit.fate + flags) << 24u);
   let place = atomicAdd(&hitQueue.count, 1u);
   hitQueue.items[place] = QueuedHit(
     hit.position, owner, surfaceGeometry(s, hit.distance), packColors(s.baseColor, s.metalness, s.emission),
@@ -146,9 +153,11 @@ fn pushHit(owner: u32, hit: RayHit) -> u32 {
 }
 
 fn unpackHit(hit: QueuedHit) -> RayHit {
+  let flags = hit.passage >> 24u;
   return RayHit(
     unpackSurface(hit.geometry, hit.colors), hit.position, unpackDirection(hit.direction), bitcast<f32>(hit.geometry.x),
-    unpackColor(hit.passage).rgb, (hit.passage >> 24u) & 3u, (hit.passage & 0x4000000u) != 0u, (hit.passage >> 27u) != 0u,
+    unpackColor(hit.passage).rgb, flags & FATE_BITS, (flags & HIT_BACK_FACE) != 0u, (flags & HIT_UNDER_TERRAIN) != 0u,
+    (flags & HIT_SHARP) != 0u,
   );
 }
 
@@ -157,5 +166,5 @@ fn pushMiss(rayIndex: u32, transmittance: vec3f) {
 }
 
 fn storeResult(owner: u32, radiance: vec3f, distance: f32, fate: u32) {
-  textureStore(rayResultsOut, cellOfOwner(owner), vec4u(packRadiance(radiance), (bitcast<u32>(distance) & ~3u) | fate, 0u, 0u));
+  textureStore(rayResultsOut, cellOfOwner(owner), vec4u(packRadiance(radiance), (bitcast<u32>(distance) & ~FATE_BITS) | fate, 0u, 0u));
 }

@@ -8,7 +8,7 @@ import { closeBatch, traceInWorld, type RayBatch, type SharedBindings } from './
 import { traceScreen, type ScreenTrace } from './screen-trace.js';
 import type { SunMapState } from './sun-map.js';
 
-export type VolumeBindings = Record<'probes' | 'probeGrid' | 'indoorVolumes', GPUBuffer>;
+export type VolumeBindings = Record<'probes' | 'probeGrid', GPUBuffer>;
 
 /** What the rays of a frame's pixels are traced and lit with. */
 export interface Tracing {

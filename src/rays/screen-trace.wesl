@@ -114,7 +114,7 @@ fn settleOnScreen(index: u32) -> bool {
     let needsWorld = !SCREEN_IS_COMPLETE || (batch.kind != BATCH_REFLECTIONS && maxOf(surface.emission) > 0.0);
     if (!needsWorld || (surface.flags & SURFACE_UNTRACED) != 0u) {
       let position = rayOriginAt(marched.pixel, geometry);
-      _ = pushHit(ray.owner, RayHit(surface, position, direction, marched.distance, vec3f(1.0), FATE_SCREEN_HIT, false, isSharp(ray)));
+      _ = pushHit(ray.owner, RayHit(surface, position, direction, marched.distance, vec3f(1.0), FATE_SCREEN_HIT, false, false, isSharp(ray)));
       return true;
     }
   } else if (SCREEN_IS_COMPLETE && marched.outcome == SCREEN_MISS) {

@@ -1,5 +1,6 @@
 // Sorts a batch's rays into hits, with their surfaces, and misses.
 import package::bvh::layout::recordTransform;
+import package::bvh::shape_hit::{isImpostorHit, isShapeHit};
 import package::bvh::traverse::{HIT_DROPPED, Ray};
 import package::gpu::dispatch::{LINEAR_GROUP, linearIndex};
 import package::materials::alpha::{ALPHA_DITHERED, ALPHA_EXACT, ALPHA_SHRUNK, chooseAlphaMethod};
@@ -67,7 +68,11 @@ fn pointSeen(index: u32, ray: Ray, traced: Traced) -> HitPoint {
 fn queueHit(index: u32, ray: Ray, traced: Traced, point: HitPoint) -> u32 {
   let queued = rayQueue.items[index];
   let distance = queued.start + traced.hit.distance;
-  return pushHit(queued.owner, RayHit(point.surface, point.position, ray.direction, distance, traced.transmittance, FATE_WORLD_HIT, point.isBackFace, isSharp(queued)));
+  let isUnderTerrain = point.isBackFace && isShapeHit(traced.hit) && !isImpostorHit(traced.hit);
+  return pushHit(queued.owner, RayHit(
+    point.surface, point.position, ray.direction, distance, traced.transmittance, FATE_WORLD_HIT, point.isBackFace,
+    isUnderTerrain, isSharp(queued),
+  ));
 }
 
 @compute @workgroup_size(LINEAR_GROUP)

@@ -1,6 +1,6 @@
 import type { Object3D } from 'three/webgpu';
 
-/** What `object.userData.rtgi` may hold. A glTF node's extras arrive there. Children inherit all but `indoor`. */
+/** What `object.userData.rtgi` may hold. A glTF node's extras arrive there. Children inherit all but the volumes. */
 export interface ObjectSettings {
   /** `'always'` traces a mesh even while it is invisible, which makes a blocker that only rays see. */
   trace?: 'auto' | 'always' | 'never';
@@ -14,6 +14,8 @@ export interface ObjectSettings {
   angleDegrees?: number;
   /** The object's unit cube, -1 to 1, is indoors: light in the probes does not cross its sides. */
   indoor?: boolean;
+  /** The same cube is a space under a `Terrain`, where probes would otherwise be taken as buried. */
+  underground?: boolean;
   /** What lies under the object does not move or change, and is not looked at in each frame. */
   static?: boolean;
   /** Over the instance budget, its instances may be thinned at random, as trees and stones may and bricks may not. */
@@ -26,7 +28,10 @@ export interface ObjectSettings {
   tolerance?: number;
 }
 
-export type InheritedSettings = Required<Omit<ObjectSettings, 'indoor'>>;
+export type InheritedSettings = Required<Omit<ObjectSettings, 'indoor' | 'underground'>>;
+
+/** Whether the object only marks a space, so that rays do not meet it. */
+export const isVolume = (own: ObjectSettings | undefined): boolean => Boolean(own?.indoor || own?.underground);
 
 export const DEFAULT_OBJECT_SETTINGS: InheritedSettings = {
   trace: 'auto',
@@ -48,6 +53,7 @@ const RULES: Record<keyof ObjectSettings, [expected: string, accepts: (value: un
   castShadows: ['true or false', isFlag],
   receiveShadows: ['true or false', isFlag],
   indoor: ['true or false', isFlag],
+  underground: ['true or false', isFlag],
   static: ['true or false', isFlag],
   impostor: ['true or false', isFlag],
   scattered: ['true or false', isFlag],

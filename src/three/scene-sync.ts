@@ -98,7 +98,7 @@ export class SceneSync {
       sky,
       fog: describeFog(scene.fog),
       clouds: this.#lights.describeClouds(survey.clouds),
-      indoorBoxes: survey.indoorBoxes,
+      regions: survey.regions,
       particles: this.#particles.update(survey.particles, camera),
     };
     return { description, survey, lights };

@@ -1,10 +1,10 @@
-import { Matrix4 } from 'three/webgpu';
 import type { Camera, Light, LOD, Material, Mesh, NodeMaterial, Object3D, Scene, Texture } from 'three/webgpu';
 import { getOrCreate } from '../gpu/maps.js';
+import type { RegionDescription } from '../world/description.js';
 import type { CloudShadow } from './cloud-shadow.js';
 import { materialsOf } from './geometry.js';
 import { glows, isSeeThrough, takesLight } from './material-kinds.js';
-import { DEFAULT_OBJECT_SETTINGS, type InheritedSettings } from './object-settings.js';
+import { DEFAULT_OBJECT_SETTINGS, isVolume, type InheritedSettings } from './object-settings.js';
 import { isParticles } from './particles-source.js';
 import { Rota } from './rota.js';
 import { Sectors } from './sectors.js';
@@ -34,7 +34,7 @@ export interface Survey {
   clouds: CloudShadow[];
   /** Sprites, points and instanced billboards that reflections are to show. */
   particles: Object3D[];
-  indoorBoxes: number[][];
+  regions: RegionDescription[];
   hasGlass: boolean;
   /** Some mesh is traced and not drawn. */
   hasHidden: boolean;
@@ -76,7 +76,7 @@ export class Surveyor {
     terrains: new Map(),
     clouds: [],
     particles: [],
-    indoorBoxes: [],
+    regions: [],
     hasGlass: false,
     hasHidden: false,
   };
@@ -104,7 +104,7 @@ export class Surveyor {
     survey.lights = new Map();
     survey.clouds = [];
     survey.particles = [];
-    survey.indoorBoxes = [];
+    survey.regions = [];
     this.#visit(this.#root, DEFAULT_OBJECT_SETTINGS, true, isOtherView);
     this.#rota.visit(this.#classify);
     if (this.#unlit.size <= FEW_UNLIT_MESHES || --this.#framesToSkySearch <= 0) this.#findSky();
@@ -147,7 +147,7 @@ export class Surveyor {
       if (isAltered || material !== seen.material || geometry !== seen.geometry) this.#classify(seen);
       if (mustReread) this.touched.add(object as Mesh);
     }
-    if (!seen.isInert || seen.isParticles || seen.own?.indoor) this.#note(seen, settings);
+    if (!seen.isInert || seen.isParticles || isVolume(seen.own)) this.#note(seen, settings);
 
     const hasOtherChildren = seen.hasOtherChildren();
     if (hasOtherChildren) this.#adopt(seen);
@@ -167,8 +167,11 @@ export class Surveyor {
     // three picks a level only as it draws, and until then all of them are visible.
     if ('isLOD' in object && (object as LOD).autoUpdate) (object as LOD).update(this.#camera);
     if (object instanceof Sectors && isDrawn) object.update(this.#camera);
-    if (own?.indoor) {
-      survey.indoorBoxes.push(new Matrix4().copy(object.matrixWorld).invert().elements);
+    if (isVolume(own)) {
+      const { indoor = false, underground = false } = own!;
+      const box_from_world = object.matrixWorld.clone().invert().elements;
+      // A flat box has no inverse, and the zeros that three gives for one would hold every point.
+      if (object.matrixWorld.determinant() !== 0) survey.regions.push({ box_from_world, indoor, underground });
     } else if (isMesh ? isParticleMesh : isParticles(object)) {
       const isShown = isDrawn && materialsOf(object as Mesh)[0].depthTest;
       if (settings.trace === 'auto' ? isShown : settings.trace === 'always') survey.particles.push(object);
@@ -188,7 +191,7 @@ export class Surveyor {
     seen.material = mesh.material;
     seen.geometry = mesh.geometry;
     seen.isParticles = trace !== 'always' && isParticles(mesh);
-    const isSurface = settings !== undefined && !seen.isParticles && !seen.own?.indoor;
+    const isSurface = settings !== undefined && !seen.isParticles && !isVolume(seen.own);
     const isDrawn = isSurface && seen.isDrawn;
     const isInk = isDrawn && trace === 'auto' && isOutline(mesh, this.#camera);
     const isTraceWanted =
@@ -251,11 +254,6 @@ export class Surveyor {
 /** Whether it must be visited in each frame, though its parent is static. */
 function isLively({ isInert, isParticles: isParticleMesh, own, settings, watched }: Sighting): boolean {
   return (
-    !isInert ||
-    isParticleMesh ||
-    own?.static !== undefined ||
-    Boolean(own?.indoor) ||
-    !settings?.static ||
-    watched.length > 0
+    !isInert || isParticleMesh || own?.static !== undefined || isVolume(own) || !settings?.static || watched.length > 0
   );
 }

@@ -12,7 +12,7 @@ const PROBE_TEXELS = 64u; // @host
 
 // Not traced where it stands.
 const PROBE_EMPTY = 0u;
-// Shut inside something, with no way out.
+// Shut inside something or buried under a terrain, with no way out.
 const PROBE_OFF = 1u;
 // Traced with a quarter of its rays.
 const PROBE_ROUGH = 2u;
@@ -54,6 +54,7 @@ struct Probe { // @host
   generation: u32,
   moves: u32,
   isIndoors: u32,
+  isUnderground: u32,
   // How many rays its cache holds.
   rayCount: u32,
   // Frame numbers count from PROBE_EPOCH, so that 0 is long ago.

@@ -10,8 +10,8 @@ import package::volume::grid::{
   CASCADE_COUNT, CASCADE_SIZE, MapTaps, PROBE_EMPTY, PROBE_EPOCH, PROBE_OFF, PROBE_SIDE, probeGrid,
   probeIndexIn, probeIrradiance, probeTexel, probes
 };
-import package::volume::regions::isIndoors;
 import package::world::lights::{Pick, offer};
+import package::world::regions::isIndoors;
 import package::world::trace::isBlocked;
 import package::world::world::MASK_SEEN;
 

@@ -82,6 +82,14 @@ export interface FogDescription {
   density: number;
 }
 
+/** A box that the user has placed for the probes. */
+export interface RegionDescription {
+  /** Column-major, to where it spans -1..1. */
+  box_from_world: ArrayLike<number>;
+  indoor: boolean;
+  underground: boolean;
+}
+
 /** All that rays can meet, in absolute world coordinates. */
 export interface WorldDescription {
   /** All of them, in every frame. A host with very many tells `World.instances` of its changes instead. */
@@ -90,8 +98,7 @@ export interface WorldDescription {
   sky: SkyDescription;
   fog?: FogDescription;
   clouds?: CloudDescription;
-  /** For each box that is indoors, the matrix from the world to where it spans -1..1. */
-  indoorBoxes: readonly ArrayLike<number>[];
+  regions: readonly RegionDescription[];
 }
 
 export const relativeTo = (origin: ArrayLike<number>, point: ArrayLike<number>): Vector => [

@@ -18,6 +18,8 @@ import { LightStore, type LightBindings, type LightSettings } from './light-stor
 import type { LightOrder } from './lights.js';
 import { MaterialTable, type HitShading } from './material-table.js';
 import type { AlphaMethod } from './opacities.js';
+import { MAX_REGIONS, Regions } from './regions.gen.js';
+import { regionsUniform } from './regions.js';
 import { Sky, type SkyBindings } from './sky.js';
 import { World as WorldUniform } from './world.gen.js';
 
@@ -39,7 +41,7 @@ export interface WorldChanges {
   anything: boolean;
 }
 
-type Table = 'world' | 'materials' | 'emitters' | 'changes';
+type Table = 'world' | 'materials' | 'emitters' | 'changes' | 'regions';
 export type WorldBindings = Accelerator['bindings'] &
   SkyBindings &
   LightBindings &
@@ -61,7 +63,6 @@ export class World {
   origin: Vector = [0, 0, 0];
   preExposure = 1;
   changes: WorldChanges = { places: [], lights: false, rebased: false, anything: false };
-  indoorBoxes: WorldDescription['indoorBoxes'] = [];
   readonly accelerator: Accelerator;
   readonly instances: Instances;
   readonly figures: Figures;
@@ -77,7 +78,7 @@ export class World {
   readonly #removed: Geometry[] = [];
   readonly #buffers: Resources;
   readonly #tables = new Map<Table, { buffer: GPUBuffer; words: Uint32Array }>();
-  #hasOverflowed = false;
+  readonly #passedLimits = new Set<'instances' | 'regions'>();
 
   constructor(device: GPUDevice, options?: AcceleratorOptions) {
     this.#device = device;
@@ -108,6 +109,7 @@ export class World {
       materials: table('materials'),
       emitters: table('emitters'),
       changes: table('changes'),
+      regions: table('regions'),
     };
   }
 
@@ -173,7 +175,6 @@ export class World {
     const rebased = isFirst || drift > ORIGIN_DRIFT_NEAR_PLANES * camera.near;
     if (rebased) this.origin = camera.position;
     this.#expose(scene);
-    this.indoorBoxes = scene.indoorBoxes;
 
     const { instances } = this;
     this.#materials.configure(settings.alphaMethod, this.origin);
@@ -197,8 +198,10 @@ export class World {
     this.#store('changes', packStructs(Changes, [changesUniform(places, this.#lights.changeRate, this.origin)]));
     const skyChanged = this.#sky.update(scene.sky.environment) && !scene.sky.drifts;
     const restChanged = this.#store('world', packStructs(WorldUniform, [this.#uniform(scene, settings)]));
+    const regionsChanged = this.#updateRegions(scene);
     this.#materials.measureCutOuts(() => this.bindings);
-    const anything = lights || skyChanged || restChanged || relaid || cameAndWent || places.length > 0;
+    const anything =
+      lights || skyChanged || restChanged || regionsChanged || relaid || cameAndWent || places.length > 0;
     this.changes = { places, lights: lights || skyChanged, rebased, anything };
   }
 
@@ -247,15 +250,22 @@ export class World {
     for (const geometry of this.#removed.splice(0)) this.#free(geometry);
     const arrived = accelerator.commit(this.origin, eye);
     figures.pose(this.#attributes.texture, settings.timing);
-    if (accelerator.error && !this.#hasOverflowed) {
-      this.#hasOverflowed = true;
-      this.warn(
-        new Error(`Some instances are drawn but not traced: ${accelerator.error.message}`, {
-          cause: accelerator.error,
-        }),
-      );
-    }
+    const { error } = accelerator;
+    if (error) this.#warnOnce('instances', `Some instances are drawn but not traced: ${error.message}`, error);
     return { relaid, cameAndWent: culled || arrived };
+  }
+
+  /** True if they changed. */
+  #updateRegions({ regions }: WorldDescription): boolean {
+    if (regions.length > MAX_REGIONS) {
+      this.#warnOnce('regions', `The scene has ${regions.length} volumes, and only the first ${MAX_REGIONS} count`);
+    }
+    return this.#store('regions', packStructs(Regions, [regionsUniform(regions, this.origin)]));
+  }
+
+  #warnOnce(limit: 'instances' | 'regions', message: string, cause?: Error): void {
+    if (!this.#passedLimits.has(limit)) this.warn(new Error(message, { cause }));
+    this.#passedLimits.add(limit);
   }
 
   /** True if the records must be written again. */
