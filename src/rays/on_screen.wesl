@@ -49,8 +49,12 @@ fn refinedOnScreen(traced: Surface, position: vec3f) -> Surface {
 }
 
 // Only a mirror's rays see an emitter that is kept out of the lighting.
+fn hidesGlowFrom(surface: Surface, ray: QueuedRay) -> bool {
+  return (surface.flags & SURFACE_GLOWS_ONLY) != 0u && spreadOf(ray) >= MAX_GLOW_SPREAD;
+}
+
 fn seenByRay(surface: Surface, ray: QueuedRay) -> Surface {
   var seen = surface;
-  seen.emission *= f32((surface.flags & SURFACE_GLOWS_ONLY) == 0u || spreadOf(ray) < MAX_GLOW_SPREAD);
+  seen.emission *= f32(!hidesGlowFrom(surface, ray));
   return seen;
 }

@@ -5,7 +5,7 @@ import package::bvh::traverse::{HIT_DROPPED, Ray};
 import package::gpu::dispatch::{LINEAR_GROUP, linearIndex};
 import package::materials::alpha::{ALPHA_DITHERED, ALPHA_EXACT, ALPHA_SHRUNK, chooseAlphaMethod};
 import package::rays::hit_inputs::inputTexel;
-import package::rays::on_screen::{refinedOnScreen, seenByRay};
+import package::rays::on_screen::{hidesGlowFrom, refinedOnScreen, seenByRay};
 import package::rays::queue::{
   BATCH_REFLECTIONS, FATE_WORLD_HIT, NO_RAY, QueuedRay, RayHit, batch, cellOfOwner, hitQueue, isSharp, missQueue, pushHit,
   pushMiss, rayCount, rayIndexFor, rayQueue, spreadOf
@@ -101,7 +101,9 @@ fn traceRaysForShaders(@builtin(global_invocation_id) id: vec3u, @builtin(num_wo
     return;
   }
   var point = pointSeen(index, ray, traced);
-  let isShaded = point.shader != 0u && isSharp(rayQueue.items[index]);
+  let queued = rayQueue.items[index];
+  // A shader would bring a hidden glow back.
+  let isShaded = point.shader != 0u && isSharp(queued) && !hidesGlowFrom(point.surface, queued);
   point.surface.baseColor = select(point.surface.baseColor, point.painted, isShaded);
   let place = queueHit(index, ray, traced, point);
   if (isShaded) {
