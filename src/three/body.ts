@@ -94,7 +94,7 @@ export class Body {
     );
     if (sameItems(looks, this.#looks)) return false;
     for (const look of looks) worn.add(look);
-    for (const look of this.#looks) worn.remove(look);
+    this.#undress();
     this.#looks = looks;
     this.#describe();
     return true;
@@ -137,12 +137,17 @@ export class Body {
   }
 
   dispose(): void {
-    const { shapes, waiting, worn, instances } = this.#stores;
+    const { shapes, waiting, instances } = this.#stores;
     if (this.#description) instances.remove(this.#description);
-    for (const look of this.#looks) worn.remove(look);
+    this.#undress();
     waiting.delete(this);
     shapes.release(this.#shape, true);
     shapes.release(this.#next, true);
+  }
+
+  #undress(): void {
+    const { materials, worn } = this.#stores;
+    for (const look of this.#looks) if (worn.remove(look)) materials.release(look);
   }
 
   #describe(): void {

@@ -85,6 +85,8 @@ interface Variant {
   material: AnyMaterial;
   /** The last that it was described for. */
   mesh?: Mesh;
+  /** It serves that mesh alone. */
+  isPerMesh?: boolean;
   refreshedVersion: number;
 }
 
@@ -122,8 +124,11 @@ export class Materials {
     const group = clippingGroupOf(mesh);
     const graph = mesh && this.#graphs.of(material, mesh);
     const variants = getOrCreate(this.#variants, material, () => new WeakMap<Object3D | Material, Variant>());
-    const variant = getOrCreate(variants, graph?.owner ? mesh! : (group ?? material), () => this.#newVariant(material));
+    const variant = getOrCreate(variants, graph?.isPerMesh ? mesh! : (group ?? material), () =>
+      this.#newVariant(material),
+    );
     variant.mesh = mesh;
+    variant.isPerMesh = graph?.isPerMesh;
     const { description, signature } = variant;
     if (variant.frame === this.#frame) return description;
     variant.frame = this.#frame;
@@ -157,6 +162,14 @@ export class Materials {
     variant.refreshedVersion = description.version;
     return description.version !== before;
   };
+
+  /** Frees what only this description needs, once nothing wears it. It may be described again. */
+  release(description: MaterialDescription): void {
+    const variant = this.#described.get(description);
+    if (!variant?.isPerMesh) return;
+    this.#graphs.release(variant.material, variant.mesh!);
+    variant.frame = -1;
+  }
 
   /** A list that all single-part meshes of one material share, so that they share its record. */
   share(list: MaterialDescription[]): readonly MaterialDescription[] {

@@ -16,11 +16,15 @@ export class Rota<Item> {
     this.#items.set(item, (this.#items.get(item) ?? 0) + 1);
   }
 
-  remove(item: Item): void {
+  /** True if it has now been removed as often as it was added. */
+  remove(item: Item): boolean {
     const count = this.#items.get(item) ?? 0;
-    if (count > 1) return void this.#items.set(item, count - 1);
-    this.#items.delete(item);
+    if (count > 1) {
+      this.#items.set(item, count - 1);
+      return false;
+    }
     this.#hot.delete(item);
+    return this.#items.delete(item);
   }
 
   /** Gives this frame's items to `hasChanged`. */

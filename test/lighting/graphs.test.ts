@@ -120,6 +120,19 @@ test('a graph of the place in the world is baked for each mesh, and averaged whe
   expectNear(meanColor(await (await show(painted)).view('traced-albedo')), [1, 0.5, 0.5], 0.03, 'vertex colours');
 });
 
+test('meshes that leave the scene give their bakes up to those that come', async () => {
+  const material = nodes({ colorNode: T.vec3(T.positionWorld.xy.mul(0.4).add(0.5), 0) });
+  const gone = Array.from({ length: 34 }, (_, i) => panel([0.1, 0.1], [-1, i / 34, 0], [-1, i / 34, 1], material));
+  const scene = sceneOf(...gone);
+  const shot = await light(scene, cameraAt([0, 0, 1.7]), FEW_PROBES);
+  await shot.frames(1);
+  // The last one shares the bake of the first, and outlasts it.
+  scene.remove(...gone.slice(0, -1));
+  await shot.frames(1);
+  scene.clear().add(sheet(material));
+  await expectAgreement(shot);
+});
+
 test('a mean takes the average of a texture, and what cannot be run is reported by name', async () => {
   const material = nodes({ colorNode: T.texture(ramp()).rgb.add(0.2) }, { graph: 'mean' });
   const shot = await show(sheet(material));
@@ -162,6 +175,17 @@ test('rays can be given other values for a material, a part of its graph, or its
   expectNear(await seen('traced-emission'), [0, 0, 3], 0.02);
   expectNear(await seen('traced-roughness'), 0.25, 0.02);
   expectNear(await seen('emission'), [8, 4, 2], 0.02);
+});
+
+test.each(['auto', 'exact'])('an %s emitter that lights nothing shows in a mirror, and not in gloss', async (graph) => {
+  const glow = nodes({ emissiveNode: T.vec3(T.uv().x.add(1)) }, { graph, emitsLight: false });
+  const mirror = panel([4, 4], [0, 0, -1], [0, 0, 0], metal());
+  const scene = sceneOf(mirror, panel([9, 9], [0, 0, 1], [0, 0, 0], glow));
+  const shot = await light(scene, cameraAt([0, 0, 0], [0, 0, -1], 30), FEW_PROBES);
+  expectNear(meanColor(await shot.frames(2)), 1.5, 0.05);
+  mirror.material.roughness = 0.15;
+  shot.gi.reset();
+  expect(meanColor(await shot.frames(2))).toEqual([0, 0, 0]);
 });
 
 test('an exact checker is sharp in a mirror, where a baked one is grey', async () => {

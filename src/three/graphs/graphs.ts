@@ -15,15 +15,23 @@ export type { GraphSurface };
 
 export interface FollowedGraph {
   surface: GraphSurface;
-  /** The mesh that it was worked out for, if it differs from one to the next. */
-  owner?: Mesh;
+  /** It differs from one mesh to the next. */
+  isPerMesh: boolean;
+}
+
+interface Followed {
+  follower: GraphFollower;
+  frame: number;
+  /** How many meshes share it. */
+  users: number;
 }
 
 interface Entry {
   structure: Signature;
   frame: number;
   plan: Plan;
-  followers: Map<Mesh | undefined, { follower: GraphFollower; frame: number }>;
+  followers: Map<Mesh | undefined, Followed>;
+  followerCount: number;
   shader?: CompiledShader;
   isCompiled: boolean;
 }
@@ -72,16 +80,24 @@ export class Graphs {
   of(material: Material, mesh: Mesh): FollowedGraph | undefined {
     const entry = this.#entryOf(material, mesh);
     if (!entry) return undefined;
-    const { plan, followers } = entry;
-    let owner = plan.isPerMesh ? mesh : undefined;
-    if (plan.bakesMesh && !followers.has(owner) && followers.size >= MAX_BAKED_MESHES) [owner] = followers.keys();
-    const followed = getOrCreate(followers, owner, () => ({
-      follower: new GraphFollower(material, mesh, plan, this.#tools),
-      frame: 0,
-    }));
+    const { isPerMesh } = entry.plan;
+    const followed = getOrCreate(entry.followers, isPerMesh ? mesh : undefined, () =>
+      this.#follow(entry, material, mesh),
+    );
     if (followed.frame !== this.#frame) followed.follower.update(entry.isCompiled ? entry.shader : undefined);
     followed.frame = this.#frame;
-    return { surface: followed.follower.surface, owner };
+    return { surface: followed.follower.surface, isPerMesh };
+  }
+
+  /** Drops what it keeps for one mesh. */
+  release(material: Material, mesh: Mesh): void {
+    const entry = this.#entries.get(material);
+    const followed = entry?.followers.get(mesh);
+    if (!entry || !followed) return;
+    entry.followers.delete(mesh);
+    if (--followed.users > 0) return;
+    followed.follower.dispose();
+    entry.followerCount--;
   }
 
   async settle(): Promise<void> {
@@ -106,11 +122,28 @@ export class Graphs {
 
     this.#forget({ target: material });
     const plan = planGraph(surroundingsOf(material, mesh, this.#tools), graph, this.#warn);
-    const entry: Entry = { structure, frame: this.#frame, plan, followers: new Map(), isCompiled: false };
+    const entry: Entry = {
+      structure,
+      frame: this.#frame,
+      plan,
+      followers: new Map(),
+      followerCount: 0,
+      isCompiled: false,
+    };
     this.#entries.set(material, entry);
     material.addEventListener('dispose', this.#forget);
     if (graph === 'exact' && plan.isRunnable) this.#compile(material, entry);
     return entry;
+  }
+
+  #follow(entry: Entry, material: Material, mesh: Mesh): Followed {
+    if (entry.plan.bakesMesh && entry.followerCount >= MAX_BAKED_MESHES) {
+      const [first] = entry.followers.values();
+      first.users++;
+      return first;
+    }
+    entry.followerCount++;
+    return { follower: new GraphFollower(material, mesh, entry.plan, this.#tools), frame: 0, users: 1 };
   }
 
   #compile(material: Material, entry: Entry): void {
@@ -125,7 +158,7 @@ export class Graphs {
   readonly #forget = ({ target }: { target: Material }): undefined => {
     const entry = this.#entries.get(target);
     if (!entry) return;
-    for (const { follower } of entry.followers.values()) follower.dispose();
+    for (const { follower } of new Set(entry.followers.values())) follower.dispose();
     entry.shader?.dispose();
     this.#entries.delete(target);
     target.removeEventListener('dispose', this.#forget);
