@@ -7,7 +7,7 @@ import package::screen::gbuffer::loadGeometry;
 import package::screen::guide::{Center, likeness, packGuide};
 import package::screen::view::{isInside, toEyeAt, view};
 import package::shading::brdf::{ggxAlpha, ggxDistribution, ggxVisibility, reflectionDensity};
-import package::shading::math::TINY;
+import package::shading::math::{TINY, luminance};
 import package::shading::packing::{unpackDirection, unpackRadiance};
 import package::shading::surface::{Surface, roughnessOf};
 
@@ -30,6 +30,8 @@ struct Resolved {
   // The colour box of the rays around.
   mean: vec3f,
   deviation: vec3f,
+  // The level of the second brightest of them.
+  runnerUp: f32,
   hasMovingParticles: bool,
 }
 
@@ -68,6 +70,7 @@ fn resolveReflection(pixel: vec2i, center: Center, surface: Surface, level: u32)
   let taps = tapsAround(pixel, level);
   var alike = array<f32, 9>();
   var box = Resolved();
+  var brightest = 0.0;
   for (var i = 0; i < 9; i++) {
     let tap = tapAt(taps, i);
     if (isInside(tap, view.size) && pixelRay(tap) != NO_PIXEL_RAY) {
@@ -76,6 +79,8 @@ fn resolveReflection(pixel: vec2i, center: Center, surface: Surface, level: u32)
       let radiance = filteredRadiance(result.x);
       box.mean += alike[i] * radiance;
       box.deviation += alike[i] * radiance * radiance;
+      box.runnerUp = max(box.runnerUp, min(brightest, luminance(radiance)));
+      brightest = max(brightest, luminance(radiance));
       box.remoteness += alike[i] * remoteness(bitcast<f32>(result.y), center.guide.depth);
       box.weight += alike[i];
       box.hasMovingParticles |= showsParticles(result.xy) && reflections.stillParticleFrames < PARTICLE_PAUSE_FRAMES;
@@ -108,5 +113,5 @@ fn resolveReflection(pixel: vec2i, center: Center, surface: Surface, level: u32)
       sum += weight * vec4f(filteredRadiance(textureLoad(rayResults, tap, 0).x), 1.0);
     }
   }
-  return Resolved(sum.rgb / sum.a, sum.a, box.remoteness / box.weight, mean, deviation, box.hasMovingParticles);
+  return Resolved(sum.rgb / sum.a, sum.a, box.remoteness / box.weight, mean, deviation, box.runnerUp, box.hasMovingParticles);
 }

@@ -19,6 +19,8 @@ const MOVING_ROUGH_FRAMES = 24.0;
 // No motion is known for particles, so history lags them by its length. Shorter is noisier.
 const PARTICLE_MIRROR_FRAMES = 0.5;
 const PARTICLE_ROUGH_FRAMES = 8.0;
+// From this firefly limit up, a lone ray keeps its share of the mean around it: it may be all that a small emitter gets.
+const LENIENT_FIREFLY_LIMIT = 50.0;
 
 var tileLevels: texture_2d<u32>;
 var pastReflections: texture_2d<u32>;
@@ -51,6 +53,12 @@ fn fetchPastReflection(center: Center, place: vec2f, previousDepth: f32) -> Refl
   return Reflection(sum.radiance * scale, sum.frames * scale, sum.remoteness * scale);
 }
 
+fn fireflyScale(now: Resolved, past: Reflection) -> f32 {
+  let mean = luminance(now.mean);
+  let around = min(mean, now.runnerUp + mean * reflections.fireflyLimit / LENIENT_FIREFLY_LIMIT);
+  return min(1.0, (reflections.fireflyLimit * luminance(past.radiance) + around) / max(luminance(now.radiance), TINY));
+}
+
 fn blendReflection(pixel: vec2i, own: Center, surface: Surface, now: Resolved) -> Reflection {
   let previous = previousPlace(pixel, own.guide.depth);
   let shift = imageShift(pixel, own.guide.depth, surface, now.remoteness);
@@ -75,11 +83,7 @@ fn blendReflection(pixel: vec2i, own: Center, surface: Surface, now: Resolved) -
     let half = mix(1.5, 4.0, blurriness) * now.deviation + mix(0.02, 0.5, blurriness) * now.mean;
     past.radiance = clamp(past.radiance, now.mean - half, now.mean + half);
   }
-  var radiance = now.radiance;
-  if (past.frames > 4.0) {
-    let limit = reflections.fireflyLimit * luminance(past.radiance) + luminance(now.mean);
-    radiance *= min(1.0, limit / max(luminance(radiance), TINY));
-  }
+  let radiance = now.radiance * select(1.0, fireflyScale(now, past), past.frames > 4.0);
   let added = min(now.weight, 1.0);
   let frames = min(past.frames + added, maxFrames);
   let share = added / max(frames, TINY);
