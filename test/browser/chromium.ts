@@ -38,11 +38,12 @@ export async function openChromium() {
   return async function open(url: string, { width = 64, height = 48, withoutWebGpu = false, excused = /^$/ } = {}) {
     const page = await context.newPage();
     await page.setViewportSize({ width, height });
-    const seen = { complaints: [] as string[], workers: 0 };
+    const seen = { complaints: [] as string[], excused: [] as string[], workers: 0 };
     page.on('worker', () => seen.workers++);
     // WebGPU's own errors reach the console as warnings.
     page.on('console', (line) => {
-      if (['error', 'warning'].includes(line.type()) && !excused.test(line.text())) seen.complaints.push(line.text());
+      if (!['error', 'warning'].includes(line.type())) return;
+      (excused.test(line.text()) ? seen.excused : seen.complaints).push(line.text());
     });
     page.on('pageerror', (error) => seen.complaints.push(error.stack));
     onTestFinished(async () => {

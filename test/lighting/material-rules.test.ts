@@ -1,7 +1,7 @@
 import * as THREE from 'three/webgpu';
 import { expect, test } from 'vitest';
-import { brightness, colorSeen, expectNear } from '../support/measures.js';
-import { box, cameraAt, floor, glowing, sceneOf } from '../support/scenes.js';
+import { brightness, colorSeen, expectNear, meanColor } from '../support/measures.js';
+import { box, cameraAt, floor, glowing, matte, sceneOf } from '../support/scenes.js';
 import { openStudio } from '../support/studio.js';
 import { expectHalfShaded, fromAbove, roof, sunlit } from '../support/sunlit.js';
 
@@ -12,6 +12,19 @@ test('what a clipping plane cuts away casts no shadow', async () => {
   const clipped = new THREE.ClippingGroup().add(roof());
   clipped.clippingPlanes = [new THREE.Plane(new THREE.Vector3(-1, 0, 0), 0)];
   expectHalfShaded(await (await light(sunlit(clipped), fromAbove(), FEW_PROBES)).frames(4));
+});
+
+test('rays see a compressed map, and follow it as it changes', async () => {
+  // One block of BC1, all of whose texels take its first colour: 5, 6 and 5 bits.
+  const block = Uint16Array.of(0xf800, 0, 0, 0);
+  const mipmaps = [{ data: new Uint8Array(block.buffer), width: 4, height: 4 }];
+  const map = new THREE.CompressedTexture(mipmaps, 4, 4, THREE.RGBA_S3TC_DXT1_Format);
+  map.needsUpdate = true;
+  const shot = await light(sceneOf(floor(4, matte(1, { map }))), fromAbove(), FEW_PROBES);
+  expectNear(meanColor(await shot.view('traced-albedo')), [1, 0, 0], 0.01);
+  block[0] = 0x001f;
+  map.needsUpdate = true;
+  expectNear(meanColor(await shot.view('traced-albedo')), [0, 0, 1], 0.01);
 });
 
 test('an emitter that is kept out of the lighting glows, and lights nothing in any frame', async () => {

@@ -1,10 +1,9 @@
-import { fileURLToPath } from 'node:url';
 import { NodeIO } from '@gltf-transform/core';
 import { ALL_EXTENSIONS } from '@gltf-transform/extensions';
-import { createServer } from 'vite';
-import { expect, onTestFinished, test } from 'vitest';
+import { expect, test } from 'vitest';
 import { openChromium } from '../browser/chromium.js';
 import { placeOf, room, SIZE } from '../browser/room.js';
+import { servePages } from '../browser/serve.js';
 import { startCli } from '../support/cli.js';
 import { colorAt, linearFromByte, readPfm, readPng } from '../support/images.js';
 import { scratchFolder } from '../support/models.js';
@@ -14,19 +13,11 @@ const FRAMES = 10;
 
 const open = await openChromium();
 const { folder, at } = scratchFolder();
+await new NodeIO().registerExtensions(ALL_EXTENSIONS).write(at('room.glb'), room());
+const address = await servePages(folder);
 
 async function renderInChromium() {
-  const server = await createServer({
-    configFile: false,
-    logLevel: 'error',
-    root: fileURLToPath(new URL('../browser', import.meta.url)),
-    publicDir: folder,
-    cacheDir: at('.vite'),
-    server: { host: '127.0.0.1', port: 0, watch: null },
-  });
-  onTestFinished(() => server.close());
-  await server.listen();
-  const { page, seen } = await open(server.resolvedUrls.local[0]);
+  const { page, seen } = await open(address);
   const crash = new Promise((_, reject) => page.on('pageerror', reject));
   const rendering = page.evaluate((job) => window.renderModel(job), { url: '/room.glb', frames: FRAMES, ...SIZE });
   const png = await readPng(Buffer.from((await Promise.race([rendering, crash])).split(',')[1], 'base64'));
@@ -34,7 +25,6 @@ async function renderInChromium() {
 }
 
 test('three lines light an untouched glTF in Chromium as they do in Node', async () => {
-  await new NodeIO().registerExtensions(ALL_EXTENSIONS).write(at('room.glb'), room());
   const { picture, workers } = await renderInChromium();
   expect(workers).toBeGreaterThan(0);
 
