@@ -1,3 +1,4 @@
+import { median } from './gpu/median.js';
 import type { Settings } from './settings.js';
 
 /** What each step down leaves of the settings. The first steps keep all history; later ones resize what is lit. */
@@ -40,9 +41,9 @@ export class Governor {
 
   note(ms: number, targetMs: number): void {
     if (this.#times.push(ms) < FRAMES_PER_DECISION) return;
-    const median = this.#times.toSorted((a, b) => a - b)[FRAMES_PER_DECISION >> 1];
+    const usualMs = median(this.#times);
     this.#times = [];
-    if (median > targetMs) this.#step = Math.min(STEPS.length - 1, this.#step + (median > 2 * targetMs ? 2 : 1));
-    else if (median * STEP_COST < targetMs) this.#step = Math.max(0, this.#step - 1);
+    if (usualMs > targetMs) this.#step = Math.min(STEPS.length - 1, this.#step + (usualMs > 2 * targetMs ? 2 : 1));
+    else if (usualMs * STEP_COST < targetMs) this.#step = Math.max(0, this.#step - 1);
   }
 }

@@ -1,3 +1,4 @@
+import { sameItems } from '../gpu/maps.js';
 import type { MaterialDescription, SourceTexture } from '../materials/description.js';
 import {
   lengthOf,
@@ -55,8 +56,6 @@ interface Followed<Description> {
   description: Description;
 }
 
-const isSame = (a: readonly unknown[], b: readonly unknown[]): boolean => a.every((value, i) => value === b[i]);
-
 /** Turns an engine's scene into the world's description of it, which keeps its objects and counts their changes. */
 export class Describer {
   readonly geometries = new Map<Mesh, Geometry>();
@@ -102,7 +101,7 @@ export class Describer {
     const { color = WHITE, emission = BLACK, roughness = 1, metalness = 0, opacity = 1, alphaCutoff = 0 } = material;
     const values = [...color, ...emission, roughness, metalness, opacity, alphaCutoff, material.colorMap];
     const old = this.#materials.get(material);
-    if (old && isSame(values, old.values)) return old.description;
+    if (old && sameItems(old.values, values)) return old.description;
     const made: MaterialDescription = {
       version: (old?.description[0].version ?? 0) + 1,
       baseColor: triple(color, "A material's color"),
@@ -132,7 +131,7 @@ export class Describer {
     const world_from_object = numbers(instance.world_from_object, 16, "An instance's world_from_object");
     const values = [geometry, materials, ...world_from_object];
     const old = this.#instances.get(instance);
-    if (old && isSame(values, old.values)) return old.description;
+    if (old && sameItems(old.values, values)) return old.description;
     const version = (old?.description.version ?? 0) + 1;
     const made = { version, geometry, materials, world_from_object, tint: WHITE, castsShadows: true };
     const description = Object.assign(old?.description ?? made, made);

@@ -1,5 +1,6 @@
 import { BindGroups } from './bind-groups.js';
 import type { Constants, Kernel, Resource } from './kernel.js';
+import { sameItems } from './maps.js';
 import { pipelineFor, type Pipeline } from './pipelines.js';
 import { Resources, type Size } from './resources.js';
 import { constantsFor } from './scene-constants.js';
@@ -120,7 +121,7 @@ export class Graph {
   uniform<Value>(name: string, struct: Struct<Value>, value: Value): GPUBuffer {
     const words = packStructs(struct, [value]);
     const buffer = this.buffer(name, words.byteLength);
-    if (this.#uniforms.get(buffer)?.every((word, i) => word === words[i])) return buffer;
+    if (sameItems(this.#uniforms.get(buffer), words)) return buffer;
     this.#uniforms.set(buffer, words);
     return this.upload(name, words);
   }

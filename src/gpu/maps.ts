@@ -9,5 +9,8 @@ export function getOrCreate<Key, Value>(map: MapLike<Key, Value>, key: Key, crea
   return value;
 }
 
-export const sameItems = (a: ArrayLike<unknown>, b: readonly unknown[]): boolean =>
-  a.length === b.length && b.every((item, i) => item === a[i]);
+export function sameItems(old: ArrayLike<unknown> | undefined, items: ArrayLike<unknown>): boolean {
+  if (old?.length !== items.length) return false;
+  for (let i = 0; i < items.length; i++) if (old[i] !== items[i]) return false;
+  return true;
+}

@@ -1,3 +1,4 @@
+import { sameItems } from '../gpu/maps.js';
 import type { Size } from '../gpu/resources.js';
 import type { DenoiseSettings } from './denoise.js';
 import type { CameraDescription } from './view.js';
@@ -25,8 +26,7 @@ export class Stillness {
     const picture = [...camera.world_from_view, projection[0], projection[5], ...size];
     const last = this.#picture;
     this.sceneFrames = sceneChanged || !last ? 0 : this.sceneFrames + 1;
-    this.pictureFrames =
-      this.sceneFrames > 0 && picture.every((value, i) => value === last?.[i]) ? this.pictureFrames + 1 : 0;
+    this.pictureFrames = this.sceneFrames > 0 && sameItems(last, picture) ? this.pictureFrames + 1 : 0;
     this.#picture = picture;
   }
 

@@ -1,3 +1,4 @@
+import { sameItems } from '../gpu/maps.js';
 import { Resources } from '../gpu/resources.js';
 import { packStructs } from '../gpu/struct.js';
 import { transformPoint, type Vector, type WorldDescription } from './description.js';
@@ -27,9 +28,6 @@ export type LightBindings = Record<Table, GPUBuffer> & Record<'lightBoxes' | 'li
 const LEAST_INDEXED_LAMPS = 9;
 /** Drifting clouds change the light at a point by about this share in a frame. */
 const CLOUD_CHANGE_RATE = 0.001;
-
-const isSame = (a: ArrayLike<number> | undefined, b: Uint32Array | Float32Array): boolean =>
-  a?.length === b.length && b.every((value, i) => value === a[i]);
 
 /** The scene's light objects on the GPU, with the index that finds them and the maps that shape them. */
 export class LightStore {
@@ -117,7 +115,7 @@ export class LightStore {
       spheres[4 * (i - firstIndexed) + 3] = records[i].range;
     }
     const last = this.#indexed;
-    if (last?.firstIndexed === firstIndexed && last.lookup === lookup && isSame(last.spheres, spheres)) return;
+    if (last?.firstIndexed === firstIndexed && last.lookup === lookup && sameItems(last.spheres, spheres)) return;
     this.#indexed = { spheres, firstIndexed, lookup };
     this.constants.HAS_LIGHT_INDEX ||= spheres.length > 0;
 
@@ -138,7 +136,7 @@ export class LightStore {
 
   /** True if it differs from what was there. */
   #store(name: Table, words: Uint32Array<ArrayBuffer>): boolean {
-    if (isSame(this.#stored.get(name), words)) return false;
+    if (sameItems(this.#stored.get(name), words)) return false;
     this.bindings[name] = this.#resources.buffer(name, words.byteLength);
     this.#device.queue.writeBuffer(this.bindings[name], 0, words);
     this.#stored.set(name, words);

@@ -1,3 +1,4 @@
+import { sameItems } from '../gpu/maps.js';
 import { packStructs } from '../gpu/struct.js';
 import { letsLightThrough, type HitShader, type MaterialDescription } from '../materials/description.js';
 import { Material } from '../materials/material.gen.js';
@@ -107,7 +108,7 @@ export class MaterialTable implements EmitterMaterials {
   host(guests: readonly MaterialDescription[]): boolean {
     const mapped = guests.filter(({ colorMap, alphaMap }) => colorMap ?? alphaMap);
     const maps = mapped.flatMap(({ colorMap, alphaMap }) => [colorMap, colorMap?.version, alphaMap, alphaMap?.version]);
-    if (maps.length === this.#guestMaps.length && maps.every((map, i) => map === this.#guestMaps[i])) return false;
+    if (sameItems(this.#guestMaps, maps)) return false;
     this.#guests = mapped;
     this.#guestMaps = maps;
     this.records.prepare([...this.#versions.keys(), ...mapped], this.#atlasBudgetBytes);

@@ -1,5 +1,6 @@
 import { Accelerator, type AcceleratorOptions } from '../bvh/accelerator.js';
 import type { Constants } from '../gpu/kernel.js';
+import { sameItems } from '../gpu/maps.js';
 import { Resources } from '../gpu/resources.js';
 import { packStructs } from '../gpu/struct.js';
 import type { MaterialDescription } from '../materials/description.js';
@@ -315,8 +316,7 @@ export class World {
 
   /** Uploads a table if it differs from the one there. True if it did. */
   #store(name: Table, words: Uint32Array<ArrayBuffer>): boolean {
-    const old = this.#tables.get(name)?.words;
-    if (old?.length === words.length && old.every((word, i) => word === words[i])) return false;
+    if (sameItems(this.#tables.get(name)?.words, words)) return false;
     const buffer = this.#buffers.buffer(name, words.byteLength);
     this.#device.queue.writeBuffer(buffer, 0, words);
     this.#tables.set(name, { buffer, words });
