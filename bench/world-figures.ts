@@ -2,7 +2,7 @@
 import type { WebGPURenderer } from 'three/webgpu';
 import { median } from '../src/gpu/median.js';
 import { deviceOf } from '../src/node/renderer.js';
-import { type Figure } from './rig.js';
+import type { Figure } from './rig.js';
 import { crowd } from './world-scenes.js';
 import { WorldStage } from './world-stage.js';
 
