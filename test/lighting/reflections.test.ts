@@ -112,6 +112,18 @@ test('the rays never exceed the budget, and a variable rate spends them on the m
   expectNear(await raysOnMirrorOverDull(false), 1, 0.3);
 });
 
+test('a surface that is too rough for rays takes the same reflection from the diffuse light', async () => {
+  async function withLimit(reflectionMaxRoughness) {
+    const shot = await light(sceneOf(mirror(metal(0.7)), sky()), intoMirror(), { reflectionMaxRoughness });
+    return { seen: brightness(await shot.frames(8)), rays: (await shot.gi.stats()).raysByKind.reflection };
+  }
+  const [traced, untraced] = [await withLimit(1), await withLimit(0.3)];
+  expect(traced.rays).toBeGreaterThan(0.1 * SIDE * SIDE);
+  expect(untraced.rays).toBe(0);
+  expect(traced.seen).toBeGreaterThan(0.5);
+  expectNear(untraced.seen, traced.seen, 0.03);
+});
+
 test('the screen trace, binning and compaction change what rays cost and not what they find', async () => {
   const { scene, camera } = yard(0.1);
   const shot = await light(scene, camera);

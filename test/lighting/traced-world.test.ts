@@ -188,6 +188,21 @@ describe('geometry', () => {
     await expectAgreement(shot, 'far');
   });
 
+  test('the many meshes under a static object are read again when it moves, and not before', async () => {
+    const [tile, material] = [new THREE.PlaneGeometry(0.12, 0.12), matte(RED)];
+    const tiles = Array.from({ length: 400 }, (_, i) =>
+      placed(new THREE.Mesh(tile, material), [0.12 * (i % 20) - 1.2, 0.12 * Math.floor(i / 20) - 1.2, 0]),
+    );
+    const town = Object.assign(new THREE.Group().add(...tiles), { userData: { rtgi: { static: true } } });
+    const shot = await show(sceneOf(town));
+    const mismatchAfterAFrame = async () => shareDiffering(await shot.view('material-mismatch'));
+    await expectAgreement(shot);
+    for (const mesh of tiles) mesh.position.z = 0.5;
+    expect(await mismatchAfterAFrame()).toBeGreaterThan(0.1);
+    town.position.x = 0.2;
+    expect(await mismatchAfterAFrame()).toBeLessThan(0.01);
+  });
+
   test('siblings in one place, as each moves, hides, changes or leaves', async () => {
     const parts = [RED, GREEN, BLUE, 0.3, 0.6].map(
       (color, i) => new THREE.Mesh(new THREE.BoxGeometry(0.5, 1.5, 0.5).translate(0.6 * i - 1.2, 0, 0), matte(color)),
