@@ -1,5 +1,6 @@
 import { diffuseLight, type DiffuseLight, type DiffuseSettings } from '../diffuse/diffuse.js';
 import type { Graph } from '../gpu/graph.js';
+import { PastLight } from '../rays/past_light.gen.js';
 import type { Tracing } from '../rays/radiance.js';
 import { reflectionLight, type ReflectionLight, type ReflectionSettings } from '../reflections/reflections.js';
 import type { DenoiseSettings } from '../screen/denoise.js';
@@ -23,14 +24,15 @@ export interface LitLayer {
 /** All the light of one G-buffer's pixels. */
 export function lightLayer(
   graph: Graph,
-  frame: Omit<Tracing, 'pastLight'>,
+  frame: Omit<Tracing, 'past'>,
   lights: LightOrder,
   settings: LayerSettings,
   filter: DenoiseSettings,
 ): LitLayer {
   const { shared } = frame;
   const light = graph.texture('light', 'rgba32uint', sizeOf(shared.gbufferGeometry));
-  const tracing = { ...frame, pastLight: light };
+  const pastLightScale = graph.uniform('past light', PastLight, { scale: 1 / (settings.intensity || 1) });
+  const tracing = { ...frame, past: { pastLight: light, pastLightScale } };
   const pixelGuide = graph.texture('pixel guide', 'rg32uint', sizeOf(light));
   const pixels = makeGrid(graph, shared, pixelGuide, 1);
   const cells = makeGrid(graph, shared, pixelGuide, settings.diffuseStride);

@@ -1,13 +1,15 @@
 import package::bvh::traverse::{HIT_MISS, Ray};
 import package::gpu::dispatch::{LINEAR_GROUP, linearIndex};
 import package::rays::mirror::rayAlpha;
+import package::rays::past_light::pixelLightOf;
 import package::rays::queue::{FATE_WORLD_HIT, RayHit, batch, cellOfOwner, hitQueue, storeResult, unpackHit};
-import package::rays::shade::{glossyRadiance, matteRadiance, pixelLevelOf};
+import package::rays::shade::{glossyRadiance, matteRadiance};
 import package::screen::view::{pixelWidthAt, project, view};
 import package::shading::brdf::lobeAlbedos;
 import package::shading::math::{FAR, keptAbove, luminance, safeRadiance};
 import package::shading::random::{random2, seedRandom};
 import package::shading::sampling::sampleVisibleNormal;
+import package::volume::trust::Viewer;
 import package::world::hit_surface::resolveHit;
 import package::world::sky::skyRadiance;
 import package::world::trace::{FIND_NEAREST, isHit, rayMask, traceWorld};
@@ -28,12 +30,13 @@ fn lightMatteHits(@builtin(global_invocation_id) id: vec3u, @builtin(num_workgro
   let index = linearIndex(id, groups);
   if (index < atomicLoad(&hitQueue.count)) {
     let hit = takeHit(index);
-    storeResult(hitQueue.items[index].owner, safeRadiance(hit.transmittance * matteRadiance(hit, pixelLevelOf(hitQueue.items[index].owner))), hit.distance, hit.fate);
+    let viewer = Viewer(pixelLightOf(hitQueue.items[index].owner), hit.distance);
+    storeResult(hitQueue.items[index].owner, safeRadiance(hit.transmittance * matteRadiance(hit, viewer)), hit.distance, hit.fate);
   }
 }
 
 // `depth` is how far the path had come from the camera when it set out for `first`.
-fn followReflection(first: RayHit, depth: f32, pixelLevel: f32) -> vec3f {
+fn followReflection(first: RayHit, depth: f32, pixelLight: vec3f) -> vec3f {
   var hit = first;
   var travelled = depth;
   var throughput = vec3f(1.0);
@@ -46,7 +49,7 @@ fn followReflection(first: RayHit, depth: f32, pixelLevel: f32) -> vec3f {
     let surface = hit.surface;
     let albedo = lobeAlbedos(surface, -hit.direction).specular;
     let goesOn = bounce < REFLECTION_BOUNCES && hit.isSharp && surface.roughness < MAX_BOUNCE_ROUGHNESS && luminance(albedo) > MIN_BOUNCE_ALBEDO;
-    radiance += throughput * glossyRadiance(hit, pixelLevel, !goesOn);
+    radiance += throughput * glossyRadiance(hit, Viewer(pixelLight, travelled - depth), !goesOn);
     if (!goesOn) {
       break;
     }
@@ -72,6 +75,6 @@ fn lightGlossyHits(@builtin(global_invocation_id) id: vec3u, @builtin(num_workgr
   if (index < atomicLoad(&hitQueue.count)) {
     let hit = takeHit(index);
     let depth = project(view.pixel_from_world, hit.position - hit.distance * hit.direction).z;
-    storeResult(hitQueue.items[index].owner, safeRadiance(followReflection(hit, depth, pixelLevelOf(hitQueue.items[index].owner))), hit.distance, hit.fate);
+    storeResult(hitQueue.items[index].owner, safeRadiance(followReflection(hit, depth, pixelLightOf(hitQueue.items[index].owner))), hit.distance, hit.fate);
   }
 }

@@ -1,12 +1,13 @@
 import package::gpu::dispatch::{LINEAR_GROUP, linearIndex};
+import package::rays::past_light::pixelLightOf;
 import package::rays::queue::{BATCH_REFLECTIONS, FATE_MISS, QueuedRay, batch, cellOfOwner, isSharp, missQueue, rayQueue, storeResult};
-import package::rays::shade::pixelLevelOf;
 import package::screen::view::view;
 import package::shading::math::{FAR, safeRadiance};
 import package::shading::packing::{unpackColor, unpackDirection};
 import package::shading::random::seedRandom;
 import package::volume::grid::{mapTaps, probeRadiance};
-import package::volume::lookup::{findProbe, isProbe, makeQuery};
+import package::volume::lookup::{NO_PROBE, isProbe, makeQuery};
+import package::volume::trust::{Viewer, findProbe};
 import package::world::sky::{blurredSky, gatheredSky, skyRadiance};
 
 // Whether any ray of the batch is short enough to end among the probes.
@@ -17,9 +18,13 @@ fn missRadiance(ray: QueuedRay) -> vec3f {
   if (HAS_SHORT_RAYS && ray.maxDistance < FAR) {
     seedRandom(cellOfOwner(ray.owner), 4u * view.frameSeed + batch.kind);
     let path = ray.maxDistance * direction;
-    let found = findProbe(makeQuery(ray.origin + path, vec3f(0.0), -path, false), direction, pixelLevelOf(ray.owner));
+    let viewer = Viewer(pixelLightOf(ray.owner), ray.maxDistance);
+    let found = findProbe(makeQuery(ray.origin + path, vec3f(0.0), -path, false), direction, viewer, false);
+    if (found.hidden != NO_PROBE) {
+      return found.viewerShare * viewer.light;
+    }
     if (isProbe(found.probe)) {
-      return found.scale * probeRadiance(found.probe, mapTaps(direction));
+      return probeRadiance(found.probe, mapTaps(direction));
     }
   }
   if (batch.kind != BATCH_REFLECTIONS) {

@@ -18,7 +18,7 @@ export interface Tracing {
   screen: ScreenTrace | undefined;
   shading: HitShading;
   /** The layer's light in the last frame. */
-  pastLight: GPUTexture;
+  past: { pastLight: GPUTexture; pastLightScale: GPUBuffer };
 }
 
 export interface RadianceSettings {
@@ -32,12 +32,12 @@ export interface RadianceSettings {
 export function traceRadiance(
   graph: Graph,
   batch: RayBatch,
-  { volume, sunMap, screen, shading, pastLight }: Tracing,
+  { volume, sunMap, screen, shading, past }: Tracing,
   results: GPUTexture,
   { hasShortRays, binned, bounces }: RadianceSettings,
 ): void {
   const { name, capacity } = batch;
-  const bindings = { ...batch.bindings, ...volume, ...sunMap.bindings, pastLight, rayResultsOut: results };
+  const bindings = { ...batch.bindings, ...volume, ...sunMap.bindings, ...past, rayResultsOut: results };
   const order = binned ? binRays(graph, batch) : undefined;
   const unsettled = screen ? traceScreen(graph, batch, screen, order) : order;
   if (bounces && shading.shaders.length > 0) traceAndShade(graph, batch, shading, unsettled);

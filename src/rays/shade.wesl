@@ -1,17 +1,17 @@
 // The light that leaves a hit: its own, the lights', and from the probes every further bounce.
 import package::materials::alpha::{ALPHA_DITHERED, ALPHA_EXACT, chooseAlphaMethod};
 import package::rays::direct::{SOURCE_COUNT, sampleSource, shadowAtHit};
-import package::rays::queue::{FATE_SCREEN_HIT, RayHit, batch, cellOfOwner};
+import package::rays::queue::{FATE_SCREEN_HIT, RayHit};
 import package::screen::view::{pixelWidthAt, view};
 import package::shading::brdf::{MIN_ROUGHNESS, lobeAlbedos, reflectedShare};
-import package::shading::math::{PI, luminance, maxOf};
-import package::shading::packing::unpackRadiance;
+import package::shading::math::{PI, maxOf};
 import package::shading::random::random;
 import package::shading::surface::backShareOf;
 import package::shading::translucency::{HAS_TRANSLUCENCY, isTranslucent, pickFace};
 import package::volume::grid::{mapTaps, probeGrid, probeIrradiance};
-import package::volume::lookup::{Found, OPEN_SKY, Query, findProbe, isProbe, makeQuery};
+import package::volume::lookup::{OPEN_SKY, Query, isProbe, makeQuery};
 import package::volume::reflected::reflectedProbeLight;
+import package::volume::trust::{Found, Viewer, findProbe};
 import package::world::sky::gatheredSky;
 import package::world::world::{unoccludedRadiance, world};
 
@@ -20,13 +20,6 @@ const MIN_HIGHLIGHT_ROUGHNESS = 0.15;
 // A sheet's back is taken to lie this share of the ray's length behind the hit, and this share of its coordinates.
 const SHEET_THICKNESS = 0.002;
 const SHEET_ROUNDING = 2e-6;
-
-// The last frame's light, whose first word is the diffuse.
-var pastLight: texture_2d<u32>;
-
-fn pixelLevelOf(owner: u32) -> f32 {
-  return luminance(unpackRadiance(textureLoad(pastLight, cellOfOwner(owner) * batch.stride, 0).x));
-}
 
 fn queryAt(hit: RayHit) -> Query {
   return makeQuery(hit.position, hit.surface.faceNormal, -hit.direction * hit.distance, false);
@@ -57,7 +50,7 @@ fn backOf(hit: RayHit) -> RayHit {
   return back;
 }
 
-fn matteRadiance(front: RayHit, pixelLevel: f32) -> vec3f {
+fn matteRadiance(front: RayHit, viewer: Viewer) -> vec3f {
   var hit = front;
   var albedo = matteAlbedo(hit);
   if (maxOf(albedo) == 0.0) {
@@ -78,17 +71,17 @@ fn matteRadiance(front: RayHit, pixelLevel: f32) -> vec3f {
     let cosine = saturate(dot(sample.direction, normal));
     arriving += sample.irradiance * (cosine / PI) * shadowAtHit(source, sample, hit.position, normal, hit.surface.faceNormal, hit.surface.flags);
   }
-  let found = findProbe(queryAt(hit), normal, pixelLevel);
+  let found = findProbe(queryAt(hit), normal, viewer, false);
   if (isProbe(found.probe)) {
-    arriving += probeIrradiance(found.probe, mapTaps(normal)) * found.scale * probeOcclusion(hit, found);
+    arriving += probeIrradiance(found.probe, mapTaps(normal)) * probeOcclusion(hit, found);
   } else if (found.probe == OPEN_SKY) {
     arriving += gatheredSky(normal);
   }
-  return hit.surface.emission + albedo * arriving;
+  return hit.surface.emission + albedo * (arriving + found.viewerShare * viewer.light);
 }
 
 // What one face reflects, with its lobes scaled by the two weights.
-fn faceRadiance(hit: RayHit, pixelLevel: f32, diffuseWeight: vec3f, specularWeight: f32) -> vec3f {
+fn faceRadiance(hit: RayHit, viewer: Viewer, diffuseWeight: vec3f, specularWeight: f32) -> vec3f {
   var surface = hit.surface;
   let toEye = -hit.direction;
   var albedos = lobeAlbedos(surface, toEye);
@@ -107,7 +100,7 @@ fn faceRadiance(hit: RayHit, pixelLevel: f32, diffuseWeight: vec3f, specularWeig
     radiance += unshadowed * shadowAtHit(source, sample, hit.position, surface.normal, surface.faceNormal, surface.flags);
   }
 
-  let probed = reflectedProbeLight(queryAt(hit), surface.normal, reflect(hit.direction, surface.normal), pixelLevel, hit.isSharp);
+  let probed = reflectedProbeLight(queryAt(hit), surface.normal, reflect(hit.direction, surface.normal), viewer, hit.isSharp);
   let diffuse = probed.irradiance;
   let specular = mix(probed.radiance, diffuse, smoothstep(0.3, 0.8, surface.roughness));
   let fill = unoccludedRadiance(surface.normal);
@@ -115,13 +108,13 @@ fn faceRadiance(hit: RayHit, pixelLevel: f32, diffuseWeight: vec3f, specularWeig
 }
 
 // With both lobes, as the raster would show it. Without `withSpecular`, another ray brings that lobe's light.
-fn glossyRadiance(front: RayHit, pixelLevel: f32, withSpecular: bool) -> vec3f {
+fn glossyRadiance(front: RayHit, viewer: Viewer, withSpecular: bool) -> vec3f {
   chooseAlphaMethod(select(ALPHA_DITHERED, ALPHA_EXACT, front.isSharp), random());
   var hit = front;
   var radiance = front.surface.emission;
   for (var isBack = false; ; isBack = true) {
     let share = select(vec3f(0.0), backShareOf(hit.surface.flags), HAS_TRANSLUCENCY);
-    radiance += faceRadiance(hit, pixelLevel, select(1.0 - share, share, isBack), f32(withSpecular && !isBack));
+    radiance += faceRadiance(hit, viewer, select(1.0 - share, share, isBack), f32(withSpecular && !isBack));
     if (!HAS_TRANSLUCENCY || isBack || !isTranslucent(hit.surface.flags)) {
       break;
     }

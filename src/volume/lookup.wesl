@@ -7,8 +7,7 @@ import package::shading::packing::{equalAreaFromDirection, unpackRadiance};
 import package::shading::random::{random, random2};
 import package::shading::sampling::sampleCosine;
 import package::volume::grid::{
-  CASCADE_COUNT, CASCADE_SIZE, MapTaps, PROBE_EMPTY, PROBE_EPOCH, PROBE_OFF, PROBE_SIDE, probeGrid,
-  probeIndexIn, probeIrradiance, probeTexel, probes
+  CASCADE_COUNT, CASCADE_SIZE, PROBE_EMPTY, PROBE_EPOCH, PROBE_OFF, PROBE_SIDE, probeGrid, probeIndexIn, probeTexel, probes
 };
 import package::world::lights::{Pick, offer};
 import package::world::regions::isIndoors;
@@ -18,10 +17,6 @@ import package::world::world::MASK_SEEN;
 // In place of a probe: none was found, and a ray to the sky was blocked, or got out.
 const NO_PROBE = 0x3fffu;
 const OPEN_SKY = 0x3ffeu;
-// A probe within this factor of light that is known to be right is taken as right too.
-const TRUSTED_RATIO = 2.0;
-// Probes that agree with each other are still tested once they are this much brighter than the pixel.
-const MAX_UNTESTED_RATIO = 8.0;
 const LIKELY_SEEN = 0.5;
 // The width, in cells, of the rim in which a cascade fades into the next.
 const CASCADE_RIM = 1.0;
@@ -114,17 +109,20 @@ struct Choice {
   darkest: u32,
   darkestLevel: f32,
   drawnLevel: f32,
+  // Of all that it faces, seen or not.
+  brightestLevel: f32,
 }
 
 // `texel` of the probes' irradiance is what they are compared by.
 fn chooseProbe(query: Query, texel: u32) -> Choice {
-  var choice = Choice(cascadeAround(query.position, CASCADE_RIM * random()), Corner(), NO_PROBE, FAR, 0.0);
+  var choice = Choice(cascadeAround(query.position, CASCADE_RIM * random()), Corner(), NO_PROBE, FAR, 0.0, 0.0);
   for (; choice.cascade < CASCADE_COUNT; choice.cascade++) {
     var pick = Pick(0.0, random(), 0.0);
     for (var corner = 0u; corner < 8u; corner++) {
       let candidate = cornerOf(query, choice.cascade, corner);
       if (candidate.weight > 0.0) {
         let level = luminance(unpackRadiance(probes[candidate.probe].irradiance[texel]));
+        choice.brightestLevel = max(choice.brightestLevel, level);
         if (offer(&pick, candidate.weight)) {
           choice.drawn = candidate;
           choice.drawnLevel = level;
@@ -164,35 +162,6 @@ fn findLink(query: Query) -> u32 {
   return confirm(query, choice);
 }
 
-struct Found {
-  probe: u32,
-  cascade: u32,
-  // What its light is to be scaled by.
-  scale: f32,
-}
-
-// For a pixel's ray. `pixelLevel` is the light at the pixel, which sees the point: a probe that is not much brighter
-// than that, or than the point's other probes, cannot be a leak worth a ray. A kernel waits for its slowest ray,
-// so there is never a second.
-fn findProbe(query: Query, direction: vec3f, pixelLevel: f32) -> Found {
-  let choice = chooseProbe(query, probeTexel(vec2i(equalAreaFromDirection(direction) * f32(PROBE_SIDE))));
-  let safeLevel = TRUSTED_RATIO * max(pixelLevel, min(choice.darkestLevel, MAX_UNTESTED_RATIO * pixelLevel));
-  let isTrusted = probeGrid.tracesVisibility == 0u || (choice.drawn.seen > LIKELY_SEEN && choice.drawnLevel <= safeLevel);
-  var found = Found(choice.drawn.probe, choice.cascade, 1.0);
-  if (!isTrusted || choice.cascade == CASCADE_COUNT) {
-    found.probe = confirm(query, choice);
-  }
-  if (found.probe == NO_PROBE && choice.cascade < CASCADE_COUNT) {
-    let hasOther = choice.darkest != NO_PROBE;
-    found.probe = select(choice.drawn.probe, choice.darkest, hasOther);
-    found.scale = min(1.0, pixelLevel / max(select(choice.drawnLevel, choice.darkestLevel, hasOther), TINY));
-  }
-  if (isProbe(found.probe)) {
-    want(found.probe);
-  }
-  return found;
-}
-
 fn isProbe(probe: u32) -> bool {
   return probe < OPEN_SKY;
 }
@@ -203,22 +172,4 @@ fn want(probe: u32) {
   if (probes[probe].wantedFrame != now) {
     probes[probe].wantedFrame = now;
   }
-}
-
-// Irradiance with no noise from the draw, for where it is seen directly: all of the cell's probes that agree
-// with the one that was found.
-fn blendedIrradiance(query: Query, found: Found, taps: MapTaps) -> vec3f {
-  let confirmed = luminance(probeIrradiance(found.probe, taps));
-  var sum = vec4f(0.0);
-  for (var corner = 0u; corner < 8u; corner++) {
-    let candidate = cornerOf(query, found.cascade, corner);
-    if (candidate.weight > 0.0) {
-      let irradiance = probeIrradiance(candidate.probe, taps);
-      let level = luminance(irradiance);
-      if (level <= TRUSTED_RATIO * confirmed && confirmed <= TRUSTED_RATIO * level) {
-        sum += candidate.weight * vec4f(irradiance, 1.0);
-      }
-    }
-  }
-  return sum.rgb / max(sum.a, TINY);
 }

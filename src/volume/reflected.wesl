@@ -1,8 +1,9 @@
 // The probes' light at a reflection's hit. Where the reflection is sharp, even a faint leak has a shape, so there
 // no probe is taken on trust.
-import package::shading::math::{TINY, luminance};
+import package::shading::math::TINY;
 import package::volume::grid::{mapTaps, probeGrid, probeIrradiance, probePosition, probeRadiance};
-import package::volume::lookup::{OPEN_SKY, Query, blendedIrradiance, findProbe, isProbe};
+import package::volume::lookup::{NO_PROBE, OPEN_SKY, Query, isProbe};
+import package::volume::trust::{Viewer, blendedIrradiance, findProbe};
 import package::world::sky::gatheredSky;
 
 // In spacings: far enough to come out from under what shades the point, and near enough to have its light.
@@ -22,26 +23,28 @@ fn turnedFrom(query: Query, hidden: u32, spacing: f32) -> Query {
   return Query(query.position + back, away, query.retreat - back, false, query.isIndoors);
 }
 
-fn reflectedProbeLight(first: Query, normal: vec3f, mirrored: vec3f, pixelLevel: f32, isSharp: bool) -> ProbeLight {
+// What is found is used inside the loop: Mesa 26's lavapipe crashes on this kernel if the probes are read after it.
+fn reflectedProbeLight(first: Query, normal: vec3f, mirrored: vec3f, viewer: Viewer, isSharp: bool) -> ProbeLight {
   var query = first;
-  var light: ProbeLight;
+  var standIn: vec3f;
   for (var attempt = 0; attempt < 2; attempt++) {
-    let found = findProbe(query, normal, select(pixelLevel, 0.0, isSharp));
-    if (!isProbe(found.probe)) {
-      let sky = f32(found.probe == OPEN_SKY);
-      return ProbeLight(sky * gatheredSky(normal), sky * gatheredSky(mirrored));
+    let found = findProbe(query, normal, viewer, isSharp);
+    if (found.probe == OPEN_SKY) {
+      return ProbeLight(gatheredSky(normal), gatheredSky(mirrored));
     }
-    let taps = mapTaps(normal);
-    light = ProbeLight(probeIrradiance(found.probe, taps), probeRadiance(found.probe, mapTaps(mirrored)));
-    if (!isSharp || found.scale > 0.0) {
+    if (isProbe(found.probe)) {
+      let taps = mapTaps(normal);
+      var light = ProbeLight(probeIrradiance(found.probe, taps), probeRadiance(found.probe, mapTaps(mirrored)));
       if (isSharp && attempt == 0) {
         light.irradiance = blendedIrradiance(query, found, taps);
       }
-      return ProbeLight(found.scale * light.irradiance, found.scale * light.radiance);
+      return light;
     }
-    query = turnedFrom(query, found.probe, probeGrid.cascades[found.cascade].spacing);
+    standIn = found.viewerShare * viewer.light;
+    if (!isSharp || found.hidden == NO_PROBE) {
+      break;
+    }
+    query = turnedFrom(query, found.hidden, probeGrid.cascades[found.cascade].spacing);
   }
-  // A hidden probe may be out of doors: its colour means nothing, and its level only caps the pixel's.
-  let grey = vec3f(min(pixelLevel, luminance(light.irradiance)));
-  return ProbeLight(grey, grey);
+  return ProbeLight(standIn, standIn);
 }
