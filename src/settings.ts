@@ -1,6 +1,7 @@
 import { DEBUG_VIEWS, type DebugView } from './debug/views.js';
 import { MAX_PROBE_JOBS } from './probes/work.gen.js';
 import type { AlphaMethod } from './world/opacities.js';
+import { checked, FLAG, integer, number, oneOf, SHARE, type Rule } from './rules.js';
 
 export type Quality = 'low' | 'balanced' | 'high';
 
@@ -157,30 +158,11 @@ const PRESETS: Record<Quality, Partial<Settings>> = {
   },
 };
 
-interface Rule {
-  expected: string;
-  accepts: (value: unknown) => boolean;
-}
-
-const oneOf = (...values: readonly unknown[]): Rule => ({
-  expected: `one of ${values.map(String).join(', ')}`,
-  accepts: (value) => values.includes(value),
-});
-const number = (min: number, max: number): Rule => ({
-  expected: `a number from ${min} to ${max}`,
-  accepts: (value) => typeof value === 'number' && value >= min && value <= max,
-});
-const integer = (min: number, max: number): Rule => ({
-  expected: `a whole number from ${min} to ${max}`,
-  accepts: (value) => Number.isInteger(value) && number(min, max).accepts(value),
-});
-const flag = oneOf(true, false);
-
 const RULES: Record<keyof Settings, Rule> = {
   quality: oneOf(...Object.keys(PRESETS)),
   debug: oneOf(null, ...DEBUG_VIEWS),
-  reference: flag,
-  timing: flag,
+  reference: FLAG,
+  timing: FLAG,
   targetMs: {
     expected: 'a number over 0, or null',
     accepts: (value) => value === null || (typeof value === 'number' && value > 0),
@@ -188,12 +170,12 @@ const RULES: Record<keyof Settings, Rule> = {
   seed: integer(0, 2 ** 32 - 1),
   antialias: oneOf(true, false, 'fxaa'),
   intensity: number(0, 100),
-  occludeAmbient: flag,
+  occludeAmbient: FLAG,
   season: number(0, 4),
   maxPixels: integer(1, 4096 * 2160),
   diffuseStride: integer(1, 4),
   diffuseRayLength: number(0.1, Infinity),
-  occlusion: number(0, 1),
+  occlusion: SHARE,
   historyFrames: integer(1, 1024),
   filterLevels: integer(0, 6),
   fireflyLimit: number(1, 1e6),
@@ -202,18 +184,18 @@ const RULES: Record<keyof Settings, Rule> = {
   probeBudget: integer(16, MAX_PROBE_JOBS),
   probeDensity: number(1, 100),
   probeVisibility: oneOf('traced', 'moments'),
-  probeOcclusion: number(0, 1),
+  probeOcclusion: SHARE,
   reflectionBudget: number(0.04, 1),
   reflectionBounces: integer(1, 4),
   reflectionMaxRoughness: number(0, 2),
   reflectionRayLength: number(0.1, Infinity),
   reflectionTailCut: number(0, 0.5),
   reflectionCompression: number(1 / 16, 1),
-  variableRate: flag,
+  variableRate: FLAG,
   screenTrace: oneOf('auto', true, false),
-  rayBinning: flag,
-  rayCompaction: flag,
-  sunMap: flag,
+  rayBinning: FLAG,
+  rayCompaction: FLAG,
+  sunMap: FLAG,
   alphaMethod: oneOf('auto', 'exact', 'shrunk', 'dithered'),
   alphaTests: integer(0, 1024),
   atlasMegabytes: number(1, 2048),
@@ -223,12 +205,9 @@ const RULES: Record<keyof Settings, Rule> = {
 
 /** `chosen` over its preset. An option that is `undefined` counts as not given. Throws on one that is wrong. */
 export function resolveSettings(chosen: Partial<Settings>): Settings {
-  const given = Object.entries<unknown>(chosen).filter(([, value]) => value !== undefined);
-  for (const [name, value] of given) {
-    if (!Object.hasOwn(RULES, name)) throw new TypeError(`There is no option "${name}"`);
-    const { accepts, expected } = RULES[name as keyof Settings];
-    const shown = typeof value === 'number' ? value : JSON.stringify(value);
-    if (!accepts(value)) throw new RangeError(`The option "${name}" must be ${expected}, not ${shown}`);
-  }
-  return { ...BALANCED, ...PRESETS[chosen.quality ?? 'balanced'], ...Object.fromEntries(given) };
+  const given = checked(chosen, RULES, {
+    unknown: (name) => `There is no option "${name}"`,
+    subject: (name) => `The option "${name}"`,
+  });
+  return { ...BALANCED, ...PRESETS[given.quality ?? 'balanced'], ...given };
 }

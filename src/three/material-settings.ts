@@ -1,4 +1,5 @@
 import type { Material } from 'three/webgpu';
+import { AMOUNT, checkedAt, FLAG, isRecord, number, oneOf, SHARE, type Rule } from '../rules.js';
 
 /** Linear. */
 type Color = readonly [r: number, g: number, b: number];
@@ -39,58 +40,37 @@ export interface MaterialSettings {
   traced?: TracedValues;
 }
 
-type Rule = [expected: string, accepts: (value: unknown) => boolean, fields?: Record<string, Rule>];
+const listOf = (length: number, expected: string, accepts: Rule['accepts']): Rule => ({
+  expected,
+  accepts: (value) => Array.isArray(value) && value.length === length && value.every(accepts),
+});
 
-const isAmount = (value: unknown): value is number => typeof value === 'number' && value >= 0;
-const isShare = (value: unknown): boolean => isAmount(value) && value <= 1;
-const isRecord = (value: unknown): value is object =>
-  typeof value === 'object' && value !== null && !Array.isArray(value);
-const isList = (value: unknown, length: number, accepts: (item: unknown) => boolean): boolean =>
-  Array.isArray(value) && value.length === length && value.every(accepts);
-const isColor = (value: unknown): boolean => isList(value, 3, (item) => isAmount(item) && item < Infinity);
-const oneOf = (...names: string[]): Rule => [`one of ${names.join(', ')}`, (value) => names.includes(value as string)];
-
-const SHARE: Rule = ['a number from 0 to 1', isShare];
-const COLOR: Rule = ['three numbers from 0 up', isColor];
-const [PRESET_NAMES, isPreset] = oneOf('deciduous', 'evergreen', 'grass');
+const COLOR = listOf(3, 'three numbers from 0 up', AMOUNT.accepts);
+const PRESET = oneOf('deciduous', 'evergreen', 'grass');
 
 const RULES: Record<keyof MaterialSettings, Rule> = {
   translucency: SHARE,
   translucencyColor: COLOR,
-  seasons: [
-    `${PRESET_NAMES}, or an object`,
-    (value) => isPreset(value) || isRecord(value),
-    {
-      tints: ['four colours or nulls', (value) => isList(value, 4, (item) => item === null || isColor(item))],
-      leaves: ['four numbers from 0 to 1', (value) => isList(value, 4, isShare)],
+  seasons: {
+    expected: `${PRESET.expected}, or an object`,
+    accepts: (value) => PRESET.accepts(value) || isRecord(value),
+    fields: {
+      tints: listOf(4, 'four colours or nulls', (item) => item === null || COLOR.accepts(item)),
+      leaves: listOf(4, 'four numbers from 0 to 1', SHARE.accepts),
       twigs: oneOf('notGreen', 'alphaMap'),
     },
-  ],
-  emitsLight: ['true or false', (value) => typeof value === 'boolean'],
-  maxEmission: ['a number from 0 up', isAmount],
+  },
+  emitsLight: FLAG,
+  maxEmission: number(0, Infinity),
   graph: oneOf('auto', 'mean', 'baked', 'exact'),
-  traced: [
-    'an object',
-    isRecord,
-    { color: COLOR, emissive: COLOR, roughness: SHARE, metalness: SHARE, opacity: SHARE },
-  ],
+  traced: {
+    expected: 'an object',
+    accepts: isRecord,
+    fields: { color: COLOR, emissive: COLOR, roughness: SHARE, metalness: SHARE, opacity: SHARE },
+  },
 };
 
 const NONE: MaterialSettings = {};
-
-function check(settings: object, rules: Record<string, Rule>, place: string, prefix: string): void {
-  for (const [name, value] of Object.entries(settings) as [string, unknown][]) {
-    if (value === undefined) continue;
-    if (!Object.hasOwn(rules, name))
-      throw new TypeError(`${place} has the unknown setting ${JSON.stringify(prefix + name)}`);
-    const [expected, accepts, fields] = rules[name];
-    if (!accepts(value)) {
-      const shown = typeof value === 'number' ? value : JSON.stringify(value);
-      throw new RangeError(`${place}: ${prefix}${name} must be ${expected}, not ${shown}`);
-    }
-    if (fields && isRecord(value)) check(value, fields, place, `${name}.`);
-  }
-}
 
 export const nameOf = (material: Material): string => JSON.stringify(material.name || material.type);
 
@@ -98,8 +78,5 @@ export const nameOf = (material: Material): string => JSON.stringify(material.na
 export function settingsOf(material: Material): MaterialSettings {
   const own: unknown = material.userData.rtgi;
   if (own === undefined) return NONE;
-  const place = `userData.rtgi of the material ${nameOf(material)}`;
-  if (!isRecord(own)) throw new TypeError(`${place} must be an object`);
-  check(own, RULES, place, '');
-  return own;
+  return checkedAt(`userData.rtgi of the material ${nameOf(material)}`, own, RULES);
 }

@@ -1,4 +1,5 @@
 import type { Object3D } from 'three/webgpu';
+import { AMOUNT, checkedAt, FLAG, number, oneOf, SHARE, type Rule } from '../rules.js';
 
 /** What `object.userData.rtgi` may hold. A glTF node's extras arrive there. Children inherit all but the volumes. */
 export interface ObjectSettings {
@@ -46,34 +47,24 @@ export const DEFAULT_OBJECT_SETTINGS: InheritedSettings = {
   tolerance: 0,
 };
 
-const isFlag = (value: unknown): boolean => typeof value === 'boolean';
-const isLength = (value: unknown): boolean => typeof value === 'number' && value >= 0 && value < Infinity;
-const RULES: Record<keyof ObjectSettings, [expected: string, accepts: (value: unknown) => boolean]> = {
-  trace: ['auto, always or never', (value) => value === 'auto' || value === 'always' || value === 'never'],
-  castShadows: ['true or false', isFlag],
-  receiveShadows: ['true or false', isFlag],
-  indoor: ['true or false', isFlag],
-  underground: ['true or false', isFlag],
-  static: ['true or false', isFlag],
-  impostor: ['true or false', isFlag],
-  scattered: ['true or false', isFlag],
-  simplify: ['a number from 0 to 1', (value) => isLength(value) && (value as number) <= 1],
-  tolerance: ['a number from 0 up', isLength],
-  radius: ['a number from 0 up', isLength],
-  angleDegrees: ['a number from 0 to 90', (value) => typeof value === 'number' && value >= 0 && value <= 90],
+const RULES: Record<keyof ObjectSettings, Rule> = {
+  trace: oneOf('auto', 'always', 'never'),
+  castShadows: FLAG,
+  receiveShadows: FLAG,
+  indoor: FLAG,
+  underground: FLAG,
+  static: FLAG,
+  impostor: FLAG,
+  scattered: FLAG,
+  simplify: SHARE,
+  tolerance: AMOUNT,
+  radius: AMOUNT,
+  angleDegrees: number(0, 90),
 };
 
 /** The object's own settings, if it has any. Throws on one that is wrong. */
 export function ownSettings(object: Object3D): ObjectSettings | undefined {
   const own: unknown = object.userData.rtgi;
   if (own === undefined) return undefined;
-  const place = `userData.rtgi of ${JSON.stringify(object.name || object.type)}`;
-  if (typeof own !== 'object' || own === null) throw new TypeError(`${place} must be an object`);
-  const given = Object.entries(own).filter(([, value]) => value !== undefined);
-  for (const [name, value] of given) {
-    if (!Object.hasOwn(RULES, name)) throw new TypeError(`${place} has the unknown setting ${JSON.stringify(name)}`);
-    const [expected, accepts] = RULES[name as keyof ObjectSettings];
-    if (!accepts(value)) throw new RangeError(`${place}: ${name} must be ${expected}, not ${JSON.stringify(value)}`);
-  }
-  return Object.fromEntries(given);
+  return checkedAt(`userData.rtgi of ${JSON.stringify(object.name || object.type)}`, own, RULES);
 }

@@ -36,7 +36,7 @@ test('a wrong renderer or option throws, and changes nothing', async () => {
 });
 
 test.each([
-  [{ trace: true }, 'userData.rtgi of "roof": trace must be auto, always or never, not true'],
+  [{ trace: true }, 'userData.rtgi of "roof": trace must be one of auto, always, never, not true'],
   [{ castShadow: false }, 'userData.rtgi of "roof" has the unknown setting "castShadow"'],
   [{ radius: -1 }, 'radius must be a number from 0 up'],
   ['never', 'userData.rtgi of "roof" must be an object'],
@@ -52,7 +52,7 @@ test('userData that goes wrong later is reported once, and the light returns whe
   const { outputColorSpace } = renderer;
   await shot.frames(1);
   cover.userData.rtgi = { trace: 'sometimes' };
-  await expect(shot.frames(1)).rejects.toThrow('trace must be auto, always or never');
+  await expect(shot.frames(1)).rejects.toThrow('trace must be one of auto, always, never');
   expect(renderer.outputColorSpace).toBe(outputColorSpace);
   expectNear(brightness(await shot.frames(2)), 0.5, 0.01);
   delete cover.userData.rtgi;
