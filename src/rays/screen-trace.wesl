@@ -75,7 +75,12 @@ fn march(origin: vec3f, direction: vec3f, maxDistance: f32) -> Marched {
     let cell = pixel >> vec2u(level);
     let exits = (vec2f((cell + vec2i(perPixel > vec2f(0.0))) << vec2u(level)) - line.start.xy) * perPixel;
     let exit = min(min(exits.x, exits.y), 1.0);
-    let nearest = select(textureLoad(depthPyramid, cell, max(level, 1u) - 1u).x, pixelDepth(pixel), level == 0u);
+    var nearest: f32;
+    if (level == 0u) {
+      nearest = pixelDepth(pixel);
+    } else {
+      nearest = textureLoad(depthPyramid, cell, level - 1u).x;
+    }
     if (max(depthOnLine(line, t), depthOnLine(line, exit)) < nearest) {
       t = exit + nudge;
       level = min(level + 1u, textureNumLevels(depthPyramid));

@@ -1,7 +1,8 @@
 // A translucent pixel takes light on both of its faces.
 import package::screen::gbuffer::rayOriginAt;
 import package::screen::view::positionAt;
-import package::shading::surface::{SURFACE_TRANSLUCENT, depthOf, flagsOf, smoothNormalOf};
+import package::shading::surface::{depthOf, flagsOf, smoothNormalOf};
+import package::shading::translucency::isTranslucent;
 
 struct PixelFace {
   origin: vec3f,
@@ -18,5 +19,5 @@ fn faceAt(pixel: vec2i, geometry: vec4u, isBack: bool) -> PixelFace {
 
 // The face that takes the light which comes from `direction`.
 fn faceToward(pixel: vec2i, geometry: vec4u, direction: vec3f) -> PixelFace {
-  return faceAt(pixel, geometry, (flagsOf(geometry) & SURFACE_TRANSLUCENT) != 0u && dot(direction, smoothNormalOf(geometry)) < 0.0);
+  return faceAt(pixel, geometry, isTranslucent(flagsOf(geometry)) && dot(direction, smoothNormalOf(geometry)) < 0.0);
 }

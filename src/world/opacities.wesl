@@ -1,4 +1,5 @@
 // Measures how much of each triangle of a cut-out is there, and keeps that in the upper half of its part's word.
+import package::bvh::editing::{loadRow, storeRow};
 import package::gpu::dispatch::{LINEAR_GROUP, linearIndex};
 import package::materials::alpha::{ALPHA_EXACT, packOpacity};
 import package::materials::lookup::testedColorAt;
@@ -18,25 +19,6 @@ const OPACITY_SAMPLES = 128u;
 var<uniform> measuredMesh: MeasuredMesh;
 // Each part's alpha method.
 var<storage, read> partMethods: array<u32>;
-var<storage, read_write> editedTriangles0: array<vec4u>;
-var<storage, read_write> editedTriangles1: array<vec4u>;
-
-fn rowWord(row: u32) -> u32 {
-  let firstLength = arrayLength(&editedTriangles0);
-  if (row < firstLength) {
-    return editedTriangles0[row].w;
-  }
-  return editedTriangles1[row - firstLength].w;
-}
-
-fn setRowWord(row: u32, word: u32) {
-  let firstLength = arrayLength(&editedTriangles0);
-  if (row < firstLength) {
-    editedTriangles0[row].w = word;
-  } else {
-    editedTriangles1[row - firstLength].w = word;
-  }
-}
 
 fn meanOpacity(material: u32, attributes: u32, painted: vec4f) -> f32 {
   var sum = 0.0;
@@ -55,13 +37,14 @@ fn measureOpacities(@builtin(global_invocation_id) id: vec3u, @builtin(num_workg
   if (index >= measuredMesh.triangleCount) {
     return;
   }
-  let row = 3u * (measuredMesh.firstTriangle + index);
-  let part = rowWord(row) & 0xffffu;
+  let triangle = measuredMesh.firstTriangle + index;
+  let row = loadRow(triangle, 0u);
+  let part = row.w & 0xffffu;
   var word = ALPHA_EXACT;
   if (partMethods[part] != ALPHA_EXACT) {
-    let painted = unpackColor(rowWord(row + 2u)) * vec4f(measuredMesh.tint, 1.0);
-    let opacity = meanOpacity(measuredMesh.firstMaterial + part, measuredMesh.firstAttribute + rowWord(row + 1u), painted);
+    let painted = unpackColor(loadRow(triangle, 2u).w) * vec4f(measuredMesh.tint, 1.0);
+    let opacity = meanOpacity(measuredMesh.firstMaterial + part, measuredMesh.firstAttribute + loadRow(triangle, 1u).w, painted);
     word = packOpacity(partMethods[part], opacity);
   }
-  setRowWord(row, part | (word << 16u));
+  storeRow(triangle, 0u, vec4u(row.xyz, part | (word << 16u)));
 }
