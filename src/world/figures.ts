@@ -108,7 +108,8 @@ export class Figures {
       const hasNewMesh = geometry.mesh !== figure.posedMesh;
       if (!geometry.mesh.ready || (!hasNewMesh && pose.version === seen.version)) continue;
       const { center, radius, motion } = this.#rigs.get(figure.rig)!.bounds.measure(pose, seen);
-      const rate = Math.min(1, motion / radius) || 0;
+      // Against the smaller of its two sizes: a morph that jumps swells the bound along with the motion.
+      const rate = Math.min(1, motion / Math.min(radius, geometry.radius)) || 0;
       if (Number.isFinite(radius)) Object.assign(geometry, { center, radius });
       seen.version = pose.version;
       seen.bones.set(pose.bones);

@@ -2,7 +2,8 @@
 import * as THREE from 'three/webgpu';
 import { expect, test } from 'vitest';
 import { randomPoint, randomRotation, seededRandom } from '../support/bvh/geometry.js';
-import { cameraAt, matte, sceneOf } from '../support/scenes.js';
+import { meanColor } from '../support/measures.js';
+import { cameraAt, matte, placed, sceneOf } from '../support/scenes.js';
 import { openStudio } from '../support/studio.js';
 
 const { light } = await openStudio(8);
@@ -57,4 +58,38 @@ test.each([1, 2])('one frame after each random pose with seed %d, hits agree wit
     expect(truth.filter(Boolean).length).toBeGreaterThan(RAYS_PER_POSE / 2);
     expect(found.map(({ hit }) => hit?.distance)).toEqual(truth.map((hit) => hit && expect.closeTo(hit.distance, 2)));
   }
+});
+
+/** A sheet of loose triangles, and a morph target that shuffles them: a refitted tree is then as bad as a tree can be. */
+function shuffledSheet(random, x) {
+  const geometry = new THREE.PlaneGeometry(2, 4, 12, 12).toNonIndexed();
+  const target = geometry.attributes.position.clone();
+  const order = Array.from({ length: target.count / 3 }, (_, i) => [random(), i]).sort(([a], [b]) => a - b);
+  order.forEach(([, from], to) =>
+    target.set(geometry.attributes.position.array.subarray(9 * from, 9 * from + 9), 9 * to),
+  );
+  geometry.morphAttributes = { position: [target] };
+  return placed(new THREE.Mesh(geometry, matte(0.5, { side: THREE.DoubleSide })), [x, 0, 0]);
+}
+
+test('trees that motion has worn are built again, one after another, and are then as quick as new', async () => {
+  const sheets = [-1, 1].map((x) => shuffledSheet(seededRandom(3), x));
+  const shot = await light(sceneOf(...sheets), cameraAt([0, 0, 3]), { probeDensity: 1, probeBudget: 16 });
+  /** For each sheet: the red of the steps' heat map, which is nil for a short walk. */
+  async function heat() {
+    const image = await shot.view('steps');
+    return [0, 0.5].map((left) => meanColor(image, [left, 0, left + 0.5, 1])[0]);
+  }
+  const fresh = await heat();
+  for (const sheet of sheets) sheet.morphTargetInfluences[0] = 1;
+  const worn = await heat();
+  expect(Math.min(...worn)).toBeGreaterThan(Math.max(...fresh) + 0.5);
+
+  const wornCounts = [2];
+  // Trees are built on other threads, so it may take many frames.
+  for (let frame = 0; frame < 2000 && wornCounts.at(-1) > 0; frame++) {
+    const count = (await heat()).filter((red) => red > Math.max(...fresh) + 0.1).length;
+    if (count !== wornCounts.at(-1)) wornCounts.push(count);
+  }
+  expect(wornCounts).toEqual([2, 1, 0]);
 });
