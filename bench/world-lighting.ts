@@ -65,6 +65,11 @@ export async function measureLights(renderer: THREE.WebGPURenderer): Promise<Fig
     times.push(msOf(speed, /hits/));
     console.log(`  ${lamps} lamps: hits ${times.at(-1)!.toFixed(2)} ms, all ${speed.lightingMs.toFixed(2)} ms`);
   }
+  for (const lightLookup of ['grid', 'tree'] as const) {
+    renderer.lighting = new ClusteredLighting();
+    const speed = await timeOf(renderer, hall(1000), { lightLookup });
+    console.log(`  1000 lamps by the ${lightLookup}: hits ${msOf(speed, /hits/).toFixed(2)} ms`);
+  }
   renderer.lighting = lighting;
   return [{ name: 'lighting hits with 1,000 lamps, over 10', value: times[1] / times[0], atMost: 2, unit: 'x' }];
 }
