@@ -42,9 +42,11 @@ test('rtgi bake writes beside the model; render uses that, and warns once it is 
     stderr: 'rtgi: warning: rod.glb.rtgi: the bake is not used: it is of another model, or of an older one\n',
   });
   save('rod.glb.rtgi', readFileSync(at('rod.glb.rtgi')).subarray(0, 100));
-  expect((await rtgi(`${depth} cut.pfm`)).stderr).toMatch(
-    /^rtgi: warning: rod.glb.rtgi: .*truncated at 100 of \d+ bytes\n$/,
-  );
+  expect(await rtgi(`${depth} cut.pfm`)).toMatchObject({
+    code: 3,
+    stderr: expect.stringMatching(/^rtgi: warning: rod.glb.rtgi: .*truncated at 100 of \d+ bytes\n$/),
+  });
+  expect(readPfm(at('cut.pfm')).data).toEqual(readPfm(at('stale.pfm')).data);
   expect(await rtgi('bake none.glb')).toMatchObject({ code: 1, stderr: 'rtgi: none.glb: no such file or directory\n' });
 });
 

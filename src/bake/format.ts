@@ -73,17 +73,21 @@ function isSound({ triangleCount, tree: { nodeCount, boxes, targets, leafSizes, 
   return nodeCount > 0 && order.every((triangle) => triangle >= 0 && triangle < triangleCount);
 }
 
+/** A file that no release wrote as it now is. One that is only out of date is not damaged. */
+export class DamagedBake extends Error {}
+
 function checkHeader(file: ArrayBuffer): void {
   const view = new DataView(file);
   const start = new TextDecoder().decode(file.slice(0, MAGIC.length));
-  if (!MAGIC.startsWith(start)) throw new Error('it is not a bake');
-  if (file.byteLength < HEADER.end) throw new Error(`it is truncated at ${file.byteLength} bytes`);
+  if (!MAGIC.startsWith(start)) throw new DamagedBake('it is not a bake');
+  if (file.byteLength < HEADER.end) throw new DamagedBake(`it is truncated at ${file.byteLength} bytes`);
   const version = view.getUint32(HEADER.version, true);
   if (version !== VERSION) throw new Error(`it has format version ${version}, and this release reads ${VERSION}`);
   const byteLength = view.getUint32(HEADER.byteLength, true);
-  if (file.byteLength < byteLength) throw new Error(`it is truncated at ${file.byteLength} of ${byteLength} bytes`);
+  if (file.byteLength < byteLength)
+    throw new DamagedBake(`it is truncated at ${file.byteLength} of ${byteLength} bytes`);
   const isWhole = file.byteLength === byteLength && byteLength % 4 === 0;
-  if (!isWhole || view.getBigUint64(HEADER.checksum, true) !== checksumOf(file)) throw new Error('it is corrupt');
+  if (!isWhole || view.getBigUint64(HEADER.checksum, true) !== checksumOf(file)) throw new DamagedBake('it is corrupt');
 }
 
 /** Throws, with the cause, unless `file` is a whole bake. */
@@ -93,7 +97,7 @@ export function decodeBake(file: ArrayBuffer): Bake {
   let at = HEADER.end;
   // Each array gets a buffer of its own, since a worker is sent all of the buffer under an array.
   const take = (byteLength: number): ArrayBuffer => {
-    if (at + byteLength > file.byteLength) throw new Error('it is corrupt');
+    if (at + byteLength > file.byteLength) throw new DamagedBake('it is corrupt');
     return file.slice(at, (at += byteLength));
   };
   const meshes = new Map<bigint, BakedMesh>();
@@ -108,7 +112,7 @@ export function decodeBake(file: ArrayBuffer): Bake {
       order: new Int32Array(take(4 * head.getUint32(MESH.orderLength, true))),
     };
     const mesh = { triangleCount: head.getUint32(MESH.triangleCount, true), tree };
-    if (!isSound(mesh)) throw new Error('it is corrupt');
+    if (!isSound(mesh)) throw new DamagedBake('it is corrupt');
     meshes.set(head.getBigUint64(MESH.key, true), mesh);
   }
   return { model: view.getBigUint64(HEADER.model, true), meshes };

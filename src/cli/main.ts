@@ -3,7 +3,7 @@
 // program runs in a child whose standard error is dropped, and this process prints what is meant for the user.
 import { fork } from 'node:child_process';
 import { nativeEnvironment } from './native-install.js';
-import { INTERRUPTED, reportFailure } from './report.js';
+import { DAMAGED_INPUT, INTERRUPTED, reportFailure } from './report.js';
 
 /** Only rendering here needs native code: the viewer renders in the browser. */
 function needsNativeCode([command = 'help', ...rest]: string[]): boolean {
@@ -23,7 +23,7 @@ function launch(): void {
   });
   child.on('close', (code, signal) => {
     process.exitCode = code ?? 1;
-    if (code === 0 || code === INTERRUPTED || explained) return;
+    if (code === 0 || code === INTERRUPTED || code === DAMAGED_INPUT || explained) return;
     reportFailure(`the renderer crashed (${signal ?? `exit code ${code}`}); RTGI_DEBUG=1 shows more`);
   });
 }

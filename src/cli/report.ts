@@ -3,6 +3,9 @@ import { inspect } from 'node:util';
 /** The exit code that shells use for Ctrl+C. */
 export const INTERRUPTED = 130;
 
+/** The exit code of a command that did all its work, but had to do without a damaged file. */
+export const DAMAGED_INPUT = 3;
+
 /** Names come from files: keep a message to one line, and keep escape codes from the terminal. */
 function oneLine(text: string): string {
   return text.replace(/\s*\p{Cc}[\s\p{Cc}]*/gu, ' ').trim();

@@ -1,8 +1,10 @@
 import { Vector2, type WebGPURenderer } from 'three/webgpu';
+import { DamagedBake } from '../bake/format.js';
 import { loadView, type View, type ViewOptions } from '../node/view.js';
 import { createShowcase, type ShowcaseState } from '../showcase/showcase.js';
 import { animationOf } from './animation.js';
 import { builtInView } from './built-in-scene.js';
+import { DAMAGED_INPUT, note } from './report.js';
 
 /** The input that names the showcase. A model's name always has an extension. */
 export const SHOWCASE = 'showcase';
@@ -26,6 +28,11 @@ function showcaseSubject(renderer: WebGPURenderer, { hour, cloudiness, season }:
   return { scene, camera, setTime: (seconds) => update({ seconds }), exposure: 1 };
 }
 
+function onWarning(message: string, cause?: unknown): void {
+  note(`warning: ${message}`);
+  if (cause instanceof DamagedBake) process.exitCode = DAMAGED_INPUT;
+}
+
 export async function loadSubject(
   input: string | undefined,
   renderer: WebGPURenderer,
@@ -33,6 +40,6 @@ export async function loadSubject(
 ): Promise<Subject> {
   if (input === undefined) return builtInView(renderer, flags.env);
   if (input === SHOWCASE) return showcaseSubject(renderer, flags);
-  const view = await loadView(input, renderer, { env: flags.env, allowOutside: flags.allowOutside });
+  const view = await loadView(input, renderer, { env: flags.env, allowOutside: flags.allowOutside, onWarning });
   return { ...view, setTime: animationOf(view) };
 }

@@ -3,7 +3,7 @@ import path from 'node:path';
 import { MeshoptDecoder } from 'three/addons/libs/meshopt_decoder.module.js';
 import { GLTFLoader, type GLTFLoaderPlugin, type GLTFParser } from 'three/addons/loaders/GLTFLoader.js';
 import { LineLoop, type Object3D, type WebGPURenderer } from 'three/webgpu';
-import { useBake } from '../three/bakes.js';
+import { attachBake } from '../three/bakes.js';
 import { gltfDiffuseTransmission } from '../three/diffuse-transmission.js';
 import { withDecoders } from './decoders.js';
 import { causeOf, FileError, naming } from './file-error.js';
@@ -13,8 +13,8 @@ import { deviceOf } from './renderer.js';
 export interface ModelOptions {
   /** Lets a model read buffers and images outside its own folder. */
   allowOutside?: boolean;
-  /** Hears of what a model holds that is not drawn. By default, `console.warn`. */
-  onWarning?: (message: string) => void;
+  /** Hears of what is not drawn or not used, and of the error behind that if there is one. By default, `console.warn`. */
+  onWarning?: (message: string, cause?: unknown) => void;
 }
 
 /** Extensions that hold only notes on the model. */
@@ -84,11 +84,12 @@ export const bakeFileOf = (model: string): string => `${model}.rtgi`;
 /** A model, with the bake that lies beside it if there is one. A bake that cannot be used only gives a warning. */
 export async function loadModel(file: string, renderer: WebGPURenderer, options: ModelOptions = {}): Promise<Object3D> {
   const model = await loadUnbakedModel(file, renderer, options);
-  const warn = (message: string): void => (options.onWarning ?? console.warn)(`${bakeFileOf(file)}: ${message}`);
+  const { onWarning = (message: string): void => console.warn(message) } = options;
   try {
-    useBake(model, new Uint8Array(await readFile(bakeFileOf(file))).buffer, warn);
+    attachBake(model, new Uint8Array(await readFile(bakeFileOf(file))).buffer);
   } catch (error) {
-    if ((error as NodeJS.ErrnoException).code !== 'ENOENT') warn(`the bake is not used: ${causeOf(error)}`);
+    if ((error as NodeJS.ErrnoException).code !== 'ENOENT')
+      onWarning(`${bakeFileOf(file)}: the bake is not used: ${causeOf(error)}`, error);
   }
   return model;
 }

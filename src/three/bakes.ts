@@ -27,6 +27,13 @@ export function fingerprintOf(model: Object3D): bigint {
   return BigInt.asUintN(64, sum);
 }
 
+/** Throws, with the cause, if `file` is not a whole bake of this very model. */
+export function attachBake(model: Object3D, file: ArrayBuffer): void {
+  const bake = decodeBake(file);
+  if (bake.model !== fingerprintOf(model)) throw new Error('it is of another model, or of an older one');
+  for (const geometry of geometriesOf(model)) bakes.set(geometry, bake);
+}
+
 /**
  * Gives a model, as GLTFLoader made it, the trees that `rtgi bake` wrote for it. They are quicker to trace than those
  * that are built while loading. Call it before the model is lit. A bake that is out of date, damaged or another model's
@@ -44,11 +51,8 @@ export function useBake(
   onWarning: (message: string) => void = (message) => console.warn(`three-rtgi: ${message}`),
 ): boolean {
   if (!(file instanceof ArrayBuffer)) throw new TypeError('useBake needs the bake as an ArrayBuffer');
-  const fingerprint = fingerprintOf(model);
   try {
-    const bake = decodeBake(file);
-    if (bake.model !== fingerprint) throw new Error('it is of another model, or of an older one');
-    for (const geometry of geometriesOf(model)) bakes.set(geometry, bake);
+    attachBake(model, file);
     return true;
   } catch (error) {
     onWarning(`the bake is not used: ${(error as Error).message}`);
