@@ -24,7 +24,7 @@ import {
   Scene,
   Vector3,
 } from 'three/webgpu';
-import type { CubeTexture, Node, PerspectiveCamera, Texture, WebGPURenderer } from 'three/webgpu';
+import type { BufferAttribute, CubeTexture, Node, PerspectiveCamera, Texture, WebGPURenderer } from 'three/webgpu';
 import { getOrCreate } from '../gpu/maps.js';
 import type { SourceTexture } from '../materials/description.js';
 import type { SkyDescription } from '../world/description.js';
@@ -51,11 +51,15 @@ interface Uniform {
   value: number | object;
 }
 
-/** What decides a dome's look, besides its shader's uniforms. */
-function signDome(signature: Signature, dome: Mesh): void {
-  signature.add(dome).addAll(dome.quaternion.toArray());
-  for (const { id, version, color, map } of materialsOf(dome))
-    signature.addAll([id, version, color?.getHex(), map, map?.version]);
+/** What a dome is made of, and what of it an application may animate besides its shader's uniforms. */
+function signDome(makeup: Signature, look: Signature, dome: Mesh): void {
+  makeup.add(dome);
+  look.addAll(dome.quaternion.toArray()).add((dome.geometry.attributes.color as BufferAttribute | undefined)?.version);
+  for (const { id, version, color, map } of materialsOf(dome)) {
+    makeup.addAll([id, version, map]);
+    look.addAll([color?.r, color?.g, color?.b]);
+    if (map) look.addAll([map.version, ...map.offset, ...map.repeat, map.rotation]);
+  }
 }
 
 /** Draws whatever the scene has for a sky into one equirectangular map, whenever that changes. */
@@ -70,6 +74,7 @@ export class Environment {
   readonly #quad = new QuadMesh(this.#material);
   readonly #sky_from_world = uniform(new Matrix4());
   readonly #signature = new Signature();
+  readonly #domeLooks = new Signature();
   readonly #inputs = new ShaderInputs();
   #framesSinceDrawn = 0;
   #wasChanging = false;
@@ -91,19 +96,19 @@ export class Environment {
 
     if (own) this.#sky_from_world.value.makeRotationFromEuler(scene.environmentRotation).transpose();
     else this.#sky_from_world.value.identity();
-    this.#signature
-      .add(sky)
-      .add(sky.version)
-      .add((sky as Partial<Texture>).pmremVersion)
-      .addAll(this.#sky_from_world.value.elements);
-    for (const dome of domes) signDome(this.#signature, dome);
+    this.#signature.add(sky).addAll(this.#sky_from_world.value.elements);
+    // The domes' cube gets a new version whenever we draw it.
+    if (domes.length === 0) this.#signature.add(sky.version).add((sky as Partial<Texture>).pmremVersion);
+    for (const dome of domes) signDome(this.#signature, this.#domeLooks, dome);
     const isNew = this.#signature.changed();
-    const isChanging = this.#inputs.changed();
+    const isChanging = [this.#inputs.changed(), this.#domeLooks.changed()].includes(true);
     this.#isStale ||= isChanging;
     this.#framesSinceDrawn++;
     const isDue =
       isNew || (this.#isStale && (!(isChanging && this.#wasChanging) || this.#framesSinceDrawn >= CHANGING_INTERVAL));
-    const drifts = !isDue && this.#inputs.readsTime && this.#framesSinceDrawn >= DRIFTING_INTERVAL;
+    // A dome has more ways to change than are followed, such as a uniform's callback.
+    const mayDrift = this.#inputs.readsTime || domes.length > 0;
+    const drifts = !isDue && mayDrift && this.#framesSinceDrawn >= DRIFTING_INTERVAL;
     this.#wasChanging = isChanging;
     if (isDue || drifts) {
       const state = RendererUtils.resetRendererState(this.#renderer, {} as RendererUtils.RendererState);

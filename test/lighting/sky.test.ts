@@ -143,6 +143,38 @@ test('an unlit shell round the scene is sky, and lets the sun in', async () => {
   expectNear(meanColor(await shot.frames(30)), [0.5, 0.5, 0], 0.08, 'repainted');
 });
 
+const paintedDome = (more = {}) =>
+  new THREE.Mesh(new THREE.SphereGeometry(40), new THREE.MeshBasicMaterial({ side: THREE.BackSide, ...more }));
+
+test.each([
+  ['a painted dome', paintedDome],
+  ['a SkyMesh', () => Object.assign(new SkyMesh(), { geometry: new THREE.BoxGeometry(80, 80, 80) })],
+])('a still scene under %s converges', async (_, makeSky) => {
+  const shot = await light(sceneOf(floor(), makeSky()), fromAbove(), { probeDensity: 1, probeBudget: 16 });
+  await shot.frames(100);
+  expect(shot.gi.converged).toBe(true);
+});
+
+test("a dome's light follows a bright colour, its vertex colours and its map's offset", async () => {
+  const map = textureOf(4, 1, (u) => (u < 0.5 ? [1, 1, 1] : [1, 1, 0]));
+  map.repeat.x = 0.1;
+  const dome = paintedDome({ map, vertexColors: true, color: new THREE.Color(2, 2, 2) });
+  const colors = new THREE.BufferAttribute(
+    dome.geometry.attributes.position.array.map(() => 1),
+    3,
+  );
+  dome.geometry.setAttribute('color', colors);
+  const shot = await light(sceneOf(floor(4, metal()), dome), fromAbove());
+  expectNear(meanColor(await shot.frames(4)), 2, 0.05);
+  dome.material.color.r = 4;
+  expectNear(meanColor(await shot.frames(4)), [4, 2, 2], 0.05, 'brighter');
+  for (let i = 0; i < colors.count; i++) colors.setY(i, 0);
+  colors.needsUpdate = true;
+  expectNear(meanColor(await shot.frames(4)), [4, 0, 2], 0.05, 'repainted');
+  map.offset.x = 0.8;
+  expectNear(meanColor(await shot.frames(4)), [4, 0, 0], 0.05, 'shifted');
+});
+
 test('an unlit landscape that rises above the camera is not sky', async () => {
   const slope = panel([20, 20], [0, 2, 0], [1, 0, 1], new THREE.MeshBasicMaterial({ color: 0 }));
   const sun = placed(new THREE.DirectionalLight(0xffffff, 3), [0, 1, 0]);
