@@ -1,5 +1,6 @@
 import {
   cameraViewMatrix,
+  clearcoat,
   clearcoatRoughness,
   diffuseColor,
   emissive,
@@ -67,8 +68,15 @@ import type { Survey } from './survey.js';
 /** A fainter fragment is left out, so that what lies behind it gets the light. */
 const MIN_GLASS_OPACITY = 0.02;
 
-export const hasClearcoat = (material: AnyMaterial): boolean =>
+/** A thinner coat shows less than the layer under it, which then gets the rays. */
+const MIN_CLEARCOAT = 0.05;
+
+const hasClearcoat = (material: AnyMaterial): boolean =>
   (material.clearcoat ?? 0) > 0 || Boolean((material as { clearcoatNode?: Node }).clearcoatNode);
+
+/** `coated` where a clear coat lies on the fragment, and `bare` where it has none, or its map leaves it out. */
+export const byCoat = (material: AnyMaterial, coated: Node<'vec3'>, bare: Node<'vec3'>): Node<'vec3'> =>
+  hasClearcoat(material) ? clearcoat.greaterThan(MIN_CLEARCOAT).select(coated, bare) : bare;
 
 const toWorld = (direction: Node<'vec3'>): Node<'vec3'> => vec4(direction, 0).mul(cameraViewMatrix).xyz.normalize();
 
@@ -76,9 +84,7 @@ const toWorld = (direction: Node<'vec3'>): Node<'vec3'> => vec4(direction, 0).mu
 function finishOf(material: AnyMaterial): Node<'vec3'> {
   if (!('isMeshStandardMaterial' in material)) return vec3(1, 0, 0);
   const specular = specularColor.r.max(specularColor.g).max(specularColor.b);
-  return hasClearcoat(material)
-    ? vec3(clearcoatRoughness, specular.max(0.04), 1)
-    : vec3(roughness, specular, specularF90);
+  return byCoat(material, vec3(clearcoatRoughness, specular.max(0.04), 1), vec3(roughness, specular, specularF90));
 }
 
 function kindOf(material: Material, object: Object3D | null): number {

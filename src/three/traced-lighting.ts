@@ -16,7 +16,7 @@ import type { Camera, Light, LightsNode, Node, NodeBuilder, Scene, Texture, VarN
 import { code } from '../compose/texel.gen.js';
 import { getOrCreate } from '../gpu/maps.js';
 import { isSeeThrough, takesLight } from './material-kinds.js';
-import { hasClearcoat } from './pre-pass.js';
+import { byCoat } from './pre-pass.js';
 import { shadowMapCoverage } from './shadow-maps.js';
 import { SharedTexture } from './shared-texture.js';
 import { withStyles } from './style-nodes.js';
@@ -173,7 +173,7 @@ export class TracedLighting extends Lighting {
   /** Light maps, occlusion maps and environment maps all stand for what rays find, so none of them is added. */
   #replaceIndirect({ context, material }: NodeBuilder, { diffuse, specular, coverage }: FragmentLight): void {
     const { irradiance, radiance, ambientOcclusion, lightingModel } = context as LightingContext;
-    const underCoat = hasClearcoat(material!) ? mix(specular, diffuse, smoothstep(0.1, 0.6, roughness)) : specular;
+    const underCoat = byCoat(material!, mix(specular, diffuse, smoothstep(0.1, 0.6, roughness)), specular);
     irradiance.assign(replaced(irradiance, diffuse.mul(Math.PI), coverage));
     radiance.assign(replaced(radiance, underCoat, coverage));
     ambientOcclusion.assign(mix(ambientOcclusion, 1, coverage));

@@ -192,3 +192,13 @@ test('the underside of a ball, in the floor that it lies on, shows nothing of th
   const [red, , blue] = meanColor(image, [0.3, 0.45, 0.7, 0.8]);
   expect(blue).toBeLessThan(0.03 * red);
 });
+
+test('where its map leaves a clear coat out, the metal under it reflects as if it had none', async () => {
+  async function floorWith(more) {
+    const material = new THREE.MeshPhysicalMaterial({ metalness: 1, roughness: 0.4, ...more });
+    const scene = sceneOf(floor(4, material), panel([1, 1], [0, 1, -1], [0, 0, 0], glowing(5)));
+    return (await light(scene, cameraAt([0, 1, 1], [0, 0, 0], 20))).frames(8);
+  }
+  const worn = await floorWith({ clearcoat: 1, clearcoatMap: textureOf(1, 1, () => [0, 0, 0]) });
+  expect(imageError(worn, await floorWith({}))).toBeLessThan(0.02);
+});
