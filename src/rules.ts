@@ -36,31 +36,30 @@ export const SHARE = number(0, 1);
 /** Any finite number that is not negative. */
 export const AMOUNT = number(0, Number.MAX_VALUE);
 
-/** The settings that are given: one that is `undefined` is not. Throws on one that is wrong. */
-export function checked<Values extends object>(
-  values: Values,
-  rules: Record<string, Rule>,
-  wording: Wording,
-  prefix = '',
-): Values {
-  const given = (Object.entries(values) as [string, unknown][]).filter(([, value]) => value !== undefined);
-  for (const [name, value] of given) {
+/** A copy that can be spread over defaults: a setting that is `undefined` counts as not given. */
+export const givenIn = <Values extends object>(values: Values): Values =>
+  Object.fromEntries(Object.entries(values).filter(([, value]) => value !== undefined)) as Values;
+
+/** Throws on a setting that is given and wrong. */
+export function check(values: object, rules: Record<string, Rule>, wording: Wording, prefix = ''): void {
+  for (const [name, value] of Object.entries(values) as [string, unknown][]) {
+    if (value === undefined) continue;
     if (!Object.hasOwn(rules, name)) throw new TypeError(wording.unknown(prefix + name));
     const { expected, accepts, fields } = rules[name];
     if (!accepts(value)) {
       const shown = typeof value === 'number' ? value : JSON.stringify(value);
       throw new RangeError(`${wording.subject(prefix + name)} must be ${expected}, not ${shown}`);
     }
-    if (fields && isRecord(value)) checked(value, fields, wording, `${prefix}${name}.`);
+    if (fields && isRecord(value)) check(value, fields, wording, `${prefix}${name}.`);
   }
-  return Object.fromEntries(given) as Values;
 }
 
 /** The same, for the settings that are kept at `place` in a scene. */
 export function checkedAt(place: string, values: unknown, rules: Record<string, Rule>): object {
   if (!isRecord(values)) throw new TypeError(`${place} must be an object`);
-  return checked(values, rules, {
+  check(values, rules, {
     unknown: (name) => `${place} has the unknown setting ${JSON.stringify(name)}`,
     subject: (name) => `${place}: ${name}`,
   });
+  return values;
 }

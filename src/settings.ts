@@ -1,7 +1,7 @@
 import { DEBUG_VIEWS, type DebugView } from './debug/views.js';
 import { MAX_PROBE_JOBS } from './probes/work.gen.js';
 import type { AlphaMethod } from './world/opacities.js';
-import { checked, FLAG, integer, number, oneOf, SHARE, type Rule } from './rules.js';
+import { check, FLAG, givenIn, integer, number, oneOf, SHARE, type Rule } from './rules.js';
 
 export type Quality = 'low' | 'balanced' | 'high';
 
@@ -205,9 +205,9 @@ const RULES: Record<keyof Settings, Rule> = {
 
 /** `chosen` over its preset. An option that is `undefined` counts as not given. Throws on one that is wrong. */
 export function resolveSettings(chosen: Partial<Settings>): Settings {
-  const given = checked(chosen, RULES, {
+  check(chosen, RULES, {
     unknown: (name) => `There is no option "${name}"`,
     subject: (name) => `The option "${name}"`,
   });
-  return { ...BALANCED, ...PRESETS[given.quality ?? 'balanced'], ...given };
+  return { ...BALANCED, ...PRESETS[chosen.quality ?? 'balanced'], ...givenIn(chosen) };
 }

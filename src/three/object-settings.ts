@@ -1,5 +1,5 @@
 import type { Object3D } from 'three/webgpu';
-import { AMOUNT, checkedAt, FLAG, number, oneOf, SHARE, type Rule } from '../rules.js';
+import { AMOUNT, checkedAt, FLAG, givenIn, number, oneOf, SHARE, type Rule } from '../rules.js';
 
 /** What `object.userData.rtgi` may hold. A glTF node's extras arrive there. Children inherit all but the volumes. */
 export interface ObjectSettings {
@@ -66,5 +66,5 @@ const RULES: Record<keyof ObjectSettings, Rule> = {
 export function ownSettings(object: Object3D): ObjectSettings | undefined {
   const own: unknown = object.userData.rtgi;
   if (own === undefined) return undefined;
-  return checkedAt(`userData.rtgi of ${JSON.stringify(object.name || object.type)}`, own, RULES);
+  return givenIn(checkedAt(`userData.rtgi of ${JSON.stringify(object.name || object.type)}`, own, RULES));
 }
