@@ -65,6 +65,12 @@ test('the trees reach clones and merged meshes, and not a geometry that was edit
   expect(await treesOf(model)).toEqual([undefined]);
 });
 
+test('a wrong model throws, and is not blamed on the bake', async () => {
+  const scene = new THREE.Mesh(rod(), matte());
+  const bake = await bakeOf(scene);
+  expect(() => useBake({ scene }, bake)).toThrow('useBake needs the model as an Object3D');
+});
+
 test('a triangle that was cut tints light once, after its material has turned to glass', async () => {
   const pane = new THREE.Mesh(new THREE.PlaneGeometry(3, 3, 1, 40).rotateZ(0.7).rotateX(0.6), matte(1));
   useBake(pane, await bakeOf(pane));

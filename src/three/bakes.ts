@@ -50,6 +50,7 @@ export function useBake(
   file: ArrayBuffer,
   onWarning: (message: string) => void = (message) => console.warn(`three-rtgi: ${message}`),
 ): boolean {
+  if (!model?.isObject3D) throw new TypeError('useBake needs the model as an Object3D, such as gltf.scene');
   if (!(file instanceof ArrayBuffer)) throw new TypeError('useBake needs the bake as an ArrayBuffer');
   try {
     attachBake(model, file);
