@@ -10,10 +10,12 @@ import {
   floor,
   glowing,
   matte,
+  metal,
   placed,
   room,
   roomCamera,
   sceneOf,
+  textureOf,
 } from '../support/scenes.js';
 import { openStudio } from '../support/studio.js';
 
@@ -97,4 +99,18 @@ test.each([Infinity, NaN])('a surface that emits %d for a while leaves no mark',
   expect((await shot.view('diffuse', 4)).data.every(Number.isFinite)).toBe(true);
   spot.material.emissive = colorOf(1);
   expectNear(brightness(await shot.view('diffuse', 100)), 2, 0.06);
+});
+
+test.each([
+  ['matte', () => matte(1)],
+  ['metal', () => metal(0.3)],
+])('a steep normal map on two %s triangles takes no light from under them, and leaves no black', async (_, make) => {
+  // About 80 degrees, toward the camera and away from it.
+  const normalMap = textureOf(1, 32, (_u, v) => [0.5, v < 0.5 ? 0.01 : 0.99, 0.59]);
+  const ground = floor(4, Object.assign(make(), { normalMap }));
+  const cellar = floor(3, glowing([10, 0, 0])).translateY(-0.05);
+  const scene = sceneOf(ground, cellar, new THREE.AmbientLight(0x00ff00, Math.PI));
+  const { data } = await (await light(scene, cameraAt([0, 1, 1], [0, 0, 0], 20))).frames(FRAMES);
+  expect(Math.max(...data.filter((_value, i) => i % 3 === 0))).toBeLessThan(0.01);
+  expect(Math.min(...data.filter((_value, i) => i % 3 === 1))).toBeGreaterThan(0.3);
 });
