@@ -1,5 +1,5 @@
 // npm run bench -- bias [--size WxH] VIEW.json ...: the light that each calming or artistic option adds or takes.
-import { median } from '../src/gpu/median.js';
+import { median } from '../src/util/median.js';
 import type { RTGIOptions } from '../src/index.js';
 import { loadView } from '../src/node/view.js';
 import { openBench } from './arguments.js';

@@ -1,6 +1,6 @@
 // Drives an RTGI frame by frame, and measures pictures.
 import type { Camera, Scene, WebGPURenderer } from 'three/webgpu';
-import { median } from '../src/gpu/median.js';
+import { median } from '../src/util/median.js';
 import { RTGI, type RTGIOptions } from '../src/index.js';
 import { Capture, type LinearImage } from '../src/node/capture.js';
 

@@ -2,7 +2,7 @@
 import { Box3, Group, Vector3 } from 'three/webgpu';
 import type { Camera, Mesh, Node, Scene, WebGPURenderer } from 'three/webgpu';
 import { pass } from 'three/tsl';
-import { median } from '../src/gpu/median.js';
+import { median } from '../src/util/median.js';
 import { RTGI, type RTGIOptions, type RTGIStats } from '../src/index.js';
 
 export interface Stage {

@@ -1,6 +1,6 @@
 // Posing and refitting skinned figures.
 import type { WebGPURenderer } from 'three/webgpu';
-import { median } from '../src/gpu/median.js';
+import { median } from '../src/util/median.js';
 import { deviceOf } from '../src/node/renderer.js';
 import type { Figure } from './rig.js';
 import { crowd } from './world-scenes.js';

@@ -1,15 +1,15 @@
 // What each refinement of the trees saves: the same rays, with it and without.
 import * as THREE from 'three/webgpu';
-import { median } from '../src/gpu/median.js';
+import { median } from '../src/util/median.js';
 import type { Words } from '../src/gpu/struct.js';
 import type { Accelerator } from '../src/bvh/accelerator.js';
-import type { MeshShape } from '../src/bvh/mesh.js';
+import type { MeshShape } from '../src/bvh/blas/mesh.js';
 import type { Size } from '../src/gpu/resources.js';
 import { bakeModel } from '../src/node/bake.js';
 import { fillWorld } from '../src/node/recording-world.js';
 import { deviceOf, type HeadlessRenderer } from '../src/node/renderer.js';
 import { loadView, type View } from '../src/node/view.js';
-import { useBake } from '../src/three/bakes.js';
+import { useBake } from '../src/three/sync/geometry/bakes.js';
 import { World } from '../src/world/world.js';
 import { OurContender } from './trace-ours.js';
 import { cameraRays, diffuseRays, meanSteps } from './trace-rays.js';

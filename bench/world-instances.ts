@@ -2,7 +2,7 @@
 import { setFlagsFromString } from 'node:v8';
 import { runInNewContext } from 'node:vm';
 import type { Object3D, WebGPURenderer } from 'three/webgpu';
-import { median } from '../src/gpu/median.js';
+import { median } from '../src/util/median.js';
 import { mean, type Figure } from './rig.js';
 import { instancedCountry, makeSpecies, staticCountry, streamedCountry, traffic, WORLD_SIDE } from './world-scenes.js';
 import { WorldStage } from './world-stage.js';

@@ -1,8 +1,8 @@
 // A scene and its traced world, with no picture.
 import { PerspectiveCamera, Scene, type Object3D, type WebGPURenderer } from 'three/webgpu';
 import { deviceOf } from '../src/node/renderer.js';
-import { resolveSettings, type Settings } from '../src/settings.js';
-import { SceneSync } from '../src/three/scene-sync.js';
+import { resolveSettings, type Settings } from '../src/engine/settings.js';
+import { SceneSync } from '../src/three/sync/scene-sync.js';
 import { World } from '../src/world/world.js';
 
 export class WorldStage {

@@ -1,9 +1,9 @@
-// Writes src/bvh/worker.gen.ts: the build worker as one script in a string. Run it after the shader build.
+// Writes src/bvh/blas/worker.gen.ts: the build worker as one script in a string. Run it after the shader build.
 import { existsSync, readFileSync, writeFileSync } from 'node:fs';
 import { fileURLToPath } from 'node:url';
 import { build } from 'vite';
 
-const entry = fileURLToPath(new URL('../src/bvh/worker.ts', import.meta.url));
+const entry = fileURLToPath(new URL('../src/bvh/blas/worker.ts', import.meta.url));
 const target = entry.replace(/\.ts$/, '.gen.ts');
 
 const result = await build({

@@ -4,8 +4,8 @@ import path from 'node:path';
 import { fileURLToPath } from 'node:url';
 import { expect, test } from 'vitest';
 import { DEBUG_VIEWS } from '../src/index.js';
-import { resolveSettings } from '../src/settings.js';
-import { DEFAULT_OBJECT_SETTINGS } from '../src/three/object-settings.js';
+import { resolveSettings } from '../src/engine/settings.js';
+import { DEFAULT_OBJECT_SETTINGS } from '../src/three/sync/object-settings.js';
 
 const at = (...names) => path.join(fileURLToPath(new URL('..', import.meta.url)), ...names);
 const pages = [

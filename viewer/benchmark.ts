@@ -1,7 +1,7 @@
 import { NeutralToneMapping, RenderPipeline, type WebGPURenderer } from 'three/webgpu';
 import { measurePlain, measureSpeed, type Speed, type Stage } from '../bench/speed-measures.js';
 import type { Quality } from '../src/index.js';
-import { deviceOf } from '../src/three/backend.js';
+import { deviceOf } from '../src/three/internals/backend.js';
 import { drawChart } from './chart.js';
 import { DEFAULT_CONDITIONS, type Content } from './content.js';
 import { acceptFiles } from './dropped.js';

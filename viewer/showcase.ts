@@ -1,4 +1,4 @@
-import { createShowcase, SHOWCASE_DEFAULTS } from '../src/showcase/showcase.js';
+import { createShowcase, SHOWCASE_DEFAULTS } from '../src/demo/showcase/showcase.js';
 import { disposeAll, WEATHERS, type Content } from './content.js';
 
 /** In metres. The camera goes no lower. */

@@ -13,7 +13,7 @@ import {
 } from '../../test/support/bvh/geometry.js';
 import { loadScene, traceRays, type TestInstance } from '../../test/support/bvh/trace.js';
 import { Accelerator, type AcceleratorOptions, type MeshSource, type TracedMesh } from './accelerator.js';
-import { startThread, type StartThread } from './threads.js';
+import { startThread, type StartThread } from './blas/threads.js';
 
 const device = await testDevice();
 const random = seededRandom(1);

@@ -1,15 +1,15 @@
-import { nextTask } from '../gpu/slices.js';
+import { nextTask } from '../util/slices.js';
 import type { Graph } from '../gpu/graph.js';
-import { BuildQueue } from './build-queue.js';
+import { BuildQueue } from './blas/build-queue.js';
 import { Heap } from './heap.js';
-import type { InstanceStyle } from './instances.js';
-import { TRIANGLE_BYTES, type MeshSource } from './mesh.js';
+import type { InstanceStyle } from './tlas/instances.js';
+import { TRIANGLE_BYTES, type MeshSource } from './blas/mesh.js';
 import { RECORD_BYTES } from './nodes.js';
-import { ShapeStore } from './shape-store.js';
-import { StoredMesh, type Heaps, type TracedMesh } from './stored-mesh.js';
-import { startThread, type StartThread } from './threads.js';
-import { TopTree, type TopTreeOptions } from './top-tree.js';
-import { TreeEditor, type EditBindings } from './tree-editor.js';
+import { ShapeStore } from './procedural/shape-store.js';
+import { StoredMesh, type Heaps, type TracedMesh } from './blas/stored-mesh.js';
+import { startThread, type StartThread } from './blas/threads.js';
+import { TopTree, type TopTreeOptions } from './tlas/tlas.js';
+import { TreeEditor, type EditBindings } from './bvh-editor.js';
 
 export type { InstanceStyle, MeshSource, TracedMesh };
 

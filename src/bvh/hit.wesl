@@ -1,7 +1,7 @@
 // What can be read at a hit. None of these takes a miss or a dropped ray.
 
 import package::bvh::layout::{RECORD_VECTORS, bvhNodes, recordTransform, recordWords, triangleRows};
-import package::bvh::shape_hit::{hitTexel, isImpostorHit, isShapeHit, shapeNormal, shapePlane};
+import package::bvh::procedural::shape_hit::{hitTexel, isImpostorHit, isShapeHit, shapeNormal, shapePlane};
 import package::bvh::traverse::{Hit, Ray};
 
 struct HitTriangle {

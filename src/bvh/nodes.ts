@@ -1,7 +1,7 @@
 import type { Words } from '../gpu/struct.js';
 import { BOX } from './boxes.js';
 import { RECORD_VECTORS } from './layout.gen.js';
-import { nodeBox, WIDTH, type Tree } from './tree.js';
+import { nodeBox, WIDTH, type Tree } from './build/wide-bvh.js';
 
 export const RECORD_WORDS = 4 * RECORD_VECTORS;
 export const RECORD_BYTES = 4 * RECORD_WORDS;

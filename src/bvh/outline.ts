@@ -1,7 +1,7 @@
 // Reads the trees back as boxes, for drawing them.
 import { POINTER_ADDRESS, POINTER_ENTRY, POINTER_LEAF, POINTER_NONE } from './layout.gen.js';
 import { LAST_VECTOR, RECORD_WORDS } from './nodes.js';
-import { WIDTH } from './tree.js';
+import { WIDTH } from './build/wide-bvh.js';
 
 export interface OutlineBox {
   center: number[];

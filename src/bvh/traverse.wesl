@@ -9,8 +9,8 @@ import package::bvh::layout::{
   MESH_LEVELS, POINTER_ADDRESS, POINTER_COUNT, POINTER_ENTRY, POINTER_LEAF, POINTER_NONE, POINTER_SHAPE, POINTER_TOP,
   TOP_LEVELS, RECORD_VECTORS, bvhNodes, nodeBoxes, recordTransform, recordWords, triangleRows
 };
-import package::bvh::march::{ShapeHit, beginMarch, packMarch, stepMarch, unpackMarch};
-import package::bvh::shapes::{HAS_SHAPES, SHAPE_PART};
+import package::bvh::procedural::march::{ShapeHit, beginMarch, packMarch, stepMarch, unpackMarch};
+import package::bvh::procedural::shapes::{HAS_SHAPES, SHAPE_PART};
 
 // In GPU space, with a unit direction. It meets instances whose mask shares a bit with its own.
 struct Ray {

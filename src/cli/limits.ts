@@ -1,7 +1,7 @@
 import type { BufferGeometry, InstancedMesh, Mesh, Object3D } from 'three/webgpu';
-import { TRIANGLE_BYTES } from '../bvh/mesh.js';
-import { MAX_INSTANCES } from '../settings.js';
-import { MAX_LIGHTS } from '../world/lights.js';
+import { TRIANGLE_BYTES } from '../bvh/blas/mesh.js';
+import { MAX_INSTANCES } from '../engine/settings.js';
+import { MAX_LIGHTS } from '../world/lights/lights.js';
 
 /** What two bindings of WebGPU's default size hold. */
 const MAX_TRIANGLES = 2 * Math.floor(2 ** 27 / TRIANGLE_BYTES);

@@ -1,7 +1,7 @@
 import path from 'node:path';
 import { RTGI, type RTGIOptions, type RTGIStats } from '../index.js';
 import { Capture, createRenderer } from '../node/index.js';
-import { resolveSettings } from '../settings.js';
+import { resolveSettings } from '../engine/settings.js';
 import { encoderFor } from './images.js';
 import { naming } from '../node/file-error.js';
 import { checkLimits } from './limits.js';

@@ -1,4 +1,4 @@
-import { median } from '../gpu/median.js';
+import { median } from '../util/median.js';
 import type { RTGIStats } from '../index.js';
 
 /** The last frame's statistics, with each time replaced by its median over all the frames. */

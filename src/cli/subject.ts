@@ -1,9 +1,9 @@
 import { Vector2, type WebGPURenderer } from 'three/webgpu';
-import { DamagedBake } from '../bake/format.js';
+import { DamagedBake } from '../bvh/bake/format.js';
 import { loadView, type View, type ViewOptions } from '../node/view.js';
-import { createShowcase, type ShowcaseState } from '../showcase/showcase.js';
+import { createShowcase, type ShowcaseState } from '../demo/showcase/showcase.js';
 import { animationOf } from './animation.js';
-import { builtInView } from './built-in-scene.js';
+import { builtInView } from '../demo/built-in-scene.js';
 import { DAMAGED_INPUT, note } from './report.js';
 
 /** The input that names the showcase. A model's name always has an extension. */

@@ -1,10 +1,10 @@
-import { Lighting } from '../frame.js';
+import { Lighting } from '../render/frame.js';
 import { Graph } from '../gpu/graph.js';
 import type { Size } from '../gpu/resources.js';
-import type { GBuffer } from '../screen/screen.js';
-import { viewUniform, type CameraDescription } from '../screen/view.js';
-import { View } from '../screen/view.gen.js';
-import { resolveSettings, type Settings } from '../settings.js';
+import type { GBuffer } from '../render/screen/screen.js';
+import { viewUniform, type CameraDescription } from '../render/screen/view.js';
+import { View } from '../render/screen/view.gen.js';
+import { resolveSettings, type Settings } from '../engine/settings.js';
 import { Describer } from './describer.js';
 import { packGBuffer } from './gbuffer.gen.js';
 import { shadePicture, spreadLight } from './light.gen.js';

@@ -1,4 +1,4 @@
-import { sameItems } from '../gpu/maps.js';
+import { sameItems } from '../util/maps.js';
 import type { MaterialDescription, SourceTexture } from '../materials/description.js';
 import {
   lengthOf,

@@ -1,5 +1,5 @@
 // Packs an engine's own G-buffer into ours.
-import package::screen::view::{isInside, pixelCenter, positionAt, project, toEyeAt, view};
+import package::render::screen::view::{isInside, pixelCenter, positionAt, project, toEyeAt, view};
 import package::shading::math::TINY;
 import package::shading::surface::{packColors, packGeometry};
 import package::world::world::world;

@@ -1,12 +1,12 @@
 // Gives an engine its light in plain textures, and a picture that is shaded with it.
-import package::compose::texel::unpackLight;
-import package::screen::gbuffer::{loadGeometry, loadSurface};
-import package::screen::view::{isInside, positionAt, toEyeAt, view};
+import package::render::compose::texel::unpackLight;
+import package::render::screen::gbuffer::{loadGeometry, loadSurface};
+import package::render::screen::view::{isInside, positionAt, toEyeAt, view};
 import package::shading::brdf::{lobeAlbedos, reflectedShare};
 import package::shading::surface::{Surface, depthOf, takesLight};
-import package::world::light_index::{NO_LAMP, nextLamp, walkLamps};
-import package::world::lights::sampleLight;
-import package::world::sky::skyRadiance;
+import package::world::lights::light_index::{NO_LAMP, nextLamp, walkLamps};
+import package::world::lights::lights::sampleLight;
+import package::world::sky::sky::skyRadiance;
 import package::world::world::world;
 
 const MAX_HALF = 65504.0;

@@ -1,5 +1,5 @@
 import type { Kernel, Resource } from './kernel.js';
-import { getOrCreate } from './maps.js';
+import { getOrCreate } from '../util/maps.js';
 import type { Pipeline } from './pipelines.js';
 
 const views = new WeakMap<GPUTexture, Map<string, GPUTextureView>>();

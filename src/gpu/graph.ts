@@ -1,10 +1,10 @@
 import { BindGroups } from './bind-groups.js';
 import type { Constants, Kernel, Resource } from './kernel.js';
-import { sameItems } from './maps.js';
+import { sameItems } from '../util/maps.js';
 import { pipelineFor, type Pipeline } from './pipelines.js';
 import { Resources, type Size } from './resources.js';
 import { constantsFor } from './scene-constants.js';
-import { inSlices } from './slices.js';
+import { inSlices } from '../util/slices.js';
 import { packStructs, type Struct } from './struct.js';
 import { PassTimer, type PassTime } from './timer.js';
 

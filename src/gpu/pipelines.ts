@@ -1,5 +1,5 @@
 import type { Constants, Kernel } from './kernel.js';
-import { getOrCreate } from './maps.js';
+import { getOrCreate } from '../util/maps.js';
 
 /** A kernel with its constants fixed. It compiles on first use, or ahead of that in the background. */
 export class Pipeline {

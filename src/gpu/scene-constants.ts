@@ -1,5 +1,5 @@
 import type { Constants, Kernel } from './kernel.js';
-import { getOrCreate } from './maps.js';
+import { getOrCreate } from '../util/maps.js';
 
 const declared = new WeakMap<Kernel['code'], Set<string>>();
 

@@ -1,6 +1,6 @@
 import { viewOf } from '../gpu/bind-groups.js';
 import { Graph } from '../gpu/graph.js';
-import { getOrCreate } from '../gpu/maps.js';
+import { getOrCreate } from '../util/maps.js';
 import { textureBytes } from '../gpu/resources.js';
 import type { TextureAverages } from './averages.js';
 import { Bake, bakeTile, shrinkTile, SOURCE_NONE, SOURCE_PLAIN, SOURCE_SUMMED } from './bake.gen.js';

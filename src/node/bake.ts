@@ -1,10 +1,10 @@
 import { PerspectiveCamera, Scene, type Object3D, type WebGPURenderer } from 'three/webgpu';
-import { keyOf } from '../bake/fingerprint.js';
-import { encodeBake, type Bake } from '../bake/format.js';
-import { buildQualityTree } from '../bake/quality-tree.js';
-import { getOrCreate } from '../gpu/maps.js';
+import { keyOf } from '../bvh/bake/fingerprint.js';
+import { encodeBake, type Bake } from '../bvh/bake/format.js';
+import { buildQualityTree } from '../bvh/bake/quality-bvh.js';
+import { getOrCreate } from '../util/maps.js';
 import { letsLightThrough } from '../materials/description.js';
-import { fingerprintOf } from '../three/bakes.js';
+import { fingerprintOf } from '../three/sync/geometry/bakes.js';
 import type { Geometry } from '../world/geometry.js';
 import { fillWorld, RecordingWorld } from './recording-world.js';
 import { deviceOf } from './renderer.js';

@@ -4,7 +4,7 @@ import { unescape } from 'node:querystring';
 import type { GLTFLoaderPlugin, GLTFParser } from 'three/addons/loaders/GLTFLoader.js';
 import type { KTX2Loader } from 'three/addons/loaders/KTX2Loader.js';
 import { DataTexture, type Texture } from 'three/webgpu';
-import { getOrCreate } from '../gpu/maps.js';
+import { getOrCreate } from '../util/maps.js';
 import { naming } from './file-error.js';
 import { importSharp } from './native.js';
 

@@ -1,7 +1,7 @@
 // A three.js scene, merged and instanced just as the lighting would trace it.
 import type { WebGPURenderer } from 'three/webgpu';
-import { resolveSettings } from '../settings.js';
-import { SceneSync } from '../three/scene-sync.js';
+import { resolveSettings } from '../engine/settings.js';
+import { SceneSync } from '../three/sync/scene-sync.js';
 import type { Geometry, GeometrySource } from '../world/geometry.js';
 import { World } from '../world/world.js';
 import type { View } from './view.js';

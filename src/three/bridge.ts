@@ -1,18 +1,18 @@
 import { Vector2, type Camera, type PerspectiveCamera, type Scene, type WebGPURenderer } from 'three/webgpu';
-import { Lighting, type FrameInput } from '../frame.js';
+import { Lighting, type FrameInput } from '../render/frame.js';
 import type { Size } from '../gpu/resources.js';
-import type { CameraDescription } from '../screen/view.js';
-import type { Settings } from '../settings.js';
-import type { GBufferSource } from './gbuffer-nodes.js';
-import { sparingNestedRenders } from './nested-renders.js';
-import { PrePass } from './pre-pass.js';
-import type { Query } from '../queries/queries.js';
+import type { CameraDescription } from '../render/screen/view.js';
+import type { Settings } from '../engine/settings.js';
+import type { GBufferSource } from './raster/gbuffer-nodes.js';
+import { sparingNestedRenders } from './internals/nested-renders.js';
+import { PrePass } from './raster/pre-pass.js';
+import type { Query } from '../render/queries/queries.js';
 import { resultOf, type RayResult } from './ray-casts.js';
-import { SceneSync, type SyncedScene } from './scene-sync.js';
-import { setSeason } from './styles.js';
-import type { Survey } from './survey.js';
-import { TracedLighting } from './traced-lighting.js';
-import { uploadTextures, warmUp } from './warm-up.js';
+import { SceneSync, type SyncedScene } from './sync/scene-sync.js';
+import { setSeason } from './materials/styles.js';
+import type { Survey } from './sync/traversal.js';
+import { TracedLighting } from './raster/traced-lighting.js';
+import { uploadTextures, warmUp } from './internals/warm-up.js';
 
 /** A scene that changes all the time is never quite in the world: loading ends after this many rounds regardless. */
 const MAX_LOADING_ROUNDS = 4;

@@ -1,6 +1,6 @@
 import { Color, Vector3, type Material, type Vector3Like } from 'three/webgpu';
 import type { MaterialDescription } from '../materials/description.js';
-import type { Answer, Query } from '../queries/queries.js';
+import type { Answer, Query } from '../render/queries/queries.js';
 
 /** In world space. A `THREE.Ray` is one. */
 export interface RayQuery {

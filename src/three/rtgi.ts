@@ -1,13 +1,13 @@
 import { error, EventDispatcher, RenderPipeline } from 'three/webgpu';
 import type { Camera, Node, Scene, WebGPURenderer } from 'three/webgpu';
-import { resolveSettings, type Settings } from '../settings.js';
-import type { ViewCamera } from './antialiasing.js';
-import { deviceOf, hasListeners } from './backend.js';
+import { resolveSettings, type Settings } from '../engine/settings.js';
+import type { ViewCamera } from './raster/antialiasing.js';
+import { deviceOf, hasListeners } from './internals/backend.js';
 import { Bridge, bridges } from './bridge.js';
-import { hasCoreFeatures, watchDevice } from './device-watch.js';
-import type { GBufferNodes } from './gbuffer-nodes.js';
+import { hasCoreFeatures, watchDevice } from '../gpu/device-watch.js';
+import type { GBufferNodes } from './raster/gbuffer-nodes.js';
 import { describeRay, type RayQuery, type RayResult } from './ray-casts.js';
-import { Picture } from './picture.js';
+import { Picture } from './raster/beauty-pass.js';
 
 /** Any of the settings. `undefined` gives one back to its preset. */
 export type RTGIOptions = Partial<Settings>;

@@ -1,6 +1,6 @@
 import type { MaterialDescription, Rgb, SourceTexture } from '../materials/description.js';
 import type { Geometry } from './geometry.js';
-import type { BeamDescription, CloudDescription } from './light-description.js';
+import type { BeamDescription, CloudDescription } from './lights/description.js';
 
 export type Vector = readonly [number, number, number];
 

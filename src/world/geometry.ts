@@ -1,7 +1,7 @@
 import type { Words } from '../gpu/struct.js';
 import type { MeshSource, TracedMesh } from '../bvh/accelerator.js';
 import type { Vector } from './description.js';
-import type { Pose, Rig } from './rig.js';
+import type { Pose, Rig } from './deform/rig.js';
 
 /** Triangles in object space. A triangle's colour is packed by `packColor`. */
 export interface GeometrySource extends MeshSource {

@@ -1,10 +1,10 @@
-import { sameItems } from '../gpu/maps.js';
+import { sameItems } from '../util/maps.js';
 import { packStructs } from '../gpu/struct.js';
 import { letsLightThrough, type HitShader, type MaterialDescription } from '../materials/description.js';
 import { Material } from '../materials/material.gen.js';
 import { MaterialRecords } from '../materials/records.js';
 import { luminance, type InstanceDescription, type Vector } from './description.js';
-import type { EmitterMaterials } from './emitters.js';
+import type { EmitterMaterials } from './lights/emitters.js';
 import { TriangleOpacities, type AlphaMethod, type OpacityBindings } from './opacities.js';
 
 type Run = readonly MaterialDescription[];

@@ -1,10 +1,10 @@
 import type { AcceleratorBindings, TracedMesh } from '../bvh/accelerator.js';
 import { Graph } from '../gpu/graph.js';
 import type { Constants } from '../gpu/kernel.js';
-import { getOrCreate } from '../gpu/maps.js';
+import { getOrCreate } from '../util/maps.js';
 import { ALPHA_BY_RAY, ALPHA_DITHERED, ALPHA_EXACT, ALPHA_SHRUNK } from '../materials/alpha.gen.js';
 import { isCutOut, letsLightThrough, type MaterialDescription } from '../materials/description.js';
-import { copyCount } from './batch.js';
+import { copyCount } from './instances/batch.js';
 import type { InstanceDescription } from './description.js';
 import type { Geometry } from './geometry.js';
 import { MeasuredMesh, measureOpacities } from './opacities.gen.js';

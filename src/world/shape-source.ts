@@ -1,5 +1,5 @@
-import { bakeImpostor } from '../land/impostor.js';
-import { BLOCK_SIDE, SHAPE_PART } from '../bvh/shapes.gen.js';
+import { bakeImpostor } from '../bvh/procedural/impostor.js';
+import { BLOCK_SIDE, SHAPE_PART } from '../bvh/procedural/shapes.gen.js';
 import { ATTRIBUTE_WORDS, packTriangleNormals } from './attributes.js';
 import { lengthOf, relativeTo } from './description.js';
 import type { GeometrySource } from './geometry.js';

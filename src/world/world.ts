@@ -1,6 +1,6 @@
 import { Accelerator, type AcceleratorOptions } from '../bvh/accelerator.js';
 import type { Constants } from '../gpu/kernel.js';
-import { sameItems } from '../gpu/maps.js';
+import { sameItems } from '../util/maps.js';
 import { Resources } from '../gpu/resources.js';
 import { packStructs } from '../gpu/struct.js';
 import type { MaterialDescription } from '../materials/description.js';
@@ -8,20 +8,20 @@ import type { Material } from '../materials/material.gen.js';
 import { AttributeStore } from './attributes.js';
 import { Changes } from './changes.gen.js';
 import { changesUniform, type ChangedPlace } from './changes.js';
-import type { CullingSettings } from './culling.js';
+import type { CullingSettings } from './instances/culling.js';
 import { lengthOf, luminance, relativeTo, scaled } from './description.js';
 import type { Vector, WorldDescription } from './description.js';
-import { Emitters } from './emitters.js';
-import { Figures } from './figures.js';
+import { Emitters } from './lights/emitters.js';
+import { Figures } from './deform/deformable-meshes.js';
 import type { Geometry, GeometrySource } from './geometry.js';
-import { Instances } from './instances.js';
-import { LightStore, type LightBindings, type LightSettings } from './light-store.js';
-import type { LightOrder } from './lights.js';
+import { Instances } from './instances/instances.js';
+import { LightStore, type LightBindings, type LightSettings } from './lights/light-store.js';
+import type { LightOrder } from './lights/lights.js';
 import { MaterialTable, type HitShading } from './material-table.js';
 import type { AlphaMethod } from './opacities.js';
 import { MAX_REGIONS, Regions } from './regions.gen.js';
 import { regionsUniform } from './regions.js';
-import { Sky, type SkyBindings } from './sky.js';
+import { Sky, type SkyBindings } from './sky/sky.js';
 import { World as WorldUniform } from './world.gen.js';
 
 export interface WorldSettings extends CullingSettings, LightSettings {

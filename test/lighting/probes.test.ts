@@ -1,7 +1,7 @@
 // Where the probes stand, and how they are kept up.
 import * as THREE from 'three/webgpu';
 import { expect, test } from 'vitest';
-import { readProbes } from '../../src/debug/probe-list.js';
+import { readProbes } from '../../src/render/debug/probe-list.js';
 import { Terrain } from '../../src/index.js';
 import { bridges } from '../../src/three/bridge.js';
 import { average, brightness, expectNear } from '../support/measures.js';

@@ -1,0 +1,133 @@
+// Cuts the boxes of long thin triangles before a tree is built over them:
+// Karras and Aila 2013, "Fast Parallel Construction of High-Quality Bounding Volume Hierarchies".
+import { boxOfPoints, BOX, boxArea, clearBox, growBox } from '../boxes.js';
+import { storeTriangleBox } from '../blas/triangles.js';
+
+/** Boxes that together hold every triangle, and the triangle of each. */
+export interface Pieces {
+  boxes: Float32Array;
+  triangles: Uint32Array;
+}
+
+type Point = readonly number[];
+interface Plane {
+  axis: number;
+  offset: number;
+  /** How many times the mesh's cube is halved before this plane turns up. */
+  level: number;
+}
+
+/** Planes finer than this are lost in the rounding of a float. */
+const FINEST_LEVEL = 18;
+/** A piece's box is widened by this share of its coordinates, so that rounding opens no crack between two. */
+const MARGIN = 2 ** -20;
+
+/** The coarsest plane that halves the mesh's cube, or a half of it and so on, and goes through `box`. */
+function coarsestPlane(box: ArrayLike<number>, bounds: Float32Array): Plane | undefined {
+  const side = Math.max(bounds[3] - bounds[0], bounds[4] - bounds[1], bounds[5] - bounds[2]);
+  for (let level = 1; level <= FINEST_LEVEL; level++) {
+    const step = side / 2 ** level;
+    for (let axis = 0; axis < 3; axis++) {
+      const middle = (box[axis] + box[axis + 3]) / 2;
+      const offset = bounds[axis] + step * Math.round((middle - bounds[axis]) / step);
+      // A cut at the very edge would spend a piece on a sliver.
+      if (Math.abs(offset - middle) < 0.49 * (box[axis + 3] - box[axis])) return { axis, offset, level };
+    }
+  }
+  return undefined;
+}
+
+function cornersOf(positions: Float32Array, triangle: number): Point[] {
+  return [0, 3, 6].map((corner) => Array.from(positions.subarray(9 * triangle + corner, 9 * triangle + corner + 3)));
+}
+
+const lengthOf = (box: readonly number[]): number => Math.max(box[3] - box[0], box[4] - box[1], box[5] - box[2]);
+
+function cut(polygon: readonly Point[], { axis, offset }: Plane): [below: Point[], above: Point[]] {
+  const below: Point[] = [];
+  const above: Point[] = [];
+  for (const [i, from] of polygon.entries()) {
+    const to = polygon[(i + 1) % polygon.length];
+    if (from[axis] <= offset) below.push(from);
+    if (from[axis] >= offset) above.push(from);
+    const along = (offset - from[axis]) / (to[axis] - from[axis]);
+    if (!(along > 0 && along < 1)) continue;
+    const crossing = from.map((value, k) => (k === axis ? offset : value + along * (to[k] - value)));
+    below.push(crossing);
+    above.push(crossing);
+  }
+  return [below, above];
+}
+
+/** How much a triangle gains from being cut: by the empty space in its box, and by how early a tree would part it. */
+function priorityOf([a, b, c]: readonly Point[], box: Float32Array, bounds: Float32Array): number {
+  const plane = coarsestPlane(box, bounds);
+  if (!plane) return 0;
+  let shadows = 0;
+  for (let u = 0; u < 3; u++) {
+    const v = (u + 1) % 3;
+    shadows += Math.abs((b[u] - a[u]) * (c[v] - a[v]) - (b[v] - a[v]) * (c[u] - a[u])) / 2;
+  }
+  return Math.cbrt(2 ** -plane.level * Math.max(0, boxArea(box, 0) - shadows));
+}
+
+/** Whole numbers in proportion to `priorities` that sum to as much of `budget` as they can. */
+function apportion(priorities: Float64Array, budget: number): Uint32Array {
+  const highest = priorities.reduce((a, b) => Math.max(a, b), 0);
+  if (highest === 0) return new Uint32Array(priorities.length);
+  let [fits, tooMuch] = [0, (budget + 1) / highest];
+  for (let round = 0; round < 30; round++) {
+    const scale = (fits + tooMuch) / 2;
+    if (priorities.reduce((sum, priority) => sum + Math.floor(scale * priority), 0) > budget) tooMuch = scale;
+    else fits = scale;
+  }
+  return Uint32Array.from(priorities, (priority) => fits * priority);
+}
+
+function* piecesOf(polygon: readonly Point[], cuts: number, bounds: Float32Array): Generator<number[], void> {
+  const box = boxOfPoints(...polygon);
+  const plane = cuts > 0 ? coarsestPlane(box, bounds) : undefined;
+  if (!plane) return yield* [box];
+  const [below, above] = cut(polygon, plane);
+  const [lengthBelow, lengthAbove] = [lengthOf(boxOfPoints(...below)), lengthOf(boxOfPoints(...above))];
+  const cutsBelow = Math.round(((cuts - 1) * lengthBelow) / (lengthBelow + lengthAbove));
+  yield* piecesOf(below, cutsBelow, bounds);
+  yield* piecesOf(above, cuts - 1 - cutsBelow, bounds);
+}
+
+/** Makes up to `budget` cuts among those of the `solid` triangles that `mayCut` allows. */
+export function presplit(
+  positions: Float32Array,
+  solid: Uint32Array,
+  budget: number,
+  mayCut: (triangle: number) => boolean,
+): Pieces {
+  const box = new Float32Array(BOX);
+  const bounds = new Float32Array(BOX);
+  clearBox(bounds, 0);
+  for (const triangle of solid) {
+    storeTriangleBox(positions, triangle, box, 0);
+    growBox(bounds, 0, box, 0);
+  }
+  const priorities = Float64Array.from(solid, (triangle) => {
+    storeTriangleBox(positions, triangle, box, 0);
+    return mayCut(triangle) ? priorityOf(cornersOf(positions, triangle), box, bounds) : 0;
+  });
+  const cuts = apportion(priorities, budget);
+
+  const boxes = new Float32Array(BOX * (solid.length + budget));
+  const triangles = new Uint32Array(solid.length + budget);
+  let count = 0;
+  for (const [i, triangle] of solid.entries()) {
+    storeTriangleBox(positions, triangle, box, 0);
+    const margin = MARGIN * Math.max(...box.map(Math.abs));
+    for (const piece of piecesOf(cornersOf(positions, triangle), cuts[i], bounds)) {
+      for (let axis = 0; axis < 3; axis++) {
+        boxes[BOX * count + axis] = Math.max(box[axis], piece[axis] - margin);
+        boxes[BOX * count + axis + 3] = Math.min(box[axis + 3], piece[axis + 3] + margin);
+      }
+      triangles[count++] = triangle;
+    }
+  }
+  return { boxes: boxes.subarray(0, BOX * count), triangles: triangles.subarray(0, count) };
+}

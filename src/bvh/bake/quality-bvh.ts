@@ -1,0 +1,35 @@
+import { BOX } from '../boxes.js';
+import { MESH_LEVELS } from '../layout.gen.js';
+import { LEAF_SIZE } from '../blas/mesh.js';
+import { buildTree, WIDTH, type Tree } from '../build/wide-bvh.js';
+import { solidTriangles } from '../blas/triangles.js';
+import { presplit } from './presplit.js';
+
+/** Pieces beyond one a triangle, as a share of the triangles. Each takes as much GPU memory as a triangle. */
+const EXTRA_PIECES = 0.2;
+
+/**
+ * A slow build of a tree that is quicker to trace, whose `order` names triangles, some of them in several leaves.
+ * There is none if no triangle can be hit.
+ */
+export function buildQualityTree(positions: Float32Array, mayCut: (triangle: number) => boolean): Tree | undefined {
+  const solid = solidTriangles(positions);
+  if (solid.length === 0) return undefined;
+  const pieces = presplit(positions, solid, Math.floor(EXTRA_PIECES * solid.length), mayCut);
+  const built = buildTree(pieces.boxes, { leafSize: LEAF_SIZE, levels: MESH_LEVELS, clusterSize: 1 });
+
+  const slots = built.nodeCount * WIDTH;
+  const targets = built.targets.slice(0, slots);
+  const leafSizes = built.leafSizes.slice(0, slots);
+  const order: number[] = [];
+  for (let slot = 0; slot < slots; slot++) {
+    if (leafSizes[slot] === 0) continue;
+    const inLeaf = built.order.subarray(targets[slot], targets[slot] + leafSizes[slot]);
+    const triangles = new Set(inLeaf.map((piece) => pieces.triangles[piece]));
+    targets[slot] = order.length;
+    leafSizes[slot] = triangles.size;
+    order.push(...triangles);
+  }
+  const boxes = built.boxes.slice(0, slots * BOX);
+  return { nodeCount: built.nodeCount, boxes, targets, leafSizes, order: Int32Array.from(order) };
+}

@@ -1,0 +1,124 @@
+import { Words } from '../../gpu/struct.js';
+import { BOX } from '../boxes.js';
+import { measureHull, type Hull } from './hull.js';
+import { MESH_LEVELS, POINTER_COUNT, POINTER_LEAF, POINTER_NONE } from '../layout.gen.js';
+import { encodeBoxes, LAST_VECTOR, RECORD_BYTES, RECORD_WORDS } from '../nodes.js';
+import { pairTriangles, solidTriangles, soundPositions } from './triangles.js';
+import { buildTree, isNodeSlot, nodeBox, sortByLevel, WIDTH, type Tree } from '../build/wide-bvh.js';
+
+export interface MeshSource {
+  /** Nine floats a triangle, in object space. The arrays must not change until the mesh is ready. */
+  positions: Float32Array;
+  /** Each triangle's sub-mesh. */
+  parts: Uint16Array;
+  /** One word a triangle, which a hit gives back. */
+  colors: Uint32Array;
+  /** Its triangles will be rewritten on the GPU, so none is left out and its tree can be refitted there. */
+  deforms?: boolean;
+  /** A tree that was built beforehand, whose `order` names triangles. */
+  tree?: Tree;
+}
+
+/** A subtree near the root, where the top tree can enter the mesh. */
+export interface Branch {
+  /** Its node, counted from the mesh's root. */
+  node: number;
+  box: Float32Array;
+  /** Empty where it cannot be opened further. */
+  children: Branch[];
+}
+
+export interface MeshShape {
+  hull: Hull;
+  root: Branch;
+  /** Of a mesh that deforms: the first node of each level, then the count of nodes. */
+  levelStarts?: number[];
+}
+
+/** A mesh in the GPU's format, with addresses counted from its own first node and triangle. */
+export interface BuiltMesh {
+  nodes: Uint32Array<ArrayBuffer>;
+  triangles: Uint32Array<ArrayBuffer>;
+  /** Missing if no triangle can be hit. */
+  shape?: MeshShape;
+}
+
+export const TRIANGLE_WORDS = 12;
+export const TRIANGLE_BYTES = 4 * TRIANGLE_WORDS;
+
+/** Smaller leaves save triangle tests, and cost nodes: memory, build time and box tests. */
+export const LEAF_SIZE = 3;
+/** How many levels the top tree may open. Each multiplies what a mesh keeps on the CPU by four. */
+const BRANCH_LEVELS = 3;
+
+function encodeNodes(tree: Tree): Uint32Array<ArrayBuffer> {
+  const words = new Words(tree.nodeCount * RECORD_BYTES);
+  for (let node = 0; node < tree.nodeCount; node++) {
+    encodeBoxes(tree, node, words, node * RECORD_WORDS);
+    for (let child = 0; child < WIDTH; child++) {
+      const target = tree.targets[node * WIDTH + child];
+      const size = tree.leafSizes[node * WIDTH + child];
+      words.u32[node * RECORD_WORDS + LAST_VECTOR + child] =
+        size > 0 ? POINTER_LEAF + (size - 1) * POINTER_COUNT + target : target || POINTER_NONE;
+    }
+  }
+  return words.u32;
+}
+
+function encodeTriangles(source: MeshSource, order: Int32Array): Uint32Array<ArrayBuffer> {
+  const { positions, parts, colors } = source;
+  const { f32, u32 } = new Words(order.length * TRIANGLE_BYTES);
+  for (let i = 0; i < order.length; i++) {
+    const triangle = order[i];
+    const at = i * TRIANGLE_WORDS;
+    for (let axis = 0; axis < 3; axis++) {
+      f32[at + 4 * axis] = positions[triangle * 9 + axis];
+      f32[at + 4 * axis + 1] = positions[triangle * 9 + 3 + axis];
+      f32[at + 4 * axis + 2] = positions[triangle * 9 + 6 + axis];
+    }
+    u32[at + 3] = parts[triangle];
+    u32[at + 7] = triangle;
+    u32[at + 11] = colors[triangle];
+  }
+  return u32;
+}
+
+function branchAt(tree: Tree, node: number, levels: number): Branch {
+  const box = new Float32Array(BOX);
+  nodeBox(tree, node, box, 0);
+  const slots = Array.from({ length: WIDTH }, (_, child) => node * WIDTH + child);
+  const opens = levels > 0 && slots.every((slot) => isNodeSlot(tree, slot));
+  return { node, box, children: opens ? slots.map((slot) => branchAt(tree, tree.targets[slot], levels - 1)) : [] };
+}
+
+function buildFastTree(positions: Float32Array, solid: Uint32Array): Tree {
+  const { boxes, firsts } = pairTriangles(positions, solid);
+  const tree = buildTree(boxes, { leafSize: LEAF_SIZE, levels: MESH_LEVELS, firsts });
+  for (let i = 0; i < tree.order.length; i++) tree.order[i] = solid[tree.order[i]];
+  return tree;
+}
+
+/** Builds a mesh's tree, leaving out triangles with no area or with a coordinate that is not finite. */
+export function buildMesh(source: MeshSource): BuiltMesh {
+  const { deforms = false } = source;
+  const positions = deforms ? soundPositions(source.positions) : source.positions;
+  const solid = deforms ? Uint32Array.from(source.parts, (_, i) => i) : solidTriangles(positions);
+  if (solid.length === 0) return { nodes: new Uint32Array(0), triangles: new Uint32Array(0) };
+  const built = source.tree ?? buildFastTree(positions, solid);
+  const { tree, levelStarts } = deforms ? sortByLevel(built) : { tree: built };
+  const root = branchAt(tree, 0, deforms ? 0 : BRANCH_LEVELS);
+  return {
+    nodes: encodeNodes(tree),
+    triangles: encodeTriangles({ ...source, positions }, tree.order),
+    shape: { hull: measureHull(positions, solid, root.box), root, levelStarts },
+  };
+}
+
+/** Makes the pointers in `nodes` absolute, given the addresses of the mesh's first node and triangle. */
+export function relocateNodes(nodes: Uint32Array, firstNode: number, firstTriangle: number): void {
+  for (let at = LAST_VECTOR; at < nodes.length; at += RECORD_WORDS) {
+    for (let i = at; i < at + WIDTH; i++) {
+      if (nodes[i] !== POINTER_NONE) nodes[i] += nodes[i] >= POINTER_LEAF ? firstTriangle : firstNode;
+    }
+  }
+}

@@ -1,0 +1,62 @@
+import { Graph } from '../gpu/graph.js';
+import { BOX_SLACK } from './tlas/instances.js';
+import { REFIT_GROUP, REFIT_JOB_WORDS, refitTrees } from './refit.gen.js';
+import { shiftBlocks } from './tlas/shift.gen.js';
+import type { Heaps } from './blas/stored-mesh.js';
+import type { TopBlock } from './tlas/tlas-block.js';
+
+export interface RefitJob {
+  firstNode: number;
+  levelStarts: readonly number[];
+}
+
+export type EditBindings = Record<'editedNodes' | 'editedTriangles0' | 'editedTriangles1', GPUBuffer>;
+
+/** Changes trees where they lie, on the GPU. */
+export class TreeEditor {
+  readonly #heaps: Heaps;
+  readonly #graph: Graph;
+
+  constructor(device: GPUDevice, heaps: Heaps) {
+    this.#heaps = heaps;
+    this.#graph = new Graph(device);
+  }
+
+  /** For `editing.wesl`. */
+  get bindings(): EditBindings {
+    const [editedTriangles0, editedTriangles1] = this.#heaps.triangles.buffers;
+    return { editedNodes: this.#heaps.nodes.buffers[0], editedTriangles0, editedTriangles1 };
+  }
+
+  /** Moves pieces of the top tree by `delta`, at once. */
+  shift(pieces: readonly TopBlock[], delta: readonly number[]): void {
+    const graph = this.#graph;
+    const blocks = Uint32Array.from(pieces.flatMap(({ block, tree }) => [block.start, tree.nodeCount, block.count, 0]));
+    const growth = BOX_SLACK * delta.reduce((sum, step) => sum + Math.abs(step), 0);
+    const longest = pieces.reduce((most, { block }) => Math.max(most, block.count), 0);
+    graph.pass('shift origin', shiftBlocks, [longest, pieces.length], {
+      ...this.bindings,
+      originShift: graph.upload('shift', Float32Array.of(...delta, growth)),
+      shiftedBlocks: graph.upload('blocks', blocks),
+    });
+    graph.submit();
+  }
+
+  /** Adds to `graph` a pass for each stage of a refit. */
+  refit(graph: Graph, stages: readonly (readonly RefitJob[])[]): void {
+    stages.forEach((jobs, stage) => {
+      if (jobs.length === 0) return;
+      // Its size changes seldom, so that it keeps its buffer.
+      const words = new Uint32Array(REFIT_JOB_WORDS * 2 ** Math.ceil(Math.log2(jobs.length)));
+      jobs.forEach(({ firstNode, levelStarts }, i) => {
+        words.set([firstNode, levelStarts.length - 1, ...levelStarts], i * REFIT_JOB_WORDS);
+      });
+      const refitJobs = graph.upload(`refit jobs ${stage}`, words);
+      graph.pass('refit', refitTrees, [REFIT_GROUP, jobs.length], { ...this.bindings, refitJobs });
+    });
+  }
+
+  dispose(): void {
+    this.#graph.dispose();
+  }
+}

@@ -1,0 +1,163 @@
+// Bakes a mesh into layers of depth: for each of 32 x 32 columns, a bit for each depth at which it has a surface.
+import { boxOfPoints } from '../boxes.js';
+import { BLOCK_LEVELS, BLOCK_SIDE, SHAPE_IMPOSTOR } from './shapes.gen.js';
+import type { Words } from '../../gpu/struct.js';
+import { blockOf, levelStart, nodeWord, writeHeader } from './shape-store.js';
+
+/** One part of a mesh: nine coordinates, six UVs and a packed colour for each triangle. */
+interface ImpostorPart {
+  positions: Float32Array;
+  uvs: Float32Array;
+  colors: Uint32Array;
+}
+
+interface BakedImpostor {
+  /** The least corner, then the greatest. */
+  box: number[];
+  block: Words;
+}
+
+/** Lines cast through a column, each way across it. Odd, so that one is in the middle. */
+const LINES = 3;
+const ALL_LINES = 2 ** (LINES * LINES) - 1;
+const MIDDLE_LINE = 1 << ((LINES * LINES) >> 1);
+/** No side of the box is less than this share of the longest, so that a flat mesh has voxels too. */
+const LEAST_ASPECT = 1 / 8;
+/** Keeps the mesh's outermost faces inside the grid, and off the planes between voxels. */
+const BOX_GROWTH = 1.013;
+/** A cube's mean projected area, in faces (Cauchy's formula). */
+const CUBE_SILHOUETTE = 1.5;
+const TRIANGLES_PER_SLICE = 256;
+const VOXELS = BLOCK_SIDE ** 3;
+/** From one voxel to the next along x, y and z. A column's are together. */
+const STRIDES = [BLOCK_SIDE, 1, BLOCK_SIDE ** 2];
+/** The steps of an even sequence in three dimensions (Roberts 2018, "The Unreasonable Effectiveness of Quasirandom Sequences"). */
+const DITHER_STEPS = [0.8191725134, 0.6710436067, 0.5497004779];
+
+function boxOf(parts: readonly ImpostorPart[]): { centre: number[]; size: number[] } {
+  const box = boxOfPoints(...parts.map(({ positions }) => positions));
+  const [least, greatest] = [box.slice(0, 3), box.slice(3)];
+  const extents = least.map((value, axis) => greatest[axis] - value);
+  const longest = Math.max(...extents);
+  if (!(longest > 0 && Math.min(...extents) >= 0)) return { centre: [0, 0, 0], size: [1, 1, 1] };
+  const size = extents.map((extent) => BOX_GROWTH * Math.max(extent, LEAST_ASPECT * longest));
+  return { centre: least.map((value, axis) => value + extents[axis] / 2), size };
+}
+
+/** What lines along the three axes met in each voxel. */
+class Crossings {
+  /** For each axis and voxel, a bit for each line that met a surface there. */
+  readonly lines = STRIDES.map(() => new Uint16Array(VOXELS));
+  /** One of each voxel's crossings, drawn evenly: its part, triangle and two barycentrics. */
+  readonly kept = new Float64Array(4 * VOXELS);
+  readonly #counts = new Uint32Array(VOXELS);
+
+  /** `corners` are in voxels. */
+  add(corners: Float64Array, part: number, triangle: number, axis: number): void {
+    const a = (axis + 1) % 3;
+    const b = (axis + 2) % 3;
+    const a1 = corners[3 + a] - corners[a];
+    const b1 = corners[3 + b] - corners[b];
+    const a2 = corners[6 + a] - corners[a];
+    const b2 = corners[6 + b] - corners[b];
+    const area = a1 * b2 - a2 * b1;
+    if (!(Math.abs(area) > 0 && Number.isFinite(area + corners[axis] + corners[3 + axis] + corners[6 + axis]))) return;
+    const first = (k: number): number => Math.ceil(LINES * Math.min(corners[k], corners[3 + k], corners[6 + k]) - 0.5);
+    const last = (k: number): number => LINES * Math.max(corners[k], corners[3 + k], corners[6 + k]) - 0.5;
+    for (let j = first(b), lastJ = last(b), firstI = first(a), lastI = last(a); j <= lastJ; j++) {
+      for (let i = firstI; i <= lastI; i++) {
+        const da = (i + 0.5) / LINES - corners[a];
+        const db = (j + 0.5) / LINES - corners[b];
+        const u = (da * b2 - a2 * db) / area;
+        const v = (a1 * db - da * b1) / area;
+        // A line on an edge must meet at least one of its two triangles.
+        if (Math.min(u, v, 1 - u - v) < -1e-9) continue;
+        const depth = (1 - u - v) * corners[axis] + u * corners[3 + axis] + v * corners[6 + axis];
+        const voxel =
+          Math.floor(i / LINES) * STRIDES[a] + Math.floor(j / LINES) * STRIDES[b] + Math.floor(depth) * STRIDES[axis];
+        this.lines[axis][voxel] |= 1 << ((j % LINES) * LINES + (i % LINES));
+        const count = ++this.#counts[voxel];
+        if (((count + voxel) * DITHER_STEPS[0]) % 1 < 1 / count) this.kept.set([part, triangle, u, v], 4 * voxel);
+      }
+    }
+  }
+
+  /**
+   * A sheet that covers a column fills the voxel where it crosses the middle, and those of all three axes leave no gap
+   * for a ray. Anything smaller fills voxels so seldom that they block as much light as it does.
+   */
+  isFilled(voxel: number): boolean {
+    let covered = 0;
+    let threshold = 0.5;
+    for (const [axis, lines] of this.lines.entries()) {
+      const stride = STRIDES[axis];
+      const layer = Math.floor(voxel / stride) % BLOCK_SIDE;
+      const around = (layer > 0 ? lines[voxel - stride] : 0) | (layer < BLOCK_SIDE - 1 ? lines[voxel + stride] : 0);
+      const isSheet = (lines[voxel] | around) === ALL_LINES;
+      if (isSheet && lines[voxel] & MIDDLE_LINE) return true;
+      for (let rest = isSheet ? 0 : lines[voxel]; rest; rest &= rest - 1) covered++;
+      threshold += layer * DITHER_STEPS[axis];
+    }
+    return threshold % 1 < covered / (3 * LINES * LINES) / CUBE_SILHOUETTE;
+  }
+}
+
+const floatBits = new Float32Array(1);
+const wordBits = new Uint32Array(floatBits.buffer);
+
+/** Rounds toward zero, and holds what is out of range at its ends. */
+function halfBits(value: number): number {
+  floatBits[0] = Math.min(Math.abs(value), 65504) * 2 ** -112;
+  return (wordBits[0] >> 13) | (value < 0 ? 0x8000 : 0);
+}
+
+function writeVoxel({ f32, u32 }: Words, at: number, parts: readonly ImpostorPart[], kept: Float64Array): void {
+  const [part, triangle, u, v] = kept;
+  const p = parts[part].positions.subarray(9 * triangle);
+  const t = parts[part].uvs.subarray(6 * triangle);
+  const normal = [0, 1, 2].map((axis) => {
+    const [a, b] = [(axis + 1) % 3, (axis + 2) % 3];
+    return (p[3 + a] - p[a]) * (p[6 + b] - p[b]) - (p[3 + b] - p[b]) * (p[6 + a] - p[a]);
+  });
+  const largest = Math.max(...normal.map(Math.abs));
+  const uv = (k: number): number => halfBits((1 - u - v) * t[k] + u * t[2 + k] + v * t[4 + k]);
+  const uvArea = Math.abs((t[2] - t[0]) * (t[5] - t[1]) - (t[4] - t[0]) * (t[3] - t[1]));
+  u32[at] = uv(0) | (uv(1) << 16);
+  f32[at + 1] = (0.5 * Math.hypot(...normal)) / Math.max(uvArea, 2 ** -32);
+  u32[at + 2] = parts[part].colors[triangle];
+  u32[at + 3] = normal.reduce((word, n, axis) => word | (Math.round(15 + (15 * n) / largest) << (16 + 5 * axis)), part);
+}
+
+/**
+ * Voxels keep a UV and not a colour, so the mesh's own materials colour them and cut their holes.
+ * It yields now and then, where the caller may let other work run.
+ */
+export function* bakeImpostor(parts: readonly ImpostorPart[]): Generator<void, BakedImpostor> {
+  const { centre, size } = boxOf(parts);
+  const scale = size.map((side) => BLOCK_SIDE / side);
+  const crossings = new Crossings();
+  const corners = new Float64Array(9);
+  for (const [part, { positions, colors }] of parts.entries()) {
+    for (let triangle = 0; triangle < colors.length; triangle++) {
+      if (triangle % TRIANGLES_PER_SLICE === 0) yield;
+      for (let i = 0; i < 9; i++)
+        corners[i] = (positions[9 * triangle + i] - centre[i % 3]) * scale[i % 3] + BLOCK_SIDE / 2;
+      for (let axis = 0; axis < 3; axis++) crossings.add(corners, part, triangle, axis);
+    }
+  }
+
+  yield;
+  const filled: number[] = [];
+  for (let voxel = 0; voxel < VOXELS; voxel++) if (crossings.isFilled(voxel)) filled.push(voxel);
+  yield;
+  const firstVoxel = levelStart(BLOCK_LEVELS + 1);
+  const block = blockOf(firstVoxel + filled.length);
+  writeHeader(block, { kind: SHAPE_IMPOSTOR, centre, scale, rootLevel: BLOCK_LEVELS });
+  filled.forEach((voxel, i) => {
+    const [x, y, z] = STRIDES.map((stride) => Math.floor(voxel / stride) % BLOCK_SIDE);
+    for (let up = 0; up <= BLOCK_LEVELS; up++) block.u32[nodeWord(BLOCK_LEVELS - up, x >> up, z >> up)] |= 1 << y;
+    block.u32[nodeWord(BLOCK_LEVELS, x, z) + 1] ||= firstVoxel + i;
+    writeVoxel(block, 4 * (firstVoxel + i), parts, crossings.kept.subarray(4 * voxel, 4 * voxel + 4));
+  });
+  return { box: [-0.5, 0.5].flatMap((half) => centre.map((value, axis) => value + half * size[axis])), block };
+}

@@ -1,0 +1,96 @@
+import { SHAPE_HEADER_TEXELS, SHAPE_ROW_TEXELS } from './shapes.gen.js';
+import { textureBytes } from '../../gpu/resources.js';
+import { Words } from '../../gpu/struct.js';
+
+export const ROW_WORDS = 4 * SHAPE_ROW_TEXELS;
+
+/** The texel of a block at which the nodes `depth` levels under its root start. */
+export const levelStart = (depth: number): number => SHAPE_HEADER_TEXELS + (4 ** depth - 1) / 3;
+
+/** The first word of a node in its block. */
+export const nodeWord = (depth: number, x: number, z: number): number => 4 * (levelStart(depth) + (z << depth) + x);
+
+/** Zeroed whole rows that hold `texels`. */
+export const blockOf = (texels: number): Words => new Words(4 * ROW_WORDS * Math.ceil(texels / SHAPE_ROW_TEXELS));
+
+export interface ShapeGrid {
+  kind: number;
+  centre: readonly number[];
+  /** Cells to the unit, along each axis. */
+  scale: readonly number[];
+  rootLevel: number;
+}
+
+export function writeHeader({ f32, u32 }: Words, { kind, centre, scale, rootLevel }: ShapeGrid): void {
+  f32.set(centre, 0);
+  f32.set(scale, 4);
+  u32[3] = kind;
+  u32[7] = rootLevel;
+}
+
+/** The blocks of all shapes, in runs of rows of one texture. `shapes.wesl` has their layout. */
+export class ShapeStore {
+  texture: GPUTexture;
+  readonly #device: GPUDevice;
+  /** For each row, the first of the run that it is in, or -1. Row 0 stays out of use: a link to it is no link. */
+  readonly #runs: number[] = [0];
+
+  constructor(device: GPUDevice) {
+    this.#device = device;
+    this.texture = this.#createTexture(1);
+  }
+
+  get bytes(): number {
+    return textureBytes(this.texture);
+  }
+
+  /** Whether it has ever held a shape. Shaders that can march are kept from then on, since compiling stalls. */
+  get isUsed(): boolean {
+    return this.#runs.length > 1;
+  }
+
+  /** Stores a block, and returns its first row. It may replace `texture`. */
+  add(block: Words): number {
+    const runs = this.#runs;
+    const count = block.u32.length / ROW_WORDS;
+    let first = 1;
+    for (let row = 1; row < runs.length && row < first + count; row++) if (runs[row] >= 0) first = row + 1;
+    this.#reserve(first + count);
+    for (let row = first; row < first + count; row++) runs[row] = first;
+    this.write(first, block.u32);
+    return first;
+  }
+
+  remove(first: number): void {
+    for (let row = first; this.#runs[row] === first; row++) this.#runs[row] = -1;
+  }
+
+  /** Stores whole rows from `row` on. */
+  write(row: number, words: Uint32Array<ArrayBuffer>): void {
+    const size = [SHAPE_ROW_TEXELS, words.length / ROW_WORDS];
+    const place = { texture: this.texture, origin: [0, row] };
+    this.#device.queue.writeTexture(place, words, { bytesPerRow: 4 * ROW_WORDS }, size);
+  }
+
+  dispose(): void {
+    this.texture.destroy();
+  }
+
+  #reserve(rows: number): void {
+    const held = this.texture;
+    const limit = this.#device.limits.maxTextureDimension2D;
+    if (rows > limit) throw new RangeError(`Terrain and impostors are over their limit of ${limit / 32} MiB`);
+    if (rows <= held.height) return;
+    this.texture = this.#createTexture(Math.min(limit, 2 ** Math.ceil(Math.log2(rows))));
+    const encoder = this.#device.createCommandEncoder();
+    encoder.copyTextureToTexture({ texture: held }, { texture: this.texture }, [SHAPE_ROW_TEXELS, held.height]);
+    this.#device.queue.submit([encoder.finish()]);
+    held.destroy();
+  }
+
+  #createTexture(rows: number): GPUTexture {
+    const { TEXTURE_BINDING, COPY_SRC, COPY_DST } = GPUTextureUsage;
+    const usage = TEXTURE_BINDING | COPY_SRC | COPY_DST;
+    return this.#device.createTexture({ label: 'shapes', format: 'rgba32uint', size: [SHAPE_ROW_TEXELS, rows], usage });
+  }
+}

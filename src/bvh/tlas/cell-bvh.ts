@@ -1,0 +1,117 @@
+import type { Words } from '../../gpu/struct.js';
+import { BOX, clearBox } from '../boxes.js';
+import type { Entries } from './entries.js';
+import type { Heap } from '../heap.js';
+import type { InstanceTable } from './instances.js';
+import { POINTER_ENTRY } from '../layout.gen.js';
+import { RECORD_WORDS } from '../nodes.js';
+import { scratchBoxes, TopBlock } from './tlas-block.js';
+
+/** Of the top tree's levels. The rest join the cells. */
+export const CELL_LEVELS = 8;
+/** Up to this many members are hidden by a write each. More are cheaper in one write of everything. */
+const MAX_SMALL_WRITES = 24;
+const GONE = -1;
+/** An entry that no ray's mask matches. */
+const BLANK_ENTRY = new Uint32Array(RECORD_WORDS);
+
+/** The cached tree of some instances. Its block holds its nodes, then the entries, then the members' details. */
+export class CellTree {
+  readonly nodes: TopBlock;
+  /** How many members have not left. */
+  liveCount: number;
+  /** A member has moved or changed since the last write. */
+  isOutdated = false;
+  /** Its coordinates were shifted on the GPU, and carry the rounding of that. */
+  isShifted = false;
+  readonly #heap: Heap;
+  readonly #table: InstanceTable;
+  readonly #members: Int32Array;
+  readonly #entries: Entries;
+  readonly #entryCount: number;
+  /** The members that left since the last write. */
+  readonly #leavers: number[] = [];
+
+  /** Builds the tree and uploads it. Throws if it does not fit. */
+  constructor(heap: Heap, table: InstanceTable, members: Int32Array, entries: Entries, origin: Float64Array) {
+    this.#heap = heap;
+    this.#table = table;
+    this.#members = members;
+    this.#entries = entries;
+    this.#entryCount = members.length + entries.owners.length;
+    this.liveCount = members.length;
+    this.nodes = new TopBlock(heap, this.#measure(origin), CELL_LEVELS, this.#entryCount + members.length);
+    this.#write(origin);
+  }
+
+  get size(): number {
+    return this.#entryCount;
+  }
+
+  /** The pointer to an entry. */
+  readonly leafPointer = (entry: number): number => this.nodes.root + POINTER_ENTRY + this.nodes.tree.nodeCount + entry;
+
+  /** Whether a member is entered by its branches, which belong to the mesh that it had. */
+  isOpened(member: number): boolean {
+    return this.#entries.branches.has(member);
+  }
+
+  remove(member: number): void {
+    this.#members[member] = GONE;
+    this.liveCount--;
+    this.isOutdated ||= this.#leavers.push(member) > MAX_SMALL_WRITES || this.isOpened(member);
+  }
+
+  /** Uploads what has changed. True if boxes did. */
+  flush(origin: Float64Array): boolean {
+    const { isOutdated, nodes } = this;
+    if (isOutdated) {
+      nodes.refit(this.#measure(origin));
+      this.#write(origin);
+    } else {
+      for (const member of this.#leavers)
+        this.#heap.write(nodes.block.start + nodes.tree.nodeCount + member, BLANK_ENTRY);
+    }
+    this.#leavers.length = 0;
+    return isOutdated;
+  }
+
+  #memberOf(entry: number): number {
+    const count = this.#members.length;
+    return entry < count ? entry : this.#entries.owners[entry - count];
+  }
+
+  #measure(origin: Float64Array): Float32Array {
+    const boxes = scratchBoxes(this.#entryCount);
+    const { branches } = this.#entries;
+    for (let entry = 0; entry < this.#entryCount; entry++) {
+      const slot = this.#members[this.#memberOf(entry)];
+      if (slot === GONE) clearBox(boxes, entry * BOX);
+      else this.#table.storeBox(slot, branches.size > 0 ? branches.get(entry) : undefined, origin, boxes, entry * BOX);
+    }
+    return boxes;
+  }
+
+  #write(origin: Float64Array): void {
+    this.nodes.write(this.leafPointer, (words, at) => this.#writeMembers(origin, words, at));
+    this.isOutdated = this.isShifted = false;
+  }
+
+  #writeMembers(origin: Float64Array, words: Words, first: number): void {
+    const table = this.#table;
+    const { branches } = this.#entries;
+    const firstDetails = this.nodes.block.start + this.nodes.tree.nodeCount + this.#entryCount;
+    for (let entry = 0; entry < this.#entryCount; entry++) {
+      const member = this.#memberOf(entry);
+      const slot = this.#members[member];
+      const at = first + entry * RECORD_WORDS;
+      if (slot === GONE) {
+        words.u32.set(BLANK_ENTRY, at);
+        continue;
+      }
+      const node = branches.size > 0 ? (branches.get(entry)?.node ?? 0) : 0;
+      table.writeEntry(slot, node, firstDetails + member, origin, words, at);
+      if (entry === member) table.writeDetails(slot, origin, words, at + this.#entryCount * RECORD_WORDS);
+    }
+  }
+}

@@ -1,0 +1,66 @@
+import { BOX, boxArea, clearBox, growBox } from '../boxes.js';
+import type { InstanceTable } from './instances.js';
+import type { Branch } from '../blas/mesh.js';
+
+/** The leaves of a cell's tree. Entry `i` is of member `i`; those past the members come from opening. */
+export interface Entries {
+  /** Only of the entries of opened instances. */
+  branches: Map<number, Branch>;
+  /** The member of each added entry. */
+  owners: number[];
+}
+
+/**
+ * A branch is opened while its box has more than this share of the world's area. Opening separates what overlaps,
+ * but a ray is transformed again for every entry that it meets.
+ */
+const OPEN_WORLD_SHARE = 1 / 400;
+/** The most entries that opening adds to a cell. More make every rebuild slower. */
+const MAX_ADDED_ENTRIES = 1024;
+
+const box = new Float32Array(BOX);
+const everything = new Float32Array(BOX);
+
+/**
+ * Enters large instances by their subtrees, so that the top tree can sort those among the small instances that they
+ * surround (Benthin et al. 2017, "Improved Two-Level BVHs using Partial Re-Braiding"). `worldArea` is that of the
+ * world so far.
+ */
+export function chooseEntries(
+  table: InstanceTable,
+  members: Int32Array,
+  origin: Float64Array,
+  worldArea: number,
+): Entries {
+  const branches = new Map<number, Branch>();
+  const owners: number[] = [];
+  if (members.length < 2) return { branches, owners };
+  const memberOf = (entry: number): number => (entry < members.length ? entry : owners[entry - members.length]);
+  const areaOf = (entry: number): number => {
+    table.storeBox(members[memberOf(entry)], branches.get(entry), origin, box, 0);
+    return boxArea(box, 0);
+  };
+  clearBox(everything, 0);
+  for (const slot of members) {
+    table.storeBox(slot, undefined, origin, box, 0);
+    growBox(everything, 0, box, 0);
+  }
+  const leastArea = Math.max(worldArea, boxArea(everything, 0)) * OPEN_WORLD_SHARE;
+  let large: number[] = [];
+  for (let i = 0; i < members.length; i++) if (boxArea(table.boxes, members[i] * BOX) > leastArea) large.push(i);
+  // Level by level, so that one instance cannot take every added entry.
+  while (large.length > 0) {
+    const opened: number[] = [];
+    for (const entry of large) {
+      const member = memberOf(entry);
+      const { children } = branches.get(entry) ?? table.meshes[members[member]]!.shape!.root;
+      if (owners.length + children.length - 1 > MAX_ADDED_ENTRIES) continue;
+      children.forEach((branch, i) => {
+        opened.push(i === 0 ? entry : members.length + owners.push(member) - 1);
+        branches.set(opened.at(-1)!, branch);
+      });
+    }
+    large = opened.filter((entry) => areaOf(entry) > leastArea);
+  }
+  return { branches, owners };
+}

@@ -1,0 +1,111 @@
+import { Words } from '../../gpu/struct.js';
+import { BOX, boxArea } from '../boxes.js';
+import type { Block, Heap } from '../heap.js';
+import { BOX_SLACK } from './instances.js';
+import { POINTER_NONE, POINTER_TOP } from '../layout.gen.js';
+import { encodeBoxes, LAST_VECTOR, RECORD_BYTES, RECORD_WORDS } from '../nodes.js';
+import { limitError } from '../blas/stored-mesh.js';
+import { buildTree, isNodeSlot, nodeBox, refitTree, sortByLevel, WIDTH, type Tree } from '../build/wide-bvh.js';
+
+/** Refitting goes on until the nodes' area has grown by this factor. More saves rebuilds, and slows rays. */
+const MAX_AREA_GROWTH = 1.25;
+
+let sharedWords = new Words(0);
+let sharedBoxes = new Float32Array(0);
+
+/** Room for `count` boxes, until the next call. */
+export function scratchBoxes(count: number): Float32Array {
+  if (sharedBoxes.length < count * BOX) sharedBoxes = new Float32Array(2 * count * BOX);
+  return sharedBoxes.subarray(0, count * BOX);
+}
+
+/** One piece of the top tree in the heap: its nodes, then any records of its owner's. */
+export class TopBlock {
+  readonly tree: Tree;
+  readonly block: Block;
+  /** The first node of each level, then the count of nodes. */
+  readonly levelStarts: readonly number[];
+  readonly #heap: Heap;
+  readonly #builtArea: number;
+  /** How far it was moved on the GPU since its boxes were measured, and how much they grew for that. */
+  readonly #shift = new Float64Array(4);
+
+  /** Builds a tree with a leaf for each box. Throws if it does not fit. */
+  constructor(heap: Heap, boxes: Float32Array, levels: number, extraRecords = 0) {
+    const { tree, levelStarts } = sortByLevel(buildTree(boxes, { leafSize: 1, levels }));
+    const block = heap.allocate(tree.nodeCount + extraRecords);
+    if (!block) throw limitError('The tree of instances', heap, 'nodes');
+    this.tree = tree;
+    this.block = block;
+    this.levelStarts = levelStarts;
+    this.#heap = heap;
+    this.#builtArea = this.#nodeArea();
+  }
+
+  get root(): number {
+    return POINTER_TOP + this.block.start;
+  }
+
+  /** Whether it should be built anew. */
+  get hasDecayed(): boolean {
+    return this.#nodeArea() > this.#builtArea * MAX_AREA_GROWTH;
+  }
+
+  refit(boxes: Float32Array): void {
+    refitTree(this.tree, boxes);
+    this.#shift.fill(0);
+  }
+
+  noteShift(delta: ArrayLike<number>): void {
+    for (let axis = 0; axis < 3; axis++) {
+      this.#shift[axis] += delta[axis];
+      this.#shift[3] += Math.abs(delta[axis]) * BOX_SLACK;
+    }
+  }
+
+  /** Stores a slot's box in GPU space, or for slot -1 that of everything. */
+  storeBox(slot: number, out: Float32Array, to: number): void {
+    const shift = this.#shift;
+    if (slot < 0) nodeBox(this.tree, 0, out, to);
+    else for (let i = 0; i < BOX; i++) out[to + i] = this.tree.boxes[slot * BOX + i];
+    for (let axis = 0; axis < 3; axis++) {
+      out[to + axis] += shift[axis] - shift[3];
+      out[to + axis + 3] += shift[axis] + shift[3];
+    }
+  }
+
+  /** The pointer in a slot, given those to the leaves. */
+  pointer(slot: number, leafPointer: (item: number) => number): number {
+    const { targets, leafSizes, order } = this.tree;
+    if (leafSizes[slot] > 0) return leafPointer(order[targets[slot]]);
+    return targets[slot] > 0 ? this.root + targets[slot] : POINTER_NONE;
+  }
+
+  /** Uploads the whole block. `writeRest` stores the owner's records, from the word that it is given. */
+  write(leafPointer: (item: number) => number, writeRest?: (words: Words, at: number) => void): void {
+    const { tree, block } = this;
+    if (sharedWords.u32.length < block.count * RECORD_WORDS) sharedWords = new Words(2 * block.count * RECORD_BYTES);
+    const words = sharedWords;
+    for (let node = 0; node < tree.nodeCount; node++) {
+      encodeBoxes(tree, node, words, node * RECORD_WORDS);
+      for (let child = 0; child < WIDTH; child++) {
+        words.u32[node * RECORD_WORDS + LAST_VECTOR + child] = this.pointer(node * WIDTH + child, leafPointer);
+      }
+    }
+    writeRest?.(words, tree.nodeCount * RECORD_WORDS);
+    this.#heap.write(block.start, words.u32.subarray(0, block.count * RECORD_WORDS));
+  }
+
+  release(): void {
+    this.#heap.free(this.block);
+  }
+
+  #nodeArea(): number {
+    const { tree } = this;
+    let area = 0;
+    for (let slot = 0; slot < tree.nodeCount * WIDTH; slot++) {
+      if (isNodeSlot(tree, slot) && tree.boxes[slot * BOX] < Infinity) area += boxArea(tree.boxes, slot * BOX);
+    }
+    return area;
+  }
+}

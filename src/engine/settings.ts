@@ -1,0 +1,213 @@
+import { DEBUG_VIEWS, type DebugView } from '../render/debug/views.js';
+import { MAX_PROBE_JOBS } from '../render/probes/work.gen.js';
+import type { AlphaMethod } from '../world/opacities.js';
+import { check, FLAG, givenIn, integer, number, oneOf, SHARE, type Rule } from '../util/rules.js';
+
+export type Quality = 'low' | 'balanced' | 'high';
+
+/** Every option can change while it runs. One that is not given takes its value from `quality`. */
+export interface Settings {
+  /** The preset for the finer options. Default `'balanced'`. */
+  quality: Quality;
+  /** An inner buffer to show in place of the picture. */
+  debug: DebugView | null;
+  /** Shows the path tracer, which adds one sample a pixel in each frame, in place of the real-time picture. */
+  reference: boolean;
+  /** Times each pass on the GPU, for `stats()`. */
+  timing: boolean;
+  /** The GPU time to hold, by tracing less than the other options ask for. 8 in a browser, and `null`, off, in Node. */
+  targetMs: number | null;
+  /** The same scene and seed give the same noise. */
+  seed: number;
+  /** `true` is three's temporal anti-aliasing. `'fxaa'` is rougher, and leaves no trails. */
+  antialias: boolean | 'fxaa';
+  /** Multiplies the diffuse light that rays gather. 1 is physical. */
+  intensity: number;
+  /** Whether geometry blocks ambient and hemisphere lights, as it does the environment. */
+  occludeAmbient: boolean;
+  /** For materials with `seasons`: 0 is spring, 1 summer, 2 autumn, 3 winter and 4 spring again. */
+  season: number;
+  /** The most pixels that are lit. A larger picture shares their light. */
+  maxPixels: number;
+  /** Diffuse light and the shadows of lamps are traced for every so many pixels, each way. */
+  diffuseStride: number;
+  /** In probe spacings. A diffuse ray that meets nothing within this reads the probes: calmer, and less exact. */
+  diffuseRayLength: number;
+  /** Darkens creases beyond what is physical, from 0 to 1. */
+  occlusion: number;
+  /** The most frames that light is averaged over while nothing changes. */
+  historyFrames: number;
+  /** Levels of the diffuse light's spatial filter. Each doubles its width. */
+  filterLevels: number;
+  /** A lone sample is cut to this many times its pixel's history. */
+  fireflyLimit: number;
+  /** How many lights, 0 to 2, get a shadow ray from every pixel. */
+  keyLights: number;
+  /** How a point finds the lamps whose range holds it. `'auto'` takes the grid if their ranges are alike, or else the tree. */
+  lightLookup: 'auto' | 'grid' | 'tree' | 'loop';
+  /** Probes traced or relit in a frame. */
+  probeBudget: number;
+  /** How many of the finest probe spacings span the view. */
+  probeDensity: number;
+  /** Whether a ray or the probes' depth maps decide which probes a point sees. The maps can leak. */
+  probeVisibility: 'traced' | 'moments';
+  /** Darkens the probes' light at hits that are nearer than their spacing, from 0 to 1. */
+  probeOcclusion: number;
+  /** The most reflection rays in a frame, for each lit pixel. */
+  reflectionBudget: number;
+  /** 2 shows mirrors in mirrors. */
+  reflectionBounces: number;
+  /** A rougher non-metal takes its reflection from the diffuse light. Metals trace up to twice this. */
+  reflectionMaxRoughness: number;
+  /** In probe spacings, at roughness 1; smoother rays go farther. A ray that ends reads the probes. */
+  reflectionRayLength: number;
+  /** The share of a reflection's lobe, from its tail, that gets no rays. */
+  reflectionTailCut: number;
+  /** Reflections are filtered at this power. Under 1 calms bright spots and loses some of their light. */
+  reflectionCompression: number;
+  /** Gives more reflection rays to the tiles where reflections show most. */
+  variableRate: boolean;
+  /** Tries rays on screen first, where they meet meshes that are not traced. `'auto'` does so if there are any. */
+  screenTrace: boolean | 'auto';
+  /** Sorts reflection rays by place and direction before they are traced. */
+  rayBinning: boolean;
+  /** Packs together the rays that the screen trace leaves. */
+  rayCompaction: boolean;
+  /** Keeps a depth map of the sun, which saves most hits their shadow ray while the sun stands still. */
+  sunMap: boolean;
+  /** How rays meet foliage: by its texture, as shrunk triangles, or by chance. `'auto'` chooses for each kind of ray. */
+  alphaMethod: AlphaMethod;
+  /** The most cut-out or glass surfaces that a ray tests. The next one stops it. */
+  alphaTests: number;
+  /** GPU memory for the textures that rays see. */
+  atlasMegabytes: number;
+  /** The most instances that are traced. Past it, those that look smallest from the camera are left out. */
+  instanceBudget: number;
+  /** Instances farther than this from the camera are not traced. */
+  traceRadius: number;
+}
+
+export const MAX_INSTANCES = 500_000;
+
+const BALANCED: Settings = {
+  quality: 'balanced',
+  debug: null,
+  reference: false,
+  timing: false,
+  targetMs: 'document' in globalThis || 'importScripts' in globalThis ? 8 : null,
+  seed: 0,
+  antialias: true,
+  intensity: 1,
+  occludeAmbient: true,
+  season: 1,
+  maxPixels: 1920 * 1200,
+  diffuseStride: 2,
+  diffuseRayLength: Infinity,
+  occlusion: 0,
+  historyFrames: 128,
+  filterLevels: 4,
+  fireflyLimit: 1000,
+  keyLights: 2,
+  lightLookup: 'auto',
+  probeBudget: 1024,
+  probeDensity: 10,
+  probeVisibility: 'traced',
+  probeOcclusion: 0,
+  reflectionBudget: 0.25,
+  reflectionBounces: 2,
+  reflectionMaxRoughness: 0.55,
+  reflectionRayLength: Infinity,
+  reflectionTailCut: 0,
+  reflectionCompression: 1,
+  variableRate: true,
+  screenTrace: 'auto',
+  rayBinning: false,
+  rayCompaction: true,
+  sunMap: false,
+  alphaMethod: 'auto',
+  alphaTests: 32,
+  atlasMegabytes: 24,
+  instanceBudget: 150_000,
+  traceRadius: Infinity,
+};
+
+const PRESETS: Record<Quality, Partial<Settings>> = {
+  low: {
+    maxPixels: 1280 * 720,
+    diffuseStride: 3,
+    filterLevels: 3,
+    keyLights: 1,
+    probeBudget: 512,
+    reflectionBudget: 0.1,
+    reflectionBounces: 1,
+    reflectionMaxRoughness: 0.4,
+    screenTrace: false,
+    alphaTests: 12,
+    atlasMegabytes: 16,
+    instanceBudget: 50_000,
+  },
+  balanced: {},
+  high: {
+    diffuseStride: 1,
+    filterLevels: 5,
+    probeBudget: 2048,
+    reflectionBudget: 1,
+    reflectionBounces: 3,
+    atlasMegabytes: 160,
+    instanceBudget: 400_000,
+  },
+};
+
+const RULES: Record<keyof Settings, Rule> = {
+  quality: oneOf(...Object.keys(PRESETS)),
+  debug: oneOf(null, ...DEBUG_VIEWS),
+  reference: FLAG,
+  timing: FLAG,
+  targetMs: {
+    expected: 'a number over 0, or null',
+    accepts: (value) => value === null || (typeof value === 'number' && value > 0),
+  },
+  seed: integer(0, 2 ** 32 - 1),
+  antialias: oneOf(true, false, 'fxaa'),
+  intensity: number(0, 100),
+  occludeAmbient: FLAG,
+  season: number(0, 4),
+  maxPixels: integer(1, 4096 * 2160),
+  diffuseStride: integer(1, 4),
+  diffuseRayLength: number(0.1, Infinity),
+  occlusion: SHARE,
+  historyFrames: integer(1, 1024),
+  filterLevels: integer(0, 6),
+  fireflyLimit: number(1, 1e6),
+  keyLights: integer(0, 2),
+  lightLookup: oneOf('auto', 'grid', 'tree', 'loop'),
+  probeBudget: integer(16, MAX_PROBE_JOBS),
+  probeDensity: number(1, 100),
+  probeVisibility: oneOf('traced', 'moments'),
+  probeOcclusion: SHARE,
+  reflectionBudget: number(0.04, 1),
+  reflectionBounces: integer(1, 4),
+  reflectionMaxRoughness: number(0, 2),
+  reflectionRayLength: number(0.1, Infinity),
+  reflectionTailCut: number(0, 0.5),
+  reflectionCompression: number(1 / 16, 1),
+  variableRate: FLAG,
+  screenTrace: oneOf('auto', true, false),
+  rayBinning: FLAG,
+  rayCompaction: FLAG,
+  sunMap: FLAG,
+  alphaMethod: oneOf('auto', 'exact', 'shrunk', 'dithered'),
+  alphaTests: integer(0, 1024),
+  atlasMegabytes: number(1, 2048),
+  instanceBudget: integer(1, MAX_INSTANCES),
+  traceRadius: number(0, Infinity),
+};
+
+/** `chosen` over its preset. An option that is `undefined` counts as not given. Throws on one that is wrong. */
+export function resolveSettings(chosen: Partial<Settings>): Settings {
+  check(chosen, RULES, {
+    unknown: (name) => `There is no option "${name}"`,
+    subject: (name) => `The option "${name}"`,
+  });
+  return { ...BALANCED, ...PRESETS[chosen.quality ?? 'balanced'], ...givenIn(chosen) };
+}

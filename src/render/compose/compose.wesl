@@ -1,0 +1,66 @@
+// Brings every signal to the pixel, with the pixel's own normal.
+import package::render::compose::texel::packLight;
+import package::render::diffuse::evaluate::{diffuseLightAt, diffuseToward};
+import package::render::reflections::blur::blurredReflection;
+import package::render::reflections::lobe::{specularShare, tracedWeight};
+import package::render::screen::gbuffer::{loadGeometry, loadSurface};
+import package::render::screen::guide::{guideOut, packGuide};
+import package::render::screen::upsample::{upsampleAt, upsampled};
+import package::render::screen::view::{isInside, toEyeAt, view};
+import package::shading::math::{safeRadiance, square};
+import package::shading::surface::takesLight;
+import package::world::world::{unoccludedRadiance, world};
+
+struct Compose { // @host
+  // How much short rays darken the diffuse light, beyond what is physical.
+  occlusion: f32,
+  intensity: f32,
+}
+
+var<uniform> compose: Compose;
+var keyShadows: texture_2d<f32>;
+var lampShadows: texture_2d<f32>;
+var lightOut: texture_storage_2d<rgba32uint, write>;
+
+fn lightAt(pixel: vec2i, geometry: vec4u) -> vec4u {
+  let surface = loadSurface(pixel, geometry);
+  let toEye = toEyeAt(pixel);
+  let upsample = upsampleAt(pixel, packGuide(geometry));
+  let light = diffuseLightAt(upsample, surface.smoothNormal);
+  let diffuse = diffuseToward(light, surface.normal) * mix(1.0, light.openness, compose.occlusion);
+
+  // A wide lobe leans from the mirror direction toward the normal.
+  let lobeAxis = normalize(mix(reflect(-toEye, surface.normal), surface.normal, 0.5 + 0.5 * square(surface.roughness)));
+  var specular = diffuseToward(light, lobeAxis);
+  let traced = tracedWeight(surface.roughness, specularShare(surface, toEye));
+  if (traced > 0.0) {
+    let reflection = blurredReflection(pixel, geometry);
+    specular = mix(specular, reflection.rgb, traced * reflection.a);
+  }
+
+  var keys = vec4f(1.0);
+  if (world.keyLightCount > 0u) {
+    keys = textureLoad(keyShadows, pixel, 0);
+  }
+  var lamps = vec4f(1.0);
+  if (world.lightCount > world.keyLightCount) {
+    lamps = upsampled(lampShadows, upsample);
+  }
+  let fill = unoccludedRadiance(surface.normal);
+  return packLight(safeRadiance(compose.intensity * diffuse + fill), safeRadiance(specular + fill), keys, lamps);
+}
+
+@compute @workgroup_size(8, 8)
+fn composeLight(@builtin(global_invocation_id) id: vec3u) {
+  let pixel = vec2i(id.xy);
+  if (!isInside(pixel, view.size)) {
+    return;
+  }
+  let geometry = loadGeometry(pixel);
+  var texel = vec4u(0u);
+  if (takesLight(geometry)) {
+    texel = lightAt(pixel, geometry);
+  }
+  textureStore(lightOut, pixel, texel);
+  textureStore(guideOut, pixel, vec4u(packGuide(geometry), 0u, 0u));
+}

@@ -1,0 +1,104 @@
+// One cosine-distributed ray a cell, and one shadow ray each for the emitters and the bright sky.
+import package::render::diffuse::horizon::horizonOpenness;
+import package::render::rays::direct::shadowOf;
+import package::render::rays::queue::{makeRay, ownerOfCell, pushRay};
+import package::render::screen::faces::faceAt;
+import package::render::screen::gbuffer::loadGeometry;
+import package::render::screen::guide::STRIDE;
+import package::render::screen::signal::HIT_DISTANCE_PIXELS;
+import package::render::screen::view::{isInside, pixelWidthAt, view};
+import package::shading::math::{FAR, PI, keptAbove, luminance, safeRadiance};
+import package::shading::packing::unpackRadiance;
+import package::shading::random::{evenRandom2, hash, seedRandom, unitFloats};
+import package::shading::sampling::sampleCosine;
+import package::shading::surface::{depthOf, faceNormalOf, flagsOf, smoothNormalOf, takesLight, wholeFlagsOf};
+import package::shading::translucency::{Face, isTranslucent, pickFace};
+import package::render::volume::grid::probeGrid;
+import package::world::lights::emitters::sampleEmitters;
+import package::world::lights::lights::LightSample;
+import package::world::sky::sky::sampleBrightSky;
+import package::world::world::world;
+
+struct Diffuse { // @host
+  // In finest probe spacings, and longer for a far pixel. 0 for no limit.
+  rayLength: f32,
+}
+
+// Wide enough that a hit reads a coarse level of its textures.
+const DIFFUSE_RAY_SPREAD = 0.15;
+const PIXEL_EMITTER_CANDIDATES = 4u;
+// A ray nearer to the horizon adds to the direction of the light only what such rays do on average.
+const MIN_DIRECTION_COSINE = 0.2;
+// Steps evenly through the faces' shares, and out of step with the rays' directions.
+const GOLDEN_STEP = 0x9e3779b9u;
+
+override HAS_HORIZON_OCCLUSION = false;
+
+var<uniform> diffuse: Diffuse;
+var rayResults: texture_2d<u32>;
+var rawSignalOut: texture_storage_2d<rgba16float, write>;
+var rawDirectionOut: texture_storage_2d<rgba16float, write>;
+
+fn rayDirection(cell: vec2u, geometry: vec4u) -> vec3f {
+  return keptAbove(sampleCosine(smoothNormalOf(geometry), evenRandom2(cell, view.frameSeed, 0u)), faceNormalOf(geometry));
+}
+
+// A translucent pixel's rays all leave one of its faces.
+fn faceOf(cell: vec2u, geometry: vec4u) -> Face {
+  if (isTranslucent(flagsOf(geometry))) {
+    return pickFace(wholeFlagsOf(geometry), unitFloats(vec2u(hash(ownerOfCell(cell)) + view.frameSeed * GOLDEN_STEP)).x);
+  }
+  return Face(false, vec3f(1.0));
+}
+
+@compute @workgroup_size(8, 8)
+fn makeDiffuseRays(@builtin(global_invocation_id) id: vec3u) {
+  let pixel = vec2i(id.xy) * STRIDE;
+  let geometry = loadGeometry(pixel);
+  if (!isInside(pixel, view.size) || !takesLight(geometry)) {
+    return;
+  }
+  let spacing = max(probeGrid.cascades[0].spacing, depthOf(geometry) / 8.0);
+  let maxDistance = select(FAR, diffuse.rayLength * spacing, diffuse.rayLength > 0.0);
+  let isBack = faceOf(id.xy, geometry).isBack;
+  let direction = rayDirection(id.xy, geometry) * select(1.0, -1.0, isBack);
+  _ = pushRay(makeRay(faceAt(pixel, geometry, isBack).origin, ownerOfCell(id.xy), direction, maxDistance, DIFFUSE_RAY_SPREAD, flagsOf(geometry)));
+}
+
+// The light is kept as the first two bands of spherical harmonics: its colour at the smooth normal, and the vector
+// irradiance of its luminance. Light from the back counts as if it came from the opposite way.
+@compute @workgroup_size(8, 8)
+fn gatherDiffuse(@builtin(global_invocation_id) id: vec3u) {
+  let pixel = vec2i(id.xy) * STRIDE;
+  let geometry = loadGeometry(pixel);
+  if (!isInside(pixel, view.size) || !takesLight(geometry)) {
+    return;
+  }
+  let normal = smoothNormalOf(geometry);
+  let result = textureLoad(rayResults, id.xy, 0);
+  let direction = rayDirection(id.xy, geometry);
+  let picked = faceOf(id.xy, geometry);
+  var light = unpackRadiance(result.x) * picked.weight;
+  if (HAS_HORIZON_OCCLUSION && !picked.isBack) {
+    light *= horizonOpenness(pixel, depthOf(geometry), normal, evenRandom2(id.xy, view.frameSeed, 8u));
+  }
+  let cosine = dot(direction, normal);
+  var flow = luminance(light) * direction / select(cosine, 0.5 * MIN_DIRECTION_COSINE, cosine < MIN_DIRECTION_COSINE);
+
+  let face = faceAt(pixel, geometry, picked.isBack);
+  seedRandom(id.xy, ~view.frameSeed);
+  for (var source = u32(world.emitterCount == 0u); source < 1u + u32(world.environmentScale > 0.0); source++) {
+    var sample: LightSample;
+    if (source == 0u) {
+      sample = sampleEmitters(face.origin, face.normal, PIXEL_EMITTER_CANDIDATES);
+    } else {
+      sample = sampleBrightSky(evenRandom2(id.xy, view.frameSeed, 1u).x);
+    }
+    let arriving = safeRadiance(sample.irradiance * picked.weight * shadowOf(sample, face.origin, face.normal, flagsOf(geometry)) / PI);
+    light += arriving * saturate(dot(sample.direction, face.normal));
+    flow += luminance(arriving) * select(sample.direction, -sample.direction, picked.isBack);
+  }
+  let reach = saturate(bitcast<f32>(result.y) / (HIT_DISTANCE_PIXELS * pixelWidthAt(depthOf(geometry))));
+  textureStore(rawSignalOut, id.xy, vec4f(safeRadiance(light), reach));
+  textureStore(rawDirectionOut, id.xy, vec4f(clamp(flow, vec3f(-6e4), vec3f(6e4)), 0.0));
+}

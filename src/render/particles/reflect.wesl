@@ -1,0 +1,56 @@
+// Blends the particles on each reflection ray over what the ray found.
+import package::render::particles::gather::{ParticleRay, gatherParticles};
+import package::render::rays::pixel_ray::{NO_PIXEL_RAY, pixelRay};
+import package::render::screen::gbuffer::{loadGeometry, rayOriginAt};
+import package::render::screen::view::{isInside, pixelWidthAt, view};
+import package::shading::brdf::ggxAlpha;
+import package::shading::math::{TINY, keptAbove, luminance, safeRadiance};
+import package::shading::packing::{packRadiance, unpackDirection, unpackRadiance};
+import package::shading::surface::{depthOf, faceNormalOf, roughnessOf};
+
+// The last bits of a ray's length hold its fate. The queues leave the highest one free.
+const FATE_MASK = 3u;
+const FATE_PARTICLES = 3u;
+// Particles that make more of a ray's picture than this are its fate. Less leaves fainter trails, and more noise.
+const MIN_FATE_SHARE = 0.02;
+
+var rayResults: texture_2d<u32>;
+var blendedResultsOut: texture_storage_2d<rg32uint, write>;
+
+fn showsParticles(result: vec2u) -> bool {
+  return (result.y & FATE_MASK) == FATE_PARTICLES;
+}
+
+fn withParticles(pixel: vec2i, direction: vec3f, result: vec2u) -> vec2u {
+  let geometry = loadGeometry(pixel);
+  let depth = depthOf(geometry);
+  let hitDistance = bitcast<f32>(result.y);
+  let width = vec2f(pixelWidthAt(depth), view.pixelWidth.y + 0.5 * ggxAlpha(roughnessOf(geometry)));
+  let blended = gatherParticles(
+    ParticleRay(rayOriginAt(pixel, geometry), keptAbove(direction, faceNormalOf(geometry)), hitDistance, depth, width),
+  );
+  if (blended.distance == 0.0) {
+    return result;
+  }
+  let radiance = safeRadiance(blended.light + blended.transmittance * unpackRadiance(result.x));
+  // The filters blur and reproject by the length, so it moves toward the particles as far as they make the picture.
+  // Parallax goes with the inverse of the whole path, which also gives the sky's endless rays a finite weight.
+  let share = saturate(max(1.0 - blended.transmittance, luminance(blended.light) / max(luminance(radiance), TINY)));
+  let path = 1.0 / mix(1.0 / (depth + hitDistance), 1.0 / (depth + blended.distance), share);
+  let distance = max(min(path - depth, hitDistance), blended.distance);
+  let fate = select(result.y & FATE_MASK, FATE_PARTICLES, share > MIN_FATE_SHARE);
+  return vec2u(packRadiance(radiance), (bitcast<u32>(distance) & ~FATE_MASK) | fate);
+}
+
+@compute @workgroup_size(8, 8)
+fn reflectParticles(@builtin(global_invocation_id) id: vec3u) {
+  let pixel = vec2i(id.xy);
+  if (!isInside(pixel, view.size)) {
+    return;
+  }
+  let ray = pixelRay(pixel);
+  if (ray != NO_PIXEL_RAY) {
+    let result = withParticles(pixel, unpackDirection(ray), textureLoad(rayResults, pixel, 0).xy);
+    textureStore(blendedResultsOut, pixel, vec4u(result, 0u, 0u));
+  }
+}

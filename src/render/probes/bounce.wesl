@@ -1,0 +1,116 @@
+// Makes each probe's maps from its cached rays and from the probes that those are linked to. It traces nothing,
+// so every probe in use can take one more bounce of light each frame.
+import package::render::probes::relocate::{noteRay, relocate};
+import package::render::probes::work::{
+  CachedRay, LINK_PROBE, LINK_SOURCE, PROBE_RAYS, RAY_HIT, cachedDistance, isInUse, linkTo, probeRayDirection,
+  probeRays, probeWork
+};
+import package::shading::math::{PI, safeRadiance, square};
+import package::shading::packing::{directionFromEqualArea, directionFromOctahedral, packRadiance, unpackColor, unpackRadiance};
+import package::render::volume::grid::{
+  PROBE_FULL, PROBE_OFF, PROBE_ROUGH, PROBE_SIDE, PROBE_TEXELS, mapTaps, probeIrradiance, probes
+};
+import package::render::volume::lookup::OPEN_SKY;
+import package::world::lights::lights::lights;
+import package::world::sky::sky::gatheredSky;
+import package::world::world::world;
+
+// A probe keeps those that it reads in use for this many frames less than itself, so that a ring of them runs down.
+const WANT_DECAY_FRAMES = 24u;
+// A probe that was just lit bounces in every frame for this long.
+const SETTLING_FRAMES = 12u;
+// No point that looks a probe up is farther than this many spacings from it.
+const MAX_MOMENT_DISTANCE = 2.5;
+
+fn linkedIrradiance(probe: u32, link: u32, normal: vec3f) -> vec3f {
+  var source = link & LINK_PROBE;
+  if (source == OPEN_SKY) {
+    return gatheredSky(normal);
+  }
+  let wanted = probes[probe].wantedFrame - WANT_DECAY_FRAMES;
+  let isBroken = linkTo(source) != (link & LINK_SOURCE);
+  if (isBroken) {
+    probes[probe].brokenFrame = probeWork.now;
+  } else if (probes[source].wantedFrame < wanted) {
+    probes[source].wantedFrame = wanted;
+  }
+  // The probe itself sees the hit, so its own light is a stand-in that cannot leak.
+  source = select(source, probe, isBroken || probes[source].state <= PROBE_OFF);
+  return probeIrradiance(source, mapTaps(normal));
+}
+
+fn cachedRadiance(probe: u32, ray: u32, cached: CachedRay) -> vec3f {
+  let albedo = unpackColor(cached.albedo);
+  if ((cached.link & RAY_HIT) == 0u) {
+    return albedo.rgb * gatheredSky(probeRayDirection(probe, ray, probes[probe].rayCount));
+  }
+  let normal = directionFromOctahedral(unpack4x8snorm(cached.shape).xy);
+  let sunlight = lights[0].color * (f32(world.sunCount) * albedo.a * saturate(-dot(lights[0].direction, normal)) / PI);
+  let arriving = sunlight + unpackRadiance(cached.lampLight) + linkedIrradiance(probe, cached.link, normal);
+  return safeRadiance(unpackRadiance(cached.emission) + albedo.rgb * arriving);
+}
+
+struct TexelMean {
+  radiance: vec3f,
+  direction: vec3f,
+  moments: vec2f,
+}
+
+var<workgroup> texelMeans: array<TexelMean, PROBE_TEXELS>;
+var<workgroup> takesBounce: bool;
+
+fn meanOfTexel(probe: u32, texel: u32, isJustTraced: bool) -> TexelMean {
+  let count = probes[probe].rayCount;
+  let share = f32(PROBE_TEXELS) / f32(count);
+  var mean = TexelMean();
+  mean.direction = directionFromEqualArea((vec2f(vec2u(texel & 7u, texel >> 3u)) + 0.5) / f32(PROBE_SIDE));
+  for (var ray = texel; ray < count; ray += PROBE_TEXELS) {
+    let cached = probeRays[probe * PROBE_RAYS + ray];
+    let distance = min(cachedDistance(cached), MAX_MOMENT_DISTANCE);
+    mean.radiance += share * cachedRadiance(probe, ray, cached);
+    mean.moments += share * vec2f(distance, distance * distance);
+    if (isJustTraced) {
+      noteRay(ray, cached);
+    }
+  }
+  return mean;
+}
+
+fn convolve(probe: u32, texel: u32) {
+  let direction = texelMeans[texel].direction;
+  var wide = vec4f(0.0);
+  var narrow = vec4f(0.0);
+  var moments = vec2f(0.0);
+  for (var i = 0u; i < PROBE_TEXELS; i++) {
+    let cosine = saturate(dot(direction, texelMeans[i].direction));
+    let focused = square(square(square(square(square(cosine)))));
+    wide += cosine * vec4f(texelMeans[i].radiance, 1.0);
+    narrow += focused * vec4f(texelMeans[i].radiance, 1.0);
+    moments += focused * texelMeans[i].moments;
+  }
+  probes[probe].irradiance[texel] = packRadiance(wide.rgb / wide.a);
+  probes[probe].radiance[texel] = packRadiance(narrow.rgb / narrow.a);
+  probes[probe].moments[texel] = pack2x16float(moments / narrow.a);
+}
+
+@compute @workgroup_size(PROBE_TEXELS)
+fn bounceProbes(@builtin(workgroup_id) group: vec3u, @builtin(local_invocation_index) texel: u32) {
+  let probe = group.x;
+  let now = probeWork.now;
+  if (texel == 0u) {
+    let isDue = (probe + now) % probeWork.bounceInterval == 0u || now - probes[probe].litFrame < SETTLING_FRAMES;
+    takesBounce = probes[probe].rayCount > 0u && isInUse(probe) && isDue;
+  }
+  if (!workgroupUniformLoad(&takesBounce)) {
+    return;
+  }
+  let isJustTraced = probes[probe].tracedFrame == now;
+  texelMeans[texel] = meanOfTexel(probe, texel, isJustTraced);
+  workgroupBarrier();
+  convolve(probe, texel);
+  storageBarrier();
+  if (texel == 0u && isJustTraced) {
+    probes[probe].state = select(PROBE_ROUGH, PROBE_FULL, probes[probe].rayCount == PROBE_RAYS);
+    relocate(probe);
+  }
+}

@@ -1,0 +1,70 @@
+// Casts the shadow rays of the scheduled probes' cached hits, and links each hit to a probe that it can see.
+import package::materials::alpha::{ALPHA_DITHERED, chooseAlphaMethod};
+import package::render::probes::work::{
+  JOB_RELIGHT, LINK_PROBE, LINK_SOURCE, PROBE_RAYS, RAY_HIT, RAY_THROUGH, cachedDistance, jobAt, linkTo,
+  probeRayDirection, probeRaySeed, probeRays, probeWork
+};
+import package::render::rays::direct::{SOURCE_COUNT, SOURCE_SUN, sampleSource, shadowAtHit};
+import package::shading::math::PI;
+import package::shading::packing::{directionFromOctahedral, packDirection, packRadiance, unpackDirection};
+import package::shading::random::{random, seedRandom};
+import package::render::volume::grid::{probePosition, probeSpacing, probes};
+import package::render::volume::lookup::{NO_PROBE, findLink, isProbe, makeQuery};
+
+// The cached distance is good to 1 part in 1,000, so the point is taken this far from it, in the open.
+const HIT_MARGIN = 0.002;
+
+fn lightCachedHit(index: u32, position: vec3f, normal: vec3f) {
+  var lampLight = vec3f(0.0);
+  var isSunlit = false;
+  chooseAlphaMethod(ALPHA_DITHERED, random());
+  for (var source = 0u; source < SOURCE_COUNT; source++) {
+    let sample = sampleSource(source, position, normal);
+    let shadow = shadowAtHit(source, sample, position, normal, normal, 0u);
+    // Sunlight through tinted glass has a colour of its own, so it is kept with the lamps'.
+    if (source == SOURCE_SUN && all(shadow == vec3f(1.0))) {
+      isSunlit = true;
+    } else {
+      lampLight += sample.irradiance * shadow * saturate(dot(sample.direction, normal)) / PI;
+    }
+  }
+  probeRays[index].lampLight = packRadiance(lampLight);
+  probeRays[index].albedo = (probeRays[index].albedo & 0xffffffu) | select(0u, 0xff000000u, isSunlit);
+}
+
+// A job's first PROBE_RAYS threads cast shadow rays and the next as many make links, so neither waits for the other.
+@compute @workgroup_size(64)
+fn lightProbes(@builtin(global_invocation_id) id: vec3u) {
+  let job = jobAt(id.x / (2u * PROBE_RAYS));
+  let probe = job & 0xffffu;
+  let ray = id.x % PROBE_RAYS;
+  if (job == 0u || ray >= probes[probe].rayCount) {
+    return;
+  }
+  if (ray == 0u) {
+    probes[probe].litFrame = probeWork.now;
+  }
+  let index = probe * PROBE_RAYS + ray;
+  let cached = probeRays[index];
+  if ((cached.link & RAY_HIT) == 0u) {
+    return;
+  }
+  let direction = unpackDirection(packDirection(probeRayDirection(probe, ray, probes[probe].rayCount)));
+  let path = direction * (cachedDistance(cached) * probeSpacing(probe));
+  let isThrough = (cached.link & RAY_THROUGH) != 0u;
+  let position = probePosition(probe) + path * select(1.0 - HIT_MARGIN, 1.0 + HIT_MARGIN, isThrough);
+  let normal = directionFromOctahedral(unpack4x8snorm(cached.shape).xy);
+  seedRandom(vec2u(probeRaySeed(probe, ray)), 0u);
+  if ((id.x & PROBE_RAYS) == 0u) {
+    lightCachedHit(index, position, normal);
+    return;
+  }
+  let source = cached.link & LINK_PROBE;
+  if (job - probe != JOB_RELIGHT || !isProbe(source) || linkTo(source) != (cached.link & LINK_SOURCE)) {
+    seedRandom(vec2u(probeRaySeed(probe, ray)), 1u);
+    var found = findLink(makeQuery(position, normal, path * select(HIT_MARGIN - 1.0, HIT_MARGIN, isThrough), true));
+    // The probe itself sees the hit, so its own light cannot leak.
+    found = select(found, probe, found == NO_PROBE);
+    probeRays[index].link = (cached.link & ~LINK_SOURCE) | select(found, linkTo(found), isProbe(found));
+  }
+}

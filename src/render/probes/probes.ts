@@ -1,0 +1,108 @@
+import type { Graph } from '../../gpu/graph.js';
+import { closeBatch, openBatch, traceInWorld, type SharedBindings } from '../rays/queues.js';
+import type { Tracing } from '../rays/radiance.js';
+import { updateSunMap } from '../rays/sun-map.js';
+import { Probe, PROBE_COUNT, PROBE_EPOCH, PROBE_TEXELS, ProbeGrid } from '../volume/grid.gen.js';
+import { lengthOf, relativeTo, type Vector } from '../../world/description.js';
+import type { World } from '../../world/world.js';
+import { bounceProbes } from './bounce.gen.js';
+import { lightProbes } from './light.gen.js';
+import { placeCascades, ProbePlacement } from './place.gen.js';
+import { PROBE_RANKS, scheduleProbes, surveyProbes } from './schedule.gen.js';
+import { cacheProbeRays, makeProbeRays } from './trace.gen.js';
+import { CachedRay, MAX_PROBE_JOBS, PROBE_RAYS, ProbeWork } from './work.gen.js';
+
+export interface ProbeSettings {
+  probeBudget: number;
+  probeDensity: number;
+  probeVisibility: 'traced' | 'moments';
+  probeOcclusion: number;
+  sunMap: boolean;
+}
+
+/** After a change, light takes about this many bounces to settle in a white room. */
+const BUSY_FRAMES = 40;
+/** Once it has, probes bounce this seldom: enough to keep those that they read in use. */
+const IDLE_BOUNCE_INTERVAL = 8;
+
+/** No mix of new probes and full traces within the budget makes more rays. */
+export const probeRayCapacity = ({ probeBudget }: ProbeSettings): number => probeBudget * PROBE_TEXELS;
+
+/** Keeps the probes up to date. Make a new one whenever the graph is reset. */
+export class Probes {
+  /** Fixed once there is a scene, so that the grid scales and moves with it and with nothing else. */
+  #basis: { anchor: Vector; unit: number } | undefined;
+  #lightFrame = 0;
+  #geometryFrame = 0;
+  #changeFrame = PROBE_EPOCH;
+
+  update(
+    graph: Graph,
+    world: World,
+    shared: SharedBindings,
+    settings: ProbeSettings,
+  ): Pick<Tracing, 'volume' | 'sunMap'> {
+    const budget = settings.probeBudget;
+    const volume = {
+      probes: graph.buffer('probes', PROBE_COUNT * Probe.bytes),
+      probeGrid: graph.buffer('probe grid', ProbeGrid.bytes),
+    };
+    const batch = openBatch(graph, 'probe', probeRayCapacity(settings), shared);
+    const jobs = graph.zeroedBuffer('probe jobs', 4 * MAX_PROBE_JOBS);
+    const bindings = {
+      ...batch.bindings,
+      ...volume,
+      placedGrid: volume.probeGrid,
+      probePlacement: graph.uniform('probe placement', ProbePlacement, this.#placement(world, settings)),
+      probeWork: graph.uniform('probe work', ProbeWork, this.#work(world, PROBE_EPOCH + graph.frame, budget)),
+      probeRays: graph.buffer('probe rays', PROBE_COUNT * PROBE_RAYS * CachedRay.bytes),
+      rankCounts: graph.zeroedBuffer('probe ranks', 8 * PROBE_RANKS),
+      probeJobs: jobs,
+      probeJobsOut: jobs,
+    };
+    graph.pass('probe schedule', placeCascades, 1, bindings);
+    graph.pass('probe schedule', surveyProbes, PROBE_COUNT, bindings);
+    graph.pass('probe schedule', scheduleProbes, PROBE_COUNT, bindings);
+    graph.pass('probe rays', makeProbeRays, budget * PROBE_TEXELS, bindings);
+    traceInWorld(graph, batch);
+    graph.pass('probe cache', cacheProbeRays, batch.capacity, bindings);
+    closeBatch(graph, batch);
+    const sunMap = updateSunMap(graph, world, volume.probeGrid, settings.sunMap);
+    graph.pass(
+      'probe light',
+      lightProbes,
+      2 * budget * PROBE_RAYS,
+      { ...bindings, ...sunMap.bindings },
+      sunMap.constants,
+    );
+    graph.pass('probe bounce', bounceProbes, PROBE_COUNT * PROBE_TEXELS, bindings);
+    return { volume, sunMap };
+  }
+
+  #placement({ accelerator: { bounds }, origin }: World, settings: ProbeSettings): ProbePlacement {
+    const size = bounds ? lengthOf(relativeTo(bounds.min, bounds.max)) : 0;
+    if (size > 0) this.#basis ??= { anchor: origin, unit: size };
+    return {
+      anchor: relativeTo(origin, this.#basis?.anchor ?? origin),
+      unit: this.#basis?.unit ?? 1,
+      boundsMin: relativeTo(origin, bounds?.min ?? origin),
+      boundsMax: relativeTo(origin, bounds?.max ?? origin),
+      density: settings.probeDensity,
+      tracesVisibility: Number(settings.probeVisibility === 'traced'),
+      occlusionStrength: settings.probeOcclusion,
+    };
+  }
+
+  #work({ changes }: World, now: number, budget: number): ProbeWork {
+    if (changes.lights) this.#lightFrame = now;
+    if (changes.places.length > 0) this.#geometryFrame = now;
+    if (changes.anything) this.#changeFrame = now;
+    return {
+      now,
+      budget,
+      lightFrame: this.#lightFrame,
+      geometryFrame: this.#geometryFrame,
+      bounceInterval: now - this.#changeFrame < BUSY_FRAMES ? 1 : IDLE_BOUNCE_INTERVAL,
+    };
+  }
+}

@@ -1,0 +1,149 @@
+// Spends the frame's budget: first on new probes, then a share on tracing others in full, the rest on relighting.
+// It is a counting sort by urgency, in two passes.
+import package::render::probes::work::{JOB_FULL_TRACE, JOB_RELIGHT, JOB_ROUGH_TRACE, emptyProbe, isInUse, probeWork};
+import package::render::volume::grid::{
+  CASCADE_PROBES, CASCADE_SIZE, PROBE_COUNT, PROBE_EMPTY, PROBE_OFF, PROBE_ROUGH, probeGrid,
+  probeIndexIn, probePosition, probeSpacing, probes
+};
+import package::world::changes::changes;
+import package::world::regions::{isIndoors, isUnderground};
+
+// Of what new probes leave. A full trace costs about three relightings.
+const FULL_TRACE_SHARE = 0.2;
+// A change disturbs probes within this many of its radii, past which it fills under 2% of their view.
+const DISTURBED_RADII = 3.5;
+// How many frames of waiting count as much as a disturbance, or as having only a quarter of the rays.
+const DISTURBED_HEAD_START = 24u;
+const ROUGH_HEAD_START = 12u;
+
+// Ranks, most urgent first: new probes by cascade, then traces, then relightings.
+const FIRST_TRACE_RANK = 8u;
+const FIRST_LIGHT_RANK = 40u;
+const PROBE_RANKS = 64u; // @host
+const NO_RANK = 255u;
+
+// How many probes have each rank, then how many of them have been given a place.
+var<storage, read_write> rankCounts: array<atomic<u32>, 128>;
+var<storage, read_write> probeJobsOut: array<u32>;
+
+fn claimCell(probe: u32, cell: vec3i, level: i32) {
+  if (any(probes[probe].cell != cell) || probes[probe].level != level) {
+    emptyProbe(probe);
+    probes[probe].cell = cell;
+    probes[probe].level = level;
+    probes[probe].offset = vec3f(0.0);
+    probes[probe].generation++;
+    probes[probe].moves = 0u;
+    probes[probe].wantedFrame = 0u;
+  }
+}
+
+// Its links, and whether it is buried, were decided by the regions that it was in.
+fn noteRegions(probe: u32) {
+  let position = probePosition(probe);
+  let within = vec2u(u32(isIndoors(position)), u32(isUnderground(position)));
+  if (any(within != vec2u(probes[probe].isIndoors, probes[probe].isUnderground))) {
+    emptyProbe(probe);
+    probes[probe].isIndoors = within.x;
+    probes[probe].isUnderground = within.y;
+    probes[probe].generation++;
+  }
+}
+
+fn noteDisturbance(probe: u32) {
+  let position = probePosition(probe);
+  for (var i = 0u; i < changes.count; i++) {
+    let place = changes.places[i].sphere;
+    if (distance(position, place.xyz) < DISTURBED_RADII * place.w + probeSpacing(probe)) {
+      probes[probe].disturbedFrame = probeWork.now;
+    }
+  }
+}
+
+// Fine steps for short waits, coarse ones for long.
+fn rankAfter(frames: u32, first: u32, end: u32) -> u32 {
+  return end - 1u - min(u32(3.0 * sqrt(f32(frames))), end - 1u - first);
+}
+
+fn rankProbe(probe: u32, cascade: u32) -> vec2u {
+  let traced = probes[probe].tracedFrame;
+  let lit = probes[probe].litFrame;
+  let isDisturbed = probes[probe].disturbedFrame > traced;
+  let isOutdated = probeWork.geometryFrame > traced;
+  let isUnlit = max(max(probeWork.lightFrame, probeWork.geometryFrame), probes[probe].brokenFrame + 1u) > lit;
+  var state = probes[probe].state;
+  // What it holds would be wrong when it is next read.
+  if ((state == PROBE_OFF && isDisturbed) || (state > PROBE_OFF && !isInUse(probe) && (isOutdated || isUnlit))) {
+    emptyProbe(probe);
+    state = PROBE_EMPTY;
+  }
+  if (!isInUse(probe) || state == PROBE_OFF) {
+    return vec2u(NO_RANK);
+  }
+  if (state == PROBE_EMPTY) {
+    return vec2u(cascade, NO_RANK);
+  }
+  let waited = probeWork.now - traced + select(0u, DISTURBED_HEAD_START, isDisturbed) + select(0u, ROUGH_HEAD_START, state == PROBE_ROUGH);
+  return vec2u(
+    select(NO_RANK, rankAfter(waited, FIRST_TRACE_RANK, FIRST_LIGHT_RANK), isOutdated || state == PROBE_ROUGH),
+    select(NO_RANK, rankAfter(probeWork.now - lit, FIRST_LIGHT_RANK, PROBE_RANKS), isUnlit),
+  );
+}
+
+@compute @workgroup_size(64)
+fn surveyProbes(@builtin(global_invocation_id) id: vec3u) {
+  if (id.x >= PROBE_COUNT || probeGrid.isPlaced == 0u) {
+    return;
+  }
+  let cascade = id.x / CASCADE_PROBES;
+  let n = i32(id.x % CASCADE_PROBES);
+  let local = vec3i(n, n / CASCADE_SIZE.x, n / (CASCADE_SIZE.x * CASCADE_SIZE.y)) % CASCADE_SIZE;
+  let probe = probeIndexIn(probeGrid.cascades[cascade], local);
+  claimCell(probe, probeGrid.cascades[cascade].firstCell + local, probeGrid.finestLevel + i32(cascade));
+  noteRegions(probe);
+  noteDisturbance(probe);
+  let ranks = rankProbe(probe, cascade);
+  probes[probe].rank = ranks.x | (ranks.y << 8u);
+  for (var i = 0; i < 2; i++) {
+    if (ranks[i] != NO_RANK) {
+      atomicAdd(&rankCounts[ranks[i]], 1u);
+    }
+  }
+}
+
+fn countRanks(first: u32, end: u32) -> u32 {
+  var count = 0u;
+  for (var rank = first; rank < end; rank++) {
+    count += atomicLoad(&rankCounts[rank]);
+  }
+  return count;
+}
+
+// Gives `job` a place between `start` and `end` of the list, if the more urgent ones of its kind leave one.
+fn enlist(job: u32, rank: u32, firstRank: u32, start: u32, end: u32) -> bool {
+  let place = start + countRanks(firstRank, rank) + atomicAdd(&rankCounts[PROBE_RANKS + rank], 1u);
+  if (place < end) {
+    probeJobsOut[place] = job;
+  }
+  return place < end;
+}
+
+@compute @workgroup_size(64)
+fn scheduleProbes(@builtin(global_invocation_id) id: vec3u) {
+  let probe = id.x;
+  if (probe >= PROBE_COUNT || probeGrid.isPlaced == 0u || probes[probe].rank == 0xffffu) {
+    return;
+  }
+  let traceRank = probes[probe].rank & 255u;
+  let lightRank = probes[probe].rank >> 8u;
+  let newEnd = min(countRanks(0u, FIRST_TRACE_RANK), probeWork.budget);
+  if (traceRank < FIRST_TRACE_RANK) {
+    _ = enlist(probe | JOB_ROUGH_TRACE, traceRank, 0u, 0u, newEnd);
+    return;
+  }
+  let traceEnd = newEnd + min(countRanks(FIRST_TRACE_RANK, FIRST_LIGHT_RANK), u32(FULL_TRACE_SHARE * f32(probeWork.budget - newEnd)));
+  let isTraced = traceRank != NO_RANK && enlist(probe | JOB_FULL_TRACE, traceRank, FIRST_TRACE_RANK, newEnd, traceEnd);
+  if (!isTraced && lightRank != NO_RANK) {
+    _ = enlist(probe | JOB_RELIGHT, lightRank, FIRST_LIGHT_RANK, traceEnd, probeWork.budget);
+  }
+}

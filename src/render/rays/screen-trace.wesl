@@ -1,0 +1,149 @@
+// Marches rays over the depth pyramid. A ray ends as a hit that the depth confirms, as a miss over its whole length,
+// or as unknown, and then goes on in the world.
+import package::gpu::dispatch::{LINEAR_GROUP, linearIndex};
+import package::render::rays::depth_pyramid::pixelDepth;
+import package::render::rays::on_screen::{depthSlackAt, opaqueGeometry, seenByRay, surfaceOnScreen};
+import package::render::rays::queue::{
+  BATCH_REFLECTIONS, FATE_SCREEN_HIT, NO_RAY, RayHit, RayOrder, batch, isSharp, pushHit, pushMiss, rayIndexFor, rayQueue
+};
+import package::render::screen::gbuffer::rayOriginAt;
+import package::render::screen::view::{isInside, positionAt, view};
+import package::shading::math::{FAR, maxOf};
+import package::shading::packing::unpackDirection;
+import package::shading::surface::{SURFACE_UNTRACED, depthOf, faceNormalOf};
+
+// False when rays can meet what the depth does not show: glass, or a mesh that is traced but not drawn.
+// Then only hits on untraced meshes count, and the rest is left to the world.
+override SCREEN_IS_COMPLETE = true;
+// Without compaction the world trace gets every ray, the finished ones as idle threads.
+override COMPACTS = true;
+const MAX_SCREEN_STEPS = 64;
+// An endless ray is followed to this many times its origin's depth, where it has all but reached its vanishing point.
+const VANISHING_DEPTHS = 1e4;
+
+var depthPyramid: texture_2d<f32>;
+var<storage, read_write> unknownRays: RayOrder;
+
+const SCREEN_UNKNOWN = 0u;
+const SCREEN_HIT = 1u;
+const SCREEN_MISS = 2u;
+
+struct Marched {
+  outcome: u32,
+  pixel: vec2i,
+  // To the hit, or as far as the ray is known to be free.
+  distance: f32,
+}
+
+// A ray's image: x, y, depth / w and 1 / w, which all change evenly along it.
+struct Line {
+  start: vec4f,
+  step: vec4f,
+  length: f32,
+}
+
+fn projectRay(origin: vec3f, direction: vec3f, maxDistance: f32) -> Line {
+  let first = view.pixel_from_world * vec4f(origin, 1.0);
+  let along = view.pixel_from_world * vec4f(direction, 0.0);
+  let toNearPlane = select(FAR, (view.near - first.z) / along.z, along.z < 0.0);
+  let length = min(min(maxDistance, toNearPlane), VANISHING_DEPTHS * first.z);
+  let last = first + length * along;
+  let start = vec4f(first.xyz, 1.0) / first.w;
+  return Line(start, vec4f(last.xyz, 1.0) / last.w - start, length);
+}
+
+fn depthOnLine(line: Line, t: f32) -> f32 {
+  return (line.start.z + t * line.step.z) / (line.start.w + t * line.step.w);
+}
+
+fn distanceOnLine(line: Line, t: f32) -> f32 {
+  return line.length * t * (line.start.w + line.step.w) / (line.start.w + t * line.step.w);
+}
+
+fn march(origin: vec3f, direction: vec3f, maxDistance: f32) -> Marched {
+  let line = projectRay(origin, direction, maxDistance);
+  let perPixel = 1.0 / select(line.step.xy, vec2f(1e-9), abs(line.step.xy) < vec2f(1e-9));
+  let nudge = 0.01 * min(abs(perPixel.x), abs(perPixel.y));
+  var t = 0.0;
+  var level = 0u;
+  var wentBehind = FAR;
+  for (var i = 0; i < MAX_SCREEN_STEPS && t < 1.0; i++) {
+    let pixel = vec2i(floor(line.start.xy + t * line.step.xy));
+    if (!isInside(pixel, view.size)) {
+      break;
+    }
+    let cell = pixel >> vec2u(level);
+    let exits = (vec2f((cell + vec2i(perPixel > vec2f(0.0))) << vec2u(level)) - line.start.xy) * perPixel;
+    let exit = min(min(exits.x, exits.y), 1.0);
+    var nearest: f32;
+    if (level == 0u) {
+      nearest = pixelDepth(pixel);
+    } else {
+      nearest = textureLoad(depthPyramid, cell, level - 1u).x;
+    }
+    if (max(depthOnLine(line, t), depthOnLine(line, exit)) < nearest) {
+      t = exit + nudge;
+      level = min(level + 1u, textureNumLevels(depthPyramid));
+    } else if (level > 0u) {
+      level--;
+    } else {
+      let geometry = textureLoad(opaqueGeometry, pixel, 0);
+      let point = positionAt(pixel, depthOf(geometry));
+      let normal = faceNormalOf(geometry);
+      let height = dot(origin - point, normal);
+      let approach = -dot(direction, normal);
+      let slack = depthSlackAt(pixel, geometry);
+      if (height > 0.0 && approach > 0.0 && distance(origin + direction * (height / approach), point) < slack) {
+        return Marched(SCREEN_HIT, pixel, height / approach);
+      }
+      if (depthOnLine(line, t) > nearest + slack) {
+        wentBehind = distanceOnLine(line, t);
+        break;
+      }
+      t = exit + nudge;
+    }
+  }
+  let isWhole = line.length == maxDistance || depthOnLine(line, 1.0) > 2.0 * depthOnLine(line, 0.0);
+  return Marched(select(SCREEN_UNKNOWN, SCREEN_MISS, t >= 1.0 && isWhole), vec2i(0), min(wentBehind, distanceOnLine(line, min(t, 1.0))));
+}
+
+// True if the ray is done with.
+fn settleOnScreen(index: u32) -> bool {
+  let ray = rayQueue.items[index];
+  let direction = unpackDirection(ray.direction);
+  let marched = march(ray.origin, direction, ray.maxDistance);
+  if (marched.outcome == SCREEN_HIT) {
+    let geometry = textureLoad(opaqueGeometry, marched.pixel, 0);
+    let surface = seenByRay(surfaceOnScreen(marched.pixel, geometry), ray);
+    // Only the world knows what share of an emitter's light is sampled, and so not to be gathered.
+    let needsWorld = !SCREEN_IS_COMPLETE || (batch.kind != BATCH_REFLECTIONS && maxOf(surface.emission) > 0.0);
+    if (!needsWorld || (surface.flags & SURFACE_UNTRACED) != 0u) {
+      let position = rayOriginAt(marched.pixel, geometry);
+      _ = pushHit(ray.owner, RayHit(surface, position, direction, marched.distance, vec3f(1.0), FATE_SCREEN_HIT, false, false, isSharp(ray)));
+      return true;
+    }
+  } else if (SCREEN_IS_COMPLETE && marched.outcome == SCREEN_MISS) {
+    pushMiss(index, vec3f(1.0));
+    return true;
+  } else if (SCREEN_IS_COMPLETE) {
+    // Well short of where it stopped, since a pixel says nothing of what lies within it.
+    rayQueue.items[index].start = 0.5 * marched.distance;
+  }
+  return false;
+}
+
+@compute @workgroup_size(LINEAR_GROUP)
+fn traceOnScreen(@builtin(global_invocation_id) id: vec3u, @builtin(num_workgroups) groups: vec3u) {
+  let thread = linearIndex(id, groups);
+  let index = rayIndexFor(thread);
+  if (index == NO_RAY) {
+    return;
+  }
+  let isSettled = settleOnScreen(index);
+  if (!COMPACTS) {
+    atomicMax(&unknownRays.count, thread + 1u);
+    unknownRays.items[thread] = select(index, NO_RAY, isSettled);
+  } else if (!isSettled) {
+    unknownRays.items[atomicAdd(&unknownRays.count, 1u)] = index;
+  }
+}

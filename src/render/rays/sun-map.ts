@@ -1,0 +1,40 @@
+import type { Graph } from '../../gpu/graph.js';
+import { lengthOf, relativeTo, scaled } from '../../world/description.js';
+import { isSoft } from '../../world/lights/lights.js';
+import type { World } from '../../world/world.js';
+import { planSunMap, SunMapScene, traceSunTile } from './sun-map-update.gen.js';
+import { SUN_MAP_SIZE, SUN_TILE_SIZE, SunMap } from './sun_map.gen.js';
+
+export interface SunMapState {
+  bindings: { sunMap: GPUBuffer; sunDepths: GPUTexture };
+  constants: { HAS_SUN_MAP: boolean };
+}
+
+/** Traces the next stale tile. There is a map only for a sun with hard shadows. */
+export function updateSunMap(graph: Graph, world: World, probeGrid: GPUBuffer, enabled: boolean): SunMapState {
+  const { lights, sunCount } = world.lightOrder;
+  const { bounds } = world.accelerator;
+  const exists = enabled && sunCount > 0 && lights[0].shadowed && !isSoft(lights[0]);
+  const size = exists ? SUN_MAP_SIZE : 1;
+  const sunMap = graph.buffer(exists ? 'sun map' : 'no sun map', SunMap.bytes);
+  const sunDepths = graph.texture('sun depths', 'r32float', [size, size]);
+  if (exists) {
+    const [min, max] = [bounds?.min ?? world.origin, bounds?.max ?? world.origin];
+    const half = scaled(relativeTo(min, max), 0.5);
+    const sunMapScene = graph.uniform('sun map scene', SunMapScene, {
+      bounds: [...relativeTo(half, relativeTo(world.origin, max)), lengthOf(half)],
+      isRebased: Number(world.changes.rebased),
+    });
+    const bindings = {
+      ...world.bindings,
+      probeGrid,
+      sunMapScene,
+      sunMap,
+      plannedSunMap: sunMap,
+      sunDepthsOut: sunDepths,
+    };
+    graph.pass('sun map', planSunMap, 1, bindings);
+    graph.pass('sun map', traceSunTile, [SUN_TILE_SIZE, SUN_TILE_SIZE], bindings);
+  }
+  return { bindings: { sunMap, sunDepths }, constants: { HAS_SUN_MAP: exists } };
+}

@@ -1,0 +1,50 @@
+// The last filter: a Gaussian in the shape of the lobe's own blur, and narrower than it.
+import package::render::reflections::lobe::{blurAt, reflections, unpackReflection};
+import package::render::screen::guide::{centerAt, likeness, packGuide};
+import package::render::screen::gbuffer::loadGeometry;
+import package::render::screen::view::{isInside, view};
+import package::shading::math::{TINY, square};
+import package::shading::packing::unpackDirection;
+import package::shading::surface::{depthOf, roughnessOf};
+
+const BLUR_TAPS = 12;
+// Of the lobe's blur: for a settled pixel, and for a new one, whose noise shows more than the extra blur.
+const SETTLED_BLUR_SHARE = 0.55;
+const NEW_BLUR_SHARE = 1.1;
+const SETTLED_FRAMES = 64.0;
+const MAX_BLUR_PIXELS = 20.0;
+
+var reflectionHistory: texture_2d<u32>;
+
+// The radiance, and 1 if there is any to be had.
+fn blurredReflection(pixel: vec2i, geometry: vec4u) -> vec4f {
+  let own = unpackReflection(textureLoad(reflectionHistory, pixel, 0).xy);
+  let roughness = roughnessOf(geometry);
+  let normal = unpackDirection(geometry.y);
+  let blur = blurAt(pixel, depthOf(geometry), normal, roughness, select(0.5, own.remoteness, own.frames > 0.0));
+  let share = mix(NEW_BLUR_SHARE, SETTLED_BLUR_SHARE, saturate(own.frames / SETTLED_FRAMES));
+  let radii = blur.radii * min(share, MAX_BLUR_PIXELS / max(blur.radii.x, TINY));
+  var sum = vec4f(own.radiance, 1.0) * min(own.frames, 1.0);
+  if (radii.x > 0.6) {
+    let center = centerAt(pixel, packGuide(geometry));
+    let screen_from_disc = mat2x2f(blur.axis * radii.x, vec2f(-blur.axis.y, blur.axis.x) * radii.y);
+    let turn = 6.2832 * fract(dot(vec2f(pixel), vec2f(0.7548777, 0.5698403)));
+    for (var i = 0; i < BLUR_TAPS; i++) {
+      let radius = sqrt((f32(i) + 0.5) / f32(BLUR_TAPS));
+      let angle = turn + 2.39996 * f32(i);
+      let offset = screen_from_disc * (radius * vec2f(cos(angle), sin(angle)));
+      let tap = pixel + vec2i(round(offset));
+      if (isInside(tap, view.size)) {
+        let other = loadGeometry(tap);
+        let reflection = unpackReflection(textureLoad(reflectionHistory, tap, 0).xy);
+        // A bump that turns the mirror direction out of the lobe shows something else.
+        let turned = (1.0 - dot(normal, unpackDirection(other.y))) / (square(square(roughness)) + 1e-4);
+        let unlike = square(radius) + square(10.0 * (roughnessOf(other) - roughness)) + turned;
+        let weight = likeness(center, tap, packGuide(other), length(offset)) * exp(-unlike) * min(reflection.frames, 1.0);
+        sum += weight * vec4f(reflection.radiance, 1.0);
+      }
+    }
+  }
+  let radiance = sum.rgb / max(sum.a, TINY);
+  return vec4f(select(radiance, pow(radiance + TINY, vec3f(1.0 / reflections.compression)), reflections.compression < 1.0), f32(sum.a > 0.0));
+}

@@ -1,0 +1,92 @@
+// Which pixels trace reflections, which of them do so in this frame, and how wide their blur is on screen.
+import package::render::screen::view::{pixelWidthAt, positionAt, project, toEyeAt, view};
+import package::shading::brdf::{ggxAlpha, lobeAlbedos};
+import package::shading::math::{TINY, luminance};
+import package::shading::packing::unpackRadiance;
+import package::shading::surface::Surface;
+
+struct Reflections { // @host
+  rayBudget: f32,
+  // The share of the lobe, from its tail, that gets no rays.
+  tailCut: f32,
+  // A surface that mostly scatters takes its reflection from the diffuse light when it is rougher than this.
+  maxRoughness: f32,
+  // Of a ray at roughness 1, in finest probe spacings. 0 for no limit.
+  roughRayLength: f32,
+  maxFrames: f32,
+  fireflyLimit: f32,
+  // 1 filters plain radiance; less filters its power, which calms bright spots and loses some of their light.
+  compression: f32,
+  // 0 gives every tile the same rate.
+  variableRate: u32,
+  // Frames since a particle last changed, which the view's count leaves out.
+  stillParticleFrames: u32,
+}
+
+const RATE_TILE = 16; // @host
+// A tile traces 1 in 2 ^ level of its pixels.
+const MAX_RATE_LEVEL = 5u;
+
+var<uniform> reflections: Reflections;
+
+// The specular lobe's part in what the surface reflects.
+fn specularShare(surface: Surface, toEye: vec3f) -> f32 {
+  let albedos = lobeAlbedos(surface, toEye);
+  let specular = luminance(albedos.specular);
+  return select(0.0, specular / (specular + luminance(albedos.diffuse)), specular > 0.002);
+}
+
+// How much of the reflection is traced; the diffuse light stands in for the rest.
+fn tracedWeight(roughness: f32, share: f32) -> f32 {
+  let limit = reflections.maxRoughness * (1.0 + share);
+  return select(0.0, saturate((limit - roughness) / 0.1), share > 0.0);
+}
+
+// Visits all 64 offsets in turn, in Bayer's order: each as far as can be from those before.
+fn latticeOrigin() -> vec2i {
+  var origin = vec2u(0u);
+  for (var bit = 0u; bit < 3u; bit++) {
+    let pair = (view.frameSeed >> (2u * bit)) & 3u;
+    origin |= vec2u(pair & 1u, (pair & 1u) ^ (pair >> 1u)) << vec2u(bit);
+  }
+  return vec2i(origin);
+}
+
+// Even levels are square lattices, odd ones checkerboards of them. Each level's pixels are among the last one's.
+fn isOnLattice(pixel: vec2i, level: u32) -> bool {
+  let p = vec2u(pixel + 8 - latticeOrigin());
+  let shift = level >> 1u;
+  return ((p.x | p.y) & ((1u << shift) - 1u)) == 0u && (((p.x ^ p.y) >> shift) & level & 1u) == 0u;
+}
+
+// A ray's length as a share of the whole path from the camera: 0 at contact and 1 for the sky.
+fn remoteness(distance: f32, depth: f32) -> f32 {
+  return distance / (distance + depth);
+}
+
+// The reflection's blur on screen: an ellipse that is long toward the normal, and narrow across it at a grazing angle.
+struct Blur {
+  axis: vec2f,
+  // Along the axis and across it, in pixels.
+  radii: vec2f,
+}
+
+fn blurAt(pixel: vec2i, depth: f32, normal: vec3f, roughness: f32, meanRemoteness: f32) -> Blur {
+  let width = pixelWidthAt(depth);
+  let lean = project(view.pixel_from_world, positionAt(pixel, depth) + 8.0 * width * normal).xy - vec2f(pixel) - 0.5;
+  let radius = 2.0 * ggxAlpha(roughness) * meanRemoteness * depth / width;
+  let axis = select(vec2f(0.0, 1.0), lean / max(length(lean), TINY), length(lean) > 0.01);
+  return Blur(axis, radius * vec2f(1.0, max(dot(normal, toEyeAt(pixel)), 0.05)));
+}
+
+// What the reflection filters keep of a pixel. No frames means no reflection.
+struct Reflection {
+  radiance: vec3f,
+  frames: f32,
+  remoteness: f32,
+}
+
+fn unpackReflection(texel: vec2u) -> Reflection {
+  let rest = unpack2x16float(texel.y);
+  return Reflection(unpackRadiance(texel.x), rest.x, rest.y);
+}

@@ -1,0 +1,114 @@
+// Adds this frame's reflection to its history, which follows the reflected image and not the surface.
+import package::render::reflections::lobe::{MAX_RATE_LEVEL, RATE_TILE, Reflection, reflections, specularShare, tracedWeight, unpackReflection};
+import package::render::reflections::resolve::{Resolved, resolveReflection};
+import package::render::screen::gbuffer::{loadGeometry, loadSurface, previousPlace};
+import package::render::screen::guide::{Center, centerAt, packGuide, wasSameSurface};
+import package::render::screen::view::{isInside, positionAt, project, toEyeAt, view};
+import package::shading::brdf::ggxAlpha;
+import package::shading::math::{TINY, bilinearWeight, cornerOffset, luminance, maxOf};
+import package::shading::packing::packRadiance;
+import package::shading::random::{random, seedRandom};
+import package::shading::surface::{Surface, takesLight};
+import package::world::changes::{changeRateAt, framesForRate};
+
+// History is clipped for this long after the scene has changed. At rest clipping would only lose light.
+const CLIPPED_FRAMES = 30u;
+// Each resampling blurs the history, so it is kept this short while the image moves.
+const MOVING_MIRROR_FRAMES = 3.0;
+const MOVING_ROUGH_FRAMES = 24.0;
+// No motion is known for particles, so history lags them by its length. Shorter is noisier.
+const PARTICLE_MIRROR_FRAMES = 0.5;
+const PARTICLE_ROUGH_FRAMES = 8.0;
+// From this firefly limit up, a lone ray keeps its share of the mean around it: it may be all that a small emitter gets.
+const LENIENT_FIREFLY_LIMIT = 50.0;
+
+var tileLevels: texture_2d<u32>;
+var pastReflections: texture_2d<u32>;
+var reflectionsOut: texture_storage_2d<rg32uint, write>;
+
+// How far the mirror image has moved on screen against the surface. A rough or a curved surface carries its image along.
+fn imageShift(pixel: vec2i, depth: f32, surface: Surface, meanRemoteness: f32) -> vec2f {
+  let isCurved = dot(surface.smoothNormal, surface.faceNormal) < 0.9997;
+  let behind = min(meanRemoteness, 0.999) * (1.0 - smoothstep(0.1, 0.7, surface.roughness)) * select(1.0, 0.1, isCurved);
+  let image = project(view.previous_pixel_from_world, positionAt(pixel, depth / (1.0 - behind)));
+  return image.xy - project(view.previous_pixel_from_world, positionAt(pixel, depth)).xy;
+}
+
+fn fetchPastReflection(center: Center, place: vec2f, previousDepth: f32) -> Reflection {
+  var sum = Reflection();
+  var total = 0.0;
+  // The four around the place; then, as jitter swaps surfaces at an edge, those beside them.
+  for (var i = 0u; i < 13u && (i < 4u || total < 0.05); i++) {
+    let beside = vec2i(round(place)) + vec2i(i32((i + 2u) % 3u), i32((i - 4u) / 3u)) - 1;
+    let cell = select(beside, vec2i(floor(place)) + cornerOffset(i), i < 4u);
+    let weight = select(1.0, bilinearWeight(fract(place), i), i < 4u);
+    if (weight > 0.001 && wasSameSurface(center, previousDepth, cell)) {
+      let past = unpackReflection(textureLoad(pastReflections, cell, 0).xy);
+      let counted = select(0.0, weight, past.frames > 0.0);
+      sum = Reflection(sum.radiance + counted * past.radiance, sum.frames + counted * past.frames, sum.remoteness + counted * past.remoteness);
+      total += counted;
+    }
+  }
+  let scale = 1.0 / max(total, TINY);
+  return Reflection(sum.radiance * scale, sum.frames * scale, sum.remoteness * scale);
+}
+
+fn fireflyScale(now: Resolved, past: Reflection) -> f32 {
+  let mean = luminance(now.mean);
+  let around = min(mean, now.runnerUp + mean * reflections.fireflyLimit / LENIENT_FIREFLY_LIMIT);
+  return min(1.0, (reflections.fireflyLimit * luminance(past.radiance) + around) / max(luminance(now.radiance), TINY));
+}
+
+fn blendReflection(pixel: vec2i, own: Center, surface: Surface, now: Resolved) -> Reflection {
+  let previous = previousPlace(pixel, own.guide.depth);
+  let shift = imageShift(pixel, own.guide.depth, surface, now.remoteness);
+  var center = own;
+  center.depthSlack *= 1.0 + 0.5 * length(shift);
+  let place = previous.xy + shift - 0.5;
+  var past = fetchPastReflection(center, place, previous.z);
+
+  let blurriness = smoothstep(0.05, 0.4, surface.roughness);
+  let isMoving = length(place - vec2f(pixel)) > 0.02;
+  let mirrored = reflect(-toEyeAt(pixel), surface.normal);
+  let changeRate = changeRateAt(positionAt(pixel, own.guide.depth), mirrored, 2.0 * ggxAlpha(surface.roughness));
+  var maxFrames = min(reflections.maxFrames, framesForRate(changeRate));
+  if (isMoving) {
+    maxFrames = min(maxFrames, mix(MOVING_MIRROR_FRAMES, MOVING_ROUGH_FRAMES, blurriness));
+  }
+  if (now.hasMovingParticles) {
+    past.frames = min(past.frames, mix(PARTICLE_MIRROR_FRAMES, PARTICLE_ROUGH_FRAMES, blurriness));
+  }
+  if ((isMoving || min(view.stillFrames, reflections.stillParticleFrames) < CLIPPED_FRAMES) && now.weight > 0.0) {
+    // Nine rays say little about a wide lobe, so its box is wider.
+    let half = mix(1.5, 4.0, blurriness) * now.deviation + mix(0.02, 0.5, blurriness) * now.mean;
+    past.radiance = clamp(past.radiance, now.mean - half, now.mean + half);
+  }
+  let radiance = now.radiance * select(1.0, fireflyScale(now, past), past.frames > 4.0);
+  let added = min(now.weight, 1.0);
+  let frames = min(past.frames + added, maxFrames);
+  let share = added / max(frames, TINY);
+  return Reflection(mix(past.radiance, radiance, share), frames, mix(past.remoteness, now.remoteness, sqrt(share)));
+}
+
+@compute @workgroup_size(8, 8)
+fn accumulateReflections(@builtin(global_invocation_id) id: vec3u) {
+  let pixel = vec2i(id.xy);
+  if (!isInside(pixel, view.size)) {
+    return;
+  }
+  var texel = vec2u(0u);
+  let level = textureLoad(tileLevels, pixel / RATE_TILE, 0).x;
+  if (level <= MAX_RATE_LEVEL) {
+    let geometry = loadGeometry(pixel);
+    let surface = loadSurface(pixel, geometry);
+    if (takesLight(geometry) && tracedWeight(surface.roughness, specularShare(surface, toEyeAt(pixel))) > 0.0) {
+      let center = centerAt(pixel, packGuide(geometry));
+      let reflection = blendReflection(pixel, center, surface, resolveReflection(pixel, center, surface, level));
+      // Dither of about one step of the packed form, or a long history would stall between steps.
+      seedRandom(id.xy, view.frameSeed);
+      let dither = (random() - 0.5) * exp2(floor(log2(maxOf(reflection.radiance) + TINY)) - 8.0);
+      texel = vec2u(packRadiance(reflection.radiance + dither), pack2x16float(vec2f(reflection.frames, reflection.remoteness)));
+    }
+  }
+  textureStore(reflectionsOut, pixel, vec4u(texel, 0u, 0u));
+}

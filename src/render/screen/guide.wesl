@@ -1,0 +1,97 @@
+// A slim copy of the G-buffer that tells the filters which pixels belong together. A signal at lower resolution
+// has a cell for every STRIDE pixels each way, and the cell's first pixel stands for it.
+import package::render::screen::gbuffer::loadGeometry;
+import package::render::screen::view::{isInside, pixelCenter, pixelWidthAt, positionAt, toEyeAt, view};
+import package::shading::math::square;
+import package::shading::packing::directionFromOctahedral;
+import package::shading::surface::{SURFACE_KIND, SURFACE_VEGETATION, flagsOf, takesLight};
+
+override STRIDE = 1;
+
+// Of the cells. Where they are pixels, the G-buffer serves instead.
+var guide: texture_2d<u32>;
+// Of the last frame's pixels.
+var previousGuide: texture_2d<u32>;
+var guideOut: texture_storage_2d<rg32uint, write>;
+
+struct Guide {
+  // 0 where nothing takes light.
+  depth: f32,
+  normal: vec3f,
+  kind: u32,
+}
+
+// The kind takes the depth's last two bits.
+fn packGuide(geometry: vec4u) -> vec2u {
+  return select(vec2u(0u), vec2u((geometry.x & ~SURFACE_KIND) | (flagsOf(geometry) & SURFACE_KIND), geometry.z), takesLight(geometry));
+}
+
+fn gridSize() -> vec2u {
+  return (view.size + u32(STRIDE - 1)) / u32(STRIDE);
+}
+
+fn loadGuide(cell: vec2i) -> vec2u {
+  if (STRIDE == 1) {
+    return packGuide(loadGeometry(cell));
+  }
+  return textureLoad(guide, cell, 0).xy;
+}
+
+fn unpackGuide(texel: vec2u) -> Guide {
+  return Guide(bitcast<f32>(texel.x), directionFromOctahedral(unpack4x8snorm(texel.y).xy), texel.x & SURFACE_KIND);
+}
+
+// A pixel that others are compared with.
+struct Center {
+  guide: Guide,
+  // A point's height over the pixel's plane is dot(heightAtEye + depth * heightPerDepth, (x, y, 1)) pixel widths.
+  heightAtEye: vec3f,
+  heightPerDepth: vec3f,
+  // How far the depth of the same surface may be from this pixel's, a pixel away.
+  depthSlack: f32,
+}
+
+fn centerAt(pixel: vec2i, texel: vec2u) -> Center {
+  let own = unpackGuide(texel);
+  let faceNormal = directionFromOctahedral(unpack4x8snorm(texel.y).zw);
+  let width = pixelWidthAt(own.depth);
+  let up = faceNormal / width;
+  return Center(
+    own,
+    up * view.origin_from_pixel - vec3f(0.0, 0.0, dot(up, positionAt(pixel, own.depth))),
+    up * view.direction_from_pixel,
+    width / max(abs(dot(faceNormal, toEyeAt(pixel))), 0.05),
+  );
+}
+
+// From 1 for a pixel on the same smooth surface to 0 for one that is not. `reach` is how many pixels away it is.
+fn likeness(center: Center, pixel: vec2i, texel: vec2u, reach: f32) -> f32 {
+  let other = unpackGuide(texel);
+  let height = dot(center.heightAtEye + other.depth * center.heightPerDepth, pixelCenter(pixel));
+  // Leaves point every way and lie at every depth: their light is closer than their shapes.
+  let isVegetation = center.guide.kind == SURFACE_VEGETATION;
+  let onPlane = saturate(1.0 - abs(height) / (select(1.0, 6.0, isVegetation) * (1.0 + 0.3 * reach)));
+  let facing = saturate(dot(center.guide.normal, other.normal));
+  let aligned = select(square(square(square(facing))), 0.1 + 0.9 * facing, isVegetation);
+  return select(0.0, onPlane * aligned, texel.x != 0u && other.kind == center.guide.kind);
+}
+
+// Whether the last frame's `cell` showed the centre's surface, which was at `previousDepth` then.
+fn wasSameSurface(center: Center, previousDepth: f32, cell: vec2i) -> bool {
+  if (!isInside(cell, gridSize())) {
+    return false;
+  }
+  let texel = textureLoad(previousGuide, cell * STRIDE, 0).xy;
+  let other = unpackGuide(texel);
+  let isVegetation = center.guide.kind == SURFACE_VEGETATION;
+  let slack = center.depthSlack * (1.5 + 1.5 * f32(STRIDE)) * select(1.0, 4.0, isVegetation) + 0.005 * previousDepth;
+  return texel.x != 0u && other.kind == center.guide.kind && abs(other.depth - previousDepth) < slack
+    && (isVegetation || dot(other.normal, center.guide.normal) > 0.7);
+}
+
+@compute @workgroup_size(8, 8)
+fn makeGuide(@builtin(global_invocation_id) id: vec3u) {
+  if (all(id.xy < textureDimensions(guideOut))) {
+    textureStore(guideOut, id.xy, vec4u(packGuide(loadGeometry(vec2i(id.xy) * STRIDE)), 0u, 0u));
+  }
+}

@@ -1,0 +1,163 @@
+// Averages a signal over frames, and shortens its memory where the signal has changed by more than its noise.
+import package::render::screen::gbuffer::previousPlace;
+import package::render::screen::guide::{Center, STRIDE, centerAt, gridSize, loadGuide, wasSameSurface};
+import package::render::screen::signal::{IS_LIGHT, levelOf};
+import package::render::screen::view::{positionAt, view};
+import package::shading::math::{TINY, bilinearWeight, cornerOffset, square};
+import package::shading::random::{hash, randomState, seedRandom};
+import package::world::changes::{changeRateAt, framesForRate};
+
+struct Temporal { // @host
+  maxFrames: f32,
+  // A sample brighter than its neighbours and this many times its history is cut down to that.
+  fireflyLimit: f32,
+  // How many standard errors count as a change.
+  changeThreshold: f32,
+}
+
+const TREND_TILE = 8; // @host
+// The quick average that change is judged by. Longer sees smaller changes, later.
+const RECENT_FRAMES = 5.0;
+// History is cut until it lags by about this share of the signal.
+const TOLERATED_LAG = 0.5;
+const MIN_FRAMES = 2.0;
+
+var<uniform> temporal: Temporal;
+var rawSignal: texture_2d<f32>;
+var rawDirection: texture_2d<f32>;
+var pastSignal: texture_2d<f32>;
+var pastDirection: texture_2d<f32>;
+// Frames of history, the root mean square of the samples' level, and its recent mean.
+var pastStatistics: texture_2d<f32>;
+// For each tile, sums of: recent less settled level, the larger of the two, and that difference's variance.
+var pastTrend: texture_2d<f32>;
+var signalOut: texture_storage_2d<rgba16float, write>;
+var directionOut: texture_storage_2d<rgba16float, write>;
+var statisticsOut: texture_storage_2d<rgba16float, write>;
+var trendOut: texture_storage_2d<rgba32float, write>;
+
+struct Past {
+  signal: vec4f,
+  direction: vec4f,
+  statistics: vec4f,
+  weight: f32,
+}
+
+fn addPast(past: ptr<function, Past>, cell: vec2i, weight: f32) {
+  (*past).signal += weight * textureLoad(pastSignal, cell, 0);
+  (*past).statistics += weight * textureLoad(pastStatistics, cell, 0);
+  if (IS_LIGHT) {
+    (*past).direction += weight * textureLoad(pastDirection, cell, 0);
+  }
+  (*past).weight += weight;
+}
+
+fn fetchPast(center: Center, place: vec2f, previousDepth: f32) -> Past {
+  var past = Past();
+  for (var corner = 0u; corner < 4u; corner++) {
+    let cell = vec2i(floor(place)) + cornerOffset(corner);
+    let weight = bilinearWeight(fract(place), corner);
+    if (weight > 0.001 && wasSameSurface(center, previousDepth, cell)) {
+      addPast(&past, cell, weight);
+    }
+  }
+  // At an edge, jitter alone swaps the surface from frame to frame. A neighbour has the history that it needs.
+  if (past.weight < 0.05) {
+    for (var i = 0; i < 9; i++) {
+      let cell = vec2i(round(place)) + vec2i(i % 3, i / 3) - 1;
+      if (wasSameSurface(center, previousDepth, cell)) {
+        addPast(&past, cell, 1.0);
+      }
+    }
+  }
+  let scale = 1.0 / max(past.weight, TINY);
+  return Past(past.signal * scale, past.direction * scale, past.statistics * scale, past.weight);
+}
+
+// By what share the signal has surely changed.
+fn sureChange(trend: vec3f) -> f32 {
+  return max(0.0, abs(trend.x) - temporal.changeThreshold * sqrt(trend.z)) / max(trend.y, TINY);
+}
+
+// The tile alone shows small, strong changes; with its neighbours it shows wide, faint ones.
+fn framesAllowedAt(place: vec2f) -> f32 {
+  let last = vec2i(textureDimensions(pastTrend)) - 1;
+  let tile = clamp(vec2i(place + 0.5) / TREND_TILE, vec2i(0), last);
+  var around = vec3f(0.0);
+  for (var i = 0; i < 9; i++) {
+    around += textureLoad(pastTrend, clamp(tile + vec2i(i % 3, i / 3) - 1, vec2i(0), last), 0).xyz;
+  }
+  let change = max(sureChange(around), sureChange(textureLoad(pastTrend, tile, 0).xyz));
+  return clamp(TOLERATED_LAG / max(change, 1e-6), MIN_FRAMES, temporal.maxFrames);
+}
+
+// What to scale this frame's sample by, so that a lone outlier does not show for the rest of the history.
+fn fireflyScale(cell: vec2i, level: f32, past: Past) -> f32 {
+  var limit = temporal.fireflyLimit * levelOf(past.signal);
+  if (!IS_LIGHT || level <= limit || past.statistics.x < 8.0) {
+    return 1.0;
+  }
+  let last = vec2i(textureDimensions(rawSignal)) - 1;
+  for (var i = 0; i < 25; i++) {
+    if (i != 12) {
+      limit = max(limit, levelOf(textureLoad(rawSignal, clamp(cell + vec2i(i % 5, i / 5) - 2, vec2i(0), last), 0)));
+    }
+  }
+  return min(1.0, limit / level);
+}
+
+// Rounds to a half float at random: always rounding one way would drain a long history.
+fn ditheredHalf(value: vec4f) -> vec4f {
+  return bitcast<vec4f>((bitcast<vec4u>(value) + (hash(randomState) & 0x1fffu)) & vec4u(0xffffe000u));
+}
+
+// Returns the cell's part of its tile's trend.
+fn accumulateCell(cell: vec2i, texel: vec2u) -> vec3f {
+  let center = centerAt(cell * STRIDE, texel);
+  let previous = previousPlace(cell * STRIDE, center.guide.depth);
+  let place = (previous.xy - 0.5) / f32(STRIDE);
+  let past = fetchPast(center, place, previous.z);
+  let expected = framesForRate(changeRateAt(positionAt(cell * STRIDE, center.guide.depth), vec3f(0.0), 0.0));
+  let frames = min(past.statistics.x + 1.0, min(framesAllowedAt(place), expected));
+
+  var raw = textureLoad(rawSignal, cell, 0);
+  let scale = fireflyScale(cell, levelOf(raw), past);
+  raw = vec4f(raw.rgb * scale, raw.a);
+  let signal = mix(past.signal, raw, 1.0 / frames);
+  let settled = levelOf(signal);
+  // No history of this length is noisier than one lone sample makes it. More is left over from a far brighter past,
+  // and would pass the light's fading off as noise.
+  let meanSquare = min(mix(square(past.statistics.y), square(levelOf(raw)), 1.0 / frames), frames * square(settled));
+  let recent = mix(past.statistics.z, levelOf(raw), 1.0 / min(past.statistics.x + 1.0, RECENT_FRAMES));
+  let variance = max(0.0, meanSquare - square(settled));
+
+  seedRandom(vec2u(cell), view.frameSeed);
+  textureStore(signalOut, cell, ditheredHalf(signal));
+  textureStore(statisticsOut, cell, vec4f(frames, sqrt(meanSquare), recent, sqrt(variance / frames)));
+  if (IS_LIGHT) {
+    textureStore(directionOut, cell, mix(past.direction, scale * textureLoad(rawDirection, cell, 0), 1.0 / frames));
+  }
+  let change = recent - settled;
+  return vec3f(change, max(recent, settled), max(variance / (2.0 * RECENT_FRAMES - 1.0), square(change)));
+}
+
+var<workgroup> trends: array<vec3f, 64>;
+
+@compute @workgroup_size(8, 8)
+fn accumulate(@builtin(global_invocation_id) id: vec3u, @builtin(local_invocation_index) lane: u32) {
+  var trend = vec3f(0.0);
+  if (all(id.xy < gridSize())) {
+    let texel = loadGuide(vec2i(id.xy));
+    if (texel.x != 0u) {
+      trend = accumulateCell(vec2i(id.xy), texel);
+    }
+  }
+  trends[lane] = trend;
+  workgroupBarrier();
+  if (lane == 0u) {
+    for (var i = 1u; i < 64u; i++) {
+      trend += trends[i];
+    }
+    textureStore(trendOut, vec2i(id.xy) / TREND_TILE, vec4f(trend, 0.0));
+  }
+}

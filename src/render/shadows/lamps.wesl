@@ -1,0 +1,78 @@
+// The shadows of all lights but the key ones, for a few rays however many lights there are. The host shades them
+// unshadowed, and this pass estimates the share of that light which arrives: for the diffuse lobe in colour,
+// and for the specular lobe in alpha. Heitz et al. 2018, "Combining Analytic Direct Illumination and Stochastic Shadows".
+import package::render::rays::direct::shadowOf;
+import package::render::screen::faces::faceToward;
+import package::render::screen::gbuffer::{loadGeometry, rayOriginAt};
+import package::render::screen::guide::STRIDE;
+import package::render::screen::view::{isInside, toEyeAt, view};
+import package::shading::brdf::{ggxAlpha, ggxDistribution};
+import package::shading::math::{TINY, luminance};
+import package::shading::random::evenRandom2;
+import package::shading::surface::{flagsOf, roughnessOf, smoothNormalOf, takesLight, wholeFlagsOf};
+import package::shading::translucency::diffuseCosine;
+import package::world::lights::light_index::{NO_LAMP, nextLamp, walkLamps};
+import package::world::lights::lights::{Pick, offer, sampleLight};
+import package::world::world::world;
+
+// A rougher surface's highlights are shadowed as its diffuse light is.
+const MAX_HIGHLIGHT_ROUGHNESS = 0.6;
+
+var lampShadowsOut: texture_storage_2d<rgba16float, write>;
+
+struct LampPicks {
+  // Two lamps for the diffuse lobe, and one for the specular.
+  lamps: vec3u,
+  // The light of all lamps, unshadowed.
+  total: vec3f,
+}
+
+fn pickLamps(origin: vec3f, normal: vec3f, flags: u32, toEye: vec3f, alpha: f32, choice: vec2f, u: vec2f) -> LampPicks {
+  var picks = LampPicks(vec3u(world.keyLightCount), vec3f(0.0));
+  var first = Pick(0.0, 0.5 * choice.x, 0.0);
+  var second = Pick(0.0, 0.5 * choice.x + 0.5, 0.0);
+  var highlight = Pick(0.0, choice.y, 0.0);
+  var walk = walkLamps(origin, world.keyLightCount);
+  for (var i = nextLamp(&walk); i != NO_LAMP; i = nextLamp(&walk)) {
+    let sample = sampleLight(i, origin, u);
+    let arriving = sample.irradiance * diffuseCosine(flags, dot(sample.direction, normal));
+    let weight = luminance(arriving);
+    if (weight > 0.0) {
+      let gloss = ggxDistribution(normal, normalize(toEye + sample.direction), alpha);
+      let taken = vec3<bool>(offer(&first, weight), offer(&second, weight), offer(&highlight, weight * gloss));
+      picks.lamps = select(picks.lamps, vec3u(i), taken);
+      picks.total += arriving;
+    }
+  }
+  return picks;
+}
+
+@compute @workgroup_size(8, 8)
+fn traceLampShadows(@builtin(global_invocation_id) id: vec3u) {
+  let pixel = vec2i(id.xy) * STRIDE;
+  let geometry = loadGeometry(pixel);
+  if (!isInside(pixel, view.size) || !takesLight(geometry)) {
+    return;
+  }
+  let origin = rayOriginAt(pixel, geometry);
+  let normal = smoothNormalOf(geometry);
+  let roughness = roughnessOf(geometry);
+  let u = evenRandom2(id.xy, view.frameSeed, 4u);
+  let picks = pickLamps(origin, normal, wholeFlagsOf(geometry), toEyeAt(pixel), ggxAlpha(roughness), evenRandom2(id.xy, view.frameSeed, 5u), u);
+
+  var seen = vec4f(0.0);
+  var shadow = vec3f(0.0);
+  for (var i = 0u; i < select(2u, 3u, roughness < MAX_HIGHLIGHT_ROUGHNESS); i++) {
+    let sample = sampleLight(picks.lamps[i], origin, u);
+    if (i == 0u || picks.lamps[i] != picks.lamps[i - 1u]) {
+      let face = faceToward(pixel, geometry, sample.direction);
+      shadow = shadowOf(sample, face.origin, face.normal, flagsOf(geometry));
+    }
+    let arriving = sample.irradiance * diffuseCosine(wholeFlagsOf(geometry), dot(sample.direction, normal));
+    let hue = arriving / max(luminance(arriving), TINY);
+    // A colour that no lamp has here is shadowed as the rest is, since the filter takes it to pixels that have it.
+    let share = select(vec3f(1.0), hue * luminance(picks.total) / max(picks.total, vec3f(TINY)), picks.total > vec3f(0.0));
+    seen = select(seen + 0.5 * vec4f(min(share, vec3f(64.0)) * shadow, luminance(shadow)), vec4f(seen.rgb, luminance(shadow)), i == 2u);
+  }
+  textureStore(lampShadowsOut, id.xy, seen);
+}

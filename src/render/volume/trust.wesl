@@ -1,0 +1,83 @@
+// The probe for a point that a pixel's ray found. The pixel sees the point, so its own light tells which probes can be
+// taken with no ray, and stands in for one that is hidden.
+import package::shading::math::{TINY, luminance};
+import package::shading::packing::equalAreaFromDirection;
+import package::render::volume::grid::{CASCADE_COUNT, MapTaps, PROBE_SIDE, probeGrid, probeIrradiance, probeTexel};
+import package::render::volume::lookup::{LIKELY_SEEN, NO_PROBE, Query, chooseProbe, confirm, cornerOf, want};
+
+// A probe within this factor of light that is known to be right is taken as right too.
+const TRUSTED_RATIO = 2.0;
+// Probes that agree with each other are still tested once they are this much brighter than the pixel.
+const MAX_UNTESTED_RATIO = 8.0;
+// In spacings. A nearer point lies in a corner or a gap, where the depth moments are too coarse, and where light that
+// was trusted for being like the pixel's comes back to the pixel and grows. Further costs more rays.
+const CORNER_REACH = 0.35;
+// The share of the pixel's light that stands in for a probe in a corner. The probes' own level caps it, since the pixel
+// has light that the point samples for itself. Less than all, so that it dies out in a white crack.
+const MIN_CORNER_SHARE = 0.5;
+const MAX_CORNER_SHARE = 0.95;
+
+struct Viewer {
+  // The pixel's diffuse light in the last frame.
+  light: vec3f,
+  // From the pixel's surface to the point.
+  distance: f32,
+}
+
+struct Found {
+  // Or OPEN_SKY, or NO_PROBE.
+  probe: u32,
+  cascade: u32,
+  // The probe that was drawn, if a ray found it hidden and no other takes its place. Else NO_PROBE.
+  hidden: u32,
+  // The share of the viewer's light that then stands in.
+  viewerShare: f32,
+}
+
+// A probe that is not much brighter than the viewer, or than the point's other probes, cannot be a leak worth a ray,
+// unless `isWary`. A kernel waits for its slowest ray, so there is never a second.
+fn findProbe(query: Query, direction: vec3f, viewer: Viewer, isWary: bool) -> Found {
+  let choice = chooseProbe(query, probeTexel(vec2i(equalAreaFromDirection(direction) * f32(PROBE_SIDE))));
+  let hasDrawn = choice.cascade < CASCADE_COUNT;
+  let isInCorner = viewer.distance < CORNER_REACH * ldexp(probeGrid.cascades[0].spacing, i32(choice.cascade));
+  let mayTrust = !isWary && !isInCorner;
+  let level = luminance(viewer.light);
+  let safeLevel = TRUSTED_RATIO * max(level, min(choice.darkestLevel, MAX_UNTESTED_RATIO * level));
+  let isTrusted = probeGrid.tracesVisibility == 0u || (mayTrust && choice.drawn.seen > LIKELY_SEEN && choice.drawnLevel <= safeLevel);
+  var found = Found(choice.drawn.probe, choice.cascade, NO_PROBE, 0.0);
+  if (!isTrusted || !hasDrawn) {
+    found.probe = confirm(query, choice);
+  }
+  if (found.probe == NO_PROBE && hasDrawn) {
+    if (mayTrust && choice.darkestLevel <= level) {
+      found.probe = choice.darkest;
+    } else {
+      // A hidden probe may be out of doors: its colour means nothing, and its level only caps the viewer's.
+      let cap = select(select(choice.drawnLevel, choice.darkestLevel, choice.darkest != NO_PROBE), choice.brightestLevel, isInCorner);
+      found.hidden = choice.drawn.probe;
+      found.viewerShare = clamp(cap / max(level, TINY), MIN_CORNER_SHARE * f32(isInCorner), MAX_CORNER_SHARE);
+    }
+  }
+  if (hasDrawn) {
+    want(select(found.probe, found.hidden, found.hidden != NO_PROBE));
+  }
+  return found;
+}
+
+// Irradiance with no noise from the draw, for where it is seen directly: all of the cell's probes that agree
+// with the one that was found.
+fn blendedIrradiance(query: Query, found: Found, taps: MapTaps) -> vec3f {
+  let confirmed = luminance(probeIrradiance(found.probe, taps));
+  var sum = vec4f(0.0);
+  for (var corner = 0u; corner < 8u; corner++) {
+    let candidate = cornerOf(query, found.cascade, corner);
+    if (candidate.weight > 0.0) {
+      let irradiance = probeIrradiance(candidate.probe, taps);
+      let level = luminance(irradiance);
+      if (level <= TRUSTED_RATIO * confirmed && confirmed <= TRUSTED_RATIO * level) {
+        sum += candidate.weight * vec4f(irradiance, 1.0);
+      }
+    }
+  }
+  return sum.rgb / max(sum.a, TINY);
+}

@@ -1,0 +1,89 @@
+// Which of a material's nodes decide what rays see.
+import {
+  bool,
+  float,
+  materialColor,
+  materialEmissive,
+  materialMetalness,
+  materialOpacity,
+  materialAlphaTest,
+  materialRoughness,
+  vec3,
+  vec4,
+} from 'three/tsl';
+import type { Material, Node } from 'three/webgpu';
+import { hasHoles, takesLight } from '../kinds.js';
+
+export const NODE_NAMES = [
+  'colorNode',
+  'opacityNode',
+  'maskNode',
+  'alphaTestNode',
+  'emissiveNode',
+  'roughnessNode',
+  'metalnessNode',
+  'transmissionNode',
+  'fragmentNode',
+] as const;
+
+/** A plain material may have been given nodes too. */
+export type WithNodes = Material & Partial<Record<(typeof NODE_NAMES)[number], Node<'float'> | null>>;
+
+export type Channel = 'color' | 'opacity' | 'emission' | 'roughness' | 'metalness' | 'transmission';
+
+const colorOf = ({ fragmentNode, colorNode }: WithNodes): Node<'vec4'> =>
+  vec4((fragmentNode ?? colorNode ?? materialColor) as unknown as Node<'vec4'>);
+
+/** Whether the opacity is 1 or 0 by a test of the graph's own, and no longer to be held against `alphaTest`. */
+export const testsItself = ({ maskNode, alphaTestNode }: WithNodes): boolean => Boolean(maskNode ?? alphaTestNode);
+
+/** As three's `setupDiffuseColor` has it. */
+function opacityOf(material: WithNodes): Node<'float'> {
+  const alpha = colorOf(material).a.mul(float(material.opacityNode ?? materialOpacity));
+  if (!testsItself(material)) return alpha;
+  const cutoff = material.alphaTestNode ?? (material.alphaTest > 0 ? materialAlphaTest : float(-1));
+  const passes = alpha.greaterThan(cutoff).and(bool((material.maskNode ?? true) as boolean));
+  return float(passes).mul(material.transparent ? alpha : 1);
+}
+
+/**
+ * The node for each channel that the graph has a say in. Colour and opacity share a tile of the atlas, so a graph
+ * takes both or neither.
+ */
+export function channelsOf(material: WithNodes): Partial<Record<Channel, Node>> {
+  const hasOpacity = material.transparent || hasHoles(material);
+  const setsOpacity = hasOpacity && (material.opacityNode || testsItself(material));
+  const setsColor = material.fragmentNode ?? material.colorNode ?? setsOpacity;
+  const isPhysical = 'isMeshStandardMaterial' in material;
+  const channels = {
+    color: setsColor && colorOf(material).rgb,
+    opacity: setsColor && hasOpacity && opacityOf(material),
+    emission: material.emissiveNode,
+    roughness: isPhysical && material.roughnessNode,
+    metalness: isPhysical && material.metalnessNode,
+    transmission: isPhysical && material.transmissionNode,
+  };
+  if (!takesLight(material) && material.emissiveNode) {
+    // All that an unlit material shows is its colour.
+    channels.color = colorOf(material).rgb.add(vec3(material.emissiveNode));
+    channels.emission = undefined;
+  }
+  return Object.fromEntries(Object.entries(channels).filter(([, node]) => node));
+}
+
+/** The whole surface, from the graph and from the plain properties alike. */
+export function surfaceNodesOf(
+  material: WithNodes,
+): Record<'color' | 'emission', Node<'vec3'>> & Record<'roughness' | 'metalness', Node<'float'>> {
+  const color = colorOf(material).rgb;
+  const emission = vec3(
+    material.emissiveNode ?? (('emissive' in material ? materialEmissive : float(0)) as Node<'float'>),
+  );
+  const isPhysical = 'isMeshStandardMaterial' in material;
+  return {
+    color: takesLight(material) ? color : vec3(0),
+    emission: takesLight(material) ? emission : color.add(emission),
+    roughness: isPhysical ? float(material.roughnessNode ?? materialRoughness) : float(1),
+    metalness: isPhysical ? float(material.metalnessNode ?? materialMetalness) : float(0),
+  };
+}

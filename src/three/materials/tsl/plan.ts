@@ -1,0 +1,85 @@
+// Decides, for each channel of a material's graph, how rays will see it.
+import type { Node } from 'three/webgpu';
+import { hasHoles } from '../kinds.js';
+import { nameOf, type MaterialSettings } from '../settings.js';
+import { channelsOf, type Channel, type WithNodes } from './channels.js';
+import { compileGraph } from './compile.js';
+import type { Instruction, Program, Surroundings } from './program.js';
+
+export interface ChannelPlan {
+  channel: Channel;
+  node: Node;
+  program: Program;
+  /**
+   * - `mean`: the CPU runs the program
+   * - `map`: likewise, for the factor of `texture`
+   * - `bake`: the GPU runs the node into a texture
+   */
+  method: 'mean' | 'map' | 'bake';
+  texture?: Instruction['texture'];
+}
+
+export interface Plan {
+  channels: ChannelPlan[];
+  /** The result differs from one mesh to the next. */
+  isPerMesh: boolean;
+  /** The mesh itself is drawn for a bake, and not the unit square of UVs. */
+  bakesMesh: boolean;
+  /** No channel had to be left out. */
+  isRunnable: boolean;
+}
+
+/** The channels that a hit reads from a texture. It knows only the mean of the others. */
+const TEXTURED: Partial<Record<Channel, 'color' | 'alpha'>> = { color: 'color', opacity: 'alpha', emission: 'color' };
+
+function methodFor(
+  material: WithNodes,
+  channel: Channel,
+  program: Program,
+  mode: MaterialSettings['graph'],
+): ChannelPlan['method'] {
+  if (program.unsupported.length > 0) return 'bake';
+  if (mode === 'mean' || !program.reads('texture', 'uv') || !TEXTURED[channel]) return 'mean';
+  if (program.scaledTexture(TEXTURED[channel])) return 'map';
+  // What changes in every frame would be baked in every frame. Only a cut-out is worth that.
+  const isRestless = program.reads('clock') && !(channel === 'opacity' && hasHoles(material));
+  return isRestless && mode !== 'baked' && mode !== 'exact' ? 'mean' : 'bake';
+}
+
+/** A tile takes the alpha of its colour map only, and lies in one place. */
+function reconcile(channels: readonly ChannelPlan[], surroundings: Surroundings): void {
+  const [color, opacity] = ['color', 'opacity'].map((name) => channels.find(({ channel }) => channel === name));
+  if (!color || !opacity) return;
+  if (opacity.method === 'map' && color.texture?.(surroundings) !== opacity.texture!(surroundings))
+    opacity.method = 'bake';
+  if (color.method === 'map' && opacity.method === 'bake') color.method = 'bake';
+}
+
+export function planGraph(
+  surroundings: Surroundings,
+  mode: MaterialSettings['graph'],
+  warn: (message: string) => void,
+): Plan {
+  const { material } = surroundings;
+  const channels: ChannelPlan[] = [];
+  const nodes = Object.entries(channelsOf(material)) as [Channel, Node][];
+  for (const [channel, node] of nodes) {
+    const program = compileGraph(node, material);
+    const subject = `The ${channel} of the material ${nameOf(material)} uses ${program.unsupported.join(', ')}`;
+    if (program.reads('picture')) {
+      warn(`${subject}, which rays cannot run: they see its plain properties`);
+      continue;
+    }
+    if (mode === 'mean' && program.unsupported.length > 0) warn(`${subject}, which the CPU cannot run: it is baked`);
+    const method = methodFor(material, channel, program, mode);
+    const texture = method === 'map' ? program.scaledTexture(TEXTURED[channel]!) : undefined;
+    channels.push({ channel, node, program, method, texture });
+  }
+  reconcile(channels, surroundings);
+  return {
+    channels,
+    isRunnable: channels.length === nodes.length,
+    isPerMesh: channels.some(({ program }) => program.reads('place', 'vertices', 'object')),
+    bakesMesh: channels.some(({ method, program }) => method === 'bake' && program.reads('place', 'vertices')),
+  };
+}

@@ -1,0 +1,72 @@
+import type { BufferGeometry, Mesh, Object3D } from 'three/webgpu';
+import { bitsOf, Fingerprint, keyOf } from '../../../bvh/bake/fingerprint.js';
+import { decodeBake, type Bake } from '../../../bvh/bake/format.js';
+import type { MeshSource } from '../../../bvh/blas/mesh.js';
+
+/** By geometry, so that clones of a model have its bake too. */
+const bakes = new WeakMap<BufferGeometry, Bake>();
+
+function geometriesOf(model: Object3D): Set<BufferGeometry> {
+  const geometries = new Set<BufferGeometry>();
+  model.traverse((object) => {
+    if ((object as Partial<Mesh>).isMesh) geometries.add((object as Mesh).geometry);
+  });
+  return geometries;
+}
+
+/** Of the positions and indices of its meshes, in any order. */
+export function fingerprintOf(model: Object3D): bigint {
+  let sum = 0n;
+  for (const { attributes, index } of geometriesOf(model)) {
+    const { position } = attributes;
+    if (!position) continue;
+    const floats = new Float32Array(3 * position.count);
+    for (let i = 0; i < floats.length; i++) floats[i] = position.getComponent(Math.floor(i / 3), i % 3);
+    sum += new Fingerprint().add(bitsOf(floats)).add(new Uint32Array(index?.array ?? [])).value;
+  }
+  return BigInt.asUintN(64, sum);
+}
+
+/** Throws, with the cause, if `file` is not a whole bake of this very model. */
+export function attachBake(model: Object3D, file: ArrayBuffer): void {
+  const bake = decodeBake(file);
+  if (bake.model !== fingerprintOf(model)) throw new Error('it is of another model, or of an older one');
+  for (const geometry of geometriesOf(model)) bakes.set(geometry, bake);
+}
+
+/**
+ * Gives a model, as GLTFLoader made it, the trees that `rtgi bake` wrote for it. They are quicker to trace than those
+ * that are built while loading. Call it before the model is lit. A bake that is out of date, damaged or another model's
+ * gives a warning and is not used.
+ *
+ * ```ts
+ * useBake(gltf.scene, await (await fetch('house.glb.rtgi')).arrayBuffer());
+ * ```
+ *
+ * @returns Whether it is used.
+ */
+export function useBake(
+  model: Object3D,
+  file: ArrayBuffer,
+  onWarning: (message: string) => void = (message) => console.warn(`three-rtgi: ${message}`),
+): boolean {
+  if (!model?.isObject3D) throw new TypeError('useBake needs the model as an Object3D, such as gltf.scene');
+  if (!(file instanceof ArrayBuffer)) throw new TypeError('useBake needs the bake as an ArrayBuffer');
+  try {
+    attachBake(model, file);
+    return true;
+  } catch (error) {
+    onWarning(`the bake is not used: ${(error as Error).message}`);
+    return false;
+  }
+}
+
+/** Adds to what `reader` reads its baked tree, if `geometry` has a bake with one for those very triangles. */
+export function* withBakedTree<Source extends MeshSource>(
+  geometry: BufferGeometry,
+  reader: Generator<void, Source>,
+): Generator<void, Source> {
+  const source = yield* reader;
+  const baked = bakes.get(geometry)?.meshes.get(yield* keyOf(source.positions));
+  return baked?.triangleCount === source.parts.length ? { ...source, tree: baked.tree } : source;
+}

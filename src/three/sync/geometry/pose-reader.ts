@@ -1,0 +1,95 @@
+import { Matrix4, type BufferAttribute, type Mesh, type SkinnedMesh } from 'three/webgpu';
+import { BONE, type Pose, type Rig, type VertexVectors } from '../../../world/deform/rig.js';
+
+const matrix = new Matrix4();
+
+export const isSkinned = (mesh: Mesh): mesh is SkinnedMesh =>
+  'isSkinnedMesh' in mesh &&
+  (mesh as SkinnedMesh).skeleton?.bones.length > 0 &&
+  'skinIndex' in mesh.geometry.attributes &&
+  'skinWeight' in mesh.geometry.attributes;
+
+export const morphTargetsOf = ({ geometry, morphTargetInfluences }: Mesh): BufferAttribute[] =>
+  (morphTargetInfluences && (geometry.morphAttributes.position as BufferAttribute[] | undefined)) ?? [];
+
+/** Whether bones or morph targets move its vertices. */
+export const isPosed = (mesh: Mesh): boolean => isSkinned(mesh) || morphTargetsOf(mesh).length > 0;
+
+/** An attribute as `size` plain floats for each of `count` vertices, however it is stored. */
+export function floatsOf(attribute: BufferAttribute, size: number, count = attribute.count): Float32Array {
+  const floats = new Float32Array(size * count);
+  const { array, itemSize } = attribute;
+  if (array instanceof Float32Array && itemSize === size && !('data' in attribute)) {
+    floats.set(array.subarray(0, floats.length));
+    return floats;
+  }
+  for (let i = 0; i < Math.min(count, attribute.count); i++) {
+    for (let k = 0; k < Math.min(size, itemSize); k++) floats[size * i + k] = attribute.getComponent(i, k);
+  }
+  return floats;
+}
+
+/** Reads what moves a mesh's vertices, pausing after each attribute. The attributes are those of this moment. */
+export function readRig(mesh: Mesh): (corners: Uint32Array) => Generator<void, Rig> {
+  const { morphAttributes, morphTargetsRelative } = mesh.geometry;
+  const { position, normal, skinIndex, skinWeight } = mesh.geometry.attributes as Record<string, BufferAttribute>;
+  const normalTargets = (morphAttributes.normal ?? []) as BufferAttribute[];
+  const [positionTargets, hasSkin, { count }] = [morphTargetsOf(mesh), isSkinned(mesh), position];
+  const stepsOf = (target: BufferAttribute, rest: Float32Array): Float32Array =>
+    morphTargetsRelative ? floatsOf(target, 3, count) : floatsOf(target, 3, count).map((value, i) => value - rest[i]);
+  return function* (corners) {
+    const positions = floatsOf(position, 3);
+    yield;
+    const normals = normal && floatsOf(normal, 3, count);
+    yield;
+    const joints = hasSkin && new Uint16Array(floatsOf(skinIndex, 4, count));
+    yield;
+    const skin = joints ? { joints, weights: floatsOf(skinWeight, 4, count) } : undefined;
+    const targets: VertexVectors[] = [];
+    for (const [i, target] of positionTargets.entries()) {
+      yield;
+      const turned = normals && normalTargets[i] && stepsOf(normalTargets[i], normals);
+      targets.push({ positions: stepsOf(target, positions), normals: turned });
+    }
+    return { corners, positions, normals, skin, targets };
+  };
+}
+
+/** Keeps a pose the same as that of a mesh of three's. */
+export class Puppet {
+  readonly pose: Pose;
+  readonly #mesh: Mesh;
+
+  constructor(mesh: Mesh) {
+    this.#mesh = mesh;
+    this.pose = {
+      version: 0,
+      bones: new Float32Array(isSkinned(mesh) ? BONE * mesh.skeleton.bones.length : 0),
+      influences: new Float32Array(morphTargetsOf(mesh).length),
+    };
+    this.update();
+  }
+
+  /** World matrices must be up to date. */
+  update(): void {
+    const { bones, influences } = this.pose;
+    const { skeleton, bindMatrix, bindMatrixInverse, morphTargetInfluences } = this.#mesh as SkinnedMesh;
+    let hasChanged = false;
+    for (let i = 0; i < influences.length; i++) {
+      const influence = Math.fround(morphTargetInfluences?.[i] ?? 0) || 0;
+      hasChanged ||= influence !== influences[i];
+      influences[i] = influence;
+    }
+    for (let i = 0; i < Math.min(bones.length / BONE, skeleton?.bones.length ?? 0); i++) {
+      // In 64 bits and in the mesh's own space, so that a figure far from the origin keeps its shape.
+      matrix.multiplyMatrices(bindMatrixInverse, skeleton.bones[i]?.matrixWorld ?? new Matrix4());
+      const { elements } = matrix.multiply(skeleton.boneInverses[i]).multiply(bindMatrix);
+      for (let k = 0; k < BONE; k++) {
+        const value = Math.fround(elements[4 * (k & 3) + (k >> 2)]) || 0;
+        hasChanged ||= value !== bones[i * BONE + k];
+        bones[i * BONE + k] = value;
+      }
+    }
+    if (hasChanged) this.pose.version++;
+  }
+}

@@ -1,0 +1,106 @@
+import { Words } from '../../gpu/struct.js';
+import { ATTRIBUTE_WORDS, NORMALS_WORD } from '../attributes.js';
+import { FLAT_TRIANGLE } from '../attributes.gen.js';
+import { CORNER_VECTORS, TARGET_VECTORS, VERTEX_VECTORS } from './pose.gen.js';
+
+/** Three numbers a vertex each. */
+export interface VertexVectors {
+  positions: Float32Array;
+  normals?: Float32Array;
+}
+
+/** A mesh at rest, and what moves its vertices. Any number of figures may share it. */
+export interface Rig extends VertexVectors {
+  /** Each triangle's three vertices. */
+  corners: Uint32Array;
+  /** Four bones and their weights for each vertex. */
+  skin?: { joints: Uint16Array; weights: Float32Array };
+  /** What each morph target adds. */
+  targets: readonly VertexVectors[];
+}
+
+export interface Pose {
+  /** Raised when anything here changes. */
+  version: number;
+  /** For each bone, the three rows of its matrix from the mesh at rest to the posed one. */
+  bones: Float32Array;
+  /** One for each morph target. */
+  influences: Float32Array;
+}
+
+export const BONE = 12;
+/** Vertices or triangles between pauses: a fraction of a millisecond's worth. */
+const SLICE = 4096;
+
+/** The rig as `pose.wesl` reads it: triangles, then vertices, then each target's vertices. */
+export function packRig(rig: Rig, attributes: Uint32Array): Uint32Array<ArrayBuffer> {
+  const { corners, skin, targets } = rig;
+  const [triangles, vertices] = [corners.length / 3, rig.positions.length / 3];
+  const firstTarget = triangles * CORNER_VECTORS + vertices * VERTEX_VECTORS;
+  const { f32, u32 } = new Words(16 * (firstTarget + targets.length * vertices * TARGET_VECTORS));
+  for (let i = 0; i < triangles; i++) {
+    const [at, normals] = [4 * CORNER_VECTORS * i, i * ATTRIBUTE_WORDS + NORMALS_WORD];
+    for (let corner = 0; corner < 3; corner++) u32[at + corner] = corners[3 * i + corner];
+    u32[at + 3] = attributes[normals] & FLAT_TRIANGLE;
+    // The last corner's UV shares a texel with the normals.
+    u32[at + 4] = attributes[normals - 2];
+    u32[at + 5] = attributes[normals - 1];
+  }
+  const store = (data: ArrayLike<number> | undefined, size: number, first: number, stride: number): void => {
+    for (let i = 0; data && i < vertices; i++) {
+      for (let k = 0; k < size; k++) f32[4 * (first + i * stride) + k] = data[size * i + k];
+    }
+  };
+  const firstVertex = triangles * CORNER_VECTORS;
+  store(rig.positions, 3, firstVertex, VERTEX_VECTORS);
+  store(rig.normals, 3, firstVertex + 1, VERTEX_VECTORS);
+  store(skin?.joints, 4, firstVertex + 2, VERTEX_VECTORS);
+  store(skin?.weights, 4, firstVertex + 3, VERTEX_VECTORS);
+  targets.forEach(({ positions, normals }, i) => {
+    store(positions, 3, firstTarget + i * vertices * TARGET_VECTORS, TARGET_VECTORS);
+    store(normals, 3, firstTarget + i * vertices * TARGET_VECTORS + 1, TARGET_VECTORS);
+  });
+  return u32;
+}
+
+function poseVertices(rig: Rig, { bones, influences }: Pose, first: number, end: number, out: Float32Array): void {
+  const { skin, targets } = rig;
+  out.set(rig.positions.subarray(3 * first, 3 * end), 3 * first);
+  targets.forEach(({ positions }, target) => {
+    const influence = influences[target];
+    for (let i = 3 * first; influence !== 0 && i < 3 * end; i++) out[i] += influence * positions[i];
+  });
+  for (let i = first; skin && i < end; i++) {
+    const x = out[3 * i];
+    const y = out[3 * i + 1];
+    const z = out[3 * i + 2];
+    for (let row = 0; row < 3; row++) {
+      let sum = 0;
+      for (let k = 4 * i; k < 4 * i + 4; k++) {
+        const at = skin.joints[k] * BONE + 4 * row;
+        if (skin.weights[k] === 0) continue;
+        sum += skin.weights[k] * (bones[at] * x + bones[at + 1] * y + bones[at + 2] * z + bones[at + 3]);
+      }
+      out[3 * i + row] = sum;
+    }
+  }
+}
+
+/** The triangles in the pose of this moment, nine floats each, to build a tree on. It pauses between slices. */
+export function* poseTriangles(rig: Rig, now: Pose): Generator<void, Float32Array> {
+  const pose = { ...now, bones: now.bones.slice(), influences: now.influences.slice() };
+  const { corners } = rig;
+  const vertices = new Float32Array(rig.positions.length);
+  for (let first = 0; first < vertices.length / 3; first += SLICE) {
+    poseVertices(rig, pose, first, Math.min(vertices.length / 3, first + SLICE), vertices);
+    yield;
+  }
+  const positions = new Float32Array(3 * corners.length);
+  for (let first = 0; first < corners.length; first += 12 * SLICE) {
+    if (first > 0) yield;
+    for (let i = first; i < Math.min(corners.length, first + 12 * SLICE); i++) {
+      for (let axis = 0; axis < 3; axis++) positions[3 * i + axis] = vertices[3 * corners[i] + axis];
+    }
+  }
+  return positions;
+}
