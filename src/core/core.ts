@@ -1,4 +1,4 @@
-import { Lighting } from '../render/frame.js';
+import { Engine } from '../engine/engine.js';
 import { Graph } from '../gpu/graph.js';
 import type { Size } from '../gpu/resources.js';
 import type { GBuffer } from '../render/screen/screen.js';
@@ -81,7 +81,7 @@ function sizeOf(surfaces: Surfaces): Size {
 
 /** The lighting for any WebGPU engine: meshes and a G-buffer go in, and textures of light come out. */
 export class RTGICore {
-  readonly #lighting: Lighting;
+  readonly #lighting: Engine;
   readonly #inputs: Graph;
   readonly #outputs: Graph;
   readonly #describer = new Describer();
@@ -94,7 +94,7 @@ export class RTGICore {
   constructor(device: GPUDevice, options: Options = {}) {
     this.#settings = settingsOf(options);
     this.#options = { ...options };
-    this.#lighting = new Lighting(device);
+    this.#lighting = new Engine(device);
     this.#inputs = new Graph(device);
     this.#outputs = new Graph(device);
   }
@@ -131,8 +131,8 @@ export class RTGICore {
   render(scene: Scene, camera: Camera, surfaces: Surfaces): LightTextures {
     const lighting = this.#live;
     const [eye, size, description] = [describeCamera(camera), sizeOf(surfaces), this.#describer.describe(scene)];
-    const settings = lighting.governor.afford(this.#settings, size[0] * size[1]);
-    const limit = lighting.maxPixels({ ...settings, maxPixels: Infinity });
+    const settings = lighting.frames.qualityController.afford(this.#settings, size[0] * size[1]);
+    const limit = lighting.frames.maxPixels({ ...settings, maxPixels: Infinity });
     if (size[0] * size[1] > limit) throw new RangeError(`The surfaces are over this device's limit of ${limit} pixels`);
 
     const { world } = lighting;
@@ -146,7 +146,7 @@ export class RTGICore {
     );
     this.#previousCamera = eye;
     const opaque = this.#pack(surfaces, view, size);
-    const packedLight = lighting.render({ camera: eye, size, opaque }, settings).opaque!;
+    const packedLight = lighting.frames.render({ camera: eye, size, opaque }, settings).opaque!;
 
     const { lights, keyLightCount } = world.lightOrder;
     const keyLights = lights.slice(0, keyLightCount).map((light) => scene.lights![description.lights.indexOf(light)]);
@@ -160,7 +160,7 @@ export class RTGICore {
     for (const owned of [this.#lighting, this.#inputs, this.#outputs]) owned.dispose();
   }
 
-  get #live(): Lighting {
+  get #live(): Engine {
     if (this.#isDisposed) throw new Error('This RTGICore has been disposed');
     return this.#lighting;
   }

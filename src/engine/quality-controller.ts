@@ -21,7 +21,7 @@ const MIN_REFLECTION_BUDGET = 0.04;
 const MIN_PROBE_BUDGET = 16;
 
 /** Moves the ray and probe budgets to hold a GPU time. It never gives more than the settings ask for. */
-export class Governor {
+export class QualityController {
   #step = 0;
   #times: number[] = [];
 

@@ -1,16 +1,14 @@
 import { lightLayer, type LitLayer } from './compose/layer.js';
 import { debugImage } from './debug/debug.js';
-import { Governor } from '../engine/quality-controller.js';
+import { QualityController } from '../engine/quality-controller.js';
 import { Graph } from '../gpu/graph.js';
 import type { Size } from '../gpu/resources.js';
 import type { PassTime } from '../gpu/timer.js';
-import type { ParticleScene } from './particles/description.js';
-import { Particles } from './particles/particles.js';
+import type { Particles } from './particles/particles.js';
 import { probeRayCapacity, Probes } from './probes/probes.js';
 import { makeQueues, maxBatchRays, readRayCounts, type RayCounts } from './rays/queues.js';
 import type { VolumeBindings } from './rays/radiance.js';
 import { makeDepthPyramid, onScreenBindings } from './rays/screen-trace.js';
-import { Queries } from './queries/queries.js';
 import { referenceImage } from './path-tracer/path-tracer.js';
 import { reflectionRayCapacity } from './reflections/reflections.js';
 import type { GBuffer } from './screen/screen.js';
@@ -18,8 +16,8 @@ import { Stillness } from './screen/stillness.js';
 import { View } from './screen/view.gen.js';
 import { positionOf, viewUniform, type CameraDescription } from './screen/view.js';
 import type { Settings } from '../engine/settings.js';
-import { lengthOf, relativeTo, type WorldDescription } from '../world/description.js';
-import { World } from '../world/world.js';
+import { lengthOf, relativeTo } from '../world/description.js';
+import type { World } from '../world/world.js';
 
 export interface FrameInput {
   camera: CameraDescription;
@@ -46,12 +44,11 @@ const GLASS_REFLECTION_SHARE = 0.4;
 const GLASS_STRIDE_FACTOR = 2;
 
 /** The lighting of one view of one world, on plain WebGPU. */
-export class Lighting {
+export class FrameRenderer {
   readonly world: World;
   readonly particles: Particles;
-  readonly queries: Queries;
   readonly stillness = new Stillness();
-  readonly governor = new Governor();
+  readonly qualityController = new QualityController();
   /** The last frame's probes. */
   volume: VolumeBindings | undefined;
   readonly #graph: Graph;
@@ -60,33 +57,20 @@ export class Lighting {
   #previousCamera: CameraDescription | undefined;
   #rayTotals: GPUBuffer | undefined;
 
-  constructor(device: GPUDevice) {
-    this.world = new World(device);
-    this.particles = new Particles(device);
-    this.queries = new Queries(device, this.world);
+  constructor(device: GPUDevice, world: World, particles: Particles) {
+    this.world = world;
+    this.particles = particles;
     this.#graph = new Graph(device);
   }
 
   get bytes(): number {
-    return this.world.bytes + this.particles.bytes + this.#graph.bytes;
+    return this.#graph.bytes;
   }
 
   /** The most pixels that can be lit within the device's limits. */
   maxPixels(settings: Settings): number {
     const raysPerPixel = Math.max(settings.reflectionBudget, settings.diffuseStride ** -2);
     return Math.min(settings.maxPixels, Math.floor((0.99 * maxBatchRays(this.#graph.device)) / raysPerPixel));
-  }
-
-  /** The first half of a frame. The G-buffer's emission is scaled by the pre-exposure that this settles. */
-  updateWorld(
-    scene: WorldDescription & { particles?: ParticleScene },
-    camera: CameraDescription,
-    settings: Settings,
-  ): void {
-    const { preExposure } = this.world;
-    this.world.update(scene, { position: positionOf(camera), near: camera.near }, settings);
-    this.particles.update(scene.particles, this.world);
-    if (this.world.preExposure !== preExposure) this.reset();
   }
 
   render(input: FrameInput, settings: Settings): FrameOutput {
@@ -124,9 +108,6 @@ export class Lighting {
 
   dispose(): void {
     this.#graph.dispose();
-    this.queries.dispose();
-    this.world.dispose();
-    this.particles.dispose();
   }
 
   #submit({ targetMs, reference }: Settings): void {
@@ -134,7 +115,7 @@ export class Lighting {
     this.#isMeasuring = true;
     this.#graph
       .submitMeasured()
-      .then((ms) => this.governor.note(ms, targetMs))
+      .then((ms) => this.qualityController.note(ms, targetMs))
       // It fails only when the device is lost, which the application hears of from its renderer.
       .catch(() => {})
       .finally(() => (this.#isMeasuring = false));

@@ -1,5 +1,6 @@
 import { Vector2, type Camera, type PerspectiveCamera, type Scene, type WebGPURenderer } from 'three/webgpu';
-import { Lighting, type FrameInput } from '../render/frame.js';
+import { Engine } from '../engine/engine.js';
+import type { FrameInput } from '../render/frame.js';
 import type { Size } from '../gpu/resources.js';
 import type { CameraDescription } from '../render/screen/view.js';
 import type { Settings } from '../engine/settings.js';
@@ -40,7 +41,7 @@ export const bridges = new WeakMap<object, Bridge>();
 /** Joins three to the lighting: the scene and its G-buffer go in, and light comes back to its materials. */
 export class Bridge {
   readonly device: GPUDevice;
-  readonly lighting: Lighting;
+  readonly lighting: Engine;
   readonly materialLighting: TracedLighting;
   readonly #renderer: WebGPURenderer;
   readonly #subject: Subject;
@@ -53,7 +54,7 @@ export class Bridge {
     this.#renderer = renderer;
     this.#subject = subject;
     this.device = device;
-    this.lighting = new Lighting(device);
+    this.lighting = new Engine(device);
     this.materialLighting = new TracedLighting(renderer.lighting);
     this.#sync = new SceneSync(renderer, this.lighting.world);
     this.#opaque = new PrePass(renderer, 'opaque');
@@ -81,7 +82,7 @@ export class Bridge {
     const gbuffers = settings.reference
       ? {}
       : { opaque: this.#opaque.allocate(size), glass: survey.hasGlass ? this.#glass.allocate(size) : undefined };
-    const compiled = this.lighting.compile({ ...this.#frameInput(size, survey), ...gbuffers }, settings);
+    const compiled = this.lighting.frames.compile({ ...this.#frameInput(size, survey), ...gbuffers }, settings);
     const prePasses = settings.reference ? [] : [this.#opaque, ...(survey.hasGlass ? [this.#glass] : [])];
     const passes = [
       () => this.#subject.compileAsync(this.#renderer),
@@ -94,7 +95,7 @@ export class Bridge {
   /** Returns an image to show in place of the scene, if the settings ask for one. */
   render(asked: Settings): GPUTexture | undefined {
     const [width, height] = this.#pictureSize();
-    const settings = this.lighting.governor.afford(asked, width * height);
+    const settings = this.lighting.frames.qualityController.afford(asked, width * height);
     const { survey, lights } = this.#updateWorld(settings);
     const { preExposure, lightOrder } = this.lighting.world;
     const size = this.#litSize(settings);
@@ -104,7 +105,7 @@ export class Bridge {
       input.opaque = this.#opaque.render(this.#scene, this.#camera, size, survey, preExposure);
       if (survey.hasGlass) input.glass = this.#glass.render(this.#scene, this.#camera, size, survey, preExposure);
     });
-    const { opaque, glass, image } = this.lighting.render(input, settings);
+    const { opaque, glass, image } = this.lighting.frames.render(input, settings);
 
     this.#subject.gbuffer.show(input.opaque && { gbuffer: input.opaque, camera: this.#camera, preExposure });
     const objects = new Map([...lights].map(([light, description]) => [description, light]));
@@ -179,7 +180,9 @@ export class Bridge {
 
   #litSize(settings: Settings): Size {
     const [width, height] = this.#pictureSize();
-    const scale = settings.reference ? 1 : Math.min(1, Math.sqrt(this.lighting.maxPixels(settings) / (width * height)));
+    const scale = settings.reference
+      ? 1
+      : Math.min(1, Math.sqrt(this.lighting.frames.maxPixels(settings) / (width * height)));
     return [Math.max(1, Math.floor(width * scale)), Math.max(1, Math.floor(height * scale))];
   }
 }

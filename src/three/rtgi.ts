@@ -99,7 +99,7 @@ export class RTGI extends EventDispatcher<RTGIEventMap> {
       antialias: () =>
         !(this.#isLighting && (this.#settings.debug || this.#settings.reference)) && this.#settings.antialias,
       isLit: () => this.#isLighting,
-      isStill: () => this.#isLighting && this.#bridge!.lighting.stillness.pictureFrames > 0,
+      isStill: () => this.#isLighting && this.#bridge!.lighting.frames.stillness.pictureFrames > 0,
       lightFrame: () => this.#lightFrame(),
     });
     this.#connected = this.#connect();
@@ -167,7 +167,7 @@ export class RTGI extends EventDispatcher<RTGIEventMap> {
     const { pending, lighting } = this.#bridge!;
     return (
       !pending &&
-      lighting.stillness.pictureFrames >= (this.#settings.reference ? SETTLED_REFERENCE_FRAMES : SETTLED_FRAMES)
+      lighting.frames.stillness.pictureFrames >= (this.#settings.reference ? SETTLED_REFERENCE_FRAMES : SETTLED_FRAMES)
     );
   }
 
@@ -187,12 +187,12 @@ export class RTGI extends EventDispatcher<RTGIEventMap> {
     const shown = (settings: Settings): string => JSON.stringify({ ...settings, timing: null, targetMs: null });
     // The picture has to settle anew. The path tracer's does not depend on the options, and its count is its weight.
     if (this.#bridge && !before.reference && shown(before) !== shown(this.#settings))
-      this.#bridge.lighting.stillness.pictureFrames = 0;
+      this.#bridge.lighting.frames.stillness.pictureFrames = 0;
   }
 
   /** Forgets all gathered light. Changes to the scene and cuts of the camera need no such call. */
   reset(): void {
-    if (this.#state === 'lit') this.#bridge!.lighting.reset();
+    if (this.#state === 'lit') this.#bridge!.lighting.frames.reset();
   }
 
   /**
@@ -209,7 +209,8 @@ export class RTGI extends EventDispatcher<RTGIEventMap> {
   /** What the last frame cost. It waits for the GPU to finish that frame, and does not hold up the next. */
   async stats(): Promise<RTGIStats> {
     const lighting = this.#state === 'lit' ? this.#bridge!.lighting : undefined;
-    const { passes = [], rays = { probe: 0, diffuse: 0, reflection: 0, dropped: 0 } } = (await lighting?.stats()) ?? {};
+    const { passes = [], rays = { probe: 0, diffuse: 0, reflection: 0, dropped: 0 } } =
+      (await lighting?.frames.stats()) ?? {};
     return {
       passes,
       lightingMs: passes.reduce((sum, { ms }) => sum + ms, 0),

@@ -23,7 +23,7 @@ function volume(rtgi, position, halfSize) {
 async function probesOf({ gi }) {
   const { device, lighting } = bridges.get(gi);
   const origin = new THREE.Vector3(...lighting.world.origin);
-  return (await readProbes(device, lighting.volume)).map((probe) => {
+  return (await readProbes(device, lighting.frames.volume)).map((probe) => {
     const position = new THREE.Vector3().fromArray(probe).add(origin);
     const cells = new THREE.Vector3().fromArray(probe).divideScalar(probe[3]);
     return {

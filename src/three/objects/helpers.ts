@@ -50,7 +50,7 @@ export class ProbeHelper extends InstancedMesh<SphereGeometry, MeshBasicNodeMate
   async update(): Promise<void> {
     const { device, lighting } = bridges.get(this.#gi) ?? {};
     const { origin = [0, 0, 0], preExposure = 1 } = lighting?.world ?? {};
-    const probes = lighting?.volume ? await readProbes(device!, lighting.volume) : [];
+    const probes = lighting?.frames.volume ? await readProbes(device!, lighting.frames.volume) : [];
     const matrix = new Matrix4();
     probes.forEach((probe, i) => {
       const [x, y, z, spacing] = probe;
