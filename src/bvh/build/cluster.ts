@@ -1,0 +1,113 @@
+// The bottom of a tree: neighbours along a Morton curve are joined in one pass, as in Pantaleoni and Luebke 2010,
+// "HLBVH", but for joins that would make a poor box.
+import { areaOf, greatest, GRID_MAX, least, type BinaryTree } from './binary-tree.js';
+import { BOX } from '../boxes.js';
+import { CURVE_CELLS, SPREAD_BITS, KEY_BITS, sortByKeys } from './sort.js';
+
+/** More items than this in one cell of the curve are sorted again on a curve of their own. */
+const CROWDED_CELL = 32;
+/**
+ * A join may raise the summed area of the boxes that items are in by this factor: two equal halves of a sheet
+ * double it. Less leaves more clusters to the slower builder, and more buries large triangles among small ones.
+ */
+const MAX_AREA_GROWTH = 3;
+
+function centreBounds(grid: Int32Array, items: Int32Array): Int32Array {
+  const bounds = Int32Array.of(GRID_MAX, GRID_MAX, GRID_MAX, 0, 0, 0);
+  for (let i = 0; i < items.length; i++) {
+    for (let axis = 0; axis < 3; axis++) {
+      const centre = (grid[items[i] * BOX + axis] + grid[items[i] * BOX + axis + 3]) >> 1;
+      if (centre < bounds[axis]) bounds[axis] = centre;
+      if (centre > bounds[axis + 3]) bounds[axis + 3] = centre;
+    }
+  }
+  return bounds;
+}
+
+/** The centres' places on a Morton curve through `bounds`. */
+function storeKeys(grid: Int32Array, items: Int32Array, bounds: Int32Array, keys: Int32Array): void {
+  const scale = CURVE_CELLS / (1 + Math.max(bounds[3] - bounds[0], bounds[4] - bounds[1], bounds[5] - bounds[2]));
+  for (let i = 0; i < items.length; i++) {
+    const at = items[i] * BOX;
+    const x = SPREAD_BITS[((((grid[at] + grid[at + 3]) >> 1) - bounds[0]) * scale) | 0];
+    const y = SPREAD_BITS[((((grid[at + 1] + grid[at + 4]) >> 1) - bounds[1]) * scale) | 0];
+    const z = SPREAD_BITS[((((grid[at + 2] + grid[at + 5]) >> 1) - bounds[2]) * scale) | 0];
+    keys[i] = (x << 2) | y | (z << 1);
+  }
+}
+
+/** Sorts `items`, and stores for each how many bits of its place it shares with the next, plus `depth`. */
+function sortAlongCurve(
+  grid: Int32Array,
+  items: Int32Array,
+  bounds: Int32Array,
+  kinship: Int32Array,
+  depth: number,
+): void {
+  const last = items.length - 1;
+  const beyond = kinship[last];
+  const keys = kinship;
+  storeKeys(grid, items, bounds, keys);
+  sortByKeys(items, keys);
+  const isSpread = keys[0] !== keys[last];
+  for (let i = 0, cellStart = 0; i <= last; i++) {
+    if (i < last && keys[i] === keys[i + 1]) {
+      kinship[i] = depth + 32 + Math.clz32(i ^ (i + 1));
+      continue;
+    }
+    kinship[i] = i < last ? depth + Math.clz32(keys[i] ^ keys[i + 1]) : beyond;
+    if (i - cellStart >= CROWDED_CELL && isSpread) {
+      const crowd = items.subarray(cellStart, i + 1);
+      sortAlongCurve(grid, crowd, centreBounds(grid, crowd), kinship.subarray(cellStart, i + 1), depth + KEY_BITS + 2);
+    }
+    cellStart = i + 1;
+  }
+}
+
+function unionArea(grid: Int32Array, a: number, b: number): number {
+  return areaOf(
+    greatest(grid[a + 3], grid[b + 3]) - least(grid[a], grid[b]),
+    greatest(grid[a + 4], grid[b + 4]) - least(grid[a + 1], grid[b + 1]),
+    greatest(grid[a + 5], grid[b + 5]) - least(grid[a + 2], grid[b + 2]),
+  );
+}
+
+/** Climbs the curve's own tree. Where two subtrees cannot be joined, the larger is done and the other goes on up. */
+function joinKin(tree: BinaryTree, items: Int32Array, kinship: Int32Array, mostItems: number): Int32Array {
+  const { counts, grid } = tree;
+  const waiting: number[] = [];
+  // Both lists overwrite what has been read.
+  let clusterCount = 0;
+  let height = 0;
+  for (let i = 0; i < items.length; i++) {
+    const shared = kinship[i];
+    let node = items[i];
+    for (; height > 0 && kinship[height - 1] > shared; height--) {
+      const other = waiting[height - 1];
+      const area = tree.area(node);
+      const otherArea = tree.area(other);
+      const count = counts[node] + counts[other];
+      const allowed = MAX_AREA_GROWTH * (area * counts[node] + otherArea * counts[other]);
+      if (count <= mostItems && unionArea(grid, node * BOX, other * BOX) * count <= allowed) {
+        node = tree.join(other, node);
+      } else {
+        items[clusterCount++] = area > otherArea ? node : other;
+        node = area > otherArea ? other : node;
+      }
+    }
+    waiting[height] = node;
+    kinship[height++] = shared;
+  }
+  items[clusterCount++] = waiting[0];
+  return items.subarray(0, clusterCount);
+}
+
+/** Joins the tree's items into subtrees of up to `mostItems`, and returns their roots. */
+export function clusterItems(tree: BinaryTree, mostItems: number): Int32Array {
+  const items = new Int32Array(tree.itemCount);
+  for (let i = 0; i < items.length; i++) items[i] = i;
+  if (mostItems < 2) return items;
+  const kinship = new Int32Array(items.length);
+  sortAlongCurve(tree.grid, items, Int32Array.of(0, 0, 0, GRID_MAX, GRID_MAX, GRID_MAX), kinship, 0);
+  return joinKin(tree, items, kinship, mostItems);
+}

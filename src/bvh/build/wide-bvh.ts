@@ -1,0 +1,207 @@
+import { BOX, clearBox, growBox } from '../boxes.js';
+import { BinaryTree } from './binary-tree.js';
+import { clusterItems } from './cluster.js';
+import { joinSubtrees } from './split.js';
+
+/** Children of a node. */
+export const WIDTH = 4;
+
+/** A plain tree over boxes. Node `n` has the slots from `WIDTH * n`; the root is node 0; a child follows its parent. */
+export interface Tree {
+  nodeCount: number;
+  /** Each slot's box. An unused slot has an empty one. */
+  boxes: Float32Array;
+  /** A slot's node, or where its leaf starts in `order`; 0 if it is unused. */
+  targets: Uint32Array;
+  /** The items in a slot's leaf; 0 if it is no leaf. */
+  leafSizes: Uint8Array;
+  /** The items' indices, leaf after leaf. */
+  order: Int32Array;
+}
+
+export interface TreeLimits {
+  /** The most items in a leaf. */
+  leafSize: number;
+  /** The most nodes from the root to a leaf. */
+  levels: number;
+  /** Makes box `i` stand for the items from `firsts[i]` up to the next one's, which stay in one leaf. */
+  firsts?: Int32Array;
+  /** Boxes are clustered until there is one subtree for this many. Fewer make a better tree, and take longer. */
+  clusterSize?: number;
+}
+
+/** The fast build's `clusterSize`. */
+const CLUSTER_ITEMS = 8;
+/** Up to this many subtrees are joined by the better builder in any case. */
+const LEAST_CLUSTERS = 128;
+
+/** Makes a wide tree of a binary one, by opening the largest child of each node until its slots are full. */
+class Collapser {
+  readonly tree: Tree;
+  readonly #binary: BinaryTree;
+  readonly #items: Float32Array;
+  readonly #leafSize: number;
+  readonly #firsts: Int32Array | undefined;
+  #placed = 0;
+
+  constructor(binary: BinaryTree, items: Float32Array, { leafSize, firsts }: TreeLimits) {
+    const itemCount = firsts?.[binary.itemCount] ?? binary.itemCount;
+    // A node with a slot to spare has only leaves, and more items than fit in one: that bounds the count of nodes.
+    const slots =
+      WIDTH * Math.min(binary.itemCount, Math.ceil((itemCount * 4) / (3 * Math.min(leafSize + 1, WIDTH))) + 1);
+    this.#binary = binary;
+    this.#items = items;
+    this.#leafSize = leafSize;
+    this.#firsts = firsts;
+    this.tree = {
+      nodeCount: 1,
+      boxes: new Float32Array(slots * BOX),
+      targets: new Uint32Array(slots),
+      leafSizes: new Uint8Array(slots),
+      order: new Int32Array(itemCount),
+    };
+  }
+
+  collapse(node: number, subtree: number, levels: number): void {
+    const { tree } = this;
+    const { targets, boxes } = tree;
+    const { counts } = this.#binary;
+    const first = node * WIDTH;
+    // One child may get nearly every item, and must still fit in the levels below.
+    const balanced = levels < 16 && counts[subtree] > (this.#firsts ? 1 : this.#leafSize) * (1 << (2 * (levels - 1)));
+    if (balanced) this.#binary.balance(subtree);
+    const used = this.#open(first, subtree, balanced);
+
+    // Siblings are numbered together, so that they share cache lines.
+    let child = tree.nodeCount;
+    for (let slot = first; slot < used; slot++) {
+      const size = counts[targets[slot]] > this.#leafSize ? Infinity : this.#sizeOf(targets[slot]);
+      if (size > this.#leafSize) tree.nodeCount++;
+      else tree.leafSizes[slot] = size;
+    }
+    for (let slot = first; slot < used; slot++) {
+      const own = targets[slot];
+      if (tree.leafSizes[slot] > 0) {
+        targets[slot] = this.#placed;
+        clearBox(boxes, slot * BOX);
+        this.#place(own, slot);
+      } else {
+        this.collapse(child, own, levels - 1);
+        nodeBox(tree, child, boxes, slot * BOX);
+        targets[slot] = child++;
+      }
+    }
+    for (let slot = used; slot < first + WIDTH; slot++) clearBox(boxes, slot * BOX);
+  }
+
+  /** Puts the children's subtrees in the targets from `first` on, and returns the first slot left unused. */
+  #open(first: number, subtree: number, balanced: boolean): number {
+    const binary = this.#binary;
+    const { targets } = this.tree;
+    targets[first] = subtree;
+    for (let used = first + 1; used < first + WIDTH; used++) {
+      let best = -1;
+      let bestSize = -1;
+      for (let slot = first; slot < used; slot++) {
+        if (targets[slot] < binary.itemCount) continue;
+        const size = balanced ? binary.counts[targets[slot]] : binary.area(targets[slot]);
+        if (size > bestSize) {
+          best = slot;
+          bestSize = size;
+        }
+      }
+      if (best < 0) return used;
+      targets[used] = binary.right[targets[best]];
+      targets[best] = binary.left[targets[best]];
+    }
+    return first + WIDTH;
+  }
+
+  #sizeOf(subtree: number): number {
+    const binary = this.#binary;
+    const firsts = this.#firsts;
+    if (!firsts) return binary.counts[subtree];
+    if (subtree < binary.itemCount) return firsts[subtree + 1] - firsts[subtree];
+    return this.#sizeOf(binary.left[subtree]) + this.#sizeOf(binary.right[subtree]);
+  }
+
+  #place(subtree: number, slot: number): void {
+    const binary = this.#binary;
+    if (subtree < binary.itemCount) {
+      const firsts = this.#firsts;
+      const end = firsts ? firsts[subtree + 1] : subtree + 1;
+      for (let item = firsts ? firsts[subtree] : subtree; item < end; item++) this.tree.order[this.#placed++] = item;
+      growBox(this.tree.boxes, slot * BOX, this.#items, subtree * BOX);
+    } else {
+      this.#place(binary.left[subtree], slot);
+      this.#place(binary.right[subtree], slot);
+    }
+  }
+}
+
+function boundsOf(boxes: Float32Array): Float32Array {
+  const bounds = new Float32Array(BOX);
+  clearBox(bounds, 0);
+  for (let at = 0; at < boxes.length; at += BOX) growBox(bounds, 0, boxes, at);
+  return bounds;
+}
+
+/** Builds a tree over one or more finite boxes. */
+export function buildTree(boxes: Float32Array, limits: TreeLimits): Tree {
+  const binary = new BinaryTree(boxes, boundsOf(boxes));
+  const clusters = clusterItems(
+    binary,
+    Math.min(binary.itemCount / LEAST_CLUSTERS, limits.clusterSize ?? CLUSTER_ITEMS),
+  );
+  const collapser = new Collapser(binary, boxes, limits);
+  collapser.collapse(0, joinSubtrees(binary, clusters), limits.levels);
+  return collapser.tree;
+}
+
+export function isNodeSlot(tree: Tree, slot: number): boolean {
+  return tree.leafSizes[slot] === 0 && tree.targets[slot] !== 0;
+}
+
+/** Stores the box of all of a node's children in `box`, from `at`. */
+export function nodeBox(tree: Tree, node: number, box: Float32Array, at: number): void {
+  clearBox(box, at);
+  for (let slot = node * WIDTH; slot < (node + 1) * WIDTH; slot++) growBox(box, at, tree.boxes, slot * BOX);
+}
+
+/** Gives every slot the box of what it holds, given the items' boxes. */
+export function refitTree(tree: Tree, items: Float32Array): void {
+  const { boxes, targets, leafSizes, order } = tree;
+  for (let slot = tree.nodeCount * WIDTH - 1; slot >= 0; slot--) {
+    const target = targets[slot];
+    if (leafSizes[slot] === 0 && target !== 0) {
+      nodeBox(tree, target, boxes, slot * BOX);
+    } else {
+      clearBox(boxes, slot * BOX);
+      for (let i = 0; i < leafSizes[slot]; i++) growBox(boxes, slot * BOX, items, order[target + i] * BOX);
+    }
+  }
+}
+
+/** The same tree with its nodes numbered level by level, and where each level starts and the last one ends. */
+export function sortByLevel(tree: Tree): { tree: Tree; levelStarts: number[] } {
+  const slots = tree.nodeCount * WIDTH;
+  const boxes = new Float32Array(slots * BOX);
+  const targets = new Uint32Array(slots);
+  const leafSizes = new Uint8Array(slots);
+  const queue = [0];
+  const levelStarts = [0];
+  for (let node = 0, levelEnd = 1; node < queue.length; node++) {
+    for (let child = 0; child < WIDTH; child++) {
+      const from = queue[node] * WIDTH + child;
+      const to = node * WIDTH + child;
+      for (let i = 0; i < BOX; i++) boxes[to * BOX + i] = tree.boxes[from * BOX + i];
+      leafSizes[to] = tree.leafSizes[from];
+      targets[to] = isNodeSlot(tree, from) ? queue.push(tree.targets[from]) - 1 : tree.targets[from];
+    }
+    if (node + 1 === levelEnd) {
+      levelStarts.push(levelEnd);
+      levelEnd = queue.length;
+    }
+  }
+  return { tree: { ...tree, boxes, targets, leafSizes }, levelStarts };
+}
