@@ -4,7 +4,8 @@ import { bakeModel } from '../node/bake.js';
 import { naming } from '../node/file-error.js';
 import { bakeFileOf, loadUnbakedModel } from '../node/gltf.js';
 import { createRenderer } from '../node/renderer.js';
-import { checkWritable, writeAtomically } from './output.js';
+import { filesToBake } from './inputs.js';
+import { checkOutputs, writeOutput } from './output.js';
 import { note } from './report.js';
 
 interface BakeFlags {
@@ -12,20 +13,20 @@ interface BakeFlags {
 }
 
 async function bake(file: string, { allowOutside }: BakeFlags): Promise<void> {
+  const output = bakeFileOf(file);
+  await checkOutputs([output], await filesToBake(file));
   const { renderer, dispose } = await createRenderer({ width: 1, height: 1 });
   const model = await loadUnbakedModel(file, renderer, { allowOutside, onWarning: (text) => note(`warning: ${text}`) });
-  const output = bakeFileOf(file);
-  await checkWritable(output, []);
   const bytes = await naming(file, () => bakeModel(model, renderer));
   await dispose();
-  await writeAtomically(output, bytes);
+  await writeOutput(output, bytes);
   console.log(`Wrote ${path.resolve(output)}`);
 }
 
 export function addBakeCommand(program: Command): void {
   program
     .command('bake')
-    .description('write trees that are quicker to trace beside a model, as MODEL.rtgi')
+    .description('write BVHs that are quicker to trace beside a model, as MODEL.rtgi')
     .argument('<model>', 'a .glb or .gltf')
     .option('--allow-outside', 'let the model read files outside its own folder')
     .action(bake);

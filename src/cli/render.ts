@@ -5,7 +5,8 @@ import { resolveSettings } from '../engine/settings.js';
 import { encoderFor } from './images.js';
 import { naming } from '../node/file-error.js';
 import { checkLimits } from './limits.js';
-import { checkWritable, writeAtomically } from './output.js';
+import { filesToRender } from './inputs.js';
+import { checkOutputs, writeOutput } from './output.js';
 import { startProgress } from './progress.js';
 import { note } from './report.js';
 import { medianStats } from './stats.js';
@@ -45,10 +46,10 @@ const isPng = (file: string): boolean => path.extname(file).toLowerCase() === '.
 /** Each picture to write, and the moment that it shows. */
 function shotsOf({ output, sequence, time, fps = DEFAULT_FPS }: RenderFlags): { file: string; seconds?: number }[] {
   if (!sequence) return [{ file: output, seconds: time }];
-  const { dir, name, ext } = path.parse(output);
+  const ext = path.extname(output);
   return Array.from({ length: sequence.last - sequence.first + 1 }, (_, i) => {
     const frame = sequence.first + i;
-    return { file: path.join(dir, `${name}.${String(frame).padStart(4, '0')}${ext}`), seconds: frame / fps };
+    return { file: `${output.slice(0, -ext.length)}.${String(frame).padStart(4, '0')}${ext}`, seconds: frame / fps };
   });
 }
 
@@ -61,9 +62,12 @@ async function checkFlags(input: string | undefined, flags: RenderFlags): Promis
   if (weather && input !== SHOWCASE) throw new Error(`--${weather} is for the input "${SHOWCASE}"`);
   if (flags.env !== undefined && input === SHOWCASE)
     throw new Error('--env is for a model: the showcase has its own sky');
-  const files = shotsOf(flags).map(({ file }) => file);
-  for (const file of files) await checkWritable(file, [input, flags.env]);
-  if (flags.stats !== undefined) await checkWritable(flags.stats, [input, flags.env, ...files]);
+  const outputs = [...shotsOf(flags).map(({ file }) => file), flags.stats];
+  const inputs = input === undefined || input === SHOWCASE ? [] : await filesToRender(input);
+  await checkOutputs(
+    outputs.filter((file) => file !== undefined),
+    [...inputs, flags.env].filter((file) => file !== undefined),
+  );
 }
 
 /** Runs `frames` frames, and returns the statistics of the last few if they are wanted. */
@@ -131,12 +135,12 @@ export async function render(input: string | undefined, flags: RenderFlags): Pro
     const image = await capture.read();
     await checkLit();
     if (!image.data.every(Number.isFinite)) note('warning: some pixels are infinite or not a number');
-    await writeAtomically(file, await encode(image, { exposure, displayReady }));
+    await writeOutput(file, await encode(image, { exposure, displayReady }));
     console.log(`Wrote ${path.resolve(file)} (${size.width}x${size.height})`);
   }
   if (flags.stats !== undefined) {
     const timed = flags.sequence ? stats.slice(-shots.length) : stats;
-    await writeAtomically(flags.stats, `${JSON.stringify({ adapter, ...medianStats(timed) }, null, 2)}\n`);
+    await writeOutput(flags.stats, `${JSON.stringify({ adapter, ...medianStats(timed) }, null, 2)}\n`);
   }
   capture.dispose();
   gi.dispose();

@@ -25,12 +25,15 @@ function isInside(folder: string, file: string): boolean {
   return relative.split(path.sep)[0] !== '..' && !path.isAbsolute(relative);
 }
 
+export const pathOfUri = (uri: string, folder: string): string =>
+  path.resolve(folder, unescape(uri).replaceAll('\\', '/'));
+
 /** The file that a model's URI names. Throws if the rules forbid it. */
 export async function fileOfUri(uri: string, rules: Pick<ResourceRules, 'folder' | 'allowOutside'>): Promise<string> {
   const { folder, allowOutside } = rules;
   if (/^([a-z][a-z\d+.-]+:|[/\\]{2})/i.test(uri))
     throw new Error('URLs are not fetched: put the file beside the model');
-  const file = path.resolve(folder, unescape(uri).replaceAll('\\', '/'));
+  const file = pathOfUri(uri, folder);
   // The second test follows links.
   if (!allowOutside && !(isInside(folder, file) && isInside(await realpath(folder), await realpath(file))))
     throw new Error("it is outside the model's folder (--allow-outside permits that)");

@@ -1,7 +1,8 @@
 import { readFile } from 'node:fs/promises';
 import path from 'node:path';
 import { z } from 'zod';
-import { naming } from './file-error.js';
+import { parseJson } from '../view/json.js';
+import { FileError, naming } from './file-error.js';
 
 /** Its square still fits the GPU's 32-bit floats. */
 const LARGEST = 1e18;
@@ -33,10 +34,16 @@ function describe({ path: place, message }: z.core.$ZodIssue): string {
   return `${z.core.toDotPath(place) || 'top level'}: ${message.replace(/^Invalid input: /, '')}`;
 }
 
+/** True for a view file, and false for a model. Throws for any other name. */
+export function isViewFile(file: string): boolean {
+  if (!/\.(json|glb|gltf)$/i.test(file)) throw new FileError(`${file}: not a .glb, .gltf or .json file`);
+  return /\.json$/i.test(file);
+}
+
 /** Reads and checks a view file. Each model's `src` comes back as a path that can be opened. */
 export function readViewFile(file: string): Promise<ViewFile> {
   return naming(file, async () => {
-    const { data, error } = viewFile.safeParse(JSON.parse(new TextDecoder().decode(await readFile(file))));
+    const { data, error } = viewFile.safeParse(parseJson(await readFile(file)));
     if (error) throw new Error(error.issues.map(describe).join('; '));
     for (const model of data.models) {
       const src = model.src.replaceAll('\\', '/');
