@@ -29,22 +29,22 @@ export class BindGroups {
     this.#device = device;
   }
 
-  get(pipeline: Pipeline, kernel: Kernel, byName: Record<string, Resource>): GPUBindGroup {
-    const names = Object.keys(kernel.bindings);
+  /** `resources` are in the order of the kernel's bindings. */
+  get(pipeline: Pipeline, kernel: Kernel, resources: Resource[]): GPUBindGroup {
     const recent = getOrCreate(this.#recent, pipeline, (): CachedGroup[] => []);
-    const known = recent.find(({ resources }) => names.every((name, i) => byName[name] === resources[i]));
+    const known = recent.find((cached) => resources.every((resource, i) => resource === cached.resources[i]));
     if (known) return known.group;
 
-    const entries = names.map((name): GPUBindGroupEntry => {
-      const { binding, buffer, texture, storageTexture } = kernel.bindings[name];
-      const resource = byName[name];
-      if (!resource) throw new Error(`The kernel ${kernel.entry} was given nothing for "${name}"`);
-      if (buffer) return { binding, resource: { buffer: resource as GPUBuffer } };
-      const dimension = (texture ?? storageTexture)?.viewDimension;
-      return { binding, resource: 'createView' in resource ? viewOf(resource, dimension) : resource };
-    });
+    const entries = Object.values(kernel.bindings).map(
+      ({ binding, buffer, texture, storageTexture }, i): GPUBindGroupEntry => {
+        const resource = resources[i];
+        if (buffer) return { binding, resource: { buffer: resource as GPUBuffer } };
+        const dimension = (texture ?? storageTexture)?.viewDimension;
+        return { binding, resource: 'createView' in resource ? viewOf(resource, dimension) : resource };
+      },
+    );
     const group = this.#device.createBindGroup({ label: kernel.entry, layout: pipeline.layout, entries });
-    recent.unshift({ resources: names.map((name) => byName[name]), group });
+    recent.unshift({ resources, group });
     recent.splice(GROUPS_PER_PIPELINE);
     return group;
   }

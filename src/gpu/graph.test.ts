@@ -100,6 +100,47 @@ describe('passes', () => {
   });
 });
 
+describe('scratch textures', () => {
+  const SIZE = [5, 3] as const;
+  const TEXTURE_BYTES = 5 * 3 * 4;
+  const add = (STEP: number, previous, current = graph.scratch(`plus ${STEP}`, 'r32uint', SIZE)) => {
+    graph.pass(`add ${STEP}`, age, SIZE, { previous, current }, { STEP });
+    return current;
+  };
+  const kept = (name: string) => graph.texture(name, 'r32uint', SIZE);
+  const valuesOf = async (texture) => [...new Set(new Uint32Array(await readTexture(device, texture)))];
+
+  test('a chain of any length takes two textures', async () => {
+    const sum = add(1, add(10, add(10, add(10, add(10, add(10, kept('zero')))))), kept('sum'));
+    graph.submit();
+    expect(await valuesOf(sum)).toEqual([51]);
+    expect(graph.bytes).toBe((2 + 2) * TEXTURE_BYTES);
+  });
+
+  test('one that a late pass reads is not given to the passes between', async () => {
+    const early = add(1, kept('zero'));
+    const between = add(1, add(10, add(10, kept('zero'))), kept('between'));
+    const late = add(1, early, kept('late'));
+    graph.submit();
+    expect([await valuesOf(between), await valuesOf(late)]).toEqual([[21], [2]]);
+    expect(graph.bytes).toBe((3 + 3) * TEXTURE_BYTES);
+  });
+
+  test('one that no pass binds takes no memory', () => {
+    graph.scratch('unused', 'r32uint', SIZE);
+    graph.submit();
+    expect(graph.bytes).toBe(0);
+  });
+
+  test('a read before the first write is refused by name, and the next frame runs', async () => {
+    const late = graph.scratch('late', 'r32uint', SIZE);
+    add(1, late, kept('sum'));
+    add(10, kept('zero'), late);
+    expect(() => graph.submit()).toThrow(/"add 1" reads the scratch texture "late" before/);
+    expect(await ageFrame([2, 2])).toEqual([1]);
+  });
+});
+
 // The last count needs more than the 65,535 workgroups that one side of a dispatch holds.
 describe.each([1, 65, 64 * 32768, 64 * 32768 + 1, 64 * 65536 + 7])('a dispatch of %i threads', (threads) => {
   async function notRunOnce(counts: GPUBuffer) {

@@ -4,12 +4,13 @@ import { sameItems } from '../util/maps.js';
 import { pipelineFor, type Pipeline } from './pipelines.js';
 import { Resources, type Size } from './resources.js';
 import { constantsFor } from './scene-constants.js';
+import { allocateScratch, Scratch, type BoundPass } from './scratch.js';
 import { inSlices } from '../util/slices.js';
 import { packStructs, type Struct } from './struct.js';
 import { PassTimer, type PassTime } from './timer.js';
 
 /**
- * How many threads run: a grid, a count (the kernel finds its place with `linearIndex`),
+ * How many threads run: a grid, a count (the kernel finds its index with `linearIndex`),
  * or the workgroup counts that an earlier pass left in a buffer.
  */
 export type Threads = Size | number | { indirect: GPUBuffer; offset: number };
@@ -20,10 +21,8 @@ export interface History {
   previous: GPUTexture;
 }
 
-interface Dispatch {
-  name: string;
+interface Dispatch extends BoundPass {
   pipeline: Pipeline;
-  group: GPUBindGroup;
   workgroups: Exclude<Threads, number>;
 }
 
@@ -46,8 +45,6 @@ export class Graph {
   frame = 0;
   /** Whether to time each pass, where the device can. */
   timing = false;
-  /** Whether scratch textures are shared. A debug view of one needs it to last the frame. */
-  sharesScratch = true;
   /** Switches that every kernel which declares them gets, so that what a scene lacks is compiled out. Off by default. */
   sceneConstants: Constants = {};
   readonly #resources: Resources;
@@ -86,10 +83,9 @@ export class Graph {
     return this.#resources.texture(this.#prefix + name, format, size, levels);
   }
 
-  /** Holds its contents only until the next scratch texture of its format, size and `slot` is written. */
-  scratch(name: string, format: GPUTextureFormat, size: Size, slot = 0): GPUTexture {
-    if (!this.sharesScratch) return this.texture(name, format, size);
-    return this.#resources.texture(`scratch ${slot} ${format} ${size[0]}x${size[1]}`, format, size);
+  /** A texture for this frame alone. Texels that its passes do not write may hold anything. */
+  scratch(name: string, format: GPUTextureFormat, size: Size): Scratch {
+    return new Scratch(this.#prefix + name, format, size);
   }
 
   history(name: string, format: GPUTextureFormat, size: Size): History {
@@ -131,12 +127,16 @@ export class Graph {
     name: string,
     kernel: Kernel<Name, Override>,
     threads: Threads,
-    resources: Record<NoInfer<Name>, Resource>,
+    resources: Record<NoInfer<Name>, Resource | Scratch>,
     constants?: Constants<NoInfer<Override>>,
   ): void {
     const pipeline = pipelineFor(this.device, kernel, { ...constantsFor(kernel, this.sceneConstants), ...constants });
-    const group = this.#bindGroups.get(pipeline, kernel, resources);
-    this.#dispatches.push({ name: this.#prefix + name, pipeline, group, workgroups: workgroupsFor(kernel, threads) });
+    const bound = (Object.keys(kernel.bindings) as Name[]).map((binding) => {
+      if (!resources[binding]) throw new Error(`The kernel ${kernel.entry} was given nothing for "${binding}"`);
+      return resources[binding];
+    });
+    const workgroups = workgroupsFor(kernel, threads);
+    this.#dispatches.push({ name: this.#prefix + name, kernel, pipeline, resources: bound, workgroups });
   }
 
   /** Has `submitOthers` called once the passes so far are in the queue, and before the next one is. */
@@ -144,7 +144,7 @@ export class Graph {
     this.#interludes.set(this.#dispatches.length, submitOthers);
   }
 
-  /** Drops the passes added so far, and compiles their kernels in the background in place of running them. */
+  /** Drops the passes added so far, and compiles their kernels in the background instead of running them. */
   async compile(): Promise<void> {
     const pipelines = new Set(this.#dispatches.map(({ pipeline }) => pipeline));
     this.#dropPasses();
@@ -156,12 +156,23 @@ export class Graph {
 
   /** Runs the passes added so far, in order, and ends the frame. */
   submit(): void {
+    try {
+      this.#encode();
+    } finally {
+      this.#dropPasses();
+    }
+    this.#resources.sweep();
+    this.frame++;
+  }
+
+  #encode(): void {
+    const scratch = allocateScratch(this.#dispatches, this.#resources);
     let encoder = this.device.createCommandEncoder({ label: 'rtgi' });
     for (const buffer of this.#clears) encoder.clearBuffer(buffer);
     const timer = this.#timed ? (this.#timer ??= new PassTimer(this.device)) : undefined;
     timer?.beginFrame();
     let pass: GPUComputePassEncoder | undefined;
-    for (const [index, { name, pipeline, group, workgroups }] of this.#dispatches.entries()) {
+    for (const [index, { name, kernel, pipeline, resources, workgroups }] of this.#dispatches.entries()) {
       if (this.#interludes.has(index)) {
         pass?.end();
         pass = undefined;
@@ -175,16 +186,14 @@ export class Graph {
         pass = encoder.beginComputePass({ label: name, timestampWrites: timer?.time(name) });
       }
       pass.setPipeline(pipeline.compiled);
-      pass.setBindGroup(0, group);
+      const allocated = resources.map((resource) => (resource instanceof Scratch ? scratch.get(resource)! : resource));
+      pass.setBindGroup(0, this.#bindGroups.get(pipeline, kernel, allocated));
       if ('indirect' in workgroups) pass.dispatchWorkgroupsIndirect(workgroups.indirect, workgroups.offset);
       else pass.dispatchWorkgroups(workgroups[0], workgroups[1]);
     }
     pass?.end();
     timer?.endFrame(encoder);
     this.device.queue.submit([encoder.finish()]);
-    this.#dropPasses();
-    this.#resources.sweep();
-    this.frame++;
   }
 
   /** The last frame's GPU times; none unless `timing` is on and the device has timestamp queries. */

@@ -126,7 +126,6 @@ export class FrameRenderer {
     const { world, stillness } = this;
     const graph = this.#graph;
     graph.sceneConstants = world.constants;
-    graph.sharesScratch = !settings.debug;
     const counters = {
       frameIndex: graph.frame,
       frameSeed: graph.frame + 7919 * settings.seed,

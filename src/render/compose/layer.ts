@@ -39,7 +39,6 @@ export function lightLayer(
   const lamps = lampShadows(graph, shared, cells, lights, filter);
   const diffuse = diffuseLight(graph, tracing, cells, settings, filter);
   const reflections = reflectionLight(graph, tracing, pixels, settings, filter);
-  // Last, since their scratch texture holds the reflection rays until now.
   const keys = keyShadows(graph, shared, pixels, lights, filter);
 
   const unused = graph.texture('no shadows', 'rgba16float', [1, 1]);

@@ -1,4 +1,5 @@
 import type { Graph } from '../../gpu/graph.js';
+import type { PassTexture } from '../../gpu/scratch.js';
 import { openBatch } from '../rays/queues.js';
 import { traceRadiance, type Tracing } from '../rays/radiance.js';
 import { denoise, type DenoiseSettings, type Signal } from '../screen/denoise.js';
@@ -12,7 +13,7 @@ export interface DiffuseSettings {
 }
 
 export interface DiffuseLight {
-  rayResults: GPUTexture;
+  rayResults: PassTexture;
   raw: Required<Signal>;
   filtered: Required<Signal>;
 }
@@ -32,8 +33,8 @@ export function diffuseLight(
   // The size of the reflections' results, so that one texture serves both.
   const rayResults = graph.scratch('diffuse rays', 'rg32uint', sizeOf(shared.gbufferGeometry));
   const raw = {
-    signal: graph.scratch('diffuse raw', 'rgba16float', size, 0),
-    direction: graph.scratch('diffuse raw direction', 'rgba16float', size, 1),
+    signal: graph.scratch('diffuse raw', 'rgba16float', size),
+    direction: graph.scratch('diffuse raw direction', 'rgba16float', size),
   };
   const bindings = {
     ...batch.bindings,

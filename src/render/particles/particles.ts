@@ -1,5 +1,6 @@
 import { sameItems } from '../../util/maps.js';
 import type { Graph } from '../../gpu/graph.js';
+import type { PassTexture } from '../../gpu/scratch.js';
 import { Resources } from '../../gpu/resources.js';
 import { packStructs } from '../../gpu/struct.js';
 import { sizeOf, type ScreenBindings } from '../screen/screen.js';
@@ -106,7 +107,7 @@ export class Particles implements ParticleView {
 /** The results of a frame's reflection rays, with the particles that lie before their hits blended over them. */
 export function blendParticles(
   graph: Graph,
-  bindings: WorldBindings & ScreenBindings & ParticleBindings & Record<'reflectionRays' | 'rayResults', GPUTexture>,
+  bindings: WorldBindings & ScreenBindings & ParticleBindings & Record<'reflectionRays' | 'rayResults', PassTexture>,
 ): GPUTexture {
   const size = sizeOf(bindings.rayResults);
   const blendedResultsOut = graph.texture('reflection results with particles', 'rg32uint', size);

@@ -1,4 +1,5 @@
 import type { Graph } from '../../gpu/graph.js';
+import type { PassTexture } from '../../gpu/scratch.js';
 import type { HitShading } from '../../world/material-table.js';
 import { binRays } from './binning.js';
 import { traceAndShade } from './hit-shading.js';
@@ -33,7 +34,7 @@ export function traceRadiance(
   graph: Graph,
   batch: RayBatch,
   { volume, sunMap, screen, shading, past }: Tracing,
-  results: GPUTexture,
+  results: PassTexture,
   { hasShortRays, binned, bounces }: RadianceSettings,
 ): void {
   const { name, capacity } = batch;

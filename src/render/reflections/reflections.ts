@@ -1,4 +1,5 @@
 import type { Graph } from '../../gpu/graph.js';
+import type { PassTexture } from '../../gpu/scratch.js';
 import type { Size } from '../../gpu/resources.js';
 import { blendParticles, type ParticleView } from '../particles/particles.js';
 import { openBatch } from '../rays/queues.js';
@@ -25,8 +26,8 @@ export interface ReflectionSettings {
 export interface ReflectionLight {
   reflections: GPUBuffer;
   reflectionHistory: GPUTexture;
-  reflectionRays: GPUTexture;
-  rayResults: GPUTexture;
+  reflectionRays: PassTexture;
+  rayResults: PassTexture;
   tileLevels: GPUTexture;
 }
 

@@ -1,4 +1,5 @@
 import type { Graph } from '../../gpu/graph.js';
+import type { PassTexture } from '../../gpu/scratch.js';
 import type { Size } from '../../gpu/resources.js';
 import type { Grid, ScreenBindings } from './screen.js';
 import { smoothen, Spatial } from './spatial.gen.js';
@@ -6,8 +7,8 @@ import { accumulate, Temporal, TREND_TILE } from './temporal.gen.js';
 
 /** Diffuse light, which has a direction, or four visibilities. */
 export interface Signal {
-  signal: GPUTexture;
-  direction?: GPUTexture;
+  signal: PassTexture;
+  direction?: PassTexture;
 }
 
 export interface DenoiseSettings extends Temporal {
@@ -15,7 +16,7 @@ export interface DenoiseSettings extends Temporal {
   levels: number;
 }
 
-/** Filters `raw`, which may be scratch, over time and then over space. */
+/** Filters `raw` over time and then over space. */
 export function denoise(
   graph: Graph,
   name: string,
@@ -59,12 +60,12 @@ export function denoise(
   // The last frame's history has now been read, so the levels take turns with it and one spare set,
   // and end on the history, which no other pass writes.
   const spare = [
-    graph.scratch(`${name} spare`, 'rgba16float', size, 0),
-    graph.scratch(`${name} spare direction`, 'rgba16float', directionSize, 1),
-    graph.scratch(`${name} spare statistics`, 'rgba16float', size, 2),
+    graph.scratch(`${name} spare`, 'rgba16float', size),
+    graph.scratch(`${name} spare direction`, 'rgba16float', directionSize),
+    graph.scratch(`${name} spare statistics`, 'rgba16float', size),
   ];
   const targets = [spare, [signal.previous, direction.previous, statistics.previous]];
-  let source = [signal.current, direction.current, statistics.current];
+  let source: PassTexture[] = [signal.current, direction.current, statistics.current];
   for (let level = 0; level < settings.levels; level++) {
     const [signalOut, directionOut, statisticsOut] = targets[(settings.levels - level) % 2];
     const [noisySignal, noisyDirection, noisyStatistics] = source;

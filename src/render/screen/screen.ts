@@ -1,4 +1,5 @@
 import type { Graph } from '../../gpu/graph.js';
+import type { PassTexture } from '../../gpu/scratch.js';
 import type { Size } from '../../gpu/resources.js';
 import { makeGuide } from './guide.gen.js';
 
@@ -24,7 +25,7 @@ export interface Grid {
   bindings: { guide: GPUTexture; previousGuide: GPUTexture };
 }
 
-export const sizeOf = ({ width, height }: GPUTexture): Size => [width, height];
+export const sizeOf = ({ width, height }: PassTexture): Size => [width, height];
 
 /** `previousGuide` is the last frame's guide to every pixel. */
 export function makeGrid(graph: Graph, screen: ScreenBindings, previousGuide: GPUTexture, stride: number): Grid {

@@ -1,4 +1,5 @@
 import type { Graph } from '../../gpu/graph.js';
+import type { PassTexture } from '../../gpu/scratch.js';
 import type { SceneBindings } from '../rays/queues.js';
 import { denoise, type DenoiseSettings } from '../screen/denoise.js';
 import type { Grid } from '../screen/screen.js';
@@ -16,7 +17,7 @@ export function keyShadows(
   pixels: Grid,
   { lights, keyLightCount }: LightOrder,
   filter: DenoiseSettings,
-): GPUTexture | undefined {
+): PassTexture | undefined {
   if (keyLightCount === 0) return undefined;
   const signal = graph.scratch('key shadows', 'rgba8unorm', pixels.size);
   graph.pass('key shadows', traceKeyShadows, pixels.size, { ...scene, keyShadowsOut: signal });
@@ -31,7 +32,7 @@ export function lampShadows(
   grid: Grid,
   { lights, keyLightCount }: LightOrder,
   filter: DenoiseSettings,
-): GPUTexture | undefined {
+): PassTexture | undefined {
   if (lights.length === keyLightCount) return undefined;
   const signal = graph.scratch('lamp shadows', 'rgba16float', grid.size);
   graph.pass('lamp shadows', traceLampShadows, grid.size, { ...scene, lampShadowsOut: signal }, grid.constants);
