@@ -1,6 +1,6 @@
 import { Graph } from '../gpu/graph.js';
 import { BOX_SLACK } from './tlas/instances.js';
-import { REFIT_GROUP, REFIT_JOB_WORDS, refitTrees } from './refit.gen.js';
+import { REFIT_GROUP, REFIT_JOB_WORDS, refitBvhs } from './refit.gen.js';
 import { shiftBlocks } from './tlas/shift.gen.js';
 import type { Heaps } from './blas/stored-mesh.js';
 import type { TopBlock } from './tlas/tlas-block.js';
@@ -52,7 +52,7 @@ export class TreeEditor {
         words.set([firstNode, levelStarts.length - 1, ...levelStarts], i * REFIT_JOB_WORDS);
       });
       const refitJobs = graph.upload(`refit jobs ${stage}`, words);
-      graph.pass('refit', refitTrees, [REFIT_GROUP, jobs.length], { ...this.bindings, refitJobs });
+      graph.pass('refit', refitBvhs, [REFIT_GROUP, jobs.length], { ...this.bindings, refitJobs });
     });
   }
 

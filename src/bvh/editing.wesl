@@ -1,4 +1,4 @@
-// The trees and triangles of the layout module, bound for writing.
+// The BVHs and triangles of the layout module, bound for writing.
 
 import package::bvh::layout::RECORD_VECTORS;
 

@@ -2,7 +2,7 @@
 
 import package::bvh::layout::NodeBoxes;
 
-// A ray in the space of the tree that it is in. Distances along it are those of the world.
+// A ray in the space of the BVH that it is in. Distances along it are those of the world.
 struct LocalRay {
   origin: vec3f,
   inverseDirection: vec3f,

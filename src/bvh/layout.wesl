@@ -1,4 +1,4 @@
-// How trees, instances and triangles lie in memory. docs/tracing.md has the tables.
+// How BVHs, instances and triangles lie in memory. docs/tracing.md has the tables.
 
 // Records of RECORD_VECTORS each: the header, nodes, entries into instances, and instances' details.
 var<storage, read> bvhNodes: array<vec4u>;
@@ -8,20 +8,20 @@ var<storage, read> bvhTriangles1: array<vec4u>;
 
 const RECORD_VECTORS = 5u; // @host
 
-// A pointer is an address under these flags. With none it leads to a node of a mesh's tree.
+// A pointer is an address under these flags. With none it leads to a node of a BLAS.
 const POINTER_LEAF = 0x80000000u; // @host
 const POINTER_TOP = 0x40000000u; // @host
 // Set along with POINTER_TOP.
 const POINTER_ENTRY = 0x20000000u; // @host
-// No tree holds this: it marks a ray that is marching over a shape.
+// No BVH holds this: it marks a ray that is marching over a shape.
 const POINTER_SHAPE = 0xa0000000u;
 // A leaf counts its triangles, less one, in units of this.
 const POINTER_COUNT = 0x4000000u; // @host
 const POINTER_ADDRESS = 0x3ffffffu; // @host
-// The header's address, which no tree points to.
+// The header's address, which no BVH points to.
 const POINTER_NONE = 0u; // @host
 
-// The stack has an entry for each level, so these bounds rule out overflow. Deeper trees cost memory for every ray;
+// The stack has an entry for each level, so these bounds rule out overflow. Deeper BVHs cost memory for every ray;
 // shallower ones force the builder into median splits.
 const MESH_LEVELS = 17u; // @host
 const TOP_LEVELS = 15u; // @host

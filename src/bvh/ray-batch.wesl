@@ -1,4 +1,4 @@
-// Kernels that trace a picture's worth of given rays and take every candidate, for measuring the tracer alone.
+// Kernels that trace an image's worth of given rays and take every candidate, for measuring the tracer alone.
 
 import package::bvh::hit::hitFrame;
 import package::bvh::traverse::{

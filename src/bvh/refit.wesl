@@ -1,4 +1,4 @@
-// Fits the boxes of trees to what they hold. A workgroup takes a tree, and climbs it level by level.
+// Fits the boxes of BVHs to what they hold. A workgroup takes a BVH, and climbs it level by level.
 
 import package::bvh::editing::{Spans, loadRow, loadSpans, loadVector, storeSpans, storeVector};
 import package::bvh::layout::{
@@ -6,7 +6,7 @@ import package::bvh::layout::{
 };
 
 const REFIT_GROUP = 128u; // @host
-// A job is its tree's address, its count of levels, the first node of each level, and the count of nodes.
+// A job is its BVH's address, its count of levels, the first node of each level, and the count of nodes.
 const REFIT_JOB_WORDS = 24u; // @host
 
 var<storage, read> refitJobs: array<u32>;
@@ -115,7 +115,7 @@ fn refitNode(node: u32) {
 }
 
 @compute @workgroup_size(REFIT_GROUP, 1)
-fn refitTrees(@builtin(workgroup_id) group: vec3u, @builtin(local_invocation_index) thread: u32) {
+fn refitBvhs(@builtin(workgroup_id) group: vec3u, @builtin(local_invocation_index) thread: u32) {
   let job = group.y * REFIT_JOB_WORDS;
   for (var level = refitJobs[job + 1u]; level > 0u; level--) {
     for (var node = refitJobs[job + 1u + level] + thread; node < refitJobs[job + 2u + level]; node += REFIT_GROUP) {

@@ -1,4 +1,4 @@
-// A ray query over the two-level tree, in steps, so that the caller can test candidates against its materials:
+// A ray query over the two-level BVH, in steps, so that the caller can test candidates against its materials:
 //
 //   beginTrace(ray, anyHit);
 //   while (advanceTrace()) { if (hasCandidate()) { if (accepts(candidateHit())) { commitCandidate(); } } }
@@ -43,7 +43,7 @@ struct Trace {
   ray: Ray,
   anyHit: bool,
   local: LocalRay,
-  // The entry that the ray is in, or HIT_MISS in the top tree.
+  // The entry that the ray is in, or HIT_MISS in the TLAS.
   instance: u32,
   testedParts: u32,
   // What to visit next; POINTER_NONE to take it from `siblings`.
@@ -142,7 +142,7 @@ fn commitHit(hit: Hit) {
   }
 }
 
-// Moves the ray into the instance that the pointer leads to, or back into the world for a node of the top tree.
+// Moves the ray into the instance that the pointer leads to, or back into the world for a node of the TLAS.
 fn changeSpace() {
   var origin = trace.ray.origin;
   var direction = trace.ray.direction;

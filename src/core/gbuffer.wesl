@@ -38,7 +38,7 @@ fn faceNormalAt(pixel: vec2i, normal: vec3f) -> vec3f {
   return select(normal, face, dot(face, normal) > LEAST_AGREEMENT);
 }
 
-// Of a point that stands still.
+// Returns the motion of a point that stands still.
 fn cameraMotionAt(pixel: vec2i, depth: f32) -> vec3f {
   let before = project(view.previous_pixel_from_world, positionAt(pixel, depth));
   return vec3f((pixelCenter(pixel).xy - before.xy) / vec2f(view.size) * vec2f(2.0, -2.0), before.z - depth);

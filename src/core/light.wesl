@@ -1,10 +1,10 @@
-// Gives an engine its light in plain textures, and a picture that is shaded with it.
+// Gives an engine its light in plain textures, and an image that is shaded with it.
 import package::render::compose::texel::unpackLight;
 import package::render::screen::gbuffer::{loadGeometry, loadSurface};
 import package::render::screen::view::{isInside, positionAt, toEyeAt, view};
 import package::shading::brdf::{lobeAlbedos, reflectedShare};
 import package::shading::surface::{Surface, depthOf, takesLight};
-import package::world::lights::light_index::{NO_LAMP, nextLamp, walkLamps};
+import package::world::lights::light_index::{NO_LIGHT, nextLight, walkLights};
 import package::world::lights::lights::sampleLight;
 import package::world::sky::sky::skyRadiance;
 import package::world::world::world;
@@ -55,8 +55,8 @@ fn radianceAt(pixel: vec2i) -> vec3f {
     let seen = select(light[2].aaa, light[2].rgb, i == 0u);
     radiance += directLight(i, surface, position, toEye, mat2x3f(seen, seen));
   }
-  var walk = walkLamps(position, world.keyLightCount);
-  for (var i = nextLamp(&walk); i != NO_LAMP; i = nextLamp(&walk)) {
+  var walk = walkLights(position, world.keyLightCount);
+  for (var i = nextLight(&walk); i != NO_LIGHT; i = nextLight(&walk)) {
     radiance += directLight(i, surface, position, toEye, mat2x3f(light[3].rgb, light[3].aaa));
   }
   return radiance;

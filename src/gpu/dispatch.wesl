@@ -2,7 +2,7 @@
 
 const LINEAR_GROUP = 64u; // @host
 
-// The thread's place in a dispatch that was given as a count, with workgroups of LINEAR_GROUP.
+// The thread's index in a dispatch that was given as a count, with workgroups of LINEAR_GROUP.
 fn linearIndex(id: vec3u, groups: vec3u) -> u32 {
   return id.x + id.y * groups.x * LINEAR_GROUP;
 }

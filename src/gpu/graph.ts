@@ -52,7 +52,7 @@ export class Graph {
   /** What each uniform holds: most stay the same, and a write costs more than a comparison. */
   readonly #uniforms = new WeakMap<GPUBuffer, Uint32Array>();
   #dispatches: Dispatch[] = [];
-  /** By the index of the dispatch that follows. */
+  /** Each interlude is keyed by the index of the dispatch that follows it. */
   readonly #interludes = new Map<number, () => void>();
   #clears: GPUBuffer[] = [];
   #timer: PassTimer | undefined;

@@ -45,9 +45,9 @@ struct Material { // @host
   // The share of the diffuse light that comes out at the back, and its colour, with 1 in alpha for the base's.
   translucency: f32,
   translucencyColor: vec4f,
-  // Of the colour map, outside its holes.
+  // This is the mean of the colour map, outside its holes.
   meanColor: vec3f,
-  // As `seasonalColor` takes it.
+  // `seasonalColor` takes this as it is.
   seasonLook: vec4f,
   twigMap: AtlasMap,
   planes: array<vec4f, 8>,

@@ -34,7 +34,7 @@ export interface FrameInput {
 export interface FrameOutput {
   opaque?: GPUTexture;
   glass?: GPUTexture;
-  /** The path tracer's picture or a debug view, to be shown as it is. */
+  /** The path tracer's image or a debug view, to be shown as it is. */
   image?: GPUTexture;
 }
 
@@ -75,7 +75,7 @@ export class FrameRenderer {
 
   render(input: FrameInput, settings: Settings): FrameOutput {
     this.stillness.note(this.world.changes.anything, input.camera, input.size);
-    // The path tracer shows no particles, so they do not restart its picture.
+    // The path tracer shows no particles, so they do not restart its projected image.
     if (input.opaque && this.particles.stillFrames === 0) this.stillness.pictureFrames = 0;
     this.#graph.timing = settings.timing;
     const output = this.#declare(input, settings);
@@ -92,7 +92,7 @@ export class FrameRenderer {
     await compiled;
   }
 
-  /** The last frame's. */
+  /** Reads the last frame's pass times and ray counts. */
   async stats(): Promise<{ passes: PassTime[]; rays: RayCounts | undefined }> {
     const counts = this.#rayTotals && readRayCounts(this.#graph.device, this.#rayTotals);
     const [posing, passes, rays] = await Promise.all([this.world.figures.times(), this.#graph.times(), counts]);

@@ -24,7 +24,7 @@ fn random2() -> vec2f {
   return vec2f(random(), random());
 }
 
-// A pixel's place along a Hilbert curve through its 64 x 64 tile: near pixels get near numbers.
+// A pixel's index along a Hilbert curve through its 64 x 64 tile: near pixels get near numbers.
 fn hilbertIndex(pixel: vec2u) -> u32 {
   var p = pixel & vec2u(63u);
   var index = 0u;

@@ -100,7 +100,7 @@ fn flagsOf(geometry: vec4u) -> u32 {
   return geometry.w >> 24u;
 }
 
-// With the back share, as a `Surface` has them.
+// Returns the flags with the back share, as a `Surface` has them.
 fn wholeFlagsOf(geometry: vec4u) -> u32 {
   let flags = flagsOf(geometry);
   if ((flags & SURFACE_TRANSLUCENT) == 0u) {

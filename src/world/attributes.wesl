@@ -2,7 +2,7 @@
 import package::shading::packing::directionFromOctahedral;
 
 const ATTRIBUTE_ROW_TRIANGLES = 2048u; // @host
-// In the first word of normals: the triangle has none, and takes its face's.
+// This flag in the first word of the normals says that the triangle has none, and takes its face's.
 const FLAT_TRIANGLE = 0x80000000u; // @host
 
 // Two texels a triangle: six UV floats, then three octahedral normals of 10 + 10 bits.
@@ -26,7 +26,7 @@ fn vertexNormal(bits: vec2u) -> vec3f {
   return directionFromOctahedral(vec2f(bits & vec2u(1023u)) / 511.0 - 1.0);
 }
 
-// In object space, and not of unit length.
+// The normal is in object space, and not of unit length.
 fn interpolatedNormal(normals: vec2u, barycentrics: vec2f) -> vec3f {
   return vertexNormal(vec2u(normals.x, normals.x >> 10u)) * (1.0 - barycentrics.x - barycentrics.y)
     + vertexNormal(vec2u(normals.y, normals.y >> 10u)) * barycentrics.x

@@ -1,6 +1,6 @@
 import { BOX, clearBox } from '../bvh/boxes.js';
 import { lengthened } from '../bvh/tlas/instances.js';
-import { MAX_CHANGED_PLACES, type Changes } from './changes.gen.js';
+import { MAX_DIRTY_REGIONS, type Changes } from './changes.gen.js';
 import { lengthOf, relativeTo, type Vector } from './description.js';
 
 export interface Sphere {
@@ -40,12 +40,12 @@ function mergePlaces(places: readonly ChangedPlace[], most: number): ChangedPlac
 }
 
 export function changesUniform(places: readonly ChangedPlace[], lightRate: number, origin: Vector): Changes {
-  const merged = mergePlaces(places, MAX_CHANGED_PLACES);
-  const records = Array.from({ length: MAX_CHANGED_PLACES }, (_, i) => {
+  const merged = mergePlaces(places, MAX_DIRTY_REGIONS);
+  const records = Array.from({ length: MAX_DIRTY_REGIONS }, (_, i) => {
     const { center = origin, radius = 0, rate = 0 } = merged.at(i) ?? {};
     return { sphere: [...relativeTo(origin, center), radius], rate };
   });
-  return { count: merged.length, lightRate, places: records };
+  return { count: merged.length, lightRate, regions: records };
 }
 
 /** One place that holds any number of others. */

@@ -1,11 +1,11 @@
 // Where geometry or materials changed in this frame.
 import package::shading::math::TINY;
 
-const MAX_CHANGED_PLACES = 16u; // @host
+const MAX_DIRTY_REGIONS = 16u; // @host
 
-struct ChangedPlace {
+struct DirtyRegion {
   sphere: vec4f,
-  // How much of what it holds is different: about its motion over its radius, and 1 for what came or went.
+  // The share of its contents that changed: about its motion over its radius, or 1 if it was added or removed.
   rate: f32,
 }
 
@@ -13,7 +13,7 @@ struct Changes { // @host
   count: u32,
   // The share by which the lights changed.
   lightRate: f32,
-  places: array<ChangedPlace, 16>,
+  regions: array<DirtyRegion, 16>,
 }
 
 var<uniform> changes: Changes;
@@ -23,12 +23,12 @@ var<uniform> changes: Changes;
 fn changeRateAt(position: vec3f, along: vec3f, blur: f32) -> f32 {
   var rate = changes.lightRate;
   for (var i = 0u; i < changes.count; i++) {
-    let toCenter = changes.places[i].sphere.xyz - position;
+    let toCenter = changes.regions[i].sphere.xyz - position;
     let ahead = max(0.0, dot(toCenter, along));
-    let radius = changes.places[i].sphere.w;
+    let radius = changes.regions[i].sphere.w;
     let reach = radius + blur * ahead;
     let aside = toCenter - ahead * along;
-    rate += changes.places[i].rate * radius * reach / max(max(reach * reach, 0.25 * dot(aside, aside)), TINY);
+    rate += changes.regions[i].rate * radius * reach / max(max(reach * reach, 0.25 * dot(aside, aside)), TINY);
   }
   return rate;
 }

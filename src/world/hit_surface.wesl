@@ -48,12 +48,12 @@ fn colorAt(index: u32, painted: vec4f, uv: vec2f, uvFootprint: f32) -> vec4f {
 fn resolveHit(ray: Ray, hit: Hit, footprint: f32) -> HitPoint {
   let payload = hitPayload(hit);
   let triangle = hitTriangle(hit);
-  let place = hitFrame(ray, hit);
+  let frame = hitFrame(ray, hit);
   let attributes = loadAttributes(payload.y + triangle.source, hit.barycentrics);
   let index = payload.x + triangle.part;
 
-  let facing = -dot(place.faceNormal, ray.direction);
-  let faceNormal = select(place.faceNormal, -place.faceNormal, facing < 0.0);
+  let facing = -dot(frame.faceNormal, ray.direction);
+  let faceNormal = select(frame.faceNormal, -frame.faceNormal, facing < 0.0);
   var normal = faceNormal;
   if ((attributes.normals.x & FLAT_TRIANGLE) == 0u) {
     let stored = worldNormal(hit, interpolatedNormal(attributes.normals, hit.barycentrics));
@@ -61,7 +61,7 @@ fn resolveHit(ray: Ray, hit: Hit, footprint: f32) -> HitPoint {
     normal = select(faceNormal, select(stored, -stored, agreement < 0.0), abs(agreement) < FLAT_COSINE);
   }
 
-  let uvFootprint = footprint * sqrt(attributes.uvArea / max(place.area * abs(facing), TINY));
+  let uvFootprint = footprint * sqrt(attributes.uvArea / max(frame.area * abs(facing), TINY));
   let painted = unpackColor(triangle.color) * unpackColor(payload.z);
   let color = colorAt(index, painted, attributes.uv, uvFootprint);
   var surface = Surface(
@@ -77,7 +77,7 @@ fn resolveHit(ray: Ray, hit: Hit, footprint: f32) -> HitPoint {
     surface = madeTranslucent(surface, materials[index].translucency, through.rgb * mix(vec3f(1.0), color.rgb, through.a));
   }
   return HitPoint(
-    surface, place.position + place.offset * faceNormal, facing < 0.0, place.offset, materials[index].emitterDensity,
+    surface, frame.position + frame.offset * faceNormal, facing < 0.0, frame.offset, materials[index].emitterDensity,
     select(1.0, saturate(color.a), materials[index].blended != 0u), materials[index].transmission,
     materials[index].shader, painted.rgb, attributes.uv,
   );

@@ -87,7 +87,7 @@ fn traceWorld(ray: Ray, find: u32) -> Traced {
         let passing = passingShare(ray, candidate, find);
         let isHole = all(passing == vec3f(1.0));
         stops = maxOf(passing) < MIN_TRANSMITTANCE || (find == FIND_GLASS && !isHole);
-        // A baked tree may hold a triangle in several leaves, and its material may since have turned to glass.
+        // A baked BVH may hold a triangle in several leaves, and its material may since have turned to glass.
         let isMetAgain = candidate.distance == lastGlass || candidate.distance == nearestGlass;
         if (!stops && !isHole && !isMetAgain) {
           lastGlass = candidate.distance;

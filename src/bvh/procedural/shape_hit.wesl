@@ -47,7 +47,7 @@ fn terrainCell(hit: Hit) -> TerrainCell {
 struct ShapePlane {
   position: vec3f,
   normal: vec3f,
-  // Of as much of the plane as half a unit square of barycentrics spans.
+  // This is the area of as much of the plane as half a unit square of barycentrics spans.
   area: f32,
   // The size of what the ray was tested against.
   extent: f32,

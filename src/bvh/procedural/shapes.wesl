@@ -1,4 +1,4 @@
-// How procedural shapes lie in memory. A shape is a quadtree of columns over a square grid, and stands in the trees as
+// How procedural shapes lie in memory. A shape is a quadtree of columns over a square grid, and stands in the BVHs as
 // a mesh of one triangle that spans its box: that triangle's part is SHAPE_PART, and its colour is the shape's row.
 //
 // A block starts a row: two texels of header, then a node for each column, coarsest level first.
@@ -6,7 +6,7 @@
 //   A terrain's node:  least and greatest height, the row of the patch that continues it or 0, and whether it has a hole.
 //   A patch's header:  its terrain's row, its first cell, and its cells' level. Its finest nodes hold four heights each,
 //                      and a packed normal for each vertex follows them.
-//   An impostor's node: a bit for each filled voxel, and the first one's place in the block. Voxels follow the nodes:
+//   An impostor's node: a bit for each filled voxel, and the first one's offset in the block. Voxels follow the nodes:
 //                      packed UV, area for half a unit of UV, colour, and part under a packed normal.
 
 override HAS_SHAPES = false;
@@ -22,7 +22,7 @@ const BLOCK_SIDE = 32u; // @host
 // A vertex this high is missing, and so are the cells around it.
 const HOLE_HEIGHT = 1e38; // @host
 
-// In a hit's `triangle`, over the address of its cell or voxel.
+// These flags stand in a hit's `triangle`, over the address of its cell or voxel.
 const TERRAIN_HIT = 0x80000000u;
 const IMPOSTOR_HIT = 0xc0000000u;
 
@@ -41,7 +41,7 @@ fn nodeAddress(row: u32, depth: u32, column: vec2u) -> u32 {
   return row * SHAPE_ROW_TEXELS + levelStart(depth) + (column.y << depth) + column.x;
 }
 
-// A point's place on the grid is (point - centre) * scale, with the middle of the grid at 0.
+// A point's position on the grid is (point - centre) * scale, with the middle of the grid at 0.
 struct ShapeGrid {
   centre: vec3f,
   kind: u32,

@@ -1,4 +1,4 @@
-// Moves pieces of the top tree to a new origin.
+// Moves pieces of the TLAS to a new origin.
 
 import package::bvh::editing::{Spans, loadSpans, loadVector, storeSpans, storeVector};
 

@@ -19,7 +19,7 @@ struct Compose { // @host
 
 var<uniform> compose: Compose;
 var keyShadows: texture_2d<f32>;
-var lampShadows: texture_2d<f32>;
+var localShadows: texture_2d<f32>;
 var lightOut: texture_storage_2d<rgba32uint, write>;
 
 fn lightAt(pixel: vec2i, geometry: vec4u) -> vec4u {
@@ -42,12 +42,12 @@ fn lightAt(pixel: vec2i, geometry: vec4u) -> vec4u {
   if (world.keyLightCount > 0u) {
     keys = textureLoad(keyShadows, pixel, 0);
   }
-  var lamps = vec4f(1.0);
+  var locals = vec4f(1.0);
   if (world.lightCount > world.keyLightCount) {
-    lamps = upsampled(lampShadows, upsample);
+    locals = upsampled(localShadows, upsample);
   }
   let fill = unoccludedRadiance(surface.normal);
-  return packLight(safeRadiance(compose.intensity * diffuse + fill), safeRadiance(specular + fill), keys, lamps);
+  return packLight(safeRadiance(compose.intensity * diffuse + fill), safeRadiance(specular + fill), keys, locals);
 }
 
 @compute @workgroup_size(8, 8)

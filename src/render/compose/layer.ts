@@ -5,7 +5,7 @@ import type { Tracing } from '../rays/radiance.js';
 import { reflectionLight, type ReflectionLight, type ReflectionSettings } from '../reflections/reflections.js';
 import type { DenoiseSettings } from '../screen/denoise.js';
 import { makeGrid, sizeOf, type Grid } from '../screen/screen.js';
-import { keyShadows, lampShadows } from '../shadows/shadows.js';
+import { keyShadows, localShadows } from '../shadows/shadows.js';
 import type { LightOrder } from '../../world/lights/lights.js';
 import { Compose, composeLight } from './compose.gen.js';
 
@@ -36,7 +36,7 @@ export function lightLayer(
   const pixelGuide = graph.texture('pixel guide', 'rg32uint', sizeOf(light));
   const pixels = makeGrid(graph, shared, pixelGuide, 1);
   const cells = makeGrid(graph, shared, pixelGuide, settings.diffuseStride);
-  const lamps = lampShadows(graph, shared, cells, lights, filter);
+  const locals = localShadows(graph, shared, cells, lights, filter);
   const diffuse = diffuseLight(graph, tracing, cells, settings, filter);
   const reflections = reflectionLight(graph, tracing, pixels, settings, filter);
   const keys = keyShadows(graph, shared, pixels, lights, filter);
@@ -44,7 +44,7 @@ export function lightLayer(
   const unused = graph.texture('no shadows', 'rgba16float', [1, 1]);
   const signals = {
     keyShadows: keys ?? unused,
-    lampShadows: lamps ?? unused,
+    localShadows: locals ?? unused,
     diffuseSignal: diffuse.filtered.signal,
     diffuseDirection: diffuse.filtered.direction,
     compose: graph.uniform('compose', Compose, settings),

@@ -7,8 +7,8 @@
 import package::shading::packing::{packColor, packRadiance, unpackColor, unpackRadiance};
 import package::shading::surface::{depthOf, takesLight};
 
-fn packLight(diffuse: vec3f, specular: vec3f, keys: vec4f, lamps: vec4f) -> vec4u {
-  return vec4u(packRadiance(diffuse), packRadiance(specular), packColor(keys.rgb, keys.a), packColor(lamps.rgb, lamps.a));
+fn packLight(diffuse: vec3f, specular: vec3f, keys: vec4f, locals: vec4f) -> vec4u {
+  return vec4u(packRadiance(diffuse), packRadiance(specular), packColor(keys.rgb, keys.a), packColor(locals.rgb, locals.a));
 }
 
 // The four words as the columns of a matrix.
@@ -17,7 +17,7 @@ fn unpackLight(texel: vec4u) -> mat4x4f {
 }
 
 // The light of a fragment at `uv` and `depth`, with 0 in the first column's alpha if there is none.
-// Where the light has fewer pixels than the picture, it is that of the nearest in depth of the four around.
+// Where the light has fewer pixels than the image, it is that of the nearest in depth of the four around.
 fn lightForFragment(light: texture_2d<u32>, geometry: texture_2d<u32>, uv: vec2f, depth: f32, isScaled: bool) -> mat4x4f {
   let size = vec2i(textureDimensions(light));
   let place = uv * vec2f(size);

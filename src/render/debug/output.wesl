@@ -1,5 +1,5 @@
 struct Debug { // @host
-  // The view's place in its own list.
+  // The view's index in its own list.
   shown: u32,
   // The depth that shows as white.
   farDepth: f32,

@@ -1,4 +1,4 @@
-// The probes as small balls over a dim picture of the scene.
+// The probes as small balls over a dim image of the scene.
 import package::render::debug::output::{debugOut, debugView};
 import package::render::screen::gbuffer::{loadGeometry, loadSurface};
 import package::render::screen::view::{isInside, positionAt, toEyeAt, view};
@@ -11,7 +11,7 @@ import package::render::volume::lookup::{cascadeAround, cellsFrom};
 import package::world::world::world;
 
 const SHOW_STATE = 1u;
-// In spacings.
+// This is measured in probe spacings.
 const BALL_RADIUS = 0.1;
 const MARCH_STEP = 0.3;
 const MAX_MARCH_STEPS = 256;

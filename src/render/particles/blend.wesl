@@ -23,11 +23,11 @@ var<private> sliceWidth: f32;
 // The least and the greatest distance so far.
 var<private> sliceSpan: vec2f;
 
-// What a ray gathered: the picture is `light` plus `transmittance` times what lies behind.
+// What a ray gathered: its radiance is `light` plus `transmittance` times what lies behind.
 struct Blended {
   light: vec3f,
   transmittance: f32,
-  // Of what shows most.
+  // This is the distance to the particles that show most.
   distance: f32,
 }
 

@@ -1,4 +1,4 @@
-// Finds every particle on a ray in one walk of their tree. A particle is one quad in one leaf, so it counts once.
+// Finds every particle on a ray in one walk of their BVH. A particle is one quad in one leaf, so it counts once.
 import package::materials::material::{AtlasMap, sampleMap};
 import package::render::particles::blend::{Blended, addFragment, blendFragments};
 import package::shading::math::TINY;

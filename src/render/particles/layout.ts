@@ -2,7 +2,7 @@ import { Words } from '../../gpu/struct.js';
 import type { Vector } from '../../world/description.js';
 import { FIELD, PARTICLE_VALUES, type ParticleSet } from './description.js';
 import { Particle, STANCE_AS_GIVEN, STANCE_CROSSED, STANCE_FACING } from './gather.gen.js';
-import { buildParticleTree } from './tree.js';
+import { buildParticleBvh } from './bvh.js';
 
 const WORDS = Particle.bytes / 4;
 const { offsets } = Particle;
@@ -79,7 +79,7 @@ function flatten(f32: Float32Array, at: number, vertical: number): void {
   }
 }
 
-/** Stands a quad that is given in the picture's plane upright, with its x along `level`. */
+/** Stands a quad that is given in the view plane upright, with its x along `level`. */
 function standUp(f32: Float32Array, at: number, level: number, vertical: number): void {
   for (let edge = at + RIGHT; edge <= at + UP; edge += UP - RIGHT) {
     const x = f32[edge];
@@ -129,7 +129,7 @@ function copyParticle(values: Float64Array, from: number, origin: Vector, f32: F
   for (let i = 0; i < 4; i++) f32[at + COLOR + i] = Math.max(0, values[from + FIELD.color + i]);
 }
 
-/** The sets' records and their tree, or nothing if no particle shows. A set's look has the set's index. */
+/** The sets' records and their BVH, or nothing if no particle shows. A set's look has the set's index. */
 export function layOutParticles(
   sets: readonly ParticleSet[],
   crossed: ReadonlySet<ParticleSet>,
@@ -155,7 +155,7 @@ export function layOutParticles(
   }
   if (count === 0) return undefined;
 
-  const { nodes, order } = buildParticleTree(boxesOf(words, count));
+  const { nodes, order } = buildParticleBvh(boxesOf(words, count));
   const particles = new Uint32Array(count * WORDS);
   for (let i = 0; i < count; i++) {
     for (let word = 0; word < WORDS; word++) particles[i * WORDS + word] = u32[order[i] * WORDS + word];

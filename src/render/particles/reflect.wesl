@@ -11,7 +11,7 @@ import package::shading::surface::{depthOf, faceNormalOf, roughnessOf};
 // The last bits of a ray's length hold its fate. The queues leave the highest one free.
 const FATE_MASK = 3u;
 const FATE_PARTICLES = 3u;
-// Particles that make more of a ray's picture than this are its fate. Less leaves fainter trails, and more noise.
+// Particles that make more of a ray's radiance than this are its fate. Less leaves fainter trails, and more noise.
 const MIN_FATE_SHARE = 0.02;
 
 var rayResults: texture_2d<u32>;
@@ -33,7 +33,7 @@ fn withParticles(pixel: vec2i, direction: vec3f, result: vec2u) -> vec2u {
     return result;
   }
   let radiance = safeRadiance(blended.light + blended.transmittance * unpackRadiance(result.x));
-  // The filters blur and reproject by the length, so it moves toward the particles as far as they make the picture.
+  // The filters blur and reproject by the length, so it moves toward the particles as far as they make the radiance.
   // Parallax goes with the inverse of the whole path, which also gives the sky's endless rays a finite weight.
   let share = saturate(max(1.0 - blended.transmittance, luminance(blended.light) / max(luminance(radiance), TINY)));
   let path = 1.0 / mix(1.0 / (depth + hitDistance), 1.0 / (depth + blended.distance), share);

@@ -12,7 +12,7 @@ import package::shading::surface::{SURFACE_GLOWS_ONLY, Surface, backShareOf};
 import package::shading::translucency::isTranslucent;
 import package::world::lights::emitters::{emitterDirectionDensity, sampleEmitter};
 import package::world::hit_surface::{HitPoint, resolveHit};
-import package::world::lights::lights::{LightSample, sampleLamps};
+import package::world::lights::lights::{LightSample, sampleLocalLights};
 import package::world::sky::sky::{gatheredSky, skyRadiance};
 import package::world::trace::{FIND_GLASS, isHit, rayMask, traceWorld, transmittanceAt};
 import package::world::world::{MASK_SEEN, unoccludedRadiance, world};
@@ -29,7 +29,7 @@ const FIRST_ROULETTE_VERTEX = 3;
 const SKY_SAMPLED_ROUGHNESS = 0.25;
 // A smoother lobe shows an emitter that is kept out of the lighting.
 const MAX_GLOW_ROUGHNESS = 0.1;
-const SOURCE_LAMPS = 1u;
+const SOURCE_LOCAL_LIGHTS = 1u;
 const SOURCE_EMITTERS = 3u;
 
 var<uniform> reference: Reference;
@@ -60,8 +60,8 @@ fn sampledLight(at: Vertex) -> vec3f {
       let emitter = sampleEmitter(at.position, random(), random2());
       sample = emitter.light;
       sample.irradiance *= powerHeuristic(emitter.directionDensity, scatterDensity(at, sample.direction));
-    } else if (source == SOURCE_LAMPS) {
-      sample = sampleLamps(at.position, normal, random(), random2());
+    } else if (source == SOURCE_LOCAL_LIGHTS) {
+      sample = sampleLocalLights(at.position, normal, random(), random2());
     } else {
       sample = sampleSource(source, at.position, normal);
     }
@@ -79,7 +79,7 @@ struct Path {
   throughput: vec3f,
   // The part of the throughput for which the bright sky was not sampled.
   sharpSky: vec3f,
-  // Of the last scattering: the ray's density, and the way from there to the ray's origin, past any glass.
+  // These describe the last scattering: the ray's density, and the way from there to the ray's origin, past any glass.
   density: f32,
   passed: f32,
   // The part of the throughput that has only been mirrored.

@@ -46,7 +46,7 @@ fn cachedRadiance(probe: u32, ray: u32, cached: CachedRay) -> vec3f {
   }
   let normal = directionFromOctahedral(unpack4x8snorm(cached.shape).xy);
   let sunlight = lights[0].color * (f32(world.sunCount) * albedo.a * saturate(-dot(lights[0].direction, normal)) / PI);
-  let arriving = sunlight + unpackRadiance(cached.lampLight) + linkedIrradiance(probe, cached.link, normal);
+  let arriving = sunlight + unpackRadiance(cached.localLight) + linkedIrradiance(probe, cached.link, normal);
   return safeRadiance(unpackRadiance(cached.emission) + albedo.rgb * arriving);
 }
 

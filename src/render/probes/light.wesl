@@ -15,20 +15,20 @@ import package::render::volume::lookup::{NO_PROBE, findLink, isProbe, makeQuery}
 const HIT_MARGIN = 0.002;
 
 fn lightCachedHit(index: u32, position: vec3f, normal: vec3f) {
-  var lampLight = vec3f(0.0);
+  var localLight = vec3f(0.0);
   var isSunlit = false;
   chooseAlphaMethod(ALPHA_DITHERED, random());
   for (var source = 0u; source < SOURCE_COUNT; source++) {
     let sample = sampleSource(source, position, normal);
     let shadow = shadowAtHit(source, sample, position, normal, normal, 0u);
-    // Sunlight through tinted glass has a colour of its own, so it is kept with the lamps'.
+    // Sunlight through tinted glass has a colour of its own, so it is kept with the local lights'.
     if (source == SOURCE_SUN && all(shadow == vec3f(1.0))) {
       isSunlit = true;
     } else {
-      lampLight += sample.irradiance * shadow * saturate(dot(sample.direction, normal)) / PI;
+      localLight += sample.irradiance * shadow * saturate(dot(sample.direction, normal)) / PI;
     }
   }
-  probeRays[index].lampLight = packRadiance(lampLight);
+  probeRays[index].localLight = packRadiance(localLight);
   probeRays[index].albedo = (probeRays[index].albedo & 0xffffffu) | select(0u, 0xff000000u, isSunlit);
 }
 

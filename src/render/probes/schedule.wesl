@@ -8,7 +8,7 @@ import package::render::volume::grid::{
 import package::world::changes::changes;
 import package::world::regions::{isIndoors, isUnderground};
 
-// Of what new probes leave. A full trace costs about three relightings.
+// Full traces get this share of the budget that new probes leave. A full trace costs about three relightings.
 const FULL_TRACE_SHARE = 0.2;
 // A change disturbs probes within this many of its radii, past which it fills under 2% of their view.
 const DISTURBED_RADII = 3.5;
@@ -22,7 +22,7 @@ const FIRST_LIGHT_RANK = 40u;
 const PROBE_RANKS = 64u; // @host
 const NO_RANK = 255u;
 
-// How many probes have each rank, then how many of them have been given a place.
+// How many probes have each rank, then how many of them have been given a slot.
 var<storage, read_write> rankCounts: array<atomic<u32>, 128>;
 var<storage, read_write> probeJobsOut: array<u32>;
 
@@ -53,8 +53,8 @@ fn noteRegions(probe: u32) {
 fn noteDisturbance(probe: u32) {
   let position = probePosition(probe);
   for (var i = 0u; i < changes.count; i++) {
-    let place = changes.places[i].sphere;
-    if (distance(position, place.xyz) < DISTURBED_RADII * place.w + probeSpacing(probe)) {
+    let sphere = changes.regions[i].sphere;
+    if (distance(position, sphere.xyz) < DISTURBED_RADII * sphere.w + probeSpacing(probe)) {
       probes[probe].disturbedFrame = probeWork.now;
     }
   }
@@ -119,13 +119,13 @@ fn countRanks(first: u32, end: u32) -> u32 {
   return count;
 }
 
-// Gives `job` a place between `start` and `end` of the list, if the more urgent ones of its kind leave one.
+// Gives `job` a slot between `start` and `end` of the list, if the more urgent ones of its kind leave one.
 fn enlist(job: u32, rank: u32, firstRank: u32, start: u32, end: u32) -> bool {
-  let place = start + countRanks(firstRank, rank) + atomicAdd(&rankCounts[PROBE_RANKS + rank], 1u);
-  if (place < end) {
-    probeJobsOut[place] = job;
+  let slot = start + countRanks(firstRank, rank) + atomicAdd(&rankCounts[PROBE_RANKS + rank], 1u);
+  if (slot < end) {
+    probeJobsOut[slot] = job;
   }
-  return place < end;
+  return slot < end;
 }
 
 @compute @workgroup_size(64)

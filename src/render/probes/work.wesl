@@ -26,8 +26,8 @@ struct ProbeWork { // @host
 // a change in their colour or strength reaches every probe at once.
 struct CachedRay { // @host
   emission: u32,
-  // What arrives from lamps, emitters and the bright sky, as the radiance of a white surface.
-  lampLight: u32,
+  // What arrives from lights, emitters and the bright sky, as the radiance of a white surface.
+  localLight: u32,
   // The albedo, and whether the sun reaches the hit. For a miss, what glass lets through.
   albedo: u32,
   // The octahedral normal in two bytes, and the distance in spacings as a half float.
@@ -56,7 +56,7 @@ fn linkTo(probe: u32) -> u32 {
   return probe | ((probes[probe].generation & 255u) << 14u);
 }
 
-// The same for a probe's place every time, so that it does not flicker, and different from its neighbours',
+// The same for a probe's cell every time, so that it does not flicker, and different from its neighbours',
 // so that their errors cancel.
 fn probeRaySeed(probe: u32, ray: u32) -> u32 {
   let cell = bitcast<vec3u>(probes[probe].cell);

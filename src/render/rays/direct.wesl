@@ -6,7 +6,7 @@ import package::shading::random::{random, random2};
 import package::shading::surface::{SURFACE_CHARACTER, SURFACE_UNSHADOWED};
 import package::world::lights::emitters::sampleEmitters;
 import package::world::lights::light_maps::{cloudTransmittance, sunlight};
-import package::world::lights::lights::{LightSample, Pick, inverseChance, offer, sampleLamps, sampleLight, sampleWeight};
+import package::world::lights::lights::{LightSample, Pick, inverseChance, offer, sampleLocalLights, sampleLight, sampleWeight};
 import package::world::sky::sky::sampleBrightSky;
 import package::world::trace::{rayMask, visibility};
 import package::world::world::{MASK_SHADOWS, world};
@@ -23,11 +23,11 @@ const HIT_EMITTER_CANDIDATES = 2u;
 
 fn sampleSource(source: u32, position: vec3f, normal: vec3f) -> LightSample {
   if (source == SOURCE_LOCAL) {
-    let lamp = sampleLamps(position, normal, random(), random2());
+    let analytic = sampleLocalLights(position, normal, random(), random2());
     let emitter = sampleEmitters(position, normal, HIT_EMITTER_CANDIDATES);
     var pick = Pick(0.0, random(), 0.0);
-    var sample = lamp;
-    _ = offer(&pick, sampleWeight(lamp, normal));
+    var sample = analytic;
+    _ = offer(&pick, sampleWeight(analytic, normal));
     if (offer(&pick, sampleWeight(emitter, normal))) {
       sample = emitter;
     }

@@ -139,7 +139,7 @@ struct RayHit {
   isSharp: bool,
 }
 
-// Returns its place in the queue.
+// Returns its index in the queue.
 fn pushHit(owner: u32, hit: RayHit) -> u32 {
   let s = hit.surface;
   let flags = HIT_BACK_FACE * u32(hit.isBackFace) + HIT_UNDER_TERRAIN * u32(hit.isUnderTerrain) + HIT_SHARP * u32(hit.isSharp);

@@ -90,7 +90,7 @@ fn faceRadiance(hit: RayHit, viewer: Viewer, diffuseWeight: vec3f, specularWeigh
   if (maxOf(albedos.diffuse + specularWeight * albedos.specular) == 0.0) {
     return radiance;
   }
-  // A mirror's highlight is a point, and widening that would paint a lamp where there is none.
+  // A mirror's highlight is a point, and widening that would paint a light where there is none.
   let highlight = specularWeight * smoothstep(MIN_ROUGHNESS + 0.01, MIN_HIGHLIGHT_ROUGHNESS, surface.roughness);
   surface.roughness = max(surface.roughness, MIN_HIGHLIGHT_ROUGHNESS);
   for (var source = 0u; source < SOURCE_COUNT; source++) {

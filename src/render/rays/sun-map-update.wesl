@@ -49,7 +49,7 @@ fn planSunMap() {
   }
   var changing = 0u;
   for (var i = 0u; i < changes.count; i++) {
-    changing |= tilesUnder(map, changes.places[i].sphere);
+    changing |= tilesUnder(map, changes.regions[i].sphere);
   }
   map.nextTile = select(min(countTrailingZeros(~(map.freshTiles | changing)), NO_TILE), NO_TILE, isTurning || width == 0.0);
   map.freshTiles = (map.freshTiles & ~changing) | ((1u << map.nextTile) & 0xffffu);

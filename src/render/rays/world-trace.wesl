@@ -64,7 +64,7 @@ fn pointSeen(index: u32, ray: Ray, traced: Traced) -> HitPoint {
   return point;
 }
 
-// Returns its place in the queue.
+// Returns its index in the queue.
 fn queueHit(index: u32, ray: Ray, traced: Traced, point: HitPoint) -> u32 {
   let queued = rayQueue.items[index];
   let distance = queued.start + traced.hit.distance;

@@ -8,7 +8,7 @@ import package::shading::packing::unpackDirection;
 import package::shading::surface::{depthOf, roughnessOf};
 
 const BLUR_TAPS = 12;
-// Of the lobe's blur: for a settled pixel, and for a new one, whose noise shows more than the extra blur.
+// The filter's radius is this share of the lobe's blur: for a settled pixel, and for a new one, whose noise shows more than the extra blur.
 const SETTLED_BLUR_SHARE = 0.55;
 const NEW_BLUR_SHARE = 1.1;
 const SETTLED_FRAMES = 64.0;

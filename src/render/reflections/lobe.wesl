@@ -11,7 +11,7 @@ struct Reflections { // @host
   tailCut: f32,
   // A surface that mostly scatters takes its reflection from the diffuse light when it is rougher than this.
   maxRoughness: f32,
-  // Of a ray at roughness 1, in finest probe spacings. 0 for no limit.
+  // The length of a ray at roughness 1, in finest probe spacings. 0 for no limit.
   roughRayLength: f32,
   maxFrames: f32,
   fireflyLimit: f32,

@@ -29,7 +29,7 @@ struct Demands {
 
 var<storage, read_write> demands: Demands;
 var tileLevelsOut: texture_storage_2d<r32uint, write>;
-// As `pixelRay` reads it.
+// `pixelRay` reads this.
 var reflectionRaysOut: texture_storage_2d<rgba8unorm, write>;
 
 fn demandAt(pixel: vec2i) -> f32 {

@@ -1,7 +1,7 @@
 // Adds this frame's reflection to its history, which follows the reflected image and not the surface.
 import package::render::reflections::lobe::{MAX_RATE_LEVEL, RATE_TILE, Reflection, reflections, specularShare, tracedWeight, unpackReflection};
 import package::render::reflections::resolve::{Resolved, resolveReflection};
-import package::render::screen::gbuffer::{loadGeometry, loadSurface, previousPlace};
+import package::render::screen::gbuffer::{loadGeometry, loadSurface, reprojectPixel};
 import package::render::screen::guide::{Center, centerAt, packGuide, wasSameSurface};
 import package::render::screen::view::{isInside, positionAt, project, toEyeAt, view};
 import package::shading::brdf::ggxAlpha;
@@ -37,7 +37,7 @@ fn imageShift(pixel: vec2i, depth: f32, surface: Surface, meanRemoteness: f32) -
 fn fetchPastReflection(center: Center, place: vec2f, previousDepth: f32) -> Reflection {
   var sum = Reflection();
   var total = 0.0;
-  // The four around the place; then, as jitter swaps surfaces at an edge, those beside them.
+  // The four around the position; then, as jitter swaps surfaces at an edge, those beside them.
   for (var i = 0u; i < 13u && (i < 4u || total < 0.05); i++) {
     let beside = vec2i(round(place)) + vec2i(i32((i + 2u) % 3u), i32((i - 4u) / 3u)) - 1;
     let cell = select(beside, vec2i(floor(place)) + cornerOffset(i), i < 4u);
@@ -60,7 +60,7 @@ fn fireflyScale(now: Resolved, past: Reflection) -> f32 {
 }
 
 fn blendReflection(pixel: vec2i, own: Center, surface: Surface, now: Resolved) -> Reflection {
-  let previous = previousPlace(pixel, own.guide.depth);
+  let previous = reprojectPixel(pixel, own.guide.depth);
   let shift = imageShift(pixel, own.guide.depth, surface, now.remoteness);
   var center = own;
   center.depthSlack *= 1.0 + 0.5 * length(shift);

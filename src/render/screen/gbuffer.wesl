@@ -35,7 +35,7 @@ fn rayOriginAt(pixel: vec2i, geometry: vec4u) -> vec3f {
 }
 
 // Where the pixel's point was in the last frame: pixel coordinates and depth.
-fn previousPlace(pixel: vec2i, depth: f32) -> vec3f {
+fn reprojectPixel(pixel: vec2i, depth: f32) -> vec3f {
   let motion = textureLoad(gbufferMotion, pixel, 0).xyz;
   return vec3f(pixelCenter(pixel).xy - motion.xy * vec2f(0.5, -0.5) * vec2f(view.size), depth + motion.z);
 }

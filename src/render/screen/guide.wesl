@@ -8,9 +8,9 @@ import package::shading::surface::{SURFACE_KIND, SURFACE_VEGETATION, flagsOf, ta
 
 override STRIDE = 1;
 
-// Of the cells. Where they are pixels, the G-buffer serves instead.
+// This guide has a texel for each cell. At a stride of 1 the G-buffer is read instead.
 var guide: texture_2d<u32>;
-// Of the last frame's pixels.
+// This guide has a texel for each of the last frame's pixels.
 var previousGuide: texture_2d<u32>;
 var guideOut: texture_storage_2d<rg32uint, write>;
 

@@ -16,7 +16,7 @@ const WARM_UP_FRAMES = 40;
 export class Stillness {
   /** Frames before this one that had the same scene. */
   sceneFrames = 0;
-  /** Likewise with the same camera too. */
+  /** Frames before this one that had the same scene and the same camera. */
   pictureFrames = 0;
   #picture: number[] | undefined;
 

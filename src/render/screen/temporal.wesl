@@ -1,5 +1,5 @@
 // Averages a signal over frames, and shortens its memory where the signal has changed by more than its noise.
-import package::render::screen::gbuffer::previousPlace;
+import package::render::screen::gbuffer::reprojectPixel;
 import package::render::screen::guide::{Center, STRIDE, centerAt, gridSize, loadGuide, wasSameSurface};
 import package::render::screen::signal::{IS_LIGHT, levelOf};
 import package::render::screen::view::{positionAt, view};
@@ -114,7 +114,7 @@ fn ditheredHalf(value: vec4f) -> vec4f {
 // Returns the cell's part of its tile's trend.
 fn accumulateCell(cell: vec2i, texel: vec2u) -> vec3f {
   let center = centerAt(cell * STRIDE, texel);
-  let previous = previousPlace(cell * STRIDE, center.guide.depth);
+  let previous = reprojectPixel(cell * STRIDE, center.guide.depth);
   let place = (previous.xy - 0.5) / f32(STRIDE);
   let past = fetchPast(center, place, previous.z);
   let expected = framesForRate(changeRateAt(positionAt(cell * STRIDE, center.guide.depth), vec3f(0.0), 0.0));

@@ -5,7 +5,7 @@ import { denoise, type DenoiseSettings } from '../screen/denoise.js';
 import type { Grid } from '../screen/screen.js';
 import { isSoft, type LightOrder } from '../../world/lights/lights.js';
 import { traceKeyShadows } from './key.gen.js';
-import { traceLampShadows } from './lamps.gen.js';
+import { traceLocalShadows } from './local.gen.js';
 
 /** A shadow has no light of its own to go on spreading, so it is filtered less widely than bounce light. */
 const SHADOW_FILTER_LEVELS = 2;
@@ -26,7 +26,7 @@ export function keyShadows(
 }
 
 /** The share of the other lights' light that arrives, for each cell of `grid`. */
-export function lampShadows(
+export function localShadows(
   graph: Graph,
   scene: SceneBindings,
   grid: Grid,
@@ -35,7 +35,7 @@ export function lampShadows(
 ): PassTexture | undefined {
   if (lights.length === keyLightCount) return undefined;
   const signal = graph.scratch('lamp shadows', 'rgba16float', grid.size);
-  graph.pass('lamp shadows', traceLampShadows, grid.size, { ...scene, lampShadowsOut: signal }, grid.constants);
+  graph.pass('lamp shadows', traceLocalShadows, grid.size, { ...scene, localShadowsOut: signal }, grid.constants);
   return denoise(graph, 'lamp shadows', scene, grid, { signal }, { ...filter, levels: SHADOW_FILTER_LEVELS + 1 })
     .signal;
 }

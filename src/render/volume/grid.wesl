@@ -64,7 +64,7 @@ struct Probe { // @host
   // The last frame in which geometry changed near it, and in which one of its links was found broken.
   disturbedFrame: u32,
   brokenFrame: u32,
-  // Its places in this frame's two orders of work: tracing in the low byte, lighting in the next.
+  // Its ranks in this frame's two orders of work: tracing in the low byte, lighting in the next.
   rank: u32,
   // Irradiance over pi: the radiance of a white surface. Like `radiance`, it leaves out what is sampled as a light.
   irradiance: array<u32, 64>,

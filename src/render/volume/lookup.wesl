@@ -70,7 +70,7 @@ struct Corner {
   // From the point, in spacings.
   toProbe: vec3f,
   weight: f32,
-  // By the depth moments.
+  // The depth moments give this chance that the probe sees the point.
   seen: f32,
 }
 
@@ -109,7 +109,7 @@ struct Choice {
   darkest: u32,
   darkestLevel: f32,
   drawnLevel: f32,
-  // Of all that it faces, seen or not.
+  // This is the level of the brightest probe that the point faces, seen or not.
   brightestLevel: f32,
 }
 
@@ -166,7 +166,7 @@ fn isProbe(probe: u32) -> bool {
   return probe < OPEN_SKY;
 }
 
-// Keeps a probe that the picture uses up to date.
+// Keeps a probe that the image uses up to date.
 fn want(probe: u32) {
   let now = PROBE_EPOCH + view.frameIndex;
   if (probes[probe].wantedFrame != now) {

@@ -6,7 +6,7 @@ import package::render::volume::lookup::{NO_PROBE, OPEN_SKY, Query, isProbe};
 import package::render::volume::trust::{Viewer, blendedIrradiance, findProbe};
 import package::world::sky::sky::gatheredSky;
 
-// In spacings: far enough to come out from under what shades the point, and near enough to have its light.
+// The retry steps back this many spacings: far enough to come out from under what shades the point, and near enough to have its light.
 const STEP_BACK = 0.25;
 
 struct ProbeLight {

@@ -9,7 +9,7 @@ import package::render::volume::lookup::{LIKELY_SEEN, NO_PROBE, Query, choosePro
 const TRUSTED_RATIO = 2.0;
 // Probes that agree with each other are still tested once they are this much brighter than the pixel.
 const MAX_UNTESTED_RATIO = 8.0;
-// In spacings. A nearer point lies in a corner or a gap, where the depth moments are too coarse, and where light that
+// A point within this many spacings of the pixel lies in a corner or a gap, where the depth moments are too coarse, and where light that
 // was trusted for being like the pixel's comes back to the pixel and grows. Further costs more rays.
 const CORNER_REACH = 0.35;
 // The share of the pixel's light that stands in for a probe in a corner. The probes' own level caps it, since the pixel
@@ -25,7 +25,7 @@ struct Viewer {
 }
 
 struct Found {
-  // Or OPEN_SKY, or NO_PROBE.
+  // This is a probe's index, OPEN_SKY or NO_PROBE.
   probe: u32,
   cascade: u32,
   // The probe that was drawn, if a ray found it hidden and no other takes its place. Else NO_PROBE.

@@ -6,7 +6,7 @@ import { getOrCreate } from '../../util/maps.js';
 import { Words } from '../../gpu/struct.js';
 import type { PassTime } from '../../gpu/timer.js';
 import type { Geometry, GeometrySource } from '../geometry.js';
-import { PoseJob, poseFigures } from './pose.gen.js';
+import { PoseJob, poseMeshes } from './pose.gen.js';
 import { RigBounds } from './rig-bounds.js';
 import { BONE, packRig, poseTriangles, type Pose, type Rig } from './rig.js';
 
@@ -129,7 +129,7 @@ export class Figures {
     if (meshes.length > 0) {
       this.#packJobs();
       const longest = meshes.reduce((most, { triangleCount }) => Math.max(most, triangleCount), 1);
-      graph.pass('pose', poseFigures, [longest, meshes.length], {
+      graph.pass('pose', poseMeshes, [longest, meshes.length], {
         ...this.#accelerator.editBindings,
         poseJobs: graph.upload('pose jobs', this.#jobs.u32),
         poses: graph.upload('poses', this.#poses),

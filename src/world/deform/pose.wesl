@@ -1,4 +1,4 @@
-// Morphs and skins the triangles of figures, and writes them over the traced ones.
+// Morphs and skins the triangles of deformable meshes, and writes them over the traced ones.
 import package::bvh::editing::{loadRow, storeRow};
 import package::shading::packing::octahedralFromDirection;
 import package::world::attributes::{ATTRIBUTE_ROW_TRIANGLES, FLAT_TRIANGLE};
@@ -60,7 +60,7 @@ fn poseVertex(job: PoseJob, index: u32) -> PosedVertex {
 }
 
 @compute @workgroup_size(64, 1)
-fn poseFigures(@builtin(global_invocation_id) id: vec3u) {
+fn poseMeshes(@builtin(global_invocation_id) id: vec3u) {
   let job = poseJobs[id.y];
   if (id.x >= job.triangleCount) {
     return;

@@ -9,14 +9,14 @@ import { World } from '../world.gen.js';
 
 const device = await testDevice();
 const { walk } = await linkKernels(/* wgsl */ `
-  import package::world::lights::light_index::{NO_LAMP, nextLamp, walkLamps};
+  import package::world::lights::light_index::{NO_LIGHT, nextLight, walkLights};
   var<storage, read> spheres: array<vec4f>;
   var<storage, read> points: array<vec4f>;
   var<storage, read_write> sums: array<vec2u>;
   @compute @workgroup_size(64)
   fn walk(@builtin(global_invocation_id) id: vec3u) {
-    var lamps = walkLamps(points[id.x].xyz, 0u);
-    for (var i = nextLamp(&lamps); i != NO_LAMP; i = nextLamp(&lamps)) {
+    var lamps = walkLights(points[id.x].xyz, 0u);
+    for (var i = nextLight(&lamps); i != NO_LIGHT; i = nextLight(&lamps)) {
       sums[id.x] += vec2u(select(0u, i * i + 1u, distance(points[id.x].xyz, spheres[i].xyz) < spheres[i].w), 1u);
     }
   }`);

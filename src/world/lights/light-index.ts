@@ -1,5 +1,5 @@
 import { Words } from '../../gpu/struct.js';
-import { LIGHT_INDEX_ROW, NO_LAMP, type LightIndex } from './light_index.gen.js';
+import { LIGHT_INDEX_ROW, NO_LIGHT, type LightIndex } from './light_index.gen.js';
 
 export type LightLookup = 'auto' | 'grid' | 'tree' | 'loop';
 
@@ -58,7 +58,7 @@ function buildTree(spheres: Spheres, firstIndexed: number): BuiltLightIndex {
     const widest = sides.indexOf(Math.max(...sides));
     lamps.sort((a, b) => spheres[4 * a + widest] - spheres[4 * b + widest]);
     const half = lamps.length >> 1;
-    u32[4 * texel + 7] = NO_LAMP;
+    u32[4 * texel + 7] = NO_LIGHT;
     return (u32[4 * texel + 3] = write(lamps.subarray(half), write(lamps.subarray(0, half), texel + 2)));
   }
   u32.set([

@@ -1,4 +1,4 @@
-// Textures that shape light: spots' pictures and photometric profiles, and the shadows of clouds.
+// Textures that shape light: spots' images and photometric profiles, and the shadows of clouds.
 import package::shading::math::{bilinearWeight, cornerOffset};
 import package::shading::packing::unpackRadiance;
 

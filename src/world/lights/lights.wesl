@@ -1,7 +1,7 @@
 // The scene's light objects, with three.js's units and falloff.
 import package::shading::math::{FAR, PI, TINY, basisAround, luminance, square};
 import package::shading::sampling::sampleDisc;
-import package::world::lights::light_index::{NO_LAMP, nextLamp, walkLamps};
+import package::world::lights::light_index::{NO_LIGHT, nextLight, walkLights};
 import package::world::lights::light_maps::{HAS_LIGHT_MAPS, lightMapAt};
 import package::world::world::world;
 
@@ -16,7 +16,7 @@ struct Light { // @host
   range: f32,
   direction: vec3f,
   decay: f32,
-  // A spot keeps the axes of its picture in these two.
+  // A spot keeps the axes of its projected image in these two.
   halfWidth: vec3f,
   // A point light is a spot whose cone takes in everything.
   cosOuter: f32,
@@ -25,11 +25,11 @@ struct Light { // @host
   radius: f32,
   // Nothing this near to it blocks it: FAR if it casts no shadows.
   clearance: f32,
-  // A spot's light maps, or 0: a picture between two depths, and a profile in place of its cone.
+  // A spot's light maps, or 0: a projected image between two depths, and a profile in place of its cone.
   map: u32,
   profile: u32,
   mapDepths: vec2f,
-  // Over 0 for a spot that fills its picture's rectangle, and fades over this share of the way in.
+  // Over 0 for a spot that fills its projected image's rectangle, and fades over this share of the way in.
   edge: f32,
 }
 
@@ -131,11 +131,11 @@ fn sampleWeight(sample: LightSample, normal: vec3f) -> f32 {
 }
 
 // One of the lights after the sun, by what each would bring unshadowed.
-fn sampleLamps(position: vec3f, normal: vec3f, choice: f32, u: vec2f) -> LightSample {
+fn sampleLocalLights(position: vec3f, normal: vec3f, choice: f32, u: vec2f) -> LightSample {
   var pick = Pick(0.0, choice, 0.0);
   var picked = LightSample();
-  var walk = walkLamps(position, world.sunCount);
-  for (var i = nextLamp(&walk); i != NO_LAMP; i = nextLamp(&walk)) {
+  var walk = walkLights(position, world.sunCount);
+  for (var i = nextLight(&walk); i != NO_LIGHT; i = nextLight(&walk)) {
     let sample = sampleLight(i, position, u);
     if (offer(&pick, sampleWeight(sample, normal))) {
       picked = sample;

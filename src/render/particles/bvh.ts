@@ -2,13 +2,13 @@ import { CURVE_CELLS, sortByKeys, SPREAD_BITS } from '../../bvh/build/sort.js';
 import { Words } from '../../gpu/struct.js';
 import { LEAF_COUNT_BITS, ParticleNode } from './gather.gen.js';
 
-/** More makes a smaller tree, and rays that test more quads in vain. */
+/** More makes a smaller BVH, and rays that test more quads in vain. */
 const LEAF_SIZE = 4;
 const NODE_WORDS = ParticleNode.bytes / 4;
 const { low, high, next, leaf } = ParticleNode.offsets;
 const [LOW, HIGH, NEXT, LEAF] = [low / 4, high / 4, next / 4, leaf / 4];
 
-export interface ParticleTree {
+export interface ParticleBvh {
   /** Depth first. */
   nodes: Uint32Array<ArrayBuffer>;
   /** The boxes' indices as the leaves list them: each one once. */
@@ -36,10 +36,10 @@ function mortonKeys(boxes: Float32Array): Int32Array {
 }
 
 /**
- * A binary tree over one or more boxes, each its least corner and then its greatest, split along a Morton curve.
+ * A binary BVH over one or more boxes, each its least corner and then its greatest, split along a Morton curve.
  * Lauterbach et al. 2009, "Fast BVH Construction on GPUs".
  */
-export function buildParticleTree(boxes: Float32Array): ParticleTree {
+export function buildParticleBvh(boxes: Float32Array): ParticleBvh {
   const keys = mortonKeys(boxes);
   const order = keys.map((_, i) => i);
   sortByKeys(order, keys);
