@@ -85,7 +85,9 @@ test.each([Infinity, NaN])(
     const shot = await light(scene, cameraAt([0, 1, 0.01], [0, 0, 0], 30));
     const image = await shot.frames(8);
     expect(image.data.every(Number.isFinite)).toBe(true);
-    expect(brightness(image)).toBeGreaterThan(0.45);
+    // An infinite texel may count as the largest half float.
+    const mostFromTexel = bad === Infinity ? (0.5 * 65504 * ((2 * Math.PI) / 64) ** 2) / Math.PI : 0;
+    expect(brightness(image)).toSatisfy((value) => value > 0.45 && value < 0.55 + mostFromTexel);
     scene.environment = environmentOf(() => [1, 1, 1]);
     expectNear(brightness(await shot.frames(40)), 0.5, 0.05);
   },
@@ -112,5 +114,7 @@ test.each([
   const scene = sceneOf(ground, cellar, new THREE.AmbientLight(0x00ff00, Math.PI));
   const { data } = await (await light(scene, cameraAt([0, 1, 1], [0, 0, 0], 20))).frames(FRAMES);
   expect(Math.max(...data.filter((_value, i) => i % 3 === 0))).toBeLessThan(0.01);
-  expect(Math.min(...data.filter((_value, i) => i % 3 === 1))).toBeGreaterThan(0.3);
+  const green = data.filter((_value, i) => i % 3 === 1);
+  expect(Math.min(...green)).toBeGreaterThan(0.3);
+  expect(Math.max(...green), 'no more than the sky').toBeLessThan(1.1);
 });

@@ -1,6 +1,7 @@
 // Diffuse light from emitters and from bounces.
 import * as THREE from 'three/webgpu';
 import { expect, test } from 'vitest';
+import { parallelFormFactor } from '../support/form-factors.js';
 import { average, brightness, colorSeen, expectNear, imageError, meanColor } from '../support/measures.js';
 import {
   box,
@@ -27,10 +28,7 @@ const fromAbove = () => cameraAt([0, 0.9, 0.01], [0, 0, 0], 10);
 const unlit = (color, more = {}) => new THREE.MeshBasicMaterial({ color: colorOf(color), ...more });
 
 /** The share of the light at the origin that comes from `overhead`. */
-function formFactor(side) {
-  const x = side / Math.hypot(2, side);
-  return (4 / Math.PI) * x * Math.atan(x);
-}
+const formFactor = (side) => 4 * parallelFormFactor(side / 2, side / 2, 1);
 
 function cornellBox() {
   const walls = room({ left: matte([0.7, 0.1, 0.1]), right: matte([0.1, 0.7, 0.1]) }, matte(0.7));
@@ -181,7 +179,7 @@ test('30 frames after a lamp is switched or a roof closes, 90% of the change is 
   bulb.visible = false;
   roof.position.x = 2.2;
   const open = await diffuse(30);
-  expect(open).toBeGreaterThan(lit);
+  expectNear(open, await diffuse(30), 0.1, 'opened');
   roof.position.x = 0;
   expect(await diffuse(30), 'closed').toBeLessThan(0.1 * open);
 });

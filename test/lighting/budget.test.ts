@@ -22,6 +22,7 @@ async function tracedOf({ gi, frames }) {
   const results = await gi.castRays(places.map((origin) => ({ origin, direction: { x: 0, y: -1, z: 0 } })));
   return places.filter((_, i) => results[i].hit);
 }
+const usesBudget = (count) => count > 400 / 2 && count <= 400;
 const within = (places, camera, radius) => places.filter((place) => place.distanceTo(camera.position) < radius).length;
 
 test('a floor of tiles is whole within the budget, and over it has no hole near the camera, which may move', async () => {
@@ -33,7 +34,7 @@ test('a floor of tiles is whole within the budget, and over it has no hole near 
   for (const x of [10, 30]) {
     camera.position.x = x;
     const some = await tracedOf(shot);
-    expect(some.length).toBeLessThanOrEqual(400);
+    expect(some.length).toSatisfy(usesBudget);
     expect(within(some, camera, 7)).toBe(within(all, camera, 7));
   }
   shot.gi.set({ instanceBudget: undefined, traceRadius: 5 });
@@ -48,7 +49,7 @@ test('scattered instances thin out with distance, and the same ones stay', async
   const shot = await light(sceneOf(field(0.3, { scattered: true })), camera, { ...FEW_PROBES, instanceBudget: 400 });
   await tracedOf(shot);
   const some = await tracedOf(shot);
-  expect(some.length).toBeLessThanOrEqual(400);
+  expect(some.length).toSatisfy(usesBudget);
   expect(within(some, camera, 4), 'all that are near').toBe(15);
   expect(some.length - within(some, camera, 35), 'some that are far').toBeGreaterThan(10);
   expect(await tracedOf(shot)).toEqual(some);

@@ -22,10 +22,10 @@ test.each([
   ['a displacement map', () => matte(0.5, { displacementMap: textureOf(256, 1, (u) => [u, u, u]) })],
 ])('rays meet a mesh where %s puts it', async (_, material) => {
   const shot = await underSun(ground(material()));
-  await shot.frames(2);
+  await shot.frames(1);
   expect([await heightAt(shot, -1), await heightAt(shot, 1)]).toEqual([
-    expect.closeTo(0.25, 1),
-    expect.closeTo(0.75, 1),
+    expect.closeTo(0.25, 2),
+    expect.closeTo(0.75, 2),
   ]);
 });
 

@@ -70,7 +70,8 @@ test('every pass runs on a device with default limits and no optional feature', 
     targetMs: 1e6,
   });
   expectHalfShaded(await frames(4));
-  expect(await gi.castRays([new THREE.Ray()])).toHaveLength(1);
+  const [{ hit }] = await gi.castRays([{ origin: { x: 0.5, y: 2, z: 0.1 }, direction: { x: 0, y: -1, z: 0 } }]);
+  expect(hit.distance).toBeCloseTo(2, 4);
   for (const options of [{ debug: 'material-mismatch' }, { debug: 'probes' }, { debug: null, reference: true }]) {
     gi.set(options);
     await frames(1);

@@ -38,6 +38,8 @@ test('a surface that has just come into view borrows from more cells than a leve
   async function noiseWith(filterLevels) {
     const { data } = await (await light(scene, atOnePoint(), { ...FEW_PROBES, filterLevels })).view('diffuse');
     const mean = average(data);
+    // Slats cover 3 parts in 7, and their sides up to 1 more.
+    expectNear(mean, 0.53, 0.2, 'the light between the slats');
     return Math.sqrt(average(data.map((value) => (value - mean) ** 2)));
   }
   // Nine equal taps would leave a third.
@@ -56,7 +58,7 @@ test('light that is traced for one pixel in sixteen keeps to its own side of an 
   const [inTube, outside] = [data.filter((_, i) => depths[i] < middle), data.filter((_, i) => depths[i] > middle)];
   expect(Math.min(inTube.length, outside.length)).toBeGreaterThan(0.2 * data.length);
   expect(Math.max(...inTube)).toBeLessThan(0.02);
-  expect(Math.min(...outside)).toBeGreaterThan(0.9);
+  expectNear([Math.min(...outside), Math.max(...outside)], 1, 0.1, 'under the open sky');
 });
 
 test("a mirror's long history gives way at once to what its rays now find", async () => {

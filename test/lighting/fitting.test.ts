@@ -89,7 +89,8 @@ test('each anti-aliasing softens a slanted edge, with either projection', async 
     for (const antialias of [true, 'fxaa']) {
       shot.gi.set({ antialias });
       const soft = await shot.frames(antialias === true ? 12 : 1);
-      expect.soft(greys(soft), `${antialias}`).toBeGreaterThan(8);
+      // The edge crosses 16 rows, and may soften up to three pixels in each.
+      expect.soft(greys(soft), `${antialias}`).toSatisfy((count) => count > 8 && count <= 3 * 16);
       expectNear(brightness(soft), brightness(hard), 0.1, `${antialias}`);
     }
   }
@@ -101,7 +102,9 @@ test('frames that were drawn without the light leave no trace in the lit ones', 
     shot.gi.enabled = false;
     await shot.frames(plainFrames);
     shot.gi.enabled = true;
-    return (await shot.frames(3)).data;
+    const image = await shot.frames(3);
+    expectHalfShaded(image);
+    return image.data;
   };
   expect(await litAfter(7)).toEqual(await litAfter(2));
 });
@@ -123,7 +126,8 @@ test('the G-buffer reads as the materials are, with or without the picture', asy
   const middle = new THREE.Vector3().project(camera).z;
   expectNear(await read(vec3(roughness, metalness, depth.r)), [0.6, 0.25, middle], 0.01, 'finish and depth');
   camera.position.x += 0.01;
-  expect((await read(velocity.rgb))[0]).toBeLessThan(-0.02);
+  const halfWidth = Math.SQRT2 * Math.tan(Math.PI / 18);
+  expectNear((await read(velocity.rgb)).slice(0, 2), [-0.01 / halfWidth, 0], 0.05, 'velocity');
 });
 
 test("three's own effects run on the picture and the G-buffer", async () => {
@@ -176,5 +180,6 @@ test("a headset's eyes get none of the light", async () => {
   await shot.frames(2);
   renderer.xr.isPresenting = true;
   onTestFinished(() => void (renderer.xr.isPresenting = false));
-  expectNear(brightness(await shot.frames(1), LEFT), brightness(await shot.frames(1), RIGHT), 0.01);
+  const image = await shot.frames(1);
+  expectNear([brightness(image, LEFT), brightness(image, RIGHT)], 0.5, 0.01);
 });

@@ -46,9 +46,9 @@ test('the cheap methods read no texture, and `auto` keeps them from shadows in t
   const [covered, open] = await halves('diffuse-raw');
   expect(covered).toBeLessThan(0.1 * open);
 
-  // One triangle is a quarter solid, and the other three quarters.
+  // One triangle is a quarter solid, and the other three quarters. Each half that is read lies 13 parts in 16 on one.
   shot.gi.set({ alphaMethod: 'dithered' });
-  for (const side of await halves('key-shadows')) expect(Math.abs(side - 0.5)).toBeLessThan(0.25);
+  expectNear(await halves('key-shadows'), [11 / 32, 21 / 32], 0.15, 'dithered');
   shot.gi.set({ alphaMethod: 'shrunk' });
   const shrunk = await shot.view('key-shadows');
   expectNear(meanColor(shrunk)[1], 0.5, 0.1);

@@ -4,6 +4,7 @@ import * as THREE from 'three/webgpu';
 import { expect, test, vi } from 'vitest';
 import { whenTraced } from '../../src/index.js';
 import { deviceOf } from '../../src/node/renderer.js';
+import { wallFormFactor } from '../support/form-factors.js';
 import { expectNear, imageError, meanColor } from '../support/measures.js';
 import { box, cameraAt, floor, metal, panel, placed, sceneOf, textureOf } from '../support/scenes.js';
 import { openStudio } from '../support/studio.js';
@@ -35,11 +36,11 @@ test.each([
   const [red] = meanColor(await shot.frames(6));
   const compiles = countCompiles();
   tint.value.setRGB(0, 0, 0.8);
-  const [r, , b] = meanColor(await shot.frames(24));
+  const [r, , b] = meanColor(await shot.frames(30));
   expect(compiles()).toBe(0);
-  expect(red).toBeGreaterThan(0.1);
-  expect(r).toBeLessThan(0.25 * red);
-  expectNear(b, red, 0.25);
+  // The closed form has one bounce, and the further ones add under a tenth.
+  expectNear([red, b], 0.5 * 0.8 * wallFormFactor(4, 2, 0.3), 0.12);
+  expect(r, 'what is left after 30 frames').toBeLessThan(0.1 * red);
 });
 
 test('the CPU runs functions, branches, assignments and the clock as the GPU does', async () => {
@@ -154,7 +155,7 @@ test('a mean follows edits to interleaved vertex colours', async () => {
   expectNear(meanColor(await shot.view('traced-albedo'), [0, 0, 0.2, 0.2]), 0.5, 0.02);
   colors.array.fill(0.4);
   colors.needsUpdate = true;
-  expectNear(meanColor(await shot.view('traced-albedo', 8), [0, 0, 0.2, 0.2]), 0.2, 0.02);
+  expectNear(meanColor(await shot.view('traced-albedo'), [0, 0, 0.2, 0.2]), 0.2, 0.02);
 });
 
 test('rays can be given other values for a material, a part of its graph, or its emission', async () => {

@@ -64,9 +64,8 @@ test('sectors come and go with the camera, and are impostors past their radius',
   expect(await kindsAt(5, -35, 35, 75)).toEqual(['triangles', 'impostor', 'impostor', 'nothing']);
   camera.position.x = 35;
   await sectors.fill(camera);
-  await expect
-    .poll(() => shot.frames(1).then(() => kindsAt(5, -35, 35, 75)), { timeout: 60_000 })
-    .toEqual(['impostor', 'nothing', 'triangles', 'impostor']);
+  await shot.frames(1);
+  expect(await kindsAt(5, -35, 35, 75)).toEqual(['impostor', 'nothing', 'triangles', 'impostor']);
 });
 
 test.each([
@@ -82,5 +81,6 @@ test.each([
   const shot = await light(sceneOf(ground, far, sun), cameraAt([0, 25, 1]), FEW_PROBES);
   expect(Math.max(...(await shot.frames(4)).data)).toBeLessThan(0.02);
   far.position.z = 900;
-  expect(meanColor(await shot.frames(4))[0]).toBeGreaterThan(0.3);
+  const sunlit = (0.5 * 30 * sun.position.clone().normalize().y) / Math.PI;
+  expectNear(meanColor(await shot.frames(1)), sunlit, 0.05, 'in the frame that moves it away');
 });

@@ -50,11 +50,14 @@ test('a lone lamp under ClusteredLighting is shadowed too, and after a resize', 
 test('too many lights are reported once, and the scene is still lit', async () => {
   useClusters();
   const lamps = Array.from({ length: 4100 }, (_, i) => placed(new THREE.PointLight(0xffffff, 1, 1), [i, 0.5, 0]));
-  const shot = start(sceneOf(floor(), ...lamps), fromAbove());
+  const camera = fromAbove();
+  const shot = start(sceneOf(floor(), ...lamps), camera);
   const faults = [];
   shot.gi.addEventListener('error', ({ kind, error }) => faults.push(`${kind}: ${error.message}`));
   await shot.gi.ready;
-  expect(brightness(await shot.frames(2))).toBeGreaterThan(0.01);
+  // Only the first lamp reaches the origin: inverse square, times three's window for its range.
+  const irradiance = (1 - 0.5 ** 4) ** 2 / 0.5 ** 2;
+  expectNear(colorSeen(await shot.frames(12), camera, [0, 0, 0], 0), (0.5 * irradiance) / Math.PI, 0.08);
   expect(faults).toEqual([expect.stringMatching(/^limit: The scene has 4100 lights, and the limit is 4096/)]);
 });
 

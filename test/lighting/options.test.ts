@@ -2,6 +2,7 @@
 import * as THREE from 'three/webgpu';
 import { expect, test, vi } from 'vitest';
 import { Graph } from '../../src/gpu/graph.js';
+import { parallelFormFactor, wallFormFactor } from '../support/form-factors.js';
 import { average, brightness, colorSeen, expectNear, imageError } from '../support/measures.js';
 import { box, cameraAt, floor, glowing, matte, placed, room, roomCamera, sceneOf } from '../support/scenes.js';
 import { openStudio } from '../support/studio.js';
@@ -11,12 +12,25 @@ const sky = (radiance = 1) => new THREE.AmbientLight(0xffffff, Math.PI * radianc
 const sun = (intensity = 3) => placed(new THREE.DirectionalLight(0xffffff, intensity), [0.5, 1, 0.2]);
 const evenRoom = () => sceneOf(room({}, glowing(1, 0.5)));
 
-test('intensity scales the gathered light, and the two occlusions darken corners', async () => {
+test("intensity scales the gathered light, and the probes' occlusion darkens its further bounces", async () => {
   const diffuseWith = async (options) => (await light(evenRoom(), roomCamera(), options)).view('diffuse', 16);
   const plain = brightness(await diffuseWith({}));
+  expectNear(plain, 2, 0.1, 'every bounce');
   expectNear(brightness(await diffuseWith({ intensity: 0.5 })), 0.5 * plain, 0.01);
-  expect(brightness(await diffuseWith({ occlusion: 1 }))).toBeLessThan(0.9 * plain);
-  expect(brightness(await diffuseWith({ probeOcclusion: 1 }))).toBeLessThan(0.97 * plain);
+  // Half of the light comes straight from the walls, and the probes' occlusion cannot take that.
+  expect(brightness(await diffuseWith({ probeOcclusion: 1 }))).toSatisfy((value) => value > 1 && value < 0.97 * plain);
+});
+
+test('occlusion darkens a crease, and leaves open ground as it is', async () => {
+  const scene = sceneOf(floor(8), box([1, 0.6, 0.3], [0, 0.3, -0.15], glowing(1)), sky());
+  const camera = cameraAt([0, 1.5, 2], [0, 0, 0], 50);
+  const image = await (await light(scene, camera, { occlusion: 1, filterLevels: 0 })).view('diffuse', 32);
+  // The box glows as the sky does, so the physical light is 1 all over the floor.
+  for (const z of [0.12, 1.1]) {
+    const taken = 1 - average(colorSeen(image, camera, [0, 0, z], 0));
+    expect.soft(taken, `no more than the box covers, at ${z}`).toBeLessThan(wallFormFactor(1, 0.6, z) + 0.08);
+    expect.soft(taken, `at ${z}`).toBeGreaterThan(z < 1 ? 0.4 * wallFormFactor(1, 0.6, z) : -0.08);
+  }
 });
 
 test('the spatial filter calms a first frame, and history calms later ones', async () => {
@@ -25,6 +39,7 @@ test('the spatial filter calms a first frame, and history calms later ones', asy
   async function noiseWith(options, frames) {
     const { data } = await (await light(scene, camera, options)).view('diffuse', frames);
     const mean = average(data);
+    expectNear(mean, 1 - 2 * parallelFormFactor(2, 2, 0.95), 0.1, `${JSON.stringify(options)} after ${frames}`);
     return average(data.map((value) => Math.abs(value - mean)));
   }
   const raw = await noiseWith({ filterLevels: 0 }, 1);
@@ -45,14 +60,20 @@ test('the sun map gives hits the shadows that rays do', async () => {
 });
 
 test.each([
-  ['the screen trace', true],
-  ['horizons', false],
-])('a mesh that is never traced occludes by %s', async (_, screenTrace) => {
+  ['the screen trace', true, 0.75],
+  // Horizons look only a short way, and so miss the far parts of the wall.
+  ['horizons', false, 0.35],
+])('a mesh that is never traced occludes by %s', async (_, screenTrace, leastFound) => {
   const wall = box([2, 1, 0.5], [0, 0.5, -0.25], matte(0));
   wall.userData.rtgi = { trace: 'never' };
   const camera = cameraAt([0, 1.5, 2], [0, 0, 0], 50);
   const image = await (await light(sceneOf(floor(), wall, sky()), camera, { screenTrace })).view('diffuse', 16);
-  expect(average(colorSeen(image, camera, [0, 0, 0.16], 0))).toBeLessThan(0.85);
+  const blockedAt = (z) => 1 - average(colorSeen(image, camera, [0, 0, z], 0));
+  expect(blockedAt(0.16)).toBeGreaterThan(leastFound * wallFormFactor(2, 1, 0.16));
+  for (const z of [0.16, 0.4, 1]) {
+    expect.soft(blockedAt(z), `${z} from the wall`).toBeLessThan(wallFormFactor(2, 1, z) + 0.06);
+    if (screenTrace) expectNear(1 - blockedAt(z), 1 - wallFormFactor(2, 1, z), 0.15, `${z} from the wall`);
+  }
 });
 
 test('an indoor volume keeps daylight out where the probes alone would leak', async () => {
@@ -77,7 +98,7 @@ test('a GPU that misses its target time is given fewer rays, until the target is
   const shot = await light(evenRoom(), roomCamera(), { targetMs: 8 });
   const diffuseRays = async (frames) => (await shot.frames(frames), (await shot.gi.stats()).raysByKind.diffuse);
   const full = await diffuseRays(1);
-  expect(await diffuseRays(40)).toBeLessThan(0.5 * full);
+  expect(await diffuseRays(40)).toSatisfy((rays) => rays > 0 && rays < 0.5 * full);
   expectNear(brightness(await shot.frames(4)), 2, 0.06);
   measured.mockRestore();
   shot.gi.set({ targetMs: null });

@@ -51,7 +51,19 @@ test('probes go along with the camera, and only those that come into reach are t
   corridor.scale.z = 200;
   const camera = cameraAt([0, 1, 0], [1, 1, -1], 80);
   const shot = await light(sceneOf(corridor), camera);
-  const atFirst = average(await probeRaysOver(shot, 30)) * 30;
+  const known = new Set();
+  /** The rays of these frames, for each probe that is new in them. */
+  async function raysForEachNewProbe(frames, beforeFrame?) {
+    const before = known.size;
+    let rays = 0;
+    for (let i = 0; i < frames; i++) {
+      rays += (await probeRaysOver(shot, 1, beforeFrame))[0];
+      for (const { position, spacing, offset } of await probesOf(shot))
+        known.add([spacing, ...position.divideScalar(spacing).sub(offset).round()].join());
+    }
+    return rays / (known.size - before);
+  }
+  const atFirst = await raysForEachNewProbe(30);
   const nearest = async () => {
     const probes = await probesOf(shot);
     const finest = Math.min(...probes.map(({ spacing }) => spacing));
@@ -60,11 +72,10 @@ test('probes go along with the camera, and only those that come into reach are t
   };
   const before = await nearest();
   const step = () => void (camera.position.z -= before.spacing / 2);
-  const onTheWay = await probeRaysOver(shot, 40, step);
+  const onTheWay = await raysForEachNewProbe(40, step);
   expectNear(before.z - (await nearest()).z, 20 * before.spacing, 0.2, 'their way');
   expectNear(brightness(await shot.frames(1)), 2, 0.05);
-  expect(average(onTheWay)).toBeGreaterThan(0);
-  expect(average(onTheWay)).toBeLessThan(0.25 * atFirst);
+  expectNear(onTheWay, atFirst, 0.3, 'the rays for each new probe');
 });
 
 test('the budget caps their rays, a still scene needs none, and a moved box does again', async () => {
@@ -74,7 +85,7 @@ test('the budget caps their rays, a still scene needs none, and a moved box does
   expect(Math.max(...rays)).toBe(48 * 64);
   expect(rays.slice(-10).filter((count) => count === 0).length).toBeGreaterThan(5);
   crate.position.x = 0.4;
-  expect(Math.min(...(await probeRaysOver(shot, 3)))).toBeGreaterThan(1000);
+  for (const count of await probeRaysOver(shot, 3)) expect(count).toSatisfy((rays) => rays > 1000 && rays <= 48 * 64);
 });
 
 test('a sun that changes colour reaches every probe at once, though the budget relights few', async () => {
@@ -85,12 +96,34 @@ test('a sun that changes colour reaches every probe at once, though the budget r
   const lit = (await probesOf(shot)).filter(({ color }) => color[0] > 0.1);
   expect(lit.length).toBeGreaterThan(32);
   sun.color.set(0x0000ff);
-  await shot.frames(1);
-  const now = await probesOf(shot);
-  for (const { position, spacing, color } of lit) {
-    const same = now.find((probe) => probe.spacing === spacing && probe.position.equals(position));
-    expect(same.color[2]).toBeGreaterThan(0.2 * color[0]);
+  /** For each probe that was lit: its red and its blue, as shares of the red that it had. */
+  async function sharesAfter(frames) {
+    await shot.frames(frames);
+    const now = await probesOf(shot);
+    return lit.map(({ position, spacing, color }) => {
+      const same = now.find((probe) => probe.spacing === spacing && probe.position.equals(position));
+      return { red: same.color[0] / color[0], blue: same.color[2] / color[0] };
+    });
   }
+  // The walls are grey, so no light is lost or gained. The first bounce is blue at once, and with an albedo of 0.5 it
+  // is at least half of all the light. Each further frame turns one more bounce.
+  const first = await sharesAfter(1);
+  expectNear(
+    first.map(({ red, blue }) => red + blue),
+    1,
+    0.05,
+    'red and blue',
+  );
+  expect(Math.min(...first.map(({ blue }) => blue))).toBeGreaterThan(0.2);
+  expect(average(first.map(({ blue }) => blue))).toBeGreaterThan(0.5);
+  const later = await sharesAfter(5);
+  expectNear(
+    later.map(({ blue }) => blue),
+    1,
+    0.08,
+    'blue, after six bounces',
+  );
+  expect(Math.max(...later.map(({ red }) => red))).toBeLessThan(0.05);
 });
 
 test('probes step out of a wall', async () => {

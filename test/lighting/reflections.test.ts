@@ -69,7 +69,7 @@ test('metal in a mirror takes the light of the probes, or of a second ray', asyn
   // The path is mirror, metal, wall: it leaves the camera sideways, so that it meets a wall after two bounces.
   const camera = cameraAt([-0.9, 1, -0.5], [-0.68, 1, -1], 4);
   const shot = await light(sceneOf(walls), camera, { reflectionBounces: 1 });
-  expect(brightness(await shot.frames(16)), 'from the probes').toBeGreaterThan(0.2);
+  expectNear(brightness(await shot.frames(16)), 0.5, 0.15, 'from the probes');
   shot.gi.set({ reflectionBounces: 2 });
   shot.gi.reset();
   expectNear(brightness(await shot.frames(8)), 0.5, 0.05, 'from a second ray');
@@ -89,14 +89,17 @@ test.each([
   expectNear(meanColor(await (await light(scene, intoMirror())).frames(8)), [0, 0.4, 0], 0.1);
 });
 
-test('the rays never exceed the budget, and a variable rate spends them on the mirror', async () => {
+test('the rays keep to the budget, and a variable rate spends them on the mirror', async () => {
   const dull = panel([3, 6], [1.5, 0, 0.01], [1.5, 0, 1], new THREE.MeshStandardMaterial({ roughness: 0.4 }));
   const shot = await light(sceneOf(mirror(), dull, behindCamera(glowing(1))), intoMirror());
   for (const reflectionBudget of [0.05, 0.25, 1]) {
     shot.gi.set({ reflectionBudget });
     for (let frame = 0; frame < 4; frame++) {
       await shot.frames(1);
-      expect((await shot.gi.stats()).raysByKind.reflection).toBeLessThanOrEqual(1.05 * reflectionBudget * SIDE * SIDE);
+      const spent = (await shot.gi.stats()).raysByKind.reflection / (reflectionBudget * SIDE * SIDE);
+      expect.soft(spent, `of ${reflectionBudget}`).toBeLessThanOrEqual(1.05);
+      // The mirror, which is half of the picture, can use a ray for each pixel. Rates are rounded down to powers of two.
+      expect.soft(spent, `of ${reflectionBudget}`).toBeGreaterThan(0.45 * Math.min(1, 0.5 / reflectionBudget));
     }
   }
   async function raysOnMirrorOverDull(variableRate) {
@@ -120,8 +123,7 @@ test('a surface that is too rough for rays takes the same reflection from the di
   const [traced, untraced] = [await withLimit(1), await withLimit(0.3)];
   expect(traced.rays).toBeGreaterThan(0.1 * SIDE * SIDE);
   expect(untraced.rays).toBe(0);
-  expect(traced.seen).toBeGreaterThan(0.5);
-  expectNear(untraced.seen, traced.seen, 0.03);
+  expectNear([traced.seen, untraced.seen], 1, 0.03, 'white metal under a white sky');
 });
 
 test('the screen trace, binning and compaction change what rays cost and not what they find', async () => {
@@ -169,8 +171,15 @@ test('cutting the tail of a lobe sharpens it, and filtering at a power dims a br
     (await light(scene, intoMirror(), { reflectionBudget: 1, ...options })).frames(12);
   const rim = (image) => brightness(image) - 0.25 * brightness(image, [0.25, 0.25, 0.75, 0.75]);
   const plain = await pictureWith({});
-  expect(rim(await pictureWith({ reflectionTailCut: 0.4 }))).toBeLessThan(0.5 * rim(plain));
-  expect(brightness(await pictureWith({ reflectionCompression: 1 / 16 }))).toBeLessThan(0.5 * brightness(plain));
+  const cut = await pictureWith({ reflectionTailCut: 0.4 });
+  expect(rim(cut)).toBeLessThan(0.5 * rim(plain));
+  // A mirror would show all of the lamp's light: 0.3 wide and 3 away, in a view of 30 degrees.
+  const inMirror = 50 * (0.3 / (2 * 3 * Math.tan(Math.PI / 12))) ** 2;
+  expectNear(brightness(cut), inMirror, 0.15, 'the light of the core');
+  scene.add(sky(0.1));
+  const compressed = brightness(await pictureWith({ reflectionCompression: 1 / 16 }));
+  expect(compressed, 'the sky keeps its light').toBeGreaterThan(0.1);
+  expect(compressed - 0.1, 'the spot loses some').toBeLessThan(0.5 * brightness(plain));
 });
 
 test('short rays end in the probes, and bring the same light in an even room', async () => {

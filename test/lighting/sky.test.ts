@@ -3,6 +3,7 @@ import { SkyMesh } from 'three/addons/objects/SkyMesh.js';
 import { vec3 } from 'three/tsl';
 import * as THREE from 'three/webgpu';
 import { expect, test } from 'vitest';
+import { parallelFormFactor } from '../support/form-factors.js';
 import { average, brightness, colorSeen, expectNear, imageError, meanColor } from '../support/measures.js';
 import {
   box,
@@ -55,7 +56,7 @@ test.each([
   const roof = box([2, 0.01, 2], [0, 1, 0], matte(0));
   const shot = await light(sceneOf(floor(), roof, makeLight()), fromAbove());
   const open = (0.5 * 2) / Math.PI;
-  const roofShare = (4 / Math.PI) * Math.SQRT1_2 * Math.atan(Math.SQRT1_2);
+  const roofShare = 4 * parallelFormFactor(1, 1, 1);
   expectNear(meanColor(await shot.frames(16)), open * (1 - roofShare), 0.04, 'occluded');
   shot.gi.set({ occludeAmbient: false });
   shot.gi.reset();
@@ -151,7 +152,9 @@ test.each([
   ['a SkyMesh', () => Object.assign(new SkyMesh(), { geometry: new THREE.BoxGeometry(80, 80, 80) })],
 ])('a still scene under %s converges', async (_, makeSky) => {
   const shot = await light(sceneOf(floor(), makeSky()), fromAbove(), { probeDensity: 1, probeBudget: 16 });
-  await shot.frames(100);
+  await shot.frames(1);
+  expect(shot.gi.converged).toBe(false);
+  await shot.frames(99);
   expect(shot.gi.converged).toBe(true);
 });
 

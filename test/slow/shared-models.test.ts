@@ -15,31 +15,43 @@ const filesIn = (folder, pattern) =>
     : [];
 const models = [...filesIn('models', /\.(glb|gltf)$/), ...filesIn('scenes', /\.glb$/)];
 const skies = filesIn('environments', /\.(hdr|exr)$/);
-/** Rays filter a texture more widely than the raster does, so fine patterns agree only in a picture that resolves them. */
-const CHECK_SIZES = [128, 320, 1024];
+const SIZE = 320;
+/** This model stretches a border of one texel over a fifth of its picture. Only the finest mip level has that border. */
+const LARGER_SIZES = { 'TextureTransformTest.gltf': 1024 };
+/** Rays filter a texture more widely than the raster does, so colours are compared in blocks of this many pixels a side. */
+const BLOCK = 4;
 const LIMIT = 0.03;
 const skyOf = {};
 const { light, renderer } = await openStudio(48);
 
-/** Of the pixels that the raster covers: the share where depths disagree, and the mean albedo difference of the rest. */
-function compare({ depth, tracedDepth, albedo, tracedAlbedo }) {
-  let [covered, apart, difference] = [0, 0, 0];
+/** `covered` is a share of the picture, and the other counts are shares of that. Colours count where depths agree. */
+function compare(size, { depth, tracedDepth, albedo, tracedAlbedo }) {
+  let [covered, apart, onlyTraced] = [0, 0, 0];
+  const across = size / BLOCK;
+  const blocks = new Float64Array(3 * across * across);
   const bias = [0, 0, 0];
-  for (let at = 0; at < depth.length; at += 3) {
-    if (depth[at] === 0) continue;
+  for (let pixel = 0, at = 0; at < depth.length; pixel++, at += 3) {
+    if (depth[at] === 0) {
+      if (tracedDepth[at] !== 0) onlyTraced++;
+      continue;
+    }
     covered++;
-    if (Math.abs(tracedDepth[at] - depth[at]) > 0.02 * depth[at]) apart++;
-    else {
-      for (const i of [at, at + 1, at + 2]) {
-        difference += Math.abs(tracedAlbedo[i] - albedo[i]) / 3;
-        bias[i % 3] += tracedAlbedo[i] - albedo[i];
-      }
+    if (!(Math.abs(tracedDepth[at] - depth[at]) <= 0.02 * depth[at])) {
+      apart++;
+      continue;
+    }
+    const block = Math.floor(pixel / size / BLOCK) * across + Math.floor((pixel % size) / BLOCK);
+    for (let c = 0; c < 3; c++) {
+      blocks[3 * block + c] += tracedAlbedo[at + c] - albedo[at + c];
+      bias[c] += tracedAlbedo[at + c] - albedo[at + c];
     }
   }
   return {
-    apart: apart / Math.max(1, covered),
-    albedo: difference / Math.max(1, covered - apart),
-    bias: Math.max(...bias.map(Math.abs)) / Math.max(1, covered - apart),
+    covered: covered / size ** 2,
+    apart: apart / covered,
+    onlyTraced: onlyTraced / covered,
+    difference: blocks.reduce((sum, value) => sum + Math.abs(value), 0) / 3 / (covered - apart),
+    bias: Math.max(...bias.map(Math.abs)) / (covered - apart),
   };
 }
 
@@ -58,23 +70,23 @@ test.each(models)('%s is traced as it is drawn, and lit under each sky', async (
     const { data } = await shot.frames(2);
     expect(data.every((value) => value >= 0 && value < Infinity) && data.some((value) => value > 0), sky).toBe(true);
   }
-  // Rays see the mean of a triangle's vertex colours, and a whole scene's textures are finer than any of these sizes.
-  // There only the mean of the picture can agree.
-  let isPainted = false;
-  scene.traverse(({ material }) => (isPainted ||= Boolean(material?.vertexColors && !material.map)));
+  const materials = [];
+  scene.traverse(({ material }) => materials.push(...[material ?? []].flat()));
+  const size = LARGER_SIZES[path.basename(model)] ?? SIZE;
+  renderer.setSize(size, size);
   const view = async (name) => (await shot.view(name)).data;
-  let found;
-  for (const size of CHECK_SIZES) {
-    renderer.setSize(size, size);
-    const { apart, albedo, bias } = compare({
-      depth: await view('depth'),
-      tracedDepth: await view('traced-depth'),
-      albedo: await view('albedo'),
-      tracedAlbedo: await view('traced-albedo'),
-    });
-    found = { apart, colour: isPainted || model.startsWith('scenes') ? bias : albedo };
-    if (Math.max(found.apart, found.colour) < LIMIT) break;
-  }
-  expect.soft(found.apart).toBeLessThan(LIMIT);
-  expect.soft(found.colour).toBeLessThan(LIMIT);
+  const found = compare(size, {
+    depth: await view('depth'),
+    tracedDepth: await view('traced-depth'),
+    albedo: await view('albedo'),
+    tracedAlbedo: await view('traced-albedo'),
+  });
+  expect(found.covered, 'covered').toBeGreaterThan(0.02);
+  expect.soft(found.apart, 'at another depth').toBeLessThan(LIMIT);
+  // Rays meet the solid texels of a blended surface, which the opaque G-buffer leaves out.
+  if (!materials.some(({ transparent }) => transparent))
+    expect.soft(found.onlyTraced, 'traced and not drawn').toBeLessThan(LIMIT);
+  // Rays see the mean of a triangle's vertex colours, so there only the mean of the picture can agree.
+  const isPainted = materials.some(({ vertexColors, map }) => vertexColors && !map);
+  expect.soft(isPainted ? found.bias : found.difference, 'colour').toBeLessThan(LIMIT);
 });

@@ -11,6 +11,7 @@ test('the showcase converges while its clock stands still', async () => {
   for (let frame = 0; frame < 150; frame++) {
     update({ seconds: 3 });
     await shot.frames(1);
+    if (frame === 0) expect(shot.gi.converged).toBe(false);
   }
   expect(shot.gi.converged).toBe(true);
 });

@@ -37,9 +37,10 @@ export function imageError(image, truth, block = 4) {
 /** Each of `actual` is within `share` of the largest of `expected`. One number stands for all channels. */
 export function expectNear(actual: number | number[], expected: number | number[], share: number, what = '') {
   const [found, wanted] = [[actual].flat(), [expected].flat()];
+  if (wanted.length !== 1) expect(found, what).toHaveLength(wanted.length);
   const gap = Math.max(...found.map((value, i) => Math.abs(value - wanted[i % wanted.length])));
   const shown = (values: number[]) => values.map((value) => value.toPrecision(4)).join(', ');
   expect
-    .soft(gap / Math.max(...wanted), `${what} is ${shown(found)} and should be ${shown(wanted)}`.trim())
+    .soft(gap / Math.max(...wanted.map(Math.abs)), `${what} is ${shown(found)} and should be ${shown(wanted)}`.trim())
     .toBeLessThan(share);
 }
