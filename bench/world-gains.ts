@@ -3,7 +3,7 @@ import * as THREE from 'three/webgpu';
 import { median } from '../src/util/median.js';
 import type { Words } from '../src/gpu/struct.js';
 import type { Accelerator } from '../src/bvh/accelerator.js';
-import type { MeshShape } from '../src/bvh/blas/mesh.js';
+import type { BlasInfo } from '../src/bvh/blas/mesh.js';
 import type { Size } from '../src/gpu/resources.js';
 import { bakeModel } from '../src/node/bake.js';
 import { fillWorld } from '../src/node/recording-world.js';
@@ -18,14 +18,14 @@ import { randomFrom } from './world-scenes.js';
 interface Variant {
   merges?: boolean;
   /** Takes something from each mesh before it is placed. */
-  weaken?: (shape: MeshShape) => void;
+  weaken?: (blas: BlasInfo) => void;
 }
 
-function weakenMeshes(accelerator: Accelerator, weaken: (shape: MeshShape) => void): void {
+function weakenMeshes(accelerator: Accelerator, weaken: (blas: BlasInfo) => void): void {
   const addInstance = accelerator.addInstance.bind(accelerator);
   accelerator.addInstance = (mesh, ...placement): number => {
-    const { shape } = mesh as { shape?: MeshShape };
-    if (shape) weaken(shape);
+    const { blas } = mesh as { blas?: BlasInfo };
+    if (blas) weaken(blas);
     return addInstance(mesh, ...placement);
   };
 }

@@ -8,8 +8,8 @@ import { RECORD_BYTES } from './nodes.js';
 import { ShapeStore } from './procedural/shape-store.js';
 import { StoredMesh, type Heaps, type TracedMesh } from './blas/stored-mesh.js';
 import { startThread, type StartThread } from './blas/threads.js';
-import { TopTree, type TopTreeOptions } from './tlas/tlas.js';
-import { TreeEditor, type EditBindings } from './bvh-editor.js';
+import { Tlas, type TlasOptions } from './tlas/tlas.js';
+import { BvhEditor, type EditBindings } from './bvh-editor.js';
 
 export type { InstanceStyle, MeshSource, TracedMesh };
 
@@ -24,7 +24,7 @@ export type AcceleratorBindings = Record<'bvhNodes' | 'bvhTriangles0' | 'bvhTria
   shapeTexels: GPUTexture;
 };
 
-export interface AcceleratorOptions extends TopTreeOptions {
+export interface AcceleratorOptions extends TlasOptions {
   /** The most bytes in a binding, if fewer than the device allows. */
   bindingBytes?: number;
   startThread?: StartThread;
@@ -46,8 +46,8 @@ export class Accelerator {
   readonly #meshes = new Set<TracedMesh>();
   /** In the order that they were added. */
   readonly #pending = new Set<StoredMesh>();
-  readonly #editor: TreeEditor;
-  readonly #top: TopTree;
+  readonly #editor: BvhEditor;
+  readonly #tlas: Tlas;
   #meshWasRemoved = false;
   #eye: ArrayLike<number> = [0, 0, 0];
   #disposed = false;
@@ -68,8 +68,8 @@ export class Accelerator {
     // The header, which a new buffer's zeros make that of an empty world.
     this.#heaps.nodes.allocate(1);
     this.#builds = new BuildQueue(options.startThread ?? startThread);
-    this.#editor = new TreeEditor(device, this.#heaps);
-    this.#top = new TopTree(this.#heaps.nodes, this.#editor, options);
+    this.#editor = new BvhEditor(device, this.#heaps);
+    this.#tlas = new Tlas(this.#heaps.nodes, this.#editor, options);
   }
 
   /** How many meshes are neither ready nor failed. */
@@ -84,23 +84,23 @@ export class Accelerator {
 
   /** Whether instances wait for a later `commit`. */
   get hasBacklog(): boolean {
-    return this.#top.pending && !this.#disposed;
+    return this.#tlas.pending && !this.#disposed;
   }
 
   /** Why some instances are not traced. */
   get error(): Error | undefined {
-    return this.#top.error;
+    return this.#tlas.error;
   }
 
   /** Each slot's three axes and translation. Adding an instance may replace the array. */
   get matrices(): Float64Array {
-    return this.#top.table.matrices;
+    return this.#tlas.table.matrices;
   }
 
   /** As of the last `commit`, in absolute world space. */
   get bounds(): Bounds | undefined {
-    const box = this.#disposed ? undefined : this.#top.box;
-    const [x, y, z] = this.#top.origin;
+    const box = this.#disposed ? undefined : this.#tlas.box;
+    const [x, y, z] = this.#tlas.origin;
     return box && { min: [box[0] + x, box[1] + y, box[2] + z], max: [box[3] + x, box[4] + y, box[5] + z] };
   }
 
@@ -136,7 +136,7 @@ export class Accelerator {
     if (mesh.job) this.#builds.cancel(mesh.job);
     this.#pending.delete(mesh);
     this.#meshWasRemoved ||= mesh.ready;
-    this.#top.forget(mesh);
+    this.#tlas.forget(mesh);
     mesh.release();
   }
 
@@ -145,12 +145,12 @@ export class Accelerator {
     if (this.#disposed) return false;
     // The top tree must not point into memory that another mesh is about to get.
     if (this.#meshWasRemoved) this.#commitAgain();
-    this.#builds.renewAllowance();
-    let allowance = UPLOAD_BYTES_PER_FRAME;
+    this.#builds.renewBudget();
+    let budget = UPLOAD_BYTES_PER_FRAME;
     let anyReady = false;
     for (const mesh of this.#pending) {
-      if (allowance <= 0) break;
-      allowance -= mesh.upload(allowance);
+      if (budget <= 0) break;
+      budget -= mesh.upload(budget);
       if (mesh.ready || mesh.error) this.#pending.delete(mesh);
       anyReady ||= mesh.ready;
     }
@@ -162,7 +162,7 @@ export class Accelerator {
     // Uploading waits for every build, so that addresses do not depend on which worker finishes first.
     const isBuilding = (): boolean => [...this.#pending].some(({ job }) => job !== undefined);
     while (this.#pending.size > 0) {
-      this.#builds.renewAllowance();
+      this.#builds.renewBudget();
       if (isBuilding()) {
         await this.#builds.progress();
       } else {
@@ -181,28 +181,28 @@ export class Accelerator {
    * translation. Rays pass an instance whose transform is singular or not finite.
    */
   addInstance(mesh: TracedMesh, world_from_object: Float64Array, style: InstanceStyle, isShown = true): number {
-    return this.#top.add(mesh as StoredMesh, world_from_object, style, isShown);
+    return this.#tlas.add(mesh as StoredMesh, world_from_object, style, isShown);
   }
 
-  moveInstance(slot: number, world_from_object: Float64Array): void {
-    this.#top.move(slot, world_from_object);
+  moveInstance(instance: number, world_from_object: Float64Array): void {
+    this.#tlas.move(instance, world_from_object);
   }
 
   /** True if anything differs. */
-  restyleInstance(slot: number, mesh: TracedMesh, style: InstanceStyle): boolean {
-    return this.#top.restyle(slot, mesh as StoredMesh, style);
+  restyleInstance(instance: number, mesh: TracedMesh, style: InstanceStyle): boolean {
+    return this.#tlas.restyle(instance, mesh as StoredMesh, style);
   }
 
-  showInstance(slot: number, isShown: boolean): void {
-    this.#top.show(slot, isShown);
+  showInstance(instance: number, isShown: boolean): void {
+    this.#tlas.show(instance, isShown);
   }
 
-  isInstanceShown(slot: number): boolean {
-    return this.#top.isShown(slot);
+  isInstanceShown(instance: number): boolean {
+    return this.#tlas.isShown(instance);
   }
 
-  removeInstance(slot: number): void {
-    this.#top.remove(slot);
+  removeInstance(instance: number): void {
+    this.#tlas.remove(instance);
   }
 
   /**
@@ -213,7 +213,7 @@ export class Accelerator {
     if (this.#disposed) return false;
     this.#meshWasRemoved = false;
     this.#eye = eye;
-    const arrived = this.#top.commit(origin, eye);
+    const arrived = this.#tlas.commit(origin, eye);
     this.#heaps.nodes.fit();
     this.#heaps.triangles.fit();
     return arrived;
@@ -224,10 +224,10 @@ export class Accelerator {
    * top tree to those. False if there is nothing to do.
    */
   refit(graph: Graph, deformed: readonly TracedMesh[]): boolean {
-    const meshJobs = (deformed as readonly StoredMesh[]).flatMap(({ firstNode, shape }) =>
-      shape?.levelStarts ? [{ firstNode, levelStarts: shape.levelStarts }] : [],
+    const meshJobs = (deformed as readonly StoredMesh[]).flatMap(({ firstNode, blas }) =>
+      blas?.levelStarts ? [{ firstNode, levelStarts: blas.levelStarts }] : [],
     );
-    const stages = [meshJobs, ...this.#top.takeRefitJobs(meshJobs.length > 0)];
+    const stages = [meshJobs, ...this.#tlas.takeRefitJobs(meshJobs.length > 0)];
     this.#editor.refit(graph, stages);
     return stages.some((jobs) => jobs.length > 0);
   }
@@ -242,6 +242,6 @@ export class Accelerator {
   }
 
   #commitAgain(): void {
-    this.commit(this.#top.origin, this.#eye);
+    this.commit(this.#tlas.origin, this.#eye);
   }
 }

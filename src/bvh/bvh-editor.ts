@@ -3,7 +3,7 @@ import { BOX_SLACK } from './tlas/instances.js';
 import { REFIT_GROUP, REFIT_JOB_WORDS, refitBvhs } from './refit.gen.js';
 import { shiftBlocks } from './tlas/shift.gen.js';
 import type { Heaps } from './blas/stored-mesh.js';
-import type { TopBlock } from './tlas/tlas-block.js';
+import type { TlasBlock } from './tlas/tlas-block.js';
 
 export interface RefitJob {
   firstNode: number;
@@ -13,7 +13,7 @@ export interface RefitJob {
 export type EditBindings = Record<'editedNodes' | 'editedTriangles0' | 'editedTriangles1', GPUBuffer>;
 
 /** Changes trees where they lie, on the GPU. */
-export class TreeEditor {
+export class BvhEditor {
   readonly #heaps: Heaps;
   readonly #graph: Graph;
 
@@ -29,9 +29,9 @@ export class TreeEditor {
   }
 
   /** Moves pieces of the top tree by `delta`, at once. */
-  shift(pieces: readonly TopBlock[], delta: readonly number[]): void {
+  shift(pieces: readonly TlasBlock[], delta: readonly number[]): void {
     const graph = this.#graph;
-    const blocks = Uint32Array.from(pieces.flatMap(({ block, tree }) => [block.start, tree.nodeCount, block.count, 0]));
+    const blocks = Uint32Array.from(pieces.flatMap(({ block, bvh }) => [block.start, bvh.nodeCount, block.count, 0]));
     const growth = BOX_SLACK * delta.reduce((sum, step) => sum + Math.abs(step), 0);
     const longest = pieces.reduce((most, { block }) => Math.max(most, block.count), 0);
     graph.pass('shift origin', shiftBlocks, [longest, pieces.length], {

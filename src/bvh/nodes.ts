@@ -1,7 +1,7 @@
 import type { Words } from '../gpu/struct.js';
 import { BOX } from './boxes.js';
 import { RECORD_VECTORS } from './layout.gen.js';
-import { nodeBox, WIDTH, type Tree } from './build/wide-bvh.js';
+import { nodeBox, WIDTH, type WideBvh } from './build/wide-bvh.js';
 
 export const RECORD_WORDS = 4 * RECORD_VECTORS;
 export const RECORD_BYTES = 4 * RECORD_WORDS;
@@ -26,9 +26,9 @@ const HALF_BITS = Uint16Array.from({ length: MAX_CELLS + 1 }, (_, value) => {
 const bounds = new Float32Array(BOX);
 
 /** Stores a node's boxes as centres and half sizes on a grid of its own, rounded outward. */
-export function encodeBoxes(tree: Tree, node: number, { f32, u32 }: Words, at: number): void {
-  const { boxes } = tree;
-  nodeBox(tree, node, bounds, 0);
+export function encodeBoxes(bvh: WideBvh, node: number, { f32, u32 }: Words, at: number): void {
+  const { boxes } = bvh;
+  nodeBox(bvh, node, bounds, 0);
   if (!(bounds[0] <= bounds[3])) bounds.fill(0);
   let reach = LEAST_REACH;
   for (let axis = 0; axis < 3; axis++) {

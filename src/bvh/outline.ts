@@ -20,22 +20,22 @@ function fromHalf(bits: number): number {
 export function outlineTrees(records: ArrayBuffer, depth: number, maxBoxes: number): OutlineBox[] {
   const [f32, u32, u16] = [new Float32Array(records), new Uint32Array(records), new Uint16Array(records)];
   const startOf = (pointer: number): number => (pointer & POINTER_ADDRESS) * RECORD_WORDS;
-  type Branch = OutlineBox & { pointer: number };
+  type Child = OutlineBox & { pointer: number };
 
-  function childrenOf(branch: Branch): Branch[] {
-    const at = startOf(branch.pointer);
-    if (branch.pointer & POINTER_LEAF) return [branch];
-    if (branch.pointer & POINTER_ENTRY) {
+  function childrenOf(parent: Child): Child[] {
+    const at = startOf(parent.pointer);
+    if (parent.pointer & POINTER_LEAF) return [parent];
+    if (parent.pointer & POINTER_ENTRY) {
       const details = u32[at + LAST_VECTOR + 3] * RECORD_WORDS;
       const world_from_object = f32.subarray(details, details + 12);
-      return childrenOf({ ...branch, pointer: u32[at + LAST_VECTOR], world_from_object });
+      return childrenOf({ ...parent, pointer: u32[at + LAST_VECTOR], world_from_object });
     }
     const cells = (axis: number, half: number): number => f32[at + 3] * fromHalf(u16[2 * at + 8 * (axis + 1) + half]);
     return Array.from({ length: WIDTH }, (_, child) => ({
       pointer: u32[at + LAST_VECTOR + child],
       center: [0, 1, 2].map((axis) => f32[at + axis] + cells(axis, child)),
       halfSize: [0, 1, 2].map((axis) => cells(axis, WIDTH + child)),
-      world_from_object: branch.world_from_object,
+      world_from_object: parent.world_from_object,
     })).filter(({ pointer }) => pointer !== POINTER_NONE);
   }
 

@@ -1,11 +1,11 @@
 // The file that docs/bakes.md describes. Typed arrays are little-endian wherever WebGPU runs.
 import { BOX } from '../boxes.js';
-import { WIDTH, type Tree } from '../build/wide-bvh.js';
+import { WIDTH, type WideBvh } from '../build/wide-bvh.js';
 import { Fingerprint } from './fingerprint.js';
 
 export interface BakedMesh {
   triangleCount: number;
-  tree: Tree;
+  tree: WideBvh;
 }
 
 export interface Bake {
@@ -54,7 +54,7 @@ export function encodeBake({ model, meshes }: Bake): Uint8Array {
 }
 
 /** Whether a ray that walks it stays within it, and within its stack. */
-function isSound({ triangleCount, tree: { nodeCount, boxes, targets, leafSizes, order } }: BakedMesh): boolean {
+function isValid({ triangleCount, tree: { nodeCount, boxes, targets, leafSizes, order } }: BakedMesh): boolean {
   const levels = new Uint8Array(nodeCount).fill(1, 0, 1);
   for (let slot = 0; slot < nodeCount * WIDTH; slot++) {
     const [node, target, leafSize] = [Math.floor(slot / WIDTH), targets[slot], leafSizes[slot]];
@@ -112,7 +112,7 @@ export function decodeBake(file: ArrayBuffer): Bake {
       order: new Int32Array(take(4 * head.getUint32(MESH.orderLength, true))),
     };
     const mesh = { triangleCount: head.getUint32(MESH.triangleCount, true), tree };
-    if (!isSound(mesh)) throw new DamagedBake('it is corrupt');
+    if (!isValid(mesh)) throw new DamagedBake('it is corrupt');
     meshes.set(head.getBigUint64(MESH.key, true), mesh);
   }
   return { model: view.getBigUint64(HEADER.model, true), meshes };

@@ -98,27 +98,27 @@ function* piecesOf(polygon: readonly Point[], cuts: number, bounds: Float32Array
 /** Makes up to `budget` cuts among those of the `solid` triangles that `mayCut` allows. */
 export function presplit(
   positions: Float32Array,
-  solid: Uint32Array,
+  hittable: Uint32Array,
   budget: number,
   mayCut: (triangle: number) => boolean,
 ): Pieces {
   const box = new Float32Array(BOX);
   const bounds = new Float32Array(BOX);
   clearBox(bounds, 0);
-  for (const triangle of solid) {
+  for (const triangle of hittable) {
     storeTriangleBox(positions, triangle, box, 0);
     growBox(bounds, 0, box, 0);
   }
-  const priorities = Float64Array.from(solid, (triangle) => {
+  const priorities = Float64Array.from(hittable, (triangle) => {
     storeTriangleBox(positions, triangle, box, 0);
     return mayCut(triangle) ? priorityOf(cornersOf(positions, triangle), box, bounds) : 0;
   });
   const cuts = apportion(priorities, budget);
 
-  const boxes = new Float32Array(BOX * (solid.length + budget));
-  const triangles = new Uint32Array(solid.length + budget);
+  const boxes = new Float32Array(BOX * (hittable.length + budget));
+  const triangles = new Uint32Array(hittable.length + budget);
   let count = 0;
-  for (const [i, triangle] of solid.entries()) {
+  for (const [i, triangle] of hittable.entries()) {
     storeTriangleBox(positions, triangle, box, 0);
     const margin = MARGIN * Math.max(...box.map(Math.abs));
     for (const piece of piecesOf(cornersOf(positions, triangle), cuts[i], bounds)) {

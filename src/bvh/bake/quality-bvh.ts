@@ -1,8 +1,8 @@
 import { BOX } from '../boxes.js';
 import { MESH_LEVELS } from '../layout.gen.js';
 import { LEAF_SIZE } from '../blas/mesh.js';
-import { buildTree, WIDTH, type Tree } from '../build/wide-bvh.js';
-import { solidTriangles } from '../blas/triangles.js';
+import { buildBvh, WIDTH, type WideBvh } from '../build/wide-bvh.js';
+import { hittableTriangles } from '../blas/triangles.js';
 import { presplit } from './presplit.js';
 
 /** Pieces beyond one a triangle, as a share of the triangles. Each takes as much GPU memory as a triangle. */
@@ -12,11 +12,11 @@ const EXTRA_PIECES = 0.2;
  * A slow build of a tree that is quicker to trace, whose `order` names triangles, some of them in several leaves.
  * There is none if no triangle can be hit.
  */
-export function buildQualityTree(positions: Float32Array, mayCut: (triangle: number) => boolean): Tree | undefined {
-  const solid = solidTriangles(positions);
-  if (solid.length === 0) return undefined;
-  const pieces = presplit(positions, solid, Math.floor(EXTRA_PIECES * solid.length), mayCut);
-  const built = buildTree(pieces.boxes, { leafSize: LEAF_SIZE, levels: MESH_LEVELS, clusterSize: 1 });
+export function buildQualityTree(positions: Float32Array, mayCut: (triangle: number) => boolean): WideBvh | undefined {
+  const hittable = hittableTriangles(positions);
+  if (hittable.length === 0) return undefined;
+  const pieces = presplit(positions, hittable, Math.floor(EXTRA_PIECES * hittable.length), mayCut);
+  const built = buildBvh(pieces.boxes, { leafSize: LEAF_SIZE, levels: MESH_LEVELS, clusterSize: 1 });
 
   const slots = built.nodeCount * WIDTH;
   const targets = built.targets.slice(0, slots);

@@ -26,7 +26,7 @@ export class BuildQueue {
   readonly #threads = new Map<BuildThread, BuildJob | undefined>();
   readonly #maxThreads = threadCount();
   #threadsWork = true;
-  #allowance = TRIANGLES_PER_FRAME;
+  #budget = TRIANGLES_PER_FRAME;
   #listeners: (() => void)[] = [];
 
   constructor(startThread: StartThread) {
@@ -44,15 +44,15 @@ export class BuildQueue {
     this.#notify();
   }
 
-  renewAllowance(): void {
-    this.#allowance = TRIANGLES_PER_FRAME;
+  renewBudget(): void {
+    this.#budget = TRIANGLES_PER_FRAME;
     this.#startJobs();
   }
 
   /** Resolves in a later task, once renewing the allowance can get more done or a job has ended. */
   progress(): Promise<void> {
     const busy = [...this.#threads.values()].some((job) => job !== undefined);
-    const starved = this.#allowance <= 0 && this.#waiting.size > 0;
+    const starved = this.#budget <= 0 && this.#waiting.size > 0;
     return new Promise((resolve) => {
       if (busy && !starved) this.#listeners.push(resolve);
       else setTimeout(resolve);
@@ -72,14 +72,14 @@ export class BuildQueue {
 
   #startJobs(): void {
     for (const job of this.#waiting) {
-      if (this.#allowance <= 0) return;
+      if (this.#budget <= 0) return;
       const triangles = job.source.parts.length;
       if (triangles > INLINE_TRIANGLES && this.#threadsWork) {
-        if (this.#handOver(job)) this.#allowance -= triangles;
+        if (this.#handOver(job)) this.#budget -= triangles;
         else if (this.#threadsWork) return;
       }
       if (this.#waiting.delete(job)) {
-        this.#allowance -= triangles * INLINE_COST;
+        this.#budget -= triangles * INLINE_COST;
         job.done(buildOrFail(job.source));
       }
     }

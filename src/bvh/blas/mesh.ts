@@ -3,8 +3,8 @@ import { BOX } from '../boxes.js';
 import { measureHull, type Hull } from './hull.js';
 import { MESH_LEVELS, POINTER_COUNT, POINTER_LEAF, POINTER_NONE } from '../layout.gen.js';
 import { encodeBoxes, LAST_VECTOR, RECORD_BYTES, RECORD_WORDS } from '../nodes.js';
-import { pairTriangles, solidTriangles, soundPositions } from './triangles.js';
-import { buildTree, isNodeSlot, nodeBox, sortByLevel, WIDTH, type Tree } from '../build/wide-bvh.js';
+import { pairTriangles, hittableTriangles, finitePositions } from './triangles.js';
+import { buildBvh, isNodeSlot, nodeBox, sortByLevel, WIDTH, type WideBvh } from '../build/wide-bvh.js';
 
 export interface MeshSource {
   /** Nine floats a triangle, in object space. The arrays must not change until the mesh is ready. */
@@ -16,21 +16,21 @@ export interface MeshSource {
   /** Its triangles will be rewritten on the GPU, so none is left out and its tree can be refitted there. */
   deforms?: boolean;
   /** A tree that was built beforehand, whose `order` names triangles. */
-  tree?: Tree;
+  tree?: WideBvh;
 }
 
 /** A subtree near the root, where the top tree can enter the mesh. */
-export interface Branch {
+export interface BlasSubtree {
   /** Its node, counted from the mesh's root. */
   node: number;
   box: Float32Array;
   /** Empty where it cannot be opened further. */
-  children: Branch[];
+  children: BlasSubtree[];
 }
 
-export interface MeshShape {
+export interface BlasInfo {
   hull: Hull;
-  root: Branch;
+  root: BlasSubtree;
   /** Of a mesh that deforms: the first node of each level, then the count of nodes. */
   levelStarts?: number[];
 }
@@ -40,7 +40,7 @@ export interface BuiltMesh {
   nodes: Uint32Array<ArrayBuffer>;
   triangles: Uint32Array<ArrayBuffer>;
   /** Missing if no triangle can be hit. */
-  shape?: MeshShape;
+  blas?: BlasInfo;
 }
 
 export const TRIANGLE_WORDS = 12;
@@ -49,15 +49,15 @@ export const TRIANGLE_BYTES = 4 * TRIANGLE_WORDS;
 /** Smaller leaves save triangle tests, and cost nodes: memory, build time and box tests. */
 export const LEAF_SIZE = 3;
 /** How many levels the top tree may open. Each multiplies what a mesh keeps on the CPU by four. */
-const BRANCH_LEVELS = 3;
+const REBRAID_LEVELS = 3;
 
-function encodeNodes(tree: Tree): Uint32Array<ArrayBuffer> {
-  const words = new Words(tree.nodeCount * RECORD_BYTES);
-  for (let node = 0; node < tree.nodeCount; node++) {
-    encodeBoxes(tree, node, words, node * RECORD_WORDS);
+function encodeNodes(bvh: WideBvh): Uint32Array<ArrayBuffer> {
+  const words = new Words(bvh.nodeCount * RECORD_BYTES);
+  for (let node = 0; node < bvh.nodeCount; node++) {
+    encodeBoxes(bvh, node, words, node * RECORD_WORDS);
     for (let child = 0; child < WIDTH; child++) {
-      const target = tree.targets[node * WIDTH + child];
-      const size = tree.leafSizes[node * WIDTH + child];
+      const target = bvh.targets[node * WIDTH + child];
+      const size = bvh.leafSizes[node * WIDTH + child];
       words.u32[node * RECORD_WORDS + LAST_VECTOR + child] =
         size > 0 ? POINTER_LEAF + (size - 1) * POINTER_COUNT + target : target || POINTER_NONE;
     }
@@ -83,34 +83,34 @@ function encodeTriangles(source: MeshSource, order: Int32Array): Uint32Array<Arr
   return u32;
 }
 
-function branchAt(tree: Tree, node: number, levels: number): Branch {
+function subtreeAt(bvh: WideBvh, node: number, levels: number): BlasSubtree {
   const box = new Float32Array(BOX);
-  nodeBox(tree, node, box, 0);
+  nodeBox(bvh, node, box, 0);
   const slots = Array.from({ length: WIDTH }, (_, child) => node * WIDTH + child);
-  const opens = levels > 0 && slots.every((slot) => isNodeSlot(tree, slot));
-  return { node, box, children: opens ? slots.map((slot) => branchAt(tree, tree.targets[slot], levels - 1)) : [] };
+  const opens = levels > 0 && slots.every((slot) => isNodeSlot(bvh, slot));
+  return { node, box, children: opens ? slots.map((slot) => subtreeAt(bvh, bvh.targets[slot], levels - 1)) : [] };
 }
 
-function buildFastTree(positions: Float32Array, solid: Uint32Array): Tree {
-  const { boxes, firsts } = pairTriangles(positions, solid);
-  const tree = buildTree(boxes, { leafSize: LEAF_SIZE, levels: MESH_LEVELS, firsts });
-  for (let i = 0; i < tree.order.length; i++) tree.order[i] = solid[tree.order[i]];
-  return tree;
+function buildFastBvh(positions: Float32Array, hittable: Uint32Array): WideBvh {
+  const { boxes, firsts } = pairTriangles(positions, hittable);
+  const bvh = buildBvh(boxes, { leafSize: LEAF_SIZE, levels: MESH_LEVELS, firsts });
+  for (let i = 0; i < bvh.order.length; i++) bvh.order[i] = hittable[bvh.order[i]];
+  return bvh;
 }
 
 /** Builds a mesh's tree, leaving out triangles with no area or with a coordinate that is not finite. */
 export function buildMesh(source: MeshSource): BuiltMesh {
   const { deforms = false } = source;
-  const positions = deforms ? soundPositions(source.positions) : source.positions;
-  const solid = deforms ? Uint32Array.from(source.parts, (_, i) => i) : solidTriangles(positions);
-  if (solid.length === 0) return { nodes: new Uint32Array(0), triangles: new Uint32Array(0) };
-  const built = source.tree ?? buildFastTree(positions, solid);
-  const { tree, levelStarts } = deforms ? sortByLevel(built) : { tree: built };
-  const root = branchAt(tree, 0, deforms ? 0 : BRANCH_LEVELS);
+  const positions = deforms ? finitePositions(source.positions) : source.positions;
+  const hittable = deforms ? Uint32Array.from(source.parts, (_, i) => i) : hittableTriangles(positions);
+  if (hittable.length === 0) return { nodes: new Uint32Array(0), triangles: new Uint32Array(0) };
+  const built = source.tree ?? buildFastBvh(positions, hittable);
+  const { bvh, levelStarts } = deforms ? sortByLevel(built) : { bvh: built };
+  const root = subtreeAt(bvh, 0, deforms ? 0 : REBRAID_LEVELS);
   return {
-    nodes: encodeNodes(tree),
-    triangles: encodeTriangles({ ...source, positions }, tree.order),
-    shape: { hull: measureHull(positions, solid, root.box), root, levelStarts },
+    nodes: encodeNodes(bvh),
+    triangles: encodeTriangles({ ...source, positions }, bvh.order),
+    blas: { hull: measureHull(positions, hittable, root.box), root, levelStarts },
   };
 }
 

@@ -1,6 +1,6 @@
 import type { BuildJob } from './build-queue.js';
 import type { Block, Heap } from '../heap.js';
-import { relocateNodes, TRIANGLE_WORDS, type BuiltMesh, type MeshShape, type MeshSource } from './mesh.js';
+import { relocateNodes, TRIANGLE_WORDS, type BuiltMesh, type BlasInfo, type MeshSource } from './mesh.js';
 import { RECORD_WORDS } from '../nodes.js';
 
 export interface TracedMesh {
@@ -43,7 +43,7 @@ export class StoredMesh implements TracedMesh {
   /** Until the build ends. */
   job?: BuildJob;
   /** While it is ready, unless no triangle can be hit. */
-  shape?: MeshShape;
+  blas?: BlasInfo;
   instanceCount = 0;
   firstNode = 0;
   firstTriangle = 0;
@@ -77,13 +77,13 @@ export class StoredMesh implements TracedMesh {
   }
 
   /** Writes about `allowance` bytes more of a built mesh, and returns how many it wrote. */
-  upload(allowance: number): number {
+  upload(budget: number): number {
     const built = this.#built;
     if (!built || !(this.#blocks ?? this.#allocate(built))) return 0;
     let written = 0;
     for (const transfer of this.#transfers) {
       const { heap, recordWords, start, data } = transfer;
-      const records = Math.min(data.length / recordWords, Math.ceil((allowance - written) / (4 * recordWords)));
+      const records = Math.min(data.length / recordWords, Math.ceil((budget - written) / (4 * recordWords)));
       if (records <= 0) continue;
       heap.write(start, data.subarray(0, records * recordWords));
       transfer.start += records;
@@ -92,7 +92,7 @@ export class StoredMesh implements TracedMesh {
     }
     if (this.#transfers.every(({ data }) => data.length === 0)) {
       this.ready = true;
-      this.shape = built.shape;
+      this.blas = built.blas;
       this.#built = undefined;
       this.#transfers = [];
     }
@@ -105,7 +105,7 @@ export class StoredMesh implements TracedMesh {
       this.#heaps.triangles.free(this.#blocks.triangles);
     }
     this.ready = false;
-    this.job = this.shape = this.#built = this.#blocks = undefined;
+    this.job = this.blas = this.#built = this.#blocks = undefined;
     this.#transfers = [];
   }
 

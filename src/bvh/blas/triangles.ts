@@ -22,14 +22,14 @@ function canBeHit(p: Float32Array, at: number): boolean {
 }
 
 /** Those that have an area and are finite. */
-export function solidTriangles(positions: Float32Array): Uint32Array {
-  const solid = new Uint32Array(positions.length / 9);
+export function hittableTriangles(positions: Float32Array): Uint32Array {
+  const hittable = new Uint32Array(positions.length / 9);
   let count = 0;
-  for (let i = 0; i < solid.length; i++) if (canBeHit(positions, i * 9)) solid[count++] = i;
-  return solid.subarray(0, count);
+  for (let i = 0; i < hittable.length; i++) if (canBeHit(positions, i * 9)) hittable[count++] = i;
+  return hittable.subarray(0, count);
 }
 
-export const soundPositions = (positions: Float32Array): Float32Array =>
+export const finitePositions = (positions: Float32Array): Float32Array =>
   positions.map((value) => (Math.abs(value) < MAX_COORDINATE ? value : 0));
 
 export function storeTriangleBox(positions: Float32Array, triangle: number, boxes: Float32Array, at: number): void {

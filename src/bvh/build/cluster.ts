@@ -1,6 +1,6 @@
 // The bottom of a tree: neighbours along a Morton curve are joined in one pass, as in Pantaleoni and Luebke 2010,
 // "HLBVH", but for joins that would make a poor box.
-import { areaOf, greatest, GRID_MAX, least, type BinaryTree } from './binary-tree.js';
+import { areaOf, greatest, GRID_MAX, least, type BinaryBvh } from './binary-bvh.js';
 import { BOX } from '../boxes.js';
 import { CURVE_CELLS, SPREAD_BITS, KEY_BITS, sortByKeys } from './sort.js';
 
@@ -41,24 +41,30 @@ function sortAlongCurve(
   grid: Int32Array,
   items: Int32Array,
   bounds: Int32Array,
-  kinship: Int32Array,
+  commonPrefixes: Int32Array,
   depth: number,
 ): void {
   const last = items.length - 1;
-  const beyond = kinship[last];
-  const keys = kinship;
+  const beyond = commonPrefixes[last];
+  const keys = commonPrefixes;
   storeKeys(grid, items, bounds, keys);
   sortByKeys(items, keys);
   const isSpread = keys[0] !== keys[last];
   for (let i = 0, cellStart = 0; i <= last; i++) {
     if (i < last && keys[i] === keys[i + 1]) {
-      kinship[i] = depth + 32 + Math.clz32(i ^ (i + 1));
+      commonPrefixes[i] = depth + 32 + Math.clz32(i ^ (i + 1));
       continue;
     }
-    kinship[i] = i < last ? depth + Math.clz32(keys[i] ^ keys[i + 1]) : beyond;
+    commonPrefixes[i] = i < last ? depth + Math.clz32(keys[i] ^ keys[i + 1]) : beyond;
     if (i - cellStart >= CROWDED_CELL && isSpread) {
       const crowd = items.subarray(cellStart, i + 1);
-      sortAlongCurve(grid, crowd, centreBounds(grid, crowd), kinship.subarray(cellStart, i + 1), depth + KEY_BITS + 2);
+      sortAlongCurve(
+        grid,
+        crowd,
+        centreBounds(grid, crowd),
+        commonPrefixes.subarray(cellStart, i + 1),
+        depth + KEY_BITS + 2,
+      );
     }
     cellStart = i + 1;
   }
@@ -73,41 +79,41 @@ function unionArea(grid: Int32Array, a: number, b: number): number {
 }
 
 /** Climbs the curve's own tree. Where two subtrees cannot be joined, the larger is done and the other goes on up. */
-function joinKin(tree: BinaryTree, items: Int32Array, kinship: Int32Array, mostItems: number): Int32Array {
-  const { counts, grid } = tree;
+function joinNeighbours(bvh: BinaryBvh, items: Int32Array, commonPrefixes: Int32Array, mostItems: number): Int32Array {
+  const { counts, grid } = bvh;
   const waiting: number[] = [];
   // Both lists overwrite what has been read.
   let clusterCount = 0;
   let height = 0;
   for (let i = 0; i < items.length; i++) {
-    const shared = kinship[i];
+    const shared = commonPrefixes[i];
     let node = items[i];
-    for (; height > 0 && kinship[height - 1] > shared; height--) {
+    for (; height > 0 && commonPrefixes[height - 1] > shared; height--) {
       const other = waiting[height - 1];
-      const area = tree.area(node);
-      const otherArea = tree.area(other);
+      const area = bvh.area(node);
+      const otherArea = bvh.area(other);
       const count = counts[node] + counts[other];
       const allowed = MAX_AREA_GROWTH * (area * counts[node] + otherArea * counts[other]);
       if (count <= mostItems && unionArea(grid, node * BOX, other * BOX) * count <= allowed) {
-        node = tree.join(other, node);
+        node = bvh.join(other, node);
       } else {
         items[clusterCount++] = area > otherArea ? node : other;
         node = area > otherArea ? other : node;
       }
     }
     waiting[height] = node;
-    kinship[height++] = shared;
+    commonPrefixes[height++] = shared;
   }
   items[clusterCount++] = waiting[0];
   return items.subarray(0, clusterCount);
 }
 
 /** Joins the tree's items into subtrees of up to `mostItems`, and returns their roots. */
-export function clusterItems(tree: BinaryTree, mostItems: number): Int32Array {
-  const items = new Int32Array(tree.itemCount);
+export function clusterItems(bvh: BinaryBvh, mostItems: number): Int32Array {
+  const items = new Int32Array(bvh.itemCount);
   for (let i = 0; i < items.length; i++) items[i] = i;
   if (mostItems < 2) return items;
-  const kinship = new Int32Array(items.length);
-  sortAlongCurve(tree.grid, items, Int32Array.of(0, 0, 0, GRID_MAX, GRID_MAX, GRID_MAX), kinship, 0);
-  return joinKin(tree, items, kinship, mostItems);
+  const commonPrefixes = new Int32Array(items.length);
+  sortAlongCurve(bvh.grid, items, Int32Array.of(0, 0, 0, GRID_MAX, GRID_MAX, GRID_MAX), commonPrefixes, 0);
+  return joinNeighbours(bvh, items, commonPrefixes, mostItems);
 }

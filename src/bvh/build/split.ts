@@ -1,6 +1,6 @@
 // The top of a tree: the surface area heuristic over every plane, on lists that are sorted once and kept so
 // through each split.
-import { areaOf, greatest, GRID_MAX, least, type BinaryTree } from './binary-tree.js';
+import { areaOf, greatest, GRID_MAX, least, type BinaryBvh } from './binary-bvh.js';
 import { BOX } from '../boxes.js';
 import { sortByKeys } from './sort.js';
 
@@ -21,7 +21,7 @@ function sortedByCentre(subtrees: Int32Array, axis: number): Int32Array {
 }
 
 class Splitter {
-  readonly #tree: BinaryTree;
+  readonly #bvh: BinaryBvh;
   readonly #roots: Int32Array;
   readonly #subtrees: Int32Array;
   /** For each axis, the subtrees in the order of their centres. A run has the same ones in all three. */
@@ -31,13 +31,13 @@ class Splitter {
   readonly #isRight: Uint8Array;
   readonly #spare: Int32Array;
 
-  constructor(tree: BinaryTree, roots: Int32Array) {
+  constructor(bvh: BinaryBvh, roots: Int32Array) {
     const subtrees = new Int32Array(roots.length * STRIDE);
     for (let i = 0; i < roots.length; i++) {
-      for (let k = 0; k < BOX; k++) subtrees[i * STRIDE + k] = tree.grid[roots[i] * BOX + k];
-      subtrees[i * STRIDE + BOX] = tree.counts[roots[i]];
+      for (let k = 0; k < BOX; k++) subtrees[i * STRIDE + k] = bvh.grid[roots[i] * BOX + k];
+      subtrees[i * STRIDE + BOX] = bvh.counts[roots[i]];
     }
-    this.#tree = tree;
+    this.#bvh = bvh;
     this.#roots = roots;
     this.#subtrees = subtrees;
     this.#lists = [0, 1, 2].map((axis) => sortedByCentre(subtrees, axis));
@@ -50,7 +50,7 @@ class Splitter {
   join(start: number, end: number): number {
     if (end - start === 1) return this.#roots[this.#lists[0][start]];
     const middle = end - start === 2 ? start + 1 : this.#split(start, end);
-    return this.#tree.join(this.join(start, middle), this.join(middle, end));
+    return this.#bvh.join(this.join(start, middle), this.join(middle, end));
   }
 
   /** Reorders a run so that its two best halves are runs, and returns the second one's start. */
@@ -134,6 +134,6 @@ function sweep(
 }
 
 /** Joins subtrees into one, and returns its root. */
-export function joinSubtrees(tree: BinaryTree, roots: Int32Array): number {
-  return roots.length === 1 ? roots[0] : new Splitter(tree, roots).join(0, roots.length);
+export function joinSubtrees(bvh: BinaryBvh, roots: Int32Array): number {
+  return roots.length === 1 ? roots[0] : new Splitter(bvh, roots).join(0, roots.length);
 }

@@ -10,21 +10,21 @@ import {
 } from '../../../test/support/bvh/geometry.js';
 import { transformHull } from '../blas/hull.js';
 import { buildMesh } from '../blas/mesh.js';
-import { buildTree, isNodeSlot, WIDTH, type Tree } from './wide-bvh.js';
+import { buildBvh, isNodeSlot, WIDTH, type WideBvh } from './wide-bvh.js';
 
 function boxAt(boxes: ArrayLike<number>, index: number): Box3 {
   return new Box3(new Vector3().fromArray(boxes, 6 * index), new Vector3().fromArray(boxes, 6 * index + 3));
 }
 
 /** The depth and the items under a node, whose boxes must each be exactly that of their contents. */
-function walk(tree: Tree, boxes: Float32Array, node: number): { depth: number; items: number[] } {
+function walk(bvh: WideBvh, boxes: Float32Array, node: number): { depth: number; items: number[] } {
   const slots = Array.from({ length: WIDTH }, (_, child) => {
     const slot = node * WIDTH + child;
-    const target = tree.targets[slot];
-    const leaf = { depth: 0, items: [...tree.order.subarray(target, target + tree.leafSizes[slot])] };
-    const below = isNodeSlot(tree, slot) ? walk(tree, boxes, target) : leaf;
+    const target = bvh.targets[slot];
+    const leaf = { depth: 0, items: [...bvh.order.subarray(target, target + bvh.leafSizes[slot])] };
+    const below = isNodeSlot(bvh, slot) ? walk(bvh, boxes, target) : leaf;
     const contents = below.items.reduce((all, item) => all.union(boxAt(boxes, item)), new Box3());
-    if (!boxAt(tree.boxes, slot).equals(contents)) throw new Error(`slot ${slot} has the wrong box`);
+    if (!boxAt(bvh.boxes, slot).equals(contents)) throw new Error(`slot ${slot} has the wrong box`);
     return below;
   });
   return { depth: 1 + Math.max(...slots.map(({ depth }) => depth)), items: slots.flatMap(({ items }) => items) };
@@ -49,11 +49,11 @@ describe.each<[string, (index: number) => number[]]>([
   ])('a tree holds each of $count once, within $levels levels', ({ count, ...limits }) => {
     const indices = Array.from({ length: count }, (_, i) => i);
     const boxes = Float32Array.from(indices.flatMap(boxOf));
-    const tree = buildTree(boxes, limits);
-    const { depth, items } = walk(tree, boxes, 0);
+    const bvh = buildBvh(boxes, limits);
+    const { depth, items } = walk(bvh, boxes, 0);
     expect(items.toSorted((a, b) => a - b)).toEqual(indices);
     expect(depth).toBeLessThanOrEqual(limits.levels);
-    expect(Math.max(...tree.leafSizes)).toBeLessThanOrEqual(limits.leafSize);
+    expect(Math.max(...bvh.leafSizes)).toBeLessThanOrEqual(limits.leafSize);
   });
 });
 
@@ -73,7 +73,7 @@ test.each([
     slack: 1.01,
   },
 ])('the bounds of a turned and stretched $name hold it tightly', ({ source, slack }) => {
-  const { hull } = buildMesh(source).shape!;
+  const { hull } = buildMesh(source).blas!;
   const out = new Float64Array(6);
   for (let i = 0; i < 20; i++) {
     const matrix = randomTransform(random, 5);

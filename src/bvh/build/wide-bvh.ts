@@ -1,5 +1,5 @@
 import { BOX, clearBox, growBox } from '../boxes.js';
-import { BinaryTree } from './binary-tree.js';
+import { BinaryBvh } from './binary-bvh.js';
 import { clusterItems } from './cluster.js';
 import { joinSubtrees } from './split.js';
 
@@ -7,7 +7,7 @@ import { joinSubtrees } from './split.js';
 export const WIDTH = 4;
 
 /** A plain tree over boxes. Node `n` has the slots from `WIDTH * n`; the root is node 0; a child follows its parent. */
-export interface Tree {
+export interface WideBvh {
   nodeCount: number;
   /** Each slot's box. An unused slot has an empty one. */
   boxes: Float32Array;
@@ -19,7 +19,7 @@ export interface Tree {
   order: Int32Array;
 }
 
-export interface TreeLimits {
+export interface BuildLimits {
   /** The most items in a leaf. */
   leafSize: number;
   /** The most nodes from the root to a leaf. */
@@ -37,14 +37,14 @@ const LEAST_CLUSTERS = 128;
 
 /** Makes a wide tree of a binary one, by opening the largest child of each node until its slots are full. */
 class Collapser {
-  readonly tree: Tree;
-  readonly #binary: BinaryTree;
+  readonly bvh: WideBvh;
+  readonly #binary: BinaryBvh;
   readonly #items: Float32Array;
   readonly #leafSize: number;
   readonly #firsts: Int32Array | undefined;
   #placed = 0;
 
-  constructor(binary: BinaryTree, items: Float32Array, { leafSize, firsts }: TreeLimits) {
+  constructor(binary: BinaryBvh, items: Float32Array, { leafSize, firsts }: BuildLimits) {
     const itemCount = firsts?.[binary.itemCount] ?? binary.itemCount;
     // A node with a slot to spare has only leaves, and more items than fit in one: that bounds the count of nodes.
     const slots =
@@ -53,7 +53,7 @@ class Collapser {
     this.#items = items;
     this.#leafSize = leafSize;
     this.#firsts = firsts;
-    this.tree = {
+    this.bvh = {
       nodeCount: 1,
       boxes: new Float32Array(slots * BOX),
       targets: new Uint32Array(slots),
@@ -63,8 +63,8 @@ class Collapser {
   }
 
   collapse(node: number, subtree: number, levels: number): void {
-    const { tree } = this;
-    const { targets, boxes } = tree;
+    const { bvh } = this;
+    const { targets, boxes } = bvh;
     const { counts } = this.#binary;
     const first = node * WIDTH;
     // One child may get nearly every item, and must still fit in the levels below.
@@ -73,21 +73,21 @@ class Collapser {
     const used = this.#open(first, subtree, balanced);
 
     // Siblings are numbered together, so that they share cache lines.
-    let child = tree.nodeCount;
+    let child = bvh.nodeCount;
     for (let slot = first; slot < used; slot++) {
       const size = counts[targets[slot]] > this.#leafSize ? Infinity : this.#sizeOf(targets[slot]);
-      if (size > this.#leafSize) tree.nodeCount++;
-      else tree.leafSizes[slot] = size;
+      if (size > this.#leafSize) bvh.nodeCount++;
+      else bvh.leafSizes[slot] = size;
     }
     for (let slot = first; slot < used; slot++) {
       const own = targets[slot];
-      if (tree.leafSizes[slot] > 0) {
+      if (bvh.leafSizes[slot] > 0) {
         targets[slot] = this.#placed;
         clearBox(boxes, slot * BOX);
         this.#place(own, slot);
       } else {
         this.collapse(child, own, levels - 1);
-        nodeBox(tree, child, boxes, slot * BOX);
+        nodeBox(bvh, child, boxes, slot * BOX);
         targets[slot] = child++;
       }
     }
@@ -97,7 +97,7 @@ class Collapser {
   /** Puts the children's subtrees in the targets from `first` on, and returns the first slot left unused. */
   #open(first: number, subtree: number, balanced: boolean): number {
     const binary = this.#binary;
-    const { targets } = this.tree;
+    const { targets } = this.bvh;
     targets[first] = subtree;
     for (let used = first + 1; used < first + WIDTH; used++) {
       let best = -1;
@@ -130,8 +130,8 @@ class Collapser {
     if (subtree < binary.itemCount) {
       const firsts = this.#firsts;
       const end = firsts ? firsts[subtree + 1] : subtree + 1;
-      for (let item = firsts ? firsts[subtree] : subtree; item < end; item++) this.tree.order[this.#placed++] = item;
-      growBox(this.tree.boxes, slot * BOX, this.#items, subtree * BOX);
+      for (let item = firsts ? firsts[subtree] : subtree; item < end; item++) this.bvh.order[this.#placed++] = item;
+      growBox(this.bvh.boxes, slot * BOX, this.#items, subtree * BOX);
     } else {
       this.#place(binary.left[subtree], slot);
       this.#place(binary.right[subtree], slot);
@@ -147,34 +147,34 @@ function boundsOf(boxes: Float32Array): Float32Array {
 }
 
 /** Builds a tree over one or more finite boxes. */
-export function buildTree(boxes: Float32Array, limits: TreeLimits): Tree {
-  const binary = new BinaryTree(boxes, boundsOf(boxes));
+export function buildBvh(boxes: Float32Array, limits: BuildLimits): WideBvh {
+  const binary = new BinaryBvh(boxes, boundsOf(boxes));
   const clusters = clusterItems(
     binary,
     Math.min(binary.itemCount / LEAST_CLUSTERS, limits.clusterSize ?? CLUSTER_ITEMS),
   );
   const collapser = new Collapser(binary, boxes, limits);
   collapser.collapse(0, joinSubtrees(binary, clusters), limits.levels);
-  return collapser.tree;
+  return collapser.bvh;
 }
 
-export function isNodeSlot(tree: Tree, slot: number): boolean {
-  return tree.leafSizes[slot] === 0 && tree.targets[slot] !== 0;
+export function isNodeSlot(bvh: WideBvh, slot: number): boolean {
+  return bvh.leafSizes[slot] === 0 && bvh.targets[slot] !== 0;
 }
 
 /** Stores the box of all of a node's children in `box`, from `at`. */
-export function nodeBox(tree: Tree, node: number, box: Float32Array, at: number): void {
+export function nodeBox(bvh: WideBvh, node: number, box: Float32Array, at: number): void {
   clearBox(box, at);
-  for (let slot = node * WIDTH; slot < (node + 1) * WIDTH; slot++) growBox(box, at, tree.boxes, slot * BOX);
+  for (let slot = node * WIDTH; slot < (node + 1) * WIDTH; slot++) growBox(box, at, bvh.boxes, slot * BOX);
 }
 
 /** Gives every slot the box of what it holds, given the items' boxes. */
-export function refitTree(tree: Tree, items: Float32Array): void {
-  const { boxes, targets, leafSizes, order } = tree;
-  for (let slot = tree.nodeCount * WIDTH - 1; slot >= 0; slot--) {
+export function refitBvh(bvh: WideBvh, items: Float32Array): void {
+  const { boxes, targets, leafSizes, order } = bvh;
+  for (let slot = bvh.nodeCount * WIDTH - 1; slot >= 0; slot--) {
     const target = targets[slot];
     if (leafSizes[slot] === 0 && target !== 0) {
-      nodeBox(tree, target, boxes, slot * BOX);
+      nodeBox(bvh, target, boxes, slot * BOX);
     } else {
       clearBox(boxes, slot * BOX);
       for (let i = 0; i < leafSizes[slot]; i++) growBox(boxes, slot * BOX, items, order[target + i] * BOX);
@@ -183,8 +183,8 @@ export function refitTree(tree: Tree, items: Float32Array): void {
 }
 
 /** The same tree with its nodes numbered level by level, and where each level starts and the last one ends. */
-export function sortByLevel(tree: Tree): { tree: Tree; levelStarts: number[] } {
-  const slots = tree.nodeCount * WIDTH;
+export function sortByLevel(bvh: WideBvh): { bvh: WideBvh; levelStarts: number[] } {
+  const slots = bvh.nodeCount * WIDTH;
   const boxes = new Float32Array(slots * BOX);
   const targets = new Uint32Array(slots);
   const leafSizes = new Uint8Array(slots);
@@ -194,14 +194,14 @@ export function sortByLevel(tree: Tree): { tree: Tree; levelStarts: number[] } {
     for (let child = 0; child < WIDTH; child++) {
       const from = queue[node] * WIDTH + child;
       const to = node * WIDTH + child;
-      for (let i = 0; i < BOX; i++) boxes[to * BOX + i] = tree.boxes[from * BOX + i];
-      leafSizes[to] = tree.leafSizes[from];
-      targets[to] = isNodeSlot(tree, from) ? queue.push(tree.targets[from]) - 1 : tree.targets[from];
+      for (let i = 0; i < BOX; i++) boxes[to * BOX + i] = bvh.boxes[from * BOX + i];
+      leafSizes[to] = bvh.leafSizes[from];
+      targets[to] = isNodeSlot(bvh, from) ? queue.push(bvh.targets[from]) - 1 : bvh.targets[from];
     }
     if (node + 1 === levelEnd) {
       levelStarts.push(levelEnd);
       levelEnd = queue.length;
     }
   }
-  return { tree: { ...tree, boxes, targets, leafSizes }, levelStarts };
+  return { bvh: { ...bvh, boxes, targets, leafSizes }, levelStarts };
 }

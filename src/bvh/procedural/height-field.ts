@@ -14,14 +14,14 @@ export interface HeightFieldSource {
 }
 
 /** A node of the quadtree: its depth under the root, and its place among those of that depth. */
-export interface Square {
+export interface QuadtreeNode {
   depth: number;
   x: number;
   z: number;
 }
 
 /** `BLOCK_SIDE` cells a side, vertices by rows of rising z. It never changes: another takes its place. */
-export interface Patch extends Square {
+export interface Patch extends QuadtreeNode {
   heights: Float32Array;
   /** Three numbers a vertex. */
   normals: Float32Array;
@@ -41,9 +41,9 @@ const EDGES = [
 /** Patches are chosen again when the eye has moved this share of the finest one, so that none flickers. */
 const EYE_STEP = 1 / 4;
 
-export const keyOf = ({ depth, x, z }: Square): number => 4 ** depth + (z << depth) + x;
+export const keyOf = ({ depth, x, z }: QuadtreeNode): number => 4 ** depth + (z << depth) + x;
 
-export const childrenOf = ({ depth, x, z }: Square): Square[] =>
+export const childrenOf = ({ depth, x, z }: QuadtreeNode): QuadtreeNode[] =>
   [0, 1, 2, 3].map((child) => ({ depth: depth + 1, x: 2 * x + (child & 1), z: 2 * z + (child >> 1) }));
 
 /** Calls `visit` for each vertex that a coarser neighbour lacks, with the step to those beside it on the edge. */
@@ -89,19 +89,19 @@ export class HeightField {
     if (this.#eye?.every((value, axis) => Math.abs(value - eye[axis]) < step)) return;
     this.#eye = eye;
     const altitude = Math.abs(eye[1] - this.heightAt(eye[0], eye[2])) || 0;
-    const squares = new Map<number, Square>();
-    const visit = (square: Square): void => {
-      const width = size / 2 ** square.depth;
+    const quads = new Map<number, QuadtreeNode>();
+    const visit = (quad: QuadtreeNode): void => {
+      const width = size / 2 ** quad.depth;
       const away = (index: number, axis: number): number =>
         Math.abs((index + 0.5) * width - size / 2 - eye[axis]) - width / 2;
-      const isNear = Math.max(away(square.x, 0), away(square.z, 2), altitude) < detail * width;
-      if (isNear && square.depth < this.maxDepth) childrenOf(square).forEach(visit);
-      else squares.set(keyOf(square), square);
+      const isNear = Math.max(away(quad.x, 0), away(quad.z, 2), altitude) < detail * width;
+      if (isNear && quad.depth < this.maxDepth) childrenOf(quad).forEach(visit);
+      else quads.set(keyOf(quad), quad);
     };
     visit({ depth: 0, x: 0, z: 0 });
 
-    const patches = new Map([...squares].map(([key, square]) => [key, this.#patch(square, squares)]));
-    this.#sampled = new Map([...this.#sampled].filter(([key]) => squares.has(key)));
+    const patches = new Map([...quads].map(([key, quad]) => [key, this.#patch(quad, quads)]));
+    this.#sampled = new Map([...this.#sampled].filter(([key]) => quads.has(key)));
     if ([...patches].some(([key, patch]) => patch !== this.patches.get(key))) this.patches = patches;
   }
 
@@ -121,16 +121,16 @@ export class HeightField {
     if (eye) this.update(eye);
   }
 
-  #patch(square: Square, squares: ReadonlyMap<number, Square>): Patch {
-    const { depth } = square;
+  #patch(quad: QuadtreeNode, quads: ReadonlyMap<number, QuadtreeNode>): Patch {
+    const { depth } = quad;
     let coarseEdges = 0;
     EDGES.forEach((edge, i) => {
-      const [x, z] = [square.x + edge.x, square.z + edge.z];
+      const [x, z] = [quad.x + edge.x, quad.z + edge.z];
       const isInside = Math.min(x, z) >= 0 && Math.max(x, z) < 2 ** depth;
-      if (isInside && squares.has(keyOf({ depth: depth - 1, x: x >> 1, z: z >> 1 }))) coarseEdges |= 1 << i;
+      if (isInside && quads.has(keyOf({ depth: depth - 1, x: x >> 1, z: z >> 1 }))) coarseEdges |= 1 << i;
     });
-    const key = keyOf(square);
-    const sampled = getOrCreate(this.#sampled, key, () => this.#sample(square));
+    const key = keyOf(quad);
+    const sampled = getOrCreate(this.#sampled, key, () => this.#sample(quad));
     const known = this.patches.get(key);
     if (known?.normals === sampled.normals && known.coarseEdges === coarseEdges) return known;
     const heights = sampled.heights.slice();
@@ -141,14 +141,14 @@ export class HeightField {
     return { ...sampled, heights, coarseEdges };
   }
 
-  #sample(square: Square): Patch {
+  #sample(quad: QuadtreeNode): Patch {
     const { size, segments } = this.source;
-    const stride = 2 ** (this.maxDepth - square.depth);
+    const stride = 2 ** (this.maxDepth - quad.depth);
     const side = PATCH_VERTICES + 2;
     const wide = new Float32Array(side * side);
     for (let i = 0; i < wide.length; i++) {
-      const x = (square.x * BLOCK_SIDE + (i % side) - 1) * stride;
-      const z = (square.z * BLOCK_SIDE + Math.floor(i / side) - 1) * stride;
+      const x = (quad.x * BLOCK_SIDE + (i % side) - 1) * stride;
+      const z = (quad.z * BLOCK_SIDE + Math.floor(i / side) - 1) * stride;
       wide[i] = Math.min(x, z) < 0 || Math.max(x, z) > segments ? NaN : this.#heightOfVertex(x, z);
     }
     const cell = (stride * size) / segments;
@@ -168,7 +168,7 @@ export class HeightField {
       normals[3 * i + 1] = up;
       normals[3 * i + 2] = -alongZ * up;
     }
-    return { ...square, heights, normals, coarseEdges: 0 };
+    return { ...quad, heights, normals, coarseEdges: 0 };
   }
 
   #heightOfVertex(x: number, z: number): number {

@@ -1,6 +1,6 @@
 import { BLOCK_LEVELS, BLOCK_SIDE, HOLE_HEIGHT, SHAPE_TERRAIN } from './shapes.gen.js';
 import type { Words } from '../../gpu/struct.js';
-import { childrenOf, keyOf, PATCH_VERTICES, type HeightField, type Patch, type Square } from './height-field.js';
+import { childrenOf, keyOf, PATCH_VERTICES, type HeightField, type Patch, type QuadtreeNode } from './height-field.js';
 import { blockOf, levelStart, nodeWord, ROW_WORDS, writeHeader, type ShapeStore } from './shape-store.js';
 
 /** The least and greatest height, and 1 if there is a hole. */
@@ -48,7 +48,7 @@ export class TracedField {
   readonly box: number[];
   readonly #field: HeightField;
   readonly #store: ShapeStore;
-  readonly #tree: Words;
+  readonly #quadtree: Words;
   readonly #stored = new Map<Patch, { row: number; bounds: Bounds }>();
   #patches: HeightField['patches'] | undefined;
 
@@ -58,10 +58,10 @@ export class TracedField {
     this.box = [-size / 2, heightRange[0] - margin, -size / 2, size / 2, heightRange[1] + margin, size / 2];
     this.#field = field;
     this.#store = store;
-    this.#tree = blockOf(levelStart(field.maxDepth + 1));
+    this.#quadtree = blockOf(levelStart(field.maxDepth + 1));
     const scale = [segments / size, 1, segments / size];
-    writeHeader(this.#tree, { kind: SHAPE_TERRAIN, centre: [0, 0, 0], scale, rootLevel: Math.log2(segments) });
-    this.row = store.add(this.#tree);
+    writeHeader(this.#quadtree, { kind: SHAPE_TERRAIN, centre: [0, 0, 0], scale, rootLevel: Math.log2(segments) });
+    this.row = store.add(this.#quadtree);
   }
 
   /** Brings the store up to date with the field. Returns the box of each patch that came. */
@@ -78,7 +78,7 @@ export class TracedField {
     const rows = new Set<number>();
     this.#link({ depth: 0, x: 0, z: 0 }, rows);
     for (const row of rows)
-      this.#store.write(this.row + row, this.#tree.u32.subarray(row * ROW_WORDS, (row + 1) * ROW_WORDS));
+      this.#store.write(this.row + row, this.#quadtree.u32.subarray(row * ROW_WORDS, (row + 1) * ROW_WORDS));
     this.#patches = patches;
     return fresh.map((patch) => {
       const [least, greatest] = this.#stored.get(patch)!.bounds;
@@ -111,17 +111,17 @@ export class TracedField {
   }
 
   /** Writes the nodes from `square` down to the patches, and notes the rows that they are in. */
-  #link(square: Square, rows: Set<number>): Bounds {
-    const patch = this.#field.patches.get(keyOf(square));
+  #link(quad: QuadtreeNode, rows: Set<number>): Bounds {
+    const patch = this.#field.patches.get(keyOf(quad));
     const stored = patch && this.#stored.get(patch)!;
     const bounds =
       stored?.bounds ??
-      childrenOf(square)
+      childrenOf(quad)
         .map((child) => this.#link(child, rows))
         .reduce((a, b) => [Math.min(a[0], b[0]), Math.max(a[1], b[1]), a[2] | b[2]]);
-    const at = nodeWord(square.depth, square.x, square.z);
-    this.#tree.f32.set(bounds, at);
-    this.#tree.u32.set([stored?.row ?? 0, bounds[2]], at + 2);
+    const at = nodeWord(quad.depth, quad.x, quad.z);
+    this.#quadtree.f32.set(bounds, at);
+    this.#quadtree.u32.set([stored?.row ?? 0, bounds[2]], at + 2);
     rows.add(Math.floor(at / ROW_WORDS));
     return bounds;
   }

@@ -1,11 +1,11 @@
 import type { Words } from '../../gpu/struct.js';
 import { BOX, clearBox } from '../boxes.js';
-import type { Entries } from './entries.js';
+import type { Entries } from './rebraid.js';
 import type { Heap } from '../heap.js';
 import type { InstanceTable } from './instances.js';
 import { POINTER_ENTRY } from '../layout.gen.js';
 import { RECORD_WORDS } from '../nodes.js';
-import { scratchBoxes, TopBlock } from './tlas-block.js';
+import { scratchBoxes, TlasBlock } from './tlas-block.js';
 
 /** Of the top tree's levels. The rest join the cells. */
 export const CELL_LEVELS = 8;
@@ -16,8 +16,8 @@ const GONE = -1;
 const BLANK_ENTRY = new Uint32Array(RECORD_WORDS);
 
 /** The cached tree of some instances. Its block holds its nodes, then the entries, then the members' details. */
-export class CellTree {
-  readonly nodes: TopBlock;
+export class CellBvh {
+  readonly nodes: TlasBlock;
   /** How many members have not left. */
   liveCount: number;
   /** A member has moved or changed since the last write. */
@@ -30,7 +30,7 @@ export class CellTree {
   readonly #entries: Entries;
   readonly #entryCount: number;
   /** The members that left since the last write. */
-  readonly #leavers: number[] = [];
+  readonly #removed: number[] = [];
 
   /** Builds the tree and uploads it. Throws if it does not fit. */
   constructor(heap: Heap, table: InstanceTable, members: Int32Array, entries: Entries, origin: Float64Array) {
@@ -40,7 +40,7 @@ export class CellTree {
     this.#entries = entries;
     this.#entryCount = members.length + entries.owners.length;
     this.liveCount = members.length;
-    this.nodes = new TopBlock(heap, this.#measure(origin), CELL_LEVELS, this.#entryCount + members.length);
+    this.nodes = new TlasBlock(heap, this.#measure(origin), CELL_LEVELS, this.#entryCount + members.length);
     this.#write(origin);
   }
 
@@ -49,17 +49,17 @@ export class CellTree {
   }
 
   /** The pointer to an entry. */
-  readonly leafPointer = (entry: number): number => this.nodes.root + POINTER_ENTRY + this.nodes.tree.nodeCount + entry;
+  readonly leafPointer = (entry: number): number => this.nodes.root + POINTER_ENTRY + this.nodes.bvh.nodeCount + entry;
 
   /** Whether a member is entered by its branches, which belong to the mesh that it had. */
-  isOpened(member: number): boolean {
-    return this.#entries.branches.has(member);
+  isRebraided(member: number): boolean {
+    return this.#entries.subtrees.has(member);
   }
 
   remove(member: number): void {
     this.#members[member] = GONE;
     this.liveCount--;
-    this.isOutdated ||= this.#leavers.push(member) > MAX_SMALL_WRITES || this.isOpened(member);
+    this.isOutdated ||= this.#removed.push(member) > MAX_SMALL_WRITES || this.isRebraided(member);
   }
 
   /** Uploads what has changed. True if boxes did. */
@@ -69,10 +69,10 @@ export class CellTree {
       nodes.refit(this.#measure(origin));
       this.#write(origin);
     } else {
-      for (const member of this.#leavers)
-        this.#heap.write(nodes.block.start + nodes.tree.nodeCount + member, BLANK_ENTRY);
+      for (const member of this.#removed)
+        this.#heap.write(nodes.block.start + nodes.bvh.nodeCount + member, BLANK_ENTRY);
     }
-    this.#leavers.length = 0;
+    this.#removed.length = 0;
     return isOutdated;
   }
 
@@ -83,11 +83,12 @@ export class CellTree {
 
   #measure(origin: Float64Array): Float32Array {
     const boxes = scratchBoxes(this.#entryCount);
-    const { branches } = this.#entries;
+    const { subtrees } = this.#entries;
     for (let entry = 0; entry < this.#entryCount; entry++) {
-      const slot = this.#members[this.#memberOf(entry)];
-      if (slot === GONE) clearBox(boxes, entry * BOX);
-      else this.#table.storeBox(slot, branches.size > 0 ? branches.get(entry) : undefined, origin, boxes, entry * BOX);
+      const instance = this.#members[this.#memberOf(entry)];
+      if (instance === GONE) clearBox(boxes, entry * BOX);
+      else
+        this.#table.storeBox(instance, subtrees.size > 0 ? subtrees.get(entry) : undefined, origin, boxes, entry * BOX);
     }
     return boxes;
   }
@@ -99,19 +100,19 @@ export class CellTree {
 
   #writeMembers(origin: Float64Array, words: Words, first: number): void {
     const table = this.#table;
-    const { branches } = this.#entries;
-    const firstDetails = this.nodes.block.start + this.nodes.tree.nodeCount + this.#entryCount;
+    const { subtrees } = this.#entries;
+    const firstDetails = this.nodes.block.start + this.nodes.bvh.nodeCount + this.#entryCount;
     for (let entry = 0; entry < this.#entryCount; entry++) {
       const member = this.#memberOf(entry);
-      const slot = this.#members[member];
+      const instance = this.#members[member];
       const at = first + entry * RECORD_WORDS;
-      if (slot === GONE) {
+      if (instance === GONE) {
         words.u32.set(BLANK_ENTRY, at);
         continue;
       }
-      const node = branches.size > 0 ? (branches.get(entry)?.node ?? 0) : 0;
-      table.writeEntry(slot, node, firstDetails + member, origin, words, at);
-      if (entry === member) table.writeDetails(slot, origin, words, at + this.#entryCount * RECORD_WORDS);
+      const node = subtrees.size > 0 ? (subtrees.get(entry)?.node ?? 0) : 0;
+      table.writeEntry(instance, node, firstDetails + member, origin, words, at);
+      if (entry === member) table.writeDetails(instance, origin, words, at + this.#entryCount * RECORD_WORDS);
     }
   }
 }

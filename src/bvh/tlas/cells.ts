@@ -2,19 +2,19 @@ import { BOX } from '../boxes.js';
 import type { InstanceTable } from './instances.js';
 
 /** A region of space: a cell with its instances, or two smaller regions. */
-export class Region {
-  parent: Region | undefined;
-  halves: [Region, Region] | undefined;
+export class Cell {
+  parent: Cell | undefined;
+  halves: [Cell, Cell] | undefined;
   axis = 0;
   /** Twice the dividing coordinate, as a box's two corners sum to. */
   plane = 0;
   readonly members: number[] = [];
   /** Members that left since its tree was built. */
-  lost = 0;
+  removedCount = 0;
 
   constructor(
     readonly cells: Cells,
-    parent?: Region,
+    parent?: Cell,
   ) {
     this.parent = parent;
   }
@@ -22,14 +22,14 @@ export class Region {
 
 /** Which cell each instance is in, and where among its members. */
 export interface Membership {
-  regions: (Region | undefined)[];
-  places: number[];
+  cells: (Cell | undefined)[];
+  indices: number[];
 }
 
 /** A cell's tree is built again once this share of its members has left. Until then they are only masked off. */
-const MAX_LOST_SHARE = 1 / 4;
+const MAX_REMOVED_SHARE = 1 / 4;
 /** Two cells become one when they hold less than this share of what one may. */
-const JOIN_SHARE = 1 / 4;
+const MERGE_SHARE = 1 / 4;
 
 /**
  * Sorts instances into cells by their centres. A full cell is halved across its longest side, so flat country gets
@@ -37,12 +37,12 @@ const JOIN_SHARE = 1 / 4;
  */
 export class Cells {
   /** Those whose trees no longer fit their members. */
-  readonly dirty = new Set<Region>();
-  readonly all = new Set<Region>();
+  readonly dirty = new Set<Cell>();
+  readonly all = new Set<Cell>();
   readonly #table: InstanceTable;
   readonly #membership: Membership;
   readonly #cellSize: number;
-  #root = new Region(this);
+  #root = new Cell(this);
 
   constructor(table: InstanceTable, membership: Membership, cellSize: number) {
     this.#table = table;
@@ -51,69 +51,69 @@ export class Cells {
     this.all.add(this.#root);
   }
 
-  cellFor(slot: number): Region {
-    let region = this.#root;
-    while (region.halves) region = region.halves[this.#centre(slot, region.axis) < region.plane ? 0 : 1];
-    return region;
+  cellFor(instance: number): Cell {
+    let cell = this.#root;
+    while (cell.halves) cell = cell.halves[this.#centre(instance, cell.axis) < cell.plane ? 0 : 1];
+    return cell;
   }
 
-  add(slot: number): void {
-    this.#enter(this.cellFor(slot), slot);
+  add(instance: number): void {
+    this.#enter(this.cellFor(instance), instance);
   }
 
-  remove(slot: number): void {
-    const { regions, places } = this.#membership;
-    const cell = regions[slot]!;
+  remove(instance: number): void {
+    const { cells, indices } = this.#membership;
+    const cell = cells[instance]!;
     const last = cell.members.pop()!;
-    if (last !== slot) cell.members[(places[last] = places[slot])] = last;
-    regions[slot] = undefined;
+    if (last !== instance) cell.members[(indices[last] = indices[instance])] = last;
+    cells[instance] = undefined;
     // A small world's bounds are to be exact.
-    if (++cell.lost > cell.members.length * MAX_LOST_SHARE || cell === this.#root) this.dirty.add(cell);
+    if (++cell.removedCount > cell.members.length * MAX_REMOVED_SHARE || cell === this.#root) this.dirty.add(cell);
   }
 
   /** Halves a dirty cell that is too full, or joins one that is nearly empty to its neighbour. True if it did. */
-  reshape(cell: Region): boolean {
+  splitOrMerge(cell: Cell): boolean {
     const { members, parent } = cell;
     if (members.length > this.#cellSize) {
-      this.#halve(cell);
+      this.#split(cell);
       return true;
     }
     const other = parent?.halves![parent.halves![0] === cell ? 1 : 0];
     if (!parent || !other) return false;
-    const fits = !other.halves && members.length + other.members.length < this.#cellSize * JOIN_SHARE;
+    const fits = !other.halves && members.length + other.members.length < this.#cellSize * MERGE_SHARE;
     if (!fits && members.length > 0) return false;
     const siblings = parent.parent?.halves;
     if (siblings) siblings[siblings.indexOf(parent)] = other;
     else this.#root = other;
     other.parent = parent.parent;
-    for (const slot of this.#retire(cell)) this.#enter(other, slot);
+    for (const instance of this.#retire(cell)) this.#enter(other, instance);
     return true;
   }
 
-  #centre(slot: number, axis: number): number {
-    return this.#table.boxes[slot * BOX + axis] + this.#table.boxes[slot * BOX + axis + 3];
+  #centre(instance: number, axis: number): number {
+    return this.#table.boxes[instance * BOX + axis] + this.#table.boxes[instance * BOX + axis + 3];
   }
 
-  #enter(cell: Region, slot: number): void {
-    this.#membership.regions[slot] = cell;
-    this.#membership.places[slot] = cell.members.push(slot) - 1;
+  #enter(cell: Cell, instance: number): void {
+    this.#membership.cells[instance] = cell;
+    this.#membership.indices[instance] = cell.members.push(instance) - 1;
     this.dirty.add(cell);
   }
 
-  #retire(cell: Region): number[] {
+  #retire(cell: Cell): number[] {
     this.all.delete(cell);
     this.dirty.delete(cell);
     return cell.members.splice(0);
   }
 
-  #halve(cell: Region): void {
+  #split(cell: Cell): void {
     const members = this.#retire(cell);
     let longest = -1;
     for (let axis = 0; axis < 3; axis++) {
       let least = Infinity;
       let greatest = -Infinity;
-      for (const slot of members) {
-        const centre = this.#centre(slot, axis);
+      for (const instance of members) {
+        const centre = this.#centre(instance, axis);
         if (centre < least) least = centre;
         if (centre > greatest) greatest = centre;
       }
@@ -122,11 +122,11 @@ export class Cells {
       cell.axis = axis;
       cell.plane = (least + greatest) / 2;
     }
-    const halves = (cell.halves = [new Region(this, cell), new Region(this, cell)]);
-    const isLow = (slot: number): boolean => this.#centre(slot, cell.axis) < cell.plane;
+    const halves = (cell.halves = [new Cell(this, cell), new Cell(this, cell)]);
+    const isLow = (instance: number): boolean => this.#centre(instance, cell.axis) < cell.plane;
     // Instances that all stand in one place are dealt out in turn.
     const divides = members.some(isLow);
-    members.forEach((slot, i) => this.#enter(halves[divides ? Number(!isLow(slot)) : i & 1], slot));
+    members.forEach((instance, i) => this.#enter(halves[divides ? Number(!isLow(instance)) : i & 1], instance));
     for (const half of halves) this.all.add(half);
   }
 }

@@ -1,7 +1,7 @@
 import type { Words } from '../../gpu/struct.js';
 import { BOX } from '../boxes.js';
 import { transformBox, transformHull } from '../blas/hull.js';
-import type { Branch } from '../blas/mesh.js';
+import type { BlasSubtree } from '../blas/mesh.js';
 import { LAST_VECTOR } from '../nodes.js';
 import type { StoredMesh } from '../blas/stored-mesh.js';
 
@@ -25,7 +25,7 @@ const MAX_MAGNITUDE = 1e15;
 /** World boxes grow by this share of their coordinates, which covers the rounding of a ray's transform. */
 export const BOX_SLACK = 2 ** -19;
 
-const branchBox = new Float64Array(BOX);
+const subtreeBox = new Float64Array(BOX);
 
 type Column = Float64Array | Float32Array | Int32Array | Uint32Array | Uint8Array;
 
@@ -65,33 +65,33 @@ export class InstanceTable {
   }
 
   allocate(): number {
-    const slot = this.#free.pop() ?? this.meshes.push(undefined) - 1;
-    if (slot === this.capacity) {
-      const capacity = 2 * slot + 16;
+    const instance = this.#free.pop() ?? this.meshes.push(undefined) - 1;
+    if (instance === this.capacity) {
+      const capacity = 2 * instance + 16;
       this.matrices = lengthened(this.matrices, capacity * MATRIX);
       this.boxes = lengthened(this.boxes, capacity * BOX);
       this.#reaches = lengthened(this.#reaches, capacity);
       this.#styles = lengthened(this.#styles, capacity * STYLE);
     }
-    return slot;
+    return instance;
   }
 
-  free(slot: number): void {
-    this.setMesh(slot, undefined);
-    this.#free.push(slot);
+  free(instance: number): void {
+    this.setMesh(instance, undefined);
+    this.#free.push(instance);
   }
 
-  setMesh(slot: number, mesh: StoredMesh | undefined): void {
-    const old = this.meshes[slot];
+  setMesh(instance: number, mesh: StoredMesh | undefined): void {
+    const old = this.meshes[instance];
     if (old) old.instanceCount--;
     if (mesh) mesh.instanceCount++;
-    this.meshes[slot] = mesh;
+    this.meshes[instance] = mesh;
   }
 
   /** True if it differs from the last. */
-  setStyle(slot: number, { mask, testedParts, payload }: InstanceStyle): boolean {
+  setStyle(instance: number, { mask, testedParts, payload }: InstanceStyle): boolean {
     const styles = this.#styles;
-    const at = slot * STYLE;
+    const at = instance * STYLE;
     let difference = (styles[at] ^ (mask & 0xff)) | (styles[at + 1] ^ testedParts);
     styles[at] = mask & 0xff;
     styles[at + 1] = testedParts;
@@ -102,17 +102,17 @@ export class InstanceTable {
     return difference !== 0;
   }
 
-  setMatrix(slot: number, world_from_object: Float64Array): void {
+  setMatrix(instance: number, world_from_object: Float64Array): void {
     const { matrices } = this;
-    for (let i = 0; i < MATRIX; i++) matrices[slot * MATRIX + i] = world_from_object[i];
+    for (let i = 0; i < MATRIX; i++) matrices[instance * MATRIX + i] = world_from_object[i];
   }
 
   /** Brings its box up to date. False if no ray can hit it, or its transform is singular or not finite. */
-  measure(slot: number): boolean {
-    const hull = this.meshes[slot]?.shape?.hull;
+  measure(instance: number): boolean {
+    const hull = this.meshes[instance]?.blas?.hull;
     if (!hull) return false;
     const m = this.matrices;
-    const at = slot * MATRIX;
+    const at = instance * MATRIX;
     let edges = 1;
     let reach = 0;
     for (let axis = 0; axis < 3; axis++) {
@@ -123,33 +123,39 @@ export class InstanceTable {
       edges *= scale;
       reach += scale * (Math.abs(hull.box[axis] + hull.box[axis + 3]) + hull.box[axis + 3] - hull.box[axis]);
     }
-    this.#reaches[slot] = reach / 2;
-    if (this.#hasTightBounds) transformHull(hull, m, at, this.boxes, slot * BOX);
-    else transformBox(hull.box, m, at, this.boxes, slot * BOX);
+    this.#reaches[instance] = reach / 2;
+    if (this.#hasTightBounds) transformHull(hull, m, at, this.boxes, instance * BOX);
+    else transformBox(hull.box, m, at, this.boxes, instance * BOX);
     return Math.abs(determinant(m, at)) > LEAST_VOLUME * edges;
   }
 
   /** Stores a box in GPU space that holds an instance, or one branch of it. */
-  storeBox(slot: number, branch: Branch | undefined, origin: Float64Array, out: Float32Array, to: number): void {
+  storeBox(
+    instance: number,
+    subtree: BlasSubtree | undefined,
+    origin: Float64Array,
+    out: Float32Array,
+    to: number,
+  ): void {
     const { matrices: m, boxes } = this;
-    const at = slot * MATRIX;
+    const at = instance * MATRIX;
     const distance =
       Math.abs(m[at + 9] - origin[0]) + Math.abs(m[at + 10] - origin[1]) + Math.abs(m[at + 11] - origin[2]);
-    const slack = (distance + this.#reaches[slot]) * BOX_SLACK;
-    if (branch) transformBox(branch.box, m, at, branchBox, 0);
+    const slack = (distance + this.#reaches[instance]) * BOX_SLACK;
+    if (subtree) transformBox(subtree.box, m, at, subtreeBox, 0);
     for (let axis = 0; axis < 3; axis++) {
-      const least = boxes[slot * BOX + axis];
-      const greatest = boxes[slot * BOX + axis + 3];
-      out[to + axis] = (branch ? Math.max(least, branchBox[axis]) : least) - origin[axis] - slack;
-      out[to + axis + 3] = (branch ? Math.min(greatest, branchBox[axis + 3]) : greatest) - origin[axis] + slack;
+      const least = boxes[instance * BOX + axis];
+      const greatest = boxes[instance * BOX + axis + 3];
+      out[to + axis] = (subtree ? Math.max(least, subtreeBox[axis]) : least) - origin[axis] - slack;
+      out[to + axis + 3] = (subtree ? Math.min(greatest, subtreeBox[axis + 3]) : greatest) - origin[axis] + slack;
     }
   }
 
   /** Stores what a ray needs to enter a mesh's node: the inverse transform, and where the node and the details are. */
-  writeEntry(slot: number, node: number, details: number, origin: Float64Array, words: Words, to: number): void {
+  writeEntry(instance: number, node: number, details: number, origin: Float64Array, words: Words, to: number): void {
     const { f32, u32 } = words;
     const m = this.matrices;
-    const at = slot * MATRIX;
+    const at = instance * MATRIX;
     const scale = 1 / determinant(m, at);
     for (let row = 0, a = at + 3, b = at + 6; row < 3; a = b, b = at + 3 * row++) {
       // A row of the inverse is the cross product of the other two columns.
@@ -158,22 +164,22 @@ export class InstanceTable {
       f32[to + 4 * row + 2] = (m[a] * m[b + 1] - m[a + 1] * m[b]) * scale;
       f32[to + 4 * row + 3] = m[at + 9 + row] - origin[row];
     }
-    u32[to + LAST_VECTOR] = this.meshes[slot]!.firstNode + node;
-    u32[to + LAST_VECTOR + 1] = this.#styles[slot * STYLE];
-    u32[to + LAST_VECTOR + 2] = this.#styles[slot * STYLE + 1];
+    u32[to + LAST_VECTOR] = this.meshes[instance]!.firstNode + node;
+    u32[to + LAST_VECTOR + 1] = this.#styles[instance * STYLE];
+    u32[to + LAST_VECTOR + 2] = this.#styles[instance * STYLE + 1];
     u32[to + LAST_VECTOR + 3] = details;
   }
 
   /** Stores what only a hit needs: the transform and the payload. */
-  writeDetails(slot: number, origin: Float64Array, { f32, u32 }: Words, to: number): void {
+  writeDetails(instance: number, origin: Float64Array, { f32, u32 }: Words, to: number): void {
     const m = this.matrices;
-    const at = slot * MATRIX;
+    const at = instance * MATRIX;
     for (let row = 0; row < 3; row++) {
       f32[to + 4 * row] = m[at + row];
       f32[to + 4 * row + 1] = m[at + 3 + row];
       f32[to + 4 * row + 2] = m[at + 6 + row];
       f32[to + 4 * row + 3] = m[at + 9 + row] - origin[row];
     }
-    for (let i = 0; i < 4; i++) u32[to + LAST_VECTOR + i] = this.#styles[slot * STYLE + 2 + i];
+    for (let i = 0; i < 4; i++) u32[to + LAST_VECTOR + i] = this.#styles[instance * STYLE + 2 + i];
   }
 }

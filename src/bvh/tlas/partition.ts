@@ -1,22 +1,22 @@
 import { BOX } from '../boxes.js';
-import { CellTree } from './cell-bvh.js';
-import { Cells, type Membership, type Region } from './cells.js';
-import { Crown } from './upper-tlas.js';
-import { chooseEntries } from './entries.js';
+import { CellBvh } from './cell-bvh.js';
+import { Cells, type Membership, type Cell } from './cells.js';
+import { UpperTlas } from './upper-tlas.js';
+import { rebraid } from './rebraid.js';
 import type { Heap } from '../heap.js';
 import type { InstanceTable } from './instances.js';
-import type { TopBlock } from './tlas-block.js';
+import type { TlasBlock } from './tlas-block.js';
 
 /** What the forests share. An instance stays in the tree that shows it until the tree of its new cell is built. */
-export interface Ground {
+export interface TlasState {
   heap: Heap;
   table: InstanceTable;
   membership: Membership;
   /** By slot: the tree that shows it, and which member of that it is. */
-  trees: (CellTree | undefined)[];
+  bvhs: (CellBvh | undefined)[];
   members: number[];
   origin: Float64Array;
-  opensBranches: boolean;
+  rebraids: boolean;
   /** Of all that was traced in the last frame. */
   worldArea: number;
   /** Counts the instances that have come into view of the rays. */
@@ -25,62 +25,62 @@ export interface Ground {
 }
 
 /** Sorting an instance into a half of its cell costs this share of building it into a tree. */
-const HALVING_COST = 1 / 16;
+const SPLIT_COST = 1 / 16;
 
-export function leaveTree({ trees, members }: Ground, slot: number): void {
-  trees[slot]?.remove(members[slot]);
-  trees[slot] = undefined;
+export function removeFromBvh({ bvhs, members }: TlasState, instance: number): void {
+  bvhs[instance]?.remove(members[instance]);
+  bvhs[instance] = undefined;
 }
 
 /** Instances of one kind of motion: their cells, the cells' cached trees, and the crown over those. */
-export class Forest {
+export class Partition {
   readonly cells: Cells;
-  readonly trees = new Set<CellTree>();
-  crown: Crown | undefined;
-  readonly #ground: Ground;
+  readonly bvhs = new Set<CellBvh>();
+  upper: UpperTlas | undefined;
+  readonly #state: TlasState;
   /** Cells that did not fit in the heap. */
-  readonly #refused = new Set<Region>();
-  #treesChanged = false;
+  readonly #refused = new Set<Cell>();
+  #bvhsChanged = false;
 
-  constructor(ground: Ground, cellSize: number) {
-    this.#ground = ground;
-    this.cells = new Cells(ground.table, ground.membership, cellSize);
+  constructor(state: TlasState, cellSize: number) {
+    this.#state = state;
+    this.cells = new Cells(state.table, state.membership, cellSize);
   }
 
   /** Where rays enter it. */
-  get top(): TopBlock | undefined {
-    if (this.crown) return this.crown.nodes;
-    for (const tree of this.trees) return tree.nodes;
+  get topBlock(): TlasBlock | undefined {
+    if (this.upper) return this.upper.nodes;
+    for (const bvh of this.bvhs) return bvh.nodes;
     return undefined;
   }
 
   /** The pointer to its only entry, if it has just one, which needs no node above it. */
   get loneEntry(): number | undefined {
-    const [tree] = this.trees;
-    return this.trees.size === 1 && tree.size === 1 ? tree.leafPointer(0) : undefined;
+    const [bvh] = this.bvhs;
+    return this.bvhs.size === 1 && bvh.size === 1 ? bvh.leafPointer(0) : undefined;
   }
 
   /** Builds dirty cells of about `allowance` instances in all, the nearest to `eye` first. */
-  build(allowance: number, eye: ArrayLike<number>): void {
+  build(budget: number, eye: ArrayLike<number>): void {
     const { cells } = this;
-    for (let left = allowance; left > 0 && cells.dirty.size > 0;) {
-      const cell = allowance === Infinity ? cells.dirty.values().next().value! : this.#nearestDirty(eye);
+    for (let left = budget; left > 0 && cells.dirty.size > 0;) {
+      const cell = budget === Infinity ? cells.dirty.values().next().value! : this.#nearestDirty(eye);
       const count = cell.members.length;
-      const reshaped = cells.reshape(cell);
-      if (!reshaped) this.#plant(cell);
-      left -= reshaped ? count * HALVING_COST : count;
+      const wasResized = cells.splitOrMerge(cell);
+      if (!wasResized) this.#buildCell(cell);
+      left -= wasResized ? count * SPLIT_COST : count;
     }
   }
 
   /** Sorts the members of one cell whose tree has decayed into the cells where they now are. */
-  renewDecayed(): void {
+  rebuildDegraded(): void {
     const { cells } = this;
     for (const cell of cells.all) {
-      const tree = this.#ground.trees[cell.members[0]];
-      if (!tree?.isOutdated || !tree.nodes.hasDecayed) continue;
-      for (const slot of cell.members.filter((member) => cells.cellFor(member) !== cell)) {
-        cells.remove(slot);
-        cells.add(slot);
+      const bvh = this.#state.bvhs[cell.members[0]];
+      if (!bvh?.isOutdated || !bvh.nodes.isDegraded) continue;
+      for (const instance of cell.members.filter((member) => cells.cellFor(member) !== cell)) {
+        cells.remove(instance);
+        cells.add(instance);
       }
       cells.dirty.add(cell);
       return;
@@ -94,27 +94,27 @@ export class Forest {
 
   /** Uploads what changed in the trees, and joins them. True if anything did. */
   flush(): boolean {
-    const { heap, origin, opensBranches } = this.#ground;
+    const { heap, origin, rebraids } = this.#state;
     let moved = false;
-    for (const tree of this.trees) {
-      if (tree.liveCount > 0) moved = tree.flush(origin) || moved;
-      else this.#fell(tree);
+    for (const bvh of this.bvhs) {
+      if (bvh.liveCount > 0) moved = bvh.flush(origin) || moved;
+      else this.#free(bvh);
     }
-    if (!this.#treesChanged && !moved) return false;
-    if (!this.#treesChanged) this.crown?.refit();
-    if (this.#treesChanged || this.crown?.nodes.hasDecayed) {
-      this.crown?.nodes.release();
-      this.crown = undefined;
+    if (!this.#bvhsChanged && !moved) return false;
+    if (!this.#bvhsChanged) this.upper?.refit();
+    if (this.#bvhsChanged || this.upper?.nodes.isDegraded) {
+      this.upper?.nodes.release();
+      this.upper = undefined;
       // With no room for a crown, rays meet the first cell alone.
-      if (this.trees.size > 1) this.crown = this.#attempt(() => new Crown(heap, this.trees, opensBranches));
+      if (this.bvhs.size > 1) this.upper = this.#attempt(() => new UpperTlas(heap, this.bvhs, rebraids));
     }
-    this.#treesChanged = false;
+    this.#bvhsChanged = false;
     return true;
   }
 
-  #nearestDirty(eye: ArrayLike<number>): Region {
-    const { boxes } = this.#ground.table;
-    let nearest: Region | undefined;
+  #nearestDirty(eye: ArrayLike<number>): Cell {
+    const { boxes } = this.#state.table;
+    let nearest: Cell | undefined;
     let least = Infinity;
     for (const cell of this.cells.dirty) {
       if (cell.members.length === 0) return cell;
@@ -128,35 +128,35 @@ export class Forest {
     return nearest!;
   }
 
-  #plant(cell: Region): void {
-    const ground = this.#ground;
-    const { heap, table, origin, trees } = ground;
+  #buildCell(cell: Cell): void {
+    const state = this.#state;
+    const { heap, table, origin, bvhs } = state;
     this.cells.dirty.delete(cell);
-    cell.lost = 0;
+    cell.removedCount = 0;
     if (cell.members.length === 0) return;
     const members = new Int32Array(cell.members);
-    const old = trees[members[0]];
-    for (const slot of members) {
-      if (!trees[slot]) ground.arrivals++;
-      leaveTree(ground, slot);
+    const old = bvhs[members[0]];
+    for (const instance of members) {
+      if (!bvhs[instance]) state.arrivals++;
+      removeFromBvh(state, instance);
     }
     // First, so that the new tree can take its place in the heap.
-    if (old?.liveCount === 0 && this.trees.has(old)) this.#fell(old);
-    const entries = chooseEntries(table, members, origin, ground.opensBranches ? ground.worldArea : Infinity);
-    const tree = this.#attempt(() => new CellTree(heap, table, members, entries, origin));
-    if (!tree) return void this.#refused.add(cell);
-    members.forEach((slot, member) => {
-      trees[slot] = tree;
-      ground.members[slot] = member;
+    if (old?.liveCount === 0 && this.bvhs.has(old)) this.#free(old);
+    const entries = rebraid(table, members, origin, state.rebraids ? state.worldArea : Infinity);
+    const bvh = this.#attempt(() => new CellBvh(heap, table, members, entries, origin));
+    if (!bvh) return void this.#refused.add(cell);
+    members.forEach((instance, member) => {
+      bvhs[instance] = bvh;
+      state.members[instance] = member;
     });
-    this.trees.add(tree);
-    this.#treesChanged = true;
+    this.bvhs.add(bvh);
+    this.#bvhsChanged = true;
   }
 
-  #fell(tree: CellTree): void {
-    tree.nodes.release();
-    this.trees.delete(tree);
-    this.#treesChanged = true;
+  #free(bvh: CellBvh): void {
+    bvh.nodes.release();
+    this.bvhs.delete(bvh);
+    this.#bvhsChanged = true;
   }
 
   #attempt<Result>(build: () => Result): Result | undefined {
@@ -164,7 +164,7 @@ export class Forest {
       return build();
     } catch (error) {
       if (!(error instanceof RangeError)) throw error;
-      this.#ground.error = error;
+      this.#state.error = error;
       return undefined;
     }
   }

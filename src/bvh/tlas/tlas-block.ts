@@ -5,7 +5,7 @@ import { BOX_SLACK } from './instances.js';
 import { POINTER_NONE, POINTER_TOP } from '../layout.gen.js';
 import { encodeBoxes, LAST_VECTOR, RECORD_BYTES, RECORD_WORDS } from '../nodes.js';
 import { limitError } from '../blas/stored-mesh.js';
-import { buildTree, isNodeSlot, nodeBox, refitTree, sortByLevel, WIDTH, type Tree } from '../build/wide-bvh.js';
+import { buildBvh, isNodeSlot, nodeBox, refitBvh, sortByLevel, WIDTH, type WideBvh } from '../build/wide-bvh.js';
 
 /** Refitting goes on until the nodes' area has grown by this factor. More saves rebuilds, and slows rays. */
 const MAX_AREA_GROWTH = 1.25;
@@ -20,8 +20,8 @@ export function scratchBoxes(count: number): Float32Array {
 }
 
 /** One piece of the top tree in the heap: its nodes, then any records of its owner's. */
-export class TopBlock {
-  readonly tree: Tree;
+export class TlasBlock {
+  readonly bvh: WideBvh;
   readonly block: Block;
   /** The first node of each level, then the count of nodes. */
   readonly levelStarts: readonly number[];
@@ -32,10 +32,10 @@ export class TopBlock {
 
   /** Builds a tree with a leaf for each box. Throws if it does not fit. */
   constructor(heap: Heap, boxes: Float32Array, levels: number, extraRecords = 0) {
-    const { tree, levelStarts } = sortByLevel(buildTree(boxes, { leafSize: 1, levels }));
-    const block = heap.allocate(tree.nodeCount + extraRecords);
+    const { bvh, levelStarts } = sortByLevel(buildBvh(boxes, { leafSize: 1, levels }));
+    const block = heap.allocate(bvh.nodeCount + extraRecords);
     if (!block) throw limitError('The tree of instances', heap, 'nodes');
-    this.tree = tree;
+    this.bvh = bvh;
     this.block = block;
     this.levelStarts = levelStarts;
     this.#heap = heap;
@@ -47,12 +47,12 @@ export class TopBlock {
   }
 
   /** Whether it should be built anew. */
-  get hasDecayed(): boolean {
+  get isDegraded(): boolean {
     return this.#nodeArea() > this.#builtArea * MAX_AREA_GROWTH;
   }
 
   refit(boxes: Float32Array): void {
-    refitTree(this.tree, boxes);
+    refitBvh(this.bvh, boxes);
     this.#shift.fill(0);
   }
 
@@ -66,8 +66,8 @@ export class TopBlock {
   /** Stores a slot's box in GPU space, or for slot -1 that of everything. */
   storeBox(slot: number, out: Float32Array, to: number): void {
     const shift = this.#shift;
-    if (slot < 0) nodeBox(this.tree, 0, out, to);
-    else for (let i = 0; i < BOX; i++) out[to + i] = this.tree.boxes[slot * BOX + i];
+    if (slot < 0) nodeBox(this.bvh, 0, out, to);
+    else for (let i = 0; i < BOX; i++) out[to + i] = this.bvh.boxes[slot * BOX + i];
     for (let axis = 0; axis < 3; axis++) {
       out[to + axis] += shift[axis] - shift[3];
       out[to + axis + 3] += shift[axis] + shift[3];
@@ -76,23 +76,23 @@ export class TopBlock {
 
   /** The pointer in a slot, given those to the leaves. */
   pointer(slot: number, leafPointer: (item: number) => number): number {
-    const { targets, leafSizes, order } = this.tree;
+    const { targets, leafSizes, order } = this.bvh;
     if (leafSizes[slot] > 0) return leafPointer(order[targets[slot]]);
     return targets[slot] > 0 ? this.root + targets[slot] : POINTER_NONE;
   }
 
   /** Uploads the whole block. `writeRest` stores the owner's records, from the word that it is given. */
   write(leafPointer: (item: number) => number, writeRest?: (words: Words, at: number) => void): void {
-    const { tree, block } = this;
+    const { bvh, block } = this;
     if (sharedWords.u32.length < block.count * RECORD_WORDS) sharedWords = new Words(2 * block.count * RECORD_BYTES);
     const words = sharedWords;
-    for (let node = 0; node < tree.nodeCount; node++) {
-      encodeBoxes(tree, node, words, node * RECORD_WORDS);
+    for (let node = 0; node < bvh.nodeCount; node++) {
+      encodeBoxes(bvh, node, words, node * RECORD_WORDS);
       for (let child = 0; child < WIDTH; child++) {
         words.u32[node * RECORD_WORDS + LAST_VECTOR + child] = this.pointer(node * WIDTH + child, leafPointer);
       }
     }
-    writeRest?.(words, tree.nodeCount * RECORD_WORDS);
+    writeRest?.(words, bvh.nodeCount * RECORD_WORDS);
     this.#heap.write(block.start, words.u32.subarray(0, block.count * RECORD_WORDS));
   }
 
@@ -101,10 +101,10 @@ export class TopBlock {
   }
 
   #nodeArea(): number {
-    const { tree } = this;
+    const { bvh } = this;
     let area = 0;
-    for (let slot = 0; slot < tree.nodeCount * WIDTH; slot++) {
-      if (isNodeSlot(tree, slot) && tree.boxes[slot * BOX] < Infinity) area += boxArea(tree.boxes, slot * BOX);
+    for (let slot = 0; slot < bvh.nodeCount * WIDTH; slot++) {
+      if (isNodeSlot(bvh, slot) && bvh.boxes[slot * BOX] < Infinity) area += boxArea(bvh.boxes, slot * BOX);
     }
     return area;
   }

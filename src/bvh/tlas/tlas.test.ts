@@ -169,7 +169,7 @@ test('instances past the limit are named, and the rest are traced', async () => 
 test.each([
   [
     'opening large instances',
-    { opensBranches: false },
+    { rebraids: false },
     closedCube(24),
     30,
     (random) => new Matrix4().makeScale(5 + 3 * random(), 5 + 3 * random(), 5 + 3 * random()),

@@ -1,23 +1,23 @@
 import { BOX, boxArea } from '../boxes.js';
-import { Forest, leaveTree, type Ground } from './partition.js';
+import { Partition, removeFromBvh, type TlasState } from './partition.js';
 import type { Heap } from '../heap.js';
 import { InstanceTable, type InstanceStyle } from './instances.js';
 import { POINTER_NONE } from '../layout.gen.js';
 import { RECORD_WORDS } from '../nodes.js';
-import type { RefitJob, TreeEditor } from '../bvh-editor.js';
+import type { RefitJob, BvhEditor } from '../bvh-editor.js';
 import type { StoredMesh } from '../blas/stored-mesh.js';
-import { scratchBoxes, TopBlock } from './tlas-block.js';
+import { scratchBoxes, TlasBlock } from './tlas-block.js';
 
-export interface TopTreeOptions {
+export interface TlasOptions {
   /** False enters meshes and cells only at their roots. */
-  opensBranches?: boolean;
+  rebraids?: boolean;
   /** False bounds an instance by its mesh's box alone. */
   tightBounds?: boolean;
 }
 
 /** The most instances in a cell. Larger cells take longer to rebuild, and smaller ones longer to join. */
-const STILL_CELL = 1024;
-const MOVING_CELL = 256;
+const STATIC_CELL_SIZE = 1024;
+const MOVING_CELL_SIZE = 256;
 /** Still instances built into trees in a frame, and likewise rewritten after the origin has moved. */
 const BUILT_PER_FRAME = 768;
 const REWRITTEN_PER_FRAME = 2048;
@@ -30,134 +30,136 @@ const REVIEW_FRAMES = 64;
  * The tree over all instances. Those that stand still, those that move and those that deform each have a forest,
  * so that a frame's work follows what changed in it.
  */
-export class TopTree {
+export class Tlas {
   readonly table: InstanceTable;
   /** Of everything, in GPU space; none if the world is empty. */
   box: Float32Array | undefined;
-  readonly #ground: Ground;
-  readonly #editor: TreeEditor;
-  readonly #still: Forest;
-  readonly #moving: Forest;
-  readonly #deforming: Forest;
-  readonly #forests: readonly Forest[];
+  readonly #state: TlasState;
+  readonly #editor: BvhEditor;
+  readonly #static: Partition;
+  readonly #moving: Partition;
+  readonly #deforming: Partition;
+  readonly #partitions: readonly Partition[];
   /** By slot: the frame of its last move, and whether it is kept from the rays. */
   readonly #movedAt: number[] = [];
   readonly #hidden: boolean[] = [];
-  #summit: TopBlock | undefined;
+  #root: TlasBlock | undefined;
   #frame = 0;
   #deformersWereWritten = false;
 
-  constructor(heap: Heap, editor: TreeEditor, { opensBranches = true, tightBounds = true }: TopTreeOptions) {
+  constructor(heap: Heap, editor: BvhEditor, { rebraids = true, tightBounds = true }: TlasOptions) {
     this.table = new InstanceTable(tightBounds);
     this.#editor = editor;
-    this.#ground = {
+    this.#state = {
       heap,
       table: this.table,
-      membership: { regions: [], places: [] },
-      trees: [],
+      membership: { cells: [], indices: [] },
+      bvhs: [],
       members: [],
       origin: new Float64Array(3),
-      opensBranches,
+      rebraids,
       worldArea: 0,
       arrivals: 0,
     };
-    this.#forests = [STILL_CELL, MOVING_CELL, MOVING_CELL].map((size) => new Forest(this.#ground, size));
-    [this.#still, this.#moving, this.#deforming] = this.#forests;
+    this.#partitions = [STATIC_CELL_SIZE, MOVING_CELL_SIZE, MOVING_CELL_SIZE].map(
+      (size) => new Partition(this.#state, size),
+    );
+    [this.#static, this.#moving, this.#deforming] = this.#partitions;
   }
 
   get origin(): Float64Array {
-    return this.#ground.origin;
+    return this.#state.origin;
   }
 
   /** Whether still instances wait for their cells to be built. */
   get pending(): boolean {
-    return this.#still.cells.dirty.size > 0;
+    return this.#static.cells.dirty.size > 0;
   }
 
   /** Why some instances are left out. */
   get error(): Error | undefined {
-    return this.#ground.error;
+    return this.#state.error;
   }
 
   /** `world_from_object` is three axes and a translation. Returns the instance's slot. */
   add(mesh: StoredMesh, world_from_object: Float64Array, style: InstanceStyle, isShown: boolean): number {
-    const { table, membership, trees, members } = this.#ground;
-    const slot = table.allocate();
-    membership.regions[slot] = trees[slot] = undefined;
-    membership.places[slot] = members[slot] = 0;
-    this.#movedAt[slot] = -REST_FRAMES;
-    this.#hidden[slot] = !isShown;
-    table.setMesh(slot, mesh);
-    table.setMatrix(slot, world_from_object);
-    table.setStyle(slot, style);
-    this.#settle(slot);
-    return slot;
+    const { table, membership, bvhs, members } = this.#state;
+    const instance = table.allocate();
+    membership.cells[instance] = bvhs[instance] = undefined;
+    membership.indices[instance] = members[instance] = 0;
+    this.#movedAt[instance] = -REST_FRAMES;
+    this.#hidden[instance] = !isShown;
+    table.setMesh(instance, mesh);
+    table.setMatrix(instance, world_from_object);
+    table.setStyle(instance, style);
+    this.#assign(instance);
+    return instance;
   }
 
-  move(slot: number, world_from_object: Float64Array): void {
-    this.table.setMatrix(slot, world_from_object);
-    this.#movedAt[slot] = this.#frame;
-    this.#settle(slot);
+  move(instance: number, world_from_object: Float64Array): void {
+    this.table.setMatrix(instance, world_from_object);
+    this.#movedAt[instance] = this.#frame;
+    this.#assign(instance);
   }
 
   /** True if anything differs. */
-  restyle(slot: number, mesh: StoredMesh, style: InstanceStyle): boolean {
-    const { table, trees, members, membership } = this.#ground;
-    const isNewMesh = table.meshes[slot] !== mesh;
-    if (!table.setStyle(slot, style) && !isNewMesh) return false;
-    const tree = trees[slot];
-    if (tree) tree.isOutdated = true;
+  restyle(instance: number, mesh: StoredMesh, style: InstanceStyle): boolean {
+    const { table, bvhs, members, membership } = this.#state;
+    const isNewMesh = table.meshes[instance] !== mesh;
+    if (!table.setStyle(instance, style) && !isNewMesh) return false;
+    const bvh = bvhs[instance];
+    if (bvh) bvh.isOutdated = true;
     if (!isNewMesh) return true;
-    table.setMesh(slot, mesh);
-    if (tree?.isOpened(members[slot])) {
+    table.setMesh(instance, mesh);
+    if (bvh?.isRebraided(members[instance])) {
       // It must be shown again in this frame, as only what moves is sure to be.
-      this.#leave(slot);
-      this.#movedAt[slot] = this.#frame;
+      this.#unassign(instance);
+      this.#movedAt[instance] = this.#frame;
     }
-    const cell = membership.regions[slot];
+    const cell = membership.cells[instance];
     cell?.cells.dirty.add(cell);
-    this.#settle(slot);
+    this.#assign(instance);
     return true;
   }
 
-  show(slot: number, isShown: boolean): void {
-    if (this.#hidden[slot] !== isShown) return;
-    this.#hidden[slot] = !isShown;
-    this.#settle(slot);
+  show(instance: number, isShown: boolean): void {
+    if (this.#hidden[instance] !== isShown) return;
+    this.#hidden[instance] = !isShown;
+    this.#assign(instance);
   }
 
-  isShown(slot: number): boolean {
-    return !this.#hidden[slot];
+  isShown(instance: number): boolean {
+    return !this.#hidden[instance];
   }
 
-  remove(slot: number): void {
-    this.#leave(slot);
-    this.table.free(slot);
+  remove(instance: number): void {
+    this.#unassign(instance);
+    this.table.free(instance);
   }
 
   /** Takes the instances of a mesh that is gone out of the trees. They keep their slots. */
   forget(mesh: StoredMesh): void {
     if (mesh.instanceCount === 0) return;
-    this.table.meshes.forEach((other, slot) => other === mesh && this.#leave(slot));
+    this.table.meshes.forEach((other, instance) => other === mesh && this.#unassign(instance));
   }
 
   /** Brings the GPU up to date, within a frame's allowance. True if instances appeared. */
   commit(origin: ArrayLike<number>, eye: ArrayLike<number>): boolean {
-    const ground = this.#ground;
-    const { arrivals } = ground;
+    const state = this.#state;
+    const { arrivals } = state;
     if (++this.#frame % REVIEW_FRAMES === 0) this.#review();
     const rebased = this.#rebase(origin, eye);
-    for (const forest of [this.#moving, this.#deforming]) {
-      forest.renewDecayed();
-      forest.build(Infinity, eye);
+    for (const partition of [this.#moving, this.#deforming]) {
+      partition.rebuildDegraded();
+      partition.build(Infinity, eye);
     }
-    this.#still.build(rebased && this.#still.trees.size > 1 ? 0 : BUILT_PER_FRAME, eye);
-    const changes = this.#forests.map((forest) => forest.flush());
+    this.#static.build(rebased && this.#static.bvhs.size > 1 ? 0 : BUILT_PER_FRAME, eye);
+    const changes = this.#partitions.map((partition) => partition.flush());
     if (changes.includes(true) || rebased) {
       this.#join();
-      this.#deformersWereWritten = this.#deforming.top !== undefined;
+      this.#deformersWereWritten = this.#deforming.topBlock !== undefined;
     }
-    return ground.arrivals > arrivals;
+    return state.arrivals > arrivals;
   }
 
   /**
@@ -167,75 +169,79 @@ export class TopTree {
   takeRefitJobs(meshesChanged: boolean): RefitJob[][] {
     if (!meshesChanged && !this.#deformersWereWritten) return [];
     this.#deformersWereWritten = false;
-    const { trees, crown, top } = this.#deforming;
-    const stages = top ? [Array.from(trees, ({ nodes }) => nodes), [crown?.nodes], [this.#summit]] : [];
+    const { bvhs, upper, topBlock } = this.#deforming;
+    const stages = topBlock ? [Array.from(bvhs, ({ nodes }) => nodes), [upper?.nodes], [this.#root]] : [];
     return stages.map((blocks) =>
       blocks.flatMap((nodes) => (nodes ? [{ firstNode: nodes.block.start, levelStarts: nodes.levelStarts }] : [])),
     );
   }
 
-  #leave(slot: number): void {
-    this.#ground.membership.regions[slot]?.cells.remove(slot);
-    leaveTree(this.#ground, slot);
+  #unassign(instance: number): void {
+    this.#state.membership.cells[instance]?.cells.remove(instance);
+    removeFromBvh(this.#state, instance);
   }
 
   /** Puts an instance in the forest where it belongs, or in none. */
-  #settle(slot: number): void {
-    const { table, membership, trees } = this.#ground;
-    if (!table.measure(slot) || this.#hidden[slot]) return this.#leave(slot);
-    const isMoving = this.#frame - this.#movedAt[slot] < REST_FRAMES;
-    const { cells } = table.meshes[slot]!.shape!.levelStarts ? this.#deforming : isMoving ? this.#moving : this.#still;
-    const tree = trees[slot];
-    if (membership.regions[slot]?.cells !== cells) {
-      this.#leave(slot);
-      cells.add(slot);
-    } else if (tree) {
-      tree.isOutdated = true;
+  #assign(instance: number): void {
+    const { table, membership, bvhs } = this.#state;
+    if (!table.measure(instance) || this.#hidden[instance]) return this.#unassign(instance);
+    const isMoving = this.#frame - this.#movedAt[instance] < REST_FRAMES;
+    const { cells } = table.meshes[instance]!.blas!.levelStarts
+      ? this.#deforming
+      : isMoving
+        ? this.#moving
+        : this.#static;
+    const bvh = bvhs[instance];
+    if (membership.cells[instance]?.cells !== cells) {
+      this.#unassign(instance);
+      cells.add(instance);
+    } else if (bvh) {
+      bvh.isOutdated = true;
     }
   }
 
   #review(): void {
     const { cells } = this.#moving;
     for (const cell of cells.all) {
-      for (const slot of cell.members.filter((member) => this.#frame - this.#movedAt[member] >= REST_FRAMES)) {
-        cells.remove(slot);
-        this.#still.cells.add(slot);
+      for (const instance of cell.members.filter((member) => this.#frame - this.#movedAt[member] >= REST_FRAMES)) {
+        cells.remove(instance);
+        this.#static.cells.add(instance);
       }
     }
-    this.#ground.error = undefined;
-    for (const forest of this.#forests) forest.retryRefused();
+    this.#state.error = undefined;
+    for (const partition of this.#partitions) partition.retryRefused();
   }
 
   /** Moves the origin. The nearest cells are written anew; the others are shifted on the GPU until their turn. */
   #rebase(origin: ArrayLike<number>, eye: ArrayLike<number>): boolean {
-    const own = this.#ground.origin;
+    const own = this.#state.origin;
     const rebased = own[0] !== origin[0] || own[1] !== origin[1] || own[2] !== origin[2];
     const delta = rebased ? Array.from(own, (old, axis) => old - origin[axis]) : undefined;
     own.set(origin);
     const shifted = [];
-    for (const forest of this.#forests) {
-      for (const tree of forest.trees) {
+    for (const partition of this.#partitions) {
+      for (const bvh of partition.bvhs) {
         if (delta) {
-          tree.nodes.noteShift(delta);
-          tree.isShifted = true;
-          tree.isOutdated ||= forest !== this.#still;
+          bvh.nodes.noteShift(delta);
+          bvh.isShifted = true;
+          bvh.isOutdated ||= partition !== this.#static;
         }
-        if (tree.isShifted && !tree.isOutdated) shifted.push(tree);
+        if (bvh.isShifted && !bvh.isOutdated) shifted.push(bvh);
       }
     }
     if (shifted.length === 0) return rebased;
     const box = scratchBoxes(1);
-    const ranked = shifted.map((tree) => {
-      tree.nodes.storeBox(-1, box, 0);
+    const ranked = shifted.map((bvh) => {
+      bvh.nodes.storeBox(-1, box, 0);
       const gap = (axis: number): number =>
         Math.max(0, box[axis] + own[axis] - eye[axis], eye[axis] - own[axis] - box[axis + 3]);
-      return { tree, distance: gap(0) + gap(1) + gap(2) };
+      return { bvh, distance: gap(0) + gap(1) + gap(2) };
     });
     let left = REWRITTEN_PER_FRAME;
-    for (const { tree } of ranked.sort((a, b) => a.distance - b.distance)) {
+    for (const { bvh } of ranked.sort((a, b) => a.distance - b.distance)) {
       if (left <= 0) break;
-      left -= tree.size;
-      tree.isOutdated = true;
+      left -= bvh.size;
+      bvh.isOutdated = true;
     }
     const later = shifted.filter(({ isOutdated }) => !isOutdated).map(({ nodes }) => nodes);
     if (delta && later.length > 0) this.#editor.shift(later, delta);
@@ -244,27 +250,29 @@ export class TopTree {
 
   /** Joins the forests under one node, and points the header at that. */
   #join(): void {
-    const ground = this.#ground;
-    const forests = this.#forests.filter(({ top }) => top);
+    const state = this.#state;
+    const partitions = this.#partitions.filter(({ topBlock }) => topBlock);
     // A refit on the GPU reads a forest's box from its top node.
-    const pointers = forests.map((forest) => (this.#deforming.top ? undefined : forest.loneEntry) ?? forest.top!.root);
-    const boxes = scratchBoxes(forests.length);
-    forests.forEach(({ top }, i) => top!.storeBox(-1, boxes, i * BOX));
-    this.#summit?.release();
-    this.#summit = undefined;
-    if (forests.length > 1) {
+    const pointers = partitions.map(
+      (partition) => (this.#deforming.topBlock ? undefined : partition.loneEntry) ?? partition.topBlock!.root,
+    );
+    const boxes = scratchBoxes(partitions.length);
+    partitions.forEach(({ topBlock }, i) => topBlock!.storeBox(-1, boxes, i * BOX));
+    this.#root?.release();
+    this.#root = undefined;
+    if (partitions.length > 1) {
       try {
-        this.#summit = new TopBlock(ground.heap, boxes, 1);
-        this.#summit.write((forest) => pointers[forest]);
+        this.#root = new TlasBlock(state.heap, boxes, 1);
+        this.#root.write((partition) => pointers[partition]);
       } catch (error) {
-        ground.error = error as Error;
+        state.error = error as Error;
       }
     }
-    this.#summit?.storeBox(-1, boxes, 0);
-    this.box = forests.length > 0 ? boxes.slice(0, BOX) : undefined;
-    ground.worldArea = this.box ? boxArea(this.box, 0) : 0;
+    this.#root?.storeBox(-1, boxes, 0);
+    this.box = partitions.length > 0 ? boxes.slice(0, BOX) : undefined;
+    state.worldArea = this.box ? boxArea(this.box, 0) : 0;
     const header = new Uint32Array(RECORD_WORDS);
-    header[0] = this.#summit?.root ?? pointers[0] ?? POINTER_NONE;
-    ground.heap.write(0, header);
+    header[0] = this.#root?.root ?? pointers[0] ?? POINTER_NONE;
+    state.heap.write(0, header);
   }
 }

@@ -1,11 +1,11 @@
 import { BOX, boxArea, clearBox, growBox } from '../boxes.js';
 import type { InstanceTable } from './instances.js';
-import type { Branch } from '../blas/mesh.js';
+import type { BlasSubtree } from '../blas/mesh.js';
 
 /** The leaves of a cell's tree. Entry `i` is of member `i`; those past the members come from opening. */
 export interface Entries {
   /** Only of the entries of opened instances. */
-  branches: Map<number, Branch>;
+  subtrees: Map<number, BlasSubtree>;
   /** The member of each added entry. */
   owners: number[];
 }
@@ -26,23 +26,18 @@ const everything = new Float32Array(BOX);
  * surround (Benthin et al. 2017, "Improved Two-Level BVHs using Partial Re-Braiding"). `worldArea` is that of the
  * world so far.
  */
-export function chooseEntries(
-  table: InstanceTable,
-  members: Int32Array,
-  origin: Float64Array,
-  worldArea: number,
-): Entries {
-  const branches = new Map<number, Branch>();
+export function rebraid(table: InstanceTable, members: Int32Array, origin: Float64Array, worldArea: number): Entries {
+  const subtrees = new Map<number, BlasSubtree>();
   const owners: number[] = [];
-  if (members.length < 2) return { branches, owners };
+  if (members.length < 2) return { subtrees, owners };
   const memberOf = (entry: number): number => (entry < members.length ? entry : owners[entry - members.length]);
   const areaOf = (entry: number): number => {
-    table.storeBox(members[memberOf(entry)], branches.get(entry), origin, box, 0);
+    table.storeBox(members[memberOf(entry)], subtrees.get(entry), origin, box, 0);
     return boxArea(box, 0);
   };
   clearBox(everything, 0);
-  for (const slot of members) {
-    table.storeBox(slot, undefined, origin, box, 0);
+  for (const instance of members) {
+    table.storeBox(instance, undefined, origin, box, 0);
     growBox(everything, 0, box, 0);
   }
   const leastArea = Math.max(worldArea, boxArea(everything, 0)) * OPEN_WORLD_SHARE;
@@ -53,14 +48,14 @@ export function chooseEntries(
     const opened: number[] = [];
     for (const entry of large) {
       const member = memberOf(entry);
-      const { children } = branches.get(entry) ?? table.meshes[members[member]]!.shape!.root;
+      const { children } = subtrees.get(entry) ?? table.meshes[members[member]]!.blas!.root;
       if (owners.length + children.length - 1 > MAX_ADDED_ENTRIES) continue;
-      children.forEach((branch, i) => {
+      children.forEach((subtree, i) => {
         opened.push(i === 0 ? entry : members.length + owners.push(member) - 1);
-        branches.set(opened.at(-1)!, branch);
+        subtrees.set(opened.at(-1)!, subtree);
       });
     }
     large = opened.filter((entry) => areaOf(entry) > leastArea);
   }
-  return { branches, owners };
+  return { subtrees, owners };
 }

@@ -14,7 +14,7 @@ export function areaOf(x: number, y: number, z: number): number {
 }
 
 /** A tree that is made by joining subtrees. Nodes below `itemCount` are the items. */
-export class BinaryTree {
+export class BinaryBvh {
   readonly itemCount: number;
   /** Each node's box, on a grid of integers. It guides the builders, and is not exact enough for rays. */
   readonly grid: Int32Array;
