@@ -165,7 +165,7 @@ describe('workers', () => {
       'die at work',
       (events) => startThread(events, 'require("node:worker_threads").parentPort.on("message", () => process.exit())'),
     ],
-  ])('that %s leave the main thread to build the same trees', async (_, broken) => {
+  ])('that %s leave the main thread to build the same BVHs', async (_, broken) => {
     let built = 0;
     const counting: StartThread = (events) =>
       startThread({ ...events, built: (mesh) => (built++, events.built(mesh)) });

@@ -30,21 +30,21 @@ export interface AcceleratorOptions extends TlasOptions {
   startThread?: StartThread;
 }
 
-/** Bytes written to the GPU in a frame. More bring meshes in sooner, and hold the main thread longer. */
+/** A frame uploads this many bytes of meshes. More would bring them in sooner, and hold the main thread longer. */
 const UPLOAD_BYTES_PER_FRAME = 8 * 2 ** 20;
-/** While loading. Each builds a frame's share of the cells. */
+/** `settle` runs this many commits between yields. Each commit builds one frame's budget of TLAS cells. */
 const COMMITS_PER_TASK = 6;
 /** The traversal stack has 24 bits for a node's address. */
 const MAX_BINDING_BYTES = 2 ** 24 * RECORD_BYTES;
 
-/** The traced world's geometry: a tree for each mesh, under one tree of instances. `traverse.wesl` reads it. */
+/** The traced geometry: a BLAS for each mesh, under one TLAS of instances. `traverse.wesl` reads it. */
 export class Accelerator {
-  /** Terrain and impostors, each of which a mesh of one triangle stands for. */
+  /** Terrain and impostors. Each is represented in the BVH by a proxy mesh of one triangle. */
   readonly shapes: ShapeStore;
   readonly #heaps: Heaps;
   readonly #builds: BuildQueue;
   readonly #meshes = new Set<TracedMesh>();
-  /** In the order that they were added. */
+  /** The meshes that are being built or uploaded, in the order in which they were added. */
   readonly #pending = new Set<StoredMesh>();
   readonly #editor: BvhEditor;
   readonly #tlas: Tlas;
@@ -65,7 +65,7 @@ export class Accelerator {
       triangles: new Heap(device, 'bvh triangles', TRIANGLE_BYTES, Math.floor(bytes / TRIANGLE_BYTES), 2),
     };
     this.shapes = new ShapeStore(device);
-    // The header, which a new buffer's zeros make that of an empty world.
+    // Record 0 is the header. A new buffer is all zeros, which is the header of an empty world.
     this.#heaps.nodes.allocate(1);
     this.#builds = new BuildQueue(options.startThread ?? startThread);
     this.#editor = new BvhEditor(device, this.#heaps);
@@ -77,7 +77,7 @@ export class Accelerator {
     return this.#pending.size;
   }
 
-  /** How many of those have no tree yet. */
+  /** How many of the pending meshes have no BLAS yet. */
   get building(): number {
     return [...this.#pending].filter(({ job }) => job).length;
   }
@@ -87,17 +87,17 @@ export class Accelerator {
     return this.#tlas.pending && !this.#disposed;
   }
 
-  /** Why some instances are not traced. */
+  /** The reason why some instances are not traced, if any are left out. */
   get error(): Error | undefined {
     return this.#tlas.error;
   }
 
-  /** Each slot's three axes and translation. Adding an instance may replace the array. */
+  /** Each instance's transform, as three axes and a translation. Adding an instance may replace the array. */
   get matrices(): Float64Array {
     return this.#tlas.table.matrices;
   }
 
-  /** As of the last `commit`, in absolute world space. */
+  /** The box of all instances as of the last `commit`, in absolute world space. */
   get bounds(): Bounds | undefined {
     const box = this.#disposed ? undefined : this.#tlas.box;
     const [x, y, z] = this.#tlas.origin;
@@ -118,7 +118,7 @@ export class Accelerator {
     return this.#disposed ? 0 : this.#heaps.nodes.bytes + this.#heaps.triangles.bytes + this.shapes.bytes;
   }
 
-  /** Starts to build a mesh's tree in the background. `upload` or `settle` makes it ready. */
+  /** Starts to build a mesh's BLAS in the background. `upload` or `settle` makes it ready. */
   addMesh(source: MeshSource): TracedMesh {
     if (this.#disposed) throw new Error('A mesh was added to an accelerator that is disposed');
     const mesh: StoredMesh = new StoredMesh(this.#heaps, source, () => this.#pending.delete(mesh));
@@ -140,10 +140,10 @@ export class Accelerator {
     mesh.release();
   }
 
-  /** Once a frame: starts builds and uploads finished ones, within a cap. True if a mesh became ready. */
+  /** Starts builds and uploads finished ones, within one frame's budget. Returns whether a mesh became ready. */
   upload(): boolean {
     if (this.#disposed) return false;
-    // The top tree must not point into memory that another mesh is about to get.
+    // The TLAS must not point into memory that another mesh is about to get.
     if (this.#meshWasRemoved) this.#commitAgain();
     this.#builds.renewBudget();
     let budget = UPLOAD_BYTES_PER_FRAME;
@@ -177,8 +177,8 @@ export class Accelerator {
   }
 
   /**
-   * Adds an instance of a mesh that is ready, and returns its slot. `world_from_object` is three axes and a
-   * translation. Rays pass an instance whose transform is singular or not finite.
+   * Adds an instance of a mesh that is ready, and returns its index. `world_from_object` is three axes and a
+   * translation. Rays ignore an instance whose transform is singular or not finite.
    */
   addInstance(mesh: TracedMesh, world_from_object: Float64Array, style: InstanceStyle, isShown = true): number {
     return this.#tlas.add(mesh as StoredMesh, world_from_object, style, isShown);
@@ -188,7 +188,7 @@ export class Accelerator {
     this.#tlas.move(instance, world_from_object);
   }
 
-  /** True if anything differs. */
+  /** Sets an instance's mesh and style. Returns whether either changed. */
   restyleInstance(instance: number, mesh: TracedMesh, style: InstanceStyle): boolean {
     return this.#tlas.restyle(instance, mesh as StoredMesh, style);
   }
@@ -206,8 +206,8 @@ export class Accelerator {
   }
 
   /**
-   * Once a frame: brings the instances on the GPU up to date. GPU space is the world less `origin`. Many new instances
-   * come in over several frames, those nearest to `eye` first. True if any came in.
+   * Brings the TLAS on the GPU up to date, once a frame. GPU space is world space minus `origin`. A large number of new
+   * instances is added over several frames, those nearest to `eye` first. Returns whether any were added.
    */
   commit(origin: ArrayLike<number>, eye: ArrayLike<number> = origin): boolean {
     if (this.#disposed) return false;
@@ -220,8 +220,8 @@ export class Accelerator {
   }
 
   /**
-   * After each `commit`: adds the passes that fit the trees of `deformed` meshes to their rewritten triangles, and the
-   * top tree to those. False if there is nothing to do.
+   * Adds the passes that refit the BLAS of each `deformed` mesh to its rewritten triangles, and then the TLAS. It must
+   * follow each `commit`. Returns whether it added any.
    */
   refit(graph: Graph, deformed: readonly TracedMesh[]): boolean {
     const meshJobs = (deformed as readonly StoredMesh[]).flatMap(({ firstNode, blas }) =>

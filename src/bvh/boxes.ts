@@ -24,7 +24,7 @@ export function boxArea(boxes: Boxes, at: number): number {
   return x * y + y * z + z * x;
 }
 
-/** The box of all finite coordinates, given three a point. It is empty if there are none. */
+/** The box of all finite coordinates in lists of x, y, z triples. It is empty if there are none. */
 export function boxOfPoints(...lists: ArrayLike<number>[]): number[] {
   const box = [Infinity, Infinity, Infinity, -Infinity, -Infinity, -Infinity];
   for (const coordinates of lists) {

@@ -12,7 +12,7 @@ export interface RefitJob {
 
 export type EditBindings = Record<'editedNodes' | 'editedTriangles0' | 'editedTriangles1', GPUBuffer>;
 
-/** Changes trees where they lie, on the GPU. */
+/** Edits BVHs in place, on the GPU. */
 export class BvhEditor {
   readonly #heaps: Heaps;
   readonly #graph: Graph;
@@ -22,13 +22,13 @@ export class BvhEditor {
     this.#graph = new Graph(device);
   }
 
-  /** For `editing.wesl`. */
+  /** The buffers that `editing.wesl` binds. */
   get bindings(): EditBindings {
     const [editedTriangles0, editedTriangles1] = this.#heaps.triangles.buffers;
     return { editedNodes: this.#heaps.nodes.buffers[0], editedTriangles0, editedTriangles1 };
   }
 
-  /** Moves pieces of the top tree by `delta`, at once. */
+  /** Translates blocks of the TLAS by `delta`, and submits that work at once. */
   shift(pieces: readonly TlasBlock[], delta: readonly number[]): void {
     const graph = this.#graph;
     const blocks = Uint32Array.from(pieces.flatMap(({ block, bvh }) => [block.start, bvh.nodeCount, block.count, 0]));
@@ -46,7 +46,7 @@ export class BvhEditor {
   refit(graph: Graph, stages: readonly (readonly RefitJob[])[]): void {
     stages.forEach((jobs, stage) => {
       if (jobs.length === 0) return;
-      // Its size changes seldom, so that it keeps its buffer.
+      // The size is rounded up to a power of two, so that the graph seldom replaces the buffer.
       const words = new Uint32Array(REFIT_JOB_WORDS * 2 ** Math.ceil(Math.log2(jobs.length)));
       jobs.forEach(({ firstNode, levelStarts }, i) => {
         words.set([firstNode, levelStarts.length - 1, ...levelStarts], i * REFIT_JOB_WORDS);

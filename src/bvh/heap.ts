@@ -4,14 +4,14 @@ export interface Block {
   readonly count: number;
 }
 
-/** A buffer grows by at least this factor. More means fewer copies while loading, and more memory unused. */
+/** A buffer grows by at least this factor. A larger one means fewer copies while loading, and more unused memory. */
 const GROWTH = 1.125;
 /** A buffer shrinks when less than this share of it is below the last record in use. */
 const LEAST_USE = 0.5;
 
 /**
- * Records of one size with one run of addresses, across storage buffers that grow and shrink with their use.
- * A buffer is used only when those before it are at their largest.
+ * An allocator for records of one size. Its addresses run on across several storage buffers, which grow and shrink with
+ * use. A buffer is used only when those before it are at their largest.
  */
 export class Heap {
   readonly buffers: GPUBuffer[];
@@ -21,7 +21,7 @@ export class Heap {
   readonly #label: string;
   readonly #recordBytes: number;
   readonly #recordsPerBuffer: number;
-  /** The free blocks below `#end`, by address. No two touch. */
+  /** The free blocks below `#end`, sorted by address. Adjacent ones are always merged. */
   readonly #gaps: Block[] = [];
   #end = 0;
 
@@ -38,7 +38,7 @@ export class Heap {
     return this.buffers.reduce((total, buffer) => total + buffer.size, 0);
   }
 
-  /** The first free run of `count` records, if there is one. It may replace `buffers`. */
+  /** Allocates the first free run of `count` records, if there is one. It may replace `buffers`. */
   allocate(count: number): Block | undefined {
     if (count === 0) return { start: 0, count };
     const index = this.#gaps.findIndex((gap) => gap.count >= count);

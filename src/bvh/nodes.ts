@@ -5,16 +5,16 @@ import { nodeBox, WIDTH, type WideBvh } from './build/wide-bvh.js';
 
 export const RECORD_WORDS = 4 * RECORD_VECTORS;
 export const RECORD_BYTES = 4 * RECORD_WORDS;
-/** Where a record's last vector starts: in a node, the pointers to its children. */
+/** The word at which a record's last vector starts. In a node, that vector holds the child pointers. */
 export const LAST_VECTOR = RECORD_WORDS - 4;
 
 /** Half floats hold every integer up to this. */
 const MAX_CELLS = 2048;
-/** Cells from a node's origin to its farthest side, which leaves room for rounding outward. */
+/** A node's farthest side is this many grid cells from its origin, which leaves room for rounding outward. */
 const REACH_CELLS = MAX_CELLS - 4;
 /** Every box grows by this share of a cell, which covers the rounding of the shader's box test. */
 const CELL_MARGIN = 1 / 16;
-/** Keeps the cell of a node that has no size from being subnormal. */
+/** This lower limit keeps the cell size of a node with no extent from being subnormal. */
 const LEAST_REACH = 1e-30;
 const HALF_SIGN = 0x8000;
 /** The bits of each integer as a half float. None is subnormal, which a GPU may flush to zero. */
@@ -41,7 +41,7 @@ export function encodeBoxes(bvh: WideBvh, node: number, { f32, u32 }: Words, at:
     const origin = f32[at + axis];
     for (let child = 0; child < WIDTH; child++) {
       const from = (node * WIDTH + child) * BOX + axis;
-      // An unused slot gets a box that is inside out.
+      // An unused slot gets a negative half size, which no ray can hit.
       let centreBits = 0;
       let halfSizeBits = HALF_SIGN | HALF_BITS[MAX_CELLS];
       if (boxes[from] <= boxes[from + 3]) {

@@ -1,4 +1,4 @@
-// Reads the trees back as boxes, for drawing them.
+// Decodes the GPU's BVH records into boxes, for drawing them.
 import { POINTER_ADDRESS, POINTER_ENTRY, POINTER_LEAF, POINTER_NONE } from './layout.gen.js';
 import { LAST_VECTOR, RECORD_WORDS } from './nodes.js';
 import { WIDTH } from './build/wide-bvh.js';
@@ -6,11 +6,11 @@ import { WIDTH } from './build/wide-bvh.js';
 export interface OutlineBox {
   center: number[];
   halfSize: number[];
-  /** Three rows of four, to GPU space. None for a box of the top tree, which is there already. */
+  /** Three rows of four that take the box to GPU space. A box of the TLAS is there already, and has none. */
   world_from_object: Float32Array | undefined;
 }
 
-/** The halves of a node are whole numbers, none of them subnormal. */
+/** Decodes a half float of a node. Those are whole numbers, so none is subnormal. */
 function fromHalf(bits: number): number {
   const size = bits & 0x7fff ? (1024 + (bits & 1023)) * 2 ** (((bits >> 10) & 31) - 25) : 0;
   return bits & 0x8000 ? -size : size;

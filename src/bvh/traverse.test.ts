@@ -24,7 +24,7 @@ let accelerator: Accelerator;
 beforeEach(() => void (accelerator = new Accelerator(device)));
 afterEach(() => accelerator.dispose());
 
-/** Small instances inside a large one, which the top tree opens. */
+/** Small instances inside a large one, which the TLAS re-braids. */
 function randomScene(random: Random): TestInstance[] {
   const sources = [1, 2, 5, 60, 300].map((count) => triangleSoup(random, count));
   return [
@@ -92,7 +92,7 @@ describe.each([
     const random = seededRandom(5);
     const matrix = rotated ? randomTransform(random, 0, size) : new Matrix4().makeScale(size, size, size);
     matrix.setPosition(away, -away, away);
-    // A speck beside it makes the top tree enter the mesh by its branches.
+    // A speck beside it makes the TLAS re-braid the mesh.
     const speck = new Matrix4().makeScale(size / 99, size / 99, size / 99).setPosition(away + size, -away, away);
     await loadScene(accelerator, [
       { source, matrix },

@@ -1,4 +1,4 @@
-// Trees that are refitted on the GPU, against three's raycaster, which tries every posed triangle.
+// BVHs that are refitted on the GPU, against three's raycaster, which tries every posed triangle.
 import * as THREE from 'three/webgpu';
 import { expect, test } from 'vitest';
 import { randomPoint, randomRotation, seededRandom } from '../support/bvh/geometry.js';
@@ -60,7 +60,7 @@ test.each([1, 2])('one frame after each random pose with seed %d, hits agree wit
   }
 });
 
-/** A sheet of loose triangles, and a morph target that shuffles them: a refitted tree is then as bad as a tree can be. */
+/** A sheet of loose triangles, and a morph target that shuffles them: a refitted BVH is then as bad as one can be. */
 function shuffledSheet(random, x) {
   const geometry = new THREE.PlaneGeometry(2, 4, 12, 12).toNonIndexed();
   const target = geometry.attributes.position.clone();
@@ -72,7 +72,7 @@ function shuffledSheet(random, x) {
   return placed(new THREE.Mesh(geometry, matte(0.5, { side: THREE.DoubleSide })), [x, 0, 0]);
 }
 
-test('trees that motion has worn are built again, one after another, and are then as quick as new', async () => {
+test('BVHs that refits have degraded are rebuilt, one after another, and are then as quick as new', async () => {
   const sheets = [-1, 1].map((x) => shuffledSheet(seededRandom(3), x));
   const shot = await light(sceneOf(...sheets), cameraAt([0, 0, 3]), { probeDensity: 1, probeBudget: 16 });
   /** For each sheet: the red of the steps' heat map, which is nil for a short walk. */
@@ -82,14 +82,14 @@ test('trees that motion has worn are built again, one after another, and are the
   }
   const fresh = await heat();
   for (const sheet of sheets) sheet.morphTargetInfluences[0] = 1;
-  const worn = await heat();
-  expect(Math.min(...worn)).toBeGreaterThan(Math.max(...fresh) + 0.5);
+  const degraded = await heat();
+  expect(Math.min(...degraded)).toBeGreaterThan(Math.max(...fresh) + 0.5);
 
-  const wornCounts = [2];
-  // Trees are built on other threads, so it may take many frames.
-  for (let frame = 0; frame < 2000 && wornCounts.at(-1) > 0; frame++) {
+  const degradedCounts = [2];
+  // BVHs are built on other threads, so it may take many frames.
+  for (let frame = 0; frame < 2000 && degradedCounts.at(-1) > 0; frame++) {
     const count = (await heat()).filter((red) => red > Math.max(...fresh) + 0.1).length;
-    if (count !== wornCounts.at(-1)) wornCounts.push(count);
+    if (count !== degradedCounts.at(-1)) degradedCounts.push(count);
   }
-  expect(wornCounts).toEqual([2, 1, 0]);
+  expect(degradedCounts).toEqual([2, 1, 0]);
 });

@@ -38,7 +38,7 @@ const slats = (count) =>
     ][corner][axis];
   });
 
-describe('a quality tree', () => {
+describe('a quality BVH', () => {
   test('leads to every point of every triangle', () => {
     const share = fc.double({ min: 0, max: 1, noNaN: true });
     fc.assert(

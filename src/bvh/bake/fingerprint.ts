@@ -25,10 +25,10 @@ export class Fingerprint {
 export const bitsOf = (floats: Float32Array): Uint32Array =>
   new Uint32Array(floats.buffer, floats.byteOffset, floats.length);
 
-/** About a millisecond's worth. */
+/** Hashing this many words takes about a millisecond. */
 const WORDS_PER_SLICE = 1 << 18;
 
-/** What a mesh's tree is filed under. It yields now and then, where the caller may let other work run. */
+/** Hashes a mesh's triangles into the key of its baked BLAS. It yields now and then, so that other work can run. */
 export function* keyOf(positions: Float32Array): Generator<void, bigint> {
   const fingerprint = new Fingerprint();
   for (let first = 0; first < positions.length; first += WORDS_PER_SLICE) {

@@ -9,9 +9,9 @@ export interface BakedMesh {
 }
 
 export interface Bake {
-  /** Of the model's geometry, which tells a bake that is out of date. */
+  /** The hash of the model's geometry, by which a stale bake is recognised. */
   model: bigint;
-  /** By the key of each mesh's triangles. */
+  /** The meshes, by the `keyOf` their triangles. */
   meshes: Map<bigint, BakedMesh>;
 }
 
@@ -21,7 +21,7 @@ const HEADER = { version: 8, byteLength: 12, checksum: 16, model: 24, meshCount:
 const MESH = { key: 0, triangleCount: 8, nodeCount: 12, orderLength: 16, end: 20 };
 /** A slot has a box, a target and a leaf size. */
 const NODE_BYTES = WIDTH * (4 * BOX + 4 + 1);
-/** What the format allows. The tracer's own limits may grow past these, and never shrink below them. */
+/** These are the format's limits. The tracer's own may grow past them, and must never shrink below them. */
 const MAX_LEAF_SIZE = 3;
 const MAX_LEVELS = 17;
 
@@ -53,7 +53,7 @@ export function encodeBake({ model, meshes }: Bake): Uint8Array {
   return bytes;
 }
 
-/** Whether a ray that walks it stays within it, and within its stack. */
+/** Whether traversal of the BVH stays within its arrays and within the traversal stack. */
 function isValid({ triangleCount, tree: { nodeCount, boxes, targets, leafSizes, order } }: BakedMesh): boolean {
   const levels = new Uint8Array(nodeCount).fill(1, 0, 1);
   for (let slot = 0; slot < nodeCount * WIDTH; slot++) {
@@ -73,7 +73,7 @@ function isValid({ triangleCount, tree: { nodeCount, boxes, targets, leafSizes, 
   return nodeCount > 0 && order.every((triangle) => triangle >= 0 && triangle < triangleCount);
 }
 
-/** A file that no release wrote as it now is. One that is only out of date is not damaged. */
+/** The error for a file that is truncated, corrupt or no bake. A bake that is only out of date is not damaged. */
 export class DamagedBake extends Error {}
 
 function checkHeader(file: ArrayBuffer): void {

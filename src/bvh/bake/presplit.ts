@@ -1,4 +1,4 @@
-// Cuts the boxes of long thin triangles before a tree is built over them:
+// Splits the boxes of long thin triangles before a BVH is built over them:
 // Karras and Aila 2013, "Fast Parallel Construction of High-Quality Bounding Volume Hierarchies".
 import { boxOfPoints, BOX, boxArea, clearBox, growBox } from '../boxes.js';
 import { storeTriangleBox } from '../blas/triangles.js';
@@ -13,7 +13,7 @@ type Point = readonly number[];
 interface Plane {
   axis: number;
   offset: number;
-  /** How many times the mesh's cube is halved before this plane turns up. */
+  /** How many times the mesh's bounding cube is halved to reach this plane. */
   level: number;
 }
 
@@ -22,7 +22,7 @@ const FINEST_LEVEL = 18;
 /** A piece's box is widened by this share of its coordinates, so that rounding opens no crack between two. */
 const MARGIN = 2 ** -20;
 
-/** The coarsest plane that halves the mesh's cube, or a half of it and so on, and goes through `box`. */
+/** The coarsest spatial median plane of the mesh's bounding cube that goes through `box`. */
 function coarsestPlane(box: ArrayLike<number>, bounds: Float32Array): Plane | undefined {
   const side = Math.max(bounds[3] - bounds[0], bounds[4] - bounds[1], bounds[5] - bounds[2]);
   for (let level = 1; level <= FINEST_LEVEL; level++) {
@@ -59,7 +59,10 @@ function cut(polygon: readonly Point[], { axis, offset }: Plane): [below: Point[
   return [below, above];
 }
 
-/** How much a triangle gains from being cut: by the empty space in its box, and by how early a tree would part it. */
+/**
+ * How much a triangle gains from a split. It grows with the empty space in its box, and with the coarseness of the
+ * plane.
+ */
 function priorityOf([a, b, c]: readonly Point[], box: Float32Array, bounds: Float32Array): number {
   const plane = coarsestPlane(box, bounds);
   if (!plane) return 0;
@@ -95,7 +98,7 @@ function* piecesOf(polygon: readonly Point[], cuts: number, bounds: Float32Array
   yield* piecesOf(above, cuts - 1 - cutsBelow, bounds);
 }
 
-/** Makes up to `budget` cuts among those of the `solid` triangles that `mayCut` allows. */
+/** Makes up to `budget` cuts among those of the `hittable` triangles that `mayCut` allows. */
 export function presplit(
   positions: Float32Array,
   hittable: Uint32Array,

@@ -5,12 +5,12 @@ import { buildBvh, WIDTH, type WideBvh } from '../build/wide-bvh.js';
 import { hittableTriangles } from '../blas/triangles.js';
 import { presplit } from './presplit.js';
 
-/** Pieces beyond one a triangle, as a share of the triangles. Each takes as much GPU memory as a triangle. */
+/** Splitting may add this share to the count of triangles. Each piece takes as much GPU memory as a triangle. */
 const EXTRA_PIECES = 0.2;
 
 /**
- * A slow build of a tree that is quicker to trace, whose `order` names triangles, some of them in several leaves.
- * There is none if no triangle can be hit.
+ * Builds a BLAS slowly, so that it is quicker to trace. Its `order` holds triangle indices, some of them in several
+ * leaves. Returns nothing if no triangle can be hit.
  */
 export function buildQualityTree(positions: Float32Array, mayCut: (triangle: number) => boolean): WideBvh | undefined {
   const hittable = hittableTriangles(positions);

@@ -6,19 +6,19 @@ export interface BuildJob {
   done(result: BuiltMesh | Error): void;
 }
 
-/** Up to this many triangles are built on the spot, which takes about as long as asking a worker. */
+/** A mesh of up to this many triangles is built on the main thread, which takes about as long as asking a worker. */
 const INLINE_TRIANGLES = 256;
-/** Triangles handed to workers in a frame. More load a scene sooner, and take longer to copy. */
+/** A frame hands this many triangles to workers. More would load a scene sooner, and take longer to copy. */
 const TRIANGLES_PER_FRAME = 256 * 1024;
-/** How many of those a triangle counts as when the main thread builds it. */
+/** A triangle that the main thread builds uses this much of the frame's budget. */
 const INLINE_COST = 128;
 
-/** A view is cloned along with all of its buffer, so a part of one is copied out first. */
+/** `postMessage` clones the whole buffer under a view, so a view of part of one is copied first. */
 function trimmed<Data extends Float32Array | Uint16Array | Uint32Array>(data: Data): Data {
   return data.byteLength === data.buffer.byteLength ? data : (data.slice() as Data);
 }
 
-/** Builds meshes in workers, within an allowance that each frame renews; on the main thread once a worker fails. */
+/** Builds BLASes in workers, within a budget for each frame. Once a worker fails, the main thread builds them. */
 export class BuildQueue {
   readonly #startThread: StartThread;
   readonly #waiting = new Set<BuildJob>();
@@ -49,7 +49,7 @@ export class BuildQueue {
     this.#startJobs();
   }
 
-  /** Resolves in a later task, once renewing the allowance can get more done or a job has ended. */
+  /** Resolves in a later task, once a job has ended or a new budget would start more. */
   progress(): Promise<void> {
     const busy = [...this.#threads.values()].some((job) => job !== undefined);
     const starved = this.#budget <= 0 && this.#waiting.size > 0;
@@ -85,12 +85,12 @@ export class BuildQueue {
     }
   }
 
-  /** False if no thread took the job. */
+  /** Sends a job to a worker. Returns false if none took it. */
   #handOver(job: BuildJob): boolean {
     try {
       const thread = this.#idleThread();
       if (!thread) return false;
-      // Copied, not transferred: a worker that dies would take the only copy with it.
+      // The arrays are copied and not transferred, since a worker that dies would take the only copy with it.
       const { positions, parts, colors } = job.source;
       thread.build({ ...job.source, positions: trimmed(positions), parts: trimmed(parts), colors: trimmed(colors) });
       this.#threads.set(thread, job);
@@ -133,6 +133,6 @@ function buildOrFail(source: MeshSource): BuiltMesh | Error {
   try {
     return buildMesh(source);
   } catch (cause) {
-    return new Error(`The tree of a mesh of ${source.parts.length} triangles could not be built`, { cause });
+    return new Error(`The BVH of a mesh of ${source.parts.length} triangles could not be built`, { cause });
   }
 }

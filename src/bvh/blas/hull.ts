@@ -1,4 +1,6 @@
-/** Three shapes that each hold a mesh, all round the centre of its box. Which is tightest depends on the rotation. */
+/**
+ * A box, a sphere and a cylinder that each bound a mesh, with one centre. Which is tightest depends on the rotation.
+ */
 export interface Hull {
   box: Float32Array;
   sphereRadius: number;
@@ -42,7 +44,7 @@ export function transformBox(box: Float32Array, m: Float64Array, at: number, out
   }
 }
 
-/** Likewise, the overlap of the world boxes of a hull's three shapes. */
+/** Stores from `to` the intersection of the world boxes of a hull's three volumes. */
 export function transformHull(hull: Hull, m: Float64Array, at: number, out: Float64Array, to: number): void {
   const { box, cylinderAxis: axis, cylinderRadius, sphereRadius } = hull;
   const halfLength = (box[axis + 3] - box[axis]) / 2;

@@ -13,25 +13,26 @@ export interface MeshSource {
   parts: Uint16Array;
   /** One word a triangle, which a hit gives back. */
   colors: Uint32Array;
-  /** Its triangles will be rewritten on the GPU, so none is left out and its tree can be refitted there. */
+  /** Whether its triangles will be rewritten on the GPU. Then none is left out, and its BLAS can be refitted there. */
   deforms?: boolean;
-  /** A tree that was built beforehand, whose `order` names triangles. */
+  /** A baked BLAS, whose `order` holds triangle indices. */
   tree?: WideBvh;
 }
 
-/** A subtree near the root, where the top tree can enter the mesh. */
+/** A subtree near the root of a BLAS. With re-braiding, the TLAS points at these instead of the root. */
 export interface BlasSubtree {
-  /** Its node, counted from the mesh's root. */
+  /** The index of its node, relative to the root of the BLAS. */
   node: number;
   box: Float32Array;
-  /** Empty where it cannot be opened further. */
+  /** The list is empty where the subtree cannot be opened further. */
   children: BlasSubtree[];
 }
 
+/** What the CPU keeps of a BLAS once it is uploaded. */
 export interface BlasInfo {
   hull: Hull;
   root: BlasSubtree;
-  /** Of a mesh that deforms: the first node of each level, then the count of nodes. */
+  /** The first node of each level, then the count of nodes. Only a mesh that deforms has this. */
   levelStarts?: number[];
 }
 
@@ -39,7 +40,7 @@ export interface BlasInfo {
 export interface BuiltMesh {
   nodes: Uint32Array<ArrayBuffer>;
   triangles: Uint32Array<ArrayBuffer>;
-  /** Missing if no triangle can be hit. */
+  /** This is missing if no triangle can be hit. */
   blas?: BlasInfo;
 }
 
@@ -48,7 +49,7 @@ export const TRIANGLE_BYTES = 4 * TRIANGLE_WORDS;
 
 /** Smaller leaves save triangle tests, and cost nodes: memory, build time and box tests. */
 export const LEAF_SIZE = 3;
-/** How many levels the top tree may open. Each multiplies what a mesh keeps on the CPU by four. */
+/** Re-braiding may open this many levels. Each one multiplies what a mesh keeps on the CPU by four. */
 const REBRAID_LEVELS = 3;
 
 function encodeNodes(bvh: WideBvh): Uint32Array<ArrayBuffer> {
@@ -98,7 +99,7 @@ function buildFastBvh(positions: Float32Array, hittable: Uint32Array): WideBvh {
   return bvh;
 }
 
-/** Builds a mesh's tree, leaving out triangles with no area or with a coordinate that is not finite. */
+/** Builds a mesh's BLAS, leaving out triangles with no area or with a coordinate that is not finite. */
 export function buildMesh(source: MeshSource): BuiltMesh {
   const { deforms = false } = source;
   const positions = deforms ? finitePositions(source.positions) : source.positions;

@@ -6,12 +6,15 @@ import { RECORD_WORDS } from '../nodes.js';
 export interface TracedMesh {
   /** Whether its instances can be traced. */
   readonly ready: boolean;
-  /** Why it will never be ready. */
+  /** The reason why it will never be ready. */
   readonly error?: Error;
   readonly triangleCount: number;
   /** The address of its first triangle, once it is ready. */
   readonly firstTriangle: number;
-  /** How many lie there: none that cannot be hit, and some more than once if the builder split them. */
+  /**
+   * How many triangles are stored. Those that cannot be hit are not, and one that a bake split is stored more than
+   * once.
+   */
   readonly storedTriangles: number;
 }
 
@@ -35,14 +38,14 @@ export function limitError(what: string, heap: Heap, records: string): RangeErro
   );
 }
 
-/** A mesh on its way from a source, through a build, into the heaps. */
+/** A mesh through its stages: it is built, uploaded into the heaps, and released. */
 export class StoredMesh implements TracedMesh {
   ready = false;
   error?: Error;
   readonly triangleCount: number;
-  /** Until the build ends. */
+  /** This is set until the build ends. */
   job?: BuildJob;
-  /** While it is ready, unless no triangle can be hit. */
+  /** This is set while the mesh is ready, unless no triangle can be hit. */
   blas?: BlasInfo;
   instanceCount = 0;
   firstNode = 0;
@@ -76,7 +79,7 @@ export class StoredMesh implements TracedMesh {
     }
   }
 
-  /** Writes about `allowance` bytes more of a built mesh, and returns how many it wrote. */
+  /** Uploads about `budget` more bytes of a built mesh, and returns how many it wrote. */
   upload(budget: number): number {
     const built = this.#built;
     if (!built || !(this.#blocks ?? this.#allocate(built))) return 0;

@@ -38,7 +38,7 @@ function startWebThread(code: string, events: ThreadEvents): BuildThread {
   const url = URL.createObjectURL(new Blob([code], { type: 'text/javascript' }));
   let worker: Worker;
   try {
-    worker = new Worker(url, { name: 'rtgi tree builder' });
+    worker = new Worker(url, { name: 'rtgi BVH builder' });
   } finally {
     URL.revokeObjectURL(url);
   }
@@ -54,7 +54,7 @@ function startWebThread(code: string, events: ThreadEvents): BuildThread {
   };
 }
 
-/** Starts a worker from a string: there is no file for a bundler to lose, and no import of Node's for it to find. */
+/** Starts a worker from a string, so that a bundler has no file to lose and no import of Node's to resolve. */
 export function startThread(events: ThreadEvents, code: string = workerSource): BuildThread {
   const node = globalThis.process?.getBuiltinModule?.('node:worker_threads');
   return node ? startNodeThread(node.Worker, code, events) : startWebThread(code, events);

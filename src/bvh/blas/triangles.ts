@@ -1,4 +1,4 @@
-// Triangles in flat arrays, as nine coordinates each, on their way into a builder.
+// Prepares triangles for a builder. They lie in flat arrays, as nine coordinates each.
 import { BOX, boxArea, growBox } from '../boxes.js';
 
 /** Larger coordinates would overflow the triangle test's products. */
@@ -21,7 +21,7 @@ function canBeHit(p: Float32Array, at: number): boolean {
   return corner + sides < MAX_COORDINATE && (ay * bz !== az * by || az * bx !== ax * bz || ax * by !== ay * bx);
 }
 
-/** Those that have an area and are finite. */
+/** The indices of the triangles that are finite and have an area. */
 export function hittableTriangles(positions: Float32Array): Uint32Array {
   const hittable = new Uint32Array(positions.length / 9);
   let count = 0;
@@ -45,8 +45,8 @@ export function storeTriangleBox(positions: Float32Array, triangle: number, boxe
 }
 
 /**
- * Boxes round one triangle or two that follow each other, and the first triangle in each, counted among `triangles`.
- * Most meshes list neighbours together, so this nearly halves a builder's work.
+ * Bounds each triangle alone or with the next one. `firsts` has each box's first index into `triangles`. Most meshes
+ * list neighbours together, so this nearly halves a builder's work.
  */
 export function pairTriangles(
   positions: Float32Array,
@@ -55,7 +55,7 @@ export function pairTriangles(
   const boxes = new Float32Array(triangles.length * BOX);
   const firsts = new Int32Array(triangles.length + 1);
   let count = 0;
-  // Of the last box, while it holds one triangle.
+  // This is the area of the last box while that holds one triangle, and -1 otherwise.
   let openArea = -1;
   for (let i = 0; i < triangles.length; i++) {
     const at = count * BOX;
@@ -73,7 +73,7 @@ export function pairTriangles(
   return { boxes: boxes.subarray(0, count * BOX), firsts };
 }
 
-/** Twice the side of two boxes together. */
+/** Twice the length of the union of two boxes along one axis. */
 function unionSide(boxes: Float32Array, a: number, b: number): number {
   const sides = boxes[a + 3] - boxes[a] + boxes[b + 3] - boxes[b];
   return sides + Math.abs(boxes[a + 3] - boxes[b + 3]) + Math.abs(boxes[a] - boxes[b]);

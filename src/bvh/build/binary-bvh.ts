@@ -4,7 +4,7 @@ import { KEY_BITS } from './sort.js';
 /** The greatest coordinate on the builders' grid. */
 export const GRID_MAX = 2 ** KEY_BITS - 1;
 
-/** On integers these need no branch, and a builder's branches are mostly mispredicted. */
+/** These two are branchless on integers, since a builder's branches are mostly mispredicted. */
 export const least = (a: number, b: number): number => (a + (((b - a) | 0) & ((b - a) >> 31))) | 0;
 export const greatest = (a: number, b: number): number => (a - (((a - b) | 0) & ((a - b) >> 31))) | 0;
 
@@ -13,14 +13,14 @@ export function areaOf(x: number, y: number, z: number): number {
   return (x + 0.5) * (y + 0.5 + (z + 0.5)) + (y + 0.5) * (z + 0.5);
 }
 
-/** A tree that is made by joining subtrees. Nodes below `itemCount` are the items. */
+/** A binary BVH that is built by joining subtrees. The nodes below `itemCount` are the items. */
 export class BinaryBvh {
   readonly itemCount: number;
   /** Each node's box, on a grid of integers. It guides the builders, and is not exact enough for rays. */
   readonly grid: Int32Array;
   readonly left: Int32Array;
   readonly right: Int32Array;
-  /** The items under each node. */
+  /** The count of items under each node. */
   readonly counts: Int32Array;
   #nodeCount: number;
 

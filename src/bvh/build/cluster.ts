@@ -1,5 +1,5 @@
-// The bottom of a tree: neighbours along a Morton curve are joined in one pass, as in Pantaleoni and Luebke 2010,
-// "HLBVH", but for joins that would make a poor box.
+// Builds the bottom of a BVH: neighbours along a Morton curve are joined in one pass, as in Pantaleoni and Luebke 2010,
+// "HLBVH". Joins that would make a poor box are skipped.
 import { areaOf, greatest, GRID_MAX, least, type BinaryBvh } from './binary-bvh.js';
 import { BOX } from '../boxes.js';
 import { CURVE_CELLS, SPREAD_BITS, KEY_BITS, sortByKeys } from './sort.js';
@@ -24,7 +24,7 @@ function centreBounds(grid: Int32Array, items: Int32Array): Int32Array {
   return bounds;
 }
 
-/** The centres' places on a Morton curve through `bounds`. */
+/** Stores the Morton code of each item's centre within `bounds`. */
 function storeKeys(grid: Int32Array, items: Int32Array, bounds: Int32Array, keys: Int32Array): void {
   const scale = CURVE_CELLS / (1 + Math.max(bounds[3] - bounds[0], bounds[4] - bounds[1], bounds[5] - bounds[2]));
   for (let i = 0; i < items.length; i++) {
@@ -36,7 +36,9 @@ function storeKeys(grid: Int32Array, items: Int32Array, bounds: Int32Array, keys
   }
 }
 
-/** Sorts `items`, and stores for each how many bits of its place it shares with the next, plus `depth`. */
+/**
+ * Sorts `items`, and stores the length of the prefix that each one's Morton code shares with the next, plus `depth`.
+ */
 function sortAlongCurve(
   grid: Int32Array,
   items: Int32Array,
@@ -78,7 +80,9 @@ function unionArea(grid: Int32Array, a: number, b: number): number {
   );
 }
 
-/** Climbs the curve's own tree. Where two subtrees cannot be joined, the larger is done and the other goes on up. */
+/**
+ * Joins the radix tree of the Morton codes bottom-up. Where a join is refused, the larger subtree becomes a cluster.
+ */
 function joinNeighbours(bvh: BinaryBvh, items: Int32Array, commonPrefixes: Int32Array, mostItems: number): Int32Array {
   const { counts, grid } = bvh;
   const waiting: number[] = [];
@@ -108,7 +112,7 @@ function joinNeighbours(bvh: BinaryBvh, items: Int32Array, commonPrefixes: Int32
   return items.subarray(0, clusterCount);
 }
 
-/** Joins the tree's items into subtrees of up to `mostItems`, and returns their roots. */
+/** Joins the BVH's items into subtrees of up to `mostItems`, and returns their roots. */
 export function clusterItems(bvh: BinaryBvh, mostItems: number): Int32Array {
   const items = new Int32Array(bvh.itemCount);
   for (let i = 0; i < items.length; i++) items[i] = i;

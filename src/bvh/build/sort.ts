@@ -8,7 +8,7 @@ const FEW = 64;
 
 const starts = new Int32Array(3 * DIGITS);
 
-/** Sorts `items` and their `keys`, of `KEY_BITS` each, from the least key up. A stable radix sort. */
+/** Sorts `items` and their `keys`, of `KEY_BITS` each, in ascending order. This is a stable radix sort. */
 export function sortByKeys(items: Int32Array, keys: Int32Array): void {
   if (items.length <= FEW) return sortByInsertion(items, keys);
   const spareItems = items.slice();

@@ -1,10 +1,10 @@
-// The top of a tree: the surface area heuristic over every plane, on lists that are sorted once and kept so
+// Builds the top of a BVH by a full sweep of the surface area heuristic. The lists are sorted once, and stay sorted
 // through each split.
 import { areaOf, greatest, GRID_MAX, least, type BinaryBvh } from './binary-bvh.js';
 import { BOX } from '../boxes.js';
 import { sortByKeys } from './sort.js';
 
-/** A subtree's box and its count of items, side by side. */
+/** Each subtree takes this many integers: its box, its count of items, and padding. */
 const STRIDE = 8;
 /** Among boxes that coincide every plane costs the same. This favours the median, which keeps the tree shallow. */
 const MEDIAN_BIAS = 0.999999;
@@ -24,7 +24,7 @@ class Splitter {
   readonly #bvh: BinaryBvh;
   readonly #roots: Int32Array;
   readonly #subtrees: Int32Array;
-  /** For each axis, the subtrees in the order of their centres. A run has the same ones in all three. */
+  /** For each axis, the subtrees sorted by their centres. A node's range holds the same subtrees in all three lists. */
   readonly #lists: Int32Array[];
   readonly #leftCosts: Float64Array;
   readonly #rightCosts: Float64Array;
@@ -53,7 +53,7 @@ class Splitter {
     return this.#bvh.join(this.join(start, middle), this.join(middle, end));
   }
 
-  /** Reorders a run so that its two best halves are runs, and returns the second one's start. */
+  /** Partitions a range at its best plane, and returns where the second half starts. */
   #split(start: number, end: number): number {
     const leftCosts = this.#leftCosts;
     const rightCosts = this.#rightCosts;
@@ -87,7 +87,7 @@ class Splitter {
       let left = start;
       let right = 0;
       for (let i = start; i < end; i++) {
-        // Written to both sides and kept on one, which needs no branch.
+        // The index is written to both sides and kept on one, which needs no branch.
         const index = list[i];
         list[left] = spare[right] = index;
         left += 1 - isRight[index];

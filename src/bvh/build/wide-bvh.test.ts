@@ -46,7 +46,7 @@ describe.each<[string, (index: number) => number[]]>([
     { count: 3000, leafSize: 3, levels: 5 },
     { count: 1024, leafSize: 1, levels: 5 },
     { count: 1, leafSize: 1, levels: 1 },
-  ])('a tree holds each of $count once, within $levels levels', ({ count, ...limits }) => {
+  ])('a BVH holds each of $count once, within $levels levels', ({ count, ...limits }) => {
     const indices = Array.from({ length: count }, (_, i) => i);
     const boxes = Float32Array.from(indices.flatMap(boxOf));
     const bvh = buildBvh(boxes, limits);

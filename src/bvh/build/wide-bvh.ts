@@ -3,17 +3,17 @@ import { BinaryBvh } from './binary-bvh.js';
 import { clusterItems } from './cluster.js';
 import { joinSubtrees } from './split.js';
 
-/** Children of a node. */
+/** A node has this many child slots. */
 export const WIDTH = 4;
 
-/** A plain tree over boxes. Node `n` has the slots from `WIDTH * n`; the root is node 0; a child follows its parent. */
+/** A BVH on the CPU. Node `n` has the slots from `WIDTH * n`. The root is node 0, and a child follows its parent. */
 export interface WideBvh {
   nodeCount: number;
   /** Each slot's box. An unused slot has an empty one. */
   boxes: Float32Array;
   /** A slot's node, or where its leaf starts in `order`; 0 if it is unused. */
   targets: Uint32Array;
-  /** The items in a slot's leaf; 0 if it is no leaf. */
+  /** The count of items in a slot's leaf; 0 if it is no leaf. */
   leafSizes: Uint8Array;
   /** The items' indices, leaf after leaf. */
   order: Int32Array;
@@ -24,18 +24,18 @@ export interface BuildLimits {
   leafSize: number;
   /** The most nodes from the root to a leaf. */
   levels: number;
-  /** Makes box `i` stand for the items from `firsts[i]` up to the next one's, which stay in one leaf. */
+  /** With this, box `i` stands for the items from `firsts[i]` up to `firsts[i + 1]`, which stay in one leaf. */
   firsts?: Int32Array;
-  /** Boxes are clustered until there is one subtree for this many. Fewer make a better tree, and take longer. */
+  /** A Morton cluster holds up to this many boxes. Fewer make a better BVH, and take longer. */
   clusterSize?: number;
 }
 
 /** The fast build's `clusterSize`. */
 const CLUSTER_ITEMS = 8;
-/** Up to this many subtrees are joined by the better builder in any case. */
+/** Clusters are kept small enough to leave at least this many for the surface area heuristic. */
 const LEAST_CLUSTERS = 128;
 
-/** Makes a wide tree of a binary one, by opening the largest child of each node until its slots are full. */
+/** Collapses a binary BVH into a wide one, by opening the largest child of each node until its slots are full. */
 class Collapser {
   readonly bvh: WideBvh;
   readonly #binary: BinaryBvh;
@@ -146,7 +146,7 @@ function boundsOf(boxes: Float32Array): Float32Array {
   return bounds;
 }
 
-/** Builds a tree over one or more finite boxes. */
+/** Builds a BVH over one or more finite boxes. */
 export function buildBvh(boxes: Float32Array, limits: BuildLimits): WideBvh {
   const binary = new BinaryBvh(boxes, boundsOf(boxes));
   const clusters = clusterItems(
@@ -182,7 +182,7 @@ export function refitBvh(bvh: WideBvh, items: Float32Array): void {
   }
 }
 
-/** The same tree with its nodes numbered level by level, and where each level starts and the last one ends. */
+/** The same BVH with its nodes numbered level by level, and where each level starts and the last one ends. */
 export function sortByLevel(bvh: WideBvh): { bvh: WideBvh; levelStarts: number[] } {
   const slots = bvh.nodeCount * WIDTH;
   const boxes = new Float32Array(slots * BOX);

@@ -4,9 +4,9 @@ import { getOrCreate } from '../../util/maps.js';
 export interface HeightFieldSource {
   /** The side of the square, which is centred on the origin. */
   size: number;
-  /** Cells along a side where it is finest: a power of two. */
+  /** The count of cells along a side at the finest level. It is a power of two. */
   segments: number;
-  /** NaN makes a hole. */
+  /** It returns NaN where the terrain has a hole. */
   height: (x: number, z: number) => number;
   heightRange: readonly [least: number, greatest: number];
   /** A patch is split while the eye is within this many of its widths. From 1 up, neighbours differ by one level. */
@@ -20,7 +20,7 @@ export interface QuadtreeNode {
   z: number;
 }
 
-/** `BLOCK_SIDE` cells a side, vertices by rows of rising z. It never changes: another takes its place. */
+/** A grid of `BLOCK_SIDE` cells a side, with its vertices in rows of rising z. It is immutable. */
 export interface Patch extends QuadtreeNode {
   heights: Float32Array;
   /** Three numbers a vertex. */
@@ -31,7 +31,7 @@ export interface Patch extends QuadtreeNode {
 
 export const PATCH_VERTICES = BLOCK_SIDE + 1;
 
-/** Each edge's way out of the patch, its first vertex, and the step to its next. */
+/** For each edge: the direction to its neighbour, its first vertex, and the step to its next vertex. */
 const EDGES = [
   { x: -1, z: 0, first: 0, step: PATCH_VERTICES },
   { x: 1, z: 0, first: BLOCK_SIDE, step: PATCH_VERTICES },
@@ -56,7 +56,7 @@ export function forStitches(coarseEdges: number, visit: (vertex: number, step: n
 /** A height function, as patches that are finer the nearer they are to the eye, with no cracks between them. */
 export class HeightField {
   readonly source: HeightFieldSource;
-  /** By `keyOf`. Replaced when any of them changes. */
+  /** The patches in use, by `keyOf`. The map is replaced when any of them changes. */
   patches: ReadonlyMap<number, Patch> = new Map();
   /** The depth of the finest patches. */
   readonly maxDepth: number;

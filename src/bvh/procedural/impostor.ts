@@ -1,4 +1,4 @@
-// Bakes a mesh into layers of depth: for each of 32 x 32 columns, a bit for each depth at which it has a surface.
+// Voxelises a mesh into 32 x 32 columns, each with a bit for each depth at which the mesh has a surface.
 import { boxOfPoints } from '../boxes.js';
 import { BLOCK_LEVELS, BLOCK_SIDE, SHAPE_IMPOSTOR } from './shapes.gen.js';
 import type { Words } from '../../gpu/struct.js';
@@ -17,21 +17,24 @@ interface BakedImpostor {
   block: Words;
 }
 
-/** Lines cast through a column, each way across it. Odd, so that one is in the middle. */
+/** A column is sampled by a square grid of lines, this many a side. The count is odd, so that one is in the middle. */
 const LINES = 3;
 const ALL_LINES = 2 ** (LINES * LINES) - 1;
 const MIDDLE_LINE = 1 << ((LINES * LINES) >> 1);
 /** No side of the box is less than this share of the longest, so that a flat mesh has voxels too. */
 const LEAST_ASPECT = 1 / 8;
-/** Keeps the mesh's outermost faces inside the grid, and off the planes between voxels. */
+/** The box grows by this factor, which keeps the outermost faces inside the grid and off the planes between voxels. */
 const BOX_GROWTH = 1.013;
 /** A cube's mean projected area, in faces (Cauchy's formula). */
 const CUBE_SILHOUETTE = 1.5;
 const TRIANGLES_PER_SLICE = 256;
 const VOXELS = BLOCK_SIDE ** 3;
-/** From one voxel to the next along x, y and z. A column's are together. */
+/** The index steps from one voxel to the next along x, y and z. The voxels of a column are adjacent. */
 const STRIDES = [BLOCK_SIDE, 1, BLOCK_SIDE ** 2];
-/** The steps of an even sequence in three dimensions (Roberts 2018, "The Unreasonable Effectiveness of Quasirandom Sequences"). */
+/**
+ * The steps of a low-discrepancy sequence in 3D (Roberts 2018, "The Unreasonable Effectiveness of Quasirandom
+ * Sequences").
+ */
 const DITHER_STEPS = [0.8191725134, 0.6710436067, 0.5497004779];
 
 function boxOf(parts: readonly ImpostorPart[]): { centre: number[]; size: number[] } {
@@ -44,11 +47,11 @@ function boxOf(parts: readonly ImpostorPart[]): { centre: number[]; size: number
   return { centre: least.map((value, axis) => value + extents[axis] / 2), size };
 }
 
-/** What lines along the three axes met in each voxel. */
+/** Records where the sample lines along the three axes cross the mesh, for each voxel. */
 class Crossings {
   /** For each axis and voxel, a bit for each line that met a surface there. */
   readonly lines = STRIDES.map(() => new Uint16Array(VOXELS));
-  /** One of each voxel's crossings, drawn evenly: its part, triangle and two barycentrics. */
+  /** One of each voxel's crossings, chosen by reservoir sampling: its part, triangle and two barycentrics. */
   readonly kept = new Float64Array(4 * VOXELS);
   readonly #counts = new Uint32Array(VOXELS);
 
@@ -83,8 +86,8 @@ class Crossings {
   }
 
   /**
-   * A sheet that covers a column fills the voxel where it crosses the middle, and those of all three axes leave no gap
-   * for a ray. Anything smaller fills voxels so seldom that they block as much light as it does.
+   * A sheet that covers a column fills the voxel in which it crosses the middle line, so the three axes leave no gap.
+   * Smaller surfaces fill voxels with a probability that makes them block as much light as they did.
    */
   isFilled(voxel: number): boolean {
     let covered = 0;
@@ -105,7 +108,7 @@ class Crossings {
 const floatBits = new Float32Array(1);
 const wordBits = new Uint32Array(floatBits.buffer);
 
-/** Rounds toward zero, and holds what is out of range at its ends. */
+/** Encodes a half float. It rounds toward zero, and clamps what is out of range. */
 function halfBits(value: number): number {
   floatBits[0] = Math.min(Math.abs(value), 65504) * 2 ** -112;
   return (wordBits[0] >> 13) | (value < 0 ? 0x8000 : 0);

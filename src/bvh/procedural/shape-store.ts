@@ -10,13 +10,13 @@ export const levelStart = (depth: number): number => SHAPE_HEADER_TEXELS + (4 **
 /** The first word of a node in its block. */
 export const nodeWord = (depth: number, x: number, z: number): number => 4 * (levelStart(depth) + (z << depth) + x);
 
-/** Zeroed whole rows that hold `texels`. */
+/** Makes a block of zeros, of as many whole rows as `texels` need. */
 export const blockOf = (texels: number): Words => new Words(4 * ROW_WORDS * Math.ceil(texels / SHAPE_ROW_TEXELS));
 
 export interface ShapeGrid {
   kind: number;
   centre: readonly number[];
-  /** Cells to the unit, along each axis. */
+  /** The cells in one unit of length, along each axis. */
   scale: readonly number[];
   rootLevel: number;
 }
@@ -32,7 +32,7 @@ export function writeHeader({ f32, u32 }: Words, { kind, centre, scale, rootLeve
 export class ShapeStore {
   texture: GPUTexture;
   readonly #device: GPUDevice;
-  /** For each row, the first of the run that it is in, or -1. Row 0 stays out of use: a link to it is no link. */
+  /** For each row, the first row of its block, or -1 if it is free. Row 0 is reserved, since a link of 0 means none. */
   readonly #runs: number[] = [0];
 
   constructor(device: GPUDevice) {
@@ -44,7 +44,7 @@ export class ShapeStore {
     return textureBytes(this.texture);
   }
 
-  /** Whether it has ever held a shape. Shaders that can march are kept from then on, since compiling stalls. */
+  /** Whether it has ever held a shape. Shaders keep their ray marching from then on, since compiling again stalls. */
   get isUsed(): boolean {
     return this.#runs.length > 1;
   }

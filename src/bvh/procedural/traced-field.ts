@@ -6,7 +6,7 @@ import { blockOf, levelStart, nodeWord, ROW_WORDS, writeHeader, type ShapeStore 
 /** The least and greatest height, and 1 if there is a hole. */
 type Bounds = [least: number, greatest: number, hasHole: number];
 
-/** Keeps the surface clear of its box's top and bottom, as a share of its size and heights. */
+/** The box has this margin above and below the surface, as a share of its size and heights. */
 const BOX_MARGIN = 2 ** -12;
 
 const snorm16 = (value: number): number => Math.round(value * 32767) & 0xffff;
@@ -64,7 +64,7 @@ export class TracedField {
     this.row = store.add(this.#quadtree);
   }
 
-  /** Brings the store up to date with the field. Returns the box of each patch that came. */
+  /** Brings the store up to date with the field. Returns the box of each new patch. */
   update(): number[][] {
     const { patches, source } = this.#field;
     if (patches === this.#patches) return [];

@@ -7,32 +7,32 @@ import { POINTER_ENTRY } from '../layout.gen.js';
 import { RECORD_WORDS } from '../nodes.js';
 import { scratchBoxes, TlasBlock } from './tlas-block.js';
 
-/** Of the top tree's levels. The rest join the cells. */
+/** A cell's BVH may use this many of the TLAS's levels. The others join the cells. */
 export const CELL_LEVELS = 8;
-/** Up to this many members are hidden by a write each. More are cheaper in one write of everything. */
+/** Up to this many removed members are masked by one write each. For more, one write of the whole block is cheaper. */
 const MAX_SMALL_WRITES = 24;
 const GONE = -1;
 /** An entry that no ray's mask matches. */
 const BLANK_ENTRY = new Uint32Array(RECORD_WORDS);
 
-/** The cached tree of some instances. Its block holds its nodes, then the entries, then the members' details. */
+/** The BVH of one cell's instances. Its block holds its nodes, then the entries, then the members' details. */
 export class CellBvh {
   readonly nodes: TlasBlock;
-  /** How many members have not left. */
+  /** How many members have not been removed. */
   liveCount: number;
-  /** A member has moved or changed since the last write. */
+  /** Whether a member has moved or changed since the last write. */
   isOutdated = false;
-  /** Its coordinates were shifted on the GPU, and carry the rounding of that. */
+  /** Whether its coordinates were shifted on the GPU, and carry the rounding of that. */
   isShifted = false;
   readonly #heap: Heap;
   readonly #table: InstanceTable;
   readonly #members: Int32Array;
   readonly #entries: Entries;
   readonly #entryCount: number;
-  /** The members that left since the last write. */
+  /** The members that were removed since the last write. */
   readonly #removed: number[] = [];
 
-  /** Builds the tree and uploads it. Throws if it does not fit. */
+  /** Builds the BVH and uploads it. Throws if it does not fit. */
   constructor(heap: Heap, table: InstanceTable, members: Int32Array, entries: Entries, origin: Float64Array) {
     this.#heap = heap;
     this.#table = table;
@@ -51,7 +51,7 @@ export class CellBvh {
   /** The pointer to an entry. */
   readonly leafPointer = (entry: number): number => this.nodes.root + POINTER_ENTRY + this.nodes.bvh.nodeCount + entry;
 
-  /** Whether a member is entered by its branches, which belong to the mesh that it had. */
+  /** Whether a member is entered by subtrees of its BLAS, which would be stale after a change of mesh. */
   isRebraided(member: number): boolean {
     return this.#entries.subtrees.has(member);
   }
@@ -62,7 +62,7 @@ export class CellBvh {
     this.isOutdated ||= this.#removed.push(member) > MAX_SMALL_WRITES || this.isRebraided(member);
   }
 
-  /** Uploads what has changed. True if boxes did. */
+  /** Uploads what has changed. Returns whether any box did. */
   flush(origin: Float64Array): boolean {
     const { isOutdated, nodes } = this;
     if (isOutdated) {

@@ -1,15 +1,15 @@
 import { BOX } from '../boxes.js';
 import type { InstanceTable } from './instances.js';
 
-/** A region of space: a cell with its instances, or two smaller regions. */
+/** A node of a k-d tree. A leaf holds instances, and an inner node has two halves. */
 export class Cell {
   parent: Cell | undefined;
   halves: [Cell, Cell] | undefined;
   axis = 0;
-  /** Twice the dividing coordinate, as a box's two corners sum to. */
+  /** Twice the coordinate of the dividing plane, to compare with the sum of a box's two corners. */
   plane = 0;
   readonly members: number[] = [];
-  /** Members that left since its tree was built. */
+  /** How many members were removed since its BVH was built. */
   removedCount = 0;
 
   constructor(
@@ -26,7 +26,7 @@ export interface Membership {
   indices: number[];
 }
 
-/** A cell's tree is built again once this share of its members has left. Until then they are only masked off. */
+/** A cell's BVH is rebuilt once this share of its members is removed. Until then they are only masked off. */
 const MAX_REMOVED_SHARE = 1 / 4;
 /** Two cells become one when they hold less than this share of what one may. */
 const MERGE_SHARE = 1 / 4;
@@ -36,7 +36,7 @@ const MERGE_SHARE = 1 / 4;
  * a quadtree, whatever its unit and wherever it lies.
  */
 export class Cells {
-  /** Those whose trees no longer fit their members. */
+  /** The cells whose BVHs must be rebuilt. */
   readonly dirty = new Set<Cell>();
   readonly all = new Set<Cell>();
   readonly #table: InstanceTable;
@@ -67,11 +67,11 @@ export class Cells {
     const last = cell.members.pop()!;
     if (last !== instance) cell.members[(indices[last] = indices[instance])] = last;
     cells[instance] = undefined;
-    // A small world's bounds are to be exact.
+    // A lone cell is always rebuilt, so that a small scene has exact bounds.
     if (++cell.removedCount > cell.members.length * MAX_REMOVED_SHARE || cell === this.#root) this.dirty.add(cell);
   }
 
-  /** Halves a dirty cell that is too full, or joins one that is nearly empty to its neighbour. True if it did. */
+  /** Splits a dirty cell that is too full, or merges a nearly empty one with its sibling. Returns whether it did. */
   splitOrMerge(cell: Cell): boolean {
     const { members, parent } = cell;
     if (members.length > this.#cellSize) {

@@ -6,15 +6,15 @@ import { LAST_VECTOR } from '../nodes.js';
 import type { StoredMesh } from '../blas/stored-mesh.js';
 
 export interface InstanceStyle {
-  /** Eight bits. A ray meets the instance if its own mask shares one. */
+  /** A ray meets the instance if its own mask shares one of these eight bits. */
   mask: number;
-  /** With bit `part & 31` set, a hit on that part is only a candidate. */
+  /** If bit `part & 31` is set, a hit on that part is only a candidate, which the caller tests. */
   testedParts: number;
   /** Four words, which a hit gives back. */
   payload: ArrayLike<number>;
 }
 
-/** Three axes and a translation. */
+/** The numbers in a transform: three axes and a translation. */
 export const MATRIX = 12;
 const STYLE = 6;
 
@@ -44,13 +44,13 @@ function determinant(m: Float64Array, at: number): number {
   );
 }
 
-/** What is known of every instance, in columns by slot and in absolute coordinates. Records are made from it. */
+/** The state of all instances, as a structure of arrays in absolute coordinates. The GPU's records are made from it. */
 export class InstanceTable {
-  /** Empty for a free slot. */
+  /** Each instance's mesh. A free index has none. */
   readonly meshes: (StoredMesh | undefined)[] = [];
   matrices = new Float64Array(0);
   boxes = new Float64Array(0);
-  /** How far the terms of a vertex's transform reach, which scales its rounding. */
+  /** For each instance, the magnitude of the terms in a vertex's transform, to which its rounding is proportional. */
   #reaches = new Float32Array(0);
   #styles = new Uint32Array(0);
   readonly #free: number[] = [];
@@ -88,7 +88,7 @@ export class InstanceTable {
     this.meshes[instance] = mesh;
   }
 
-  /** True if it differs from the last. */
+  /** Returns whether the style changed. */
   setStyle(instance: number, { mask, testedParts, payload }: InstanceStyle): boolean {
     const styles = this.#styles;
     const at = instance * STYLE;
@@ -107,7 +107,7 @@ export class InstanceTable {
     for (let i = 0; i < MATRIX; i++) matrices[instance * MATRIX + i] = world_from_object[i];
   }
 
-  /** Brings its box up to date. False if no ray can hit it, or its transform is singular or not finite. */
+  /** Updates an instance's box. Returns false if no ray can hit it, or if its transform is singular or not finite. */
   measure(instance: number): boolean {
     const hull = this.meshes[instance]?.blas?.hull;
     if (!hull) return false;
@@ -129,7 +129,7 @@ export class InstanceTable {
     return Math.abs(determinant(m, at)) > LEAST_VOLUME * edges;
   }
 
-  /** Stores a box in GPU space that holds an instance, or one branch of it. */
+  /** Stores a box in GPU space that holds an instance, or one subtree of its BLAS. */
   storeBox(
     instance: number,
     subtree: BlasSubtree | undefined,

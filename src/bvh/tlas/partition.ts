@@ -7,24 +7,24 @@ import type { Heap } from '../heap.js';
 import type { InstanceTable } from './instances.js';
 import type { TlasBlock } from './tlas-block.js';
 
-/** What the forests share. An instance stays in the tree that shows it until the tree of its new cell is built. */
+/** The state that the partitions share. An instance stays in its old BVH until that of its new cell is built. */
 export interface TlasState {
   heap: Heap;
   table: InstanceTable;
   membership: Membership;
-  /** By slot: the tree that shows it, and which member of that it is. */
+  /** For each instance: the BVH that holds it, and its index among the members of that. */
   bvhs: (CellBvh | undefined)[];
   members: number[];
   origin: Float64Array;
   rebraids: boolean;
-  /** Of all that was traced in the last frame. */
+  /** The half area of the box of all that was traced in the last frame. */
   worldArea: number;
-  /** Counts the instances that have come into view of the rays. */
+  /** This counts the instances that rays have begun to see. */
   arrivals: number;
   error?: Error;
 }
 
-/** Sorting an instance into a half of its cell costs this share of building it into a tree. */
+/** Splitting a cell costs this share of building its BVH. */
 const SPLIT_COST = 1 / 16;
 
 export function removeFromBvh({ bvhs, members }: TlasState, instance: number): void {
@@ -32,13 +32,13 @@ export function removeFromBvh({ bvhs, members }: TlasState, instance: number): v
   bvhs[instance] = undefined;
 }
 
-/** Instances of one kind of motion: their cells, the cells' cached trees, and the crown over those. */
+/** The part of the TLAS for one kind of motion: its cells, their BVHs, and the upper TLAS over those. */
 export class Partition {
   readonly cells: Cells;
   readonly bvhs = new Set<CellBvh>();
   upper: UpperTlas | undefined;
   readonly #state: TlasState;
-  /** Cells that did not fit in the heap. */
+  /** The cells whose BVHs did not fit in the heap. */
   readonly #refused = new Set<Cell>();
   #bvhsChanged = false;
 
@@ -47,7 +47,7 @@ export class Partition {
     this.cells = new Cells(state.table, state.membership, cellSize);
   }
 
-  /** Where rays enter it. */
+  /** The block that holds the partition's root node. */
   get topBlock(): TlasBlock | undefined {
     if (this.upper) return this.upper.nodes;
     for (const bvh of this.bvhs) return bvh.nodes;
@@ -60,7 +60,7 @@ export class Partition {
     return this.bvhs.size === 1 && bvh.size === 1 ? bvh.leafPointer(0) : undefined;
   }
 
-  /** Builds dirty cells of about `allowance` instances in all, the nearest to `eye` first. */
+  /** Builds dirty cells of about `budget` instances in all, the nearest to `eye` first. */
   build(budget: number, eye: ArrayLike<number>): void {
     const { cells } = this;
     for (let left = budget; left > 0 && cells.dirty.size > 0;) {
@@ -72,7 +72,7 @@ export class Partition {
     }
   }
 
-  /** Sorts the members of one cell whose tree has decayed into the cells where they now are. */
+  /** Picks one cell whose BVH refitting has degraded, and sorts its members into the cells where they now are. */
   rebuildDegraded(): void {
     const { cells } = this;
     for (const cell of cells.all) {
@@ -92,7 +92,7 @@ export class Partition {
     this.#refused.clear();
   }
 
-  /** Uploads what changed in the trees, and joins them. True if anything did. */
+  /** Uploads what changed in the cells' BVHs, and joins them. Returns whether anything changed. */
   flush(): boolean {
     const { heap, origin, rebraids } = this.#state;
     let moved = false;
@@ -105,7 +105,7 @@ export class Partition {
     if (this.#bvhsChanged || this.upper?.nodes.isDegraded) {
       this.upper?.nodes.release();
       this.upper = undefined;
-      // With no room for a crown, rays meet the first cell alone.
+      // If the upper TLAS does not fit, rays meet the first cell alone.
       if (this.bvhs.size > 1) this.upper = this.#attempt(() => new UpperTlas(heap, this.bvhs, rebraids));
     }
     this.#bvhsChanged = false;
@@ -140,7 +140,7 @@ export class Partition {
       if (!bvhs[instance]) state.arrivals++;
       removeFromBvh(state, instance);
     }
-    // First, so that the new tree can take its place in the heap.
+    // The old BVH is freed first, so that the new one can take its place in the heap.
     if (old?.liveCount === 0 && this.bvhs.has(old)) this.#free(old);
     const entries = rebraid(table, members, origin, state.rebraids ? state.worldArea : Infinity);
     const bvh = this.#attempt(() => new CellBvh(heap, table, members, entries, origin));

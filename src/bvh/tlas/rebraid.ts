@@ -2,17 +2,17 @@ import { BOX, boxArea, clearBox, growBox } from '../boxes.js';
 import type { InstanceTable } from './instances.js';
 import type { BlasSubtree } from '../blas/mesh.js';
 
-/** The leaves of a cell's tree. Entry `i` is of member `i`; those past the members come from opening. */
+/** The leaves of a cell's BVH. Entry `i` belongs to member `i`, and re-braiding adds those past the members. */
 export interface Entries {
-  /** Only of the entries of opened instances. */
+  /** The BLAS subtree of each entry that is re-braided. */
   subtrees: Map<number, BlasSubtree>;
   /** The member of each added entry. */
   owners: number[];
 }
 
 /**
- * A branch is opened while its box has more than this share of the world's area. Opening separates what overlaps,
- * but a ray is transformed again for every entry that it meets.
+ * A subtree is opened while its box has more than this share of the world's area. Opening separates what overlaps, but
+ * a ray is transformed again for every entry that it meets.
  */
 const OPEN_WORLD_SHARE = 1 / 400;
 /** The most entries that opening adds to a cell. More make every rebuild slower. */
@@ -22,9 +22,9 @@ const box = new Float32Array(BOX);
 const everything = new Float32Array(BOX);
 
 /**
- * Enters large instances by their subtrees, so that the top tree can sort those among the small instances that they
- * surround (Benthin et al. 2017, "Improved Two-Level BVHs using Partial Re-Braiding"). `worldArea` is that of the
- * world so far.
+ * Enters large instances by their subtrees, so that the TLAS can sort those among the small instances that they
+ * surround (Benthin et al. 2017, "Improved Two-Level BVHs using Partial Re-Braiding"). `worldArea` is that of the world
+ * so far.
  */
 export function rebraid(table: InstanceTable, members: Int32Array, origin: Float64Array, worldArea: number): Entries {
   const subtrees = new Map<number, BlasSubtree>();
@@ -43,7 +43,7 @@ export function rebraid(table: InstanceTable, members: Int32Array, origin: Float
   const leastArea = Math.max(worldArea, boxArea(everything, 0)) * OPEN_WORLD_SHARE;
   let large: number[] = [];
   for (let i = 0; i < members.length; i++) if (boxArea(table.boxes, members[i] * BOX) > leastArea) large.push(i);
-  // Level by level, so that one instance cannot take every added entry.
+  // Subtrees are opened level by level, so that one instance cannot take every added entry.
   while (large.length > 0) {
     const opened: number[] = [];
     for (const entry of large) {

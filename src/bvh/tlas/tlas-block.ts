@@ -7,19 +7,19 @@ import { encodeBoxes, LAST_VECTOR, RECORD_BYTES, RECORD_WORDS } from '../nodes.j
 import { limitError } from '../blas/stored-mesh.js';
 import { buildBvh, isNodeSlot, nodeBox, refitBvh, sortByLevel, WIDTH, type WideBvh } from '../build/wide-bvh.js';
 
-/** Refitting goes on until the nodes' area has grown by this factor. More saves rebuilds, and slows rays. */
+/** A BVH is rebuilt once refits have grown its nodes' area by this factor. More would save rebuilds, and slow rays. */
 const MAX_AREA_GROWTH = 1.25;
 
 let sharedWords = new Words(0);
 let sharedBoxes = new Float32Array(0);
 
-/** Room for `count` boxes, until the next call. */
+/** Returns room for `count` boxes, which is valid until the next call. */
 export function scratchBoxes(count: number): Float32Array {
   if (sharedBoxes.length < count * BOX) sharedBoxes = new Float32Array(2 * count * BOX);
   return sharedBoxes.subarray(0, count * BOX);
 }
 
-/** One piece of the top tree in the heap: its nodes, then any records of its owner's. */
+/** One piece of the TLAS in the heap: its nodes, followed by any records of its owner's. */
 export class TlasBlock {
   readonly bvh: WideBvh;
   readonly block: Block;
@@ -30,11 +30,11 @@ export class TlasBlock {
   /** How far it was moved on the GPU since its boxes were measured, and how much they grew for that. */
   readonly #shift = new Float64Array(4);
 
-  /** Builds a tree with a leaf for each box. Throws if it does not fit. */
+  /** Builds a BVH with a leaf for each box. Throws if it does not fit. */
   constructor(heap: Heap, boxes: Float32Array, levels: number, extraRecords = 0) {
     const { bvh, levelStarts } = sortByLevel(buildBvh(boxes, { leafSize: 1, levels }));
     const block = heap.allocate(bvh.nodeCount + extraRecords);
-    if (!block) throw limitError('The tree of instances', heap, 'nodes');
+    if (!block) throw limitError('The BVH of instances', heap, 'nodes');
     this.bvh = bvh;
     this.block = block;
     this.levelStarts = levelStarts;
@@ -46,7 +46,7 @@ export class TlasBlock {
     return POINTER_TOP + this.block.start;
   }
 
-  /** Whether it should be built anew. */
+  /** Whether refits have degraded it so far that it should be rebuilt. */
   get isDegraded(): boolean {
     return this.#nodeArea() > this.#builtArea * MAX_AREA_GROWTH;
   }
@@ -74,7 +74,7 @@ export class TlasBlock {
     }
   }
 
-  /** The pointer in a slot, given those to the leaves. */
+  /** The GPU pointer in a slot, given a function that returns those to the leaves. */
   pointer(slot: number, leafPointer: (item: number) => number): number {
     const { targets, leafSizes, order } = this.bvh;
     if (leafSizes[slot] > 0) return leafPointer(order[targets[slot]]);

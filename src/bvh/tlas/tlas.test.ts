@@ -168,7 +168,7 @@ test('instances past the limit are named, and the rest are traced', async () => 
 
 test.each([
   [
-    'opening large instances',
+    're-braiding large instances',
     { rebraids: false },
     closedCube(24),
     30,

@@ -9,30 +9,33 @@ import type { StoredMesh } from '../blas/stored-mesh.js';
 import { scratchBoxes, TlasBlock } from './tlas-block.js';
 
 export interface TlasOptions {
-  /** False enters meshes and cells only at their roots. */
+  /** Whether the TLAS may point at subtrees of BLASes and cells, and not only at their roots. */
   rebraids?: boolean;
-  /** False bounds an instance by its mesh's box alone. */
+  /** Whether an instance is bounded by its mesh's sphere and cylinder as well as by its box. */
   tightBounds?: boolean;
 }
 
 /** The most instances in a cell. Larger cells take longer to rebuild, and smaller ones longer to join. */
 const STATIC_CELL_SIZE = 1024;
 const MOVING_CELL_SIZE = 256;
-/** Still instances built into trees in a frame, and likewise rewritten after the origin has moved. */
+/** A frame builds this many static instances into BVHs, and rewrites this many after the origin has moved. */
 const BUILT_PER_FRAME = 768;
 const REWRITTEN_PER_FRAME = 2048;
-/** An instance counts as still again after this many frames. Sooner, and one that pauses rebuilds cells for nothing. */
+/**
+ * An instance counts as static again after this many frames. With fewer, one that pauses would rebuild cells for
+ * nothing.
+ */
 const REST_FRAMES = 600;
-/** How often those are looked for, and cells that did not fit are tried again. */
+/** At this interval, resting instances become static, and cells that did not fit are tried again. */
 const REVIEW_FRAMES = 64;
 
 /**
- * The tree over all instances. Those that stand still, those that move and those that deform each have a forest,
- * so that a frame's work follows what changed in it.
+ * The BVH over all instances. Static, moving and deforming instances each have a partition, so that a frame's work
+ * follows what changed in it.
  */
 export class Tlas {
   readonly table: InstanceTable;
-  /** Of everything, in GPU space; none if the world is empty. */
+  /** The box of all instances in GPU space, unless the world is empty. */
   box: Float32Array | undefined;
   readonly #state: TlasState;
   readonly #editor: BvhEditor;
@@ -40,7 +43,7 @@ export class Tlas {
   readonly #moving: Partition;
   readonly #deforming: Partition;
   readonly #partitions: readonly Partition[];
-  /** By slot: the frame of its last move, and whether it is kept from the rays. */
+  /** For each instance: the frame of its last move, and whether it is hidden from rays. */
   readonly #movedAt: number[] = [];
   readonly #hidden: boolean[] = [];
   #root: TlasBlock | undefined;
@@ -71,17 +74,17 @@ export class Tlas {
     return this.#state.origin;
   }
 
-  /** Whether still instances wait for their cells to be built. */
+  /** Whether static instances wait for their cells to be built. */
   get pending(): boolean {
     return this.#static.cells.dirty.size > 0;
   }
 
-  /** Why some instances are left out. */
+  /** The reason why some instances are left out, if any are. */
   get error(): Error | undefined {
     return this.#state.error;
   }
 
-  /** `world_from_object` is three axes and a translation. Returns the instance's slot. */
+  /** Adds an instance, and returns its index. `world_from_object` is three axes and a translation. */
   add(mesh: StoredMesh, world_from_object: Float64Array, style: InstanceStyle, isShown: boolean): number {
     const { table, membership, bvhs, members } = this.#state;
     const instance = table.allocate();
@@ -102,7 +105,7 @@ export class Tlas {
     this.#assign(instance);
   }
 
-  /** True if anything differs. */
+  /** Sets an instance's mesh and style. Returns whether either changed. */
   restyle(instance: number, mesh: StoredMesh, style: InstanceStyle): boolean {
     const { table, bvhs, members, membership } = this.#state;
     const isNewMesh = table.meshes[instance] !== mesh;
@@ -112,7 +115,7 @@ export class Tlas {
     if (!isNewMesh) return true;
     table.setMesh(instance, mesh);
     if (bvh?.isRebraided(members[instance])) {
-      // It must be shown again in this frame, as only what moves is sure to be.
+      // It must be traced again in this frame, which only the moving partition guarantees.
       this.#unassign(instance);
       this.#movedAt[instance] = this.#frame;
     }
@@ -137,13 +140,13 @@ export class Tlas {
     this.table.free(instance);
   }
 
-  /** Takes the instances of a mesh that is gone out of the trees. They keep their slots. */
+  /** Takes the instances of a removed mesh out of the TLAS. They keep their indices. */
   forget(mesh: StoredMesh): void {
     if (mesh.instanceCount === 0) return;
     this.table.meshes.forEach((other, instance) => other === mesh && this.#unassign(instance));
   }
 
-  /** Brings the GPU up to date, within a frame's allowance. True if instances appeared. */
+  /** Brings the GPU up to date, within a frame's budget. Returns whether any instance was added. */
   commit(origin: ArrayLike<number>, eye: ArrayLike<number>): boolean {
     const state = this.#state;
     const { arrivals } = state;
@@ -163,8 +166,8 @@ export class Tlas {
   }
 
   /**
-   * The top tree's part of a refit on the GPU, in stages from the bottom. The CPU knows only roughly where a
-   * deforming mesh is, so there is work whenever it has written these nodes, as well as when a mesh has changed.
+   * Returns the TLAS's stages of a GPU refit, from the bottom up. The CPU knows only rough bounds for a deforming mesh,
+   * so its nodes need a refit whenever the CPU has written them, as well as when a mesh has changed.
    */
   takeRefitJobs(meshesChanged: boolean): RefitJob[][] {
     if (!meshesChanged && !this.#deformersWereWritten) return [];
@@ -181,7 +184,7 @@ export class Tlas {
     removeFromBvh(this.#state, instance);
   }
 
-  /** Puts an instance in the forest where it belongs, or in none. */
+  /** Puts an instance in the partition where it belongs, or in none if rays cannot hit it. */
   #assign(instance: number): void {
     const { table, membership, bvhs } = this.#state;
     if (!table.measure(instance) || this.#hidden[instance]) return this.#unassign(instance);
@@ -212,7 +215,7 @@ export class Tlas {
     for (const partition of this.#partitions) partition.retryRefused();
   }
 
-  /** Moves the origin. The nearest cells are written anew; the others are shifted on the GPU until their turn. */
+  /** Moves the origin. The nearest cells are rewritten, and the others are shifted on the GPU until their turn. */
   #rebase(origin: ArrayLike<number>, eye: ArrayLike<number>): boolean {
     const own = this.#state.origin;
     const rebased = own[0] !== origin[0] || own[1] !== origin[1] || own[2] !== origin[2];
@@ -248,11 +251,11 @@ export class Tlas {
     return rebased;
   }
 
-  /** Joins the forests under one node, and points the header at that. */
+  /** Joins the partitions under one root node, and points the header at that. */
   #join(): void {
     const state = this.#state;
     const partitions = this.#partitions.filter(({ topBlock }) => topBlock);
-    // A refit on the GPU reads a forest's box from its top node.
+    // A refit on the GPU reads a partition's box from its top node, so that node cannot be skipped.
     const pointers = partitions.map(
       (partition) => (this.#deforming.topBlock ? undefined : partition.loneEntry) ?? partition.topBlock!.root,
     );

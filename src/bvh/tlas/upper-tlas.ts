@@ -5,13 +5,13 @@ import { TOP_LEVELS } from '../layout.gen.js';
 import { scratchBoxes, TlasBlock } from './tlas-block.js';
 import { isNodeSlot, WIDTH } from '../build/wide-bvh.js';
 
-/** One level is left for the node that joins the forests. */
+/** One level is left for the root node, which joins the partitions. */
 const UPPER_LEVELS = TOP_LEVELS - CELL_LEVELS - 1;
-/** Cells are opened until there are this many limbs. More sort overlapping cells better, and take longer to join. */
+/** Cells are opened into up to this many subtrees. More sort overlapping cells better, and take longer to join. */
 const MAX_SUBTREES = 640;
 const OPENED_LEVELS = 3;
 
-/** A slot of a cell's tree, or for -1 the whole of it. */
+/** A slot of a cell's BVH, or for slot -1 the whole of it. */
 interface CellSubtree {
   cell: CellBvh;
   slot: number;
@@ -19,7 +19,7 @@ interface CellSubtree {
 
 const box = new Float32Array(BOX);
 
-/** Nothing for a limb whose members have all left. */
+/** The area is 0 for a subtree whose members have all been removed. */
 function areaOf({ cell, slot }: CellSubtree): number {
   cell.nodes.storeBox(slot, box, 0);
   return box[0] <= box[3] ? boxArea(box, 0) : 0;
@@ -36,7 +36,7 @@ function childrenOf({ cell, slot }: CellSubtree): CellSubtree[] {
   return children;
 }
 
-/** Opens cells level by level, the largest limbs first. */
+/** Opens cells level by level, the largest subtrees first. */
 function rebraidCells(roots: CellSubtree[]): CellSubtree[] {
   let subtrees = roots;
   for (let level = 0; level < OPENED_LEVELS; level++) {
@@ -49,12 +49,14 @@ function rebraidCells(roots: CellSubtree[]): CellSubtree[] {
   return subtrees;
 }
 
-/** The tree that joins cells. It points straight at their subtrees, so that it can sort those that overlap. */
+/**
+ * The BVH that joins a partition's cells. It points straight at their subtrees, so that it can sort those that overlap.
+ */
 export class UpperTlas {
   readonly nodes: TlasBlock;
   readonly #subtrees: CellSubtree[];
 
-  /** Builds the tree and uploads it. Throws if it does not fit. */
+  /** Builds the BVH and uploads it. Throws if it does not fit. */
   constructor(heap: Heap, cells: Iterable<CellBvh>, opensCells: boolean) {
     const roots = Array.from(cells, (cell) => ({ cell, slot: -1 }));
     this.#subtrees = opensCells ? rebraidCells(roots) : roots;
