@@ -32,8 +32,11 @@ export interface AcceleratorOptions extends TlasOptions {
 
 /** A frame uploads this many bytes of meshes. More would bring them in sooner, and hold the main thread longer. */
 const UPLOAD_BYTES_PER_FRAME = 8 * 2 ** 20;
-/** `settle` runs this many commits between yields. Each commit builds one frame's budget of TLAS cells. */
-const COMMITS_PER_TASK = 6;
+/** Between two yields, `settle` does as much building as this many frames would. */
+const BLAS_FRAMES_PER_TASK = 2;
+const TLAS_FRAMES_PER_TASK = 24;
+/** A triangle that is built into a BLAS costs this share of an instance that is built into the TLAS. */
+const TRIANGLE_COST = 1 / 2;
 /** The traversal stack has 24 bits for a node's address. */
 const MAX_BINDING_BYTES = 2 ** 24 * RECORD_BYTES;
 
@@ -136,15 +139,15 @@ export class Accelerator {
     if (mesh.job) this.#builds.cancel(mesh.job);
     this.#pending.delete(mesh);
     this.#meshWasRemoved ||= mesh.ready;
-    this.#tlas.forget(mesh);
     mesh.release();
+    this.#tlas.forget(mesh);
   }
 
   /** Starts builds and uploads finished ones, within one frame's budget. Returns whether a mesh became ready. */
   upload(): boolean {
     if (this.#disposed) return false;
     // The TLAS must not point into memory that another mesh is about to get.
-    if (this.#meshWasRemoved) this.#commitAgain();
+    if (this.#meshWasRemoved) this.#commit(this.#tlas.origin, this.#eye, 0);
     this.#builds.renewBudget();
     let budget = UPLOAD_BYTES_PER_FRAME;
     let anyReady = false;
@@ -162,7 +165,7 @@ export class Accelerator {
     // Uploading waits for every build, so that addresses do not depend on which worker finishes first.
     const isBuilding = (): boolean => [...this.#pending].some(({ job }) => job !== undefined);
     while (this.#pending.size > 0) {
-      this.#builds.renewBudget();
+      this.#builds.renewBudget(BLAS_FRAMES_PER_TASK);
       if (isBuilding()) {
         await this.#builds.progress();
       } else {
@@ -171,7 +174,7 @@ export class Accelerator {
       }
     }
     while (this.hasBacklog) {
-      for (let i = 0; i < COMMITS_PER_TASK; i++) this.#commitAgain();
+      this.#commit(this.#tlas.origin, this.#eye, TLAS_FRAMES_PER_TASK);
       if (this.hasBacklog) await nextTask();
     }
   }
@@ -210,13 +213,7 @@ export class Accelerator {
    * instances is added over several frames, those nearest to `eye` first. Returns whether any were added.
    */
   commit(origin: ArrayLike<number>, eye: ArrayLike<number> = origin): boolean {
-    if (this.#disposed) return false;
-    this.#meshWasRemoved = false;
-    this.#eye = eye;
-    const arrived = this.#tlas.commit(origin, eye);
-    this.#heaps.nodes.fit();
-    this.#heaps.triangles.fit();
-    return arrived;
+    return this.#commit(origin, eye, 1);
   }
 
   /**
@@ -241,7 +238,14 @@ export class Accelerator {
     for (const owned of [this.#builds, this.#editor, this.#heaps.nodes, this.#heaps.triangles]) owned.dispose();
   }
 
-  #commitAgain(): void {
-    this.commit(this.#tlas.origin, this.#eye);
+  #commit(origin: ArrayLike<number>, eye: ArrayLike<number>, frames: number): boolean {
+    if (this.#disposed) return false;
+    this.#meshWasRemoved = false;
+    this.#eye = eye;
+    this.#tlas.charge(this.#builds.takeInlineTriangles() * TRIANGLE_COST);
+    const arrived = this.#tlas.commit(origin, eye, frames);
+    this.#heaps.nodes.fit();
+    this.#heaps.triangles.fit();
+    return arrived;
   }
 }

@@ -4,6 +4,10 @@ export type Boxes = Float32Array | Float64Array;
 
 export const BOX = 6;
 
+/** These are quicker than `Math.min` and `Math.max`, which must also order zeros by sign and pass NaN on. */
+export const lesser = (a: number, b: number): number => (a < b ? a : b);
+export const greater = (a: number, b: number): number => (a > b ? a : b);
+
 export function clearBox(boxes: Boxes, at: number): void {
   boxes[at] = boxes[at + 1] = boxes[at + 2] = Infinity;
   boxes[at + 3] = boxes[at + 4] = boxes[at + 5] = -Infinity;

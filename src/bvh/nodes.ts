@@ -1,7 +1,7 @@
 import type { Words } from '../gpu/struct.js';
-import { BOX } from './boxes.js';
+import { BOX, greater, lesser } from './boxes.js';
 import { RECORD_VECTORS } from './layout.gen.js';
-import { nodeBox, WIDTH, type WideBvh } from './build/wide-bvh.js';
+import { WIDTH } from './build/wide-bvh.js';
 
 export const RECORD_WORDS = 4 * RECORD_VECTORS;
 export const RECORD_BYTES = 4 * RECORD_WORDS;
@@ -17,43 +17,55 @@ const CELL_MARGIN = 1 / 16;
 /** This lower limit keeps the cell size of a node with no extent from being subnormal. */
 const LEAST_REACH = 1e-30;
 const HALF_SIGN = 0x8000;
-/** The bits of each integer as a half float. None is subnormal, which a GPU may flush to zero. */
-const HALF_BITS = Uint16Array.from({ length: MAX_CELLS + 1 }, (_, value) => {
-  const exponent = 31 - Math.clz32(value);
-  return value === 0 ? 0 : ((exponent + 14) << 10) + ((value << 10) >> exponent);
+/** The bits of each integer from -MAX_CELLS up, as a half float. None is subnormal, which a GPU may flush to zero. */
+const HALF_BITS = Uint16Array.from({ length: 2 * MAX_CELLS + 1 }, (_, index) => {
+  const size = Math.abs(index - MAX_CELLS);
+  const exponent = 31 - Math.clz32(size);
+  return size === 0 ? 0 : (index < MAX_CELLS ? HALF_SIGN : 0) + ((exponent + 14) << 10) + ((size << 10) >> exponent);
 });
+/** An unused slot gets a negative half size, which no ray can hit. */
+const UNUSED_SPAN = HALF_BITS[0] << 16;
+
+/** A box along one axis, in a node's grid cells: its centre in the low half, and its half size in the high one. */
+function encodeSpan(least: number, greatest: number, origin: number, cellsPerUnit: number): number {
+  if (!(least <= greatest)) return UNUSED_SPAN;
+  const middle = ((least + greatest) / 2 - origin) * cellsPerUnit + MAX_CELLS;
+  const centre = (middle + 0.5) | 0;
+  const halfSize = ((greatest - least) / 2) * cellsPerUnit + Math.abs(middle - centre);
+  return HALF_BITS[centre] | (HALF_BITS[(halfSize + (CELL_MARGIN + 1 + MAX_CELLS)) | 0] << 16);
+}
 
 const bounds = new Float32Array(BOX);
 
-/** Stores a node's boxes as centres and half sizes on a grid of its own, rounded outward. */
-export function encodeBoxes(bvh: WideBvh, node: number, { f32, u32 }: Words, at: number): void {
-  const { boxes } = bvh;
-  nodeBox(bvh, node, bounds, 0);
-  if (!(bounds[0] <= bounds[3])) bounds.fill(0);
+/**
+ * Stores the boxes in a node's slots as centres and half sizes on a grid of its own, rounded outward. Returns the box of
+ * them all, which is valid until the next call.
+ */
+export function encodeBoxes(boxes: Float32Array, node: number, { f32, u32 }: Words, at: number): Float32Array {
+  const first = node * WIDTH * BOX;
   let reach = LEAST_REACH;
   for (let axis = 0; axis < 3; axis++) {
-    f32[at + axis] = (bounds[axis] + bounds[axis + 3]) / 2;
-    reach = Math.max(reach, f32[at + axis] - bounds[axis], bounds[axis + 3] - f32[at + axis]);
+    const i = first + axis;
+    const least = lesser(lesser(boxes[i], boxes[i + BOX]), lesser(boxes[i + 2 * BOX], boxes[i + 3 * BOX]));
+    const k = i + 3;
+    const greatest = greater(greater(boxes[k], boxes[k + BOX]), greater(boxes[k + 2 * BOX], boxes[k + 3 * BOX]));
+    bounds[axis] = least;
+    bounds[axis + 3] = greatest;
+    const origin = least <= greatest ? Math.fround((least + greatest) / 2) : 0;
+    f32[at + axis] = origin;
+    reach = greater(reach, greater(origin - least, greatest - origin));
   }
   f32[at + 3] = reach / REACH_CELLS;
   const cellsPerUnit = 1 / f32[at + 3];
   for (let axis = 0; axis < 3; axis++) {
     const origin = f32[at + axis];
-    for (let child = 0; child < WIDTH; child++) {
-      const from = (node * WIDTH + child) * BOX + axis;
-      // An unused slot gets a negative half size, which no ray can hit.
-      let centreBits = 0;
-      let halfSizeBits = HALF_SIGN | HALF_BITS[MAX_CELLS];
-      if (boxes[from] <= boxes[from + 3]) {
-        const middle = ((boxes[from] + boxes[from + 3]) / 2 - origin) * cellsPerUnit;
-        const centre = Math.floor(middle + 0.5) | 0;
-        const halfSize = ((boxes[from + 3] - boxes[from]) / 2) * cellsPerUnit + Math.abs(middle - centre);
-        centreBits = ((centre >> 31) & HALF_SIGN) | HALF_BITS[Math.abs(centre)];
-        halfSizeBits = HALF_BITS[(halfSize + CELL_MARGIN + 1) | 0];
-      }
-      const word = at + 4 * (axis + 1) + (child >> 1);
-      u32[word] = child & 1 ? u32[word] | (centreBits << 16) : centreBits;
-      u32[word + 2] = child & 1 ? u32[word + 2] | (halfSizeBits << 16) : halfSizeBits;
+    for (let pair = 0; pair < 2; pair++) {
+      const i = first + 2 * pair * BOX + axis;
+      const a = encodeSpan(boxes[i], boxes[i + 3], origin, cellsPerUnit);
+      const b = encodeSpan(boxes[i + BOX], boxes[i + BOX + 3], origin, cellsPerUnit);
+      u32[at + 4 * axis + 4 + pair] = (a & 0xffff) | (b << 16);
+      u32[at + 4 * axis + 6 + pair] = (a >>> 16) | (b & ~0xffff);
     }
   }
+  return bounds;
 }

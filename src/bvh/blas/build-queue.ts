@@ -11,7 +11,7 @@ const INLINE_TRIANGLES = 256;
 /** A frame hands this many triangles to workers. More would load a scene sooner, and take longer to copy. */
 const TRIANGLES_PER_FRAME = 256 * 1024;
 /** A triangle that the main thread builds uses this much of the frame's budget. */
-const INLINE_COST = 128;
+const INLINE_COST = 256;
 
 /** `postMessage` clones the whole buffer under a view, so a view of part of one is copied first. */
 function trimmed<Data extends Float32Array | Uint16Array | Uint32Array>(data: Data): Data {
@@ -27,6 +27,7 @@ export class BuildQueue {
   readonly #maxThreads = threadCount();
   #threadsWork = true;
   #budget = TRIANGLES_PER_FRAME;
+  #inlineTriangles = 0;
   #listeners: (() => void)[] = [];
 
   constructor(startThread: StartThread) {
@@ -44,8 +45,15 @@ export class BuildQueue {
     this.#notify();
   }
 
-  renewBudget(): void {
-    this.#budget = TRIANGLES_PER_FRAME;
+  /** Returns how many triangles the main thread has built since the last call. */
+  takeInlineTriangles(): number {
+    const count = this.#inlineTriangles;
+    this.#inlineTriangles = 0;
+    return count;
+  }
+
+  renewBudget(frames = 1): void {
+    this.#budget = frames * TRIANGLES_PER_FRAME;
     this.#startJobs();
   }
 
@@ -80,6 +88,7 @@ export class BuildQueue {
       }
       if (this.#waiting.delete(job)) {
         this.#budget -= triangles * INLINE_COST;
+        this.#inlineTriangles += triangles;
         job.done(buildOrFail(job.source));
       }
     }

@@ -1,3 +1,5 @@
+import { BOX, lesser } from '../boxes.js';
+
 /**
  * A box, a sphere and a cylinder that each bound a mesh, with one centre. Which is tightest depends on the rotation.
  */
@@ -8,6 +10,9 @@ export interface Hull {
   cylinderAxis: number;
   cylinderRadius: number;
 }
+
+/** A radius grows by this factor before it is rounded to a 32-bit float, so that it never shrinks. */
+const ROUND_UP = 1 + 2 ** -23;
 
 /** The hull of the listed triangles, given their box. */
 export function measureHull(positions: Float32Array, triangles: Uint32Array, box: Float32Array): Hull {
@@ -44,22 +49,52 @@ export function transformBox(box: Float32Array, m: Float64Array, at: number, out
   }
 }
 
-/** Stores from `to` the intersection of the world boxes of a hull's three volumes. */
-export function transformHull(hull: Hull, m: Float64Array, at: number, out: Float64Array, to: number): void {
-  const { box, cylinderAxis: axis, cylinderRadius, sphereRadius } = hull;
-  const halfLength = (box[axis + 3] - box[axis]) / 2;
+/** A packed hull is its box, the sphere's radius, the cylinder's radius and the cylinder's axis. */
+export const PACKED_HULL = BOX + 3;
+
+/** Without `isTight`, the sphere and the cylinder are made too large to count. */
+export function packHull(hull: Hull, isTight: boolean, out: Float32Array, to: number): void {
+  for (let i = 0; i < BOX; i++) out[to + i] = hull.box[i];
+  out[to + BOX] = isTight ? hull.sphereRadius * ROUND_UP : Infinity;
+  out[to + BOX + 1] = isTight ? hull.cylinderRadius * ROUND_UP : Infinity;
+  out[to + BOX + 2] = hull.cylinderAxis;
+}
+
+/**
+ * Stores from `to` the intersection of the world boxes of a packed hull's three volumes. `m` has three axes and a
+ * translation from `at`.
+ */
+export function transformHull(
+  hulls: Float32Array,
+  from: number,
+  m: Float64Array,
+  at: number,
+  out: Float64Array,
+  to: number,
+): void {
+  const centreX = (hulls[from] + hulls[from + 3]) / 2;
+  const centreY = (hulls[from + 1] + hulls[from + 4]) / 2;
+  const centreZ = (hulls[from + 2] + hulls[from + 5]) / 2;
+  const halfX = hulls[from + 3] - centreX;
+  const halfY = hulls[from + 4] - centreY;
+  const halfZ = hulls[from + 5] - centreZ;
+  const axis = hulls[from + BOX + 2] | 0;
+  const halfLength = (hulls[from + axis + 3] - hulls[from + axis]) / 2;
   const second = at + (axis === 0 ? 3 : 0);
   const third = at + (axis === 2 ? 3 : 6);
-  transformBox(box, m, at, out, to);
   for (let row = 0; row < 3; row++) {
+    const x = m[at + row];
+    const y = m[at + 3 + row];
+    const z = m[at + 6 + row];
     const along = m[at + 3 * axis + row];
     const acrossSquared = m[second + row] * m[second + row] + m[third + row] * m[third + row];
-    const sphere = sphereRadius * Math.sqrt(along * along + acrossSquared);
-    const cylinder = Math.abs(along) * halfLength + cylinderRadius * Math.sqrt(acrossSquared);
-    const excess = (out[to + row + 3] - out[to + row]) / 2 - (sphere < cylinder ? sphere : cylinder);
-    if (excess > 0) {
-      out[to + row] += excess;
-      out[to + row + 3] -= excess;
-    }
+    const box = Math.abs(x) * halfX + Math.abs(y) * halfY + Math.abs(z) * halfZ;
+    const sphere = hulls[from + BOX] * Math.sqrt(along * along + acrossSquared);
+    const cylinder = Math.abs(along) * halfLength + hulls[from + BOX + 1] * Math.sqrt(acrossSquared);
+    // An infinite radius times zero is NaN, which `lesser` ignores in its first argument.
+    const reach = lesser(cylinder, lesser(sphere, box));
+    const centre = m[at + 9 + row] + x * centreX + y * centreY + z * centreZ;
+    out[to + row] = centre - reach;
+    out[to + row + 3] = centre + reach;
   }
 }

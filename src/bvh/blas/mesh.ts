@@ -55,7 +55,7 @@ const REBRAID_LEVELS = 3;
 function encodeNodes(bvh: WideBvh): Uint32Array<ArrayBuffer> {
   const words = new Words(bvh.nodeCount * RECORD_BYTES);
   for (let node = 0; node < bvh.nodeCount; node++) {
-    encodeBoxes(bvh, node, words, node * RECORD_WORDS);
+    encodeBoxes(bvh.boxes, node, words, node * RECORD_WORDS);
     for (let child = 0; child < WIDTH; child++) {
       const target = bvh.targets[node * WIDTH + child];
       const size = bvh.leafSizes[node * WIDTH + child];

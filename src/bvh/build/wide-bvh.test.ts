@@ -8,7 +8,7 @@ import {
   sourceOf,
   triangleSoup,
 } from '../../../test/support/bvh/geometry.js';
-import { transformHull } from '../blas/hull.js';
+import { PACKED_HULL, packHull, transformHull } from '../blas/hull.js';
 import { buildMesh } from '../blas/mesh.js';
 import { buildBvh, isNodeSlot, WIDTH, type WideBvh } from './wide-bvh.js';
 
@@ -81,7 +81,9 @@ test.each([
     for (let at = 0; at < source.positions.length; at += 3) {
       exact.expandByPoint(new Vector3().fromArray(source.positions, at).applyMatrix4(matrix));
     }
-    transformHull(hull, Float64Array.from(matrix.elements.filter((_, k) => k % 4 < 3)), 0, out, 0);
+    const packed = new Float32Array(PACKED_HULL);
+    packHull(hull, true, packed, 0);
+    transformHull(packed, 0, Float64Array.from(matrix.elements.filter((_, k) => k % 4 < 3)), 0, out, 0);
     const ratios = boxAt(out, 0).getSize(new Vector3()).divide(exact.getSize(new Vector3()));
     expect(boxAt(out, 0).expandByScalar(1e-12).containsBox(exact)).toBe(true);
     expect(Math.max(...ratios)).toBeLessThan(slack);

@@ -168,20 +168,6 @@ export function nodeBox(bvh: WideBvh, node: number, box: Float32Array, at: numbe
   for (let slot = node * WIDTH; slot < (node + 1) * WIDTH; slot++) growBox(box, at, bvh.boxes, slot * BOX);
 }
 
-/** Gives every slot the box of what it holds, given the items' boxes. */
-export function refitBvh(bvh: WideBvh, items: Float32Array): void {
-  const { boxes, targets, leafSizes, order } = bvh;
-  for (let slot = bvh.nodeCount * WIDTH - 1; slot >= 0; slot--) {
-    const target = targets[slot];
-    if (leafSizes[slot] === 0 && target !== 0) {
-      nodeBox(bvh, target, boxes, slot * BOX);
-    } else {
-      clearBox(boxes, slot * BOX);
-      for (let i = 0; i < leafSizes[slot]; i++) growBox(boxes, slot * BOX, items, order[target + i] * BOX);
-    }
-  }
-}
-
 /** The same BVH with its nodes numbered level by level, and where each level starts and the last one ends. */
 export function sortByLevel(bvh: WideBvh): { bvh: WideBvh; levelStarts: number[] } {
   const slots = bvh.nodeCount * WIDTH;

@@ -1,5 +1,6 @@
-import type { Words } from '../../gpu/struct.js';
-import { BOX, clearBox } from '../boxes.js';
+import { BOX, boxArea, clearBox, greater, lesser } from '../boxes.js';
+import type { BlasSubtree } from '../blas/mesh.js';
+import type { TlasState } from './partition.js';
 import type { Entries } from './rebraid.js';
 import type { Heap } from '../heap.js';
 import type { InstanceTable } from './instances.js';
@@ -9,71 +10,134 @@ import { scratchBoxes, TlasBlock } from './tlas-block.js';
 
 /** A cell's BVH may use this many of the TLAS's levels. The others join the cells. */
 export const CELL_LEVELS = 8;
-/** Up to this many removed members are masked by one write each. For more, one write of the whole block is cheaper. */
+/** Up to this many runs of removed members are masked by one write each. For more, rewriting the block is cheaper. */
 const MAX_SMALL_WRITES = 24;
 const GONE = -1;
-/** An entry that no ray's mask matches. */
-const BLANK_ENTRY = new Uint32Array(RECORD_WORDS);
+
+/** A cell overhangs if its box has more than this many times the area of the box of its entries' centres. */
+const MAX_OVERHANG = 1.5;
+
+const bounds = new Float32Array(BOX);
+const centreBounds = new Float32Array(BOX);
+
+function overhangs(boxes: Float32Array): boolean {
+  for (let axis = 0; axis < 3; axis++) {
+    let [least, greatest, leastCentre, greatestCentre] = [Infinity, -Infinity, Infinity, -Infinity];
+    for (let at = axis; at < boxes.length; at += BOX) {
+      const centre = (boxes[at] + boxes[at + 3]) / 2;
+      least = lesser(least, boxes[at]);
+      greatest = greater(greatest, boxes[at + 3]);
+      leastCentre = lesser(leastCentre, centre);
+      greatestCentre = greater(greatestCentre, centre);
+    }
+    bounds[axis] = least;
+    bounds[axis + 3] = greatest;
+    centreBounds[axis] = leastCentre;
+    centreBounds[axis + 3] = greatestCentre;
+  }
+  return boxArea(bounds, 0) > MAX_OVERHANG * boxArea(centreBounds, 0);
+}
 
 /** The BVH of one cell's instances. Its block holds its nodes, then the entries, then the members' details. */
 export class CellBvh {
   readonly nodes: TlasBlock;
+  /** Whether it reaches far into other cells, which otherwise hardly overlap: instances are sorted by their centres. */
+  overhangs: boolean;
   /** How many members have not been removed. */
   liveCount: number;
+  /** How often and how far its coordinates were shifted on the GPU since the last write. Each shift rounds them. */
+  shiftCount = 0;
+  shiftDistance = 0;
   /** Whether a member has moved or changed since the last write. */
-  isOutdated = false;
-  /** Whether its coordinates were shifted on the GPU, and carry the rounding of that. */
-  isShifted = false;
+  #isOutdated = false;
   readonly #heap: Heap;
   readonly #table: InstanceTable;
+  readonly #changed: Set<CellBvh>;
   readonly #members: Int32Array;
   readonly #entries: Entries;
   readonly #entryCount: number;
   /** The members that were removed since the last write. */
   readonly #removed: number[] = [];
 
-  /** Builds the BVH and uploads it. Throws if it does not fit. */
-  constructor(heap: Heap, table: InstanceTable, members: Int32Array, entries: Entries, origin: Float64Array) {
+  /** Builds the BVH and uploads it. Throws if it does not fit. It adds itself to `changed` when it needs a `flush`. */
+  constructor({ heap, table, origin }: TlasState, members: Int32Array, entries: Entries, changed: Set<CellBvh>) {
     this.#heap = heap;
     this.#table = table;
+    this.#changed = changed;
     this.#members = members;
     this.#entries = entries;
-    this.#entryCount = members.length + entries.owners.length;
+    const count = (this.#entryCount = members.length + entries.owners.length);
     this.liveCount = members.length;
-    this.nodes = new TlasBlock(heap, this.#measure(origin), CELL_LEVELS, this.#entryCount + members.length);
+    const boxes = scratchBoxes(count);
+    for (let entry = 0; entry < count; entry++) {
+      table.storeBox(members[this.#memberOf(entry)], this.#subtreeOf(entry), origin, boxes, entry * BOX);
+    }
+    this.overhangs = overhangs(boxes);
+    const nodes = (this.nodes = new TlasBlock(heap, boxes, CELL_LEVELS, count + members.length));
+    const firstEntry = nodes.root + POINTER_ENTRY + nodes.bvh.nodeCount;
+    for (let entry = 0; entry < count; entry++) nodes.pointers[nodes.leafSlots[entry]] = firstEntry + entry;
     this.#write(origin);
+  }
+
+  get isOutdated(): boolean {
+    return this.#isOutdated;
   }
 
   get size(): number {
     return this.#entryCount;
   }
 
-  /** The pointer to an entry. */
-  readonly leafPointer = (entry: number): number => this.nodes.root + POINTER_ENTRY + this.nodes.bvh.nodeCount + entry;
+  /** The instances that have not been removed. */
+  get liveMembers(): Int32Array {
+    return this.#members.filter((instance) => instance !== GONE);
+  }
 
   /** Whether a member is entered by subtrees of its BLAS, which would be stale after a change of mesh. */
   isRebraided(member: number): boolean {
-    return this.#entries.subtrees.has(member);
+    return this.#subtreeOf(member) !== undefined;
+  }
+
+  /** Has the next `flush` refit and rewrite all of it. */
+  invalidate(): void {
+    if (!this.#isOutdated) this.#changed.add(this);
+    this.#isOutdated = true;
   }
 
   remove(member: number): void {
     this.#members[member] = GONE;
     this.liveCount--;
-    this.isOutdated ||= this.#removed.push(member) > MAX_SMALL_WRITES || this.isRebraided(member);
+    if (this.#isOutdated) return;
+    if (this.#removed.length === 0) this.#changed.add(this);
+    this.#removed.push(member);
+    this.#isOutdated = this.isRebraided(member);
   }
 
   /** Uploads what has changed. Returns whether any box did. */
   flush(origin: Float64Array): boolean {
-    const { isOutdated, nodes } = this;
-    if (isOutdated) {
-      nodes.refit(this.#measure(origin));
-      this.#write(origin);
-    } else {
-      for (const member of this.#removed)
-        this.#heap.write(nodes.block.start + nodes.bvh.nodeCount + member, BLANK_ENTRY);
-    }
+    const isOutdated = this.#isOutdated || !this.#maskRemoved();
+    if (isOutdated) this.#write(origin);
     this.#removed.length = 0;
     return isOutdated;
+  }
+
+  /** Zeroes the entries of removed members, whose mask then matches no ray. Returns false if that takes too many writes. */
+  #maskRemoved(): boolean {
+    const members = this.#members;
+    const runs: [start: number, end: number][] = [];
+    for (const member of Int32Array.from(this.#removed).sort()) {
+      if (member < (runs.at(-1)?.[1] ?? 0)) continue;
+      let end = member + 1;
+      while (end < members.length && members[end] === GONE) end++;
+      if (runs.push([member, end]) > MAX_SMALL_WRITES) return false;
+    }
+    const { block, bvh, staging } = this.nodes;
+    for (const [start, end] of runs) {
+      this.#heap.write(
+        block.start + bvh.nodeCount + start,
+        staging.u32.subarray(0, (end - start) * RECORD_WORDS).fill(0),
+      );
+    }
+    return true;
   }
 
   #memberOf(entry: number): number {
@@ -81,38 +145,40 @@ export class CellBvh {
     return entry < count ? entry : this.#entries.owners[entry - count];
   }
 
-  #measure(origin: Float64Array): Float32Array {
-    const boxes = scratchBoxes(this.#entryCount);
+  #subtreeOf(entry: number): BlasSubtree | undefined {
     const { subtrees } = this.#entries;
-    for (let entry = 0; entry < this.#entryCount; entry++) {
-      const instance = this.#members[this.#memberOf(entry)];
-      if (instance === GONE) clearBox(boxes, entry * BOX);
-      else
-        this.#table.storeBox(instance, subtrees.size > 0 ? subtrees.get(entry) : undefined, origin, boxes, entry * BOX);
-    }
-    return boxes;
+    return subtrees.size > 0 ? subtrees.get(entry) : undefined;
   }
 
   #write(origin: Float64Array): void {
-    this.nodes.write(this.leafPointer, (words, at) => this.#writeMembers(origin, words, at));
-    this.isOutdated = this.isShifted = false;
-  }
-
-  #writeMembers(origin: Float64Array, words: Words, first: number): void {
     const table = this.#table;
-    const { subtrees } = this.#entries;
-    const firstDetails = this.nodes.block.start + this.nodes.bvh.nodeCount + this.#entryCount;
-    for (let entry = 0; entry < this.#entryCount; entry++) {
+    const { bvh, block, leafSlots, staging } = this.nodes;
+    const { boxes, nodeCount } = bvh;
+    const count = this.#entryCount;
+    for (let entry = 0; entry < count; entry++) {
       const member = this.#memberOf(entry);
       const instance = this.#members[member];
-      const at = first + entry * RECORD_WORDS;
+      const at = (nodeCount + entry) * RECORD_WORDS;
       if (instance === GONE) {
-        words.u32.set(BLANK_ENTRY, at);
+        clearBox(boxes, leafSlots[entry] * BOX);
+        staging.u32.fill(0, at, at + RECORD_WORDS);
         continue;
       }
-      const node = subtrees.size > 0 ? (subtrees.get(entry)?.node ?? 0) : 0;
-      table.writeEntry(instance, node, firstDetails + member, origin, words, at);
-      if (entry === member) table.writeDetails(instance, origin, words, at + this.#entryCount * RECORD_WORDS);
+      const subtree = this.#subtreeOf(entry);
+      const details = nodeCount + count + member;
+      table.storeBox(instance, subtree, origin, boxes, leafSlots[entry] * BOX);
+      table.writeRecords(
+        instance,
+        subtree?.node ?? 0,
+        block.start + details,
+        origin,
+        staging,
+        at,
+        details * RECORD_WORDS,
+      );
     }
+    this.nodes.write();
+    this.#isOutdated = false;
+    this.shiftCount = this.shiftDistance = 0;
   }
 }

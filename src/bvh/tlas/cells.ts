@@ -26,8 +26,10 @@ export interface Membership {
   indices: number[];
 }
 
+/** The most instances in a cell. Larger cells take longer to rebuild, and smaller ones longer to join. */
+const CELL_SIZE = 512;
 /** A cell's BVH is rebuilt once this share of its members is removed. Until then they are only masked off. */
-const MAX_REMOVED_SHARE = 1 / 4;
+const MAX_REMOVED_SHARE = 1 / 8;
 /** Two cells become one when they hold less than this share of what one may. */
 const MERGE_SHARE = 1 / 4;
 
@@ -39,26 +41,26 @@ export class Cells {
   /** The cells whose BVHs must be rebuilt. */
   readonly dirty = new Set<Cell>();
   readonly all = new Set<Cell>();
+  instanceCount = 0;
   readonly #table: InstanceTable;
   readonly #membership: Membership;
-  readonly #cellSize: number;
   #root = new Cell(this);
 
-  constructor(table: InstanceTable, membership: Membership, cellSize: number) {
+  constructor(table: InstanceTable, membership: Membership) {
     this.#table = table;
     this.#membership = membership;
-    this.#cellSize = cellSize;
     this.all.add(this.#root);
   }
 
   cellFor(instance: number): Cell {
     let cell = this.#root;
-    while (cell.halves) cell = cell.halves[this.#centre(instance, cell.axis) < cell.plane ? 0 : 1];
+    while (cell.halves) cell = cell.halves[Number(this.#centre(instance, cell.axis) >= cell.plane)];
     return cell;
   }
 
   add(instance: number): void {
     this.#enter(this.cellFor(instance), instance);
+    this.instanceCount++;
   }
 
   remove(instance: number): void {
@@ -67,6 +69,7 @@ export class Cells {
     const last = cell.members.pop()!;
     if (last !== instance) cell.members[(indices[last] = indices[instance])] = last;
     cells[instance] = undefined;
+    this.instanceCount--;
     // A lone cell is always rebuilt, so that a small scene has exact bounds.
     if (++cell.removedCount > cell.members.length * MAX_REMOVED_SHARE || cell === this.#root) this.dirty.add(cell);
   }
@@ -74,13 +77,13 @@ export class Cells {
   /** Splits a dirty cell that is too full, or merges a nearly empty one with its sibling. Returns whether it did. */
   splitOrMerge(cell: Cell): boolean {
     const { members, parent } = cell;
-    if (members.length > this.#cellSize) {
+    if (members.length > CELL_SIZE) {
       this.#split(cell);
       return true;
     }
     const other = parent?.halves![parent.halves![0] === cell ? 1 : 0];
     if (!parent || !other) return false;
-    const fits = !other.halves && members.length + other.members.length < this.#cellSize * MERGE_SHARE;
+    const fits = !other.halves && members.length + other.members.length < CELL_SIZE * MERGE_SHARE;
     if (!fits && members.length > 0) return false;
     const siblings = parent.parent?.halves;
     if (siblings) siblings[siblings.indexOf(parent)] = other;

@@ -1,6 +1,6 @@
 import type { Words } from '../../gpu/struct.js';
-import { BOX } from '../boxes.js';
-import { transformBox, transformHull } from '../blas/hull.js';
+import { BOX, greater, lesser } from '../boxes.js';
+import { PACKED_HULL, packHull, transformBox, transformHull } from '../blas/hull.js';
 import type { BlasSubtree } from '../blas/mesh.js';
 import { LAST_VECTOR } from '../nodes.js';
 import type { StoredMesh } from '../blas/stored-mesh.js';
@@ -16,7 +16,22 @@ export interface InstanceStyle {
 
 /** The numbers in a transform: three axes and a translation. */
 export const MATRIX = 12;
-const STYLE = 6;
+/**
+ * The words that an instance's records need besides its transform. They lie in one row, so that writing a record
+ * follows no pointer. `REACH` is a float: the magnitude of the terms in a vertex's transform, to which its rounding is
+ * proportional.
+ */
+const ROW = 8;
+const MASK = 0;
+const TESTED_PARTS = 1;
+const PAYLOAD = 2;
+const FIRST_NODE = 6;
+const REACH = 7;
+
+/** What rays make of an instance: they ignore it, or its BLAS is rigid, or its BLAS is refitted on the GPU. */
+export const UNHITTABLE = 0;
+const RIGID = 1;
+export const DEFORMING = 2;
 
 /** A transform that flattens a cube to less than this share of its edges' product is lost in 32-bit floats. */
 const LEAST_VOLUME = 1e-7;
@@ -50,9 +65,11 @@ export class InstanceTable {
   readonly meshes: (StoredMesh | undefined)[] = [];
   matrices = new Float64Array(0);
   boxes = new Float64Array(0);
-  /** For each instance, the magnitude of the terms in a vertex's transform, to which its rounding is proportional. */
-  #reaches = new Float32Array(0);
-  #styles = new Uint32Array(0);
+  /** Each instance's copy of its mesh's hull and kind, which a move would otherwise fetch through four objects. */
+  #hulls = new Float32Array(0);
+  #kinds = new Uint8Array(0);
+  #rows = new Uint32Array(0);
+  #rowFloats = new Float32Array(0);
   readonly #free: number[] = [];
   readonly #hasTightBounds: boolean;
 
@@ -61,7 +78,7 @@ export class InstanceTable {
   }
 
   get capacity(): number {
-    return this.#reaches.length;
+    return this.#kinds.length;
   }
 
   allocate(): number {
@@ -70,8 +87,10 @@ export class InstanceTable {
       const capacity = 2 * instance + 16;
       this.matrices = lengthened(this.matrices, capacity * MATRIX);
       this.boxes = lengthened(this.boxes, capacity * BOX);
-      this.#reaches = lengthened(this.#reaches, capacity);
-      this.#styles = lengthened(this.#styles, capacity * STYLE);
+      this.#hulls = lengthened(this.#hulls, capacity * PACKED_HULL);
+      this.#kinds = lengthened(this.#kinds, capacity);
+      this.#rows = lengthened(this.#rows, capacity * ROW);
+      this.#rowFloats = new Float32Array(this.#rows.buffer);
     }
     return instance;
   }
@@ -81,23 +100,28 @@ export class InstanceTable {
     this.#free.push(instance);
   }
 
+  /** Sets an instance's mesh, or reads it again after the mesh was released. */
   setMesh(instance: number, mesh: StoredMesh | undefined): void {
     const old = this.meshes[instance];
     if (old) old.instanceCount--;
     if (mesh) mesh.instanceCount++;
     this.meshes[instance] = mesh;
+    this.#kinds[instance] = mesh?.blas ? (mesh.blas.levelStarts ? DEFORMING : RIGID) : UNHITTABLE;
+    if (!mesh?.blas) return;
+    packHull(mesh.blas.hull, this.#hasTightBounds, this.#hulls, instance * PACKED_HULL);
+    this.#rows[instance * ROW + FIRST_NODE] = mesh.firstNode;
   }
 
   /** Returns whether the style changed. */
   setStyle(instance: number, { mask, testedParts, payload }: InstanceStyle): boolean {
-    const styles = this.#styles;
-    const at = instance * STYLE;
-    let difference = (styles[at] ^ (mask & 0xff)) | (styles[at + 1] ^ testedParts);
-    styles[at] = mask & 0xff;
-    styles[at + 1] = testedParts;
+    const rows = this.#rows;
+    const at = instance * ROW;
+    let difference = (rows[at + MASK] ^ (mask & 0xff)) | (rows[at + TESTED_PARTS] ^ testedParts);
+    rows[at + MASK] = mask & 0xff;
+    rows[at + TESTED_PARTS] = testedParts;
     for (let i = 0; i < 4; i++) {
-      difference |= styles[at + 2 + i] ^ payload[i];
-      styles[at + 2 + i] = payload[i];
+      difference |= rows[at + PAYLOAD + i] ^ payload[i];
+      rows[at + PAYLOAD + i] = payload[i];
     }
     return difference !== 0;
   }
@@ -107,26 +131,29 @@ export class InstanceTable {
     for (let i = 0; i < MATRIX; i++) matrices[instance * MATRIX + i] = world_from_object[i];
   }
 
-  /** Updates an instance's box. Returns false if no ray can hit it, or if its transform is singular or not finite. */
-  measure(instance: number): boolean {
-    const hull = this.meshes[instance]?.blas?.hull;
-    if (!hull) return false;
+  /** Updates an instance's box, and returns its kind. A transform that is singular or not finite makes it unhittable. */
+  measure(instance: number): number {
+    const kind = this.#kinds[instance];
+    if (kind === UNHITTABLE) return kind;
     const m = this.matrices;
+    const hulls = this.#hulls;
     const at = instance * MATRIX;
+    const hull = instance * PACKED_HULL;
     let edges = 1;
     let reach = 0;
     for (let axis = 0; axis < 3; axis++) {
       const scale = Math.abs(m[at + 3 * axis]) + Math.abs(m[at + 3 * axis + 1]) + Math.abs(m[at + 3 * axis + 2]);
       if (!(scale < MAX_MAGNITUDE && scale * MAX_MAGNITUDE > 1 && Math.abs(m[at + 9 + axis]) < MAX_MAGNITUDE)) {
-        return false;
+        return UNHITTABLE;
       }
+      const least = hulls[hull + axis];
+      const greatest = hulls[hull + axis + 3];
       edges *= scale;
-      reach += scale * (Math.abs(hull.box[axis] + hull.box[axis + 3]) + hull.box[axis + 3] - hull.box[axis]);
+      reach += scale * (Math.abs(least + greatest) + greatest - least);
     }
-    this.#reaches[instance] = reach / 2;
-    if (this.#hasTightBounds) transformHull(hull, m, at, this.boxes, instance * BOX);
-    else transformBox(hull.box, m, at, this.boxes, instance * BOX);
-    return Math.abs(determinant(m, at)) > LEAST_VOLUME * edges;
+    this.#rowFloats[instance * ROW + REACH] = reach / 2;
+    transformHull(hulls, hull, m, at, this.boxes, instance * BOX);
+    return Math.abs(determinant(m, at)) > LEAST_VOLUME * edges ? kind : UNHITTABLE;
   }
 
   /** Stores a box in GPU space that holds an instance, or one subtree of its BLAS. */
@@ -139,47 +166,61 @@ export class InstanceTable {
   ): void {
     const { matrices: m, boxes } = this;
     const at = instance * MATRIX;
+    const from = instance * BOX;
     const distance =
       Math.abs(m[at + 9] - origin[0]) + Math.abs(m[at + 10] - origin[1]) + Math.abs(m[at + 11] - origin[2]);
-    const slack = (distance + this.#reaches[instance]) * BOX_SLACK;
+    const slack = (distance + this.#rowFloats[instance * ROW + REACH]) * BOX_SLACK;
     if (subtree) transformBox(subtree.box, m, at, subtreeBox, 0);
     for (let axis = 0; axis < 3; axis++) {
-      const least = boxes[instance * BOX + axis];
-      const greatest = boxes[instance * BOX + axis + 3];
-      out[to + axis] = (subtree ? Math.max(least, subtreeBox[axis]) : least) - origin[axis] - slack;
-      out[to + axis + 3] = (subtree ? Math.min(greatest, subtreeBox[axis + 3]) : greatest) - origin[axis] + slack;
+      const least = boxes[from + axis];
+      const greatest = boxes[from + axis + 3];
+      out[to + axis] = (subtree ? greater(least, subtreeBox[axis]) : least) - origin[axis] - slack;
+      out[to + axis + 3] = (subtree ? lesser(greatest, subtreeBox[axis + 3]) : greatest) - origin[axis] + slack;
     }
   }
 
-  /** Stores what a ray needs to enter a mesh's node: the inverse transform, and where the node and the details are. */
-  writeEntry(instance: number, node: number, details: number, origin: Float64Array, words: Words, to: number): void {
-    const { f32, u32 } = words;
+  /**
+   * Stores two records. The entry has what a ray needs to enter `node` of the BLAS: the inverse transform, and the
+   * addresses of that node and of the details. The details have what only a hit needs: the transform and the payload.
+   */
+  writeRecords(
+    instance: number,
+    node: number,
+    detailsAddress: number,
+    origin: Float64Array,
+    { f32, u32 }: Words,
+    entry: number,
+    details: number,
+  ): void {
     const m = this.matrices;
     const at = instance * MATRIX;
-    const scale = 1 / determinant(m, at);
-    for (let row = 0, a = at + 3, b = at + 6; row < 3; a = b, b = at + 3 * row++) {
-      // A row of the inverse is the cross product of the other two columns.
-      f32[to + 4 * row] = (m[a + 1] * m[b + 2] - m[a + 2] * m[b + 1]) * scale;
-      f32[to + 4 * row + 1] = (m[a + 2] * m[b] - m[a] * m[b + 2]) * scale;
-      f32[to + 4 * row + 2] = (m[a] * m[b + 1] - m[a + 1] * m[b]) * scale;
-      f32[to + 4 * row + 3] = m[at + 9 + row] - origin[row];
-    }
-    u32[to + LAST_VECTOR] = this.meshes[instance]!.firstNode + node;
-    u32[to + LAST_VECTOR + 1] = this.#styles[instance * STYLE];
-    u32[to + LAST_VECTOR + 2] = this.#styles[instance * STYLE + 1];
-    u32[to + LAST_VECTOR + 3] = details;
-  }
-
-  /** Stores what only a hit needs: the transform and the payload. */
-  writeDetails(instance: number, origin: Float64Array, { f32, u32 }: Words, to: number): void {
-    const m = this.matrices;
-    const at = instance * MATRIX;
-    for (let row = 0; row < 3; row++) {
-      f32[to + 4 * row] = m[at + row];
-      f32[to + 4 * row + 1] = m[at + 3 + row];
-      f32[to + 4 * row + 2] = m[at + 6 + row];
-      f32[to + 4 * row + 3] = m[at + 9 + row] - origin[row];
-    }
-    for (let i = 0; i < 4; i++) u32[to + LAST_VECTOR + i] = this.#styles[instance * STYLE + 2 + i];
+    // The columns of the transform are a, b and c. A row of its inverse is the cross product of the other two.
+    const ax = (f32[details] = m[at]);
+    const ay = (f32[details + 4] = m[at + 1]);
+    const az = (f32[details + 8] = m[at + 2]);
+    const bx = (f32[details + 1] = m[at + 3]);
+    const by = (f32[details + 5] = m[at + 4]);
+    const bz = (f32[details + 9] = m[at + 5]);
+    const cx = (f32[details + 2] = m[at + 6]);
+    const cy = (f32[details + 6] = m[at + 7]);
+    const cz = (f32[details + 10] = m[at + 8]);
+    const scale = 1 / (ax * (by * cz - bz * cy) + ay * (bz * cx - bx * cz) + az * (bx * cy - by * cx));
+    f32[entry] = (by * cz - bz * cy) * scale;
+    f32[entry + 1] = (bz * cx - bx * cz) * scale;
+    f32[entry + 2] = (bx * cy - by * cx) * scale;
+    f32[entry + 4] = (cy * az - cz * ay) * scale;
+    f32[entry + 5] = (cz * ax - cx * az) * scale;
+    f32[entry + 6] = (cx * ay - cy * ax) * scale;
+    f32[entry + 8] = (ay * bz - az * by) * scale;
+    f32[entry + 9] = (az * bx - ax * bz) * scale;
+    f32[entry + 10] = (ax * by - ay * bx) * scale;
+    for (let i = 0; i < 3; i++) f32[entry + 4 * i + 3] = f32[details + 4 * i + 3] = m[at + 9 + i] - origin[i];
+    const rows = this.#rows;
+    const row = instance * ROW;
+    u32[entry + LAST_VECTOR] = rows[row + FIRST_NODE] + node;
+    u32[entry + LAST_VECTOR + 1] = rows[row + MASK];
+    u32[entry + LAST_VECTOR + 2] = rows[row + TESTED_PARTS];
+    u32[entry + LAST_VECTOR + 3] = detailsAddress;
+    for (let i = 0; i < 4; i++) u32[details + LAST_VECTOR + i] = rows[row + PAYLOAD + i];
   }
 }

@@ -21,11 +21,15 @@ export interface TlasState {
   worldArea: number;
   /** This counts the instances that rays have begun to see. */
   arrivals: number;
+  /** This counts the instances that were built into BVHs. */
+  builtCount: number;
   error?: Error;
 }
 
 /** Splitting a cell costs this share of building its BVH. */
 const SPLIT_COST = 1 / 16;
+/** Up to this many new instances are traced at once, however many cells they are in. */
+export const MAX_INTERIM = 256;
 
 export function removeFromBvh({ bvhs, members }: TlasState, instance: number): void {
   bvhs[instance]?.remove(members[instance]);
@@ -40,11 +44,15 @@ export class Partition {
   readonly #state: TlasState;
   /** The cells whose BVHs did not fit in the heap. */
   readonly #refused = new Set<Cell>();
+  /** The BVHs that need a flush. */
+  readonly #changed = new Set<CellBvh>();
+  /** This BVH holds new instances until their own cells are built. */
+  #interim: CellBvh | undefined;
   #bvhsChanged = false;
 
-  constructor(state: TlasState, cellSize: number) {
+  constructor(state: TlasState) {
     this.#state = state;
-    this.cells = new Cells(state.table, state.membership, cellSize);
+    this.cells = new Cells(state.table, state.membership);
   }
 
   /** The block that holds the partition's root node. */
@@ -57,27 +65,40 @@ export class Partition {
   /** The pointer to its only entry, if it has just one, which needs no node above it. */
   get loneEntry(): number | undefined {
     const [bvh] = this.bvhs;
-    return this.bvhs.size === 1 && bvh.size === 1 ? bvh.leafPointer(0) : undefined;
+    return this.bvhs.size === 1 && bvh.size === 1 ? bvh.nodes.pointers[0] : undefined;
   }
 
-  /** Builds dirty cells of about `budget` instances in all, the nearest to `eye` first. */
-  build(budget: number, eye: ArrayLike<number>): void {
+  /** Builds dirty cells, the nearest to `eye` first, until `budget` is spent. Returns what is left, which may be negative. */
+  build(budget: number, eye: ArrayLike<number>): number {
     const { cells } = this;
-    for (let left = budget; left > 0 && cells.dirty.size > 0;) {
+    let left = budget;
+    while (left > 0 && cells.dirty.size > 0) {
       const cell = budget === Infinity ? cells.dirty.values().next().value! : this.#nearestDirty(eye);
       const count = cell.members.length;
       const wasResized = cells.splitOrMerge(cell);
       if (!wasResized) this.#buildCell(cell);
       left -= wasResized ? count * SPLIT_COST : count;
     }
+    return left;
+  }
+
+  /** Lets rays see instances whose cells are not built yet, unless too many are waiting already. */
+  showEarly(instances: readonly number[]): void {
+    const { bvhs, membership } = this.#state;
+    const waiting = new Set(instances.filter((one) => !bvhs[one] && membership.cells[one]?.cells === this.cells));
+    if (waiting.size === 0 || waiting.size + (this.#interim?.liveCount ?? 0) > MAX_INTERIM) return;
+    this.#interim = this.#buildBvh(Int32Array.of(...(this.#interim?.liveMembers ?? []), ...waiting));
+    // Its members may be anywhere.
+    if (this.#interim) this.#interim.overhangs = true;
   }
 
   /** Picks one cell whose BVH refitting has degraded, and sorts its members into the cells where they now are. */
-  rebuildDegraded(): void {
+  renewDegraded(): void {
     const { cells } = this;
-    for (const cell of cells.all) {
-      const bvh = this.#state.bvhs[cell.members[0]];
-      if (!bvh?.isOutdated || !bvh.nodes.isDegraded) continue;
+    for (const bvh of this.#changed) {
+      if (!bvh.nodes.isDegraded || bvh.liveCount === 0) continue;
+      const cell = this.#state.membership.cells[bvh.liveMembers[0]];
+      if (cell?.cells !== cells) continue;
       for (const instance of cell.members.filter((member) => cells.cellFor(member) !== cell)) {
         cells.remove(instance);
         cells.add(instance);
@@ -92,14 +113,15 @@ export class Partition {
     this.#refused.clear();
   }
 
-  /** Uploads what changed in the cells' BVHs, and joins them. Returns whether anything changed. */
-  flush(): boolean {
+  /** Uploads what changed in the cells' BVHs, and joins them. Returns whether any box changed. */
+  flush(hasNewOrigin: boolean): boolean {
     const { heap, origin, rebraids } = this.#state;
-    let moved = false;
-    for (const bvh of this.bvhs) {
+    let moved = hasNewOrigin;
+    for (const bvh of this.#changed) {
       if (bvh.liveCount > 0) moved = bvh.flush(origin) || moved;
       else this.#free(bvh);
     }
+    this.#changed.clear();
     if (!this.#bvhsChanged && !moved) return false;
     if (!this.#bvhsChanged) this.upper?.refit();
     if (this.#bvhsChanged || this.upper?.nodes.isDegraded) {
@@ -129,12 +151,15 @@ export class Partition {
   }
 
   #buildCell(cell: Cell): void {
-    const state = this.#state;
-    const { heap, table, origin, bvhs } = state;
     this.cells.dirty.delete(cell);
     cell.removedCount = 0;
-    if (cell.members.length === 0) return;
-    const members = new Int32Array(cell.members);
+    if (cell.members.length > 0 && !this.#buildBvh(new Int32Array(cell.members))) this.#refused.add(cell);
+  }
+
+  /** Moves instances from their BVHs to a new one. If that does not fit, they are left out. */
+  #buildBvh(members: Int32Array): CellBvh | undefined {
+    const state = this.#state;
+    const { table, origin, bvhs } = state;
     const old = bvhs[members[0]];
     for (const instance of members) {
       if (!bvhs[instance]) state.arrivals++;
@@ -143,19 +168,22 @@ export class Partition {
     // The old BVH is freed first, so that the new one can take its place in the heap.
     if (old?.liveCount === 0 && this.bvhs.has(old)) this.#free(old);
     const entries = rebraid(table, members, origin, state.rebraids ? state.worldArea : Infinity);
-    const bvh = this.#attempt(() => new CellBvh(heap, table, members, entries, origin));
-    if (!bvh) return void this.#refused.add(cell);
+    const bvh = this.#attempt(() => new CellBvh(state, members, entries, this.#changed));
+    if (!bvh) return undefined;
     members.forEach((instance, member) => {
       bvhs[instance] = bvh;
       state.members[instance] = member;
     });
+    state.builtCount += members.length;
     this.bvhs.add(bvh);
     this.#bvhsChanged = true;
+    return bvh;
   }
 
   #free(bvh: CellBvh): void {
     bvh.nodes.release();
     this.bvhs.delete(bvh);
+    this.#changed.delete(bvh);
     this.#bvhsChanged = true;
   }
 

@@ -5,10 +5,10 @@ import { BOX_SLACK } from './instances.js';
 import { POINTER_NONE, POINTER_TOP } from '../layout.gen.js';
 import { encodeBoxes, LAST_VECTOR, RECORD_BYTES, RECORD_WORDS } from '../nodes.js';
 import { limitError } from '../blas/stored-mesh.js';
-import { buildBvh, isNodeSlot, nodeBox, refitBvh, sortByLevel, WIDTH, type WideBvh } from '../build/wide-bvh.js';
+import { buildBvh, isNodeSlot, sortByLevel, WIDTH, type WideBvh } from '../build/wide-bvh.js';
 
 /** A BVH is rebuilt once refits have grown its nodes' area by this factor. More would save rebuilds, and slow rays. */
-const MAX_AREA_GROWTH = 1.25;
+const MAX_AREA_GROWTH = 1.1;
 
 let sharedWords = new Words(0);
 let sharedBoxes = new Float32Array(0);
@@ -19,14 +19,26 @@ export function scratchBoxes(count: number): Float32Array {
   return sharedBoxes.subarray(0, count * BOX);
 }
 
-/** One piece of the TLAS in the heap: its nodes, followed by any records of its owner's. */
+/**
+ * One piece of the TLAS in the heap: its nodes, followed by any records of its owner's. To refit it, the owner stores
+ * new boxes in the leaves' slots and calls `write`.
+ */
 export class TlasBlock {
   readonly bvh: WideBvh;
   readonly block: Block;
   /** The first node of each level, then the count of nodes. */
   readonly levelStarts: readonly number[];
+  /** The slot of each leaf. */
+  readonly leafSlots: Int32Array;
+  /** The GPU pointer in each slot. The owner fills in those of the leaves. */
+  readonly pointers: Uint32Array;
+  /** Whether refits have degraded it so far that it should be rebuilt. */
+  isDegraded = false;
   readonly #heap: Heap;
-  readonly #builtArea: number;
+  /** The slot that holds each node but the root. */
+  readonly #parentSlots: Int32Array;
+  readonly #rootBox = new Float32Array(BOX);
+  #builtArea: number | undefined;
   /** How far it was moved on the GPU since its boxes were measured, and how much they grew for that. */
   readonly #shift = new Float64Array(4);
 
@@ -39,21 +51,20 @@ export class TlasBlock {
     this.block = block;
     this.levelStarts = levelStarts;
     this.#heap = heap;
-    this.#builtArea = this.#nodeArea();
+    this.leafSlots = new Int32Array(bvh.order.length);
+    this.pointers = new Uint32Array(bvh.nodeCount * WIDTH).fill(POINTER_NONE);
+    this.#parentSlots = new Int32Array(bvh.nodeCount);
+    for (let slot = 0; slot < this.pointers.length; slot++) {
+      const target = bvh.targets[slot];
+      if (bvh.leafSizes[slot] > 0) this.leafSlots[bvh.order[target]] = slot;
+      if (!isNodeSlot(bvh, slot)) continue;
+      this.#parentSlots[target] = slot;
+      this.pointers[slot] = this.root + target;
+    }
   }
 
   get root(): number {
     return POINTER_TOP + this.block.start;
-  }
-
-  /** Whether refits have degraded it so far that it should be rebuilt. */
-  get isDegraded(): boolean {
-    return this.#nodeArea() > this.#builtArea * MAX_AREA_GROWTH;
-  }
-
-  refit(boxes: Float32Array): void {
-    refitBvh(this.bvh, boxes);
-    this.#shift.fill(0);
   }
 
   noteShift(delta: ArrayLike<number>): void {
@@ -63,49 +74,48 @@ export class TlasBlock {
     }
   }
 
-  /** Stores a slot's box in GPU space, or for slot -1 that of everything. */
+  /** Stores a slot's box in GPU space as of the last `write`, or for slot -1 that of everything. */
   storeBox(slot: number, out: Float32Array, to: number): void {
     const shift = this.#shift;
-    if (slot < 0) nodeBox(this.bvh, 0, out, to);
-    else for (let i = 0; i < BOX; i++) out[to + i] = this.bvh.boxes[slot * BOX + i];
+    const boxes = slot < 0 ? this.#rootBox : this.bvh.boxes;
+    const from = slot < 0 ? 0 : slot * BOX;
     for (let axis = 0; axis < 3; axis++) {
-      out[to + axis] += shift[axis] - shift[3];
-      out[to + axis + 3] += shift[axis] + shift[3];
+      out[to + axis] = boxes[from + axis] + shift[axis] - shift[3];
+      out[to + axis + 3] = boxes[from + axis + 3] + shift[axis] + shift[3];
     }
   }
 
-  /** The GPU pointer in a slot, given a function that returns those to the leaves. */
-  pointer(slot: number, leafPointer: (item: number) => number): number {
-    const { targets, leafSizes, order } = this.bvh;
-    if (leafSizes[slot] > 0) return leafPointer(order[targets[slot]]);
-    return targets[slot] > 0 ? this.root + targets[slot] : POINTER_NONE;
+  /** Returns room for the block's words, in which the owner stores its own records before `write`. */
+  get staging(): Words {
+    const { count } = this.block;
+    if (sharedWords.u32.length < count * RECORD_WORDS) sharedWords = new Words(2 * count * RECORD_BYTES);
+    return sharedWords;
   }
 
-  /** Uploads the whole block. `writeRest` stores the owner's records, from the word that it is given. */
-  write(leafPointer: (item: number) => number, writeRest?: (words: Words, at: number) => void): void {
-    const { bvh, block } = this;
-    if (sharedWords.u32.length < block.count * RECORD_WORDS) sharedWords = new Words(2 * block.count * RECORD_BYTES);
-    const words = sharedWords;
-    for (let node = 0; node < bvh.nodeCount; node++) {
-      encodeBoxes(bvh, node, words, node * RECORD_WORDS);
-      for (let child = 0; child < WIDTH; child++) {
-        words.u32[node * RECORD_WORDS + LAST_VECTOR + child] = this.pointer(node * WIDTH + child, leafPointer);
+  /** Refits the nodes to the leaves and encodes them, in one pass from the bottom up. Then uploads the whole block. */
+  write(): void {
+    const { bvh, block, pointers, staging } = this;
+    const { boxes } = bvh;
+    const { u32 } = staging;
+    let area = 0;
+    for (let node = bvh.nodeCount - 1; node >= 0; node--) {
+      const at = node * RECORD_WORDS;
+      const box = encodeBoxes(boxes, node, staging, at);
+      for (let child = 0; child < WIDTH; child++) u32[at + LAST_VECTOR + child] = pointers[node * WIDTH + child];
+      if (node === 0) {
+        this.#rootBox.set(box);
+      } else {
+        const to = this.#parentSlots[node] * BOX;
+        for (let i = 0; i < BOX; i++) boxes[to + i] = box[i];
+        if (box[0] <= box[3]) area += boxArea(box, 0);
       }
     }
-    writeRest?.(words, bvh.nodeCount * RECORD_WORDS);
-    this.#heap.write(block.start, words.u32.subarray(0, block.count * RECORD_WORDS));
+    this.isDegraded = area > (this.#builtArea ??= area) * MAX_AREA_GROWTH;
+    this.#shift.fill(0);
+    this.#heap.write(block.start, u32.subarray(0, block.count * RECORD_WORDS));
   }
 
   release(): void {
     this.#heap.free(this.block);
-  }
-
-  #nodeArea(): number {
-    const { bvh } = this;
-    let area = 0;
-    for (let slot = 0; slot < bvh.nodeCount * WIDTH; slot++) {
-      if (isNodeSlot(bvh, slot) && bvh.boxes[slot * BOX] < Infinity) area += boxArea(bvh.boxes, slot * BOX);
-    }
-    return area;
   }
 }

@@ -154,6 +154,144 @@ test('a new origin holds at once for every cell, though few are written again', 
   writes.mockRestore();
 });
 
+const STYLE = { mask: 255, testedParts: 0, payload: [0, 0, 0, 0] };
+
+/** Adds instances to `scene` and the accelerator, without a commit. */
+function addTo(accelerator, scene, mesh, added) {
+  for (const one of added)
+    accelerator.addInstance(mesh, axesOf(one.matrix), { ...STYLE, payload: [scene.push(one) - 1, 0, 0, 0] });
+  return added;
+}
+
+/** Small instances on flat ground, from `x` to `x + side`. */
+const sector = (random, source, count, x, side = 100) =>
+  Array.from({ length: count }, () => ({
+    source,
+    matrix: randomTransform(random, 0, 0.5).setPosition(x + side * random(), 0, side * random()),
+  }));
+
+/** The sizes of the buffer writes that `act` makes. */
+function writesOf(act) {
+  const writes = vi.spyOn(device.queue, 'writeBuffer');
+  act();
+  const sizes = writes.mock.calls.map((call) => call[4] ?? call[2].byteLength);
+  writes.mockRestore();
+  return sizes;
+}
+const sum = (values) => values.reduce((a, b) => a + b, 0);
+
+async function expectHits(accelerator, scene, targets, random, origin = new Vector3()) {
+  const rays = raysAt(targets, random, 30);
+  expect(disagreements(scene, rays, await traceFrom(accelerator, rays, origin))).toEqual([]);
+}
+
+test('a few instances that come, show or move show in their own frame, however many cells they are in', async () => {
+  const random = seededRandom(6);
+  const accelerator = create();
+  const scene = country(random, 8000);
+  const [{ source }] = scene;
+  const mesh = (await loadScene(accelerator, scene)).get(source);
+  const hidden = scene.slice(0, 40);
+  hidden.forEach((_, i) => accelerator.showInstance(i, false));
+  accelerator.commit([0, 0, 0]);
+  await accelerator.settle();
+  const origin = new Vector3();
+  for (let frame = 0; frame < 3; frame++) {
+    const fresh = country(random, 40).map(({ matrix }) => ({ source, matrix }));
+    addTo(accelerator, scene, mesh, fresh);
+    hidden.forEach((_, i) => accelerator.showInstance(i, true));
+    const movers = scene.slice(100, 700);
+    movers.forEach(({ matrix }, i) =>
+      accelerator.moveInstance(100 + i, axesOf(matrix.copy(randomTransform(random, 12, 0.5)))),
+    );
+    // A new origin takes all of a frame's budget.
+    accelerator.commit(origin.setX(frame).toArray());
+    expect(accelerator.hasBacklog).toBe(true);
+    for (const targets of [fresh, hidden, movers]) await expectHits(accelerator, scene, targets, random, origin);
+  }
+  await accelerator.settle();
+  await expectHits(accelerator, scene, scene.slice(8000), random, origin);
+});
+
+test('a small scene is traced whole in the frame that adds it', async () => {
+  const random = seededRandom(7);
+  const accelerator = create();
+  const source = triangleSoup(random, 2);
+  const [mesh, scene] = [accelerator.addMesh(source), []];
+  await accelerator.settle();
+  addTo(accelerator, scene, mesh, sector(random, source, 1000, 0));
+  accelerator.commit([0, 0, 0]);
+  expect(accelerator.hasBacklog).toBe(false);
+  await expectHits(accelerator, scene, scene, random);
+});
+
+test('sectors come and go a little in each frame, even if edits use up every budget', async () => {
+  const random = seededRandom(8);
+  const accelerator = create();
+  const source = triangleSoup(random, 2);
+  const scene = [0, 100].flatMap((x) => sector(random, source, 2000, x));
+  const mesh = (await loadScene(accelerator, scene)).get(source);
+  for (let i = 0; i < 2000; i++) accelerator.removeInstance(i);
+  for (const one of scene.slice(0, 2000)) one.mask = 0;
+  // The records of 1,000 instances.
+  const MOST_BYTES = 200_000;
+  expect(sum(writesOf(() => accelerator.commit([0, 0, 0])))).toBeLessThan(MOST_BYTES);
+  await expectHits(accelerator, scene, scene.slice(0, 4000), random);
+
+  const arrived = addTo(accelerator, scene, mesh, sector(random, source, 2000, 200));
+  let frames = 0;
+  for (; accelerator.hasBacklog && frames < 200; frames++) {
+    for (let i = 0; i < 2000; i++)
+      accelerator.removeInstance(accelerator.addInstance(mesh, axesOf(new Matrix4()), STYLE, false));
+    expect(sum(writesOf(() => accelerator.commit([0, 0, 0])))).toBeLessThan(MOST_BYTES);
+  }
+  expect(frames).toSatisfy((count) => count > 2000 / 1000 && count < 200);
+  await expectHits(accelerator, scene, arrived, random);
+});
+
+test('instances are exact in the frame that brings the origin to them, and far ones are not written again', async () => {
+  const random = seededRandom(9);
+  const accelerator = create();
+  const source = triangleSoup(random, 2);
+  // From the first origin, a float resolves only 1/16 of a unit at these two.
+  const [near, next] = [sector(random, source, 400, 1e6, 20), sector(random, source, 3000, 1e6 + 40, 20)];
+  const scene = [...near, ...next, ...sector(random, source, 6000, -3e6)];
+  await loadScene(accelerator, scene);
+  const origin = new Vector3(1e6, 0, 0);
+  const commit = () => accelerator.commit(origin.toArray());
+  const first = sum(writesOf(commit));
+  await expectHits(accelerator, scene, near, random, origin);
+  const later = sum(writesOf(() => Array.from({ length: 20 }, commit)));
+  await expectHits(accelerator, scene, next, random, origin);
+  // An instance takes about 200 bytes.
+  expect((first + later) / 200).toSatisfy((count) => count > 3000 && count < 4500);
+  expect(writesOf(commit)).toEqual([]);
+});
+
+test('an instance of a removed mesh stays out of the world when it moves', async () => {
+  const random = seededRandom(10);
+  const accelerator = create();
+  const scene = country(random, 3);
+  accelerator.removeMesh((await loadScene(accelerator, scene)).get(scene[0].source));
+  accelerator.moveInstance(0, axesOf(scene[0].matrix));
+  accelerator.commit([0, 0, 0]);
+  expect(accelerator.bounds).toBeUndefined();
+});
+
+test('a large instance does not make rays all over the world walk through its cell', async () => {
+  const random = seededRandom(11);
+  const field = sector(random, triangleSoup(random, 2), 4000, -200, 400);
+  const ground = { source: closedCube(1), matrix: new Matrix4().makeScale(500, 1, 500).setPosition(0, -5, 200) };
+  const rays = raysAt(field, random, 400);
+  const stepsIn = async (scene) => {
+    const accelerator = create();
+    await loadScene(accelerator, scene);
+    return meanSteps(await traceRays(device, accelerator, rays));
+  };
+  const [bare, withGround] = [await stepsIn(field), await stepsIn([...field, ground])];
+  expect(withGround - bare).toSatisfy((added) => added > 0 && added < 2);
+});
+
 test('instances past the limit are named, and the rest are traced', async () => {
   const random = seededRandom(4);
   const accelerator = create({ bindingBytes: 80 * 6000 });

@@ -1,12 +1,11 @@
-import { BOX, boxArea } from '../boxes.js';
-import { Partition, removeFromBvh, type TlasState } from './partition.js';
+import { boxArea } from '../boxes.js';
+import { OriginShift } from './origin-shift.js';
+import { MAX_INTERIM, Partition, removeFromBvh, type TlasState } from './partition.js';
 import type { Heap } from '../heap.js';
-import { InstanceTable, type InstanceStyle } from './instances.js';
-import { POINTER_NONE } from '../layout.gen.js';
-import { RECORD_WORDS } from '../nodes.js';
+import { DEFORMING, InstanceTable, UNHITTABLE, type InstanceStyle } from './instances.js';
 import type { RefitJob, BvhEditor } from '../bvh-editor.js';
 import type { StoredMesh } from '../blas/stored-mesh.js';
-import { scratchBoxes, TlasBlock } from './tlas-block.js';
+import { TlasRoot } from './root.js';
 
 export interface TlasOptions {
   /** Whether the TLAS may point at subtrees of BLASes and cells, and not only at their roots. */
@@ -15,12 +14,20 @@ export interface TlasOptions {
   tightBounds?: boolean;
 }
 
-/** The most instances in a cell. Larger cells take longer to rebuild, and smaller ones longer to join. */
-const STATIC_CELL_SIZE = 1024;
-const MOVING_CELL_SIZE = 256;
-/** A frame builds this many static instances into BVHs, and rewrites this many after the origin has moved. */
-const BUILT_PER_FRAME = 768;
-const REWRITTEN_PER_FRAME = 2048;
+/**
+ * A frame starts no more background work once it has done this much, counted in instances built into a BVH. Edits and
+ * moving instances come first, and are never put off.
+ */
+const FRAME_BUDGET = 256;
+/** The cost of other work on one instance, in the same unit. */
+const ADD_COST = 1 / 8;
+const ASSIGN_COST = 1 / 8;
+const REMOVE_COST = 1 / 8;
+const REWRITE_COST = 1 / 2;
+/** Background work gets a budget in one of this many frames, however busy they are. */
+const MAX_STARVED_FRAMES = 4;
+/** A scene of up to this many static instances has no budget, and so is never late. */
+const SMALL_SCENE = 1024;
 /**
  * An instance counts as static again after this many frames. With fewer, one that pauses would rebuild cells for
  * nothing.
@@ -35,10 +42,8 @@ const REVIEW_FRAMES = 64;
  */
 export class Tlas {
   readonly table: InstanceTable;
-  /** The box of all instances in GPU space, unless the world is empty. */
-  box: Float32Array | undefined;
   readonly #state: TlasState;
-  readonly #editor: BvhEditor;
+  readonly #originShift: OriginShift;
   readonly #static: Partition;
   readonly #moving: Partition;
   readonly #deforming: Partition;
@@ -46,13 +51,21 @@ export class Tlas {
   /** For each instance: the frame of its last move, and whether it is hidden from rays. */
   readonly #movedAt: number[] = [];
   readonly #hidden: boolean[] = [];
-  #root: TlasBlock | undefined;
+  /** The instances that became static since the last commit. The list stops at one more than can be shown early. */
+  readonly #newcomers: number[] = [];
+  /** The cost of the edits since the last commit. */
+  #spent = 0;
+  /** Instances that were added in bulk, and are not yet in a cell. */
+  readonly #unassigned: number[] = [];
+  /** The last frame that had a budget for background work. */
+  #fedFrame = 0;
+  readonly #root: TlasRoot;
   #frame = 0;
   #deformersWereWritten = false;
 
   constructor(heap: Heap, editor: BvhEditor, { rebraids = true, tightBounds = true }: TlasOptions) {
     this.table = new InstanceTable(tightBounds);
-    this.#editor = editor;
+    this.#originShift = new OriginShift(editor);
     this.#state = {
       heap,
       table: this.table,
@@ -63,11 +76,16 @@ export class Tlas {
       rebraids,
       worldArea: 0,
       arrivals: 0,
+      builtCount: 0,
     };
-    this.#partitions = [STATIC_CELL_SIZE, MOVING_CELL_SIZE, MOVING_CELL_SIZE].map(
-      (size) => new Partition(this.#state, size),
-    );
+    this.#root = new TlasRoot(this.#state);
+    this.#partitions = Array.from({ length: 3 }, () => new Partition(this.#state));
     [this.#static, this.#moving, this.#deforming] = this.#partitions;
+  }
+
+  /** The box of all instances in GPU space, unless the world is empty. */
+  get box(): Float32Array | undefined {
+    return this.#root.box;
   }
 
   get origin(): Float64Array {
@@ -76,7 +94,7 @@ export class Tlas {
 
   /** Whether static instances wait for their cells to be built. */
   get pending(): boolean {
-    return this.#static.cells.dirty.size > 0;
+    return this.#unassigned.length > 0 || this.#static.cells.dirty.size > 0;
   }
 
   /** The reason why some instances are left out, if any are. */
@@ -95,7 +113,9 @@ export class Tlas {
     table.setMesh(instance, mesh);
     table.setMatrix(instance, world_from_object);
     table.setStyle(instance, style);
-    this.#assign(instance);
+    this.#spent += ADD_COST;
+    if (this.#newcomers.length > MAX_INTERIM && !mesh.blas?.levelStarts) this.#unassigned.push(instance);
+    else this.#assign(instance);
     return instance;
   }
 
@@ -111,7 +131,7 @@ export class Tlas {
     const isNewMesh = table.meshes[instance] !== mesh;
     if (!table.setStyle(instance, style) && !isNewMesh) return false;
     const bvh = bvhs[instance];
-    if (bvh) bvh.isOutdated = true;
+    bvh?.invalidate();
     if (!isNewMesh) return true;
     table.setMesh(instance, mesh);
     if (bvh?.isRebraided(members[instance])) {
@@ -138,29 +158,43 @@ export class Tlas {
   remove(instance: number): void {
     this.#unassign(instance);
     this.table.free(instance);
+    this.#spent += REMOVE_COST;
   }
 
-  /** Takes the instances of a removed mesh out of the TLAS. They keep their indices. */
+  /** Takes the instances of a released mesh out of the TLAS. They keep their indices. */
   forget(mesh: StoredMesh): void {
     if (mesh.instanceCount === 0) return;
-    this.table.meshes.forEach((other, instance) => other === mesh && this.#unassign(instance));
+    this.table.meshes.forEach((other, instance) => {
+      if (other !== mesh) return;
+      this.#unassign(instance);
+      this.table.setMesh(instance, mesh);
+    });
   }
 
-  /** Brings the GPU up to date, within a frame's budget. Returns whether any instance was added. */
-  commit(origin: ArrayLike<number>, eye: ArrayLike<number>): boolean {
+  /** Counts work from outside the TLAS against the next commit's budget, in instances built. */
+  charge(cost: number): void {
+    this.#spent += cost;
+  }
+
+  /** Brings the GPU up to date, within `frames` times a frame's budget. Returns whether any instance was added. */
+  commit(origin: ArrayLike<number>, eye: ArrayLike<number>, frames = 1): boolean {
     const state = this.#state;
-    const { arrivals } = state;
+    const { arrivals, builtCount } = state;
     if (++this.#frame % REVIEW_FRAMES === 0) this.#review();
     const rebased = this.#rebase(origin, eye);
+    const isStarved = this.#frame - this.#fedFrame >= MAX_STARVED_FRAMES;
     for (const partition of [this.#moving, this.#deforming]) {
-      partition.rebuildDegraded();
+      // A degraded cell is only slower to trace, so a busy frame leaves it as it is.
+      if (this.#spent < FRAME_BUDGET || this.#frame % REVIEW_FRAMES === 1) partition.renewDegraded();
       partition.build(Infinity, eye);
     }
-    this.#static.build(rebased && this.#static.bvhs.size > 1 ? 0 : BUILT_PER_FRAME, eye);
-    const changes = this.#partitions.map((partition) => partition.flush());
-    if (changes.includes(true) || rebased) {
-      this.#join();
+    this.#advanceStatic(frames * FRAME_BUDGET - (isStarved ? 0 : this.#spent + state.builtCount - builtCount), eye);
+    this.#spent = 0;
+    const changes = this.#partitions.map((partition) => partition.flush(rebased));
+    if (changes.includes(true)) {
       this.#deformersWereWritten = this.#deforming.topBlock !== undefined;
+      this.#root.update(this.#partitions, this.#deformersWereWritten);
+      state.worldArea = this.box ? boxArea(this.box, 0) : 0;
     }
     return state.arrivals > arrivals;
   }
@@ -173,10 +207,30 @@ export class Tlas {
     if (!meshesChanged && !this.#deformersWereWritten) return [];
     this.#deformersWereWritten = false;
     const { bvhs, upper, topBlock } = this.#deforming;
-    const stages = topBlock ? [Array.from(bvhs, ({ nodes }) => nodes), [upper?.nodes], [this.#root]] : [];
+    const stages = topBlock ? [Array.from(bvhs, ({ nodes }) => nodes), [upper?.nodes], [this.#root.nodes]] : [];
     return stages.map((blocks) =>
       blocks.flatMap((nodes) => (nodes ? [{ firstNode: nodes.block.start, levelStarts: nodes.levelStarts }] : [])),
     );
+  }
+
+  /** Does the background work on static instances that `budget` allows. */
+  #advanceStatic(budget: number, eye: ArrayLike<number>): void {
+    const unassigned = this.#unassigned;
+    const newcomers = this.#newcomers.length <= MAX_INTERIM ? this.#newcomers.slice() : [];
+    let left = this.#static.cells.instanceCount + unassigned.length <= SMALL_SCENE ? Infinity : budget;
+    if (left > 0) {
+      this.#fedFrame = this.#frame;
+      // Nothing is built until these are in cells, so a large number of them is worked off in a few frames.
+      const count = Math.min(unassigned.length, Math.max(left / ASSIGN_COST, unassigned.length / 4));
+      for (let i = 0; i < count; i++) {
+        const instance = unassigned.pop()!;
+        if (!this.#state.membership.cells[instance]) this.#assign(instance);
+      }
+      left = this.#static.build(left - count * ASSIGN_COST, eye);
+      this.#originShift.rewrite(left / REWRITE_COST);
+    }
+    this.#static.showEarly(newcomers);
+    this.#newcomers.length = 0;
   }
 
   #unassign(instance: number): void {
@@ -187,20 +241,14 @@ export class Tlas {
   /** Puts an instance in the partition where it belongs, or in none if rays cannot hit it. */
   #assign(instance: number): void {
     const { table, membership, bvhs } = this.#state;
-    if (!table.measure(instance) || this.#hidden[instance]) return this.#unassign(instance);
+    const kind = table.measure(instance);
+    if (kind === UNHITTABLE || this.#hidden[instance]) return this.#unassign(instance);
     const isMoving = this.#frame - this.#movedAt[instance] < REST_FRAMES;
-    const { cells } = table.meshes[instance]!.blas!.levelStarts
-      ? this.#deforming
-      : isMoving
-        ? this.#moving
-        : this.#static;
-    const bvh = bvhs[instance];
-    if (membership.cells[instance]?.cells !== cells) {
-      this.#unassign(instance);
-      cells.add(instance);
-    } else if (bvh) {
-      bvh.isOutdated = true;
-    }
+    const partition = kind === DEFORMING ? this.#deforming : isMoving ? this.#moving : this.#static;
+    if (membership.cells[instance]?.cells === partition.cells) return bvhs[instance]?.invalidate();
+    this.#unassign(instance);
+    partition.cells.add(instance);
+    if (partition === this.#static && this.#newcomers.length <= MAX_INTERIM) this.#newcomers.push(instance);
   }
 
   #review(): void {
@@ -215,67 +263,16 @@ export class Tlas {
     for (const partition of this.#partitions) partition.retryRefused();
   }
 
-  /** Moves the origin. The nearest cells are rewritten, and the others are shifted on the GPU until their turn. */
+  /** Moves the origin. Returns whether it differs from the last. */
   #rebase(origin: ArrayLike<number>, eye: ArrayLike<number>): boolean {
     const own = this.#state.origin;
-    const rebased = own[0] !== origin[0] || own[1] !== origin[1] || own[2] !== origin[2];
-    const delta = rebased ? Array.from(own, (old, axis) => old - origin[axis]) : undefined;
+    if (own[0] === origin[0] && own[1] === origin[1] && own[2] === origin[2]) return false;
+    const delta = Array.from(own, (old, axis) => old - origin[axis]);
     own.set(origin);
-    const shifted = [];
-    for (const partition of this.#partitions) {
-      for (const bvh of partition.bvhs) {
-        if (delta) {
-          bvh.nodes.noteShift(delta);
-          bvh.isShifted = true;
-          bvh.isOutdated ||= partition !== this.#static;
-        }
-        if (bvh.isShifted && !bvh.isOutdated) shifted.push(bvh);
-      }
-    }
-    if (shifted.length === 0) return rebased;
-    const box = scratchBoxes(1);
-    const ranked = shifted.map((bvh) => {
-      bvh.nodes.storeBox(-1, box, 0);
-      const gap = (axis: number): number =>
-        Math.max(0, box[axis] + own[axis] - eye[axis], eye[axis] - own[axis] - box[axis + 3]);
-      return { bvh, distance: gap(0) + gap(1) + gap(2) };
-    });
-    let left = REWRITTEN_PER_FRAME;
-    for (const { bvh } of ranked.sort((a, b) => a.distance - b.distance)) {
-      if (left <= 0) break;
-      left -= bvh.size;
-      bvh.isOutdated = true;
-    }
-    const later = shifted.filter(({ isOutdated }) => !isOutdated).map(({ nodes }) => nodes);
-    if (delta && later.length > 0) this.#editor.shift(later, delta);
-    return rebased;
-  }
-
-  /** Joins the partitions under one root node, and points the header at that. */
-  #join(): void {
-    const state = this.#state;
-    const partitions = this.#partitions.filter(({ topBlock }) => topBlock);
-    // A refit on the GPU reads a partition's box from its top node, so that node cannot be skipped.
-    const pointers = partitions.map(
-      (partition) => (this.#deforming.topBlock ? undefined : partition.loneEntry) ?? partition.topBlock!.root,
-    );
-    const boxes = scratchBoxes(partitions.length);
-    partitions.forEach(({ topBlock }, i) => topBlock!.storeBox(-1, boxes, i * BOX));
-    this.#root?.release();
-    this.#root = undefined;
-    if (partitions.length > 1) {
-      try {
-        this.#root = new TlasBlock(state.heap, boxes, 1);
-        this.#root.write((partition) => pointers[partition]);
-      } catch (error) {
-        state.error = error as Error;
-      }
-    }
-    this.#root?.storeBox(-1, boxes, 0);
-    this.box = partitions.length > 0 ? boxes.slice(0, BOX) : undefined;
-    state.worldArea = this.box ? boxArea(this.box, 0) : 0;
-    const header = new Uint32Array(RECORD_WORDS);
-    header[0] = this.#root?.root ?? pointers[0] ?? POINTER_NONE;
-    state.heap.write(0, header);
+    for (const bvh of [...this.#moving.bvhs, ...this.#deforming.bvhs]) bvh.invalidate();
+    const eyeInGpuSpace = Array.from(own, (value, axis) => eye[axis] - value);
+    this.#originShift.shift(this.#static.bvhs, delta, eyeInGpuSpace);
+    this.#spent += FRAME_BUDGET;
+    return true;
   }
 }

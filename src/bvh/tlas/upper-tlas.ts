@@ -7,7 +7,7 @@ import { isNodeSlot, WIDTH } from '../build/wide-bvh.js';
 
 /** One level is left for the root node, which joins the partitions. */
 const UPPER_LEVELS = TOP_LEVELS - CELL_LEVELS - 1;
-/** Cells are opened into up to this many subtrees. More sort overlapping cells better, and take longer to join. */
+/** Overhanging cells are opened into up to this many subtrees. More sort overlapping cells better, and take longer to join. */
 const MAX_SUBTREES = 640;
 const OPENED_LEVELS = 3;
 
@@ -36,8 +36,8 @@ function childrenOf({ cell, slot }: CellSubtree): CellSubtree[] {
   return children;
 }
 
-/** Opens cells level by level, the largest subtrees first. */
-function rebraidCells(roots: CellSubtree[]): CellSubtree[] {
+/** Opens subtrees level by level, the largest first, until there are about `MAX_SUBTREES`. */
+function open(roots: CellSubtree[]): CellSubtree[] {
   let subtrees = roots;
   for (let level = 0; level < OPENED_LEVELS; level++) {
     const room = Math.floor((MAX_SUBTREES - subtrees.length) / (WIDTH - 1));
@@ -49,34 +49,29 @@ function rebraidCells(roots: CellSubtree[]): CellSubtree[] {
   return subtrees;
 }
 
-/**
- * The BVH that joins a partition's cells. It points straight at their subtrees, so that it can sort those that overlap.
- */
+/** The BVH that joins a partition's cells. Those that overhang their neighbours are re-braided into subtrees. */
 export class UpperTlas {
   readonly nodes: TlasBlock;
   readonly #subtrees: CellSubtree[];
 
   /** Builds the BVH and uploads it. Throws if it does not fit. */
-  constructor(heap: Heap, cells: Iterable<CellBvh>, opensCells: boolean) {
-    const roots = Array.from(cells, (cell) => ({ cell, slot: -1 }));
-    this.#subtrees = opensCells ? rebraidCells(roots) : roots;
-    this.nodes = new TlasBlock(heap, this.#measure(), UPPER_LEVELS);
-    this.nodes.write(this.#pointer);
+  constructor(heap: Heap, cells: Iterable<CellBvh>, rebraids: boolean) {
+    const whole: CellSubtree[] = [];
+    const overhanging: CellSubtree[] = [];
+    for (const cell of cells) (rebraids && cell.overhangs ? overhanging : whole).push({ cell, slot: -1 });
+    const subtrees = (this.#subtrees = whole.concat(open(overhanging)));
+    const boxes = scratchBoxes(subtrees.length);
+    subtrees.forEach(({ cell, slot }, i) => cell.nodes.storeBox(slot, boxes, i * BOX));
+    const nodes = (this.nodes = new TlasBlock(heap, boxes, UPPER_LEVELS));
+    subtrees.forEach(({ cell, slot }, i) => {
+      nodes.pointers[nodes.leafSlots[i]] = slot < 0 ? cell.nodes.root : cell.nodes.pointers[slot];
+    });
+    nodes.write();
   }
 
   refit(): void {
-    this.nodes.refit(this.#measure());
-    this.nodes.write(this.#pointer);
-  }
-
-  readonly #pointer = (subtree: number): number => {
-    const { cell, slot } = this.#subtrees[subtree];
-    return slot < 0 ? cell.nodes.root : cell.nodes.pointer(slot, cell.leafPointer);
-  };
-
-  #measure(): Float32Array {
-    const boxes = scratchBoxes(this.#subtrees.length);
-    this.#subtrees.forEach(({ cell, slot }, i) => cell.nodes.storeBox(slot, boxes, i * BOX));
-    return boxes;
+    const { bvh, leafSlots } = this.nodes;
+    this.#subtrees.forEach(({ cell, slot }, i) => cell.nodes.storeBox(slot, bvh.boxes, leafSlots[i] * BOX));
+    this.nodes.write();
   }
 }
