@@ -1,4 +1,4 @@
-import { BOX, boxArea, clearBox, greater, lesser } from '../boxes.js';
+import { BOX, clearBox, greater, lesser } from '../boxes.js';
 import type { BlasSubtree } from '../blas/mesh.js';
 import type { TlasState } from './partition.js';
 import type { Entries } from './rebraid.js';
@@ -14,14 +14,12 @@ export const CELL_LEVELS = 8;
 const MAX_SMALL_WRITES = 24;
 const GONE = -1;
 
-/** A cell overhangs if its box has more than this many times the area of the box of its entries' centres. */
-const MAX_OVERHANG = 1.5;
+/** A cell overhangs if the largest face of its box is this many times that of the box of its entries' centres. */
+const MAX_OVERHANG = 1.2;
 
-const bounds = new Float32Array(BOX);
-const centreBounds = new Float32Array(BOX);
-
+/** The shortest side is left out, since on flat ground no other cell lies above or below. */
 function overhangs(boxes: Float32Array): boolean {
-  for (let axis = 0; axis < 3; axis++) {
+  const sides = [0, 1, 2].map((axis) => {
     let [least, greatest, leastCentre, greatestCentre] = [Infinity, -Infinity, Infinity, -Infinity];
     for (let at = axis; at < boxes.length; at += BOX) {
       const centre = (boxes[at] + boxes[at + 3]) / 2;
@@ -30,12 +28,10 @@ function overhangs(boxes: Float32Array): boolean {
       leastCentre = lesser(leastCentre, centre);
       greatestCentre = greater(greatestCentre, centre);
     }
-    bounds[axis] = least;
-    bounds[axis + 3] = greatest;
-    centreBounds[axis] = leastCentre;
-    centreBounds[axis + 3] = greatestCentre;
-  }
-  return boxArea(bounds, 0) > MAX_OVERHANG * boxArea(centreBounds, 0);
+    return { whole: greatest - least, ofCentres: greatestCentre - leastCentre };
+  });
+  const [a, b] = sides.sort((one, other) => other.whole - one.whole);
+  return a.whole * b.whole > MAX_OVERHANG * a.ofCentres * b.ofCentres;
 }
 
 /** The BVH of one cell's instances. Its block holds its nodes, then the entries, then the members' details. */
@@ -72,7 +68,8 @@ export class CellBvh {
     for (let entry = 0; entry < count; entry++) {
       table.storeBox(members[this.#memberOf(entry)], this.#subtreeOf(entry), origin, boxes, entry * BOX);
     }
-    this.overhangs = overhangs(boxes);
+    // A re-braided instance is large, though each of its entries may be small.
+    this.overhangs = entries.subtrees.size > 0 || overhangs(boxes);
     const nodes = (this.nodes = new TlasBlock(heap, boxes, CELL_LEVELS, count + members.length));
     const firstEntry = nodes.root + POINTER_ENTRY + nodes.bvh.nodeCount;
     for (let entry = 0; entry < count; entry++) nodes.pointers[nodes.leafSlots[entry]] = firstEntry + entry;

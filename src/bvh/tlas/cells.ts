@@ -28,6 +28,8 @@ export interface Membership {
 
 /** The most instances in a cell. Larger cells take longer to rebuild, and smaller ones longer to join. */
 const CELL_SIZE = 512;
+/** Up to this many static instances have cells of twice the size, which trace faster where instances overlap. */
+const FEW_INSTANCES = 16_384;
 /** A cell's BVH is rebuilt once this share of its members is removed. Until then they are only masked off. */
 const MAX_REMOVED_SHARE = 1 / 8;
 /** Two cells become one when they hold less than this share of what one may. */
@@ -44,9 +46,11 @@ export class Cells {
   instanceCount = 0;
   readonly #table: InstanceTable;
   readonly #membership: Membership;
+  readonly #isStatic: boolean;
   #root = new Cell(this);
 
-  constructor(table: InstanceTable, membership: Membership) {
+  constructor(table: InstanceTable, membership: Membership, isStatic: boolean) {
+    this.#isStatic = isStatic;
     this.#table = table;
     this.#membership = membership;
     this.all.add(this.#root);
@@ -77,13 +81,13 @@ export class Cells {
   /** Splits a dirty cell that is too full, or merges a nearly empty one with its sibling. Returns whether it did. */
   splitOrMerge(cell: Cell): boolean {
     const { members, parent } = cell;
-    if (members.length > CELL_SIZE) {
+    if (members.length > this.#cellSize) {
       this.#split(cell);
       return true;
     }
     const other = parent?.halves![parent.halves![0] === cell ? 1 : 0];
     if (!parent || !other) return false;
-    const fits = !other.halves && members.length + other.members.length < CELL_SIZE * MERGE_SHARE;
+    const fits = !other.halves && members.length + other.members.length < this.#cellSize * MERGE_SHARE;
     if (!fits && members.length > 0) return false;
     const siblings = parent.parent?.halves;
     if (siblings) siblings[siblings.indexOf(parent)] = other;
@@ -91,6 +95,10 @@ export class Cells {
     other.parent = parent.parent;
     for (const instance of this.#retire(cell)) this.#enter(other, instance);
     return true;
+  }
+
+  get #cellSize(): number {
+    return this.#isStatic && this.instanceCount <= FEW_INSTANCES ? 2 * CELL_SIZE : CELL_SIZE;
   }
 
   #centre(instance: number, axis: number): number {

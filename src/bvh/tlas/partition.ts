@@ -50,9 +50,9 @@ export class Partition {
   #interim: CellBvh | undefined;
   #bvhsChanged = false;
 
-  constructor(state: TlasState) {
+  constructor(state: TlasState, isStatic: boolean) {
     this.#state = state;
-    this.cells = new Cells(state.table, state.membership);
+    this.cells = new Cells(state.table, state.membership, isStatic);
   }
 
   /** The block that holds the partition's root node. */

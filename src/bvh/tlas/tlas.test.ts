@@ -1,5 +1,5 @@
 import fc from 'fast-check';
-import { Matrix4, Vector3 } from 'three';
+import { Matrix4, TorusKnotGeometry, Vector3 } from 'three';
 import { afterEach, expect, test, vi } from 'vitest';
 import { disagreements } from '../../../test/support/bvh/brute-force.js';
 import {
@@ -7,8 +7,10 @@ import {
   closedSphere,
   randomPoint,
   randomRays,
+  randomRotation,
   randomTransform,
   seededRandom,
+  sourceOf,
   triangleSoup,
   worldVertices,
 } from '../../../test/support/bvh/geometry.js';
@@ -233,8 +235,8 @@ test('sectors come and go a little in each frame, even if edits use up every bud
   const mesh = (await loadScene(accelerator, scene)).get(source);
   for (let i = 0; i < 2000; i++) accelerator.removeInstance(i);
   for (const one of scene.slice(0, 2000)) one.mask = 0;
-  // The records of 1,000 instances.
-  const MOST_BYTES = 200_000;
+  // This holds the records of 1,500 instances.
+  const MOST_BYTES = 300_000;
   expect(sum(writesOf(() => accelerator.commit([0, 0, 0])))).toBeLessThan(MOST_BYTES);
   await expectHits(accelerator, scene, scene.slice(0, 4000), random);
 
@@ -290,6 +292,26 @@ test('a large instance does not make rays all over the world walk through its ce
   };
   const [bare, withGround] = [await stepsIn(field), await stepsIn([...field, ground])];
   expect(withGround - bare).toSatisfy((added) => added > 0 && added < 2);
+});
+
+test('large instances among thousands of small ones are re-braided across cells', async () => {
+  const random = seededRandom(12);
+  const knot = sourceOf(new TorusKnotGeometry(7, 0.2, 200, 6).toNonIndexed().attributes.position.array);
+  const speck = triangleSoup(random, 2);
+  const knots = Array.from({ length: 12 }, () => ({
+    source: knot,
+    matrix: new Matrix4().makeRotationFromQuaternion(randomRotation(random)).setPosition(randomPoint(random, 3)),
+  }));
+  const specks = Array.from({ length: 3000 }, () => ({ source: speck, matrix: randomTransform(random, 12, 0.3) }));
+  const rays = randomRays(random, 400, 10);
+  const steps = [];
+  for (const options of [{}, { rebraids: false }]) {
+    const accelerator = create(options);
+    await loadScene(accelerator, [...knots, ...specks]);
+    steps.push(meanSteps(await traceRays(device, accelerator, rays)));
+  }
+  // Re-braiding within each cell alone saves a fifth of the steps.
+  expect(steps[0]).toBeLessThan(0.75 * steps[1]);
 });
 
 test('instances past the limit are named, and the rest are traced', async () => {

@@ -79,7 +79,7 @@ export class Tlas {
       builtCount: 0,
     };
     this.#root = new TlasRoot(this.#state);
-    this.#partitions = Array.from({ length: 3 }, () => new Partition(this.#state));
+    this.#partitions = [true, false, false].map((isStatic) => new Partition(this.#state, isStatic));
     [this.#static, this.#moving, this.#deforming] = this.#partitions;
   }
 

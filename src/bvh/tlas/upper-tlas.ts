@@ -7,7 +7,7 @@ import { isNodeSlot, WIDTH } from '../build/wide-bvh.js';
 
 /** One level is left for the root node, which joins the partitions. */
 const UPPER_LEVELS = TOP_LEVELS - CELL_LEVELS - 1;
-/** Overhanging cells are opened into up to this many subtrees. More sort overlapping cells better, and take longer to join. */
+/** Overlapping cells are opened into up to this many subtrees. More sort overlapping cells better, and take longer to join. */
 const MAX_SUBTREES = 640;
 const OPENED_LEVELS = 3;
 
@@ -49,17 +49,35 @@ function open(roots: CellSubtree[]): CellSubtree[] {
   return subtrees;
 }
 
-/** The BVH that joins a partition's cells. Those that overhang their neighbours are re-braided into subtrees. */
+/** For each cell, whether it overhangs, or has its centre within a cell that does. */
+function findOverlaps(roots: readonly CellSubtree[]): boolean[] {
+  const boxes = scratchBoxes(roots.length);
+  const overhanging: number[] = [];
+  roots.forEach(({ cell }, i) => {
+    cell.nodes.storeBox(-1, boxes, i * BOX);
+    if (cell.overhangs) overhanging.push(i * BOX);
+  });
+  function holdsCentre(outer: number, inner: number): boolean {
+    for (let axis = 0; axis < 3; axis++) {
+      const centre = (boxes[inner + axis] + boxes[inner + axis + 3]) / 2;
+      if (centre < boxes[outer + axis] || centre > boxes[outer + axis + 3]) return false;
+    }
+    return true;
+  }
+  return roots.map(({ cell }, i) => cell.overhangs || overhanging.some((outer) => holdsCentre(outer, i * BOX)));
+}
+
+/** The BVH that joins a partition's cells. Those that overlap are re-braided into subtrees. */
 export class UpperTlas {
   readonly nodes: TlasBlock;
   readonly #subtrees: CellSubtree[];
 
   /** Builds the BVH and uploads it. Throws if it does not fit. */
   constructor(heap: Heap, cells: Iterable<CellBvh>, rebraids: boolean) {
-    const whole: CellSubtree[] = [];
-    const overhanging: CellSubtree[] = [];
-    for (const cell of cells) (rebraids && cell.overhangs ? overhanging : whole).push({ cell, slot: -1 });
-    const subtrees = (this.#subtrees = whole.concat(open(overhanging)));
+    const roots = Array.from(cells, (cell) => ({ cell, slot: -1 }));
+    const overlaps = rebraids ? findOverlaps(roots) : [];
+    const overlapping = roots.filter((_, i) => overlaps[i]);
+    const subtrees = (this.#subtrees = roots.filter((_, i) => !overlaps[i]).concat(open(overlapping)));
     const boxes = scratchBoxes(subtrees.length);
     subtrees.forEach(({ cell, slot }, i) => cell.nodes.storeBox(slot, boxes, i * BOX));
     const nodes = (this.nodes = new TlasBlock(heap, boxes, UPPER_LEVELS));
