@@ -23,11 +23,8 @@ const FENCES = 4;
 
 const VARIANTS: Record<string, RTGIOptions> = {
   defaults: {},
-  'binning on': { rayBinning: true },
   'variable rate off': { variableRate: false },
   'screen trace on': { screenTrace: true },
-  'screen trace on, compaction off': { screenTrace: true, rayCompaction: false },
-  'screen trace on, binning on': { screenTrace: true, rayBinning: true },
 };
 
 function twistedBar(): BufferGeometry {
@@ -80,12 +77,7 @@ export async function run(args: string[]): Promise<void> {
       { renderer, scene, camera, pathFrames: 40, drawer: (output) => new Capture(renderer, output) },
       { ...options, ...variant },
     );
-    const reflectionMs = speed.passes
-      .filter((pass) => pass.name.startsWith('reflection'))
-      .reduce((sum, { ms }) => sum + ms, 0);
-    console.log(
-      `${name.padEnd(34)}reflections ${reflectionMs.toFixed(2)} ms, all ${speed.lightingMs.toFixed(2)} ms, ${speed.rays.reflection} rays`,
-    );
+    console.log(`${name.padEnd(20)}${speed.lightingMs.toFixed(2)} ms, ${speed.rays.reflection} reflection rays`);
   }
   await dispose();
 }

@@ -62,13 +62,13 @@ export async function measureLights(renderer: THREE.WebGPURenderer): Promise<Fig
   for (const lamps of [10, 1000]) {
     renderer.lighting = new ClusteredLighting();
     const speed = await timeOf(renderer, hall(lamps));
-    times.push(msOf(speed, /hits/));
+    times.push(msOf(speed, /hits|shadow rays/));
     console.log(`  ${lamps} lamps: hits ${times.at(-1)!.toFixed(2)} ms, all ${speed.lightingMs.toFixed(2)} ms`);
   }
   for (const lightLookup of ['grid', 'tree'] as const) {
     renderer.lighting = new ClusteredLighting();
     const speed = await timeOf(renderer, hall(1000), { lightLookup });
-    console.log(`  1000 lamps by the ${lightLookup}: hits ${msOf(speed, /hits/).toFixed(2)} ms`);
+    console.log(`  1000 lamps by the ${lightLookup}: hits ${msOf(speed, /hits|shadow rays/).toFixed(2)} ms`);
   }
   renderer.lighting = lighting;
   return [{ name: 'lighting hits with 1,000 lamps, over 10', value: times[1] / times[0], atMost: 2, unit: 'x' }];
@@ -79,9 +79,9 @@ export async function measureAlphaMethods(renderer: THREE.WebGPURenderer, file: 
   const times = new Map<string, number>();
   for (const alphaMethod of ['exact', 'dithered', 'shrunk', 'auto'] as const) {
     const speed = await timeOf(renderer, view, { alphaMethod, alphaTests: 1024 });
-    times.set(alphaMethod, msOf(speed, /diffuse.*trace/));
+    times.set(alphaMethod, msOf(speed, /rays in the world/));
     console.log(
-      `  ${alphaMethod}: diffuse rays ${times.get(alphaMethod)!.toFixed(2)} ms, all ${speed.lightingMs.toFixed(2)} ms`,
+      `  ${alphaMethod}: rays ${times.get(alphaMethod)!.toFixed(2)} ms, all ${speed.lightingMs.toFixed(2)} ms`,
     );
   }
   return [

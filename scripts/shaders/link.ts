@@ -90,9 +90,13 @@ function namesUsedBy(entry: string, declarations: readonly string[]): Set<string
   return used;
 }
 
-/** Links the module at `root`. Bindings are declared with no `@group` or `@binding`: they get them here. */
+/**
+ * Links the module at `root`. Bindings are declared with no `@group` or `@binding`: they get them here.
+ * A line `// @define NAME` in that module turns on the `@if(NAME)` declarations of all that it imports.
+ */
 export async function linkModule(modules: Record<string, string>, root: string): Promise<LinkedModule> {
-  const linked = await link({ weslSrc: modules, rootModuleName: root });
+  const defined = [...modules[root].matchAll(/^\/\/ @define (\w+)/gm)].map(([, name]) => [name, true] as const);
+  const linked = await link({ weslSrc: modules, rootModuleName: root, conditions: Object.fromEntries(defined) });
   const declarations = splitDeclarations(linked.dest).map(numberBinding);
   const code = declarations.join('\n');
   const reflection = new WgslReflect(code);

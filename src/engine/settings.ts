@@ -3,7 +3,7 @@ import { MAX_PROBE_JOBS } from '../render/probes/work.gen.js';
 import type { AlphaMethod } from '../world/opacities.js';
 import { check, FLAG, givenIn, integer, number, oneOf, SHARE, type Rule } from '../util/rules.js';
 
-export type Quality = 'low' | 'balanced' | 'high';
+export type Quality = 'lowest' | 'low' | 'balanced' | 'high';
 
 /** Every option can change while it runs. One that is not given takes its value from `quality`. */
 export interface Settings {
@@ -47,6 +47,8 @@ export interface Settings {
   lightLookup: 'auto' | 'grid' | 'tree' | 'loop';
   /** Probes traced or relit in a frame. */
   probeBudget: number;
+  /** The rays that each probe keeps. 64 take a quarter of the memory, and give blotchier bounce light. */
+  probeRays: 64 | 256;
   /** How many of the finest probe spacings span the view. */
   probeDensity: number;
   /** Whether a ray or the probes' depth maps decide which probes a point sees. The maps can leak. */
@@ -69,10 +71,6 @@ export interface Settings {
   variableRate: boolean;
   /** Tries rays on screen first, where they meet meshes that are not traced. `'auto'` does so if there are any. */
   screenTrace: boolean | 'auto';
-  /** Sorts reflection rays by place and direction before they are traced. */
-  rayBinning: boolean;
-  /** Packs together the rays that the screen trace leaves. */
-  rayCompaction: boolean;
   /** Keeps a depth map of the sun, which saves most hits their shadow ray while the sun stands still. */
   sunMap: boolean;
   /** How rays meet foliage: by its texture, as shrunk triangles, or by chance. `'auto'` chooses for each kind of ray. */
@@ -110,6 +108,7 @@ const BALANCED: Settings = {
   keyLights: 2,
   lightLookup: 'auto',
   probeBudget: 1024,
+  probeRays: 256,
   probeDensity: 10,
   probeVisibility: 'traced',
   probeOcclusion: 0,
@@ -121,8 +120,6 @@ const BALANCED: Settings = {
   reflectionCompression: 1,
   variableRate: true,
   screenTrace: 'auto',
-  rayBinning: false,
-  rayCompaction: true,
   sunMap: false,
   alphaMethod: 'auto',
   alphaTests: 32,
@@ -132,6 +129,21 @@ const BALANCED: Settings = {
 };
 
 const PRESETS: Record<Quality, Partial<Settings>> = {
+  lowest: {
+    maxPixels: 640 * 360,
+    diffuseStride: 3,
+    filterLevels: 3,
+    keyLights: 1,
+    probeBudget: 256,
+    probeRays: 64,
+    reflectionBudget: 0.1,
+    reflectionBounces: 1,
+    reflectionMaxRoughness: 0.3,
+    screenTrace: false,
+    alphaTests: 12,
+    atlasMegabytes: 3,
+    instanceBudget: 20_000,
+  },
   low: {
     maxPixels: 1280 * 720,
     diffuseStride: 3,
@@ -182,6 +194,7 @@ const RULES: Record<keyof Settings, Rule> = {
   keyLights: integer(0, 2),
   lightLookup: oneOf('auto', 'grid', 'tree', 'loop'),
   probeBudget: integer(16, MAX_PROBE_JOBS),
+  probeRays: oneOf(64, 256),
   probeDensity: number(1, 100),
   probeVisibility: oneOf('traced', 'moments'),
   probeOcclusion: SHARE,
@@ -193,8 +206,6 @@ const RULES: Record<keyof Settings, Rule> = {
   reflectionCompression: number(1 / 16, 1),
   variableRate: FLAG,
   screenTrace: oneOf('auto', true, false),
-  rayBinning: FLAG,
-  rayCompaction: FLAG,
   sunMap: FLAG,
   alphaMethod: oneOf('auto', 'exact', 'shrunk', 'dithered'),
   alphaTests: integer(0, 1024),

@@ -54,11 +54,24 @@ describe('history', () => {
     for (const frame of [1, 2, 3, 4]) expect(await ageFrame([13, 9])).toEqual([frame]);
   });
 
-  test('starts again at a new size, and frees the old textures', async () => {
+  test('reads the old texture at a new size, and frees it a frame later', async () => {
     await ageFrame([13, 9]);
     await ageFrame([13, 9]);
-    expect(await ageFrame([9, 14])).toEqual([1]);
-    expect(graph.bytes).toBe(2 * 9 * 14 * 4);
+    expect(await ageFrame([7, 5])).toEqual([3]);
+    expect(await ageFrame([7, 5])).toEqual([4]);
+    expect(graph.bytes).toBe(2 * 7 * 5 * 4);
+  });
+
+  test('in place is one texture, and two only in the frame that resizes it', async () => {
+    const first = graph.historyInPlace('age', 'r32uint', [13, 9]);
+    expect(first.previous).toBe(first.current);
+    graph.pass('age', age, [13, 9], { previous: graph.texture('zero', 'r32uint', [13, 9]), current: first.current });
+    graph.submit();
+    const resized = graph.historyInPlace('age', 'r32uint', [7, 5]);
+    graph.pass('age', age, [7, 5], { ...resized });
+    graph.submit();
+    expect([...new Set(new Uint32Array(await readTexture(device, resized.current)))]).toEqual([2]);
+    expect(graph.bytes).toBe(7 * 5 * 4);
   });
 
   test('starts again after a reset', async () => {

@@ -2,7 +2,7 @@ import { BindGroups } from './bind-groups.js';
 import type { Constants, Kernel, Resource } from './kernel.js';
 import { sameItems } from '../util/maps.js';
 import { pipelineFor, type Pipeline } from './pipelines.js';
-import { Resources, type Size } from './resources.js';
+import { hasSize, Resources, type Size } from './resources.js';
 import { constantsFor } from './scene-constants.js';
 import { allocateScratch, Scratch, type BoundPass } from './scratch.js';
 import { inSlices } from '../util/slices.js';
@@ -15,7 +15,7 @@ import { PassTimer, type PassTime } from './timer.js';
  */
 export type Threads = Size | number | { indirect: GPUBuffer; offset: number };
 
-/** This frame's texture and the last frame's. Both are zero when new. */
+/** This frame's texture and the last frame's. Both are zero when new. In a frame that changes the size, `previous` has the old one. */
 export interface History {
   current: GPUTexture;
   previous: GPUTexture;
@@ -89,11 +89,17 @@ export class Graph {
   }
 
   history(name: string, format: GPUTextureFormat, size: Size): History {
-    const parity = this.frame & 1;
-    return {
-      current: this.texture(`${name} ${parity}`, format, size),
-      previous: this.texture(`${name} ${1 - parity}`, format, size),
-    };
+    const [now, before] = [this.frame & 1, ~this.frame & 1].map((parity) => `${name} ${parity}`);
+    const previous = this.#resources.existingTexture(this.#prefix + before) ?? this.texture(before, format, size);
+    return { current: this.texture(now, format, size), previous };
+  }
+
+  /** A history for passes that finish reading it before they write it. It is one texture, unless its size changes. */
+  historyInPlace(name: string, format: GPUTextureFormat, size: Size): History {
+    const previous = this.#resources.existingTexture(this.#prefix + name);
+    if (previous && !hasSize(previous, size)) this.#resources.retireTexture(this.#prefix + name);
+    const current = this.texture(name, format, size);
+    return { current, previous: previous ?? current };
   }
 
   buffer(name: string, bytes: number): GPUBuffer {
@@ -156,8 +162,12 @@ export class Graph {
 
   /** Runs the passes added so far, in order, and ends the frame. */
   submit(): void {
+    this.#submit(this.timing);
+  }
+
+  #submit(isTimed: boolean): void {
     try {
-      this.#encode();
+      this.#encode(isTimed && this.#canTime ? (this.#timer ??= new PassTimer(this.device)) : undefined);
     } finally {
       this.#dropPasses();
     }
@@ -165,11 +175,10 @@ export class Graph {
     this.frame++;
   }
 
-  #encode(): void {
+  #encode(timer: PassTimer | undefined): void {
     const scratch = allocateScratch(this.#dispatches, this.#resources);
     let encoder = this.device.createCommandEncoder({ label: 'rtgi' });
     for (const buffer of this.#clears) encoder.clearBuffer(buffer);
-    const timer = this.#timed ? (this.#timer ??= new PassTimer(this.device)) : undefined;
     timer?.beginFrame();
     let pass: GPUComputePassEncoder | undefined;
     for (const [index, { name, kernel, pipeline, resources, workgroups }] of this.#dispatches.entries()) {
@@ -180,8 +189,8 @@ export class Graph {
         this.#interludes.get(index)!();
         encoder = this.device.createCommandEncoder({ label: 'rtgi' });
       }
-      // Timestamps belong to a whole pass, so timed dispatches cannot share one.
-      if (!pass || timer) {
+      // Timestamps belong to a whole pass, so dispatches that are timed one by one cannot share one.
+      if (!pass || (timer && this.timing)) {
         pass?.end();
         pass = encoder.beginComputePass({ label: name, timestampWrites: timer?.time(name) });
       }
@@ -198,24 +207,14 @@ export class Graph {
 
   /** The last frame's GPU times; none unless `timing` is on and the device has timestamp queries. */
   async times(): Promise<PassTime[]> {
-    return this.#timed && this.#timer ? this.#timer.read() : [];
+    return this.timing && this.#timer ? this.#timer.read() : [];
   }
 
-  /** Submits, and resolves to the frame's GPU time. Without timestamp queries that is how long the queue took. */
+  /** Submits, and resolves to the frame's GPU time. That is 0 on a device with no timestamps that work. */
   async submitMeasured(): Promise<number> {
-    const { queue } = this.device;
-    const started = queue.onSubmittedWorkDone().then(() => performance.now());
-    const { timing } = this;
-    this.timing = true;
-    this.submit();
-    const passes = this.times();
-    this.timing = timing;
-    const [start, end, times] = await Promise.all([
-      started,
-      queue.onSubmittedWorkDone().then(() => performance.now()),
-      passes,
-    ]);
-    return times.length > 0 ? times.reduce((sum, { ms }) => sum + ms, 0) : end - start;
+    this.#submit(true);
+    const times = (await this.#timer?.read()) ?? [];
+    return times.reduce((sum, { ms }) => sum + ms, 0);
   }
 
   /** Forgets all history: the next frame gets new, zeroed resources. */
@@ -237,7 +236,7 @@ export class Graph {
     this.#interludes.clear();
   }
 
-  get #timed(): boolean {
-    return this.timing && this.device.features.has('timestamp-query');
+  get #canTime(): boolean {
+    return this.device.features.has('timestamp-query');
   }
 }

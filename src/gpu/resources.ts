@@ -2,6 +2,8 @@ import { bytesPerTexel } from './readback.js';
 
 export type Size = readonly [width: number, height: number];
 
+export const hasSize = ({ width, height }: GPUTexture, size: Size): boolean => width === size[0] && height === size[1];
+
 export function textureBytes(texture: GPUTexture): number {
   const levels = texture.mipLevelCount > 1 ? 4 / 3 : 1;
   return Math.ceil(
@@ -23,6 +25,8 @@ interface Slot {
 export class Resources {
   readonly #device: GPUDevice;
   readonly #slots = new Map<string, Slot>();
+  /** Textures that were replaced in this frame, whose passes still read them. */
+  readonly #retired: GPUTexture[] = [];
 
   constructor(device: GPUDevice) {
     this.#device = device;
@@ -34,6 +38,19 @@ export class Resources {
     return this.#obtain(name, `${format} ${size[0]} ${size[1]} ${mipLevelCount}`, () =>
       this.#device.createTexture({ label: name, format, size: [...size], mipLevelCount, usage }),
     );
+  }
+
+  /** The texture of that name in whatever shape it has, if there is one. It lasts this frame. */
+  existingTexture(name: string): GPUTexture | undefined {
+    const slot = this.#slots.get(name);
+    if (slot) slot.used = true;
+    return slot?.resource as GPUTexture | undefined;
+  }
+
+  /** Frees `name` for a new texture. The one that has it lasts until the next sweep. */
+  retireTexture(name: string): void {
+    this.#retired.push(this.existingTexture(name)!);
+    this.#slots.delete(name);
   }
 
   buffer(name: string, bytes: number): GPUBuffer {
@@ -51,6 +68,7 @@ export class Resources {
 
   /** Destroys what was not asked for since the last sweep. */
   sweep(): void {
+    for (const texture of this.#retired.splice(0)) texture.destroy();
     for (const [name, slot] of this.#slots) {
       if (!slot.used) {
         slot.resource.destroy();
@@ -63,6 +81,7 @@ export class Resources {
   clear(): void {
     for (const { resource } of this.#slots.values()) resource.destroy();
     this.#slots.clear();
+    this.sweep();
   }
 
   #obtain<Kind extends GPUTexture | GPUBuffer>(name: string, shape: string, create: () => Kind): Kind {

@@ -7,6 +7,24 @@ export interface PassTime {
 
 const MAX_TIMED_PASSES = 256;
 
+/**
+ * The time of each of `names` from its pair of timestamps. Passes that share a name are added up. Apple's GPUs let a
+ * pass begin before the last has ended, so each counts only from there, and the times add up to the frame's.
+ */
+export function passTimes(names: readonly string[], nanoseconds: BigInt64Array): PassTime[] {
+  const totals = new Map<string, number>();
+  let counted = 0n;
+  for (const [i, name] of names.entries()) {
+    const [begin, end] = nanoseconds.subarray(2 * i, 2 * i + 2);
+    const from = begin > counted ? begin : counted;
+    // A timestamp that was not written is zero.
+    const isValid = begin > 0n && end > from;
+    totals.set(name, (totals.get(name) ?? 0) + (isValid ? Number(end - from) / 1e6 : 0));
+    if (isValid) counted = end;
+  }
+  return [...totals].map(([name, ms]) => ({ name, ms }));
+}
+
 /** Times passes with timestamp queries. The device must have the `timestamp-query` feature. */
 export class PassTimer {
   readonly #device: GPUDevice;
@@ -38,16 +56,10 @@ export class PassTimer {
     encoder.resolveQuerySet(this.#querySet, 0, 2 * this.#names.length, this.#ticks, 0);
   }
 
-  /** The last frame's times, in order. Passes that share a name are added up. */
+  /** The last frame's times, in order. */
   async read(): Promise<PassTime[]> {
     const names = this.#names;
-    const nanoseconds = new BigInt64Array(await readBuffer(this.#device, this.#ticks));
-    const totals = new Map<string, number>();
-    names.forEach((name, i) => {
-      const ms = Math.max(0, Number(nanoseconds[2 * i + 1] - nanoseconds[2 * i]) / 1e6);
-      totals.set(name, (totals.get(name) ?? 0) + ms);
-    });
-    return [...totals].map(([name, ms]) => ({ name, ms }));
+    return passTimes(names, new BigInt64Array(await readBuffer(this.#device, this.#ticks)));
   }
 
   dispose(): void {

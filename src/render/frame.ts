@@ -1,23 +1,29 @@
-import { lightLayer, type LitLayer } from './compose/layer.js';
-import { debugImage } from './debug/debug.js';
 import { QualityController } from '../engine/quality-controller.js';
+import type { Settings } from '../engine/settings.js';
 import { Graph } from '../gpu/graph.js';
 import type { Size } from '../gpu/resources.js';
 import type { PassTime } from '../gpu/timer.js';
+import { lengthOf, relativeTo } from '../world/description.js';
+import type { World } from '../world/world.js';
+import { compose } from './compose/compose.js';
+import { debugImage } from './debug/debug.js';
+import { castDiffuseRays, filterDiffuse } from './diffuse/diffuse.js';
 import type { Particles } from './particles/particles.js';
-import { probeRayCapacity, Probes } from './probes/probes.js';
-import { makeQueues, maxBatchRays, readRayCounts, type RayCounts } from './rays/queues.js';
-import type { VolumeBindings } from './rays/radiance.js';
-import { makeDepthPyramid, onScreenBindings } from './rays/screen-trace.js';
 import { referenceImage } from './path-tracer/path-tracer.js';
-import { reflectionRayCapacity } from './reflections/reflections.js';
+import { probeBatch, Probes, updateProbes } from './probes/probes.js';
+import { findHits } from './rays/find-hits.js';
+import { lightHits } from './rays/light-hits.js';
+import { RayQueues, type RayCounts, type SceneBindings, type VolumeBindings } from './rays/queues.js';
+import { makeDepthPyramid, onScreenBindings } from './rays/screen-trace.js';
+import { ShadowQueueSize } from './rays/shadow-queue.js';
+import { updateSunMap } from './rays/sun-map.js';
+import { castReflectionRays, filterReflections } from './reflections/reflections.js';
+import { openLayer, type Layer } from './screen/layer.js';
 import type { GBuffer } from './screen/screen.js';
 import { Stillness } from './screen/stillness.js';
 import { View } from './screen/view.gen.js';
 import { positionOf, viewUniform, type CameraDescription } from './screen/view.js';
-import type { Settings } from '../engine/settings.js';
-import { lengthOf, relativeTo } from '../world/description.js';
-import type { World } from '../world/world.js';
+import { guessKeys, keyShadows, localShadows, planKeyShadows } from './shadows/shadows.js';
 
 export interface FrameInput {
   camera: CameraDescription;
@@ -48,18 +54,20 @@ export class FrameRenderer {
   readonly world: World;
   readonly particles: Particles;
   readonly stillness = new Stillness();
-  readonly qualityController = new QualityController();
+  readonly qualityController: QualityController;
   /** The last frame's probes. */
   volume: VolumeBindings | undefined;
   readonly #graph: Graph;
+  readonly #shadowQueue = new ShadowQueueSize();
   #isMeasuring = false;
   #probes = new Probes();
-  #previousCamera: CameraDescription | undefined;
-  #rayTotals: GPUBuffer | undefined;
+  #previous: { camera: CameraDescription; size: Size; stride: number } | undefined;
+  #queues: RayQueues | undefined;
 
   constructor(device: GPUDevice, world: World, particles: Particles) {
     this.world = world;
     this.particles = particles;
+    this.qualityController = new QualityController(device.adapterInfo ?? {});
     this.#graph = new Graph(device);
   }
 
@@ -70,7 +78,7 @@ export class FrameRenderer {
   /** The most pixels that can be lit within the device's limits. */
   maxPixels(settings: Settings): number {
     const raysPerPixel = Math.max(settings.reflectionBudget, settings.diffuseStride ** -2);
-    return Math.min(settings.maxPixels, Math.floor((0.99 * maxBatchRays(this.#graph.device)) / raysPerPixel));
+    return Math.min(settings.maxPixels, Math.floor((0.99 * RayQueues.maxRays(this.#graph.device)) / raysPerPixel));
   }
 
   render(input: FrameInput, settings: Settings): FrameOutput {
@@ -80,7 +88,8 @@ export class FrameRenderer {
     this.#graph.timing = settings.timing;
     const output = this.#declare(input, settings);
     this.#submit(settings);
-    this.#previousCamera = input.camera;
+    if (input.opaque) this.#shadowQueue.follow(this.#queues!, this.#graph.frame);
+    this.#previous = { camera: input.camera, size: input.size, stride: settings.diffuseStride };
     return output;
   }
 
@@ -94,7 +103,7 @@ export class FrameRenderer {
 
   /** Reads the last frame's pass times and ray counts. */
   async stats(): Promise<{ passes: PassTime[]; rays: RayCounts | undefined }> {
-    const counts = this.#rayTotals && readRayCounts(this.#graph.device, this.#rayTotals);
+    const counts = this.#queues?.count();
     const [posing, passes, rays] = await Promise.all([this.world.figures.times(), this.#graph.times(), counts]);
     return { passes: [...posing, ...passes], rays };
   }
@@ -103,7 +112,7 @@ export class FrameRenderer {
     this.#graph.reset();
     this.stillness.reset();
     this.#probes = new Probes();
-    this.#previousCamera = this.#rayTotals = this.volume = undefined;
+    this.#previous = this.#queues = this.volume = undefined;
   }
 
   dispose(): void {
@@ -111,75 +120,123 @@ export class FrameRenderer {
   }
 
   #submit({ targetMs, reference }: Settings): void {
-    if (targetMs === null || reference || this.#isMeasuring) return this.#graph.submit();
+    const controller = this.qualityController;
+    const { level } = controller;
+    if (targetMs === null || reference) return this.#graph.submit();
+    controller.noteFrame(performance.now(), targetMs);
+    if (this.#isMeasuring) return this.#graph.submit();
     this.#isMeasuring = true;
     this.#graph
       .submitMeasured()
-      .then((ms) => this.qualityController.note(ms, targetMs))
+      .then((ms) => controller.noteGpuTime(ms, level))
       // It fails only when the device is lost, which the application hears of from its renderer.
       .catch(() => {})
       .finally(() => (this.#isMeasuring = false));
   }
 
+  /** The whole frame, in order. */
   #declare(input: FrameInput, settings: Settings): FrameOutput {
-    const { camera, size, opaque, glass } = input;
-    const { world, stillness } = this;
+    const { world, particles, stillness } = this;
+    const { opaque, glass } = input;
     const graph = this.#graph;
     graph.sceneConstants = world.constants;
-    const counters = {
-      frameIndex: graph.frame,
-      frameSeed: graph.frame + 7919 * settings.seed,
-      stillFrames: stillness.sceneFrames,
-    };
-    const view = graph.uniform(
-      'view',
-      View,
-      viewUniform(camera, this.#previousCamera ?? camera, world.origin, size, counters),
-    );
-    if (!opaque) return { image: referenceImage(graph, { ...world.bindings, view }, size, stillness.pictureFrames) };
+    const viewed = { ...world.bindings, view: this.#view(input, settings) };
+    if (!opaque) return { image: referenceImage(graph, viewed, input.size, stillness.pictureFrames) };
 
-    const cells = Math.ceil(size[0] / settings.diffuseStride) * Math.ceil(size[1] / settings.diffuseStride);
-    const queues = makeQueues(
-      graph,
-      Math.max(cells, probeRayCapacity(settings), reflectionRayCapacity(size, settings)),
-    );
-    const shared = { ...world.bindings, ...opaque, ...onScreenBindings(graph, opaque, glass), ...queues, view };
-    this.#rayTotals = queues.rayTotals;
+    const scene = { ...viewed, ...opaque, ...onScreenBindings(graph, opaque, glass) };
+    const filter = stillness.filterSettings(settings);
+    const layers = this.#openLayers(scene, glass, settings);
+    const queues = (this.#queues = new RayQueues(graph, [
+      probeBatch(settings),
+      ...layers.flatMap(({ batches }) => batches),
+    ]));
+    const eachLayer = <Result>(declare: (layer: Layer) => Result): Result[] =>
+      layers.map((layer) => inLayerScope(graph, layer.index, () => declare(layer)));
 
-    const { volume, sunMap } = this.#probes.update(graph, world, shared, settings);
-    this.volume = volume;
+    // Every technique makes its rays.
+    const probes = this.#probes.castRays(graph, world, scene, queues.batch('probe'), settings);
+    const volume = (this.volume = probes.volume);
+    const rays = eachLayer((layer) => ({
+      diffuse: castDiffuseRays(graph, layer, queues.batch('diffuse', layer.index), volume, settings),
+      reflections: castReflectionRays(
+        graph,
+        layer,
+        queues.batch('reflection', layer.index),
+        volume,
+        particles,
+        settings,
+        filter,
+      ),
+    }));
+
+    // They are traced together. The probes take their hits first, since they light all the others.
     const tracesScreen = settings.screenTrace === 'auto' ? input.hasUntraced : settings.screenTrace;
     const screen = tracesScreen
-      ? {
-          depthPyramid: makeDepthPyramid(graph, opaque),
-          isComplete: !glass && !input.hasHidden,
-          compacts: settings.rayCompaction,
-        }
+      ? { depthPyramid: makeDepthPyramid(graph, opaque), isComplete: !glass && !input.hasHidden }
       : undefined;
-    const lightWith = (gbuffer: GBuffer, reflectionShare: number, strideFactor: number): LitLayer =>
-      lightLayer(
-        graph,
-        { shared: { ...shared, ...gbuffer }, volume, sunMap, screen, shading: world.hitShading },
-        world.lightOrder,
-        {
-          ...settings,
-          reflectionBudget: reflectionShare * settings.reflectionBudget,
-          diffuseStride: strideFactor * settings.diffuseStride,
-          particles: this.particles,
-          horizonOcclusion: Boolean(input.hasUntraced) && !screen,
-        },
-        stillness.filterSettings(settings),
-      );
-    const solid = lightWith(opaque, glass ? 1 - GLASS_REFLECTION_SHARE : 1, 1);
-    const clear = glass && graph.scope('glass', () => lightWith(glass, GLASS_REFLECTION_SHARE, GLASS_STRIDE_FACTOR));
+    const keys = planKeyShadows(graph, layers[0], world.lightOrder);
+    for (const wave of queues.waves) findHits(graph, wave, keys, scene, screen, world.hitShading);
+    guessKeys(graph, layers[0], keys);
+    const sunMap = updateSunMap(graph, world, volume.probeGrid, settings.sunMap);
+    updateProbes(graph, probes, sunMap);
+    const past = { pastLight: layers[0].light.previous, pastGlassLight: layers.at(-1)!.light.previous };
+    lightHits(graph, queues.waves, keys, this.#shadowQueue, { ...scene, ...volume, ...past }, sunMap, settings);
 
-    const { bounds } = world.accelerator;
-    const farDepth = bounds
-      ? Math.max(...[bounds.min, bounds.max].map((p) => lengthOf(relativeTo(positionOf(camera), p))))
-      : 1;
-    const image = settings.debug
-      ? debugImage(graph, settings.debug, { ...shared, ...volume }, solid, farDepth)
+    // Each layer filters its rays, adds its shadows, and packs all of that into one texel a pixel.
+    const [signals] = eachLayer((layer) => {
+      const { diffuse, reflections } = rays[layer.index];
+      const filtered = {
+        diffuse: filterDiffuse(graph, layer, diffuse, Boolean(input.hasUntraced) && !screen, filter),
+        reflections: filterReflections(graph, layer, reflections, particles),
+        localShadows: localShadows(graph, layer, world.lightOrder, filter),
+        keyShadows: keyShadows(graph, layer, layer.index === 0 ? keys : undefined, world.lightOrder, filter),
+      };
+      compose(graph, layer, filtered, settings);
+      return filtered;
+    });
+
+    const { debug } = settings;
+    const image = debug
+      ? debugImage(graph, debug, { ...scene, ...volume }, layers[0], signals, farDepth(world, input.camera))
       : undefined;
-    return { opaque: solid.light, glass: clear?.light, image };
+    return { opaque: layers[0].light.current, glass: layers.at(1)?.light.current, image };
   }
+
+  #view({ camera, size }: FrameInput, { seed, intensity }: Settings): GPUBuffer {
+    const { frame } = this.#graph;
+    const previous = this.#previous ?? { camera, size };
+    const view = viewUniform(camera, previous.camera, this.world.origin, size, {
+      frameIndex: frame,
+      frameSeed: frame + 7919 * seed,
+      stillFrames: this.stillness.sceneFrames,
+      previousSize: previous.size,
+      pastLightScale: 1 / (intensity || 1),
+    });
+    return this.#graph.uniform('view', View, view);
+  }
+
+  #openLayers(scene: SceneBindings, glass: GBuffer | undefined, settings: Settings): Layer[] {
+    const open = (index: number, bindings: SceneBindings, strideFactor: number, reflectionShare: number): Layer =>
+      inLayerScope(this.#graph, index, () =>
+        openLayer(this.#graph, index, bindings, {
+          stride: strideFactor * settings.diffuseStride,
+          previousStride: strideFactor * (this.#previous?.stride ?? settings.diffuseStride),
+          reflectionBudget: reflectionShare * settings.reflectionBudget,
+        }),
+      );
+    if (!glass) return [open(0, scene, 1, 1)];
+    return [
+      open(0, scene, 1, 1 - GLASS_REFLECTION_SHARE),
+      open(1, { ...scene, ...glass }, GLASS_STRIDE_FACTOR, GLASS_REFLECTION_SHARE),
+    ];
+  }
+}
+
+function inLayerScope<Result>(graph: Graph, layer: number, declare: () => Result): Result {
+  return layer === 0 ? declare() : graph.scope('glass', declare);
+}
+
+/** The distance from the camera to the farther of the two ends of the scene's bounds. */
+function farDepth({ accelerator: { bounds } }: World, camera: CameraDescription): number {
+  return bounds ? Math.max(...[bounds.min, bounds.max].map((end) => lengthOf(relativeTo(positionOf(camera), end)))) : 1;
 }

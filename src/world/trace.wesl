@@ -1,7 +1,7 @@
 // Rays through the world with its materials: holes let them pass, and glass tints them.
 import package::bvh::hit::{hitPayload, hitTriangle};
 import package::bvh::traverse::{
-  HIT_DROPPED, HIT_MISS, Hit, Ray, advanceTrace, beginTrace, candidateHit, commitCandidate, committedHit, hasCandidate
+  HIT_DROPPED, HIT_MISS, Hit, Ray, advanceTrace, beginTrace, candidateHit, commitCandidate, committedHit, hasCandidate, trace
 };
 import package::materials::alpha::{ALPHA_EXACT, alphaMethodFor, stopsCheaply, wantsTruth};
 import package::materials::lookup::{isClipped, testedColorAt};
@@ -21,6 +21,8 @@ const FIND_ANY = 1u;
 const FIND_GLASS = 2u;
 // The nearest surface that scatters the ray: a blended one does so as often as it is opaque.
 const FIND_SCATTERING = 3u;
+// Any surface. Cut-outs and glass count, which saves their tests.
+const FIND_BLOCKER = 4u;
 // What lets less than this through counts as opaque.
 const MIN_TRANSMITTANCE = 0.01;
 
@@ -66,54 +68,68 @@ fn passingShare(ray: Ray, candidate: Hit, find: u32) -> vec3f {
   return share.rgb;
 }
 
-// Cut-outs are met by the method that the thread last chose.
-fn traceWorld(ray: Ray, find: u32) -> Traced {
-  var transmittance = vec3f(1.0);
-  var nearestGlass = FAR;
-  var lastGlass = FAR;
-  var tests = 0u;
-  beginTrace(ray, find == FIND_ANY);
-  while (advanceTrace()) {
-    if (hasCandidate()) {
-      let candidate = candidateHit();
-      let triangle = hitTriangle(candidate);
-      let method = alphaMethodFor(triangle.opacity);
-      var stops = true;
-      if (method != ALPHA_EXACT) {
-        stops = stopsCheaply(method, triangle.opacity, candidate.barycentrics, triangle.source + (candidate.instance << 16u));
-      } else if (tests < world.maxAlphaTests || wantsTruth()) {
-        // Past the cap, leaves count as solid: a ray that has met that many is unlikely to get out.
-        tests++;
-        let passing = passingShare(ray, candidate, find);
-        let isHole = all(passing == vec3f(1.0));
-        stops = maxOf(passing) < MIN_TRANSMITTANCE || (find == FIND_GLASS && !isHole);
-        // A baked BVH may hold a triangle in several leaves, and its material may since have turned to glass.
-        let isMetAgain = candidate.distance == lastGlass || candidate.distance == nearestGlass;
-        if (!stops && !isHole && !isMetAgain) {
-          lastGlass = candidate.distance;
-          transmittance *= passing;
-          nearestGlass = min(nearestGlass, candidate.distance);
-        }
-      }
-      if (stops) {
-        commitCandidate();
-      }
-    }
-  }
-  let hit = committedHit();
-  // Candidates come in no order, so some of the glass may lie behind the hit. If the nearest does, all of it does.
-  return Traced(hit, select(transmittance, vec3f(1.0), isHit(hit) && hit.distance < nearestGlass));
+// A ray's way through the world, which a kernel can take step by step.
+struct Walk {
+  find: u32,
+  transmittance: vec3f,
+  nearestGlass: f32,
+  lastGlass: f32,
+  tests: u32,
 }
 
-// Whether anything lies along `ray`. Cut-outs and glass count, which saves their tests.
-fn isBlocked(ray: Ray) -> bool {
-  beginTrace(ray, true);
-  while (advanceTrace()) {
-    if (hasCandidate()) {
-      commitCandidate();
-    }
+// Cut-outs are met by the method that the thread last chose.
+fn beginWalk(ray: Ray, find: u32, anyHit: bool) -> Walk {
+  beginTrace(ray, anyHit);
+  return Walk(find, vec3f(1.0), FAR, FAR, 0u);
+}
+
+fn stopsAt(walk: ptr<function, Walk>, candidate: Hit) -> bool {
+  let triangle = hitTriangle(candidate);
+  let method = alphaMethodFor(triangle.opacity);
+  if (method != ALPHA_EXACT) {
+    return stopsCheaply(method, triangle.opacity, candidate.barycentrics, triangle.source + (candidate.instance << 16u));
   }
-  return committedHit().instance != HIT_MISS;
+  // Past the cap, leaves count as solid: a ray that has met that many is unlikely to get out.
+  if ((*walk).tests >= world.maxAlphaTests && !wantsTruth()) {
+    return true;
+  }
+  (*walk).tests++;
+  let passing = passingShare(trace.ray, candidate, (*walk).find);
+  let isHole = all(passing == vec3f(1.0));
+  let stops = maxOf(passing) < MIN_TRANSMITTANCE || ((*walk).find == FIND_GLASS && !isHole);
+  // A baked BVH may hold a triangle in several leaves, and its material may since have turned to glass.
+  let isMetAgain = candidate.distance == (*walk).lastGlass || candidate.distance == (*walk).nearestGlass;
+  if (!stops && !isHole && !isMetAgain) {
+    (*walk).lastGlass = candidate.distance;
+    (*walk).transmittance *= passing;
+    (*walk).nearestGlass = min((*walk).nearestGlass, candidate.distance);
+  }
+  return stops;
+}
+
+// Takes one step. False when the walk is over.
+fn stepWalk(walk: ptr<function, Walk>) -> bool {
+  let goesOn = advanceTrace();
+  if (hasCandidate() && ((*walk).find == FIND_BLOCKER || stopsAt(walk, candidateHit()))) {
+    commitCandidate();
+  }
+  return goesOn;
+}
+
+fn endWalk(walk: Walk) -> Traced {
+  let hit = committedHit();
+  // Candidates come in no order, so some of the glass may lie behind the hit. If the nearest does, all of it does.
+  return Traced(hit, select(walk.transmittance, vec3f(1.0), isHit(hit) && hit.distance < walk.nearestGlass));
+}
+
+fn traceWorld(ray: Ray, find: u32) -> Traced {
+  var walk = beginWalk(ray, find, find == FIND_ANY || find == FIND_BLOCKER);
+  while (stepWalk(&walk)) {}
+  return endWalk(walk);
+}
+
+fn isBlocked(ray: Ray) -> bool {
+  return traceWorld(ray, FIND_BLOCKER).hit.instance != HIT_MISS;
 }
 
 // How much light gets along `ray`. A ray that was dropped is dark.

@@ -65,7 +65,6 @@ test('every pass runs on a device with default limits and no optional feature', 
   const { gi, frames } = await open({ device }, scene, {
     sunMap: true,
     screenTrace: true,
-    rayBinning: true,
     timing: true,
     targetMs: 1e6,
   });

@@ -95,9 +95,10 @@ test('a GPU that misses its target time is given fewer rays, until the target is
     this.submit();
     return Promise.resolve(30);
   });
-  const shot = await light(evenRoom(), roomCamera(), { targetMs: 8 });
+  const shot = await light(evenRoom(), roomCamera());
   const diffuseRays = async (frames) => (await shot.frames(frames), (await shot.gi.stats()).raysByKind.diffuse);
   const full = await diffuseRays(1);
+  shot.gi.set({ targetMs: 8 });
   expect(await diffuseRays(40)).toSatisfy((rays) => rays > 0 && rays < 0.5 * full);
   expectNear(brightness(await shot.frames(4)), 2, 0.06);
   measured.mockRestore();

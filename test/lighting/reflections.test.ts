@@ -126,18 +126,16 @@ test('a surface that is too rough for rays takes the same reflection from the di
   expectNear([traced.seen, untraced.seen], 1, 0.03, 'white metal under a white sky');
 });
 
-test('the screen trace, binning and compaction change what rays cost and not what they find', async () => {
+test('the screen trace changes what rays cost and not what they find', async () => {
   const { scene, camera } = yard(0.1);
   const shot = await light(scene, camera);
   const screenHits = async () => meanColor(await shot.view('reflection-fate'))[1];
   const plain = await shot.frames(12);
   expect(await screenHits()).toBe(0);
-  for (const options of [{ rayCompaction: true }, { rayCompaction: false, rayBinning: true }]) {
-    shot.gi.set({ screenTrace: true, ...options });
-    shot.gi.reset();
-    expect(imageError(await shot.frames(12), plain), JSON.stringify(options)).toBeLessThan(0.03);
-    expect(await screenHits()).toBeGreaterThan(0.01);
-  }
+  shot.gi.set({ screenTrace: true });
+  shot.gi.reset();
+  expect(imageError(await shot.frames(12), plain)).toBeLessThan(0.03);
+  expect(await screenHits()).toBeGreaterThan(0.01);
 });
 
 test('a mesh that is never traced reflects while it is on screen', async () => {

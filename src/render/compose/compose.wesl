@@ -4,7 +4,8 @@ import package::render::diffuse::evaluate::{diffuseLightAt, diffuseToward};
 import package::render::reflections::blur::blurredReflection;
 import package::render::reflections::lobe::{specularShare, tracedWeight};
 import package::render::screen::gbuffer::{loadGeometry, loadSurface};
-import package::render::screen::guide::{guideOut, packGuide};
+import package::render::screen::guide::{packGuide, packPixelGuide, pixelGuideOut};
+import package::render::screen::tiles::isInLitTile;
 import package::render::screen::upsample::{upsampleAt, upsampled};
 import package::render::screen::view::{isInside, toEyeAt, view};
 import package::shading::math::{safeRadiance, square};
@@ -53,7 +54,7 @@ fn lightAt(pixel: vec2i, geometry: vec4u) -> vec4u {
 @compute @workgroup_size(8, 8)
 fn composeLight(@builtin(global_invocation_id) id: vec3u) {
   let pixel = vec2i(id.xy);
-  if (!isInside(pixel, view.size)) {
+  if (!isInside(pixel, view.size) || !isInLitTile(pixel)) {
     return;
   }
   let geometry = loadGeometry(pixel);
@@ -62,5 +63,5 @@ fn composeLight(@builtin(global_invocation_id) id: vec3u) {
     texel = lightAt(pixel, geometry);
   }
   textureStore(lightOut, pixel, texel);
-  textureStore(guideOut, pixel, vec4u(packGuide(geometry), 0u, 0u));
+  textureStore(pixelGuideOut, pixel, vec4u(packPixelGuide(geometry)));
 }

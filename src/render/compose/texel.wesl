@@ -17,24 +17,36 @@ fn unpackLight(texel: vec4u) -> mat4x4f {
 }
 
 // The light of a fragment at `uv` and `depth`, with 0 in the first column's alpha if there is none.
-// Where the light has fewer pixels than the image, it is that of the nearest in depth of the four around.
+// Where the light has fewer pixels than the image, it is a blend of those of the four around that are nearest in depth.
 fn lightForFragment(light: texture_2d<u32>, geometry: texture_2d<u32>, uv: vec2f, depth: f32, isScaled: bool) -> mat4x4f {
   let size = vec2i(textureDimensions(light));
   let place = uv * vec2f(size);
-  var best = min(vec2i(place), size - 1);
-  var bestGap = depthGap(textureLoad(geometry, best, 0), depth);
-  for (var i = 0; isScaled && bestGap > SAME_SURFACE_GAP && i < 4; i++) {
-    let pixel = clamp(vec2i(floor(place - 0.5)) + vec2i(i & 1, i >> 1u), vec2i(0), size - 1);
-    let gap = depthGap(textureLoad(geometry, pixel, 0), depth);
-    best = select(best, pixel, gap < bestGap);
-    bestGap = min(gap, bestGap);
+  if (!isScaled) {
+    let pixel = min(vec2i(place), size - 1);
+    var columns = unpackLight(textureLoad(light, pixel, 0));
+    columns[0].a = f32(takesLight(textureLoad(geometry, pixel, 0)));
+    return columns;
   }
-  var columns = unpackLight(textureLoad(light, best, 0));
-  columns[0].a = f32(bestGap < NO_SURFACE_GAP);
+  let first = vec2i(floor(place - 0.5));
+  var gaps: vec4f;
+  for (var i = 0; i < 4; i++) {
+    gaps[i] = depthGap(textureLoad(geometry, clamp(first + vec2i(i & 1, i >> 1u), vec2i(0), size - 1), 0), depth);
+  }
+  let leastGap = min(min(gaps.x, gaps.y), min(gaps.z, gaps.w));
+  let along = clamp(fract(place - 0.5), vec2f(0.01), vec2f(0.99));
+  let bilinear = vec2f(1.0 - along.x, along.x).xyxy * vec2f(1.0 - along.y, along.y).xxyy;
+  let weights = select(vec4f(0.0), bilinear, gaps <= vec4f(leastGap + SAME_SURFACE_GAP));
+  var columns = mat4x4f();
+  for (var i = 0; i < 4; i++) {
+    let texel = textureLoad(light, clamp(first + vec2i(i & 1, i >> 1u), vec2i(0), size - 1), 0);
+    columns += unpackLight(texel) * (weights[i] / dot(weights, vec4f(1.0)));
+  }
+  columns[0].a = f32(leastGap < NO_SURFACE_GAP);
   return columns;
 }
 
-const SAME_SURFACE_GAP = 0.005;
+// Depths within this share of each other are taken for one surface's.
+const SAME_SURFACE_GAP = 0.02;
 const NO_SURFACE_GAP = 1e9;
 
 fn depthGap(geometry: vec4u, depth: f32) -> f32 {

@@ -1,7 +1,7 @@
-import type { LitLayer } from '../compose/layer.js';
+import type { LayerSignals } from '../compose/compose.js';
 import type { Graph } from '../../gpu/graph.js';
-import type { SceneBindings } from '../rays/queues.js';
-import type { VolumeBindings } from '../rays/radiance.js';
+import type { SceneBindings, VolumeBindings } from '../rays/queues.js';
+import type { Layer } from '../screen/layer.js';
 import { sizeOf } from '../screen/screen.js';
 import { Debug } from './output.gen.js';
 import { showProbes } from './probes.gen.js';
@@ -21,26 +21,22 @@ export function debugImage(
   graph: Graph,
   name: DebugView,
   scene: SceneBindings & VolumeBindings,
-  { light, diffuse, reflections, cells }: LitLayer,
+  { cells, light: { current: light } }: Layer,
+  { diffuse, reflections }: LayerSignals,
   farDepth: number,
 ): GPUTexture {
   const debugOut = graph.texture('debug', 'rgba32float', sizeOf(light));
   const [names, kernel] = GROUPS.find(([group]) => group.some((view) => view === name))!;
   const resources = {
     ...scene,
+    ...cells.bindings,
     ...reflections,
+    ...(name === 'diffuse-fate' ? diffuse.rays : {}),
     light,
     rawSignal: diffuse.raw.signal,
-    diffuseResults: diffuse.rayResults,
     debugOut,
     debugView: graph.uniform('debug view', Debug, { shown: names.findIndex((view) => view === name), farDepth }),
   };
-  graph.pass<keyof typeof resources, string>(
-    'debug',
-    kernel as never,
-    sizeOf(light),
-    resources,
-    kernel === showSignal ? cells.constants : {},
-  );
+  graph.pass<keyof typeof resources, string>('debug', kernel as never, sizeOf(light), resources);
   return debugOut;
 }

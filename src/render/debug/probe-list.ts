@@ -1,6 +1,6 @@
 import { Graph } from '../../gpu/graph.js';
 import { readBuffer } from '../../gpu/readback.js';
-import type { VolumeBindings } from '../rays/radiance.js';
+import type { VolumeBindings } from '../rays/queues.js';
 import { PROBE_COUNT } from '../volume/grid.gen.js';
 import { LISTED_VECTORS, listProbes } from './probe-list.gen.js';
 

@@ -1,15 +1,14 @@
 // The light at each stage.
 import package::render::compose::texel::unpackLight;
 import package::render::debug::output::{debugOut, debugView, heatColor};
-import package::render::rays::binning::binAt;
-import package::render::rays::pixel_ray::{NO_PIXEL_RAY, pixelRay};
+import package::render::rays::results::{NO_LINK, linkAt, linkedResult};
 import package::render::rays::queue::{FATE_BITS, FATE_MISS, FATE_SCREEN_HIT, FATE_WORLD_HIT};
-import package::render::reflections::lobe::{MAX_RATE_LEVEL, RATE_TILE, blurAt, unpackReflection};
+import package::render::reflections::lobe::{MAX_RATE_LEVEL, blurAt, unpackReflection};
 import package::render::screen::gbuffer::loadGeometry;
-import package::render::screen::guide::STRIDE;
+import package::render::screen::guide::gridStride;
+import package::render::screen::tiles::TILE;
 import package::render::screen::view::{isInside, view};
 import package::shading::packing::{unpackDirection, unpackRadiance};
-import package::shading::random::hash;
 import package::shading::surface::{depthOf, roughnessOf, takesLight};
 import package::world::world::world;
 
@@ -20,50 +19,41 @@ const SHOW_REFLECTION_RAW = 6u;
 const SHOW_REFLECTION_FATE = 7u;
 const SHOW_REFLECTION_RATE = 8u;
 const SHOW_REFLECTION_KERNEL = 9u;
-const SHOW_REFLECTION_BINS = 10u;
 // The blur that shows as red, in pixels.
 const HOT_BLUR = 32.0;
 
 var light: texture_2d<u32>;
 var rawSignal: texture_2d<f32>;
-var diffuseResults: texture_2d<u32>;
-var rayResults: texture_2d<u32>;
 var reflectionHistory: texture_2d<u32>;
 var tileLevels: texture_2d<u32>;
 
 // Blue for a miss, red for a hit in the world, green for one on screen.
-fn fateColor(result: vec4u) -> vec3f {
-  return vec3f(vec3u(result.y & FATE_BITS) == vec3u(FATE_WORLD_HIT, FATE_SCREEN_HIT, FATE_MISS));
+fn fateColor(link: u32) -> vec3f {
+  return vec3f(vec3u(linkedResult(link).found.y & FATE_BITS) == vec3u(FATE_WORLD_HIT, FATE_SCREEN_HIT, FATE_MISS));
 }
 
 fn shownSignal(pixel: vec2i, geometry: vec4u) -> vec3f {
-  let hasRay = f32(pixelRay(pixel) != NO_PIXEL_RAY);
   switch (debugView.shown) {
     case SHOW_DIFFUSE_RAW: {
-      return textureLoad(rawSignal, pixel / STRIDE, 0).rgb / world.preExposure;
+      return textureLoad(rawSignal, pixel / gridStride(), 0).rgb / world.preExposure;
     }
     case SHOW_DIFFUSE_FATE: {
-      return fateColor(textureLoad(diffuseResults, pixel / STRIDE, 0));
+      return fateColor(linkAt(pixel / gridStride()));
     }
     case SHOW_REFLECTION_RAW: {
-      return hasRay * unpackRadiance(textureLoad(rayResults, pixel, 0).x) / world.preExposure;
+      return f32(linkAt(pixel) != NO_LINK) * unpackRadiance(linkedResult(linkAt(pixel)).found.x) / world.preExposure;
     }
     case SHOW_REFLECTION_FATE: {
-      return hasRay * fateColor(textureLoad(rayResults, pixel, 0));
+      return f32(linkAt(pixel) != NO_LINK) * fateColor(linkAt(pixel));
     }
     case SHOW_REFLECTION_RATE: {
-      let level = textureLoad(tileLevels, pixel / RATE_TILE, 0).x;
+      let level = textureLoad(tileLevels, pixel / TILE, 0).x;
       return f32(level <= MAX_RATE_LEVEL) * heatColor(1.0 - f32(level) / f32(MAX_RATE_LEVEL));
     }
     case SHOW_REFLECTION_KERNEL: {
       let reflection = unpackReflection(textureLoad(reflectionHistory, pixel, 0).xy);
       let blur = blurAt(pixel, depthOf(geometry), unpackDirection(geometry.y), roughnessOf(geometry), reflection.remoteness);
       return f32(reflection.frames > 0.0) * heatColor(blur.radii.x / HOT_BLUR);
-    }
-    case SHOW_REFLECTION_BINS: {
-      // Runs of bins share a colour, since one bin holds too few rays to be seen.
-      let bin = binAt(vec2f(pixel), unpackDirection(pixelRay(pixel)));
-      return hasRay * unpack4x8unorm(hash(bin >> 6u)).rgb;
     }
     default: {
       return unpackLight(textureLoad(light, pixel, 0))[debugView.shown].rgb / select(1.0, world.preExposure, debugView.shown < 2u);

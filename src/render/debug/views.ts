@@ -23,7 +23,6 @@ export const SIGNAL_VIEWS = [
   'reflection-fate',
   'reflection-rate',
   'reflection-kernel',
-  'reflection-bins',
 ] as const;
 
 export const PROBE_VIEWS = ['probes', 'probe-state'] as const;

@@ -1,54 +1,62 @@
 import type { Graph } from '../../gpu/graph.js';
 import type { PassTexture } from '../../gpu/scratch.js';
-import { openBatch } from '../rays/queues.js';
-import { traceRadiance, type Tracing } from '../rays/radiance.js';
+import type { RayBatch, VolumeBindings } from '../rays/queues.js';
 import { denoise, type DenoiseSettings, type Signal } from '../screen/denoise.js';
-import { sizeOf, type Grid } from '../screen/screen.js';
+import type { Layer } from '../screen/layer.js';
 import { Diffuse, gatherDiffuse, makeDiffuseRays } from './gather.gen.js';
 
-export interface DiffuseSettings {
-  diffuseRayLength: number;
-  /** Whether the screen shows meshes that rays cannot meet. */
-  horizonOcclusion: boolean;
-}
+/** The rays of a layer's cells, and the texture that links each cell to its own. */
+export type DiffuseRays = RayBatch['bindings'] & { rayLinks: PassTexture };
 
 export interface DiffuseLight {
-  rayResults: PassTexture;
+  rays: DiffuseRays;
   raw: Required<Signal>;
   filtered: Required<Signal>;
 }
 
-/** Bounce light, sky light and the light of emitters, for each cell of `grid`. */
-export function diffuseLight(
+export function castDiffuseRays(
   graph: Graph,
-  tracing: Tracing,
-  grid: Grid,
-  settings: DiffuseSettings,
-  filter: DenoiseSettings,
-): DiffuseLight {
-  const { shared, volume } = tracing;
-  const { size, constants } = grid;
-  const hasShortRays = Number.isFinite(settings.diffuseRayLength);
-  const batch = openBatch(graph, 'diffuse', size[0] * size[1], shared, constants.STRIDE);
-  // The size of the reflections' results, so that one texture serves both.
-  const rayResults = graph.scratch('diffuse rays', 'rg32uint', sizeOf(shared.gbufferGeometry));
-  const raw = {
-    signal: graph.scratch('diffuse raw', 'rgba16float', size),
-    direction: graph.scratch('diffuse raw direction', 'rgba16float', size),
-  };
-  const bindings = {
+  { scene, cells }: Layer,
+  batch: RayBatch,
+  volume: VolumeBindings,
+  { diffuseRayLength }: { diffuseRayLength: number },
+): DiffuseRays {
+  const rayLinks = graph.scratch('diffuse links', 'r32uint', cells.size);
+  graph.pass('diffuse rays', makeDiffuseRays, cells.size, {
+    ...scene,
+    ...cells.bindings,
     ...batch.bindings,
     ...volume,
-    diffuse: graph.uniform('diffuse', Diffuse, { rayLength: hasShortRays ? settings.diffuseRayLength : 0 }),
-    rayResults,
+    diffuse: graph.uniform('diffuse', Diffuse, { rayLength: diffuseRayLength < Infinity ? diffuseRayLength : 0 }),
+    rayLinksOut: rayLinks,
+    guideOut: cells.bindings.guide,
+  });
+  return { ...batch.bindings, rayLinks };
+}
+
+/**
+ * Bounce light, sky light and the light of emitters, for each cell of the layer. `horizonOcclusion` is for a screen
+ * that shows meshes which rays cannot meet.
+ */
+export function filterDiffuse(
+  graph: Graph,
+  { scene, cells, light }: Layer,
+  rays: DiffuseRays,
+  horizonOcclusion: boolean,
+  filter: DenoiseSettings,
+): DiffuseLight {
+  const raw = {
+    signal: graph.scratch('diffuse raw', 'rgba16float', cells.size),
+    direction: graph.scratch('diffuse raw direction', 'rgba16float', cells.size),
+  };
+  const bindings = {
+    ...scene,
+    ...cells.bindings,
+    ...rays,
+    pastLight: light.previous,
     rawSignalOut: raw.signal,
     rawDirectionOut: raw.direction,
   };
-  graph.pass('diffuse rays', makeDiffuseRays, size, bindings, constants);
-  traceRadiance(graph, batch, tracing, rayResults, { hasShortRays, binned: false });
-  graph.pass('diffuse gather', gatherDiffuse, size, bindings, {
-    ...constants,
-    HAS_HORIZON_OCCLUSION: settings.horizonOcclusion,
-  });
-  return { rayResults, raw, filtered: denoise(graph, 'diffuse', shared, grid, raw, filter) };
+  graph.pass('diffuse gather', gatherDiffuse, cells.size, bindings, { HAS_HORIZON_OCCLUSION: horizonOcclusion });
+  return { rays, raw, filtered: denoise(graph, 'diffuse', scene, cells, raw, filter) };
 }

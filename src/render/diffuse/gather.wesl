@@ -1,14 +1,17 @@
 // One cosine-distributed ray a cell, and one shadow ray each for the emitters and the bright sky.
 import package::render::diffuse::horizon::horizonOpenness;
 import package::render::rays::direct::shadowOf;
+import package::render::rays::light_sum::MIN_CHANCE;
+import package::render::rays::past_light::{pastLight, pastLightAt};
 import package::render::rays::queue::{makeRay, ownerOfCell, pushRay};
+import package::render::rays::results::{linkAt, linkToSlot, linkedResult, rayLinksOut};
 import package::render::screen::faces::faceAt;
 import package::render::screen::gbuffer::loadGeometry;
-import package::render::screen::guide::STRIDE;
+import package::render::screen::guide::{gridSize, gridStride, guideOut, packGuide};
 import package::render::screen::signal::HIT_DISTANCE_PIXELS;
 import package::render::screen::view::{isInside, pixelWidthAt, view};
-import package::shading::math::{FAR, PI, keptAbove, luminance, safeRadiance};
-import package::shading::packing::unpackRadiance;
+import package::shading::math::{FAR, PI, TINY, keptAbove, luminance, maxOf, safeRadiance};
+import package::shading::packing::{unpackDirection, unpackRadiance};
 import package::shading::random::{evenRandom2, hash, seedRandom, unitFloats};
 import package::shading::sampling::sampleCosine;
 import package::shading::surface::{depthOf, faceNormalOf, flagsOf, smoothNormalOf, takesLight, wholeFlagsOf};
@@ -32,10 +35,13 @@ const MIN_DIRECTION_COSINE = 0.2;
 // Steps evenly through the faces' shares, and out of step with the rays' directions.
 const GOLDEN_STEP = 0x9e3779b9u;
 
+// A light sample under this share of the pixel's light gets its shadow ray only by chance. A workgroup draws one number
+// for that, so that its threads skip their rays together.
+const FAINT_SHARE = 0.05;
+
 override HAS_HORIZON_OCCLUSION = false;
 
 var<uniform> diffuse: Diffuse;
-var rayResults: texture_2d<u32>;
 var rawSignalOut: texture_storage_2d<rgba16float, write>;
 var rawDirectionOut: texture_storage_2d<rgba16float, write>;
 
@@ -53,32 +59,37 @@ fn faceOf(cell: vec2u, geometry: vec4u) -> Face {
 
 @compute @workgroup_size(8, 8)
 fn makeDiffuseRays(@builtin(global_invocation_id) id: vec3u) {
-  let pixel = vec2i(id.xy) * STRIDE;
+  let pixel = vec2i(id.xy) * gridStride();
   let geometry = loadGeometry(pixel);
-  if (!isInside(pixel, view.size) || !takesLight(geometry)) {
+  if (any(id.xy >= gridSize())) {
+    return;
+  }
+  textureStore(guideOut, id.xy, vec4u(packGuide(geometry), 0u, 0u));
+  if (!takesLight(geometry)) {
     return;
   }
   let spacing = max(probeGrid.cascades[0].spacing, depthOf(geometry) / 8.0);
   let maxDistance = select(FAR, diffuse.rayLength * spacing, diffuse.rayLength > 0.0);
   let isBack = faceOf(id.xy, geometry).isBack;
   let direction = rayDirection(id.xy, geometry) * select(1.0, -1.0, isBack);
-  _ = pushRay(makeRay(faceAt(pixel, geometry, isBack).origin, ownerOfCell(id.xy), direction, maxDistance, DIFFUSE_RAY_SPREAD, flagsOf(geometry)));
+  let slot = pushRay(makeRay(faceAt(pixel, geometry, isBack).origin, ownerOfCell(id.xy), direction, maxDistance, DIFFUSE_RAY_SPREAD, flagsOf(geometry)));
+  textureStore(rayLinksOut, id.xy, vec4u(linkToSlot(slot, false)));
 }
 
 // The light is kept as the first two bands of spherical harmonics: its colour at the smooth normal, and the vector
 // irradiance of its luminance. Light from the back counts as if it came from the opposite way.
 @compute @workgroup_size(8, 8)
 fn gatherDiffuse(@builtin(global_invocation_id) id: vec3u) {
-  let pixel = vec2i(id.xy) * STRIDE;
+  let pixel = vec2i(id.xy) * gridStride();
   let geometry = loadGeometry(pixel);
   if (!isInside(pixel, view.size) || !takesLight(geometry)) {
     return;
   }
   let normal = smoothNormalOf(geometry);
-  let result = textureLoad(rayResults, id.xy, 0);
-  let direction = rayDirection(id.xy, geometry);
+  let result = linkedResult(linkAt(vec2i(id.xy)));
   let picked = faceOf(id.xy, geometry);
-  var light = unpackRadiance(result.x) * picked.weight;
+  let direction = unpackDirection(result.direction) * select(1.0, -1.0, picked.isBack);
+  var light = unpackRadiance(result.found.x) * picked.weight;
   if (HAS_HORIZON_OCCLUSION && !picked.isBack) {
     light *= horizonOpenness(pixel, depthOf(geometry), normal, evenRandom2(id.xy, view.frameSeed, 8u));
   }
@@ -87,6 +98,8 @@ fn gatherDiffuse(@builtin(global_invocation_id) id: vec3u) {
 
   let face = faceAt(pixel, geometry, picked.isBack);
   seedRandom(id.xy, ~view.frameSeed);
+  let faintLevel = max(FAINT_SHARE * luminance(pastLightAt(pastLight, vec2u(pixel))), TINY);
+  let draw = evenRandom2(id.xy / 8u, view.frameSeed, 9u).x;
   for (var source = u32(world.emitterCount == 0u); source < 1u + u32(world.environmentScale > 0.0); source++) {
     var sample: LightSample;
     if (source == 0u) {
@@ -94,11 +107,13 @@ fn gatherDiffuse(@builtin(global_invocation_id) id: vec3u) {
     } else {
       sample = sampleBrightSky(evenRandom2(id.xy, view.frameSeed, 1u).x);
     }
+    let chance = clamp(maxOf(sample.irradiance) / (PI * faintLevel), MIN_CHANCE, 1.0);
+    sample.irradiance *= f32(draw < chance) / chance;
     let arriving = safeRadiance(sample.irradiance * picked.weight * shadowOf(sample, face.origin, face.normal, flagsOf(geometry)) / PI);
     light += arriving * saturate(dot(sample.direction, face.normal));
     flow += luminance(arriving) * select(sample.direction, -sample.direction, picked.isBack);
   }
-  let reach = saturate(bitcast<f32>(result.y) / (HIT_DISTANCE_PIXELS * pixelWidthAt(depthOf(geometry))));
+  let reach = saturate(bitcast<f32>(result.found.y) / (HIT_DISTANCE_PIXELS * pixelWidthAt(depthOf(geometry))));
   textureStore(rawSignalOut, id.xy, vec4f(safeRadiance(light), reach));
   textureStore(rawDirectionOut, id.xy, vec4f(clamp(flow, vec3f(-6e4), vec3f(6e4)), 0.0));
 }

@@ -1,10 +1,9 @@
 import { sameItems } from '../../util/maps.js';
 import type { Graph } from '../../gpu/graph.js';
-import type { PassTexture } from '../../gpu/scratch.js';
 import { Resources } from '../../gpu/resources.js';
 import { packStructs } from '../../gpu/struct.js';
-import { sizeOf, type ScreenBindings } from '../screen/screen.js';
-import type { World, WorldBindings } from '../../world/world.js';
+import type { RayBatch, SceneBindings } from '../rays/queues.js';
+import type { World } from '../../world/world.js';
 import { MAX_PARTICLES, PARTICLE_VALUES, type ParticleScene, type ParticleSet } from './description.js';
 import { ParticleLook } from './gather.gen.js';
 import { layersOf, layOutParticles } from './layout.js';
@@ -104,13 +103,7 @@ export class Particles implements ParticleView {
   }
 }
 
-/** The results of a frame's reflection rays, with the particles that lie before their hits blended over them. */
-export function blendParticles(
-  graph: Graph,
-  bindings: WorldBindings & ScreenBindings & ParticleBindings & Record<'reflectionRays' | 'rayResults', PassTexture>,
-): GPUTexture {
-  const size = sizeOf(bindings.rayResults);
-  const blendedResultsOut = graph.texture('reflection results with particles', 'rg32uint', size);
-  graph.pass('reflection particles', reflectParticles, size, { ...bindings, blendedResultsOut });
-  return blendedResultsOut;
+/** Blends the particles that lie before the hits of a batch of reflection rays over the rays' results. */
+export function blendParticles(graph: Graph, batch: RayBatch, scene: SceneBindings & ParticleBindings): void {
+  graph.pass('reflection particles', reflectParticles, batch.capacity, { ...scene, ...batch.bindings });
 }

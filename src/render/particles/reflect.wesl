@@ -1,21 +1,20 @@
 // Blends the particles on each reflection ray over what the ray found.
 import package::render::particles::gather::{ParticleRay, gatherParticles};
-import package::render::rays::pixel_ray::{NO_PIXEL_RAY, pixelRay};
+import package::gpu::dispatch::{LINEAR_GROUP, linearIndex};
+import package::render::rays::batches::{NO_RAY, ownSlot};
+import package::render::rays::queue::{cellOfOwner, ownerOf, resultOf, slots};
 import package::render::screen::gbuffer::{loadGeometry, rayOriginAt};
-import package::render::screen::view::{isInside, pixelWidthAt, view};
+import package::render::screen::view::{pixelWidthAt, view};
 import package::shading::brdf::ggxAlpha;
-import package::shading::math::{TINY, keptAbove, luminance, safeRadiance};
+import package::shading::math::{TINY, luminance, safeRadiance};
 import package::shading::packing::{packRadiance, unpackDirection, unpackRadiance};
-import package::shading::surface::{depthOf, faceNormalOf, roughnessOf};
+import package::shading::surface::{depthOf, roughnessOf};
 
 // The last bits of a ray's length hold its fate. The queues leave the highest one free.
 const FATE_MASK = 3u;
 const FATE_PARTICLES = 3u;
 // Particles that make more of a ray's radiance than this are its fate. Less leaves fainter trails, and more noise.
 const MIN_FATE_SHARE = 0.02;
-
-var rayResults: texture_2d<u32>;
-var blendedResultsOut: texture_storage_2d<rg32uint, write>;
 
 fn showsParticles(result: vec2u) -> bool {
   return (result.y & FATE_MASK) == FATE_PARTICLES;
@@ -27,7 +26,7 @@ fn withParticles(pixel: vec2i, direction: vec3f, result: vec2u) -> vec2u {
   let hitDistance = bitcast<f32>(result.y);
   let width = vec2f(pixelWidthAt(depth), view.pixelWidth.y + 0.5 * ggxAlpha(roughnessOf(geometry)));
   let blended = gatherParticles(
-    ParticleRay(rayOriginAt(pixel, geometry), keptAbove(direction, faceNormalOf(geometry)), hitDistance, depth, width),
+    ParticleRay(rayOriginAt(pixel, geometry), direction, hitDistance, depth, width),
   );
   if (blended.distance == 0.0) {
     return result;
@@ -42,15 +41,12 @@ fn withParticles(pixel: vec2i, direction: vec3f, result: vec2u) -> vec2u {
   return vec2u(packRadiance(radiance), (bitcast<u32>(distance) & ~FATE_MASK) | fate);
 }
 
-@compute @workgroup_size(8, 8)
-fn reflectParticles(@builtin(global_invocation_id) id: vec3u) {
-  let pixel = vec2i(id.xy);
-  if (!isInside(pixel, view.size)) {
-    return;
-  }
-  let ray = pixelRay(pixel);
-  if (ray != NO_PIXEL_RAY) {
-    let result = withParticles(pixel, unpackDirection(ray), textureLoad(rayResults, pixel, 0).xy);
-    textureStore(blendedResultsOut, pixel, vec4u(result, 0u, 0u));
+@compute @workgroup_size(LINEAR_GROUP)
+fn reflectParticles(@builtin(global_invocation_id) id: vec3u, @builtin(num_workgroups) groups: vec3u) {
+  let slot = ownSlot(linearIndex(id, groups));
+  if (slot != NO_RAY) {
+    let result = resultOf(slots[slot].body);
+    let found = withParticles(vec2i(cellOfOwner(ownerOf(slot))), unpackDirection(result.direction), result.found);
+    slots[slot].body = vec4u(found, result.direction, 0u);
   }
 }

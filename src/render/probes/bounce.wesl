@@ -2,7 +2,7 @@
 // so every probe in use can take one more bounce of light each frame.
 import package::render::probes::relocate::{noteRay, relocate};
 import package::render::probes::work::{
-  CachedRay, LINK_PROBE, LINK_SOURCE, PROBE_RAYS, RAY_HIT, cachedDistance, isInUse, linkTo, probeRayDirection,
+  CachedRay, LINK_PROBE, LINK_SOURCE, RAY_HIT, cacheIndex, cachedDistance, isInUse, linkTo, probeRayDirection,
   probeRays, probeWork
 };
 import package::shading::math::{PI, safeRadiance, square};
@@ -65,7 +65,7 @@ fn meanOfTexel(probe: u32, texel: u32, isJustTraced: bool) -> TexelMean {
   var mean = TexelMean();
   mean.direction = directionFromEqualArea((vec2f(vec2u(texel & 7u, texel >> 3u)) + 0.5) / f32(PROBE_SIDE));
   for (var ray = texel; ray < count; ray += PROBE_TEXELS) {
-    let cached = probeRays[probe * PROBE_RAYS + ray];
+    let cached = probeRays[cacheIndex(probe, ray)];
     let distance = min(cachedDistance(cached), MAX_MOMENT_DISTANCE);
     mean.radiance += share * cachedRadiance(probe, ray, cached);
     mean.moments += share * vec2f(distance, distance * distance);
@@ -110,7 +110,7 @@ fn bounceProbes(@builtin(workgroup_id) group: vec3u, @builtin(local_invocation_i
   convolve(probe, texel);
   storageBarrier();
   if (texel == 0u && isJustTraced) {
-    probes[probe].state = select(PROBE_ROUGH, PROBE_FULL, probes[probe].rayCount == PROBE_RAYS);
+    probes[probe].state = select(PROBE_ROUGH, PROBE_FULL, probes[probe].rayCount == probeWork.fullRays);
     relocate(probe);
   }
 }

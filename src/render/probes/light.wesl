@@ -1,10 +1,10 @@
 // Casts the shadow rays of the scheduled probes' cached hits, and links each hit to a probe that it can see.
 import package::materials::alpha::{ALPHA_DITHERED, chooseAlphaMethod};
 import package::render::probes::work::{
-  JOB_RELIGHT, LINK_PROBE, LINK_SOURCE, PROBE_RAYS, RAY_HIT, RAY_THROUGH, cachedDistance, jobAt, linkTo,
+  JOB_RELIGHT, LINK_PROBE, LINK_SOURCE, RAY_HIT, RAY_THROUGH, cacheIndex, cachedDistance, jobAt, linkTo,
   probeRayDirection, probeRaySeed, probeRays, probeWork
 };
-import package::render::rays::direct::{SOURCE_COUNT, SOURCE_SUN, sampleSource, shadowAtHit};
+import package::render::rays::direct::{SOURCE_COUNT, SOURCE_SUN, sampleSource, shadowAtHit, traceShadow};
 import package::shading::math::PI;
 import package::shading::packing::{directionFromOctahedral, packDirection, packRadiance, unpackDirection};
 import package::shading::random::{random, seedRandom};
@@ -20,7 +20,7 @@ fn lightCachedHit(index: u32, position: vec3f, normal: vec3f) {
   chooseAlphaMethod(ALPHA_DITHERED, random());
   for (var source = 0u; source < SOURCE_COUNT; source++) {
     let sample = sampleSource(source, position, normal);
-    let shadow = shadowAtHit(source, sample, position, normal, normal, 0u);
+    let shadow = traceShadow(shadowAtHit(source, sample, position, normal, normal, 0u));
     // Sunlight through tinted glass has a colour of its own, so it is kept with the local lights'.
     if (source == SOURCE_SUN && all(shadow == vec3f(1.0))) {
       isSunlit = true;
@@ -32,19 +32,19 @@ fn lightCachedHit(index: u32, position: vec3f, normal: vec3f) {
   probeRays[index].albedo = (probeRays[index].albedo & 0xffffffu) | select(0u, 0xff000000u, isSunlit);
 }
 
-// A job's first PROBE_RAYS threads cast shadow rays and the next as many make links, so neither waits for the other.
+// A job's first `fullRays` threads cast shadow rays and the next as many make links, so neither waits for the other.
 @compute @workgroup_size(64)
 fn lightProbes(@builtin(global_invocation_id) id: vec3u) {
-  let job = jobAt(id.x / (2u * PROBE_RAYS));
+  let job = jobAt(id.x / (2u * probeWork.fullRays));
   let probe = job & 0xffffu;
-  let ray = id.x % PROBE_RAYS;
+  let ray = id.x % probeWork.fullRays;
   if (job == 0u || ray >= probes[probe].rayCount) {
     return;
   }
   if (ray == 0u) {
     probes[probe].litFrame = probeWork.now;
   }
-  let index = probe * PROBE_RAYS + ray;
+  let index = cacheIndex(probe, ray);
   let cached = probeRays[index];
   if ((cached.link & RAY_HIT) == 0u) {
     return;
@@ -55,7 +55,7 @@ fn lightProbes(@builtin(global_invocation_id) id: vec3u) {
   let position = probePosition(probe) + path * select(1.0 - HIT_MARGIN, 1.0 + HIT_MARGIN, isThrough);
   let normal = directionFromOctahedral(unpack4x8snorm(cached.shape).xy);
   seedRandom(vec2u(probeRaySeed(probe, ray)), 0u);
-  if ((id.x & PROBE_RAYS) == 0u) {
+  if ((id.x & probeWork.fullRays) == 0u) {
     lightCachedHit(index, position, normal);
     return;
   }

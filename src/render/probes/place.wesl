@@ -19,12 +19,13 @@ struct ProbePlacement { // @host
 // How fast the spacing follows the view, and how far it may stray, in powers of two, before a cascade is replaced.
 const LEVEL_RATE = 0.04;
 const LEVEL_SLACK = 0.9;
-const SAMPLES_PER_SIDE = 32;
+const SAMPLES_PER_SIDE = 32u;
+const PLACE_GROUP = 256u;
 
 var<uniform> probePlacement: ProbePlacement;
 var<storage, read_write> placedGrid: ProbeGrid;
 
-var<workgroup> depthSums: array<vec2f, SAMPLES_PER_SIDE>;
+var<workgroup> depthSums: array<vec2f, PLACE_GROUP>;
 
 fn cascadeAt(level: i32, focus: vec3f) -> Cascade {
   let spacing = ldexp(probePlacement.unit, level);
@@ -53,22 +54,23 @@ fn followView(depth: f32) {
   placedGrid.isPlaced = 1u;
 }
 
-@compute @workgroup_size(SAMPLES_PER_SIDE)
-fn placeCascades(@builtin(local_invocation_index) row: u32) {
+@compute @workgroup_size(PLACE_GROUP)
+fn placeCascades(@builtin(local_invocation_index) lane: u32) {
   var sum = vec2f(0.0);
-  for (var x = 0; x < SAMPLES_PER_SIDE; x++) {
-    let geometry = loadGeometry(vec2i((vec2f(f32(x), f32(row)) + 0.5) * vec2f(view.size) / f32(SAMPLES_PER_SIDE)));
+  for (var i = 0u; i < SAMPLES_PER_SIDE * SAMPLES_PER_SIDE; i += PLACE_GROUP) {
+    let sample = vec2u((i + lane) % SAMPLES_PER_SIDE, (i + lane) / SAMPLES_PER_SIDE);
+    let geometry = loadGeometry(vec2i((vec2f(sample) + 0.5) * vec2f(view.size) / f32(SAMPLES_PER_SIDE)));
     if (takesLight(geometry)) {
       sum += vec2f(log2(depthOf(geometry)), 1.0);
     }
   }
-  depthSums[row] = sum;
+  depthSums[lane] = sum;
   workgroupBarrier();
-  if (row != 0u) {
+  if (lane != 0u) {
     return;
   }
-  for (var y = 1; y < SAMPLES_PER_SIDE; y++) {
-    sum += depthSums[y];
+  for (var i = 1u; i < PLACE_GROUP; i++) {
+    sum += depthSums[i];
   }
   if (sum.y > 0.0) {
     followView(exp2(sum.x / sum.y));

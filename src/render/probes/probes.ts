@@ -1,7 +1,6 @@
 import type { Graph } from '../../gpu/graph.js';
-import { closeBatch, openBatch, traceInWorld, type SharedBindings } from '../rays/queues.js';
-import type { Tracing } from '../rays/radiance.js';
-import { updateSunMap } from '../rays/sun-map.js';
+import type { BatchPlan, RayBatch, SceneBindings, VolumeBindings } from '../rays/queues.js';
+import type { SunMapState } from '../rays/sun-map.js';
 import { Probe, PROBE_COUNT, PROBE_EPOCH, PROBE_TEXELS, ProbeGrid } from '../volume/grid.gen.js';
 import { lengthOf, relativeTo, type Vector } from '../../world/description.js';
 import type { World } from '../../world/world.js';
@@ -10,14 +9,14 @@ import { lightProbes } from './light.gen.js';
 import { placeCascades, ProbePlacement } from './place.gen.js';
 import { PROBE_RANKS, scheduleProbes, surveyProbes } from './schedule.gen.js';
 import { cacheProbeRays, makeProbeRays } from './trace.gen.js';
-import { CachedRay, MAX_PROBE_JOBS, PROBE_RAYS, ProbeWork } from './work.gen.js';
+import { CachedRay, MAX_PROBE_JOBS, ProbeWork } from './work.gen.js';
 
 export interface ProbeSettings {
   probeBudget: number;
+  probeRays: number;
   probeDensity: number;
   probeVisibility: 'traced' | 'moments';
   probeOcclusion: number;
-  sunMap: boolean;
 }
 
 /** After a change, light takes about this many bounces to settle in a white room. */
@@ -26,7 +25,27 @@ const BUSY_FRAMES = 40;
 const IDLE_BOUNCE_INTERVAL = 8;
 
 /** No mix of new probes and full traces within the budget makes more rays. */
-export const probeRayCapacity = ({ probeBudget }: ProbeSettings): number => probeBudget * PROBE_TEXELS;
+export function probeBatch({ probeBudget }: ProbeSettings): BatchPlan {
+  return { kind: 'probe', layer: 0, capacity: probeBudget * PROBE_TEXELS, stride: 1 };
+}
+
+/** The probes, with the frame's jobs and their rays. */
+export interface ProbeRays {
+  volume: VolumeBindings;
+  budget: number;
+  fullRays: number;
+  bindings: SceneBindings &
+    VolumeBindings &
+    RayBatch['bindings'] &
+    Record<'probeWork' | 'probeRays' | 'probeJobs', GPUBuffer>;
+}
+
+/** Caches what the probes' rays found, lights the scheduled probes, and gives every probe in use another bounce. */
+export function updateProbes(graph: Graph, { budget, fullRays, bindings }: ProbeRays, sunMap: SunMapState): void {
+  graph.pass('probe cache', cacheProbeRays, budget * PROBE_TEXELS, bindings);
+  graph.pass('probe light', lightProbes, 2 * budget * fullRays, { ...bindings, ...sunMap.bindings }, sunMap.constants);
+  graph.pass('probe bounce', bounceProbes, PROBE_COUNT * PROBE_TEXELS, bindings);
+}
 
 /** Keeps the probes up to date. Make a new one whenever the graph is reset. */
 export class Probes {
@@ -36,26 +55,22 @@ export class Probes {
   #geometryFrame = 0;
   #changeFrame = PROBE_EPOCH;
 
-  update(
-    graph: Graph,
-    world: World,
-    shared: SharedBindings,
-    settings: ProbeSettings,
-  ): Pick<Tracing, 'volume' | 'sunMap'> {
-    const budget = settings.probeBudget;
+  /** Places the cascades, picks the frame's jobs, and makes their rays. */
+  castRays(graph: Graph, world: World, scene: SceneBindings, batch: RayBatch, settings: ProbeSettings): ProbeRays {
+    const { probeBudget: budget, probeRays: fullRays } = settings;
     const volume = {
-      probes: graph.buffer('probes', PROBE_COUNT * Probe.bytes),
+      probes: graph.buffer(`probes of ${fullRays} rays`, PROBE_COUNT * Probe.bytes),
       probeGrid: graph.buffer('probe grid', ProbeGrid.bytes),
     };
-    const batch = openBatch(graph, 'probe', probeRayCapacity(settings), shared);
     const jobs = graph.zeroedBuffer('probe jobs', 4 * MAX_PROBE_JOBS);
     const bindings = {
+      ...scene,
       ...batch.bindings,
       ...volume,
       placedGrid: volume.probeGrid,
       probePlacement: graph.uniform('probe placement', ProbePlacement, this.#placement(world, settings)),
-      probeWork: graph.uniform('probe work', ProbeWork, this.#work(world, PROBE_EPOCH + graph.frame, budget)),
-      probeRays: graph.buffer('probe rays', PROBE_COUNT * PROBE_RAYS * CachedRay.bytes),
+      probeWork: graph.uniform('probe work', ProbeWork, this.#work(world, PROBE_EPOCH + graph.frame, settings)),
+      probeRays: graph.buffer('probe rays', PROBE_COUNT * fullRays * CachedRay.bytes),
       rankCounts: graph.zeroedBuffer('probe ranks', 8 * PROBE_RANKS),
       probeJobs: jobs,
       probeJobsOut: jobs,
@@ -64,19 +79,7 @@ export class Probes {
     graph.pass('probe schedule', surveyProbes, PROBE_COUNT, bindings);
     graph.pass('probe schedule', scheduleProbes, PROBE_COUNT, bindings);
     graph.pass('probe rays', makeProbeRays, budget * PROBE_TEXELS, bindings);
-    traceInWorld(graph, batch);
-    graph.pass('probe cache', cacheProbeRays, batch.capacity, bindings);
-    closeBatch(graph, batch);
-    const sunMap = updateSunMap(graph, world, volume.probeGrid, settings.sunMap);
-    graph.pass(
-      'probe light',
-      lightProbes,
-      2 * budget * PROBE_RAYS,
-      { ...bindings, ...sunMap.bindings },
-      sunMap.constants,
-    );
-    graph.pass('probe bounce', bounceProbes, PROBE_COUNT * PROBE_TEXELS, bindings);
-    return { volume, sunMap };
+    return { volume, budget, fullRays, bindings };
   }
 
   #placement({ accelerator: { bounds }, origin }: World, settings: ProbeSettings): ProbePlacement {
@@ -93,13 +96,14 @@ export class Probes {
     };
   }
 
-  #work({ changes }: World, now: number, budget: number): ProbeWork {
+  #work({ changes }: World, now: number, { probeBudget: budget, probeRays: fullRays }: ProbeSettings): ProbeWork {
     if (changes.lights) this.#lightFrame = now;
     if (changes.places.length > 0) this.#geometryFrame = now;
     if (changes.anything) this.#changeFrame = now;
     return {
       now,
       budget,
+      fullRays,
       lightFrame: this.#lightFrame,
       geometryFrame: this.#geometryFrame,
       bounceInterval: now - this.#changeFrame < BUSY_FRAMES ? 1 : IDLE_BOUNCE_INTERVAL,

@@ -2,9 +2,10 @@
 import package::gpu::dispatch::{LINEAR_GROUP, linearIndex};
 import package::render::probes::work::{
   CachedRay, JOB_FULL_TRACE, JOB_ROUGH_TRACE, PROBE_RAYS, RAY_BACK_FACE, RAY_HIT, RAY_THROUGH, RAY_UNDER_TERRAIN,
-  jobAt, probeRayDirection, probeRaySeed, probeRays, probeWork
+  cacheIndex, jobAt, probeRayDirection, probeRaySeed, probeRays, probeWork
 };
-import package::render::rays::queue::{hitQueue, makeRay, missQueue, pushRay, rayQueue, unpackHit};
+import package::render::rays::batches::{NO_RAY, ownSlot};
+import package::render::rays::queue::{SLOT_HIT, loadHit, makeRay, ownerOf, pushRay, stateOf, transmittanceOf};
 import package::render::rays::shade::matteAlbedo;
 import package::shading::math::FAR;
 import package::shading::packing::{octahedralFromDirection, packColor, packRadiance};
@@ -24,7 +25,7 @@ fn makeProbeRays(@builtin(workgroup_id) group: vec3u, @builtin(local_invocation_
   if (task != JOB_ROUGH_TRACE && task != JOB_FULL_TRACE) {
     return;
   }
-  let count = select(PROBE_TEXELS, PROBE_RAYS, task == JOB_FULL_TRACE);
+  let count = select(PROBE_TEXELS, probeWork.fullRays, task == JOB_FULL_TRACE);
   for (var ray = texel; ray < count; ray += PROBE_TEXELS) {
     let direction = probeRayDirection(probe, ray, count);
     _ = pushRay(makeRay(probePosition(probe), probe * PROBE_RAYS + ray, direction, FAR, PROBE_RAY_SPREAD, 0u));
@@ -41,23 +42,24 @@ fn packShape(normal: vec3f, distance: f32) -> u32 {
 
 @compute @workgroup_size(LINEAR_GROUP)
 fn cacheProbeRays(@builtin(global_invocation_id) id: vec3u, @builtin(num_workgroups) groups: vec3u) {
-  let index = linearIndex(id, groups);
-  let hitCount = atomicLoad(&hitQueue.count);
-  if (index < hitCount) {
-    let owner = hitQueue.items[index].owner;
-    let hit = unpackHit(hitQueue.items[index]);
+  let slot = ownSlot(linearIndex(id, groups));
+  if (slot == NO_RAY) {
+    return;
+  }
+  let owner = ownerOf(slot);
+  if (stateOf(slot) == SLOT_HIT) {
+    let hit = loadHit(slot);
     var face = Face(false, vec3f(1.0));
     if (HAS_TRANSLUCENCY && isTranslucent(hit.surface.flags)) {
       face = pickFace(hit.surface.flags, unitFloats(vec2u(probeRaySeed(owner / PROBE_RAYS, owner % PROBE_RAYS + PROBE_RAYS))).x);
     }
-    probeRays[owner] = CachedRay(
+    probeRays[cacheIndex(owner / PROBE_RAYS, owner % PROBE_RAYS)] = CachedRay(
       packRadiance(hit.transmittance * hit.surface.emission), 0u, packColor(hit.transmittance * matteAlbedo(hit) * face.weight, 0.0),
       packShape(hit.surface.faceNormal * select(1.0, -1.0, face.isBack), hit.distance / probeSpacing(owner / PROBE_RAYS)),
       RAY_HIT | select(0u, RAY_BACK_FACE, hit.isBackFace) | select(0u, RAY_THROUGH, face.isBack)
         | select(0u, RAY_UNDER_TERRAIN, hit.isUnderTerrain),
     );
-  } else if (index - hitCount < atomicLoad(&missQueue.count)) {
-    let miss = missQueue.items[index - hitCount];
-    probeRays[rayQueue.items[miss.x].owner] = CachedRay(0u, 0u, miss.y, packShape(vec3f(0.0, 0.0, 1.0), FAR), 0u);
+  } else {
+    probeRays[cacheIndex(owner / PROBE_RAYS, owner % PROBE_RAYS)] = CachedRay(0u, 0u, packColor(transmittanceOf(slot), 0.0), packShape(vec3f(0.0, 0.0, 1.0), FAR), 0u);
   }
 }

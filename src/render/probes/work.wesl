@@ -4,7 +4,7 @@ import package::shading::random::{hash, unitFloats};
 import package::render::volume::grid::{PROBE_EMPTY, PROBE_SIDE, PROBE_TEXELS, probes};
 
 const MAX_PROBE_JOBS = 4096u; // @host
-// Four rays for each texel of the maps.
+// A probe has at most four rays for each texel of its maps.
 const PROBE_RAYS = 256u; // @host
 
 // A job is a probe's index, plus one of these. 0 is none.
@@ -18,6 +18,8 @@ struct ProbeWork { // @host
   lightFrame: u32,
   geometryFrame: u32,
   budget: u32,
+  // A probe's cache holds this many rays: PROBE_RAYS, or one for each texel.
+  fullRays: u32,
   // Every probe in use takes another bounce once in this many frames.
   bounceInterval: u32,
 }
@@ -50,6 +52,10 @@ var<storage, read_write> probeRays: array<CachedRay>;
 
 fn jobAt(index: u32) -> u32 {
   return probeJobs[index >> 2u][index & 3u];
+}
+
+fn cacheIndex(probe: u32, ray: u32) -> u32 {
+  return probe * probeWork.fullRays + ray;
 }
 
 fn linkTo(probe: u32) -> u32 {

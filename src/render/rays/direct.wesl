@@ -43,8 +43,31 @@ fn sampleSource(source: u32, position: vec3f, normal: vec3f) -> LightSample {
   return LightSample(normal, 0.0, vec3f(0.0));
 }
 
-// As `shadowOf`, for a hit, where the sun's map may save the ray.
-fn shadowAtHit(source: u32, sample: LightSample, position: vec3f, normal: vec3f, faceNormal: vec3f, flags: u32) -> vec3f {
+// What is known of a light sample's shadow before any ray is traced.
+struct Shadow {
+  // The share of the sample that arrives if `ray` is clear.
+  clear: f32,
+  // No ray is needed if its length is 0.
+  ray: Ray,
+}
+
+// For a point of a surface with `flags`. Nothing within `start` of it counts, and no ray is spent on a sample that brings nothing.
+fn shadowPast(start: f32, sample: LightSample, position: vec3f, normal: vec3f, flags: u32) -> Shadow {
+  var shadow = Shadow(f32(sampleWeight(sample, normal) > 0.0), Ray());
+  if (shadow.clear == 0.0 || sample.reach <= 0.0 || (flags & SURFACE_UNSHADOWED) != 0u) {
+    return shadow;
+  }
+  if (sample.reach >= FAR) {
+    shadow.clear = cloudTransmittance(position, sample.direction);
+  }
+  if (start < sample.reach && shadow.clear > 0.0) {
+    shadow.ray = Ray(position + start * sample.direction, sample.reach - start, sample.direction, rayMask(MASK_SHADOWS, flags));
+  }
+  return shadow;
+}
+
+// The same for a hit, where the sun's map may save the ray.
+fn shadowAtHit(source: u32, sample: LightSample, position: vec3f, normal: vec3f, faceNormal: vec3f, flags: u32) -> Shadow {
   var known = sample;
   var start = 0.0;
   if (source == SOURCE_SUN && (flags & SURFACE_CHARACTER) == 0u && sampleWeight(sample, normal) > 0.0) {
@@ -55,27 +78,20 @@ fn shadowAtHit(source: u32, sample: LightSample, position: vec3f, normal: vec3f,
   return shadowPast(start, known, position, normal, flags);
 }
 
-// The share of `sample` that reaches a point of a surface with `flags`. No ray is spent on one that brings nothing.
-fn shadowOf(sample: LightSample, position: vec3f, normal: vec3f, flags: u32) -> vec3f {
-  return shadowPast(0.0, sample, position, normal, flags);
+fn needsRay(shadow: Shadow) -> bool {
+  return shadow.ray.maxDistance > 0.0;
 }
 
-// The same, where nothing within `start` of the point counts.
-fn shadowPast(start: f32, sample: LightSample, position: vec3f, normal: vec3f, flags: u32) -> vec3f {
-  if (!(sampleWeight(sample, normal) > 0.0)) {
-    return vec3f(0.0);
+// Traces the shadow's ray on the spot, and returns the share of the sample that arrives.
+fn traceShadow(shadow: Shadow) -> vec3f {
+  if (needsRay(shadow)) {
+    return shadow.clear * visibility(shadow.ray);
   }
-  if (sample.reach <= 0.0 || (flags & SURFACE_UNSHADOWED) != 0u) {
-    return vec3f(1.0);
-  }
-  var clear = 1.0;
-  if (sample.reach >= FAR) {
-    clear = cloudTransmittance(position, sample.direction);
-  }
-  if (start >= sample.reach || clear == 0.0) {
-    return vec3f(clear);
-  }
-  return clear * visibility(Ray(position + start * sample.direction, sample.reach - start, sample.direction, rayMask(MASK_SHADOWS, flags)));
+  return vec3f(shadow.clear);
+}
+
+fn shadowOf(sample: LightSample, position: vec3f, normal: vec3f, flags: u32) -> vec3f {
+  return traceShadow(shadowPast(0.0, sample, position, normal, flags));
 }
 
 // How far from a point the sun's own shadow map holds all casters.

@@ -1,4 +1,4 @@
-// What a hit shader reads and writes: a few texels for each hit, by its index in the queue.
+// What a hit shader reads and writes: a few texels for each hit, by its slot. Reflections have a wave's first slots.
 //   inputs   three rows of (position, shader), (position in the object, u) and (normal, v)
 //   outputs  the packed colours as the G-buffer has them, and roughness as a float
 

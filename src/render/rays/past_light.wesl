@@ -1,15 +1,19 @@
-import package::render::rays::queue::{batch, cellOfOwner};
+import package::render::rays::batches::{batch, isGlassBatch};
+import package::render::rays::queue::cellOfOwner;
+import package::render::screen::view::view;
 import package::shading::packing::unpackRadiance;
 
-struct PastLight { // @host
-  // Undoes the `intensity` option: light that rays bring back to their pixel would grow by it in every frame.
-  scale: f32,
+// The last frame's light of each layer, whose first word is the diffuse.
+var pastLight: texture_2d<u32>;
+var pastGlassLight: texture_2d<u32>;
+
+fn pastLightAt(light: texture_2d<u32>, pixel: vec2u) -> vec3f {
+  return view.pastLightScale * unpackRadiance(textureLoad(light, pixel * view.previousSize / view.size, 0).x);
 }
 
-var<uniform> pastLightScale: PastLight;
-// The last frame's light, whose first word is the diffuse.
-var pastLight: texture_2d<u32>;
-
 fn pixelLightOf(owner: u32) -> vec3f {
-  return pastLightScale.scale * unpackRadiance(textureLoad(pastLight, cellOfOwner(owner) * batch.stride, 0).x);
+  if (isGlassBatch()) {
+    return pastLightAt(pastGlassLight, cellOfOwner(owner) * batch.stride);
+  }
+  return pastLightAt(pastLight, cellOfOwner(owner) * batch.stride);
 }

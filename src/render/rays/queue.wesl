@@ -1,32 +1,76 @@
-// The queues that probes, diffuse light and reflections pass their rays through, one batch after another.
-// Each stage appends only what survives it, so the next runs on full workgroups.
-import package::shading::packing::{packColor, packDirection, packRadiance, unpackColor, unpackDirection};
+// A ray keeps one slot from the kernel that makes it to the filter that reads its radiance. Each stage takes the slots
+// that are in its state, and writes what it found over what they held.
+import package::bvh::traverse::Hit;
+import package::render::rays::batches::{NO_RAY, ownBatch};
+import package::shading::packing::{packColor, packDirection, packRadiance, unpackColor, unpackDirection, unpackRadiance};
 import package::shading::surface::{Surface, packColors, surfaceGeometry, unpackSurface};
-
-const BATCH_PROBES = 0u; // @host
-const BATCH_DIFFUSE = 1u; // @host
-const BATCH_REFLECTIONS = 2u; // @host
 
 const FATE_MISS = 0u;
 const FATE_WORLD_HIT = 1u;
 const FATE_SCREEN_HIT = 2u;
 const FATE_BITS = 3u;
 
-struct Batch { // @host
-  kind: u32,
-  // Rays past this many are refused.
-  capacity: u32,
-  // Pixels between the cells that own its rays.
-  stride: u32,
+// state          head                body                                      tail
+// SLOT_RAY       origin, owner       direction, maxDistance, start, cone
+// SLOT_MISS      origin, owner       direction, maxDistance, start, cone       -, -, -, transmittance
+// SLOT_TRACED    origin, owner       direction, distance, instance, cone       barycentrics, triangle, transmittance
+// SLOT_HIT       position, owner     geometry, as in the G-buffer              colours, direction, transmittance and flags
+// SLOT_LIT       position, owner     a `RayResult`
+// SLOT_BOUNCE    position, owner     a `RayResult`                             direction, throughput, lobe width
+struct Slot { // @host
+  head: vec4u,
+  body: vec4u,
+  // The state is in the top three bits of the last word.
+  tail: vec4u,
 }
 
-struct QueuedRay { // @host
+const SLOT_RAY = 0u;
+const SLOT_MISS = 1u;
+const SLOT_TRACED = 2u;
+const SLOT_HIT = 3u;
+const SLOT_LIT = 4u;
+const SLOT_BOUNCE = 5u;
+const STATE_SHIFT = 29u;
+
+const HIT_BACK_FACE = 4u;
+const HIT_UNDER_TERRAIN = 8u;
+const HIT_SHARP = 16u;
+
+var<storage, read_write> slots: array<Slot>;
+// `rayCounts`, while the rays are made.
+var<storage, read_write> rayCountsOut: array<atomic<u32>, 20>;
+
+fn stateOf(slot: u32) -> u32 {
+  return slots[slot].tail.w >> STATE_SHIFT;
+}
+
+// A cell's x + 65536 y, or a probe's ray.
+fn ownerOf(slot: u32) -> u32 {
+  return slots[slot].head.w;
+}
+
+fn ownerOfCell(cell: vec2u) -> u32 {
+  return cell.x | (cell.y << 16u);
+}
+
+fn cellOfOwner(owner: u32) -> vec2u {
+  return vec2u(owner & 0xffffu, owner >> 16u);
+}
+
+fn transmittanceOf(slot: u32) -> vec3f {
+  return unpackColor(slots[slot].tail.w).rgb;
+}
+
+fn lastWord(state: u32, transmittance: vec3f) -> u32 {
+  return packColor(transmittance, 0.0) | (state << STATE_SHIFT);
+}
+
+struct QueuedRay {
   origin: vec3f,
-  // Whose it is: a cell's x + 65536 y, or a probe's texel.
   owner: u32,
   direction: u32,
   maxDistance: f32,
-  // It is known to be free up to here.
+  // The ray is known to be free up to here.
   start: f32,
   // The angle of its cone as a float, with the flags of the surface that it leaves in the low byte.
   cone: u32,
@@ -45,86 +89,44 @@ fn spreadOf(ray: QueuedRay) -> f32 {
   return bitcast<f32>(ray.cone);
 }
 
-struct QueuedHit { // @host
-  position: vec3f,
-  owner: u32,
-  // As in the G-buffer, with the ray's length for depth.
-  geometry: vec4u,
-  colors: vec2u,
-  direction: u32,
-  // What glass let through, and in the top byte the fate, plus the flags below.
-  passage: u32,
-}
-
-const HIT_BACK_FACE = 4u;
-const HIT_UNDER_TERRAIN = 8u;
-const HIT_SHARP = 16u;
-
-const QUEUE_HEADER_BYTES = 16u; // @host
-
-struct RayQueue {
-  count: atomic<u32>,
-  items: array<QueuedRay>,
-}
-
-struct HitQueue {
-  count: atomic<u32>,
-  items: array<QueuedHit>,
-}
-
-struct MissQueue {
-  count: atomic<u32>,
-  dropped: atomic<u32>,
-  // A ray's index, and what glass let through.
-  @align(16) items: array<vec2u>,
-}
-
-// The rays that a stage is to take, by index.
-struct RayOrder {
-  count: atomic<u32>,
-  @align(16) items: array<u32>,
-}
-
-// Without one, a stage takes every ray as it was queued.
-override HAS_ORDER = false;
-
-var<uniform> batch: Batch;
-var<storage, read_write> rayQueue: RayQueue;
-var<storage, read_write> hitQueue: HitQueue;
-var<storage, read_write> missQueue: MissQueue;
-var<storage, read_write> rayOrder: RayOrder;
-// For each cell: radiance, then the ray's length with its fate in the last two bits.
-var rayResultsOut: texture_storage_2d<rg32uint, write>;
-
-const NO_RAY = 0xffffffffu;
-
-fn rayCount() -> u32 {
-  return min(atomicLoad(&rayQueue.count), batch.capacity);
-}
-
-// The ray that a stage's thread takes, or NO_RAY.
-fn rayIndexFor(thread: u32) -> u32 {
-  if (HAS_ORDER) {
-    return select(NO_RAY, rayOrder.items[thread], thread < atomicLoad(&rayOrder.count));
+// Adds a ray to `ownBatch`. Returns its slot, or NO_RAY if the batch is full.
+fn pushRay(ray: QueuedRay) -> u32 {
+  let index = atomicAdd(&rayCountsOut[4u * ownBatch.index], 1u);
+  if (index >= ownBatch.capacity) {
+    return NO_RAY;
   }
-  return select(NO_RAY, thread, thread < rayCount());
+  slots[ownBatch.firstSlot + index] = Slot(
+    vec4u(bitcast<vec3u>(ray.origin), ray.owner), vec4u(ray.direction, bitcast<u32>(ray.maxDistance), 0u, ray.cone),
+    vec4u(0u, 0u, 0u, SLOT_RAY << STATE_SHIFT),
+  );
+  return ownBatch.firstSlot + index;
 }
 
-fn ownerOfCell(cell: vec2u) -> u32 {
-  return cell.x | (cell.y << 16u);
+fn loadRay(slot: u32) -> QueuedRay {
+  let head = slots[slot].head;
+  let body = slots[slot].body;
+  return QueuedRay(bitcast<vec3f>(head.xyz), head.w, body.x, bitcast<f32>(body.y), bitcast<f32>(body.z), body.w);
 }
 
-fn cellOfOwner(owner: u32) -> vec2u {
-  return vec2u(owner & 0xffffu, owner >> 16u);
+fn storeStart(slot: u32, start: f32) {
+  slots[slot].body.z = bitcast<u32>(start);
 }
 
-// False if the batch is full.
-fn pushRay(ray: QueuedRay) -> bool {
-  let index = atomicAdd(&rayQueue.count, 1u);
-  if (index < batch.capacity) {
-    rayQueue.items[index] = ray;
-  }
-  return index < batch.capacity;
+fn storeMiss(slot: u32, transmittance: vec3f) {
+  slots[slot].tail.w = lastWord(SLOT_MISS, transmittance);
+}
+
+// The hit's distance counts from the ray's `start`, and is stored from its origin.
+fn storeTraced(slot: u32, hit: Hit, transmittance: vec3f) {
+  let body = slots[slot].body;
+  slots[slot].body = vec4u(body.x, bitcast<u32>(bitcast<f32>(body.z) + hit.distance), hit.instance, body.w);
+  slots[slot].tail = vec4u(bitcast<vec2u>(hit.barycentrics), hit.triangle, lastWord(SLOT_TRACED, transmittance));
+}
+
+fn loadTraced(slot: u32) -> Hit {
+  let body = slots[slot].body;
+  let tail = slots[slot].tail;
+  return Hit(bitcast<f32>(body.y), bitcast<vec2f>(tail.xy), tail.z, body.z);
 }
 
 struct RayHit {
@@ -139,32 +141,62 @@ struct RayHit {
   isSharp: bool,
 }
 
-// Returns its index in the queue.
-fn pushHit(owner: u32, hit: RayHit) -> u32 {
+fn storeHit(slot: u32, owner: u32, hit: RayHit) {
   let s = hit.surface;
-  let flags = HIT_BACK_FACE * u32(hit.isBackFace) + HIT_UNDER_TERRAIN * u32(hit.isUnderTerrain) + HIT_SHARP * u32(hit.isSharp);
-  let passage = packColor(hit.transmittance, 0.0) | ((hit.fate + flags) << 24u);
-  let place = atomicAdd(&hitQueue.count, 1u);
-  hitQueue.items[place] = QueuedHit(
-    hit.position, owner, surfaceGeometry(s, hit.distance), packColors(s.baseColor, s.metalness, s.emission),
-    packDirection(hit.direction), passage,
+  let flags = hit.fate + HIT_BACK_FACE * u32(hit.isBackFace) + HIT_UNDER_TERRAIN * u32(hit.isUnderTerrain) + HIT_SHARP * u32(hit.isSharp);
+  slots[slot] = Slot(
+    vec4u(bitcast<vec3u>(hit.position), owner), surfaceGeometry(s, hit.distance),
+    vec4u(packColors(s.baseColor, s.metalness, s.emission), packDirection(hit.direction), lastWord(SLOT_HIT, hit.transmittance) | (flags << 24u)),
   );
-  return place;
 }
 
-fn unpackHit(hit: QueuedHit) -> RayHit {
-  let flags = hit.passage >> 24u;
+fn loadHit(slot: u32) -> RayHit {
+  let hit = slots[slot];
+  let flags = hit.tail.w >> 24u;
   return RayHit(
-    unpackSurface(hit.geometry, hit.colors), hit.position, unpackDirection(hit.direction), bitcast<f32>(hit.geometry.x),
-    unpackColor(hit.passage).rgb, flags & FATE_BITS, (flags & HIT_BACK_FACE) != 0u, (flags & HIT_UNDER_TERRAIN) != 0u,
+    unpackSurface(hit.body, hit.tail.xy), bitcast<vec3f>(hit.head.xyz), unpackDirection(hit.tail.z), bitcast<f32>(hit.body.x),
+    unpackColor(hit.tail.w).rgb, flags & FATE_BITS, (flags & HIT_BACK_FACE) != 0u, (flags & HIT_UNDER_TERRAIN) != 0u,
     (flags & HIT_SHARP) != 0u,
   );
 }
 
-fn pushMiss(rayIndex: u32, transmittance: vec3f) {
-  missQueue.items[atomicAdd(&missQueue.count, 1u)] = vec2u(rayIndex, packColor(transmittance, 0.0));
+struct RayResult {
+  // Packed radiance, then the ray's length with its fate in the last two bits.
+  found: vec2u,
+  direction: u32,
+  // The link to the last of the shadow rays whose light is still to be added.
+  lastShadowRay: u32,
 }
 
-fn storeResult(owner: u32, radiance: vec3f, distance: f32, fate: u32) {
-  textureStore(rayResultsOut, cellOfOwner(owner), vec4u(packRadiance(radiance), (bitcast<u32>(distance) & ~FATE_BITS) | fate, 0u, 0u));
+fn resultOf(body: vec4u) -> RayResult {
+  return RayResult(body.xy, body.z, body.w);
+}
+
+fn packFound(radiance: vec3f, distance: f32, fate: u32) -> vec2u {
+  return vec2u(packRadiance(radiance), (bitcast<u32>(distance) & ~FATE_BITS) | fate);
+}
+
+// How a reflection goes on from a hit. It ends there if its throughput is zero.
+struct Bounce {
+  direction: vec3f,
+  throughput: vec3f,
+  alpha: f32,
+}
+
+fn goesOn(bounce: Bounce) -> bool {
+  return any(bounce.throughput > vec3f(0.0));
+}
+
+fn storeResult(slot: u32, result: RayResult, bounce: Bounce) {
+  slots[slot].body = vec4u(result.found, result.direction, result.lastShadowRay);
+  if (goesOn(bounce)) {
+    slots[slot].tail = vec4u(packDirection(bounce.direction), packRadiance(bounce.throughput), bitcast<u32>(bounce.alpha), SLOT_BOUNCE << STATE_SHIFT);
+  } else {
+    slots[slot].tail.w = SLOT_LIT << STATE_SHIFT;
+  }
+}
+
+fn loadBounce(slot: u32) -> Bounce {
+  let tail = slots[slot].tail;
+  return Bounce(unpackDirection(tail.x), unpackRadiance(tail.y), bitcast<f32>(tail.z));
 }

@@ -2,15 +2,18 @@ import { viewOf } from '../../gpu/bind-groups.js';
 import type { Graph } from '../../gpu/graph.js';
 import type { GBuffer } from '../screen/screen.js';
 import { reduceDepths } from './depth_pyramid.gen.js';
-import { makeOrder, type OnScreenBindings, type RayBatch } from './queues.js';
-import { traceOnScreen } from './screen-trace.gen.js';
 
 export interface ScreenTrace {
   depthPyramid: GPUTexture;
   /** Whether the opaque G-buffer shows all that rays can meet on screen. */
   isComplete: boolean;
-  compacts: boolean;
 }
+
+/** The G-buffers as rays see them, whichever layer the rays come from. */
+export type OnScreenBindings = Record<
+  `opaque${'Geometry' | 'Color'}` | `glass${'Geometry' | 'Color' | 'Motion'}`,
+  GPUTexture
+>;
 
 /** A step then spans at most 64 pixels. */
 const PYRAMID_LEVELS = 6;
@@ -44,22 +47,4 @@ export function makeDepthPyramid(
     });
   }
   return pyramid;
-}
-
-/** Settles the rays that it can, and returns the order of the rest. */
-export function traceScreen(
-  graph: Graph,
-  batch: RayBatch,
-  screen: ScreenTrace,
-  order: GPUBuffer | undefined,
-): GPUBuffer {
-  const unknownRays = makeOrder(graph, batch, 'unknown');
-  graph.pass(
-    `${batch.name} screen trace`,
-    traceOnScreen,
-    batch.capacity,
-    { ...batch.bindings, depthPyramid: screen.depthPyramid, unknownRays, rayOrder: order ?? batch.bindings.rayOrder },
-    { HAS_ORDER: order !== undefined, SCREEN_IS_COMPLETE: screen.isComplete, COMPACTS: screen.compacts },
-  );
-  return unknownRays;
 }

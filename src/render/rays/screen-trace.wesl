@@ -3,9 +3,8 @@
 import package::gpu::dispatch::{LINEAR_GROUP, linearIndex};
 import package::render::rays::depth_pyramid::pixelDepth;
 import package::render::rays::on_screen::{depthSlackAt, opaqueGeometry, seenByRay, surfaceOnScreen};
-import package::render::rays::queue::{
-  BATCH_REFLECTIONS, FATE_SCREEN_HIT, NO_RAY, RayHit, RayOrder, batch, isSharp, pushHit, pushMiss, rayIndexFor, rayQueue
-};
+import package::render::rays::batches::{BATCH_PROBES, BATCH_REFLECTIONS, NO_RAY, batchKind, enterRay};
+import package::render::rays::queue::{FATE_SCREEN_HIT, RayHit, isSharp, loadRay, storeHit, storeMiss, storeStart};
 import package::render::screen::gbuffer::rayOriginAt;
 import package::render::screen::view::{isInside, positionAt, view};
 import package::shading::math::{FAR, maxOf};
@@ -15,14 +14,11 @@ import package::shading::surface::{SURFACE_UNTRACED, depthOf, faceNormalOf};
 // False when rays can meet what the depth does not show: glass, or a mesh that is traced but not drawn.
 // Then only hits on untraced meshes count, and the rest is left to the world.
 override SCREEN_IS_COMPLETE = true;
-// Without compaction the world trace gets every ray, the finished ones as idle threads.
-override COMPACTS = true;
 const MAX_SCREEN_STEPS = 64;
 // An endless ray is followed to this many times its origin's depth, where it has all but reached its vanishing point.
 const VANISHING_DEPTHS = 1e4;
 
 var depthPyramid: texture_2d<f32>;
-var<storage, read_write> unknownRays: RayOrder;
 
 const SCREEN_UNKNOWN = 0u;
 const SCREEN_HIT = 1u;
@@ -107,43 +103,32 @@ fn march(origin: vec3f, direction: vec3f, maxDistance: f32) -> Marched {
   return Marched(select(SCREEN_UNKNOWN, SCREEN_MISS, t >= 1.0 && isWhole), vec2i(0), min(wentBehind, distanceOnLine(line, min(t, 1.0))));
 }
 
-// True if the ray is done with.
-fn settleOnScreen(index: u32) -> bool {
-  let ray = rayQueue.items[index];
+fn settleOnScreen(slot: u32) {
+  let ray = loadRay(slot);
   let direction = unpackDirection(ray.direction);
   let marched = march(ray.origin, direction, ray.maxDistance);
   if (marched.outcome == SCREEN_HIT) {
     let geometry = textureLoad(opaqueGeometry, marched.pixel, 0);
     let surface = seenByRay(surfaceOnScreen(marched.pixel, geometry), ray);
     // Only the world knows what share of an emitter's light is sampled, and so not to be gathered.
-    let needsWorld = !SCREEN_IS_COMPLETE || (batch.kind != BATCH_REFLECTIONS && maxOf(surface.emission) > 0.0);
+    let needsWorld = !SCREEN_IS_COMPLETE || (batchKind() != BATCH_REFLECTIONS && maxOf(surface.emission) > 0.0);
     if (!needsWorld || (surface.flags & SURFACE_UNTRACED) != 0u) {
       let position = rayOriginAt(marched.pixel, geometry);
-      _ = pushHit(ray.owner, RayHit(surface, position, direction, marched.distance, vec3f(1.0), FATE_SCREEN_HIT, false, false, isSharp(ray)));
-      return true;
+      storeHit(slot, ray.owner, RayHit(surface, position, direction, marched.distance, vec3f(1.0), FATE_SCREEN_HIT, false, false, isSharp(ray)));
     }
   } else if (SCREEN_IS_COMPLETE && marched.outcome == SCREEN_MISS) {
-    pushMiss(index, vec3f(1.0));
-    return true;
+    storeMiss(slot, vec3f(1.0));
   } else if (SCREEN_IS_COMPLETE) {
     // Well short of where it stopped, since a pixel says nothing of what lies within it.
-    rayQueue.items[index].start = 0.5 * marched.distance;
+    storeStart(slot, 0.5 * marched.distance);
   }
-  return false;
 }
 
 @compute @workgroup_size(LINEAR_GROUP)
 fn traceOnScreen(@builtin(global_invocation_id) id: vec3u, @builtin(num_workgroups) groups: vec3u) {
-  let thread = linearIndex(id, groups);
-  let index = rayIndexFor(thread);
-  if (index == NO_RAY) {
-    return;
-  }
-  let isSettled = settleOnScreen(index);
-  if (!COMPACTS) {
-    atomicMax(&unknownRays.count, thread + 1u);
-    unknownRays.items[thread] = select(index, NO_RAY, isSettled);
-  } else if (!isSettled) {
-    unknownRays.items[atomicAdd(&unknownRays.count, 1u)] = index;
+  let slot = enterRay(linearIndex(id, groups));
+  // What probes cache must not depend on the view.
+  if (slot != NO_RAY && batchKind() != BATCH_PROBES) {
+    settleOnScreen(slot);
   }
 }

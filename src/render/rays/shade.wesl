@@ -1,19 +1,21 @@
 // The light that leaves a hit: its own, the lights', and from the probes every further bounce.
-import package::materials::alpha::{ALPHA_DITHERED, ALPHA_EXACT, chooseAlphaMethod};
-import package::render::rays::direct::{SOURCE_COUNT, sampleSource, shadowAtHit};
+import package::render::rays::direct::{SOURCE_COUNT, needsRay, sampleSource, shadowAtHit};
+import package::render::rays::light_sum::{addLight, addShadowedLight};
+import package::render::rays::shadow_queue::{SHADOW_EXACT, SHADOW_FROM_CHARACTER};
 import package::render::rays::queue::{FATE_SCREEN_HIT, RayHit};
 import package::render::screen::view::{pixelWidthAt, view};
 import package::shading::brdf::{MIN_ROUGHNESS, lobeAlbedos, reflectedShare};
 import package::shading::math::{PI, maxOf};
 import package::shading::random::random;
-import package::shading::surface::backShareOf;
+import package::shading::surface::{SURFACE_CHARACTER, SURFACE_KIND, SURFACE_VEGETATION, backShareOf};
 import package::shading::translucency::{HAS_TRANSLUCENCY, isTranslucent, pickFace};
 import package::render::volume::grid::{mapTaps, probeGrid, probeIrradiance};
-import package::render::volume::lookup::{OPEN_SKY, Query, isProbe, makeQuery};
-import package::render::volume::reflected::reflectedProbeLight;
-import package::render::volume::trust::{Found, Viewer, findProbe};
+import package::render::volume::lookup::{Query, isProbe, makeQuery};
+import package::render::volume::reflected::{ProbeWeights, addReflectedProbeLight};
+import package::render::volume::trust::{Found, Viewer, addProbeLight, findProbe};
+import package::world::lights::lights::LightSample;
 import package::world::sky::sky::gatheredSky;
-import package::world::world::{unoccludedRadiance, world};
+import package::world::world::unoccludedRadiance;
 
 // A sharper highlight at a hit is found by too few rays to be anything but a firefly.
 const MIN_HIGHLIGHT_ROUGHNESS = 0.15;
@@ -50,11 +52,24 @@ fn backOf(hit: RayHit) -> RayHit {
   return back;
 }
 
-fn matteRadiance(front: RayHit, viewer: Viewer) -> vec3f {
+// Adds `unshadowed`, as far as `sample` reaches the hit.
+fn addDirectLight(hit: RayHit, source: u32, sample: LightSample, unshadowed: vec3f) {
+  let surface = hit.surface;
+  let shadow = shadowAtHit(source, sample, hit.position, surface.normal, surface.faceNormal, surface.flags);
+  if (needsRay(shadow)) {
+    let flags = select(0u, SHADOW_EXACT, hit.isSharp) | select(0u, SHADOW_FROM_CHARACTER, (surface.flags & SURFACE_CHARACTER) != 0u);
+    addShadowedLight(shadow.ray, flags, shadow.clear * unshadowed, vec3f(0.0));
+  } else {
+    addLight(shadow.clear * unshadowed);
+  }
+}
+
+fn addMatteLight(front: RayHit, viewer: Viewer) {
+  addLight(front.transmittance * front.surface.emission);
   var hit = front;
-  var albedo = matteAlbedo(hit);
+  var albedo = hit.transmittance * matteAlbedo(hit);
   if (maxOf(albedo) == 0.0) {
-    return hit.surface.emission;
+    return;
   }
   if (HAS_TRANSLUCENCY && isTranslucent(hit.surface.flags)) {
     let face = pickFace(hit.surface.flags, random());
@@ -64,31 +79,34 @@ fn matteRadiance(front: RayHit, viewer: Viewer) -> vec3f {
     }
   }
   let normal = hit.surface.normal;
-  chooseAlphaMethod(ALPHA_DITHERED, random());
-  var arriving = vec3f(0.0);
   for (var source = 0u; source < SOURCE_COUNT; source++) {
     let sample = sampleSource(source, hit.position, normal);
-    let cosine = saturate(dot(sample.direction, normal));
-    arriving += sample.irradiance * (cosine / PI) * shadowAtHit(source, sample, hit.position, normal, hit.surface.faceNormal, hit.surface.flags);
+    addDirectLight(hit, source, sample, albedo * sample.irradiance * (saturate(dot(sample.direction, normal)) / PI));
   }
   let found = findProbe(queryAt(hit), normal, viewer, false);
+  let taps = mapTaps(normal);
+  var ifSeen: vec3f;
   if (isProbe(found.probe)) {
-    arriving += probeIrradiance(found.probe, mapTaps(normal)) * probeOcclusion(hit, found);
-  } else if (found.probe == OPEN_SKY) {
-    arriving += gatheredSky(normal);
+    ifSeen = probeIrradiance(found.probe, taps) * probeOcclusion(hit, found);
+  } else {
+    ifSeen = gatheredSky(normal);
   }
-  return hit.surface.emission + albedo * (arriving + found.viewerShare * viewer.light);
+  var ifHidden = found.viewerShare * viewer.light;
+  if (isProbe(found.substitute)) {
+    ifHidden = probeIrradiance(found.substitute, taps) * probeOcclusion(hit, found);
+  }
+  addProbeLight(found, albedo * ifSeen, albedo * ifHidden);
 }
 
-// What one face reflects, with its lobes scaled by the two weights.
-fn faceRadiance(hit: RayHit, viewer: Viewer, diffuseWeight: vec3f, specularWeight: f32) -> vec3f {
+// Adds what one face reflects, with its lobes scaled by the two weights.
+fn addFaceLight(hit: RayHit, viewer: Viewer, diffuseWeight: vec3f, specularWeight: vec3f) {
   var surface = hit.surface;
   let toEye = -hit.direction;
-  var albedos = lobeAlbedos(surface, toEye);
-  albedos.diffuse *= diffuseWeight;
-  var radiance = vec3f(0.0);
-  if (maxOf(albedos.diffuse + specularWeight * albedos.specular) == 0.0) {
-    return radiance;
+  let albedos = lobeAlbedos(surface, toEye);
+  let diffuse = diffuseWeight * albedos.diffuse;
+  let specular = specularWeight * albedos.specular;
+  if (maxOf(diffuse + specular) == 0.0) {
+    return;
   }
   // A mirror's highlight is a point, and widening that would paint a light where there is none.
   let highlight = specularWeight * smoothstep(MIN_ROUGHNESS + 0.01, MIN_HIGHLIGHT_ROUGHNESS, surface.roughness);
@@ -96,29 +114,27 @@ fn faceRadiance(hit: RayHit, viewer: Viewer, diffuseWeight: vec3f, specularWeigh
   for (var source = 0u; source < SOURCE_COUNT; source++) {
     let sample = sampleSource(source, hit.position, surface.normal);
     let share = reflectedShare(surface, toEye, sample.direction);
-    let unshadowed = sample.irradiance * (diffuseWeight * share.diffuse + highlight * share.specular);
-    radiance += unshadowed * shadowAtHit(source, sample, hit.position, surface.normal, surface.faceNormal, surface.flags);
+    addDirectLight(hit, source, sample, sample.irradiance * (diffuseWeight * share.diffuse + highlight * share.specular));
   }
 
-  let probed = reflectedProbeLight(queryAt(hit), surface.normal, reflect(hit.direction, surface.normal), viewer, hit.isSharp);
-  let diffuse = probed.irradiance;
-  let specular = mix(probed.radiance, diffuse, smoothstep(0.3, 0.8, surface.roughness));
-  let fill = unoccludedRadiance(surface.normal);
-  return radiance + albedos.diffuse * (diffuse + fill) + specularWeight * albedos.specular * (specular + fill);
+  addLight((diffuse + specular) * unoccludedRadiance(surface.normal));
+  let blur = smoothstep(0.3, 0.8, surface.roughness);
+  let weights = ProbeWeights(diffuse + blur * specular, (1.0 - blur) * specular);
+  // Foliage has too much detail of its own for a faint leak to show on it.
+  let showsLeaks = hit.isSharp && (surface.flags & SURFACE_KIND) != SURFACE_VEGETATION;
+  addReflectedProbeLight(queryAt(hit), surface.normal, reflect(hit.direction, surface.normal), viewer, showsLeaks, weights);
 }
 
-// With both lobes, as the raster would show it. Without `withSpecular`, another ray brings that lobe's light.
-fn glossyRadiance(front: RayHit, viewer: Viewer, withSpecular: bool) -> vec3f {
-  chooseAlphaMethod(select(ALPHA_DITHERED, ALPHA_EXACT, front.isSharp), random());
+// Adds both lobes, as the raster would show them. Without `withSpecular`, another ray brings that lobe's light.
+fn addGlossyLight(front: RayHit, viewer: Viewer, throughput: vec3f, withSpecular: bool) {
+  addLight(throughput * front.surface.emission);
   var hit = front;
-  var radiance = front.surface.emission;
   for (var isBack = false; ; isBack = true) {
     let share = select(vec3f(0.0), backShareOf(hit.surface.flags), HAS_TRANSLUCENCY);
-    radiance += faceRadiance(hit, viewer, select(1.0 - share, share, isBack), f32(withSpecular && !isBack));
+    addFaceLight(hit, viewer, throughput * select(1.0 - share, share, isBack), throughput * f32(withSpecular && !isBack));
     if (!HAS_TRANSLUCENCY || isBack || !isTranslucent(hit.surface.flags)) {
       break;
     }
     hit = backOf(hit);
   }
-  return radiance;
 }

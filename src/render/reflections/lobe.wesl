@@ -23,7 +23,6 @@ struct Reflections { // @host
   stillParticleFrames: u32,
 }
 
-const RATE_TILE = 16; // @host
 // A tile traces 1 in 2 ^ level of its pixels.
 const MAX_RATE_LEVEL = 5u;
 

@@ -1,13 +1,13 @@
 // Shares the frame's rays out among tiles by how much their reflections show, and makes the rays.
 import package::render::rays::queue::{makeRay, ownerOfCell, pushRay};
 import package::render::rays::mirror::rayAlpha;
-import package::render::rays::pixel_ray::NO_PIXEL_RAY;
-import package::render::reflections::lobe::{MAX_RATE_LEVEL, RATE_TILE, isOnLattice, reflections, specularShare, tracedWeight};
+import package::render::rays::results::{NO_LINK, linkToSlot, rayLinksOut};
+import package::render::reflections::lobe::{MAX_RATE_LEVEL, isOnLattice, reflections, specularShare, tracedWeight};
 import package::render::screen::gbuffer::{loadGeometry, loadSurface, rayOriginAt};
+import package::render::screen::tiles::{TILE, isInReflectiveTile, noteTile};
 import package::render::screen::view::{isInside, toEyeAt, view};
 import package::shading::brdf::ggxAlpha;
 import package::shading::math::{FAR, keptAbove};
-import package::shading::packing::packDirection;
 import package::shading::random::{evenRandom2, random2, seedRandom};
 import package::shading::sampling::sampleVisibleNormal;
 import package::shading::surface::{Surface, roughnessOf, takesLight};
@@ -29,8 +29,6 @@ struct Demands {
 
 var<storage, read_write> demands: Demands;
 var tileLevelsOut: texture_storage_2d<r32uint, write>;
-// `pixelRay` reads this.
-var reflectionRaysOut: texture_storage_2d<rgba8unorm, write>;
 
 fn demandAt(pixel: vec2i) -> f32 {
   let geometry = loadGeometry(pixel);
@@ -44,21 +42,28 @@ fn demandAt(pixel: vec2i) -> f32 {
 }
 
 fn tileIndex(tile: vec2u) -> u32 {
-  return tile.x + tile.y * ((view.size.x + u32(RATE_TILE) - 1u) / u32(RATE_TILE));
+  return tile.x + tile.y * ((view.size.x + u32(TILE) - 1u) / u32(TILE));
 }
 
 var<workgroup> tileDemand: atomic<u32>;
 var<workgroup> tilePixels: atomic<u32>;
+var<workgroup> tileTakesLight: atomic<u32>;
 
-// A thread takes 2 x 2 pixels.
+// Finds each tile's demand, and whether it is active at all. A thread takes 2 x 2 pixels.
 @compute @workgroup_size(8, 8)
 fn surveyTiles(@builtin(global_invocation_id) id: vec3u, @builtin(workgroup_id) tile: vec3u, @builtin(local_invocation_index) lane: u32) {
   var greatest = 0.0;
   var pixels = 0u;
+  var isLit = false;
   for (var i = 0; i < 4; i++) {
-    let demand = demandAt(2 * vec2i(id.xy) + vec2i(i & 1, i >> 1u));
+    let pixel = 2 * vec2i(id.xy) + vec2i(i & 1, i >> 1u);
+    let demand = demandAt(pixel);
+    isLit |= takesLight(loadGeometry(pixel));
     greatest = max(greatest, demand);
     pixels += u32(demand > 0.0);
+  }
+  if (isLit) {
+    atomicStore(&tileTakesLight, 1u);
   }
   if (pixels > 0u) {
     atomicMax(&tileDemand, u32(ceil(greatest * DEMAND_SCALE)));
@@ -66,6 +71,7 @@ fn surveyTiles(@builtin(global_invocation_id) id: vec3u, @builtin(workgroup_id) 
   }
   workgroupBarrier();
   if (lane == 0u) {
+    noteTile(tile.xy, atomicLoad(&tileTakesLight) != 0u, atomicLoad(&tilePixels) > 0u);
     demands.tiles[tileIndex(tile.xy)] = atomicLoad(&tileDemand);
     atomicAdd(&demands.pixels, atomicLoad(&tilePixels));
     atomicAdd(&demands.total, atomicLoad(&tileDemand) * atomicLoad(&tilePixels));
@@ -99,7 +105,7 @@ fn sampleReflection(surface: Surface, pixel: vec2i, level: u32) -> vec3f {
   return direction;
 }
 
-// Returns the packed direction, or NO_PIXEL_RAY.
+// Returns the link to the ray's slot.
 fn castReflection(pixel: vec2i, level: u32) -> u32 {
   let geometry = loadGeometry(pixel);
   let surface = loadSurface(pixel, geometry);
@@ -110,7 +116,7 @@ fn castReflection(pixel: vec2i, level: u32) -> u32 {
     rayOriginAt(pixel, geometry), ownerOfCell(vec2u(pixel)), keptAbove(direction, surface.faceNormal),
     select(FAR, length, length > 0.0), 0.5 * alpha, surface.flags,
   );
-  return select(NO_PIXEL_RAY, max(packDirection(direction), NO_PIXEL_RAY + 1u), pushRay(ray));
+  return linkToSlot(pushRay(ray), dot(direction, surface.faceNormal) < 0.0);
 }
 
 @compute @workgroup_size(8, 8)
@@ -119,18 +125,20 @@ fn makeReflectionRays(@builtin(global_invocation_id) id: vec3u) {
   if (!isInside(pixel, view.size)) {
     return;
   }
-  let tile = id.xy / u32(RATE_TILE);
+  let tile = id.xy / u32(TILE);
   let demand = demands.tiles[tileIndex(tile)];
   var level = MAX_RATE_LEVEL + 1u;
-  var ray = NO_PIXEL_RAY;
+  var link = NO_LINK;
   if (demand > 0u) {
     level = min(levelOfTile(tile, demand), MAX_RATE_LEVEL);
     if (isOnLattice(pixel, level) && demandAt(pixel) > 0.0) {
-      ray = castReflection(pixel, level);
+      link = castReflection(pixel, level);
     }
   }
-  textureStore(reflectionRaysOut, pixel, unpack4x8unorm(ray));
-  if (all(id.xy == tile * u32(RATE_TILE))) {
+  if (demand > 0u || isInReflectiveTile(pixel)) {
+    textureStore(rayLinksOut, pixel, vec4u(link));
+  }
+  if (all(id.xy == tile * u32(TILE))) {
     textureStore(tileLevelsOut, tile, vec4u(level));
   }
 }

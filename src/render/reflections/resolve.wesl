@@ -1,7 +1,7 @@
 // A pixel's reflection from its neighbours' rays, each weighted by this pixel's own lobe.
 // Stachowiak 2015, "Stochastic Screen-Space Reflections".
 import package::render::particles::reflect::showsParticles;
-import package::render::rays::pixel_ray::{NO_PIXEL_RAY, pixelRay};
+import package::render::rays::results::{NO_LINK, linkAt, linkedResult, sampledDirection};
 import package::render::reflections::lobe::{blurAt, latticeOrigin, reflections, remoteness};
 import package::render::screen::gbuffer::loadGeometry;
 import package::render::screen::guide::{Center, likeness, packGuide};
@@ -19,8 +19,6 @@ const MAX_RAY_WEIGHT = 3.0;
 const STRAY_RAY_WEIGHT = 0.002;
 // Particles count as moving for this long, since some are not updated in every frame.
 const PARTICLE_PAUSE_FRAMES = 4u;
-
-var rayResults: texture_2d<u32>;
 
 struct Resolved {
   radiance: vec3f,
@@ -61,8 +59,7 @@ fn filteredRadiance(word: u32) -> vec3f {
   return select(radiance, pow(radiance + TINY, vec3f(reflections.compression)), reflections.compression < 1.0);
 }
 
-fn densityOfRay(pixel: vec2i, direction: vec3f) -> f32 {
-  let geometry = loadGeometry(pixel);
+fn densityOfRay(pixel: vec2i, geometry: vec4u, direction: vec3f) -> f32 {
   return max(reflectionDensity(unpackDirection(geometry.y), toEyeAt(pixel), direction, ggxAlpha(roughnessOf(geometry))), 1e-6);
 }
 
@@ -73,9 +70,9 @@ fn resolveReflection(pixel: vec2i, center: Center, surface: Surface, level: u32)
   var brightest = 0.0;
   for (var i = 0; i < 9; i++) {
     let tap = tapAt(taps, i);
-    if (isInside(tap, view.size) && pixelRay(tap) != NO_PIXEL_RAY) {
+    if (isInside(tap, view.size) && linkAt(tap) != NO_LINK) {
       alike[i] = likeness(center, tap, packGuide(loadGeometry(tap)), length(vec2f(tap - pixel))) + 1e-4;
-      let result = textureLoad(rayResults, tap, 0);
+      let result = linkedResult(linkAt(tap)).found;
       let radiance = filteredRadiance(result.x);
       box.mean += alike[i] * radiance;
       box.deviation += alike[i] * radiance * radiance;
@@ -83,7 +80,7 @@ fn resolveReflection(pixel: vec2i, center: Center, surface: Surface, level: u32)
       brightest = max(brightest, luminance(radiance));
       box.remoteness += alike[i] * remoteness(bitcast<f32>(result.y), center.guide.depth);
       box.weight += alike[i];
-      box.hasMovingParticles |= showsParticles(result.xy) && reflections.stillParticleFrames < PARTICLE_PAUSE_FRAMES;
+      box.hasMovingParticles |= showsParticles(result) && reflections.stillParticleFrames < PARTICLE_PAUSE_FRAMES;
     }
   }
   if (box.weight == 0.0) {
@@ -103,14 +100,17 @@ fn resolveReflection(pixel: vec2i, center: Center, surface: Surface, level: u32)
   for (var i = 0; i < 9; i++) {
     if (alike[i] > 0.0) {
       let tap = tapAt(taps, i);
-      let direction = unpackDirection(pixelRay(tap));
+      let link = linkAt(tap);
+      let result = linkedResult(link);
+      let geometry = loadGeometry(tap);
+      let direction = sampledDirection(link, result, geometry);
       let cosine = saturate(dot(surface.normal, direction));
       let lobe = ggxDistribution(surface.normal, normalize(toEye + direction), alpha) * ggxVisibility(cosEye, cosine, alpha) * cosine;
       let offset = vec2f(tap - pixel);
       let spread = vec2f(dot(offset, blur.axis), dot(offset, vec2f(-blur.axis.y, blur.axis.x))) / radii;
-      let fit = clamp(lobe / densityOfRay(tap, direction), f32(fillsGaps), MAX_RAY_WEIGHT) * exp(-0.5 * dot(spread, spread));
+      let fit = clamp(lobe / densityOfRay(tap, geometry, direction), f32(fillsGaps), MAX_RAY_WEIGHT) * exp(-0.5 * dot(spread, spread));
       let weight = alike[i] * (fit + STRAY_RAY_WEIGHT / (1.0 + dot(offset, offset)));
-      sum += weight * vec4f(filteredRadiance(textureLoad(rayResults, tap, 0).x), 1.0);
+      sum += weight * vec4f(filteredRadiance(result.found.x), 1.0);
     }
   }
   return Resolved(sum.rgb / sum.a, sum.a, box.remoteness / box.weight, mean, deviation, box.runnerUp, box.hasMovingParticles);

@@ -1,8 +1,9 @@
 // Adds this frame's reflection to its history, which follows the reflected image and not the surface.
-import package::render::reflections::lobe::{MAX_RATE_LEVEL, RATE_TILE, Reflection, reflections, specularShare, tracedWeight, unpackReflection};
+import package::render::reflections::lobe::{MAX_RATE_LEVEL, Reflection, reflections, specularShare, tracedWeight, unpackReflection};
 import package::render::reflections::resolve::{Resolved, resolveReflection};
 import package::render::screen::gbuffer::{loadGeometry, loadSurface, reprojectPixel};
-import package::render::screen::guide::{Center, centerAt, packGuide, wasSameSurface};
+import package::render::screen::guide::{Center, centerAt, inPreviousCells, packGuide, wasSameSurface};
+import package::render::screen::tiles::{TILE, isInReflectiveTile};
 import package::render::screen::view::{isInside, positionAt, project, toEyeAt, view};
 import package::shading::brdf::ggxAlpha;
 import package::shading::math::{TINY, bilinearWeight, cornerOffset, luminance, maxOf};
@@ -65,7 +66,7 @@ fn blendReflection(pixel: vec2i, own: Center, surface: Surface, now: Resolved) -
   var center = own;
   center.depthSlack *= 1.0 + 0.5 * length(shift);
   let place = previous.xy + shift - 0.5;
-  var past = fetchPastReflection(center, place, previous.z);
+  var past = fetchPastReflection(center, inPreviousCells(previous.xy + shift), previous.z);
 
   let blurriness = smoothstep(0.05, 0.4, surface.roughness);
   let isMoving = length(place - vec2f(pixel)) > 0.02;
@@ -93,11 +94,11 @@ fn blendReflection(pixel: vec2i, own: Center, surface: Surface, now: Resolved) -
 @compute @workgroup_size(8, 8)
 fn accumulateReflections(@builtin(global_invocation_id) id: vec3u) {
   let pixel = vec2i(id.xy);
-  if (!isInside(pixel, view.size)) {
+  if (!isInside(pixel, view.size) || !isInReflectiveTile(pixel)) {
     return;
   }
   var texel = vec2u(0u);
-  let level = textureLoad(tileLevels, pixel / RATE_TILE, 0).x;
+  let level = textureLoad(tileLevels, pixel / TILE, 0).x;
   if (level <= MAX_RATE_LEVEL) {
     let geometry = loadGeometry(pixel);
     let surface = loadSurface(pixel, geometry);

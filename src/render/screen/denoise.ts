@@ -1,7 +1,7 @@
-import type { Graph } from '../../gpu/graph.js';
+import type { Graph, History } from '../../gpu/graph.js';
 import type { PassTexture } from '../../gpu/scratch.js';
-import type { Size } from '../../gpu/resources.js';
-import type { Grid, ScreenBindings } from './screen.js';
+import { hasSize, type Size } from '../../gpu/resources.js';
+import { sizeOf, tilesOf, type Grid, type ScreenBindings } from './screen.js';
 import { smoothen, Spatial } from './spatial.gen.js';
 import { accumulate, Temporal, TREND_TILE } from './temporal.gen.js';
 
@@ -32,10 +32,7 @@ export function denoise(
   const signal = graph.history(`${name} history`, 'rgba16float', size);
   const direction = graph.history(`${name} direction history`, 'rgba16float', directionSize);
   const statistics = graph.history(`${name} statistics`, 'rgba16float', size);
-  const trend = graph.history(`${name} trend`, 'rgba32float', [
-    Math.ceil(size[0] / TREND_TILE),
-    Math.ceil(size[1] / TREND_TILE),
-  ]);
+  const trend = graph.history(`${name} trend`, 'rgba32float', tilesOf(size, TREND_TILE));
   graph.pass(
     `${name} temporal`,
     accumulate,
@@ -57,22 +54,23 @@ export function denoise(
     constants,
   );
 
-  // The last frame's history has now been read, so the levels take turns with it and one spare set,
-  // and end on the history, which no other pass writes.
-  const spare = [
-    graph.scratch(`${name} spare`, 'rgba16float', size),
-    graph.scratch(`${name} spare direction`, 'rgba16float', directionSize),
-    graph.scratch(`${name} spare statistics`, 'rgba16float', size),
-  ];
-  const targets = [spare, [signal.previous, direction.previous, statistics.previous]];
-  let source: PassTexture[] = [signal.current, direction.current, statistics.current];
+  // The last frame's history has now been read, so the levels take turns with it and one spare set.
+  // A signal with no direction has its error in the same channel of its statistics.
+  const histories = [signal, raw.direction ? direction : statistics];
+  const spareFor = ({ current }: History): PassTexture =>
+    graph.scratch(`${name} spare`, 'rgba16float', sizeOf(current));
+  const spent = histories.map((history) =>
+    hasSize(history.previous, sizeOf(history.current)) ? history.previous : spareFor(history),
+  );
+  const targets = [histories.map(spareFor), spent];
+  let source: PassTexture[] = histories.map(({ current }) => current);
   for (let level = 0; level < settings.levels; level++) {
-    const [signalOut, directionOut, statisticsOut] = targets[(settings.levels - level) % 2];
-    const [noisySignal, noisyDirection, noisyStatistics] = source;
+    const [signalOut, directionOut] = targets[(settings.levels - level) % 2];
+    const [noisySignal, noisyDirection] = source;
     const spatial = graph.uniform(`spatial ${level}`, Spatial, { step: 1 << level });
-    const textures = { noisySignal, noisyDirection, noisyStatistics, signalOut, directionOut, statisticsOut };
+    const textures = { noisySignal, noisyDirection, historyStatistics: statistics.current, signalOut, directionOut };
     graph.pass(`${name} spatial`, smoothen, size, { ...shared, ...textures, spatial }, constants);
-    source = [signalOut, directionOut, statisticsOut];
+    source = [signalOut, directionOut];
   }
   return { signal: source[0], direction: source[1] };
 }

@@ -1,18 +1,29 @@
 // A slim copy of the G-buffer that tells the filters which pixels belong together. A signal at lower resolution
-// has a cell for every STRIDE pixels each way, and the cell's first pixel stands for it.
+// has a cell for every `stride` pixels each way, and the cell's first pixel stands for it.
 import package::render::screen::gbuffer::loadGeometry;
-import package::render::screen::view::{isInside, pixelCenter, pixelWidthAt, positionAt, toEyeAt, view};
+import package::render::screen::view::{inPreviousPixels, isInside, pixelCenter, pixelWidthAt, positionAt, toEyeAt, view};
 import package::shading::math::square;
 import package::shading::packing::directionFromOctahedral;
 import package::shading::surface::{SURFACE_KIND, SURFACE_VEGETATION, flagsOf, takesLight};
 
-override STRIDE = 1;
+struct GridLayout { // @host
+  size: vec2u,
+  previousSize: vec2u,
+  stride: i32,
+  previousStride: i32,
+}
 
-// This guide has a texel for each cell. At a stride of 1 the G-buffer is read instead.
+// Whether the cells are the pixels themselves.
+override IS_PIXEL_GRID = false;
+
+var<uniform> gridLayout: GridLayout;
+
+// This guide has a texel for each cell. The pixel grid reads the G-buffer instead.
 var guide: texture_2d<u32>;
 // This guide has a texel for each of the last frame's pixels.
 var previousGuide: texture_2d<u32>;
 var guideOut: texture_storage_2d<rg32uint, write>;
+var pixelGuideOut: texture_storage_2d<r32uint, write>;
 
 struct Guide {
   // 0 where nothing takes light.
@@ -26,12 +37,34 @@ fn packGuide(geometry: vec4u) -> vec2u {
   return select(vec2u(0u), vec2u((geometry.x & ~SURFACE_KIND) | (flagsOf(geometry) & SURFACE_KIND), geometry.z), takesLight(geometry));
 }
 
+// One word is enough to tell whether a surface is the same: the depth's exponent and 10 bits of its fraction,
+// the kind, and an octahedral normal of 6 + 6 bits.
+fn packPixelGuide(geometry: vec4u) -> u32 {
+  let normal = vec2u(31.5 + 31.0 * unpack4x8snorm(geometry.z).xy);
+  let depth = ((geometry.x + 0x1000u) << 1u) & 0xffffc000u;
+  return select(0u, depth | ((flagsOf(geometry) & SURFACE_KIND) << 12u) | (normal.y << 6u) | normal.x, takesLight(geometry));
+}
+
+fn unpackPixelGuide(word: u32) -> Guide {
+  let normal = directionFromOctahedral(vec2f(vec2u(word, word >> 6u) & vec2u(63u)) / 31.0 - 1.0);
+  return Guide(bitcast<f32>((word & 0xffffc000u) >> 1u), normal, (word >> 12u) & SURFACE_KIND);
+}
+
 fn gridSize() -> vec2u {
-  return (view.size + u32(STRIDE - 1)) / u32(STRIDE);
+  return gridLayout.size;
+}
+
+fn gridStride() -> i32 {
+  return select(gridLayout.stride, 1, IS_PIXEL_GRID);
+}
+
+// Where pixel coordinates lie among the last frame's cells, whose centres are at whole numbers.
+fn inPreviousCells(pixel: vec2f) -> vec2f {
+  return (inPreviousPixels(pixel) - 0.5) / f32(gridLayout.previousStride);
 }
 
 fn loadGuide(cell: vec2i) -> vec2u {
-  if (STRIDE == 1) {
+  if (IS_PIXEL_GRID) {
     return packGuide(loadGeometry(cell));
   }
   return textureLoad(guide, cell, 0).xy;
@@ -78,20 +111,13 @@ fn likeness(center: Center, pixel: vec2i, texel: vec2u, reach: f32) -> f32 {
 
 // Whether the last frame's `cell` showed the centre's surface, which was at `previousDepth` then.
 fn wasSameSurface(center: Center, previousDepth: f32, cell: vec2i) -> bool {
-  if (!isInside(cell, gridSize())) {
+  if (!isInside(cell, gridLayout.previousSize)) {
     return false;
   }
-  let texel = textureLoad(previousGuide, cell * STRIDE, 0).xy;
-  let other = unpackGuide(texel);
+  let texel = textureLoad(previousGuide, cell * gridLayout.previousStride, 0).x;
+  let other = unpackPixelGuide(texel);
   let isVegetation = center.guide.kind == SURFACE_VEGETATION;
-  let slack = center.depthSlack * (1.5 + 1.5 * f32(STRIDE)) * select(1.0, 4.0, isVegetation) + 0.005 * previousDepth;
-  return texel.x != 0u && other.kind == center.guide.kind && abs(other.depth - previousDepth) < slack
+  let slack = center.depthSlack * (1.5 + 1.5 * f32(gridStride())) * select(1.0, 4.0, isVegetation) + 0.005 * previousDepth;
+  return texel != 0u && other.kind == center.guide.kind && abs(other.depth - previousDepth) < slack
     && (isVegetation || dot(other.normal, center.guide.normal) > 0.7);
-}
-
-@compute @workgroup_size(8, 8)
-fn makeGuide(@builtin(global_invocation_id) id: vec3u) {
-  if (all(id.xy < textureDimensions(guideOut))) {
-    textureStore(guideOut, id.xy, vec4u(packGuide(loadGeometry(vec2i(id.xy) * STRIDE)), 0u, 0u));
-  }
 }

@@ -1,6 +1,6 @@
 // One level of an edge-avoiding à-trous filter that is led by the noise that is left.
 // Schied et al. 2017, "Spatiotemporal Variance-Guided Filtering".
-import package::render::screen::guide::{Center, STRIDE, centerAt, gridSize, likeness, loadGuide};
+import package::render::screen::guide::{Center, gridStride, centerAt, gridSize, likeness, loadGuide};
 import package::render::screen::signal::{HIT_DISTANCE_PIXELS, IS_LIGHT, levelOf};
 import package::render::screen::view::isInside;
 import package::shading::math::{TINY, square};
@@ -19,16 +19,16 @@ const DISOCCLUSION_RADIUS_CELLS = 8.0;
 
 var<uniform> spatial: Spatial;
 var noisySignal: texture_2d<f32>;
+// The light's direction if it has one, and the level's standard error in w.
 var noisyDirection: texture_2d<f32>;
-// Frames of history in x, and the level's standard error in w.
-var noisyStatistics: texture_2d<f32>;
+// Frames of history in x.
+var historyStatistics: texture_2d<f32>;
 var signalOut: texture_storage_2d<rgba16float, write>;
 var directionOut: texture_storage_2d<rgba16float, write>;
-var statisticsOut: texture_storage_2d<rgba16float, write>;
 
 struct Sums {
   signal: vec4f,
-  direction: vec4f,
+  direction: vec3f,
   variance: f32,
   weight: f32,
 }
@@ -49,20 +49,21 @@ fn addTap(sums: ptr<function, Sums>, own: Filtered, offset: vec2i, kernel: f32) 
   if (!isInside(cell, gridSize())) {
     return;
   }
-  let reach = length(vec2f(offset * STRIDE));
-  var weight = kernel * likeness(own.center, cell * STRIDE, loadGuide(cell), reach);
+  let reach = length(vec2f(offset * gridStride()));
+  var weight = kernel * likeness(own.center, cell * gridStride(), loadGuide(cell), reach);
   if (weight <= 0.0) {
     return;
   }
   let signal = textureLoad(noisySignal, cell, 0);
-  let error = textureLoad(noisyStatistics, cell, 0).w;
+  let direction = textureLoad(noisyDirection, cell, 0);
+  let error = direction.w;
   // The same for both cells of a pair, so that what one gives the other takes, and no light is lost.
   let noise = NOISE_TOLERANCE * sqrt(0.5 * (square(error) + square(own.error))) + 0.002 * own.level + TINY;
   let unlike = min(abs(levelOf(signal) - own.level) / noise, 10.0);
   weight *= exp(-own.maturity * (square(unlike) + square(reach / own.radiusPixels)));
   (*sums).signal += weight * signal;
   if (IS_LIGHT) {
-    (*sums).direction += weight * textureLoad(noisyDirection, cell, 0);
+    (*sums).direction += weight * direction.xyz;
   }
   (*sums).variance += square(weight * error);
   (*sums).weight += weight;
@@ -79,15 +80,13 @@ fn smoothen(@builtin(global_invocation_id) id: vec3u) {
     return;
   }
   let signal = textureLoad(noisySignal, cell, 0);
-  let statistics = textureLoad(noisyStatistics, cell, 0);
-  let radius = select(1e4, 2.0 * f32(STRIDE) + HIT_DISTANCE_PIXELS * signal.a, IS_LIGHT);
-  let maturity = saturate((statistics.x - 2.0) / YOUNG_FRAMES);
-  let own = Filtered(centerAt(cell * STRIDE, texel), cell, levelOf(signal), statistics.w, square(maturity), radius);
+  let direction = textureLoad(noisyDirection, cell, 0);
+  let frames = textureLoad(historyStatistics, cell, 0).x;
+  let radius = select(1e4, 2.0 * f32(gridStride()) + HIT_DISTANCE_PIXELS * signal.a, IS_LIGHT);
+  let maturity = saturate((frames - 2.0) / YOUNG_FRAMES);
+  let own = Filtered(centerAt(cell * gridStride(), texel), cell, levelOf(signal), direction.w, square(maturity), radius);
 
-  var sums = Sums(signal, vec4f(0.0), square(own.error), 1.0);
-  if (IS_LIGHT) {
-    sums.direction = textureLoad(noisyDirection, cell, 0);
-  }
+  var sums = Sums(signal, direction.xyz, square(own.error), 1.0);
   for (var i = 0; i < 9; i++) {
     let offset = vec2i(i % 3, i / 3) - 1;
     if (i != 4) {
@@ -95,7 +94,7 @@ fn smoothen(@builtin(global_invocation_id) id: vec3u) {
     }
   }
   // A surface that has just come into view has one or two samples, so it borrows from a wide disc as well.
-  if (IS_LIGHT && spatial.step == 1 && statistics.x < 3.5) {
+  if (IS_LIGHT && spatial.step == 1 && frames < 3.5) {
     for (var i = 0; i < DISOCCLUSION_TAPS; i++) {
       let angle = 2.39996 * f32(i) + f32((cell.x & 3) + 4 * (cell.y & 3));
       let distance = DISOCCLUSION_RADIUS_CELLS * sqrt((f32(i) + 1.0) / f32(DISOCCLUSION_TAPS));
@@ -103,8 +102,5 @@ fn smoothen(@builtin(global_invocation_id) id: vec3u) {
     }
   }
   textureStore(signalOut, cell, sums.signal / sums.weight);
-  textureStore(statisticsOut, cell, vec4f(statistics.xyz, sqrt(sums.variance) / sums.weight));
-  if (IS_LIGHT) {
-    textureStore(directionOut, cell, sums.direction / sums.weight);
-  }
+  textureStore(directionOut, cell, vec4f(sums.direction, sqrt(sums.variance)) / sums.weight);
 }

@@ -1,6 +1,6 @@
 // Averages a signal over frames, and shortens its memory where the signal has changed by more than its noise.
 import package::render::screen::gbuffer::reprojectPixel;
-import package::render::screen::guide::{Center, STRIDE, centerAt, gridSize, loadGuide, wasSameSurface};
+import package::render::screen::guide::{Center, gridStride, centerAt, gridSize, inPreviousCells, loadGuide, wasSameSurface};
 import package::render::screen::signal::{IS_LIGHT, levelOf};
 import package::render::screen::view::{positionAt, view};
 import package::shading::math::{TINY, bilinearWeight, cornerOffset, square};
@@ -113,11 +113,11 @@ fn ditheredHalf(value: vec4f) -> vec4f {
 
 // Returns the cell's part of its tile's trend.
 fn accumulateCell(cell: vec2i, texel: vec2u) -> vec3f {
-  let center = centerAt(cell * STRIDE, texel);
-  let previous = reprojectPixel(cell * STRIDE, center.guide.depth);
-  let place = (previous.xy - 0.5) / f32(STRIDE);
+  let center = centerAt(cell * gridStride(), texel);
+  let previous = reprojectPixel(cell * gridStride(), center.guide.depth);
+  let place = inPreviousCells(previous.xy);
   let past = fetchPast(center, place, previous.z);
-  let expected = framesForRate(changeRateAt(positionAt(cell * STRIDE, center.guide.depth), vec3f(0.0), 0.0));
+  let expected = framesForRate(changeRateAt(positionAt(cell * gridStride(), center.guide.depth), vec3f(0.0), 0.0));
   let frames = min(past.statistics.x + 1.0, min(framesAllowedAt(place), expected));
 
   var raw = textureLoad(rawSignal, cell, 0);
@@ -133,9 +133,10 @@ fn accumulateCell(cell: vec2i, texel: vec2u) -> vec3f {
 
   seedRandom(vec2u(cell), view.frameSeed);
   textureStore(signalOut, cell, ditheredHalf(signal));
-  textureStore(statisticsOut, cell, vec4f(frames, sqrt(meanSquare), recent, sqrt(variance / frames)));
+  let error = sqrt(variance / frames);
+  textureStore(statisticsOut, cell, vec4f(frames, sqrt(meanSquare), recent, error));
   if (IS_LIGHT) {
-    textureStore(directionOut, cell, mix(past.direction, scale * textureLoad(rawDirection, cell, 0), 1.0 / frames));
+    textureStore(directionOut, cell, vec4f(mix(past.direction, scale * textureLoad(rawDirection, cell, 0), 1.0 / frames).xyz, error));
   }
   let change = recent - settled;
   return vec3f(change, max(recent, settled), max(variance / (2.0 * RECENT_FRAMES - 1.0), square(change)));

@@ -1,5 +1,5 @@
 // Finds the cells of a signal at lower resolution that belong to a pixel.
-import package::render::screen::guide::{STRIDE, centerAt, gridSize, likeness, loadGuide};
+import package::render::screen::guide::{gridStride, centerAt, gridSize, likeness, loadGuide};
 import package::render::screen::view::isInside;
 import package::shading::math::{bilinearWeight, cornerOffset};
 
@@ -10,18 +10,18 @@ struct Upsample {
 }
 
 fn upsampleAt(pixel: vec2i, texel: vec2u) -> Upsample {
-  let first = pixel / STRIDE;
-  if (all(first * STRIDE == pixel)) {
+  let first = vec2i((vec2f(pixel) + 0.5) / f32(gridStride()));
+  if (all(first * gridStride() == pixel)) {
     return Upsample(first, vec4f(1.0, 0.0, 0.0, 0.0));
   }
   let center = centerAt(pixel, texel);
   let size = gridSize();
-  let fraction = vec2f(pixel - first * STRIDE) / f32(STRIDE);
+  let fraction = vec2f(pixel - first * gridStride()) / f32(gridStride());
   var weights = vec4f(0.0);
   for (var corner = 0u; corner < 4u; corner++) {
     let cell = first + cornerOffset(corner);
     if (isInside(cell, size)) {
-      let alike = likeness(center, cell * STRIDE, loadGuide(cell), f32(STRIDE));
+      let alike = likeness(center, cell * gridStride(), loadGuide(cell), f32(gridStride()));
       weights[corner] = alike * (bilinearWeight(fraction, corner) + 0.01);
     }
   }
@@ -36,7 +36,7 @@ fn upsampleAt(pixel: vec2i, texel: vec2u) -> Upsample {
     let cell = first + vec2i(i & 3, i >> 2u) - 1;
     let other = loadGuide(clamp(cell, vec2i(0), vec2i(size) - 1));
     let gap = abs(bitcast<f32>(other.x) - center.guide.depth) / center.guide.depth;
-    let score = likeness(center, cell * STRIDE, other, 8.0 * f32(STRIDE)) - min(gap, 1.0);
+    let score = likeness(center, cell * gridStride(), other, 8.0 * f32(gridStride())) - min(gap, 1.0);
     if (isInside(cell, size) && other.x != 0u && score > bestScore) {
       best = Upsample(cell, vec4f(1.0, 0.0, 0.0, 0.0));
       bestScore = score;

@@ -38,7 +38,8 @@ function pixelFromWorld(camera: CameraDescription, origin: Vector, [width, heigh
   ].flat();
 }
 
-type Counters = Pick<View, 'frameIndex' | 'frameSeed' | 'stillFrames'>;
+type Counters = Pick<View, 'frameIndex' | 'frameSeed' | 'stillFrames'> &
+  Partial<Pick<View, 'previousSize' | 'pastLightScale'>>;
 
 export function viewUniform(
   camera: CameraDescription,
@@ -57,6 +58,8 @@ export function viewUniform(
     ? rotate(m, (p[8] - 1) / p[0], (p[9] + 1) / p[5], -1)
     : rotate(m, (-1 - p[12]) / p[0], (1 - p[13]) / p[5], 0).map((value, i) => value + eye[i]);
   return {
+    previousSize: size,
+    pastLightScale: 1,
     ...counters,
     origin_from_pixel: isPerspective ? [...none, ...eye] : [...across, ...corner],
     direction_from_pixel: isPerspective ? [...across, ...corner] : [...none, ...rotate(m, 0, 0, -1)],

@@ -18,6 +18,10 @@ struct View { // @host
   near: f32,
   // Frames since the scene last changed.
   stillFrames: u32,
+  // The last frame's history textures have this many pixels.
+  previousSize: vec2u,
+  // Undoes the `intensity` option: light that rays bring back to their pixel would grow by it in every frame.
+  pastLightScale: f32,
 }
 
 var<uniform> view: View;
@@ -43,6 +47,11 @@ fn pixelWidthAt(depth: f32) -> f32 {
 fn project(pixel_from_world: mat4x4f, position: vec3f) -> vec3f {
   let p = pixel_from_world * vec4f(position, 1.0);
   return vec3f(p.xy / p.w, p.z);
+}
+
+// Turns pixel coordinates into those of the last frame's textures, which differ when the lit size has changed.
+fn inPreviousPixels(pixel: vec2f) -> vec2f {
+  return pixel * (vec2f(view.previousSize) / vec2f(view.size));
 }
 
 fn isInside(pixel: vec2i, size: vec2u) -> bool {

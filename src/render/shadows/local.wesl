@@ -4,7 +4,7 @@
 import package::render::rays::direct::shadowOf;
 import package::render::screen::faces::faceToward;
 import package::render::screen::gbuffer::{loadGeometry, rayOriginAt};
-import package::render::screen::guide::STRIDE;
+import package::render::screen::guide::gridStride;
 import package::render::screen::view::{isInside, toEyeAt, view};
 import package::shading::brdf::{ggxAlpha, ggxDistribution};
 import package::shading::math::{TINY, luminance};
@@ -49,7 +49,7 @@ fn pickLights(origin: vec3f, normal: vec3f, flags: u32, toEye: vec3f, alpha: f32
 
 @compute @workgroup_size(8, 8)
 fn traceLocalShadows(@builtin(global_invocation_id) id: vec3u) {
-  let pixel = vec2i(id.xy) * STRIDE;
+  let pixel = vec2i(id.xy) * gridStride();
   let geometry = loadGeometry(pixel);
   if (!isInside(pixel, view.size) || !takesLight(geometry)) {
     return;

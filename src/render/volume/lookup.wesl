@@ -140,8 +140,8 @@ fn chooseProbe(query: Query, texel: u32) -> Choice {
   return choice;
 }
 
-// Traces toward the drawn probe or, where there is none, the sky. Returns that probe, OPEN_SKY or NO_PROBE.
-fn confirm(query: Query, choice: Choice) -> u32 {
+// The ray toward the drawn probe or, where there is none, the sky.
+fn confirmingRay(query: Query, choice: Choice) -> Ray {
   var ray = Ray(query.position, FAR, vec3f(0.0, 1.0, 0.0), MASK_SEEN);
   if (choice.cascade < CASCADE_COUNT) {
     let distance = length(choice.drawn.toProbe);
@@ -150,7 +150,11 @@ fn confirm(query: Query, choice: Choice) -> u32 {
   } else if (any(query.faceNormal != vec3f(0.0))) {
     ray.direction = sampleCosine(query.faceNormal, random2());
   }
-  return select(select(OPEN_SKY, choice.drawn.probe, choice.cascade < CASCADE_COUNT), NO_PROBE, isBlocked(ray));
+  return ray;
+}
+
+fn drawnOrSky(choice: Choice) -> u32 {
+  return select(OPEN_SKY, choice.drawn.probe, choice.cascade < CASCADE_COUNT);
 }
 
 // For a probe's own hit, whose link must hold whatever the light becomes. NO_PROBE if the way is blocked.
@@ -159,7 +163,7 @@ fn findLink(query: Query) -> u32 {
   if (probeGrid.tracesVisibility == 0u && choice.cascade < CASCADE_COUNT) {
     return choice.drawn.probe;
   }
-  return confirm(query, choice);
+  return select(drawnOrSky(choice), NO_PROBE, isBlocked(confirmingRay(query, choice)));
 }
 
 fn isProbe(probe: u32) -> bool {

@@ -1,22 +1,26 @@
 // The probes' light at a reflection's hit. Where the reflection is sharp, even a faint leak has a shape, so there
 // no probe is taken on trust.
+import package::render::rays::shadow_queue::{SHADOW_FALLBACK, SHADOW_TO_PROBE};
+import package::render::rays::light_sum::addSurelyShadowedLight;
 import package::shading::math::TINY;
 import package::render::volume::grid::{mapTaps, probeGrid, probeIrradiance, probePosition, probeRadiance};
-import package::render::volume::lookup::{NO_PROBE, OPEN_SKY, Query, isProbe};
-import package::render::volume::trust::{Viewer, blendedIrradiance, findProbe};
+import package::render::volume::lookup::{Query, isProbe};
+import package::render::volume::trust::{Viewer, addProbeLight, blendedIrradiance, findProbe};
 import package::world::sky::sky::gatheredSky;
 
 // The retry steps back this many spacings: far enough to come out from under what shades the point, and near enough to have its light.
 const STEP_BACK = 0.25;
+// A probe that is probably in sight needs no retry if it is bright enough for this share of the pixel's light to stand in.
+const FAIR_STAND_IN = 0.9;
 
-struct ProbeLight {
-  // Around the normal, and along the mirrored ray.
+// What the hit reflects of the light around its normal, and of that along the mirrored ray.
+struct ProbeWeights {
   irradiance: vec3f,
   radiance: vec3f,
 }
 
 // An underside near the floor has only probes below the floor before it. So it steps back along its own ray,
-// and looks away from the probe that was hidden.
+// and looks away from the probe that may be hidden.
 fn turnedFrom(query: Query, hidden: u32, spacing: f32) -> Query {
   let back = query.retreat * min(0.5, STEP_BACK * spacing / max(length(query.retreat), TINY));
   let away = normalize(query.position - probePosition(hidden));
@@ -24,27 +28,33 @@ fn turnedFrom(query: Query, hidden: u32, spacing: f32) -> Query {
 }
 
 // What is found is used inside the loop: Mesa 26's lavapipe crashes on this kernel if the probes are read after it.
-fn reflectedProbeLight(first: Query, normal: vec3f, mirrored: vec3f, viewer: Viewer, isSharp: bool) -> ProbeLight {
+fn addReflectedProbeLight(first: Query, normal: vec3f, mirrored: vec3f, viewer: Viewer, isSharp: bool, weights: ProbeWeights) {
   var query = first;
-  var standIn: vec3f;
-  for (var attempt = 0; attempt < 2; attempt++) {
+  let around = mapTaps(normal);
+  let along = mapTaps(mirrored);
+  for (var isRetry = false; ; isRetry = true) {
     let found = findProbe(query, normal, viewer, isSharp);
-    if (found.probe == OPEN_SKY) {
-      return ProbeLight(gatheredSky(normal), gatheredSky(mirrored));
+    var ifSeen: vec3f;
+    if (!isProbe(found.probe)) {
+      ifSeen = weights.irradiance * gatheredSky(normal) + weights.radiance * gatheredSky(mirrored);
+    } else if (isSharp && !isRetry) {
+      ifSeen = weights.irradiance * blendedIrradiance(query, found, around) + weights.radiance * probeRadiance(found.probe, along);
+    } else {
+      ifSeen = weights.irradiance * probeIrradiance(found.probe, around) + weights.radiance * probeRadiance(found.probe, along);
     }
-    if (isProbe(found.probe)) {
-      let taps = mapTaps(normal);
-      var light = ProbeLight(probeIrradiance(found.probe, taps), probeRadiance(found.probe, mapTaps(mirrored)));
-      if (isSharp && attempt == 0) {
-        light.irradiance = blendedIrradiance(query, found, taps);
-      }
-      return light;
+    var ifHidden = (weights.irradiance + weights.radiance) * found.viewerShare * viewer.light;
+    if (isProbe(found.substitute)) {
+      ifHidden = weights.irradiance * probeIrradiance(found.substitute, around) + weights.radiance * probeRadiance(found.substitute, along);
     }
-    standIn = found.viewerShare * viewer.light;
-    if (!isSharp || found.hidden == NO_PROBE) {
+    let retries = isSharp && !isRetry && !found.isTrusted && isProbe(found.probe) && !(found.isLikelySeen && found.viewerShare >= FAIR_STAND_IN);
+    if (retries || isRetry) {
+      addSurelyShadowedLight(found.ray, SHADOW_TO_PROBE | select(0u, SHADOW_FALLBACK, isRetry), ifSeen, select(ifHidden, vec3f(0.0), retries));
+    } else {
+      addProbeLight(found, ifSeen, ifHidden);
+    }
+    if (!retries) {
       break;
     }
-    query = turnedFrom(query, found.hidden, probeGrid.cascades[found.cascade].spacing);
+    query = turnedFrom(query, found.probe, probeGrid.cascades[found.cascade].spacing);
   }
-  return ProbeLight(standIn, standIn);
 }

@@ -1,9 +1,12 @@
 // The probe for a point that a pixel's ray found. The pixel sees the point, so its own light tells which probes can be
 // taken with no ray, and stands in for one that is hidden.
+import package::bvh::traverse::Ray;
+import package::render::rays::light_sum::{addLight, addShadowedLight};
+import package::render::rays::shadow_queue::SHADOW_TO_PROBE;
 import package::shading::math::{TINY, luminance};
 import package::shading::packing::equalAreaFromDirection;
 import package::render::volume::grid::{CASCADE_COUNT, MapTaps, PROBE_SIDE, probeGrid, probeIrradiance, probeTexel};
-import package::render::volume::lookup::{LIKELY_SEEN, NO_PROBE, Query, chooseProbe, confirm, cornerOf, want};
+import package::render::volume::lookup::{LIKELY_SEEN, NO_PROBE, Query, chooseProbe, confirmingRay, cornerOf, drawnOrSky, want};
 
 // A probe within this factor of light that is known to be right is taken as right too.
 const TRUSTED_RATIO = 2.0;
@@ -25,17 +28,21 @@ struct Viewer {
 }
 
 struct Found {
-  // This is a probe's index, OPEN_SKY or NO_PROBE.
+  // This is a probe's index, or OPEN_SKY where no cascade has one.
   probe: u32,
   cascade: u32,
-  // The probe that was drawn, if a ray found it hidden and no other takes its place. Else NO_PROBE.
-  hidden: u32,
-  // The share of the viewer's light that then stands in.
+  // Unless the probe is trusted, `ray` must confirm that it is in sight.
+  isTrusted: bool,
+  ray: Ray,
+  // Whether the depth moments expect that, and are fine enough to tell.
+  isLikelySeen: bool,
+  // If it is hidden, this probe takes its place. If that is NO_PROBE, this share of the viewer's light does.
+  substitute: u32,
   viewerShare: f32,
 }
 
 // A probe that is not much brighter than the viewer, or than the point's other probes, cannot be a leak worth a ray,
-// unless `isWary`. A kernel waits for its slowest ray, so there is never a second.
+// unless `isWary`.
 fn findProbe(query: Query, direction: vec3f, viewer: Viewer, isWary: bool) -> Found {
   let choice = chooseProbe(query, probeTexel(vec2i(equalAreaFromDirection(direction) * f32(PROBE_SIDE))));
   let hasDrawn = choice.cascade < CASCADE_COUNT;
@@ -44,24 +51,31 @@ fn findProbe(query: Query, direction: vec3f, viewer: Viewer, isWary: bool) -> Fo
   let level = luminance(viewer.light);
   let safeLevel = TRUSTED_RATIO * max(level, min(choice.darkestLevel, MAX_UNTESTED_RATIO * level));
   let isTrusted = probeGrid.tracesVisibility == 0u || (mayTrust && choice.drawn.seen > LIKELY_SEEN && choice.drawnLevel <= safeLevel);
-  var found = Found(choice.drawn.probe, choice.cascade, NO_PROBE, 0.0);
-  if (!isTrusted || !hasDrawn) {
-    found.probe = confirm(query, choice);
+  var found = Found(drawnOrSky(choice), choice.cascade, isTrusted && hasDrawn, confirmingRay(query, choice), choice.drawn.seen > LIKELY_SEEN && !isInCorner, NO_PROBE, 0.0);
+  if (!hasDrawn) {
+    return found;
   }
-  if (found.probe == NO_PROBE && hasDrawn) {
-    if (mayTrust && choice.darkestLevel <= level) {
-      found.probe = choice.darkest;
-    } else {
-      // A hidden probe may be out of doors: its colour means nothing, and its level only caps the viewer's.
-      let cap = select(select(choice.drawnLevel, choice.darkestLevel, choice.darkest != NO_PROBE), choice.brightestLevel, isInCorner);
-      found.hidden = choice.drawn.probe;
-      found.viewerShare = clamp(cap / max(level, TINY), MIN_CORNER_SHARE * f32(isInCorner), MAX_CORNER_SHARE);
-    }
+  want(found.probe);
+  if (found.isTrusted) {
+    return found;
   }
-  if (hasDrawn) {
-    want(select(found.probe, found.hidden, found.hidden != NO_PROBE));
+  if (mayTrust && choice.darkestLevel <= level) {
+    found.substitute = choice.darkest;
+    want(found.substitute);
+  } else {
+    // A hidden probe may be out of doors: its colour means nothing, and its level only caps the viewer's.
+    let cap = select(select(choice.drawnLevel, choice.darkestLevel, choice.darkest != NO_PROBE), choice.brightestLevel, isInCorner);
+    found.viewerShare = clamp(cap / max(level, TINY), MIN_CORNER_SHARE * f32(isInCorner), MAX_CORNER_SHARE);
   }
   return found;
+}
+
+fn addProbeLight(found: Found, ifSeen: vec3f, ifHidden: vec3f) {
+  if (found.isTrusted) {
+    addLight(ifSeen);
+  } else {
+    addShadowedLight(found.ray, SHADOW_TO_PROBE, ifSeen, ifHidden);
+  }
 }
 
 // Irradiance with no noise from the draw, for where it is seen directly: all of the cell's probes that agree

@@ -71,6 +71,10 @@ fn beamShare(light: Light, offset: vec3f, cone: f32) -> vec3f {
   return share;
 }
 
+fn isSoftLight(index: u32) -> bool {
+  return lights[index].radius > 0.0 || lights[index].kind == LIGHT_RECT;
+}
+
 // `u` picks the point on a light that has a size.
 fn sampleLight(index: u32, position: vec3f, u: vec2f) -> LightSample {
   let light = lights[index];

@@ -1,0 +1,54 @@
+import type { Graph } from '../../gpu/graph.js';
+import type { KeyShadowJobs } from '../shadows/shadows.js';
+import { followBounces, lightOverflow, OVERFLOW_SLOTS_PER_THREAD } from './follow-paths.gen.js';
+import { shadeHits, sumShadowRays } from './light-hits.gen.js';
+import { HitLighting } from './light_slot.gen.js';
+import type { RayWave, SceneBindings, VolumeBindings } from './queues.js';
+import { MAX_SHADOW_RAYS_PER_SLOT, type ShadowQueueSize } from './shadow-queue.js';
+import { ShadowRay } from './shadow_queue.gen.js';
+import type { SunMapState } from './sun-map.js';
+import { traceShadowRays } from './trace-rays.gen.js';
+import { NO_TILES, traceJobs } from './trace-rays.js';
+
+export interface HitLightSettings {
+  reflectionBounces: number;
+  diffuseRayLength: number;
+  reflectionRayLength: number;
+}
+
+export type HitLightBindings = SceneBindings & VolumeBindings & Record<'pastLight' | 'pastGlassLight', GPUTexture>;
+
+/** Leaves the radiance and the length of each pixel's ray in its slot. The first wave also finishes the key shadows. */
+export function lightHits(
+  graph: Graph,
+  waves: RayWave[],
+  keys: KeyShadowJobs,
+  shadowQueue: ShadowQueueSize,
+  scene: HitLightBindings,
+  sunMap: SunMapState,
+  settings: HitLightSettings,
+): void {
+  const slotCounts = waves.map(({ capacities }) => capacities.reflection + capacities.diffuse);
+  const room = shadowQueue.capacity(Math.max(...slotCounts));
+  const shared = {
+    ...scene,
+    ...sunMap.bindings,
+    shadowRays: graph.buffer('shadow rays', room * ShadowRay.bytes),
+    hitLighting: graph.uniform('hit lighting', HitLighting, { ...settings, shadowCapacity: room }),
+  };
+  const hasShortRays = Math.min(settings.diffuseRayLength, settings.reflectionRayLength) < Infinity;
+  const constants = { ...sunMap.constants, HAS_SHORT_RAYS: hasShortRays };
+  for (const [i, { capacities, bindings: queues }] of waves.entries()) {
+    const slots = slotCounts[i];
+    if (slots === 0) continue;
+    const bindings = { ...shared, ...queues, finalCursors: queues.cursors };
+    const { threads, ...jobs } = traceJobs(graph, `shadow jobs ${i}`, room, i === 0 ? keys.pixelTiles : NO_TILES);
+    graph.pass('hits shade', shadeHits, slots, bindings, constants);
+    graph.pass('shadow rays', traceShadowRays, threads, { ...bindings, ...keys.bindings, ...jobs });
+    graph.pass('hits sum', sumShadowRays, slots, bindings);
+    if (room < MAX_SHADOW_RAYS_PER_SLOT * slots)
+      graph.pass('hits overflow', lightOverflow, Math.ceil(slots / OVERFLOW_SLOTS_PER_THREAD), bindings, constants);
+    if (settings.reflectionBounces > 1 && capacities.reflection > 0)
+      graph.pass('hits bounces', followBounces, capacities.reflection, bindings, constants);
+  }
+}

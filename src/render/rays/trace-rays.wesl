@@ -1,0 +1,93 @@
+// The two kernels that traverse for a wave. A GPU idles while the slowest ray of a dispatch ends, so the key lights'
+// rays do not get dispatches of their own: they take the first workgroups of these.
+import package::bvh::traverse::{HIT_DROPPED, Ray};
+import package::gpu::dispatch::LINEAR_GROUP;
+import package::materials::alpha::{ALPHA_DITHERED, ALPHA_EXACT, ALPHA_SHRUNK, chooseAlphaMethod};
+import package::render::rays::batches::{BATCH_REFLECTIONS, NO_RAY, batchKind, cursors, enterRay};
+import package::render::rays::queue::{SLOT_RAY, isSharp, loadRay, stateOf, storeMiss, storeTraced};
+import package::render::rays::shadow_queue::{SHADOW_BLOCKED, shadowRays};
+import package::render::rays::shadow_trace::{beginShadowWalk, isClear, lightLetThrough};
+import package::render::shadows::key::{sampleKeyTile, traceKeyTile};
+import package::shading::packing::{packRadiance, unpackDirection};
+import package::shading::random::{hash, unitFloats};
+import package::world::trace::{FIND_SCATTERING, Walk, endWalk, isHit, rayMask, stepWalk, traceWorld};
+import package::world::world::MASK_SEEN;
+
+struct TraceJobs { // @host
+  // Each of the first workgroups takes a tile of the key lights' shadows, and the rest trace queued rays.
+  tileColumns: u32,
+  tileCount: u32,
+}
+
+var<uniform> traceJobs: TraceJobs;
+
+// Threads take new shadow rays once in this many steps. Fewer leave less idle time, and cost the busy threads more.
+const REFILL_STEPS = 16u;
+// A thread takes no new ray after this many rounds of steps. There is a thread for every ray, so none is left over.
+const MAX_ROUNDS = 64u;
+
+fn traceSlot(slot: u32) {
+  let ray = loadRay(slot);
+  let method = select(ALPHA_SHRUNK, select(ALPHA_DITHERED, ALPHA_EXACT, isSharp(ray)), batchKind() == BATCH_REFLECTIONS);
+  chooseAlphaMethod(method, select(0.0, unitFloats(vec2u(hash(ray.direction + ray.owner))).x, method == ALPHA_DITHERED));
+  let direction = unpackDirection(ray.direction);
+  let traced = traceWorld(Ray(ray.origin + ray.start * direction, ray.maxDistance - ray.start, direction, rayMask(MASK_SEEN, ray.cone)), FIND_SCATTERING);
+  if (isHit(traced.hit)) {
+    storeTraced(slot, traced.hit, traced.transmittance);
+  } else if (traced.hit.instance == HIT_DROPPED) {
+    atomicAdd(&cursors.droppedRays, 1u);
+    storeMiss(slot, vec3f(0.0));
+  } else {
+    storeMiss(slot, traced.transmittance);
+  }
+}
+
+// Shadow rays differ widely in their number of steps, so a thread whose ray has ended takes the next from the queue.
+// Aila and Laine 2009, "Understanding the Efficiency of Ray Traversal on GPUs".
+fn drainShadowQueue() {
+  let count = min(atomicLoad(&cursors.shadowRays), arrayLength(&shadowRays));
+  var index = NO_RAY;
+  var walk = Walk();
+  for (var rounds = 0u; index != NO_RAY || rounds < MAX_ROUNDS; rounds++) {
+    if (index == NO_RAY) {
+      index = atomicAdd(&cursors.nextShadowRay, 1u);
+      if (index >= count) {
+        break;
+      }
+      walk = beginShadowWalk(shadowRays[index]);
+    }
+    var goesOn = true;
+    for (var i = 0u; goesOn & (i < REFILL_STEPS); i++) {
+      goesOn = stepWalk(&walk);
+    }
+    if (!goesOn) {
+      let traced = endWalk(walk);
+      shadowRays[index].ifClear = packRadiance(lightLetThrough(shadowRays[index], traced));
+      shadowRays[index].flags |= select(SHADOW_BLOCKED, 0u, isClear(traced));
+      index = NO_RAY;
+    }
+  }
+}
+
+@compute @workgroup_size(LINEAR_GROUP)
+fn traceRays(@builtin(workgroup_id) id: vec3u, @builtin(num_workgroups) groups: vec3u, @builtin(local_invocation_index) lane: u32) {
+  let group = id.x + id.y * groups.x;
+  if (group < traceJobs.tileCount) {
+    sampleKeyTile(vec2u(group % traceJobs.tileColumns, group / traceJobs.tileColumns), lane);
+    return;
+  }
+  let slot = enterRay((group - traceJobs.tileCount) * LINEAR_GROUP + lane);
+  if (slot != NO_RAY && stateOf(slot) == SLOT_RAY) {
+    traceSlot(slot);
+  }
+}
+
+@compute @workgroup_size(LINEAR_GROUP)
+fn traceShadowRays(@builtin(workgroup_id) id: vec3u, @builtin(num_workgroups) groups: vec3u, @builtin(local_invocation_index) lane: u32) {
+  let group = id.x + id.y * groups.x;
+  if (group < traceJobs.tileCount) {
+    traceKeyTile(group, lane);
+  } else {
+    drainShadowQueue();
+  }
+}
