@@ -56,7 +56,7 @@ export function makePanel(viewer: Viewer, openShowcase: () => void): () => void 
   const playing = choice(scene, 'playing', 'Play');
 
   const quality = gui.addFolder('Quality').close();
-  option(quality, 'quality', 'Preset', ['low', 'balanced', 'high']);
+  option(quality, 'quality', 'Preset', ['lowest', 'low', 'balanced', 'high']);
   option(quality, 'intensity', 'Bounce light', 0, 4, 0.05);
   option(quality, 'antialias', 'Anti-aliasing', { temporal: true, FXAA: 'fxaa', none: false });
   option(quality, 'targetMs', 'GPU budget', { none: null, '4 ms': 4, '8 ms': 8, '16 ms': 16 });

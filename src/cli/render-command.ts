@@ -55,7 +55,7 @@ export function addRenderCommand(program: Command): void {
     .option('-o, --output <file>', 'a .png, or a linear .exr or .pfm', 'render.png')
     .option('--size <WxH>', 'in pixels (default: 1280x720)', size)
     .option('--frames <n>', 'real-time frames to run; the last is written (default: 128)', count)
-    .addOption(new Option('--quality <preset>').choices(['low', 'balanced', 'high']).default('balanced'))
+    .addOption(new Option('--quality <preset>').choices(['lowest', 'low', 'balanced', 'high']).default('balanced'))
     .option('--env <file>', 'an equirectangular .hdr or .exr as the sky')
     .option('--exposure <factor>', "multiplies a PNG's light before tone mapping (default: automatic)", factor)
     .addOption(new Option('--reference', 'use the path tracer').conflicts('frames'))

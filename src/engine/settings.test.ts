@@ -1,7 +1,7 @@
 import { expect, test } from 'vitest';
 import { resolveSettings } from './settings.js';
 
-test.each(['low', 'balanced', 'high'])('the preset %s passes its own checks', (quality) => {
+test.each(['lowest', 'low', 'balanced', 'high'])('the preset %s passes its own checks', (quality) => {
   const settings = resolveSettings({ quality });
   expect(settings.quality).toBe(quality);
   expect(resolveSettings(settings)).toEqual(settings);
