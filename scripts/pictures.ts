@@ -5,7 +5,7 @@ import sharp from 'sharp';
 import type { DirectionalLight } from 'three/webgpu';
 import { builtInView } from '../src/demo/built-in-scene.js';
 import { encoderFor } from '../src/cli/images.js';
-import { autoExposure } from '../src/cli/tone.js';
+import { autoExposure } from '../src/view/exposure.js';
 import { RTGI, type DebugView, type RTGIOptions } from '../src/index.js';
 import { Capture, createRenderer, type LinearImage } from '../src/node/index.js';
 
@@ -39,7 +39,7 @@ async function draw(frames: number, options: RTGIOptions = {}): Promise<LinearIm
   return capture.read();
 }
 
-const encode = encoderFor('picture.png');
+const encode = encoderFor('picture.png', renderer);
 const save = (name: string, picture: ReturnType<typeof sharp>): Promise<unknown> =>
   picture.webp({ quality: QUALITY }).toFile(path.join(folder, `${name}.webp`));
 

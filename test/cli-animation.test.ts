@@ -4,7 +4,7 @@ import { BoxGeometry } from 'three';
 import { expect, test } from 'vitest';
 import { startCli } from './support/cli.js';
 import { readPfm } from './support/images.js';
-import { addMesh, emptyModel, scratchFolder } from './support/models.js';
+import { addMesh, addMove, emptyModel, scratchFolder } from './support/models.js';
 
 const { folder, at, save } = scratchFolder();
 
@@ -12,14 +12,7 @@ const { folder, at, save } = scratchFolder();
 const model = emptyModel();
 addMesh(model, new BoxGeometry(4, 4, 1), model.createMaterial());
 const [node] = model.getRoot().listNodes();
-const accessor = (type, values) =>
-  model.createAccessor().setType(type).setArray(Float32Array.from(values)).setBuffer(model.getRoot().listBuffers()[0]);
-const sampler = model
-  .createAnimationSampler()
-  .setInput(accessor('SCALAR', [0, 2]))
-  .setOutput(accessor('VEC3', [0, 0, 0, 0, 0, -2]));
-const channel = model.createAnimationChannel().setTargetNode(node).setTargetPath('translation').setSampler(sampler);
-model.createAnimation().addSampler(sampler).addChannel(channel);
+addMove(model, node, [0, 0, 0], [0, 0, -2]);
 save('box.glb', await new NodeIO().writeBinary(model));
 node.setExtras({ rtgi: { trace: 'never' } });
 save('untraced.glb', await new NodeIO().writeBinary(model));

@@ -17,7 +17,7 @@ save('house/wood.gltf', {
   buffers: [{ uri: 'wood.bin' }],
   images: [{ uri: 'maps/%C3%A9%20wood.png' }, { uri: '.\\shot.0002.png' }, { uri: 'not-yet.png' }],
 });
-save('view.json', { models: [{ src: 'house/wood.gltf' }] });
+save('view.json', { models: [{ src: 'house/wood.gltf' }], env: 'sky.exr' });
 fs.symlinkSync('house/maps/é wood.png', at('soft.png'));
 fs.symlinkSync('soft.png', at('twice.png'));
 fs.linkSync(at('house/maps/é wood.png'), at('hard.png'));
@@ -26,7 +26,7 @@ fs.symlinkSync('house/not-yet.png', at('dangling.png'));
 
 describe('an output is refused', () => {
   test.each([
-    ...FILES.slice(0, 4),
+    ...FILES,
     'view.json',
     'house/wood.gltf',
     'soft.png',

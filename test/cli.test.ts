@@ -5,7 +5,7 @@ import {
   ALL_EXTENSIONS,
   EXTMeshGPUInstancing,
   KHRLightsPunctual,
-  KHRMaterialsPBRSpecularGlossiness,
+  KHRMaterialsVariants,
 } from '@gltf-transform/extensions';
 import { PlaneGeometry } from 'three';
 import { describe, expect, test } from 'vitest';
@@ -64,12 +64,10 @@ describe('rtgi render', () => {
   test('--debug is not tone mapped, and an extension that is not drawn is named', async () => {
     const model = poster(png);
     model.getRoot().listMaterials()[0].setExtension('KHR_materials_unlit', null).setMetallicFactor(0);
-    model.createExtension(KHRMaterialsPBRSpecularGlossiness);
+    model.createExtension(KHRMaterialsVariants);
     save('my pöster.GLB', await io.writeBinary(model));
     const { code, stderr } = await rtgi('render -o albedo.png --size 16x16 --frames 1 --debug albedo', 'my pöster.GLB');
-    expect(stderr).toBe(
-      'rtgi: warning: my pöster.GLB: the extension KHR_materials_pbrSpecularGlossiness is not drawn\n',
-    );
+    expect(stderr).toBe('rtgi: warning: my pöster.GLB: the extension KHR_materials_variants is not drawn\n');
     expect(code).toBe(0);
     expect(largestDifference(quadrantsOf(await readPng(at('albedo.png'))), QUADRANTS)).toBeLessThan(4);
   });
@@ -100,8 +98,10 @@ describe('a failure is one line, and changes no file', () => {
     ['cut.glb -o kept.png', /cut\.glb: truncated/],
     ['typo.json -o new.png', /typo\.json: camera: .*"fow"/],
     ['commas.json', /commas\.json: .*JSON/],
-    ['poster.glb --env text.hdr', /text\.hdr: truncated or corrupt/],
+    ['poster.glb --env text.hdr', /text\.hdr: it is neither a Radiance/],
     ['poster.glb --size 9000x9000', /9000x9000.*8192/],
+    ['poster.glb --size 8192x8192 --memory 4', /needs about .* for --size 8192x8192, and the limit is 4\.0 GiB/],
+    ['floor.json --stats floor.glb.rtgi', /floor\.glb\.rtgi: it would overwrite/],
     ['poster.glb --set nonsense=1', /nonsense/],
     ['-o out.jpg', /out\.jpg: .*\.png, \.exr or \.pfm/],
     ['-o kept.png/out.png', /out\.png: not a directory/],

@@ -1,6 +1,6 @@
 // The server behind `rtgi view`.
 import { once } from 'node:events';
-import { mkdirSync, symlinkSync } from 'node:fs';
+import { mkdirSync, renameSync, rmSync, symlinkSync } from 'node:fs';
 import { request } from 'node:http';
 import { text } from 'node:stream/consumers';
 import { expect, test } from 'vitest';
@@ -65,6 +65,26 @@ test('a view file brings its models, its camera and its light', async () => {
   expect(list).toMatchObject({ ...view, models: [{ name: 'house/out.gltf' }] });
   expect((await ask(url, `/${list.models[0].resources['../outside.bin']}`)).body).toBe('outside');
   expect((await ask(url, `/${list.environment.url}`)).body).toBe('sky');
+});
+
+test('a file that is saved anew is served, and one that is swapped for a link to outside the folder is not', async () => {
+  for (const name of ['live/maps', 'elsewhere']) mkdirSync(at(name), { recursive: true });
+  for (const name of ['live/a.png', 'live/maps/b.png', 'live/sky.hdr']) save(name, 'first');
+  save('elsewhere/b.png', 'private');
+  save('live/live.gltf', { asset: { version: '2.0' }, images: [{ uri: 'a.png' }, { uri: 'maps/b.png' }] });
+  save('live/view.json', { models: [{ src: 'live.gltf' }], env: 'sky.hdr' });
+  const url = await startViewer(['live/view.json'], { cwd: folder });
+  const { models, environment } = JSON.parse((await ask(url, '/content.json')).body);
+  const files = [...Object.values(models[0].resources), environment.url, models[0].url];
+  const served = () => Promise.all(files.map((file) => ask(url, `/${file}`)));
+
+  renameSync(save('live/new.png', 'second'), at('live/a.png'));
+  expect((await served()).slice(0, 3).map(({ body }) => body)).toEqual(['second', 'first', 'first']);
+  for (const name of ['a.png', 'maps', 'sky.hdr', 'live.gltf']) {
+    rmSync(at(`live/${name}`), { recursive: true });
+    symlinkSync(at(name === 'maps' ? 'elsewhere' : 'elsewhere/b.png'), at(`live/${name}`));
+  }
+  expect((await served()).map(({ status }) => status)).toEqual([404, 404, 404, 404]);
 });
 
 test.each([

@@ -1,8 +1,9 @@
 // Files that the user drops or picks, as a list of things to show.
 import type { ContentList } from '../src/cli/view-content.js';
+import { unescapeUri } from '../src/view/gltf/resources.js';
 import { byId, showFault } from './page.js';
 
-/** By path, with forward slashes. */
+/** Files by their paths, which have forward slashes. */
 export type Files = Map<string, File>;
 
 export interface Selection extends ContentList {
@@ -37,14 +38,6 @@ async function filesOf({ items }: DataTransfer): Promise<Files> {
   return files;
 }
 
-function unescaped(uri: string): string {
-  try {
-    return decodeURIComponent(uri);
-  } catch {
-    return uri;
-  }
-}
-
 const nameOf = (path: string): string => path.split('/').at(-1)!;
 /** Systems differ on case and on how they store accents. */
 const keyOf = (path: string): string => path.normalize().toLowerCase();
@@ -58,6 +51,13 @@ function joined(model: string, uri: string): string {
   return parts.join('/');
 }
 
+/** The path from a model's folder to another file, for a view file that is saved beside the model. */
+function relative(model: string, file: string): string {
+  const [from, to] = [model.split('/').slice(0, -1), file.split('/')];
+  while (from.length > 0 && from[0] === to[0]) for (const parts of [from, to]) parts.shift();
+  return [...from.map(() => '..'), ...to].join('/');
+}
+
 /** The first model and the first environment among `files`. */
 function selectionOf(files: Files): Selection {
   const paths = [...files.keys()].toSorted();
@@ -67,9 +67,9 @@ function selectionOf(files: Files): Selection {
   const urlOf = (path: string): string => urls[urls.push(URL.createObjectURL(files.get(path)!)) - 1];
   return {
     models: model ? [{ url: urlOf(model), name: nameOf(model) }] : [],
-    environment: sky ? { url: urlOf(sky), name: nameOf(sky) } : undefined,
+    environment: sky ? { url: urlOf(sky), name: model ? relative(model, sky) : nameOf(sky) } : undefined,
     find(uri): string | undefined {
-      const wanted = keyOf(joined(model!, unescaped(uri)));
+      const wanted = keyOf(joined(model!, unescapeUri(uri)));
       // Files that are picked one by one come with no folders.
       const found =
         paths.find((path) => keyOf(path) === wanted) ?? paths.find((path) => keyOf(path) === nameOf(wanted));

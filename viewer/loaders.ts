@@ -1,36 +1,31 @@
-import { MeshoptDecoder } from 'three/addons/libs/meshopt_decoder.module.js';
+// The browser's side of loading: where the bytes come from, and what decodes images.
 import { DRACOLoader } from 'three/addons/loaders/DRACOLoader.js';
-import { EXRLoader } from 'three/addons/loaders/EXRLoader.js';
-import { GLTFLoader, type GLTF } from 'three/addons/loaders/GLTFLoader.js';
-import { HDRLoader } from 'three/addons/loaders/HDRLoader.js';
 import { KTX2Loader } from 'three/addons/loaders/KTX2Loader.js';
-import { EquirectangularReflectionMapping, FileLoader, LoadingManager } from 'three/webgpu';
-import type { DataTexture, WebGPURenderer } from 'three/webgpu';
+import { FileLoader, Texture, type Object3D, type WebGPURenderer } from 'three/webgpu';
 import type { ModelEntry, NamedUrl } from '../src/cli/view-content.js';
-import { gltfDiffuseTransmission } from '../src/index.js';
+import { deviceOf } from '../src/three/internals/backend.js';
+import { naming } from '../src/view/file-error.js';
+import type { ImageDecoder } from '../src/view/gltf/images.js';
+import { loadModels, type Decoders } from '../src/view/gltf/load.js';
+import type { ModelFile } from '../src/view/gltf/resources.js';
+import { decodeEnvironment, type Environment } from '../src/view/sky/environment.js';
 import type { Selection } from './dropped.js';
-import { showStatus } from './page.js';
+import { showFault, showStatus } from './page.js';
+
+export interface NamedEnvironment extends Environment {
+  /** What a saved view file calls it. */
+  name: string;
+}
 
 export const nameOf = ({ name, url }: NamedUrl): string => name ?? url.split('/').at(-1)!;
 
-/** Downloads a file and decodes it. A failure is laid at its door. */
-async function load<Result>(
-  entry: NamedUrl,
-  decode: (bytes: ArrayBuffer) => Promise<Result> | Result,
-): Promise<Result> {
-  const name = nameOf(entry);
-  try {
-    showStatus(`Reading ${name}`);
-    const bytes = await new FileLoader()
-      .setResponseType('arraybuffer')
-      .loadAsync(entry.url, ({ loaded, total }) => showStatus(`Reading ${name}`, total ? loaded / total : undefined));
-    showStatus(`Decoding ${name}`);
-    return await decode(bytes as ArrayBuffer);
-  } catch (cause) {
-    // The decoders' workers fail with a plain object.
-    const { message, error } = cause as { message?: string; error?: string };
-    throw new Error(`${name}: ${message ?? error}`, { cause });
-  }
+async function download(url: string, name: string): Promise<ArrayBuffer> {
+  showStatus(`Reading ${name}`);
+  const bytes = await new FileLoader()
+    .setResponseType('arraybuffer')
+    .loadAsync(url, ({ loaded, total }) => showStatus(`Reading ${name}`, total ? loaded / total : undefined));
+  showStatus(`Decoding ${name}`);
+  return bytes as ArrayBuffer;
 }
 
 /** Where the files that a model names are. None is ever fetched from another site. */
@@ -41,40 +36,63 @@ function resourceFinder({ url, resources }: ModelEntry, find: Selection['find'])
   return (uri) => (new URL(uri, base).origin === base.origin ? new URL(uri, base).href : undefined);
 }
 
-export function loadModel(entry: ModelEntry, renderer: WebGPURenderer, find: Selection['find']): Promise<GLTF> {
-  return load(entry, async (bytes) => {
-    const locate = resourceFinder(entry, find);
-    // GLTFLoader drops a texture that failed and goes on.
-    let isWhole = true;
-    const manager = new LoadingManager(undefined, undefined, () => (isWhole = false));
-    const draco = new DRACOLoader();
-    const ktx2 = new KTX2Loader().detectSupport(renderer);
-    const loader = new GLTFLoader(manager).setDRACOLoader(draco).setKTX2Loader(ktx2).setMeshoptDecoder(MeshoptDecoder);
-    loader.register(gltfDiffuseTransmission).register((parser) => {
-      const { buffers = [], images = [] } = parser.json as Record<string, { uri?: string }[]>;
-      for (const file of [...buffers, ...images]) {
-        if (file.uri === undefined || /^data:/i.test(file.uri)) continue;
-        const url = locate(file.uri);
-        if (!url) throw new Error(`it needs ${file.uri}, which did not come with it. Drop its whole folder.`);
-        file.uri = url;
-      }
-      return { name: 'RTGI_viewer_resources' };
-    });
-    try {
-      const gltf = await loader.parseAsync(bytes, '');
-      if (!isWhole) throw new Error('one of its images is missing or corrupt');
-      if (!gltf.scene) throw new Error('it holds no scene');
-      return gltf;
-    } finally {
-      draco.dispose();
-      ktx2.dispose();
-    }
-  });
+function modelFile(entry: ModelEntry, find: Selection['find']): ModelFile {
+  const [name, locate] = [nameOf(entry), resourceFinder(entry, find)];
+  return {
+    name,
+    read: () => download(entry.url, name),
+    async readUri(uri): Promise<ArrayBuffer> {
+      const url = locate(uri);
+      if (!url) throw new Error('this file did not come with the model. Drop its whole folder.');
+      return download(url, name);
+    },
+  };
 }
 
-export function loadEnvironment(entry: NamedUrl): Promise<DataTexture> {
-  const loader = /\.exr$/i.test(nameOf(entry)) ? new EXRLoader() : new HDRLoader();
-  return load(entry, (bytes) =>
-    Object.assign(loader.createDataTexture(bytes), { mapping: EquirectangularReflectionMapping }),
+const browserDecoder: ImageDecoder = {
+  emptyTexture: () => new Texture(),
+  // An image element knows its size before anything has made it decode its pixels.
+  async sizeOf(bytes) {
+    const image = Object.assign(new Image(), { src: URL.createObjectURL(new Blob([bytes])) });
+    await new Promise((resolve, reject) => {
+      image.addEventListener('load', resolve);
+      image.addEventListener('error', () => reject(new Error('this browser cannot decode it')));
+    }).finally(() => URL.revokeObjectURL(image.src));
+    return { width: image.naturalWidth, height: image.naturalHeight };
+  },
+  decode: (bytes, { width, height }) =>
+    createImageBitmap(new Blob([bytes]), {
+      premultiplyAlpha: 'none',
+      colorSpaceConversion: 'none',
+      resizeWidth: width,
+      resizeHeight: height,
+      resizeQuality: 'high',
+    }),
+};
+
+export function loadSelectedModels({ models, find }: Selection, renderer: WebGPURenderer): Promise<Object3D[]> {
+  async function withDecoders<Result>(work: (decoders: Decoders) => Promise<Result>): Promise<Result> {
+    const [draco, ktx2] = [new DRACOLoader(), new KTX2Loader().detectSupport(renderer)];
+    return work({ draco, ktx2 }).finally(() => [draco, ktx2].forEach((decoder) => decoder.dispose()));
+  }
+  // The panel can turn daylight on at any time, and its sky is an environment map.
+  const host = {
+    renderer,
+    limits: deviceOf(renderer)!.limits,
+    images: browserDecoder,
+    withDecoders,
+    hasEnvironment: true,
+  };
+  return loadModels(
+    models.map((entry) => modelFile(entry, find)),
+    { ...host, warn: showFault },
   );
+}
+
+export function loadEnvironment(entry: NamedUrl): Promise<NamedEnvironment> {
+  const name = nameOf(entry);
+  return naming(name, async () => {
+    const bytes = new Uint8Array(await download(entry.url, name));
+    return { name, ...decodeEnvironment(bytes, (message) => showFault(`${name}: ${message}`)) };
+  });
 }

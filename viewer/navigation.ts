@@ -42,9 +42,13 @@ export class Navigation {
     this.#content = content;
     this.#onMove = onMove;
     this.#speed = target.distanceTo(camera.position) / SECONDS_TO_TARGET;
+    // OrbitControls would stand a rolled camera upright before the user has touched it.
+    const [position, quaternion] = [camera.position.clone(), camera.quaternion.clone()];
     this.#orbit = new OrbitControls(camera, canvas);
     this.#orbit.target = target;
     this.#orbit.update();
+    camera.position.copy(position);
+    camera.quaternion.copy(quaternion);
     this.#orbit.addEventListener('change', onMove);
 
     const options = { signal: this.#listening.signal };

@@ -1,22 +1,21 @@
-import type { DataTexture, WebGPURenderer } from 'three/webgpu';
+import type { WebGPURenderer } from 'three/webgpu';
 import type { Content } from './content.js';
 import type { Selection } from './dropped.js';
-import { loadEnvironment, loadModel } from './loaders.js';
+import { loadEnvironment, loadSelectedModels, type NamedEnvironment } from './loaders.js';
 import { Models } from './models.js';
 import { showStatus } from './page.js';
 
 export interface Opened {
   content?: Content;
-  environment?: DataTexture;
+  environment?: NamedEnvironment;
 }
 
 /** Loads what a selection has. It is all or nothing, so that a bad file leaves the page as it was. */
 export async function openSelection(selection: Selection, renderer: WebGPURenderer, aspect: number): Promise<Opened> {
   try {
-    const gltfs = [];
-    for (const model of selection.models) gltfs.push(await loadModel(model, renderer, selection.find));
+    const models = await loadSelectedModels(selection, renderer);
     const environment = selection.environment && (await loadEnvironment(selection.environment));
-    return { content: gltfs.length > 0 ? new Models(selection, gltfs, aspect) : undefined, environment };
+    return { content: models.length > 0 ? new Models(selection, models, aspect) : undefined, environment };
   } finally {
     selection.release?.();
   }

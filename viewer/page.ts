@@ -1,6 +1,8 @@
-// What both pages have. Text from files only ever goes into the page as text.
+// What the viewer and the benchmark page share. Text from files only ever goes into the page as text.
 import { WebGPURenderer } from 'three/webgpu';
 import type { RTGIOptions } from '../src/index.js';
+import { adapterLimits } from '../src/view/gltf/device-limits.js';
+import { LoopedLighting } from '../src/view/light-loop.js';
 
 export const byId = <Found extends HTMLElement = HTMLElement>(id: string): Found =>
   document.getElementById(id) as Found;
@@ -81,7 +83,12 @@ export async function startPage(run: (renderer: WebGPURenderer, adapter: GPUAdap
   const adapter = await (navigator.gpu as GPU | undefined)?.requestAdapter({ powerPreference });
   if (!adapter) return explainNoWebGpu();
   try {
-    const renderer = new WebGPURenderer({ canvas: byId<HTMLCanvasElement>('picture'), powerPreference, alpha: false });
+    const renderer = new WebGPURenderer({
+      canvas: byId<HTMLCanvasElement>('picture'),
+      powerPreference,
+      requiredLimits: adapterLimits(adapter),
+    });
+    renderer.lighting = new LoopedLighting();
     await run(await renderer.init(), adapter);
   } catch (fault) {
     showStatus();

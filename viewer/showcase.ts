@@ -1,7 +1,7 @@
 import { createShowcase, SHOWCASE_DEFAULTS } from '../src/demo/showcase/showcase.js';
-import { disposeAll, WEATHERS, type Content } from './content.js';
+import { disposeAll, type Content } from './content.js';
 
-/** In metres. The camera goes no lower. */
+/** The camera stays this many metres above the ground. */
 const CLEARANCE = 0.6;
 
 export function showcaseContent(): Content {
@@ -17,12 +17,12 @@ export function showcaseContent(): Content {
     clips: ['village life'],
     conditions: {
       source: 'daylight',
-      hours: SHOWCASE_DEFAULTS.hour,
-      weather: 'fair',
+      hour: SHOWCASE_DEFAULTS.hour,
+      cloudiness: SHOWCASE_DEFAULTS.cloudiness,
       season: SHOWCASE_DEFAULTS.season,
     },
-    setConditions({ hours, weather, season }): number {
-      update({ hour: hours, cloudiness: WEATHERS[weather], season });
+    setConditions({ hour, cloudiness, season }): number {
+      update({ hour, cloudiness, season });
       return 0;
     },
     play: () => void (seconds = 0),

@@ -1,5 +1,6 @@
 import { Timer, type WebGPURenderer } from 'three/webgpu';
 import { ProbeHelper, RTGI, TreeHelper, type RTGIOptions } from '../src/index.js';
+import { lightingOptionsOf } from '../src/view/stage.js';
 import { drawChart } from './chart.js';
 import { DEFAULT_CONDITIONS, type Conditions, type Content } from './content.js';
 import { HINTS, Navigation, type NavigationMode } from './navigation.js';
@@ -12,16 +13,33 @@ import { showSplit, watchSplit } from './split.js';
 export interface Choices extends Conditions {
   navigation: NavigationMode;
   comparison: Comparison;
-  /** Of the screen's own pixels, each way. */
+  /** The share of the screen's pixels that are drawn, in each direction. */
   resolution: number;
+  /** In stops, over the meter's choice or the view file's. */
   exposure: number;
+  bounceIntensity: number;
+  /** An index, or `DEFAULT_CLIPS`. */
   clip: number;
   playing: boolean;
   chart: boolean;
   probes: boolean;
-  /** The level of the trees to draw, or 0. */
-  trees: number;
+  /** The level of the BVHs to draw, or 0. */
+  bvhLevel: number;
 }
+
+/** The choice of the clips that `rtgi render` plays when none is named. */
+export const DEFAULT_CLIPS = -1;
+
+const SCENE_CHOICES: (keyof Choices)[] = [
+  'source',
+  'hour',
+  'cloudiness',
+  'season',
+  'envRotation',
+  'envIntensity',
+  'background',
+  'floor',
+];
 
 const INSPECTION_INTERVAL_MS = 500;
 /** A long frame does not make the camera or an animation jump. */
@@ -38,20 +56,21 @@ export class Viewer {
     comparison: 'nothing',
     resolution: 1,
     exposure: 0,
-    clip: 0,
+    bounceIntensity: 1,
+    clip: DEFAULT_CLIPS,
     playing: true,
     chart: false,
     probes: false,
-    trees: 0,
+    bvhLevel: 0,
   };
   content: Content;
   readonly #renderer: WebGPURenderer;
   readonly #screen: Screen;
   readonly #timer = new Timer();
   readonly #probes: ProbeHelper;
-  readonly #trees: TreeHelper;
+  readonly #bvhs: TreeHelper;
   #navigation: Navigation | undefined;
-  #moodStops = 0;
+  #nightStops = 0;
   /** Whether something changed since the last frame. A picture that has converged is not drawn again. */
   #isStale = true;
   #inspectAt = 0;
@@ -71,9 +90,10 @@ export class Viewer {
       showStatus(progress < 1 ? 'Preparing the rays' : undefined, progress),
     );
     gi.addEventListener('error', ({ error }) => showFault(error));
-    this.#screen = new Screen(renderer, gi);
+    this.#screen = new Screen(renderer, gi, this.choices);
+    this.choices.bounceIntensity = gi.settings.intensity;
     this.#probes = new ProbeHelper(gi);
-    this.#trees = new TreeHelper(gi);
+    this.#bvhs = new TreeHelper(gi);
     this.show(first);
 
     watchSplit((place) => {
@@ -88,23 +108,29 @@ export class Viewer {
     const { choices, gi } = this;
     if (content) {
       this.#navigation?.dispose();
-      content.scene.add(this.#probes, this.#trees);
+      content.scene.add(this.#probes, this.#bvhs);
       if (content !== this.content) this.content.dispose();
       this.content = content;
       Object.assign(gi, { scene: content.scene, camera: content.camera });
-      Object.assign(choices, DEFAULT_CONDITIONS, content.conditions, { clip: 0 });
-      this.#navigation = new Navigation(content, this.#renderer.domElement, () => this.#fitCamera());
-      this.#screen.restart(content.exposure);
+      Object.assign(choices, DEFAULT_CONDITIONS, content.conditions, { clip: content.start?.clip ?? DEFAULT_CLIPS });
+      if (content.start?.seconds !== undefined) choices.playing = false;
+      this.choose('clip');
+      content.advance(content.start?.seconds ?? 0);
+      this.#navigation = new Navigation(content, this.#renderer.domElement, () => {
+        content.stage?.rig.release();
+        this.#fitCamera();
+      });
+      this.#screen.restart(content);
       byId('title').textContent = content.name;
       document.title = `${content.name} · three-rtgi`;
     }
     if (environment) {
-      choices.environment?.dispose();
+      choices.environment?.texture.dispose();
       choices.environment = environment;
-      if (this.content.describe) choices.source = 'HDR';
+      if (this.content.stage) choices.source = 'HDR';
       else showFault('The showcase has its own sky. Open a model, and choose the HDR as its light.');
     }
-    for (const name of ['source', 'resolution', 'navigation', 'clip'] as const) this.choose(name);
+    for (const name of ['source', 'resolution', 'navigation', 'bounceIntensity'] as const) this.choose(name);
   }
 
   /** Acts on a choice that has changed. */
@@ -123,17 +149,19 @@ export class Viewer {
       );
       this.#renderer.setSize(Math.max(1, width), Math.max(1, height), false);
     } else if (name === 'clip') {
-      content.play(choices.clip);
+      content.play(choices.clip === DEFAULT_CLIPS ? undefined : choices.clip);
       content.advance(0);
     } else if (name === 'chart') {
       byId('chart').hidden = !choices.chart;
       this.gi.set({ timing: choices.chart });
-    } else if (['source', 'hours', 'weather', 'season', 'floor'].includes(name)) {
-      this.#moodStops = content.setConditions(choices);
-      this.gi.set({ season: 4 * choices.season });
+    } else if (SCENE_CHOICES.includes(name)) {
+      this.#nightStops = content.setConditions(choices);
     }
+    if (name === 'season' || name === 'bounceIntensity') this.gi.set(lightingOptionsOf(choices));
+    if (name === 'background' || name === 'toneMapping') this.#screen.rebuild();
+    this.#screen.stops = choices.exposure + this.#nightStops;
     this.#probes.visible = choices.probes;
-    this.#trees.visible = choices.trees > 0;
+    this.#bvhs.visible = choices.bvhLevel > 0;
     this.#fitCamera();
   }
 
@@ -156,13 +184,9 @@ export class Viewer {
   }
 
   saveView(): void {
-    const { camera, target } = this.content;
-    const pose = {
-      position: camera.position.toArray(),
-      target: target.toArray(),
-      fov: 'fov' in camera ? camera.fov : undefined,
-    };
-    downloadJson('view.json', { ...this.content.describe?.(), camera: pose });
+    const { toneMapping, season, bounceIntensity } = this.choices;
+    const { exposure } = this.#screen;
+    downloadJson('view.json', { ...this.content.describe?.(), exposure, toneMapping, season, bounceIntensity });
   }
 
   #fitCamera(): void {
@@ -176,10 +200,9 @@ export class Viewer {
     this.#navigation!.update(seconds);
     const isPlaying = choices.playing && content.clips.length > 0 && !this.#still;
     if (isPlaying) content.advance(seconds);
-    const isInspecting = choices.chart || choices.probes || choices.trees > 0;
+    const isInspecting = choices.chart || choices.probes || choices.bvhLevel > 0;
     if (this.#isStale || isPlaying || isInspecting || !this.#screen.converged || this.#still) {
       this.#isStale = false;
-      this.#screen.stops = choices.exposure + this.#moodStops;
       this.#screen.draw(seconds);
       if (isInspecting && performance.now() >= this.#inspectAt) this.#inspect().catch(showFault);
       if (this.#still) this.#followStill(this.#still);
@@ -201,13 +224,13 @@ export class Viewer {
 
   /** Reads back what the chart and the helpers show. */
   async #inspect(): Promise<void> {
-    const { chart, probes, trees } = this.choices;
+    const { chart, probes, bvhLevel } = this.choices;
     this.#inspectAt = Infinity;
-    this.#trees.depth = trees;
+    this.#bvhs.depth = bvhLevel;
     const [stats] = await Promise.all([
       chart && this.gi.stats(),
       probes && this.#probes.update(),
-      trees && this.#trees.update(),
+      bvhLevel && this.#bvhs.update(),
     ]);
     if (stats) {
       const note = `${stats.rays.toLocaleString('en')} rays, ${stats.cpuMs.toFixed(1)} ms of CPU, ${(stats.memoryBytes / 1e6).toFixed(0)} MB`;

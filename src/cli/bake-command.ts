@@ -1,8 +1,8 @@
 import type { Command } from 'commander';
 import path from 'node:path';
 import { bakeModel } from '../node/bake.js';
-import { naming } from '../node/file-error.js';
-import { bakeFileOf, loadUnbakedModel } from '../node/gltf.js';
+import { naming } from '../view/file-error.js';
+import { bakeFileOf, readModels } from '../node/gltf.js';
 import { createRenderer } from '../node/renderer.js';
 import { filesToBake } from './inputs.js';
 import { checkOutputs, writeOutput } from './output.js';
@@ -16,7 +16,8 @@ async function bake(file: string, { allowOutside }: BakeFlags): Promise<void> {
   const output = bakeFileOf(file);
   await checkOutputs([output], await filesToBake(file));
   const { renderer, dispose } = await createRenderer({ width: 1, height: 1 });
-  const model = await loadUnbakedModel(file, renderer, { allowOutside, onWarning: (text) => note(`warning: ${text}`) });
+  const onWarning = (text: string): void => note(`warning: ${text}`);
+  const [model] = await readModels([file], renderer, { allowOutside, onWarning, hasEnvironment: false });
   const bytes = await naming(file, () => bakeModel(model, renderer));
   await dispose();
   await writeOutput(output, bytes);

@@ -1,55 +1,87 @@
 import path from 'node:path';
 import { EXRExporter } from 'three/addons/exporters/EXRExporter.js';
-import { Color, DataTexture, FloatType, RGBAFormat } from 'three/webgpu';
+import { screenCoordinate, textureLoad, uniform } from 'three/tsl';
+import { DataTexture, FloatType, RGBAFormat, Vector3, type WebGPURenderer } from 'three/webgpu';
 import type { LinearImage } from '../node/index.js';
 import { importSharp } from '../node/native.js';
-import { autoExposure, toneMap } from './tone.js';
+import { backgroundColor, displayColor } from '../view/display.js';
+import { drawPixels } from '../view/draw-pixels.js';
+import { autoExposure } from '../view/exposure.js';
+import type { ViewSettings } from '../view/view-file.js';
 
-export interface Display {
-  exposure?: number;
+/** The `background` shows only where the image has alpha. With no `exposure`, a PNG is metered. */
+export interface Display extends Pick<ViewSettings, 'exposure' | 'toneMapping' | 'background'> {
   /** The values are meant to be seen as they are, with no tone mapping. */
-  displayReady: boolean;
+  displayReady?: boolean;
 }
 
 type Encoder = (image: LinearImage, display: Display) => Promise<Uint8Array> | Uint8Array;
 
-async function png({ width, height, data }: LinearImage, { exposure, displayReady }: Display): Promise<Uint8Array> {
-  const linear = displayReady
-    ? data.map((value) => value * (exposure ?? 1))
-    : toneMap(data, exposure ?? autoExposure(data));
-  const color = new Color();
-  for (let i = 0; i < linear.length; i += 3) color.fromArray(linear, i).convertLinearToSRGB().toArray(linear, i);
-  const bytes = new Uint8ClampedArray(linear.map((value) => 255 * value));
-  const sharp = await importSharp();
-  return sharp(bytes, { raw: { width, height, channels: 3 } })
-    .png()
-    .toBuffer();
+/** Premultiplied floats, with a background colour put behind them if one is given. */
+function floatRows(
+  { width, height, data, alpha }: LinearImage,
+  channels: 3 | 4,
+  order: 'top first' | 'bottom first',
+  display: Display = {},
+): Float32Array<ArrayBuffer> {
+  const behind = backgroundColor(display.background)?.toArray();
+  const rows = new Float32Array(width * height * channels);
+  for (let y = 0, from = 0; y < height; y++) {
+    let to = channels * width * (order === 'top first' ? y : height - 1 - y);
+    for (let x = 0; x < width; x++, from++) {
+      const coverage = alpha ? alpha[from] : 1;
+      for (let c = 0; c < 3; c++) rows[to++] = data[3 * from + c] + (behind ? (1 - coverage) * behind[c] : 0);
+      if (channels === 4) rows[to++] = behind ? 1 : coverage;
+    }
+  }
+  return rows;
 }
 
-function bottomRowFirst({ width, height, data }: LinearImage): Float32Array {
-  const row = width * 3;
-  const flipped = new Float32Array(data.length);
-  for (let y = 0; y < height; y++) flipped.set(data.subarray(y * row, (y + 1) * row), (height - 1 - y) * row);
-  return flipped;
+/** It is tone mapped on the GPU, by the same node as the viewer's picture. */
+async function png(image: LinearImage, display: Display, renderer: WebGPURenderer): Promise<Uint8Array> {
+  const { width, height, data, alpha } = image;
+  const { displayReady, toneMapping = 'neutral', exposure = displayReady ? 1 : autoExposure(data) } = display;
+  const color = backgroundColor(display.background);
+  const behind = alpha ? (color ? uniform(new Vector3().setFromColor(color)) : 'transparent') : 'sky';
+  const light = new DataTexture(floatRows(image, 4, 'top first'), width, height, RGBAFormat, FloatType);
+  light.needsUpdate = true;
+  const shown = displayColor(
+    textureLoad(light, screenCoordinate),
+    uniform(exposure),
+    displayReady ? 'linear' : toneMapping,
+    behind,
+  );
+  const bytes = await drawPixels(renderer, shown, image).finally(() => light.dispose());
+  const picture = (await importSharp())(bytes, { raw: { width, height, channels: 4 } });
+  return (behind === 'transparent' ? picture : picture.removeAlpha()).png().toBuffer();
 }
 
-function exr(image: LinearImage): Promise<Uint8Array> {
-  const { width, height } = image;
-  const rgb = bottomRowFirst(image);
-  const rgba = new Float32Array(width * height * 4).map((_, i) => (i % 4 === 3 ? 1 : rgb[i - (i >> 2)]));
-  return new EXRExporter().parse(new DataTexture(rgba, width, height, RGBAFormat, FloatType), { type: FloatType });
+function exr(image: LinearImage, display: Display): Promise<Uint8Array> {
+  const texture = new DataTexture(
+    floatRows(image, 4, 'bottom first', display),
+    image.width,
+    image.height,
+    RGBAFormat,
+    FloatType,
+  );
+  return new EXRExporter().parse(texture, { type: FloatType });
 }
 
-function pfm(image: LinearImage): Uint8Array {
+function pfm(image: LinearImage, display: Display): Uint8Array {
   // A negative scale means little-endian.
   const header = Buffer.from(`PF\n${image.width} ${image.height}\n-1.0\n`);
-  return Buffer.concat([header, new Uint8Array(bottomRowFirst(image).buffer)]);
+  return Buffer.concat([header, new Uint8Array(floatRows(image, 3, 'bottom first', display).buffer)]);
 }
 
-const ENCODERS: Record<string, Encoder | undefined> = { '.png': png, '.exr': exr, '.pfm': pfm };
+const ENCODERS = { png, exr, pfm };
 
-export function encoderFor(file: string): Encoder {
-  const encoder = ENCODERS[path.extname(file).toLowerCase()];
-  if (!encoder) throw new Error(`${file}: the output must be a .png, .exr or .pfm file`);
-  return encoder;
+export function formatOf(file: string): keyof typeof ENCODERS {
+  const format = path.extname(file).toLowerCase().slice(1);
+  if (!Object.hasOwn(ENCODERS, format)) throw new Error(`${file}: the output must be a .png, .exr or .pfm file`);
+  return format as keyof typeof ENCODERS;
+}
+
+export function encoderFor(file: string, renderer: WebGPURenderer): Encoder {
+  const encode = ENCODERS[formatOf(file)];
+  return (image, display) => encode(image, display, renderer);
 }

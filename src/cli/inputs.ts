@@ -3,7 +3,7 @@ import { readdirSync } from 'node:fs';
 import { readFile } from 'node:fs/promises';
 import path from 'node:path';
 import { fileURLToPath } from 'node:url';
-import { naming } from '../node/file-error.js';
+import { naming } from '../view/file-error.js';
 import { pathOfUri } from '../node/gltf-resources.js';
 import { bakeFileOf } from '../node/gltf.js';
 import { isViewFile, readViewFile } from '../node/view-file.js';
@@ -33,8 +33,8 @@ export async function filesToBake(model: string): Promise<string[]> {
 export async function filesToRender(input: string): Promise<string[]> {
   const withBake = async (model: string): Promise<string[]> => [...(await modelFiles(model)), bakeFileOf(model)];
   if (!isViewFile(input)) return [...(await withBake(input)), ...decoderFiles()];
-  const { models } = await readViewFile(input);
-  const files = [input, ...decoderFiles()];
+  const { models, env } = await readViewFile(input);
+  const files = [input, env ?? [], decoderFiles()].flat();
   for (const src of new Set(models.map((model) => model.src)))
     for (const file of await naming(input, () => withBake(src))) files.push(file);
   return files;

@@ -4,6 +4,7 @@
 import { fork } from 'node:child_process';
 import { nativeEnvironment } from './native-install.js';
 import { DAMAGED_INPUT, INTERRUPTED, reportFailure } from './report.js';
+import { checkThreeVersion } from './three-version.js';
 
 /** Only rendering here needs native code: the viewer renders in the browser. */
 function needsNativeCode([command = 'help', ...rest]: string[]): boolean {
@@ -29,6 +30,7 @@ function launch(): void {
 }
 
 try {
+  checkThreeVersion();
   launch();
 } catch (error) {
   reportFailure(error);

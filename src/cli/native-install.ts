@@ -20,7 +20,10 @@ function install(folder: string): void {
   mkdirSync(folder, { recursive: true });
   writeFileSync(path.join(folder, 'package.json'), JSON.stringify({ private: true, dependencies }));
   // Windows starts npm only through a shell.
-  const { status } = spawnSync('npm install --prefix . --no-audit --no-fund', { cwd: folder, shell: true });
+  const { status } = spawnSync('npm install --prefix . --include=optional --no-audit --no-fund', {
+    cwd: folder,
+    shell: true,
+  });
   if (status !== 0) throw new Error(`that failed; add them to your project with: npm install ${names}`);
 }
 
@@ -28,7 +31,12 @@ function install(folder: string): void {
 export function nativeEnvironment(): NodeJS.ProcessEnv {
   if (projectHasThem()) return {};
   const folder = path.join(cacheFolder(), `native-${manifest.version}`);
-  // npm writes the lock file last.
-  if (!existsSync(path.join(folder, 'package-lock.json'))) install(folder);
-  return { NODE_PATH: path.join(folder, 'node_modules') };
+  const modules = path.join(folder, 'node_modules');
+  // Whether npm writes a lock file depends on the user's settings, so a finished install gets a mark of its own.
+  const mark = path.join(modules, '.rtgi-installed');
+  if (!existsSync(mark)) {
+    install(folder);
+    writeFileSync(mark, '');
+  }
+  return { NODE_PATH: modules };
 }

@@ -2,7 +2,7 @@
 import { randomUUID } from 'node:crypto';
 import fs from 'node:fs';
 import path from 'node:path';
-import { causeOf, naming } from '../node/file-error.js';
+import { causeOf, naming } from '../view/file-error.js';
 
 /** As Linux has it. */
 const MAX_LINKS = 40;

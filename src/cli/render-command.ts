@@ -59,7 +59,7 @@ export function addRenderCommand(program: Command): void {
     .option('--env <file>', 'an equirectangular .hdr or .exr as the sky')
     .option('--exposure <factor>', "multiplies a PNG's light before tone mapping (default: automatic)", factor)
     .addOption(new Option('--reference', 'use the path tracer').conflicts('frames'))
-    .option('--samples <n>', 'paths a pixel, with --reference (default: 1024)', count)
+    .option('--samples <n>', 'samples per pixel, with --reference (default: 1024)', count)
     .addOption(
       new Option('--time <seconds>', 'the moment of the animation to show')
         .argParser(upTo(Infinity))
@@ -70,9 +70,14 @@ export function addRenderCommand(program: Command): void {
     .option('--hour <0..24>', "the showcase's time of day", upTo(24))
     .option('--cloudiness <0..1>', "the showcase's share of clouds", upTo(1))
     .option('--season <0..1>', "the showcase's time of year, from spring on", upTo(1))
-    .addOption(new Option('--debug <name>', 'write an inner buffer').choices(DEBUG_VIEWS))
-    .option('--set <name=value>', 'a finer option of RTGI, with a JSON value; repeatable', setting)
+    .addOption(new Option('--debug <name>', 'write a debug view in place of the picture').choices(DEBUG_VIEWS))
+    .option('--set <name=value>', 'any other option of RTGI, with a JSON value; repeatable', setting)
     .option('--stats <file>', 'write pass times, rays and memory as JSON')
+    .option(
+      '--memory <GiB>',
+      "refuse a render that needs more (default: half of the machine's; 4 at most with no GPU)",
+      factor,
+    )
     .option('--allow-outside', 'let a model read files outside its own folder')
     .action(render);
 }

@@ -1,17 +1,19 @@
 import path from 'node:path';
-import { RTGI, type RTGIOptions, type RTGIStats } from '../index.js';
-import { Capture, createRenderer } from '../node/index.js';
 import { resolveSettings } from '../engine/settings.js';
-import { encoderFor } from './images.js';
-import { naming } from '../node/file-error.js';
-import { checkLimits } from './limits.js';
+import type { RTGIOptions } from '../index.js';
+import { createRenderer } from '../node/index.js';
+import { autoExposure } from '../view/exposure.js';
+import { naming } from '../view/file-error.js';
+import { lightingOptionsOf } from '../view/stage.js';
+import { encoderFor, formatOf } from './images.js';
 import { filesToRender } from './inputs.js';
+import { checkLimits } from './limits.js';
+import { MemoryBudget } from './memory.js';
 import { checkOutputs, writeOutput } from './output.js';
-import { startProgress } from './progress.js';
 import { note } from './report.js';
+import { Session } from './session.js';
 import { medianStats } from './stats.js';
 import { loadSubject, SHOWCASE, type ShowcaseFlags } from './subject.js';
-import { autoExposure } from './tone.js';
 
 export interface RenderFlags extends ShowcaseFlags {
   output: string;
@@ -29,6 +31,7 @@ export interface RenderFlags extends ShowcaseFlags {
   time?: number;
   sequence?: { first: number; last: number };
   fps?: number;
+  memory?: number;
 }
 
 const DEFAULTS = { size: { width: 1280, height: 720 }, frames: 128, samples: 1024 };
@@ -36,12 +39,8 @@ const DEFAULTS = { size: { width: 1280, height: 720 }, frames: 128, samples: 102
 const BUILT_IN_ON_CPU = { size: { width: 640, height: 360 }, frames: 48, samples: 64 };
 const DEFAULT_FPS = 30;
 
-/** Enough for a steady median. Reading a frame's times stalls the GPU, so earlier frames are not read. */
-const TIMED_FRAMES = 32;
 /** A picture's mean brightness is steady long before its noise has gone. */
 const METERED_FRAMES = 32;
-
-const isPng = (file: string): boolean => path.extname(file).toLowerCase() === '.png';
 
 /** Each picture to write, and the moment that it shows. */
 function shotsOf({ output, sequence, time, fps = DEFAULT_FPS }: RenderFlags): { file: string; seconds?: number }[] {
@@ -56,7 +55,7 @@ function shotsOf({ output, sequence, time, fps = DEFAULT_FPS }: RenderFlags): { 
 async function checkFlags(input: string | undefined, flags: RenderFlags): Promise<void> {
   if (flags.samples !== undefined && !flags.reference) throw new Error('--samples needs --reference');
   if (flags.fps !== undefined && !flags.sequence) throw new Error('--fps needs --sequence');
-  if (flags.exposure !== undefined && !isPng(flags.output))
+  if (formatOf(flags.output) !== 'png' && flags.exposure !== undefined)
     throw new Error('--exposure is for a .png: .exr and .pfm are always linear');
   const weather = (['hour', 'cloudiness', 'season'] as const).find((name) => flags[name] !== undefined);
   if (weather && input !== SHOWCASE) throw new Error(`--${weather} is for the input "${SHOWCASE}"`);
@@ -70,79 +69,56 @@ async function checkFlags(input: string | undefined, flags: RenderFlags): Promis
   );
 }
 
-/** Runs `frames` frames, and returns the statistics of the last few if they are wanted. */
-async function runFrames(gi: RTGI, capture: Capture, frames: number, timed: boolean): Promise<RTGIStats[]> {
-  const progress = frames > 1 ? startProgress(frames) : undefined;
-  const stats: RTGIStats[] = [];
-  try {
-    for (let frame = 0; frame < frames; frame++) {
-      await capture.frame();
-      if (timed && frames - frame <= Math.min(TIMED_FRAMES, Math.ceil(frames / 2))) stats.push(await gi.stats());
-      progress?.advance();
-    }
-  } finally {
-    progress?.end();
-  }
-  return stats;
-}
-
 export async function render(input: string | undefined, flags: RenderFlags): Promise<void> {
-  const encode = encoderFor(flags.output);
   await checkFlags(input, flags);
   const { quality, reference, debug } = flags;
-  const timing = flags.stats !== undefined;
-  const options = { quality, reference, debug, timing, ...flags.set };
+  const options = { quality, reference, debug, timing: flags.stats !== undefined, ...flags.set };
   const settings = resolveSettings(options);
   const displayReady = settings.debug !== null;
+  const name = input ?? 'the built-in scene';
 
   const { renderer, adapter, software, dispose } = await createRenderer(flags.size ?? DEFAULTS.size);
   const { size, frames, samples } = { ...(software && input === undefined ? BUILT_IN_ON_CPU : DEFAULTS), ...flags };
   renderer.setSize(size.width, size.height);
-  const subject = await loadSubject(input, renderer, flags);
-  const name = input ?? 'the built-in scene';
-  await naming(name, () => checkLimits(subject.scene));
-  const shots = shotsOf(flags);
+  const memory = new MemoryBudget(flags.memory, software);
+  memory.check(size, settings.maxPixels);
+  const subject = await loadSubject(input, renderer, flags, memory.textureBytes);
+  await naming(name, () => {
+    checkLimits(subject.scene);
+    memory.check(size, settings.maxPixels, subject.scene);
+  });
+
+  const shots = shotsOf({ time: subject.settings.time, ...flags });
   const pose = (seconds: number | undefined): void => (seconds === undefined ? undefined : subject.setTime?.(seconds));
   if (shots[0].seconds !== undefined && !subject.setTime) note('warning: nothing in the scene is animated');
-
-  // Every range of a shot meters its very first frame, so that all get the same exposure.
-  let exposure = flags.exposure ?? subject.exposure;
-  const metersStart = flags.sequence && exposure === undefined && isPng(flags.output) && !displayReady;
+  const { toneMapping, background } = subject.settings;
+  let exposure = flags.exposure ?? (displayReady ? undefined : subject.settings.exposure);
+  // Every range of a sequence meters time 0, so that all get the same exposure.
+  const metersStart = flags.sequence && exposure === undefined && formatOf(flags.output) === 'png' && !displayReady;
   pose(metersStart ? 0 : shots[0].seconds);
-  const gi = new RTGI(renderer, subject.scene, subject.camera, options);
-  let fault: Error | undefined;
-  gi.addEventListener('error', ({ kind, error }) => {
-    const isOverLimit = error instanceof RangeError || error.cause instanceof RangeError;
-    if (kind === 'limit' && !isOverLimit) note(`warning: ${error.message}`);
-    else fault ??= error;
-  });
-  const checkLit = (): Promise<void> => naming(name, () => fault && Promise.reject(fault));
-  await gi.ready;
-  await checkLit();
+
+  const session = new Session(renderer, subject, { ...lightingOptionsOf(subject.settings), ...options });
+  await naming(name, () => session.load());
   if (software) console.log(`No GPU: rendering on the CPU, with ${adapter}`);
-  const capture = new Capture(renderer, gi.outputNode);
   const settling = settings.reference ? samples : frames;
   if (metersStart) {
-    await runFrames(gi, capture, Math.min(settling, METERED_FRAMES), false);
-    exposure = autoExposure((await capture.read()).data);
-    gi.reset();
+    const metered = Math.min(settling, METERED_FRAMES);
+    exposure = autoExposure((await naming(name, () => session.draw(metered, metered))).data);
+    session.reset();
   }
 
-  const stats: RTGIStats[] = [];
+  const encode = encoderFor(flags.output, renderer);
   for (const [i, { file, seconds }] of shots.entries()) {
     pose(seconds);
-    stats.push(...(await runFrames(gi, capture, i === 0 || settings.reference ? settling : 1, timing)));
-    const image = await capture.read();
-    await checkLit();
+    const image = await naming(name, () => session.draw(i === 0 || settings.reference ? settling : 1, settling));
     if (!image.data.every(Number.isFinite)) note('warning: some pixels are infinite or not a number');
-    await writeOutput(file, await encode(image, { exposure, displayReady }));
+    await writeOutput(file, await encode(image, { exposure, toneMapping, background, displayReady }));
     console.log(`Wrote ${path.resolve(file)} (${size.width}x${size.height})`);
   }
   if (flags.stats !== undefined) {
-    const timed = flags.sequence ? stats.slice(-shots.length) : stats;
+    const timed = flags.sequence ? session.stats.slice(-shots.length) : session.stats;
     await writeOutput(flags.stats, `${JSON.stringify({ adapter, ...medianStats(timed) }, null, 2)}\n`);
   }
-  capture.dispose();
-  gi.dispose();
+  session.dispose();
   await dispose();
 }

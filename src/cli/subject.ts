@@ -1,9 +1,9 @@
 import { Vector2, type WebGPURenderer } from 'three/webgpu';
 import { DamagedBake } from '../bvh/bake/format.js';
-import { loadView, type View, type ViewOptions } from '../node/view.js';
-import { createShowcase, type ShowcaseState } from '../demo/showcase/showcase.js';
-import { animationOf } from './animation.js';
-import { builtInView } from '../demo/built-in-scene.js';
+import type { ShowcaseState } from '../demo/showcase/showcase.js';
+import { openView, type View, type ViewOptions } from '../node/view.js';
+import type { Stage } from '../view/stage.js';
+import type { ViewSettings } from '../view/view-file.js';
 import { DAMAGED_INPUT, note } from './report.js';
 
 /** The input that names the showcase. A model's name always has an extension. */
@@ -13,19 +13,30 @@ export type ShowcaseFlags = Partial<Omit<ShowcaseState, 'seconds'>>;
 
 /** What is rendered. */
 export interface Subject extends View {
+  /** What its view file says of exposure, time and the like. */
+  settings: ViewSettings;
   /** Poses it, if it has anything that moves. */
   setTime?: (seconds: number) => void;
-  /** What it was made to be seen at, if anything. */
-  exposure?: number;
+  /** Everything but the showcase has one. */
+  stage?: Stage;
 }
 
-function showcaseSubject(renderer: WebGPURenderer, { hour, cloudiness, season }: ShowcaseFlags): Subject {
+async function showcaseSubject(
+  renderer: WebGPURenderer,
+  { hour, cloudiness, season }: ShowcaseFlags,
+): Promise<Subject> {
+  const { createShowcase } = await import('../demo/showcase/showcase.js');
   const { scene, camera, update } = createShowcase();
   const { width, height } = renderer.getSize(new Vector2());
   camera.aspect = width / height;
   camera.updateProjectionMatrix();
   update({ hour, cloudiness, season });
-  return { scene, camera, setTime: (seconds) => update({ seconds }), exposure: 1 };
+  return { scene, camera, setTime: (seconds) => update({ seconds }), settings: { exposure: 1 } };
+}
+
+function stagedSubject(stage: Stage, settings: ViewSettings): Subject {
+  const setTime = stage.animation.clips.length > 0 ? (seconds: number): void => stage.setTime(seconds) : undefined;
+  return { scene: stage.scene, camera: stage.camera, settings, setTime, stage };
 }
 
 function onWarning(message: string, cause?: unknown): void {
@@ -37,9 +48,14 @@ export async function loadSubject(
   input: string | undefined,
   renderer: WebGPURenderer,
   flags: ShowcaseFlags & ViewOptions,
+  textureBudgetBytes: number,
 ): Promise<Subject> {
-  if (input === undefined) return builtInView(renderer, flags.env);
   if (input === SHOWCASE) return showcaseSubject(renderer, flags);
-  const view = await loadView(input, renderer, { env: flags.env, allowOutside: flags.allowOutside, onWarning });
-  return { ...view, setTime: animationOf(view) };
+  const options = { env: flags.env, allowOutside: flags.allowOutside, onWarning, textureBudgetBytes };
+  if (input === undefined) {
+    const { builtInView } = await import('../demo/built-in-scene.js');
+    return stagedSubject(await builtInView(renderer, options), {});
+  }
+  const { stage, settings } = await openView(input, renderer, options);
+  return stagedSubject(stage, settings);
 }

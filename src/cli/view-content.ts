@@ -1,10 +1,12 @@
 // What `rtgi view` shows, and the files that this needs. Nothing else of the user's is served.
-import { access, readFile } from 'node:fs/promises';
+import { constants, open, readFile, realpath, stat, type FileHandle } from 'node:fs/promises';
 import path from 'node:path';
-import { FileError, naming } from '../node/file-error.js';
-import { checkContainer } from '../node/gltf.js';
-import { fileOfUri } from '../node/gltf-resources.js';
-import { readViewFile, type ViewFile } from '../node/view-file.js';
+import { fileOfUri, isInside } from '../node/gltf-resources.js';
+import { isViewFile, readViewFile } from '../node/view-file.js';
+import { naming } from '../view/file-error.js';
+import { externalUris, readGltfJson } from '../view/gltf/container.js';
+import { checkSkyName } from '../view/sky/environment.js';
+import type { ViewFile, ViewSettings } from '../view/view-file.js';
 import { SHOWCASE } from './subject.js';
 
 export interface NamedUrl {
@@ -19,71 +21,82 @@ export interface ModelEntry extends NamedUrl {
 }
 
 /** The viewer's content.json. */
-export interface ContentList extends Omit<ViewFile, 'models'> {
+export interface ContentList extends ViewSettings {
   models: ModelEntry[];
   environment?: NamedUrl;
 }
 
+/** Opens a file for one request. Rejects if it may no longer be served. */
+export type OpenFile = () => Promise<FileHandle>;
+
 export interface ServedContent {
   list: ContentList;
-  /** Paths on disk, by URL. */
-  files: Map<string, string>;
+  /** By URL. */
+  files: Map<string, OpenFile>;
 }
 
-/** In a .glb, the first chunk's length and type come after the header, and then its JSON. */
-const GLB_CHUNK_AT = 12;
-const GLB_JSON_AT = 20;
-
-function externalUris(bytes: Buffer): string[] {
-  checkContainer(bytes);
-  const isBinary = bytes.toString('latin1', 0, 4) === 'glTF';
-  try {
-    const json = isBinary ? bytes.subarray(GLB_JSON_AT, GLB_JSON_AT + bytes.readUInt32LE(GLB_CHUNK_AT)) : bytes;
-    const { buffers = [], images = [] } = JSON.parse(new TextDecoder().decode(json)) as Record<
-      string,
-      { uri?: string }[]
-    >;
-    return [...buffers, ...images].flatMap(({ uri }) => (uri && !/^data:/i.test(uri) ? [uri] : []));
-  } catch (cause) {
-    throw new Error(`not valid glTF 2.0: ${(cause as Error).message}`, { cause });
-  }
+/**
+ * A file can be saved anew while it is served, but it can also be swapped for a link, and so can a folder above it.
+ * Each request therefore checks that it still leads where it did at start-up, or to somewhere in `folder`.
+ */
+async function pinned(file: string, folder?: string): Promise<OpenFile> {
+  const [original, realFolder] = [await realpath(file), folder && (await realpath(folder))];
+  return async () => {
+    // Opening a pipe would wait for its writer.
+    const handle = await open(file, constants.O_RDONLY | constants.O_NONBLOCK);
+    try {
+      // The path is checked after the file is open, and then tied to it, so a swap in between is seen too.
+      const real = await realpath(file);
+      const [opened, found] = [await handle.stat({ bigint: true }), await stat(real, { bigint: true })];
+      const isSame = opened.dev === found.dev && opened.ino === found.ino && (await realpath(real)) === real;
+      if (isSame && (real === original || (realFolder && isInside(realFolder, real)))) return handle;
+      throw new Error('it now leads elsewhere');
+    } catch (error) {
+      await handle.close();
+      throw error;
+    }
+  };
 }
 
 export async function gatherContent(
   input: string | undefined,
-  { env, allowOutside = false }: { env?: string; allowOutside?: boolean },
+  flags: { env?: string; allowOutside?: boolean },
 ): Promise<ServedContent> {
-  const files = new Map<string, string>();
+  const files = new Map<string, OpenFile>();
+  const source = input === SHOWCASE ? undefined : input;
 
-  async function offer(file: string): Promise<string> {
-    await access(file);
+  async function offer(file: string, folder?: string): Promise<string> {
     const url = `files/${files.size}`;
-    files.set(url, path.resolve(file));
+    files.set(url, await pinned(file, folder));
     return url;
   }
 
+  /** A saved view file is meant to lie beside the input. */
+  const nameOf = (file: string): string => path.relative(path.dirname(source ?? file), file).replaceAll(path.sep, '/');
+
   const offerModel = (file: string): Promise<ModelEntry> =>
     naming(file, async () => {
-      const rules = { folder: path.resolve(path.dirname(file)), allowOutside };
+      const rules = { folder: path.resolve(path.dirname(file)), allowOutside: flags.allowOutside ?? false };
       const resources: [uri: string, url: string][] = [];
-      for (const uri of externalUris(await readFile(file)))
-        resources.push([uri, await naming(uri, async () => offer(await fileOfUri(uri, rules)))]);
-      const name = path.relative(path.dirname(input!), file).replaceAll(path.sep, '/');
-      return { url: await offer(file), name, resources: Object.fromEntries(resources) };
+      for (const uri of externalUris(readGltfJson(await readFile(file))))
+        resources.push([uri, await naming(uri, async () => offer(await fileOfUri(uri, rules), rules.folder))]);
+      return { url: await offer(file), name: nameOf(file), resources: Object.fromEntries(resources) };
     });
 
-  let list: ContentList = { models: [] };
-  if (input !== undefined && /\.json$/i.test(input)) {
-    const view = await readViewFile(input);
-    list = { ...view, models: [] };
-    for (const { src } of view.models) list.models.push(await naming(input, () => offerModel(src)));
-  } else if (input !== undefined && input !== SHOWCASE) {
-    if (!/\.(glb|gltf)$/i.test(input)) throw new FileError(`${input}: not a .glb, .gltf or .json file`);
-    list.models.push(await offerModel(input));
-  }
-  if (env !== undefined) {
-    if (!/\.(hdr|exr)$/i.test(env)) throw new FileError(`${env}: an environment must be an .hdr or .exr file`);
-    list.environment = { url: await naming(env, () => offer(env)), name: path.basename(env) };
-  }
+  const offerSky = (file: string): Promise<NamedUrl> =>
+    naming(file, async () => {
+      checkSkyName(file);
+      return { url: await offer(file), name: nameOf(file) };
+    });
+
+  const hasViewFile = source !== undefined && isViewFile(source);
+  const bare: ViewFile = { models: source === undefined ? [] : [{ src: source }] };
+  const { models, env, ...settings } = hasViewFile ? await readViewFile(source) : bare;
+  const inView = <Result>(work: () => Promise<Result>): Promise<Result> =>
+    hasViewFile ? naming(source, work) : work();
+  const list: ContentList = { ...settings, models: [] };
+  for (const { src } of models) list.models.push(await inView(() => offerModel(src)));
+  if (flags.env !== undefined) list.environment = await offerSky(flags.env);
+  else if (env !== undefined) list.environment = await inView(() => offerSky(env));
   return { list, files };
 }

@@ -1,16 +1,15 @@
 import { once } from 'node:events';
-import { createReadStream } from 'node:fs';
-import { readdir, stat } from 'node:fs/promises';
+import { open, readdir } from 'node:fs/promises';
 import { createServer, type IncomingMessage, type ServerResponse } from 'node:http';
 import type { AddressInfo } from 'node:net';
 import path from 'node:path';
 import { pipeline } from 'node:stream/promises';
-import { naming } from '../node/file-error.js';
-import type { ServedContent } from './view-content.js';
+import { naming } from '../view/file-error.js';
+import type { OpenFile, ServedContent } from './view-content.js';
 
 const ADDRESS = '127.0.0.1';
 
-/** Of the viewer's own files. The user's are always plain bytes, so that none of them can be run as a page. */
+/** The types of the viewer's own files. The user's are always plain bytes, so that none of them can be run as a page. */
 const TYPES: Record<string, string | undefined> = {
   '.html': 'text/html; charset=utf-8',
   '.js': 'text/javascript',
@@ -28,14 +27,14 @@ const HEADERS = {
 
 /** Serves until the process ends, and resolves to its URL. A request is looked up in a list, never joined to a path. */
 export async function serveViewer(viewerFolder: string, content: ServedContent, port: number): Promise<string> {
-  const routes = new Map<string, { file: string; type?: string }>();
+  const routes = new Map<string, { openFile: OpenFile; type?: string }>();
   for (const name of await naming(viewerFolder, () => readdir(viewerFolder, { recursive: true })))
     routes.set(`/${name.replaceAll(path.sep, '/')}`, {
-      file: path.join(viewerFolder, name),
+      openFile: () => open(path.join(viewerFolder, name)),
       type: TYPES[path.extname(name)],
     });
   routes.set('/', routes.get('/index.html')!);
-  for (const [url, file] of content.files) routes.set(`/${url}`, { file });
+  for (const [url, openFile] of content.files) routes.set(`/${url}`, { openFile });
 
   async function answer({ headers, method, url = '' }: IncomingMessage, response: ServerResponse): Promise<void> {
     const say = (status: number, text: string, type = 'text/plain'): void =>
@@ -46,11 +45,19 @@ export async function serveViewer(viewerFolder: string, content: ServedContent, 
     const [name] = url.split('?');
     if (name === '/content.json') return say(200, JSON.stringify(content.list), 'application/json');
     const route = routes.get(name);
-    const found = route && (await stat(route.file).catch(() => undefined));
-    if (!found?.isFile()) return say(404, 'Not found');
-    const { file, type = 'application/octet-stream' } = route!;
-    response.writeHead(200, { ...HEADERS, 'Content-Type': type, 'Content-Length': found.size });
-    await pipeline(createReadStream(file), response);
+    const file = await route?.openFile().catch(() => undefined);
+    try {
+      const stats = await file?.stat();
+      if (!file || !stats?.isFile()) return say(404, 'Not found');
+      response.writeHead(200, {
+        ...HEADERS,
+        'Content-Type': route?.type ?? 'application/octet-stream',
+        'Content-Length': stats.size,
+      });
+      await pipeline(file.createReadStream({ autoClose: false }), response);
+    } finally {
+      await file?.close();
+    }
   }
 
   // A browser may leave in the middle of a file.

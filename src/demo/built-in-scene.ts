@@ -7,7 +7,6 @@ import {
   Mesh,
   MeshStandardMaterial,
   Path,
-  Scene,
   Shape,
   SphereGeometry,
   SplineCurve,
@@ -17,9 +16,11 @@ import {
   type Vector3Tuple,
   type WebGPURenderer,
 } from 'three/webgpu';
-import { stage, type Setting, type View } from '../node/view.js';
+import { readEnvironment, stageFor, type ViewOptions } from '../node/view.js';
+import type { Stage } from '../view/stage.js';
+import type { ViewSettings } from '../view/view-file.js';
 
-const SETTING: Setting = {
+const SETTINGS: ViewSettings = {
   camera: { position: [1.7, 1.3, 4], target: [-0.2, 1.3, -3], fov: 43 },
   sun: { toward: [-1, 0.43, 0.3], color: [1, 0.9, 0.76], intensity: 10 },
   sky: { color: [0.75, 1.15, 1.9] },
@@ -102,6 +103,6 @@ function furnishings(): Mesh[] {
   ];
 }
 
-export function builtInView(renderer: WebGPURenderer, env?: string): Promise<View> {
-  return stage(new Scene().add(...hall(), ...furnishings()), SETTING, renderer, env);
+export async function builtInView(renderer: WebGPURenderer, options: ViewOptions = {}): Promise<Stage> {
+  return stageFor(renderer, [...hall(), ...furnishings()], SETTINGS, await readEnvironment(options.env, options));
 }

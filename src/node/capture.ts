@@ -7,6 +7,8 @@ export interface LinearImage {
   height: number;
   /** Linear RGB, top row first. */
   data: Float32Array;
+  /** How much of each pixel is covered, if that was asked for. `data` is premultiplied by it. */
+  alpha?: Float32Array;
 }
 
 /** A fixed step keeps anything that depends on time the same from run to run. */
@@ -44,20 +46,22 @@ export class Capture {
     throwFault();
   }
 
-  /** The last frame. */
-  async read(): Promise<LinearImage> {
+  /** Reads the last frame back from the GPU. */
+  async read(options: { alpha?: boolean } = {}): Promise<LinearImage> {
     if (!this.#lastFrame) throw new Error('There is no frame to read: call frame() first');
     const { width, height } = this.#target;
     const data = new Float32Array(width * height * 3);
+    const alpha = options.alpha ? new Float32Array(width * height) : undefined;
     const bandRows = Math.floor(PIXELS_PER_READ / width);
     for (let top = 0; top < height; top += bandRows) {
       const rows = Math.min(bandRows, height - top);
       const rgba = await this.#renderer.readRenderTargetPixelsAsync(this.#target, 0, top, width, rows);
       for (let pixel = 0; pixel < rows * width; pixel++)
         for (let c = 0; c < 3; c++) data[(top * width + pixel) * 3 + c] = rgba[pixel * 4 + c];
+      if (alpha) for (let pixel = 0; pixel < rows * width; pixel++) alpha[top * width + pixel] = rgba[pixel * 4 + 3];
     }
     throwFault();
-    return { width, height, data };
+    return { width, height, data, ...(alpha && { alpha }) };
   }
 
   dispose(): void {

@@ -5,8 +5,9 @@ import { Worker as Thread, type Transferable } from 'node:worker_threads';
 import { DRACOLoader } from 'three/addons/loaders/DRACOLoader.js';
 import { KTX2Loader } from 'three/addons/loaders/KTX2Loader.js';
 import { LoadingManager, type WebGPURenderer } from 'three/webgpu';
+import type { Decoders } from '../view/gltf/load.js';
 
-/** A web worker's scope, round a script. Errors come back as messages, so the console is muted. */
+/** This prelude gives a script a web worker's globals. Errors come back as messages, so the console is muted. */
 const WORKER_SCOPE = `
 const { parentPort } = require('node:worker_threads');
 Object.assign(globalThis, { self: globalThis, onmessage: null });
@@ -57,11 +58,6 @@ class BlobWorker {
 /** Node's `fetch` reads data URLs but not files. Only the decoders' own files come this way. */
 function decoderFiles(): LoadingManager {
   return new LoadingManager().setURLModifier((url) => `data:;base64,${readFileSync(new URL(url), 'base64')}`);
-}
-
-export interface Decoders {
-  draco: DRACOLoader;
-  ktx2: KTX2Loader;
 }
 
 async function run<Result>(renderer: WebGPURenderer, work: (decoders: Decoders) => Promise<Result>): Promise<Result> {

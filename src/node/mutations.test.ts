@@ -15,9 +15,13 @@ const glb = await new NodeIO()
 const model = save('Poster é.GLB', glb);
 const VIEW = {
   models: [{ src: 'Poster é.GLB' }],
-  camera: { position: [0, 0, 2], target: [0, 0, 0], fov: 50 },
+  camera: { position: [0, 0, 2], target: [0, 0, 0], fov: 50, up: [0, 1, 0], near: 0.1, far: 9 },
   sun: { toward: [0, 1, 1], color: [1, 1, 1], intensity: 2 },
   sky: { color: [1, 1, 1] },
+  background: [1, 1, 1],
+  floor: true,
+  time: 1,
+  envRotation: 10,
 };
 const RUNS = { seed: 1, numRuns: 200 };
 

@@ -1,4 +1,5 @@
 import { WebGPURenderer } from 'three/webgpu';
+import { adapterLimits } from '../view/gltf/device-limits.js';
 import { createGpu, describeAdapter, noAdapterError } from './adapter.js';
 import { HeadlessCanvas } from './canvas.js';
 import { collectFaults, throwFault } from './faults.js';
@@ -14,6 +15,8 @@ export interface HeadlessRenderer {
 }
 
 const FRAME_MS = 1000 / 60;
+/** Every WebGPU device has textures of this size. */
+const MAX_PICTURE_SIDE = 8192;
 
 /** Dawn must outlive its devices. */
 const instances = new Set<GPU>();
@@ -37,15 +40,19 @@ export function deviceOf(renderer: WebGPURenderer): GPUDevice {
  * a `Capture`; to draw without one, call `renderer.updateFrame()` before each frame.
  */
 export async function createRenderer({ width, height }: { width: number; height: number }): Promise<HeadlessRenderer> {
+  if (![width, height].every((side) => Number.isInteger(side) && side >= 1 && side <= MAX_PICTURE_SIDE))
+    throw new RangeError(`cannot render ${width}x${height}: the limit is 1 to ${MAX_PICTURE_SIDE} pixels a side`);
   const gpu = await createGpu();
+  const powerPreference = 'high-performance';
+  const adapter = await gpu.requestAdapter({ powerPreference });
   // three would fall back to WebGL, and fail there with a less helpful message.
-  if (!(await gpu.requestAdapter())) throw noAdapterError();
+  if (!adapter) throw noAdapterError();
   instances.add(gpu);
   installGlobals(gpu);
   collectFaults();
 
   const canvas = new HeadlessCanvas() as unknown as HTMLCanvasElement;
-  const renderer = new WebGPURenderer({ canvas, powerPreference: 'high-performance' });
+  const renderer = new WebGPURenderer({ canvas, powerPreference, requiredLimits: adapterLimits(adapter) });
   renderer.frameAutoUpdate = false;
   await renderer.init();
   const device = deviceOf(renderer);
@@ -58,11 +65,6 @@ export async function createRenderer({ width, height }: { width: number; height:
     throwFault();
   }
 
-  const limit = device.limits.maxTextureDimension2D;
-  if (![width, height].every((side) => Number.isInteger(side) && side >= 1 && side <= limit)) {
-    await dispose();
-    throw new RangeError(`cannot render ${width}x${height}: this device's limit is 1 to ${limit} pixels a side`);
-  }
   renderer.setSize(width, height);
   return { renderer, ...describeAdapter(device.adapterInfo), dispose };
 }

@@ -1,38 +1,7 @@
 import { readFile } from 'node:fs/promises';
 import path from 'node:path';
-import { z } from 'zod';
-import { parseJson } from '../view/json.js';
-import { FileError, naming } from './file-error.js';
-
-/** Its square still fits the GPU's 32-bit floats. */
-const LARGEST = 1e18;
-const coordinate = z.number().min(-LARGEST).max(LARGEST);
-const amount = z.number().min(0).max(LARGEST);
-const vector = z.tuple([coordinate, coordinate, coordinate]);
-const color = z.tuple([amount, amount, amount]);
-
-const camera = z
-  .strictObject({ position: vector, target: vector, fov: z.number().min(0.001).lt(180).default(50) })
-  .refine(({ position, target }) => position.some((x, i) => x !== target[i]), 'position and target are the same point');
-
-const sun = z.strictObject({
-  toward: vector.refine((toward) => toward.some((x) => x !== 0), 'a direction cannot be zero'),
-  color: color.default([1, 1, 1]),
-  intensity: amount,
-});
-
-const viewFile = z.strictObject({
-  models: z.array(z.strictObject({ src: z.string().min(1) })),
-  camera: camera.optional(),
-  sun: sun.optional(),
-  sky: z.strictObject({ color }).optional(),
-});
-
-export type ViewFile = z.infer<typeof viewFile>;
-
-function describe({ path: place, message }: z.core.$ZodIssue): string {
-  return `${z.core.toDotPath(place) || 'top level'}: ${message.replace(/^Invalid input: /, '')}`;
-}
+import { FileError, naming } from '../view/file-error.js';
+import { parseViewFile, type ViewFile } from '../view/view-file.js';
 
 /** True for a view file, and false for a model. Throws for any other name. */
 export function isViewFile(file: string): boolean {
@@ -40,15 +9,14 @@ export function isViewFile(file: string): boolean {
   return /\.json$/i.test(file);
 }
 
-/** Reads and checks a view file. Each model's `src` comes back as a path that can be opened. */
+/** Reads and checks a view file. The files that it names come back as paths that can be opened. */
 export function readViewFile(file: string): Promise<ViewFile> {
+  function locate(name: string): string {
+    const slashed = name.replaceAll('\\', '/');
+    return path.isAbsolute(slashed) ? slashed : path.join(path.dirname(file), slashed);
+  }
   return naming(file, async () => {
-    const { data, error } = viewFile.safeParse(parseJson(await readFile(file)));
-    if (error) throw new Error(error.issues.map(describe).join('; '));
-    for (const model of data.models) {
-      const src = model.src.replaceAll('\\', '/');
-      model.src = path.isAbsolute(src) ? src : path.join(path.dirname(file), src);
-    }
-    return data;
+    const view = parseViewFile(await readFile(file));
+    return { ...view, models: view.models.map(({ src }) => ({ src: locate(src) })), env: view.env && locate(view.env) };
   });
 }

@@ -8,7 +8,7 @@ import {
   EXTTextureWebP,
   KHRDracoMeshCompression,
   KHRLightsPunctual,
-  KHRMaterialsPBRSpecularGlossiness,
+  KHRMaterialsVariants,
   KHRTextureBasisu,
 } from '@gltf-transform/extensions';
 import draco from 'draco3dgltf';
@@ -127,10 +127,10 @@ describe('a bare model', () => {
   });
 
   test('names an extension that is not drawn', async () => {
-    const file = await saveModel('leaf.glb', models.poster(png), KHRMaterialsPBRSpecularGlossiness);
+    const file = await saveModel('leaf.glb', models.poster(png), KHRMaterialsVariants);
     const warnings = [];
     await loadView(file, renderer, { onWarning: (message) => warnings.push(message) });
-    expect(warnings).toEqual([`${file}: the extension KHR_materials_pbrSpecularGlossiness is not drawn`]);
+    expect(warnings).toEqual([`${file}: the extension KHR_materials_variants is not drawn`]);
   });
 });
 
@@ -203,7 +203,7 @@ describe('a broken input is named, with the cause', () => {
     const model = save('fine.glb', glb);
     const cut = models.hdrFile([1, 1, 1, 128], [1, 1, 1, 128]).subarray(0, -16);
     await refuses(model, /cut\.hdr: truncated or corrupt/, { env: save('cut.hdr', cut) });
-    await refuses(model, /text\.exr: truncated or corrupt/, { env: save('text.exr', 'not an image at all') });
+    await refuses(model, /text\.exr: it is neither a Radiance/, { env: save('text.exr', 'not an image at all') });
   });
 
   test('a file outside the folder, unless that is allowed', async () => {

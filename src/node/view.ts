@@ -1,19 +1,14 @@
-import path from 'node:path';
-import {
-  AmbientLight,
-  Color,
-  DirectionalLight,
-  PerspectiveCamera,
-  Scene,
-  Vector2,
-  type WebGPURenderer,
-} from 'three/webgpu';
-import { loadEnvironment } from './environment.js';
-import { FileError, naming } from './file-error.js';
-import { boxesOf, fitCamera, framingCamera, ownCamera, type ViewCamera } from './framing.js';
-import { loadModel, type ModelOptions } from './gltf.js';
-import { deviceOf } from './renderer.js';
-import { readViewFile, type ViewFile } from './view-file.js';
+import { readFile } from 'node:fs/promises';
+import { Lighting, Vector2, type Object3D, type Scene, type WebGPURenderer } from 'three/webgpu';
+import { backgroundColor } from '../view/display.js';
+import { naming } from '../view/file-error.js';
+import type { ViewCamera } from '../view/framing.js';
+import { LoopedLighting, MAX_UNROLLED_LIGHTS } from '../view/light-loop.js';
+import { checkSkyName, decodeEnvironment, type Environment } from '../view/sky/environment.js';
+import { Stage } from '../view/stage.js';
+import type { ViewFile, ViewSettings } from '../view/view-file.js';
+import { readBake, readModels, warningsTo, type LoadOptions, type ModelOptions } from './gltf.js';
+import { isViewFile, readViewFile } from './view-file.js';
 
 export interface View {
   scene: Scene;
@@ -21,67 +16,69 @@ export interface View {
 }
 
 export interface ViewOptions extends ModelOptions {
-  /** An equirectangular .hdr or .exr, as sky and background. */
+  /** An equirectangular .hdr or .exr, as sky and background. It replaces a view file's own sky. */
   env?: string;
 }
 
-/** All of a view but its models. */
-export type Setting = Omit<ViewFile, 'models'>;
-
 /** For a model with no lights: a high sun from the front left, some five times as strong as the sky. */
-const DAYLIGHT: Setting = {
+const DEFAULT_LIGHT: ViewSettings = {
   sun: { toward: [-0.35, 1, 0.45], color: [1, 0.95, 0.87], intensity: 6 },
   sky: { color: [0.3, 0.4, 0.56] },
 };
 
-function addSun(scene: Scene, { toward, color, intensity }: NonNullable<Setting['sun']>): void {
-  const sun = new DirectionalLight(new Color(...color), intensity);
-  sun.position.set(...toward).normalize();
-  scene.add(sun);
+export async function readEnvironment(
+  file: string | undefined,
+  options: ModelOptions,
+): Promise<Environment | undefined> {
+  if (file === undefined) return undefined;
+  return naming(file, async () => {
+    checkSkyName(file);
+    return decodeEnvironment(await readFile(file), (message) => warningsTo(options)(`${file}: ${message}`));
+  });
 }
 
-function addSky(scene: Scene, { color }: NonNullable<Setting['sky']>): void {
-  scene.background = new Color(...color);
-  // An ambient light's intensity is irradiance, and a uniform radiance gives pi times as much.
-  scene.add(new AmbientLight(new Color(...color), Math.PI));
-}
-
-function cameraAt({ position, target, fov }: NonNullable<Setting['camera']>): PerspectiveCamera {
-  const camera = new PerspectiveCamera(fov);
-  camera.position.set(...position);
-  camera.lookAt(...target);
-  return camera;
-}
-
-/** Gives a scene of models its sun, sky and camera. */
-export async function stage(scene: Scene, setting: Setting, renderer: WebGPURenderer, env?: string): Promise<View> {
-  if (setting.sun) addSun(scene, setting.sun);
-  if (env !== undefined) {
-    const { texture, intensity } = await loadEnvironment(env, deviceOf(renderer).limits.maxTextureDimension2D);
-    scene.environment = scene.background = texture;
-    scene.environmentIntensity = scene.backgroundIntensity = intensity;
-  } else if (setting.sky) {
-    addSky(scene, setting.sky);
-  }
-
+/** A stage with a camera that fits the renderer's size. */
+export function stageFor(
+  renderer: WebGPURenderer,
+  models: Object3D[],
+  settings: ViewSettings,
+  environment?: Environment,
+): Stage {
   const { width, height } = renderer.getSize(new Vector2());
-  const boxes = boxesOf(scene);
-  const camera = setting.camera ? cameraAt(setting.camera) : (ownCamera(scene) ?? framingCamera(boxes, width / height));
-  fitCamera(camera, boxes, width / height);
-  return { scene, camera };
+  const stage = new Stage(models, settings, width / height);
+  stage.setSurroundings(settings, environment);
+  const hasManyLights = stage.scene.getObjectsByProperty('isLight', true).length > MAX_UNROLLED_LIGHTS;
+  if (hasManyLights && renderer.lighting.constructor === Lighting) renderer.lighting = new LoopedLighting();
+  return stage;
+}
+
+/** Loads a view file or a bare model, in its rest pose. */
+export async function openView(
+  file: string,
+  renderer: WebGPURenderer,
+  options: ViewOptions & Pick<LoadOptions, 'textureBudgetBytes'>,
+): Promise<{ stage: Stage; settings: ViewSettings }> {
+  const isBare = !isViewFile(file);
+  const view: ViewFile = isBare ? { models: [{ src: file }] } : await readViewFile(file);
+  const inView = async <Result>(work: () => Promise<Result> | Result): Promise<Result> =>
+    isBare ? work() : naming(file, work);
+  const environment =
+    (await readEnvironment(options.env, options)) ?? (await inView(() => readEnvironment(view.env, options)));
+
+  const files = view.models.map(({ src }) => src);
+  const hasEnvironment = environment !== undefined || view.hour !== undefined;
+  const models = await inView(() => readModels(files, renderer, { ...options, hasEnvironment }));
+  for (const [i, model] of models.entries()) await readBake(model, files[i], options);
+
+  const isUnlit = isBare && !environment && !models[0].getObjectByProperty('isLight', true);
+  const settings = isUnlit ? DEFAULT_LIGHT : view;
+  return { stage: await naming(file, () => stageFor(renderer, models, settings, environment)), settings };
 }
 
 /** Loads a view file (.json) or a bare model (.glb, .gltf), with a camera that fits the renderer's size. */
 export async function loadView(file: string, renderer: WebGPURenderer, options: ViewOptions = {}): Promise<View> {
-  const scene = new Scene();
-  const extension = path.extname(file).toLowerCase();
-  if (extension === '.json') {
-    const view = await readViewFile(file);
-    for (const { src } of view.models) scene.add(await naming(file, () => loadModel(src, renderer, options)));
-    return stage(scene, view, renderer, options.env);
-  }
-  if (extension !== '.glb' && extension !== '.gltf') throw new FileError(`${file}: not a .glb, .gltf or .json file`);
-  scene.add(await loadModel(file, renderer, options));
-  const lit = options.env !== undefined || scene.getObjectByProperty('isLight', true);
-  return stage(scene, lit ? {} : DAYLIGHT, renderer, options.env);
+  const { stage, settings } = await openView(file, renderer, options);
+  if (settings.time !== undefined) stage.setTime(settings.time);
+  stage.scene.background ??= backgroundColor(settings.background) ?? null;
+  return { scene: stage.scene, camera: stage.camera };
 }

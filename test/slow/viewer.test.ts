@@ -1,15 +1,26 @@
 // The built viewer, as `rtgi view` serves it.
 import { mkdirSync, readFileSync } from 'node:fs';
 import { NodeIO } from '@gltf-transform/core';
-import { ALL_EXTENSIONS } from '@gltf-transform/extensions';
+import { ALL_EXTENSIONS, KHRMaterialsPBRSpecularGlossiness } from '@gltf-transform/extensions';
 import { BoxGeometry } from 'three';
 import { expect, test } from 'vitest';
 import { DEBUG_VIEWS } from '../../src/index.js';
 import { readViewFile } from '../../src/node/view-file.js';
 import { CHEAP, openChromium, pictureOf } from '../browser/chromium.js';
 import { placeOf, room } from '../browser/room.js';
-import { colorAt, quadrantsOf, readPng } from '../support/images.js';
-import { addMesh, emptyModel, hdrFile, poster, quadrantImage, scratchFolder } from '../support/models.js';
+import { startCli } from '../support/cli.js';
+import { colorAt, largestDifference, quadrantsOf, readPng } from '../support/images.js';
+import {
+  addMesh,
+  addMove,
+  emptyModel,
+  hdrFile,
+  lastNode,
+  poster,
+  quadrantImage,
+  scratchFolder,
+} from '../support/models.js';
+import { radianceFile } from '../support/skies.js';
 import { startViewer } from '../support/viewer.js';
 
 const openPage = await openChromium();
@@ -22,9 +33,9 @@ await io.write(ROOM, room());
 const query = (options) =>
   `?${new URLSearchParams(Object.entries(options).map(([name, value]) => [name, String(value)]))}`;
 
-async function open(args, options = {}) {
+async function open(args, options = {}, size = { width: 128, height: 96 }) {
   const address = (await startViewer(args)) + query({ ...CHEAP, resolution: 0.5, ...options });
-  const { page, until } = await openPage(address, { width: 128, height: 96 });
+  const { page, until } = await openPage(address, size);
   const control = (label) => page.locator('.lil-controller', { has: page.getByText(label, { exact: true }) });
   // A window large enough for the panel would take SwiftShader longer to show than the picture takes to draw.
   const press = (label) => control(label).locator('button, input').dispatchEvent('click');
@@ -115,7 +126,7 @@ test('files are dropped in, and bad ones change nothing', async () => {
   mkdirSync(at('poster'));
   await io.write(at('poster/é poster.gltf'), poster(await quadrantImage().png().toBuffer()));
   await drop('poster.gltf', readFileSync(at('poster/é poster.gltf')));
-  await says('poster.gltf: it needs');
+  await says('did not come with the model');
   await drop(`${MARKUP}.glb`, Buffer.from('not a model'));
   await says(`${MARKUP}.glb: `);
   await see(hasShadow);
@@ -183,6 +194,110 @@ test('the path tracer is compared with itself, and a still is saved once it has 
   // The back wall is smooth: one sample a pixel would not be.
   const wall = [0.62, 0.65, 0.68].map((u) => colorAt(still, u, 0.55)[1]);
   expect(Math.abs(wall[0] - 2 * wall[1] + wall[2])).toBeLessThan(5);
+});
+
+/** Renders a saved view on the command line, at the size of `like`. */
+async function renderSaved(view, like, flags) {
+  const args = [
+    'render',
+    save('saved-view.json', view),
+    '-o',
+    at('saved.png'),
+    '--size',
+    `${like.width}x${like.height}`,
+  ];
+  expect(await startCli([...args, ...flags.split(' ')]).done).toMatchObject({ code: 0, stderr: '' });
+  return readPng(at('saved.png'));
+}
+
+const savedView = async ({ download }) => JSON.parse(readFileSync(await download('Save the view file'), 'utf8'));
+
+/** The mean difference of two pictures' bytes, over the mean of the first's. */
+function differenceOf(a, b) {
+  const sum = (values) => values.reduce((total, value) => total + value, 0);
+  return sum([...a.data].map((value, i) => Math.abs(value - b.data[i]))) / sum(a.data);
+}
+
+/** A specular-glossiness box with a texture, which rises, and a sky with a bright side. */
+async function saveProduct() {
+  const model = emptyModel();
+  const texture = model
+    .createTexture()
+    .setImage(await quadrantImage().png().toBuffer())
+    .setMimeType('image/png');
+  const paint = model.createExtension(KHRMaterialsPBRSpecularGlossiness).createPBRSpecularGlossiness();
+  paint.setDiffuseTexture(texture).setSpecularFactor([0.1, 0.1, 0.1]).setGlossinessFactor(0.3);
+  addMesh(model, new BoxGeometry(), model.createMaterial().setExtension('KHR_materials_pbrSpecularGlossiness', paint));
+  addMove(model, lastNode(model), [0, 0.1, 0], [0.4, 0.3, 0]);
+  mkdirSync(at('skies'), { recursive: true });
+  save(
+    'skies/studio.hdr',
+    radianceFile((x, y) => (x < 8 && y < 6 ? [900, 700, 400] : [30, 50 + 3 * y, 100]), { width: 32, height: 16 }),
+  );
+  return save('product.glb', await io.writeBinary(model));
+}
+
+test('a view that is saved with an HDR renders as it was seen', async () => {
+  const viewer = await open(
+    [await saveProduct(), '--env', at('skies/studio.hdr')],
+    { resolution: 1 },
+    { width: 48, height: 36 },
+  );
+  const showsBox = (picture) => expect(colorAt(picture, 0.5, 0.5)).not.toEqual(colorAt(picture, 0.1, 0.5));
+  await viewer.type('HDR rotation', 120);
+  await viewer.type('HDR intensity', 2);
+  await viewer.type('Exposure', 0.5);
+  await viewer.pick('Tone mapping', 'agx');
+  await viewer.see(showsBox);
+  await viewer.press('Play');
+  await viewer.page.locator('#status').waitFor({ state: 'hidden' });
+  // To converge would take SwiftShader many minutes. The meter comes to rest within these frames.
+  const FRAMES = 12;
+  for (let frame = 0; frame < FRAMES; frame++) await viewer.page.evaluate(() => new Promise(requestAnimationFrame));
+  const [seen, view] = [await pictureOf(viewer.page), await savedView(viewer)];
+  await viewer.page.close();
+
+  expect(view).toMatchObject({
+    env: 'skies/studio.hdr',
+    envRotation: 120,
+    envIntensity: 2,
+    floor: true,
+    toneMapping: 'agx',
+  });
+  expect(view.time).toBeGreaterThan(0);
+  const rendered = await renderSaved(view, seen, `--frames ${FRAMES} --set probeBudget=16 --set probeDensity=1`);
+  console.log('DIFF', differenceOf(seen, rendered), view);
+  for (const [n, p] of [
+    ['a', seen],
+    ['b', rendered],
+  ])
+    await (
+      await import('sharp')
+    )
+      .default(p.data, { raw: { ...p, channels: 3 } })
+      .resize(480)
+      .toFile(`/tmp/cli-${n}.png`);
+  showsBox(rendered);
+  expect(differenceOf(seen, rendered)).toBeLessThan(0.05);
+});
+
+test('a view with daylight and a background colour renders as it was seen, and opens again as it was', async () => {
+  const options = { reference: true, resolution: 0.25 };
+  const viewer = await open([await saveProduct()], options);
+  await viewer.see((picture) => expect(new Set(picture.data).size).toBeGreaterThan(50));
+  await viewer.press('Play');
+  await viewer.press('Floor');
+  await viewer.type('Time of day', 20);
+  await viewer.pick('Background', 'colour');
+  await viewer.page.locator('#status').waitFor({ state: 'hidden' });
+  const [still, view] = [await readPng(await viewer.download('Save a converged still')), await savedView(viewer)];
+  await viewer.page.close();
+  expect(colorAt(still, 0, 0)).toEqual([255, 255, 255]);
+  expect(differenceOf(still, await renderSaved(view, still, '--reference --samples 256'))).toBeLessThan(0.01);
+
+  const again = await savedView(await open([at('saved-view.json')], options));
+  expect(again).toEqual({ ...view, exposure: expect.closeTo(view.exposure, 6), camera: again.camera });
+  expect(largestDifference(again.camera.position, view.camera.position)).toBeLessThan(1e-6);
 });
 
 test('with no model it opens the showcase, whose hour can be set', async () => {

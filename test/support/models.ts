@@ -3,7 +3,14 @@ import { mkdtempSync, rmSync, writeFileSync } from 'node:fs';
 import os from 'node:os';
 import path from 'node:path';
 import { Document, type Material } from '@gltf-transform/core';
-import { KHRMaterialsUnlit } from '@gltf-transform/extensions';
+import {
+  KHRMaterialsAnisotropy,
+  KHRMaterialsClearcoat,
+  KHRMaterialsIridescence,
+  KHRMaterialsSheen,
+  KHRMaterialsSpecular,
+  KHRMaterialsUnlit,
+} from '@gltf-transform/extensions';
 import sharp from 'sharp';
 import { PlaneGeometry, type BufferGeometry } from 'three';
 import { afterAll } from 'vitest';
@@ -88,4 +95,73 @@ export function hdrFile(upper: number[], lower: number[]) {
   const row = (rgbe) => [2, 2, 0, 16, ...rgbe.flatMap((byte) => [128 + 16, byte])];
   const rows = Array.from({ length: 8 }, (_, y) => row(y < 4 ? upper : lower));
   return Buffer.concat([Buffer.from('#?RADIANCE\nFORMAT=32-bit_rle_rgbe\n\n-Y 8 +X 16\n'), Buffer.from(rows.flat())]);
+}
+
+export function addAccessor(document: Document, type, values, ArrayType = Float32Array) {
+  return document
+    .createAccessor()
+    .setType(type)
+    .setArray(ArrayType.from(values))
+    .setBuffer(document.getRoot().listBuffers()[0]);
+}
+
+/** Adds a clip that moves `node` from one place to another in two seconds. */
+export function addMove(document: Document, node, from: number[], to: number[], name = '') {
+  const sampler = document
+    .createAnimationSampler()
+    .setInput(addAccessor(document, 'SCALAR', [0, 2]))
+    .setOutput(addAccessor(document, 'VEC3', [...from, ...to]));
+  const channel = document
+    .createAnimationChannel()
+    .setTargetNode(node)
+    .setTargetPath('translation')
+    .setSampler(sampler);
+  document.createAnimation(name).addSampler(sampler).addChannel(channel);
+}
+
+export const lastNode = (document: Document) => document.getRoot().listNodes().at(-1);
+
+export const matte = (document: Document, color: number[]) =>
+  document
+    .createMaterial()
+    .setBaseColorFactor([...color, 1])
+    .setMetallicFactor(0);
+
+export const flatImage = (width: number, height: number, background = 'white') =>
+  sharp({ create: { width, height, channels: 3, background } })
+    .png()
+    .toBuffer();
+
+/** A white square whose material has `count` textures, each of its own image. */
+export async function manyMaps(count: number) {
+  const document = emptyModel();
+  const material = matte(document, [1, 1, 1]).setName('paint');
+  const extend = (Extension, create: string) => {
+    const property = document.createExtension(Extension)[create]();
+    material.setExtension(Extension.EXTENSION_NAME, property);
+    return property;
+  };
+  const slots = [
+    [material, 'BaseColor', 'MetallicRoughness', 'Normal', 'Occlusion', 'Emissive'],
+    [extend(KHRMaterialsSpecular, 'createSpecular'), 'Specular', 'SpecularColor'],
+    [
+      extend(KHRMaterialsClearcoat, 'createClearcoat').setClearcoatFactor(0.1),
+      'Clearcoat',
+      'ClearcoatRoughness',
+      'ClearcoatNormal',
+    ],
+    [extend(KHRMaterialsSheen, 'createSheen').setSheenColorFactor([0.1, 0.1, 0.1]), 'SheenColor', 'SheenRoughness'],
+    [
+      extend(KHRMaterialsIridescence, 'createIridescence').setIridescenceFactor(0.1),
+      'Iridescence',
+      'IridescenceThickness',
+    ],
+    [extend(KHRMaterialsAnisotropy, 'createAnisotropy').setAnisotropyStrength(0.1), 'Anisotropy'],
+  ].flatMap(([owner, ...names]) => names.map((name) => [owner, name]));
+  for (const [i, [owner, name]] of slots.slice(0, count).entries()) {
+    const image = await flatImage(i + 1, 1, name.endsWith('Normal') ? '#8080ff' : 'white');
+    owner[`set${name}Texture`](document.createTexture(name).setImage(image).setMimeType('image/png'));
+  }
+  addMesh(document, new PlaneGeometry(2, 2), material);
+  return document;
 }

@@ -17,7 +17,7 @@ const [WIDTH, HEIGHT] = [128, 64];
 const LEAN_RADIANS = 0.45;
 const SUN_INTENSITY = 5.5;
 const MOONLIGHT = new Color(0.05, 0.075, 0.14);
-/** Of the air straight up, for red, green and blue. */
+/** The optical depth of the air straight up, for red, green and blue. */
 const OPTICAL_DEPTH = [0.05, 0.11, 0.24];
 const ZENITH = new Color(0.28, 0.45, 0.85);
 const HORIZON = new Color(0.95, 1.05, 1.2);
@@ -26,12 +26,10 @@ const NIGHT = new Color(0.004, 0.007, 0.018);
 const GROUND = new Color(0.5, 0.48, 0.45);
 
 export class Daylight {
-  /** The moon, at night. */
+  /** At night this is the moon. */
   readonly sun = new DirectionalLight();
   readonly sky = new DataTexture(new Uint16Array(4 * WIDTH * HEIGHT), WIDTH, HEIGHT, RGBAFormat, HalfFloatType);
-  /** The mean of the sky above the horizon. */
-  readonly skyColor = new Color();
-  /** From 0 at night to 1. */
+  /** How much of the day's light there is, from 0 at night to 1. */
   day = 1;
 
   constructor() {
@@ -61,8 +59,6 @@ export class Daylight {
   #paintSky(toSun: Vector3, glow: Color, clouds: number): void {
     const data = this.sky.image.data as Uint16Array;
     const [direction, color, tint] = [new Vector3(), new Color(), new Color()];
-    let weights = 0;
-    this.skyColor.setScalar(0);
     for (let i = 0; i < WIDTH * HEIGHT; i++) {
       const around = 2 * Math.PI * (((i % WIDTH) + 0.5) / WIDTH - 0.5);
       const up = Math.PI * ((Math.floor(i / WIDTH) + 0.5) / HEIGHT - 0.5);
@@ -80,11 +76,7 @@ export class Daylight {
         [color.r, color.g, color.b, 1].map((value) => DataUtils.toHalfFloat(value)),
         4 * i,
       );
-      const weight = Math.max(0, direction.y) * Math.cos(up);
-      this.skyColor.add(color.multiplyScalar(weight));
-      weights += weight;
     }
-    this.skyColor.multiplyScalar(1 / weights);
     this.sky.needsUpdate = this.sky.needsPMREMUpdate = true;
   }
 }

@@ -11,7 +11,12 @@ import {
 
 export type ViewCamera = PerspectiveCamera | OrthographicCamera;
 
-/** From the front, which is +Z in glTF, a little to the right and above. */
+export interface DepthRange {
+  near?: number;
+  far?: number;
+}
+
+/** The direction of a framing camera: from the front, which is +Z in glTF, a little to the right and above. */
 const TOWARD_CAMERA = new Vector3(0.55, 0.4, 1).normalize();
 const FRAMING_FOV_DEGREES = 35;
 /** The share of the picture that a framed model spans. */
@@ -20,19 +25,21 @@ const FILL = 0.88;
 const NEAR_OVER_FAR = 1 / 2000;
 
 /** The world-space box of each thing that is drawn. A unit box stands in for a scene with nothing in it. */
-export function boxesOf(root: Object3D): Box3[] {
+export function boxesOf(models: Object3D[]): Box3[] {
   const boxes: Box3[] = [];
-  root.updateMatrixWorld(true);
-  root.traverseVisible((object) => {
-    if (!(object as Partial<Mesh>).geometry) return;
-    const box = new Box3().setFromObject(object);
-    const diagonal = box.min.distanceTo(box.max);
-    if (diagonal > 0 && diagonal < Infinity) boxes.push(box);
-  });
+  for (const model of models) {
+    model.updateMatrixWorld(true);
+    model.traverseVisible((object) => {
+      if (!(object as Partial<Mesh>).geometry) return;
+      const box = new Box3().setFromObject(object);
+      const diagonal = box.min.distanceTo(box.max);
+      if (diagonal > 0 && diagonal < Infinity) boxes.push(box);
+    });
+  }
   return boxes.length > 0 ? boxes : [new Box3().setFromCenterAndSize(new Vector3(), new Vector3(1, 1, 1))];
 }
 
-function union(boxes: Box3[]): Box3 {
+export function union(boxes: Box3[]): Box3 {
   return boxes.reduce((all, box) => all.union(box), new Box3());
 }
 
@@ -58,16 +65,17 @@ export function framingCamera(boxes: Box3[], aspect: number): PerspectiveCamera 
   return camera;
 }
 
-/** Fits the camera's width to the picture, and its depth range to the scene, whatever the scene's unit. */
-export function fitCamera(camera: ViewCamera, boxes: Box3[], aspect: number): void {
+/** Fits the camera's width to the picture, and the planes that are not `given` to the scene, whatever its unit. */
+export function fitCamera(camera: ViewCamera, boxes: Box3[], aspect: number, given: DepthRange): void {
   camera.updateMatrixWorld();
   const { center, radius } = union(boxes).getBoundingSphere(new Sphere());
   const distance = center.distanceTo(camera.position);
-  camera.far = 1.01 * (distance + radius);
+  camera.far = given.far ?? Math.max(1.01 * (distance + radius), 2 * (given.near ?? 0));
   // One huge ground plane or one stray object must not push the near plane through everything else.
   const reaches = boxes.map((box) => box.distanceToPoint(camera.position) + box.min.distanceTo(box.max));
   const nearestReach = reaches.reduce((least, reach) => Math.min(least, reach));
-  camera.near = Math.max(0.5 * (distance - radius), Math.min(camera.far * NEAR_OVER_FAR, nearestReach / 20));
+  const near = Math.max(0.5 * (distance - radius), Math.min(camera.far * NEAR_OVER_FAR, nearestReach / 20));
+  camera.near = given.near ?? Math.min(near, camera.far / 2);
   if (camera instanceof OrthographicCamera) {
     camera.right = (aspect * (camera.top - camera.bottom)) / 2;
     camera.left = -camera.right;
@@ -75,15 +83,4 @@ export function fitCamera(camera: ViewCamera, boxes: Box3[], aspect: number): vo
     camera.aspect = aspect;
   }
   camera.updateProjectionMatrix();
-}
-
-/** The first camera under `root`, taken out of the hierarchy with its pose and without any scale. */
-export function ownCamera(root: Object3D): ViewCamera | undefined {
-  const found = root.getObjectByProperty('isCamera', true) as ViewCamera | undefined;
-  if (!found) return undefined;
-  const camera = found.clone();
-  found.getWorldPosition(camera.position);
-  found.getWorldQuaternion(camera.quaternion);
-  camera.scale.setScalar(1);
-  return camera;
 }

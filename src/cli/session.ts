@@ -1,0 +1,129 @@
+import type { WebGPURenderer } from 'three/webgpu';
+import { RTGI, type RTGIOptions, type RTGIStats } from '../index.js';
+import { Capture, type LinearImage } from '../node/index.js';
+import { CLIPPED, fittingLightScale, peakOf } from '../view/light-scale.js';
+import { startProgress } from './progress.js';
+import { note } from './report.js';
+import type { Subject } from './subject.js';
+
+/** Enough for a steady median. Reading a frame's times stalls the GPU, so earlier frames are not read. */
+const TIMED_FRAMES = 32;
+/** Each try at a clipped picture dims the light at least 16 times, so this reaches from 1e18 and beyond. */
+const MAX_SCALE_TRIES = 16;
+
+/** Draws the frames of one subject, and reads them back in the scene's own units of light. */
+export class Session {
+  /** Those of the frames that were timed, if the option `timing` is on. */
+  readonly stats: RTGIStats[] = [];
+  readonly #subject: Subject;
+  readonly #gi: RTGI;
+  readonly #capture: Capture;
+  readonly #matte: { dispose: () => void } | undefined;
+  readonly #hasAlpha: boolean;
+  #fault: Error | undefined;
+  #hasClipped = false;
+
+  constructor(renderer: WebGPURenderer, subject: Subject, options: RTGIOptions) {
+    const gi = (this.#gi = new RTGI(renderer, subject.scene, subject.camera, options));
+    gi.addEventListener('error', ({ kind, error }) => {
+      const isOverLimit = error instanceof RangeError || error.cause instanceof RangeError;
+      if (kind === 'limit' && !isOverLimit) note(`warning: ${error.message}`);
+      else this.#fault ??= error;
+    });
+    this.#subject = subject;
+    this.#hasAlpha = (subject.settings.background ?? 'sky') !== 'sky' && !gi.settings.debug;
+    const matte = this.#hasAlpha && gi.settings.reference ? subject.stage?.withoutSky(gi.outputNode) : undefined;
+    this.#matte = matte;
+    this.#capture = new Capture(renderer, matte?.node ?? gi.outputNode);
+  }
+
+  /** Rejects if the scene cannot be lit whole. */
+  async load(): Promise<void> {
+    await this.#gi.ready;
+    if (this.#fault) throw this.#fault;
+  }
+
+  /** Runs `frames` frames and returns the last. If the light has to be scaled, `settling` frames are run anew. */
+  async draw(frames: number, settling: number): Promise<LinearImage> {
+    // The first frame nearly always shows whether the light fits, so little work is lost.
+    await this.#run(1, frames === 1);
+    let image = await this.#read();
+    if (frames > 1 && !this.#rescale(image)) {
+      await this.#run(frames - 1, true);
+      image = await this.#read();
+    } else if (frames > 1) {
+      image = await this.#redraw(settling);
+    }
+    if (this.#rescale(image)) image = await this.#redraw(settling);
+
+    const scale = this.#subject.stage?.lightScale ?? 1;
+    if (
+      !this.#hasClipped &&
+      !this.#gi.settings.reference &&
+      !this.#gi.settings.debug &&
+      peakOf(image.data) >= CLIPPED
+    ) {
+      this.#hasClipped = true;
+      note(
+        `warning: the picture's range is too wide for half floats, and values over ${(CLIPPED / scale).toPrecision(2)} are clipped`,
+      );
+    }
+    if (scale !== 1) for (let i = 0; i < image.data.length; i++) image.data[i] /= scale;
+    return image;
+  }
+
+  /** Forgets the light that has been gathered. */
+  reset(): void {
+    this.#gi.reset();
+  }
+
+  dispose(): void {
+    for (const owned of [this.#capture, this.#matte, this.#gi]) owned?.dispose();
+  }
+
+  async #read(): Promise<LinearImage> {
+    const image = await this.#capture.read({ alpha: this.#hasAlpha });
+    if (this.#fault) throw this.#fault;
+    return image;
+  }
+
+  /** Returns whether the scene's light had to be scaled for this picture. */
+  #rescale({ data }: LinearImage): boolean {
+    const { stage } = this.#subject;
+    if (!stage || this.#gi.settings.debug) return false;
+    const scale = fittingLightScale(stage.lightScale, data, peakOf(data));
+    if (scale === stage.lightScale) return false;
+    stage.lightScale = scale;
+    this.reset();
+    return true;
+  }
+
+  /** Finds the light scale in single frames, and then runs `frames` at it. */
+  async #redraw(frames: number): Promise<LinearImage> {
+    // Anti-aliasing would blend in frames of another scale. Turning it off drops them.
+    const { antialias } = this.#gi.settings;
+    this.#gi.set({ antialias: false });
+    for (let tries = 0; tries < MAX_SCALE_TRIES; tries++) {
+      await this.#run(1, false);
+      if (!this.#rescale(await this.#read())) break;
+    }
+    this.#gi.set({ antialias });
+    this.reset();
+    await this.#run(frames, true);
+    return this.#read();
+  }
+
+  async #run(frames: number, isTimed: boolean): Promise<void> {
+    const progress = frames > 1 ? startProgress(frames) : undefined;
+    const timedFrames = isTimed && this.#gi.settings.timing ? Math.min(TIMED_FRAMES, Math.ceil(frames / 2)) : 0;
+    try {
+      for (let frame = 0; frame < frames; frame++) {
+        await this.#capture.frame();
+        if (frames - frame <= timedFrames) this.stats.push(await this.#gi.stats());
+        progress?.advance();
+      }
+    } finally {
+      progress?.end();
+    }
+  }
+}
