@@ -17,6 +17,8 @@ function fail(error: unknown): void {
 process.on('uncaughtException', fail);
 // Whatever ended the launcher ends the render.
 process.on('disconnect', () => process.exit(INTERRUPTED));
+// The launcher may have ended while this file's imports were loading.
+if (process.send && !process.connected) process.exit(INTERRUPTED);
 console.warn = console.error = (...parts: unknown[]): void => note(`warning: ${format(...parts)}`);
 
 const program = new Command('rtgi')

@@ -18,8 +18,11 @@ const FRAME_MS = 1000 / 60;
 /** Every WebGPU device has textures of this size. */
 const MAX_PICTURE_SIDE = 8192;
 
-/** Dawn must outlive its devices. */
-const instances = new Set<GPU>();
+/**
+ * Dawn must outlive its devices and all that they made, which the garbage collector frees in any order. So one instance
+ * lasts as long as the process. With no device it does not keep the process alive.
+ */
+let dawn: Promise<GPU> | undefined;
 
 function installGlobals(gpu: GPU): void {
   const scope = globalThis as Record<string, unknown>;
@@ -42,12 +45,11 @@ export function deviceOf(renderer: WebGPURenderer): GPUDevice {
 export async function createRenderer({ width, height }: { width: number; height: number }): Promise<HeadlessRenderer> {
   if (![width, height].every((side) => Number.isInteger(side) && side >= 1 && side <= MAX_PICTURE_SIDE))
     throw new RangeError(`cannot render ${width}x${height}: the limit is 1 to ${MAX_PICTURE_SIDE} pixels a side`);
-  const gpu = await createGpu();
+  const gpu = await (dawn ??= createGpu());
   const powerPreference = 'high-performance';
   const adapter = await gpu.requestAdapter({ powerPreference });
   // three would fall back to WebGL, and fail there with a less helpful message.
   if (!adapter) throw noAdapterError();
-  instances.add(gpu);
   installGlobals(gpu);
   collectFaults();
 
@@ -60,8 +62,6 @@ export async function createRenderer({ width, height }: { width: number; height:
   async function dispose(): Promise<void> {
     await device.queue.onSubmittedWorkDone();
     await renderer.dispose();
-    instances.delete(gpu);
-    if (navigator.gpu === gpu) Object.assign(navigator, { gpu: [...instances].at(-1) });
     throwFault();
   }
 

@@ -266,17 +266,6 @@ test('a view that is saved with an HDR renders as it was seen', async () => {
   });
   expect(view.time).toBeGreaterThan(0);
   const rendered = await renderSaved(view, seen, `--frames ${FRAMES} --set probeBudget=16 --set probeDensity=1`);
-  console.log('DIFF', differenceOf(seen, rendered), view);
-  for (const [n, p] of [
-    ['a', seen],
-    ['b', rendered],
-  ])
-    await (
-      await import('sharp')
-    )
-      .default(p.data, { raw: { ...p, channels: 3 } })
-      .resize(480)
-      .toFile(`/tmp/cli-${n}.png`);
   showsBox(rendered);
   expect(differenceOf(seen, rendered)).toBeLessThan(0.05);
 });
