@@ -176,6 +176,13 @@ describe('one texel', () => {
     expect(withTexel(1e7).warnings).toEqual([]);
     expect(withTexel(1e12).warnings).toEqual([expect.stringMatching(/brightest texel, 1\.0e\+12.*clamped/)]);
   });
+
+  test('that no real light can give becomes as bright as the brightest of the rest', () => {
+    const { at } = decode(
+      exrFile({ channels: rgbChannels((x, y) => Array(3).fill([3e38, 50][x + 100 * y] ?? 1), '', 'float') }),
+    );
+    expect([at(0, 0)[0], at(1, 0)[0], at(2, 0)[0]]).toEqual([50, 50, 1]);
+  });
 });
 
 describe.each([

@@ -22,6 +22,8 @@ export interface Environment {
 const BRIGHTEST_TEXEL = 2 ** 15;
 /** The least that the median texel is stored as. A texel 64 times darker still has six bits. */
 const DIMMEST_MEDIAN = 2 ** -12;
+/** Nothing in a real sky is this many times its median: the sun is about 10^6 times the day's. Such a texel is a fault. */
+const MAX_CONTRAST = 1e10;
 const MEDIAN_SAMPLES = 1 << 16;
 const HALF_ONE = 0x3c00;
 
@@ -39,20 +41,22 @@ function decode(bytes: Uint8Array, warn: (message: string) => void): SkyImage {
   throw new Error('it is neither a Radiance .hdr nor an OpenEXR image');
 }
 
-/** Converts to Rec. 709 in place, and returns the brightest finite value. Colours outside that gamut are clipped. */
-function convertColors({ data, rec709_from_file }: SkyImage): number {
+/** Converts to Rec. 709 in place. Colours outside that gamut are clipped. */
+function convertColors({ data, rec709_from_file }: SkyImage): void {
   const m = rec709_from_file.elements;
-  let brightest = 0;
   for (let i = 0; i < data.length; i += 3) {
     // An infinite channel overflowed when the file was written. It stays infinite, and stays out of the others.
     const red = Number.isFinite(data[i]) ? data[i] : 0;
     const green = Number.isFinite(data[i + 1]) ? data[i + 1] : 0;
     const blue = Number.isFinite(data[i + 2]) ? data[i + 2] : 0;
-    for (let c = 0; c < 3; c++) {
+    for (let c = 0; c < 3; c++)
       if (data[i + c] !== Infinity) data[i + c] = Math.max(0, m[c] * red + m[c + 3] * green + m[c + 6] * blue);
-      if (data[i + c] > brightest && data[i + c] < Infinity) brightest = data[i + c];
-    }
   }
+}
+
+function brightestUnder(limit: number, { data }: SkyImage): number {
+  let brightest = 0;
+  for (let i = 0; i < data.length; i++) if (data[i] > brightest && data[i] < limit) brightest = data[i];
   return brightest;
 }
 
@@ -75,9 +79,12 @@ function medianOf({ data }: SkyImage): number | undefined {
 export function decodeEnvironment(bytes: Uint8Array, warn: (message: string) => void): Environment {
   const image = decode(bytes, warn);
   const { width, height, data } = image;
-  const brightest = convertColors(image);
-  const intensity = Math.min(Math.max(1, brightest / BRIGHTEST_TEXEL), (medianOf(image) ?? Infinity) / DIMMEST_MEDIAN);
-  const cap = intensity * BRIGHTEST_TEXEL;
+  convertColors(image);
+  const median = medianOf(image) ?? Infinity;
+  const [brightest, plausible] = [Infinity, MAX_CONTRAST * median].map((limit) => brightestUnder(limit, image));
+  const intensity = Math.min(Math.max(1, plausible / BRIGHTEST_TEXEL), median / DIMMEST_MEDIAN);
+  // At the most that can be stored, a faulty texel would still outshine all the others, and they would be exposed as black.
+  const cap = Math.min(intensity * BRIGHTEST_TEXEL, brightest > plausible ? plausible : Infinity);
   if (brightest > cap)
     warn(
       `its brightest texel, ${brightest.toPrecision(2)}, is too far above the rest and is clamped to ${cap.toPrecision(2)}`,
