@@ -31,11 +31,32 @@ test('lamps that go far past 65,504 give their radiance, in the frame in which t
   const chandelier = addNode(model);
   for (let i = 0; i < LAMPS; i++) chandelier.addChild(model.createNode().setExtension('KHR_lights_punctual', light));
   addMove(model, chandelier, [0, 0, 1001], [0, 0, -999]);
-  await render(model, { camera: { ...camera, fov: 2 } }, '--frames 2 --sequence 0:1 --fps 1 -o new/lamp.pfm');
+  await render(
+    model,
+    { camera: { ...camera, fov: 2 } },
+    '--frames 2 --sequence 0:1 --real-time --fps 1 -o new/lamp.pfm',
+  );
   for (const [frame, distance] of [1001, 1].entries()) {
     const [red] = colorAt(readPfm(at(`new/lamp.000${frame}.pfm`)), 0.5, 0.5, 2);
     expect(red / ((LAMPS * CANDELA * ALBEDO) / Math.PI / distance ** 2)).toBeCloseTo(1, 1);
   }
+});
+
+test('a frame of a sequence has the bounce light of its own time, even in a very faint scene', async () => {
+  // A spot light rises through the floor and shines down on it. The wall gets only what the floor reflects.
+  const model = emptyModel();
+  addMesh(model, new PlaneGeometry(8, 8).rotateX(-Math.PI / 2).translate(0, -1, 0), matte(model, [0.8, 0.8, 0.8]));
+  addMesh(model, new PlaneGeometry(4, 2), matte(model, [0.8, 0.8, 0.8]));
+  const light = model.createExtension(KHRLightsPunctual).createLight().setType('spot');
+  const lamp = addNode(model).setRotation([-Math.SQRT1_2, 0, 0, Math.SQRT1_2]);
+  addMove(model, lamp.setExtension('KHR_lights_punctual', light), [0, -2, 1], [0, 2, 1]);
+  const keys = { camera: { ...camera, fov: 10 } };
+  const wallIn = (name) => colorAt(readPfm(at(name)), 0.5, 0.5, 6)[0];
+  await render(model, keys, '--frames 4 --time 1 -o still.pfm');
+  light.setIntensity(1e-4);
+  await render(model, keys, '--frames 4 --sequence 0:1 --fps 1 -o wall.pfm');
+  expect(wallIn('wall.0000.pfm')).toBe(0);
+  expect(wallIn('wall.0001.pfm') / wallIn('still.pfm') / 1e-4).toBeCloseTo(1, 2);
 });
 
 const rgbaAt = async (name, ...pixels) => {
@@ -67,4 +88,13 @@ test("the path tracer's picture gets the view's time and background colour", asy
   const [corner, [red, green]] = await rgbaAt('colour.png', [0, 0], [8, 8]);
   expect(corner).toEqual([0x20, 0xc0, 0x60, 255]);
   expect([red, green]).toEqual([124, 0]);
+});
+
+test('a sequence that starts black is exposed for what comes into view', async () => {
+  const model = emptyModel();
+  addMesh(model, new BoxGeometry(), matte(model, [0, 0, 0]).setEmissiveFactor([0.01, 0.01, 0.01]));
+  addMove(model, lastNode(model), [9, 0, 0], [-9, 0, 0]);
+  await render(model, { toneMapping: 'linear' }, '--reference --samples 1 --sequence 1:1 --fps 1 -o enter.png');
+  // The meter puts it at 0.24, which is 134 in sRGB.
+  expect(await rgbaAt('enter.0001.png', [8, 8])).toEqual([[134, 134, 134, 255]]);
 });

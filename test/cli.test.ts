@@ -111,6 +111,7 @@ describe('a failure is one line, and changes no file', () => {
     ['--size big', /--size.*WIDTHxHEIGHT/],
     ['--frames 0', /--frames.*whole number/],
     ['--samples 4', /--samples needs --reference/],
+    ['--real-time', /--real-time needs --sequence/],
     ['--debug everything', /--debug.*albedo/],
     ['--frame 4', /unknown option.*--frames/],
   ])('%s', async (flags, message) => {

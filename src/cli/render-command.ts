@@ -67,6 +67,11 @@ export function addRenderCommand(program: Command): void {
     )
     .option('--sequence <first:last>', 'write these frames of the animation as numbered files', range)
     .option('--fps <n>', 'frames a second, with --sequence (default: 30)', factor)
+    .addOption(
+      new Option('--real-time', 'with --sequence: run one frame for each file, as an application would').conflicts(
+        'reference',
+      ),
+    )
     .option('--hour <0..24>', "the showcase's time of day", upTo(24))
     .option('--cloudiness <0..1>', "the showcase's share of clouds", upTo(1))
     .option('--season <0..1>', "the showcase's time of year, from spring on", upTo(1))

@@ -13,7 +13,7 @@ import { checkOutputs, writeOutput } from './output.js';
 import { note } from './report.js';
 import { Session } from './session.js';
 import { medianStats } from './stats.js';
-import { loadSubject, SHOWCASE, type ShowcaseFlags } from './subject.js';
+import { loadSubject, SHOWCASE, type ShowcaseFlags, type Subject } from './subject.js';
 
 export interface RenderFlags extends ShowcaseFlags {
   output: string;
@@ -31,6 +31,7 @@ export interface RenderFlags extends ShowcaseFlags {
   time?: number;
   sequence?: { first: number; last: number };
   fps?: number;
+  realTime?: boolean;
   memory?: number;
 }
 
@@ -41,6 +42,19 @@ const DEFAULT_FPS = 30;
 
 /** A picture's mean brightness is steady long before its noise has gone. */
 const METERED_FRAMES = 32;
+/** The moments that are metered until one is not black, as shares of the animation. */
+const METERED_MOMENTS = [0, 1 / 2, 1 / 4, 3 / 4];
+
+/** It does not depend on the range, so that all ranges get the same. */
+async function sequenceExposure(session: Session, subject: Subject, settling: number): Promise<number> {
+  const duration = subject.stage?.animation.duration ?? 0;
+  for (const seconds of new Set(METERED_MOMENTS.map((share) => share * duration))) {
+    subject.setTime?.(seconds);
+    const { data } = await session.settle(Math.min(settling, METERED_FRAMES));
+    if (data.some((value) => value > 0)) return autoExposure(data);
+  }
+  return 1;
+}
 
 /** Each picture to write, and the moment that it shows. */
 function shotsOf({ output, sequence, time, fps = DEFAULT_FPS }: RenderFlags): { file: string; seconds?: number }[] {
@@ -55,6 +69,7 @@ function shotsOf({ output, sequence, time, fps = DEFAULT_FPS }: RenderFlags): { 
 async function checkFlags(input: string | undefined, flags: RenderFlags): Promise<void> {
   if (flags.samples !== undefined && !flags.reference) throw new Error('--samples needs --reference');
   if (flags.fps !== undefined && !flags.sequence) throw new Error('--fps needs --sequence');
+  if (flags.realTime && !flags.sequence) throw new Error('--real-time needs --sequence');
   if (formatOf(flags.output) !== 'png' && flags.exposure !== undefined)
     throw new Error('--exposure is for a .png: .exr and .pfm are always linear');
   const weather = (['hour', 'cloudiness', 'season'] as const).find((name) => flags[name] !== undefined);
@@ -93,7 +108,6 @@ export async function render(input: string | undefined, flags: RenderFlags): Pro
   if (shots[0].seconds !== undefined && !subject.setTime) note('warning: nothing in the scene is animated');
   const { toneMapping, background } = subject.settings;
   let exposure = flags.exposure ?? (displayReady ? undefined : subject.settings.exposure);
-  // Every range of a sequence meters time 0, so that all get the same exposure.
   const metersStart = flags.sequence && exposure === undefined && formatOf(flags.output) === 'png' && !displayReady;
   pose(metersStart ? 0 : shots[0].seconds);
 
@@ -101,22 +115,19 @@ export async function render(input: string | undefined, flags: RenderFlags): Pro
   await naming(name, () => session.load());
   if (software) console.log(`No GPU: rendering on the CPU, with ${adapter}`);
   const settling = settings.reference ? samples : frames;
-  if (metersStart) {
-    const metered = Math.min(settling, METERED_FRAMES);
-    exposure = autoExposure((await naming(name, () => session.draw(metered, metered))).data);
-    session.reset();
-  }
+  if (metersStart) exposure = await naming(name, () => sequenceExposure(session, subject, settling));
 
+  const isRealTime = flags.realTime && !settings.reference;
   const encode = encoderFor(flags.output, renderer);
   for (const [i, { file, seconds }] of shots.entries()) {
     pose(seconds);
-    const image = await naming(name, () => session.draw(i === 0 || settings.reference ? settling : 1, settling));
+    const image = await naming(name, () => (isRealTime && i > 0 ? session.step(settling) : session.settle(settling)));
     if (!image.data.every(Number.isFinite)) note('warning: some pixels are infinite or not a number');
     await writeOutput(file, await encode(image, { exposure, toneMapping, background, displayReady }));
     console.log(`Wrote ${path.resolve(file)} (${size.width}x${size.height})`);
   }
   if (flags.stats !== undefined) {
-    const timed = flags.sequence ? session.stats.slice(-shots.length) : session.stats;
+    const timed = isRealTime ? session.stats.slice(-shots.length) : session.stats;
     await writeOutput(flags.stats, `${JSON.stringify({ adapter, ...medianStats(timed) }, null, 2)}\n`);
   }
   session.dispose();

@@ -21,6 +21,7 @@ export class Session {
   readonly #matte: { dispose: () => void } | undefined;
   readonly #hasAlpha: boolean;
   #fault: Error | undefined;
+  #hasDrawn = false;
   #hasClipped = false;
 
   constructor(renderer: WebGPURenderer, subject: Subject, options: RTGIOptions) {
@@ -43,38 +44,23 @@ export class Session {
     if (this.#fault) throw this.#fault;
   }
 
-  /** Runs `frames` frames and returns the last. If the light has to be scaled, `settling` frames are run anew. */
-  async draw(frames: number, settling: number): Promise<LinearImage> {
+  /** The picture after `frames` frames. Nothing is left in it of what was drawn before. */
+  async settle(frames: number): Promise<LinearImage> {
+    if (this.#hasDrawn) return this.#finish(await this.#redraw(frames), frames);
+    this.#hasDrawn = true;
     // The first frame nearly always shows whether the light fits, so little work is lost.
     await this.#run(1, frames === 1);
-    let image = await this.#read();
-    if (frames > 1 && !this.#rescale(image)) {
-      await this.#run(frames - 1, true);
-      image = await this.#read();
-    } else if (frames > 1) {
-      image = await this.#redraw(settling);
-    }
-    if (this.#rescale(image)) image = await this.#redraw(settling);
-
-    const scale = this.#subject.stage?.lightScale ?? 1;
-    if (
-      !this.#hasClipped &&
-      !this.#gi.settings.reference &&
-      !this.#gi.settings.debug &&
-      peakOf(image.data) >= CLIPPED
-    ) {
-      this.#hasClipped = true;
-      note(
-        `warning: the picture's range is too wide for half floats, and values over ${(CLIPPED / scale).toPrecision(2)} are clipped`,
-      );
-    }
-    if (scale !== 1) for (let i = 0; i < image.data.length; i++) image.data[i] /= scale;
-    return image;
+    const first = await this.#read();
+    if (frames === 1) return this.#finish(first, frames);
+    if (this.#rescale(first)) return this.#finish(await this.#redraw(frames), frames);
+    await this.#run(frames - 1, true);
+    return this.#finish(await this.#read(), frames);
   }
 
-  /** Forgets the light that has been gathered. */
-  reset(): void {
-    this.#gi.reset();
+  /** The next real-time frame. If the light has to be scaled for it, it settles anew for `settling` frames. */
+  async step(settling: number): Promise<LinearImage> {
+    await this.#run(1, true);
+    return this.#finish(await this.#read(), settling);
   }
 
   dispose(): void {
@@ -87,6 +73,21 @@ export class Session {
     return image;
   }
 
+  /** Draws a picture that does not fit half floats again, and takes the light scale out of it. */
+  async #finish(drawn: LinearImage, settling: number): Promise<LinearImage> {
+    const image = this.#rescale(drawn) ? await this.#redraw(settling) : drawn;
+    const scale = this.#subject.stage?.lightScale ?? 1;
+    const { reference, debug } = this.#gi.settings;
+    if (!this.#hasClipped && !reference && !debug && peakOf(image.data) >= CLIPPED) {
+      this.#hasClipped = true;
+      note(
+        `warning: the picture's range is too wide for half floats, and values over ${(CLIPPED / scale).toPrecision(2)} are clipped`,
+      );
+    }
+    if (scale !== 1) for (let i = 0; i < image.data.length; i++) image.data[i] /= scale;
+    return image;
+  }
+
   /** Returns whether the scene's light had to be scaled for this picture. */
   #rescale({ data }: LinearImage): boolean {
     const { stage } = this.#subject;
@@ -94,13 +95,13 @@ export class Session {
     const scale = fittingLightScale(stage.lightScale, data, peakOf(data));
     if (scale === stage.lightScale) return false;
     stage.lightScale = scale;
-    this.reset();
+    this.#gi.reset();
     return true;
   }
 
   /** Finds the light scale in single frames, and then runs `frames` at it. */
   async #redraw(frames: number): Promise<LinearImage> {
-    // Anti-aliasing would blend in frames of another scale. Turning it off drops them.
+    // Anti-aliasing would blend in frames of another scale or pose. Turning it off drops them.
     const { antialias } = this.#gi.settings;
     this.#gi.set({ antialias: false });
     for (let tries = 0; tries < MAX_SCALE_TRIES; tries++) {
@@ -108,7 +109,7 @@ export class Session {
       if (!this.#rescale(await this.#read())) break;
     }
     this.#gi.set({ antialias });
-    this.reset();
+    this.#gi.reset();
     await this.#run(frames, true);
     return this.#read();
   }

@@ -57,6 +57,12 @@ export class Animation {
     });
   }
 
+  /** Of the longest clip that plays, in seconds. */
+  get duration(): number {
+    const playing = this.#actions.filter((action) => action.isScheduled());
+    return playing.reduce((longest, action) => Math.max(longest, action.getClip().duration), 0);
+  }
+
   /** Chooses one clip, by name or index. With none, each model's first plays, and all later ones that fit with it. */
   play(clip?: string | number): void {
     const index = typeof clip === 'string' ? this.clips.indexOf(clip) : clip;

@@ -1,5 +1,6 @@
 // Frames are drawn in half floats, which end at 65,504. A lamp of 1,000 W is past that on anything near it. Light is
 // linear, so such a scene is drawn with all its sources dimmed by a power of two, and the picture is multiplied back.
+// A scene too faint for half floats, such as one in millimetres, is brightened in the same way.
 import type { Color, Light, Material, MeshStandardMaterial, Scene } from 'three/webgpu';
 import { luminanceOf } from './exposure.js';
 import { materialsIn } from './gltf/materials.js';
@@ -13,6 +14,9 @@ const MAX_MEDIAN = 2 ** 5;
 const MIN_MEDIAN = 2 ** -6;
 /** No level that matters is dimmed under this, where half floats soon lose their precision. */
 const MIN_LEVEL = 2 ** -10;
+/** Only a scene whose own median is under this is drawn brighter than it is, and by no more than `MAX_SCALE`. */
+const FAINT_MEDIAN = 2 ** -11;
+const MAX_SCALE = 2 ** 40;
 /** The shares of a picture's pixels that are darker than its shadows, its median and its broad highlights. */
 const SHARES = [0.1, 0.5, 0.97];
 const SAMPLES = 1 << 14;
@@ -52,8 +56,8 @@ export function peakOf(rgb: Float32Array): number {
 }
 
 /**
- * The light scale at which a picture that was drawn at `scale` fits half floats: `scale` itself if it does, and never
- * over 1. Give `brightest`, its largest value, if small highlights matter too. On a screen they are white either way.
+ * The light scale at which a picture that was drawn at `scale` fits half floats: `scale` itself if it does.
+ * Give `brightest`, its largest value, if small highlights matter too. On a screen they are white either way.
  */
 export function fittingLightScale(scale: number, rgb: Float32Array, brightest = 0): number {
   const step = Math.ceil(rgb.length / 3 / SAMPLES) | 1;
@@ -71,5 +75,7 @@ export function fittingLightScale(scale: number, rgb: Float32Array, brightest = 
   );
   if (dimmer < 1) return scale * 2 ** Math.ceil(Math.log2(dimmer));
   const brighter = Math.min(1 / median, WANTED_PEAK / peak);
-  return median < MIN_MEDIAN && brighter >= 4 ? Math.min(1, scale * 2 ** Math.floor(Math.log2(brighter))) : scale;
+  if (median >= MIN_MEDIAN || brighter < 4) return scale;
+  const most = median / scale < FAINT_MEDIAN ? MAX_SCALE : Math.max(1, scale);
+  return Math.min(most, scale * 2 ** Math.floor(Math.log2(brighter)));
 }

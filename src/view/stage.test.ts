@@ -213,7 +213,7 @@ describe('the light scale', () => {
     return next === scale ? scale : settled(levels, next);
   }
 
-  test.each([[[1e5, 1e6, 1e7]], [[1e17, 1e18, 1e18]], [[0.25, 1e6, 1e6]], [[1, 1, 1, 1e7]]])(
+  test.each([[[1e5, 1e6, 1e7]], [[1e17, 1e18, 1e18]], [[0.25, 1e6, 1e6]], [[1, 1, 1, 1e7]], [[1e-7, 1e-6, 1e-5]]])(
     'fits %j into half floats',
     (levels) => {
       expect(levels.at(-1) * settled(levels)).toBeLessThan(30_000);
