@@ -50,7 +50,7 @@ fn addMissLight(ray: QueuedRay, transmittance: vec3f) {
       if (isProbe(found.substitute)) {
         ifHidden = probeRadiance(found.substitute, taps);
       }
-      addProbeLight(found, transmittance * probeRadiance(found.probe, taps), transmittance * ifHidden);
+      addProbeLight(found, 0u, transmittance * probeRadiance(found.probe, taps), transmittance * ifHidden);
       return;
     }
   }

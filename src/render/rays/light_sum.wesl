@@ -2,7 +2,7 @@
 // in a kernel that defines TRACES_SHADOWS is traced on the spot.
 import package::bvh::traverse::Ray;
 import package::render::rays::batches::cursors;
-import package::render::rays::shadow_queue::{SHADOW_FALLBACK, ShadowRay, shadowRays};
+import package::render::rays::shadow_queue::{SHADOW_FALLBACK, SHADOW_HAS_FALLBACK, ShadowRay, shadowRays};
 import package::render::rays::shadow_trace::{beginShadowWalk, isClear, lightLetThrough};
 import package::shading::math::{TINY, maxOf, safeRadiance};
 import package::shading::random::random;
@@ -28,23 +28,20 @@ fn addLight(radiance: vec3f) {
   lightSum.radiance += safeRadiance(radiance);
 }
 
-// `flags` are those of a `ShadowRay`, and stand in for the ray's mask.
-fn addSurelyShadowedLight(ray: Ray, flags: u32, ifClear: vec3f, ifBlocked: vec3f) {
-  castShadowRay(ShadowRay(
-    ray.origin, ray.maxDistance, packDirection(ray.direction), packRadiance(safeRadiance(ifClear)),
-    packRadiance(safeRadiance(ifBlocked)), flags | lightSum.lastShadowRay,
-  ));
-}
-
-// The same, with Russian roulette for a ray that matters little to its pixel. The light that is certain is added
-// either way and the rest is weighted by the chance, so the mean is exact, and light that is blocked never shows.
+// `flags` are those of a `ShadowRay`, and stand in for the ray's mask. A ray that matters little to its pixel plays
+// Russian roulette, unless it is one of a pair. The light that is certain is added either way and the rest is weighted
+// by the chance, so the mean is exact, and light that is blocked never shows.
 fn addShadowedLight(ray: Ray, flags: u32, ifClear: vec3f, ifBlocked: vec3f) {
-  let certain = min(ifClear, ifBlocked);
+  let isPaired = (flags & (SHADOW_HAS_FALLBACK | SHADOW_FALLBACK)) != 0u;
+  let certain = select(min(ifClear, ifBlocked), vec3f(0.0), isPaired);
   let stake = maxOf(abs(ifClear - ifBlocked));
-  let chance = clamp(stake / max(lightSum.faintLevel, TINY), MIN_CHANCE, 1.0);
+  let chance = select(clamp(stake / max(lightSum.faintLevel, TINY), MIN_CHANCE, 1.0), 1.0, isPaired);
   addLight(certain);
-  if (stake > 0.0 && random() < chance) {
-    addSurelyShadowedLight(ray, flags, (ifClear - certain) / chance, (ifBlocked - certain) / chance);
+  if (isPaired || (stake > 0.0 && random() < chance)) {
+    castShadowRay(ShadowRay(
+      ray.origin, ray.maxDistance, packDirection(ray.direction), packRadiance(safeRadiance((ifClear - certain) / chance)),
+      packRadiance(safeRadiance((ifBlocked - certain) / chance)), flags | lightSum.lastShadowRay,
+    ));
   }
 }
 

@@ -95,7 +95,7 @@ fn addMatteLight(front: RayHit, viewer: Viewer) {
   if (isProbe(found.substitute)) {
     ifHidden = probeIrradiance(found.substitute, taps) * probeOcclusion(hit, found);
   }
-  addProbeLight(found, albedo * ifSeen, albedo * ifHidden);
+  addProbeLight(found, 0u, albedo * ifSeen, albedo * ifHidden);
 }
 
 // Adds what one face reflects, with its lobes scaled by the two weights.

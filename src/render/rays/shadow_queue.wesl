@@ -19,8 +19,9 @@ const SHADOW_TO_PROBE = 0x400000u;
 const SHADOW_FROM_CHARACTER = 0x800000u;
 // Cut-outs are tested against their textures, and not by chance.
 const SHADOW_EXACT = 0x1000000u;
-// The ray counts only if the one before it is blocked.
-const SHADOW_FALLBACK = 0x2000000u;
-const SHADOW_BLOCKED = 0x4000000u;
+// Of a pair of rays, the second counts only if the first is blocked.
+const SHADOW_HAS_FALLBACK = 0x2000000u;
+const SHADOW_FALLBACK = 0x4000000u;
+const SHADOW_BLOCKED = 0x8000000u;
 
 var<storage, read_write> shadowRays: array<ShadowRay>;

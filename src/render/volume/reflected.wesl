@@ -1,7 +1,6 @@
 // The probes' light at a reflection's hit. Where the reflection is sharp, even a faint leak has a shape, so there
 // no probe is taken on trust.
-import package::render::rays::shadow_queue::{SHADOW_FALLBACK, SHADOW_TO_PROBE};
-import package::render::rays::light_sum::addSurelyShadowedLight;
+import package::render::rays::shadow_queue::{SHADOW_FALLBACK, SHADOW_HAS_FALLBACK};
 import package::shading::math::TINY;
 import package::render::volume::grid::{mapTaps, probeGrid, probeIrradiance, probePosition, probeRadiance};
 import package::render::volume::lookup::{Query, isProbe};
@@ -27,7 +26,7 @@ fn turnedFrom(query: Query, hidden: u32, spacing: f32) -> Query {
   return Query(query.position + back, away, query.retreat - back, false, query.isIndoors);
 }
 
-// What is found is used inside the loop: Mesa 26's lavapipe crashes on this kernel if the probes are read after it.
+// What is found is used inside the loop: Mesa 26's lavapipe crashes on a kernel that reads the probes after it.
 fn addReflectedProbeLight(first: Query, normal: vec3f, mirrored: vec3f, viewer: Viewer, isSharp: bool, weights: ProbeWeights) {
   var query = first;
   let around = mapTaps(normal);
@@ -47,11 +46,8 @@ fn addReflectedProbeLight(first: Query, normal: vec3f, mirrored: vec3f, viewer: 
       ifHidden = weights.irradiance * probeIrradiance(found.substitute, around) + weights.radiance * probeRadiance(found.substitute, along);
     }
     let retries = isSharp && !isRetry && !found.isTrusted && isProbe(found.probe) && !(found.isLikelySeen && found.viewerShare >= FAIR_STAND_IN);
-    if (retries || isRetry) {
-      addSurelyShadowedLight(found.ray, SHADOW_TO_PROBE | select(0u, SHADOW_FALLBACK, isRetry), ifSeen, select(ifHidden, vec3f(0.0), retries));
-    } else {
-      addProbeLight(found, ifSeen, ifHidden);
-    }
+    let flags = select(0u, SHADOW_HAS_FALLBACK, retries) | select(0u, SHADOW_FALLBACK, isRetry);
+    addProbeLight(found, flags, ifSeen, select(ifHidden, vec3f(0.0), retries));
     if (!retries) {
       break;
     }

@@ -70,11 +70,12 @@ fn findProbe(query: Query, direction: vec3f, viewer: Viewer, isWary: bool) -> Fo
   return found;
 }
 
-fn addProbeLight(found: Found, ifSeen: vec3f, ifHidden: vec3f) {
+// `flags` are added to those of the confirming ray.
+fn addProbeLight(found: Found, flags: u32, ifSeen: vec3f, ifHidden: vec3f) {
   if (found.isTrusted) {
     addLight(ifSeen);
   } else {
-    addShadowedLight(found.ray, SHADOW_TO_PROBE, ifSeen, ifHidden);
+    addShadowedLight(found.ray, SHADOW_TO_PROBE | flags, ifSeen, ifHidden);
   }
 }
 
