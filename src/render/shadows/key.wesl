@@ -117,14 +117,15 @@ fn calmFramesAt(pixel: vec2i, depth: f32) -> u32 {
   return select(0u, textureLoad(pastCalmTiles, place / KEY_TILE, 0).x, isInside(place, view.previousSize));
 }
 
-// The most frames that any of the tile's pixels is short of calm, and whether one of them cannot be guessed.
+// How many frames the tile is short of calm, and whether any of its pixels cannot be guessed.
 var<workgroup> unrest: atomic<u32>;
 var<workgroup> isUnsure: atomic<u32>;
 
 fn guessKeys(pixel: vec2i, geometry: vec4u) -> vec4f {
   let calmFrames = calmFramesAt(pixel, depthOf(geometry));
-  if (calmFrames < CALM_FRAMES) {
-    atomicMax(&unrest, CALM_FRAMES - calmFrames);
+  // Every pixel follows the last frame's edges. Only the middle one follows older ones, which would spread with motion.
+  if (all(pixel % KEY_TILE == vec2i(KEY_TILE / 2))) {
+    atomicStore(&unrest, CALM_FRAMES - calmFrames);
   }
   var seen = 0u;
   var clear = vec2f(0.0);
@@ -135,7 +136,7 @@ fn guessKeys(pixel: vec2i, geometry: vec4u) -> vec4f {
     if (needsRay(shadow)) {
       let guess = guessFromSamples(key, pixel, depthOf(geometry));
       found = guess.seen;
-      if (!guess.isSure || calmFrames < CALM_FRAMES) {
+      if (!guess.isSure || calmFrames == 0u) {
         atomicStore(&isUnsure, 1u);
       }
     }
@@ -154,7 +155,7 @@ fn guessKeyShadows(@builtin(global_invocation_id) id: vec3u, @builtin(workgroup_
   workgroupBarrier();
   if (lane == 0u) {
     textureStore(calmTilesOut, tile.xy, vec4u(min(CALM_FRAMES + 1u - atomicLoad(&unrest), CALM_FRAMES)));
-    if (atomicLoad(&isUnsure) != 0u) {
+    if ((atomicLoad(&isUnsure) | atomicLoad(&unrest)) != 0u) {
       atomicStore(&keyTilesOut[1u + atomicAdd(&keyTilesOut[0], 1u)], tile.x | (tile.y << 16u));
     }
   }
