@@ -130,7 +130,7 @@ const BALANCED: Settings = {
 
 const PRESETS: Record<Quality, Partial<Settings>> = {
   lowest: {
-    maxPixels: 640 * 360,
+    maxPixels: 544 * 306,
     diffuseStride: 3,
     filterLevels: 3,
     keyLights: 1,

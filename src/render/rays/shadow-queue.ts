@@ -4,7 +4,7 @@ import { SHADOW_LINK } from './shadow_queue.gen.js';
 /** A sharp hit on a translucent sheet casts, from each face, a ray to each of three sources and two to probes. */
 export const MAX_SHADOW_RAYS_PER_SLOT = 10;
 /** A queue of up to this many rays costs too little memory to be worth shrinking. */
-const MIN_CAPACITY = 65_536;
+const MIN_CAPACITY = 32_768;
 /** The queue is made this much larger than the demand, and is kept until the demand is under `SHRINK_SHARE` of it. */
 const HEADROOM = 1.3;
 const SHRINK_SHARE = 0.5;
