@@ -104,7 +104,7 @@ export async function measureSpeed(stage: Stage, options: RTGIOptions): Promise<
   const [{ passes, memoryBytes }] = frames;
   const totals = frames.map(({ lightingMs }) => lightingMs);
   return {
-    passes: passes.map(({ name }, i) => ({ name, ms: median(frames.map((frame) => frame.passes[i].ms)) })),
+    passes: passes.map(({ name }) => ({ name, ms: median(frames.map((frame) => frame.passes.find((timed) => timed.name === name)?.ms ?? 0)) })),
     lightingMs: median(totals),
     slowestMs: Math.max(...totals),
     rays: frames[frames.length >> 1].raysByKind,

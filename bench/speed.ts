@@ -1,5 +1,5 @@
-// npm run bench -- speed [--size WxH] [--options JSON] VIEW.json [presets] [scaling | baked]
-import { Vector2 } from 'three/webgpu';
+// npm run bench -- speed [--size WxH] [--options JSON] VIEW.json [presets] [scaling | baked | glass]
+import { Mesh, MeshStandardMaterial, SphereGeometry, Vector2, Vector3 } from 'three/webgpu';
 import { useBake } from '../src/index.js';
 import { bakeModel } from '../src/node/bake.js';
 import { Capture } from '../src/node/capture.js';
@@ -30,10 +30,11 @@ export async function run(args: string[]): Promise<void> {
   );
 
   const compare = async (name: string, more = {}): Promise<void> => {
-    const { lightingMs } = await measureSpeed(stage, { ...options, ...more });
-    console.log(`${name}: ${ms(lightingMs)}, ${(lightingMs / speed.lightingMs).toFixed(2)} times`);
+    const { lightingMs, memoryBytes } = await measureSpeed(stage, { ...options, ...more });
+    console.log(`${name}: ${ms(lightingMs)}, ${(lightingMs / speed.lightingMs).toFixed(2)} times, in ${(memoryBytes / 1e6).toFixed(0)} MB`);
   };
   if (names.includes('presets')) {
+    await compare('lowest', { quality: 'lowest' });
     await compare('low', { quality: 'low' });
     await compare('high', { quality: 'high' });
   }
@@ -47,6 +48,11 @@ export async function run(args: string[]): Promise<void> {
   } else if (names.includes('baked')) {
     useBake(stage.scene, (await bakeModel(stage.scene.clone(), renderer)).buffer as ArrayBuffer);
     await compare('baked');
+  } else if (names.includes('glass')) {
+    const ball = new Mesh(new SphereGeometry(0.25), new MeshStandardMaterial({ transparent: true, opacity: 0.5, roughness: 0.2 }));
+    ball.position.copy(stage.camera.position).addScaledVector(stage.camera.getWorldDirection(new Vector3()), 6);
+    stage.scene.add(ball);
+    await compare('a small transparent ball');
   }
   await dispose();
 }
