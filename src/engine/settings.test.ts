@@ -20,7 +20,7 @@ test('a given option wins over its preset, and undefined counts as not given', (
 test.each([
   [{ qualty: 'low' }, 'There is no option "qualty"'],
   [{ toString: 1 }, 'There is no option "toString"'],
-  [{ quality: 'ultra' }, 'The option "quality" must be one of low, balanced, high, not "ultra"'],
+  [{ quality: 'ultra' }, 'The option "quality" must be one of lowest, low, balanced, high, not "ultra"'],
   [{ intensity: NaN }, 'The option "intensity" must be a number from 0 to 100, not NaN'],
   [{ intensity: '1' }, 'not "1"'],
   [{ diffuseStride: 1.5 }, 'must be a whole number from 1 to 4, not 1.5'],
