@@ -104,7 +104,10 @@ export async function measureSpeed(stage: Stage, options: RTGIOptions): Promise<
   const [{ passes, memoryBytes }] = frames;
   const totals = frames.map(({ lightingMs }) => lightingMs);
   return {
-    passes: passes.map(({ name }) => ({ name, ms: median(frames.map((frame) => frame.passes.find((timed) => timed.name === name)?.ms ?? 0)) })),
+    passes: passes.map(({ name }) => ({
+      name,
+      ms: median(frames.map((frame) => frame.passes.find((timed) => timed.name === name)?.ms ?? 0)),
+    })),
     lightingMs: median(totals),
     slowestMs: Math.max(...totals),
     rays: frames[frames.length >> 1].raysByKind,

@@ -31,7 +31,9 @@ export async function run(args: string[]): Promise<void> {
 
   const compare = async (name: string, more = {}): Promise<void> => {
     const { lightingMs, memoryBytes } = await measureSpeed(stage, { ...options, ...more });
-    console.log(`${name}: ${ms(lightingMs)}, ${(lightingMs / speed.lightingMs).toFixed(2)} times, in ${(memoryBytes / 1e6).toFixed(0)} MB`);
+    console.log(
+      `${name}: ${ms(lightingMs)}, ${(lightingMs / speed.lightingMs).toFixed(2)} times, in ${(memoryBytes / 1e6).toFixed(0)} MB`,
+    );
   };
   if (names.includes('presets')) {
     await compare('lowest', { quality: 'lowest' });
@@ -49,7 +51,10 @@ export async function run(args: string[]): Promise<void> {
     useBake(stage.scene, (await bakeModel(stage.scene.clone(), renderer)).buffer as ArrayBuffer);
     await compare('baked');
   } else if (names.includes('glass')) {
-    const ball = new Mesh(new SphereGeometry(0.25), new MeshStandardMaterial({ transparent: true, opacity: 0.5, roughness: 0.2 }));
+    const ball = new Mesh(
+      new SphereGeometry(0.25),
+      new MeshStandardMaterial({ transparent: true, opacity: 0.5, roughness: 0.2 }),
+    );
     ball.position.copy(stage.camera.position).addScaledVector(stage.camera.getWorldDirection(new Vector3()), 6);
     stage.scene.add(ball);
     await compare('a small transparent ball');

@@ -2,7 +2,7 @@
 
 import package::bvh::hit::hitFrame;
 import package::bvh::traverse::{
-  HIT_DROPPED, Hit, Ray, advanceTrace, beginTrace, commitCandidate, committedHit, hasCandidate, traceSteps
+  HIT_DROPPED, Hit, Ray, advanceTrace, beginTrace, commitCandidate, finishTrace, hasCandidate, traceSteps
 };
 
 struct RayBatch { // @host
@@ -24,7 +24,7 @@ fn traceBatchRay(ray: Ray) -> Hit {
       commitCandidate();
     }
   }
-  return committedHit();
+  return finishTrace();
 }
 
 @compute @workgroup_size(8, 8)

@@ -92,11 +92,10 @@ describe.each([
     const random = seededRandom(5);
     const matrix = rotated ? randomTransform(random, 0, size) : new Matrix4().makeScale(size, size, size);
     matrix.setPosition(away, -away, away);
-    // A speck beside it makes the TLAS re-braid the mesh.
-    const speck = new Matrix4().makeScale(size / 99, size / 99, size / 99).setPosition(away + size, -away, away);
+    // A second one that no ray sees makes the TLAS re-braid the mesh.
     await loadScene(accelerator, [
       { source, matrix },
-      { source, matrix: speck, mask: 0 },
+      { source, matrix, mask: 0 },
     ]);
     const rays = Array.from({ length: 12000 }, (_, i): TestRay => {
       const [a, b] = worldVertices(source, i % source.parts.length, matrix);

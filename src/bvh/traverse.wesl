@@ -2,15 +2,15 @@
 //
 //   beginTrace(ray, anyHit);
 //   while (advanceTrace()) { if (hasCandidate()) { if (accepts(candidateHit())) { commitCandidate(); } } }
-//   let hit = committedHit();
+//   let hit = finishTrace();
 
 import package::bvh::intersect::{LocalRay, MISSED_CHILD, intersectChildren, intersectTriangle, localRay, sortKeys};
 import package::bvh::layout::{
   MESH_LEVELS, POINTER_ADDRESS, POINTER_COUNT, POINTER_ENTRY, POINTER_LEAF, POINTER_NONE, POINTER_SHAPE, POINTER_TOP,
-  TOP_LEVELS, RECORD_VECTORS, bvhNodes, nodeBoxes, recordTransform, recordWords, triangleRows
+  TOP_LEVELS, RECORD_VECTORS, TriangleRows, bvhNodes, nodeBoxes, recordTransform, recordWords, triangleRows
 };
-import package::bvh::procedural::march::{ShapeHit, beginMarch, packMarch, stepMarch, unpackMarch};
-import package::bvh::procedural::shapes::{HAS_SHAPES, SHAPE_PART};
+import package::bvh::procedural::march::{March, ShapeHit, beginMarch, packMarch, stepMarch, unpackMarch};
+import package::bvh::procedural::shapes::{HAS_SHAPES, SHAPE_PART, SHAPE_TERRAIN, shapeGrid};
 
 // In GPU space, with a unit direction. It meets instances whose mask shares a bit with its own.
 struct Ray {
@@ -55,6 +55,8 @@ struct Trace {
   steps: u32,
   committed: Hit,
   candidate: Hit,
+  // The entry and the triangle of a terrain that `finishTrace` is to march over. The entry is POINTER_NONE if there is none.
+  terrain: vec2u,
 }
 
 var<private> trace: Trace;
@@ -73,10 +75,11 @@ fn beginTrace(ray: Ray, anyHit: bool) {
   trace.siblings = 0u;
   trace.stackSize = 0u;
   trace.steps = 0u;
+  trace.terrain = vec2u(POINTER_NONE);
   trace.committed = Hit(ray.maxDistance, vec2f(0.0), 0u, HIT_MISS);
 }
 
-// Takes one step. False when the query is over.
+// Takes one step. False when only `finishTrace` is left.
 fn advanceTrace() -> bool {
   trace.candidate = Hit(0.0, vec2f(0.0), 0u, HIT_MISS);
   if (trace.pointer == POINTER_NONE) {
@@ -125,7 +128,11 @@ fn commitCandidate() {
   commitHit(trace.candidate);
 }
 
-fn committedHit() -> Hit {
+fn finishTrace() -> Hit {
+  let isSettled = trace.committed.instance == HIT_DROPPED || (trace.anyHit && trace.committed.instance != HIT_MISS);
+  if (HAS_SHAPES && trace.terrain.x != POINTER_NONE && !isSettled) {
+    marchTerrain();
+  }
   return trace.committed;
 }
 
@@ -197,7 +204,7 @@ fn visitTriangle() {
   let rows = triangleRows(address, axes);
   let part = select(select(rows.third.w, rows.second.w, axes.y == 0u), rows.first.w, axes.x == 0u);
   if (HAS_SHAPES && (part & SHAPE_PART) == SHAPE_PART) {
-    enterShape(address);
+    meetShape(address, rows);
     return;
   }
   let found = intersectTriangle(
@@ -211,14 +218,46 @@ fn visitTriangle() {
   }
 }
 
-// The triangle at `address` runs from the least corner of its shape's box to the greatest. It is alone in its mesh,
-// so nothing needs the local ray again before the next change of space.
-fn enterShape(address: u32) {
+// The triangle at `address` runs from the least corner of its shape's box to the greatest.
+fn beginShape(address: u32) -> March {
   let rows = triangleRows(address, vec3u(0u, 1u, 2u));
   let least = bitcast<vec3f>(vec3u(rows.first.x, rows.second.x, rows.third.x));
   let greatest = bitcast<vec3f>(vec3u(rows.first.y, rows.second.y, rows.third.y));
-  trace.local = packMarch(beginMarch(trace.local, least, greatest, rows.third.w & 0xffffu));
+  return beginMarch(trace.local, least, greatest, rows.third.w & 0xffffu);
+}
+
+// Rays start inside a terrain's box, and would march to its far end before they tried the wall beside them. So the first
+// opaque terrain waits until all else is known. Threads then also march together, with no other kind of step between.
+fn meetShape(address: u32, rows: TriangleRows) {
+  let axes = trace.local.axes;
+  let row = select(select(rows.third.w, rows.second.w, axes.y == 2u), rows.first.w, axes.x == 2u) & 0xffffu;
+  if (trace.terrain.x == POINTER_NONE && trace.testedParts == 0u && shapeGrid(row).kind == SHAPE_TERRAIN) {
+    trace.terrain = vec2u(trace.instance, address);
+    return;
+  }
+  // The triangle is alone in its mesh, so nothing needs the local ray again before the next change of space.
+  trace.local = packMarch(beginShape(address));
   trace.pointer = POINTER_SHAPE;
+}
+
+fn marchTerrain() {
+  trace.pointer = POINTER_TOP | POINTER_ENTRY | trace.terrain.x;
+  changeSpace();
+  var march = beginShape(trace.terrain.y);
+  // This is so already. Saying it lets the compiler leave out the code for impostors.
+  march.isImpostor = false;
+  march.end = min(march.end, trace.committed.distance);
+  var found = ShapeHit();
+  var marches = MARCHES_PER_STEP * trace.steps;
+  for (; (found.distance <= 0.0) & (march.distance < march.end) & (marches < MARCHES_PER_STEP * MAX_TRACE_STEPS); marches++) {
+    found = stepMarch(&march);
+  }
+  trace.steps = marches / MARCHES_PER_STEP;
+  if ((found.distance > 0.0) & (found.distance < trace.committed.distance)) {
+    trace.committed = Hit(found.distance, found.coordinates, found.address, trace.instance);
+  } else if (trace.steps == MAX_TRACE_STEPS) {
+    trace.committed.instance = HIT_DROPPED;
+  }
 }
 
 fn visitShape() {

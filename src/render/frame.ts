@@ -174,7 +174,7 @@ export class FrameRenderer {
     const screen = tracesScreen
       ? { depthPyramid: makeDepthPyramid(graph, opaque), isComplete: !glass && !input.hasHidden }
       : undefined;
-    const keys = planKeyShadows(graph, layers[0], world.lightOrder);
+    const keys = planKeyShadows(graph, layers, world.lightOrder);
     for (const wave of queues.waves) findHits(graph, wave, keys, scene, screen, world.hitShading);
     guessKeys(graph, layers[0], keys);
     const sunMap = updateSunMap(graph, world, volume.probeGrid, settings.sunMap);
@@ -189,7 +189,7 @@ export class FrameRenderer {
         diffuse: filterDiffuse(graph, layer, diffuse, Boolean(input.hasUntraced) && !screen, filter),
         reflections: filterReflections(graph, layer, reflections, particles),
         localShadows: localShadows(graph, layer, world.lightOrder, filter),
-        keyShadows: keyShadows(graph, layer, layer.index === 0 ? keys : undefined, world.lightOrder, filter),
+        keyShadows: keyShadows(graph, layer, keys, world.lightOrder, filter),
       };
       compose(graph, layer, filtered, settings);
       return filtered;

@@ -1,7 +1,7 @@
 // Rays through the world with its materials: holes let them pass, and glass tints them.
 import package::bvh::hit::{hitPayload, hitTriangle};
 import package::bvh::traverse::{
-  HIT_DROPPED, HIT_MISS, Hit, Ray, advanceTrace, beginTrace, candidateHit, commitCandidate, committedHit, hasCandidate, trace
+  HIT_DROPPED, HIT_MISS, Hit, Ray, advanceTrace, beginTrace, candidateHit, commitCandidate, finishTrace, hasCandidate, trace
 };
 import package::materials::alpha::{ALPHA_EXACT, alphaMethodFor, stopsCheaply, wantsTruth};
 import package::materials::lookup::{isClipped, testedColorAt};
@@ -117,7 +117,7 @@ fn stepWalk(walk: ptr<function, Walk>) -> bool {
 }
 
 fn endWalk(walk: Walk) -> Traced {
-  let hit = committedHit();
+  let hit = finishTrace();
   // Candidates come in no order, so some of the glass may lie behind the hit. If the nearest does, all of it does.
   return Traced(hit, select(walk.transmittance, vec3f(1.0), isHit(hit) && hit.distance < walk.nearestGlass));
 }

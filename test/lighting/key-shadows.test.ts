@@ -1,7 +1,7 @@
 // After its first frames, a key light traces a quarter of the pixels, and the others only where that may matter.
 import * as THREE from 'three/webgpu';
 import { expect, test } from 'vitest';
-import { box, floor, placed, sceneOf } from '../support/scenes.js';
+import { box, floor, matte, placed, sceneOf } from '../support/scenes.js';
 import { openStudio } from '../support/studio.js';
 
 const SIDE = 64;
@@ -40,4 +40,20 @@ test('a shadow that moves into calm tiles is exact in the frame in which it arri
     moving.position.x = left + 1.5;
     expect(await next(), `at ${left}`).toEqual(truth((x, z) => x >= left && x < left + 3 && z >= 21 && z < 26));
   }
+});
+
+test('a see-through surface has its own shadows, and leaves those of what lies under it', async () => {
+  const camera = new THREE.OrthographicCamera(0, SIDE, 0, -SIDE, 0.1, 10);
+  camera.rotateX(-Math.PI / 2).position.y = 2.5;
+  const veil = placed(floor(400, matte([1, 0, 0], { transparent: true, opacity: 0.5 })), [0, 2, 0]);
+  veil.userData.rtgi = { castShadows: false };
+  // The sun slants, so the roof's shadow starts at 18 on the veil and at 20 on the floor.
+  const sun = placed(new THREE.DirectionalLight(0xffff00, 1), [-1, 1, 0]);
+  const shot = await light(sceneOf(floor(400, matte([0, 1, 0])), veil, roof(17, -99, 99, 299), sun), camera);
+  const { data } = await shot.frames(8);
+  const lastLit = (channel: number) =>
+    Array.from({ length: SIDE }, (_, x) => data[3 * (32 * SIDE + x) + channel]).findLastIndex(
+      (value) => value > 0.5 * data[3 * 32 * SIDE + channel],
+    );
+  expect([lastLit(0), lastLit(1)]).toEqual([17, 19]);
 });

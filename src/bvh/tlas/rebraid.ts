@@ -15,6 +15,8 @@ export interface Entries {
  * a ray is transformed again for every entry that it meets.
  */
 const OPEN_WORLD_SHARE = 1 / 400;
+/** An instance stays whole unless the others' boxes have this share of its area: few of its rays would meet them. */
+const MIN_OTHERS_SHARE = 1 / 16;
 /** The most entries that opening adds to a cell. More make every rebuild slower. */
 const MAX_ADDED_ENTRIES = 1024;
 
@@ -36,13 +38,18 @@ export function rebraid(table: InstanceTable, members: Int32Array, origin: Float
     return boxArea(box, 0);
   };
   clearBox(everything, 0);
+  let totalArea = 0;
   for (const instance of members) {
+    totalArea += boxArea(table.boxes, instance * BOX);
     table.storeBox(instance, undefined, origin, box, 0);
     growBox(everything, 0, box, 0);
   }
   const leastArea = Math.max(worldArea, boxArea(everything, 0)) * OPEN_WORLD_SHARE;
   let large: number[] = [];
-  for (let i = 0; i < members.length; i++) if (boxArea(table.boxes, members[i] * BOX) > leastArea) large.push(i);
+  for (let i = 0; i < members.length; i++) {
+    const area = boxArea(table.boxes, members[i] * BOX);
+    if (area > leastArea && totalArea - area > MIN_OTHERS_SHARE * area) large.push(i);
+  }
   // Subtrees are opened level by level, so that one instance cannot take every added entry.
   while (large.length > 0) {
     const opened: number[] = [];

@@ -314,6 +314,20 @@ test('large instances among thousands of small ones are re-braided across cells'
   expect(steps[0]).toBeLessThan(0.75 * steps[1]);
 });
 
+test('a large instance with only a speck beside it is not re-braided', async () => {
+  const random = seededRandom(13);
+  const large = { source: triangleSoup(random, 1500, 0.06), matrix: new Matrix4().makeScale(6, 6, 6) };
+  const speck = { source: triangleSoup(random, 2), matrix: new Matrix4().makeScale(0.1, 0.1, 0.1) };
+  const rays = randomRays(random, 400, 5);
+  const steps = [];
+  for (const [scene, options] of [[[large, speck]], [[large, speck], { rebraids: false }]]) {
+    const accelerator = create(options);
+    await loadScene(accelerator, scene);
+    steps.push(meanSteps(await traceRays(device, accelerator, rays)));
+  }
+  expect(steps[0]).toBe(steps[1]);
+});
+
 test('instances past the limit are named, and the rest are traced', async () => {
   const random = seededRandom(4);
   const accelerator = create({ bindingBytes: 80 * 6000 });

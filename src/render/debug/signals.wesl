@@ -27,9 +27,9 @@ var rawSignal: texture_2d<f32>;
 var reflectionHistory: texture_2d<u32>;
 var tileLevels: texture_2d<u32>;
 
-// Blue for a miss, red for a hit in the world, green for one on screen.
+// Blue for a miss, red for a hit in the world, green for one on screen, and black for no ray.
 fn fateColor(link: u32) -> vec3f {
-  return vec3f(vec3u(linkedResult(link).found.y & FATE_BITS) == vec3u(FATE_WORLD_HIT, FATE_SCREEN_HIT, FATE_MISS));
+  return f32(link != NO_LINK) * vec3f(vec3u(linkedResult(link).found.y & FATE_BITS) == vec3u(FATE_WORLD_HIT, FATE_SCREEN_HIT, FATE_MISS));
 }
 
 fn shownSignal(pixel: vec2i, geometry: vec4u) -> vec3f {
@@ -44,7 +44,7 @@ fn shownSignal(pixel: vec2i, geometry: vec4u) -> vec3f {
       return f32(linkAt(pixel) != NO_LINK) * unpackRadiance(linkedResult(linkAt(pixel)).found.x) / world.preExposure;
     }
     case SHOW_REFLECTION_FATE: {
-      return f32(linkAt(pixel) != NO_LINK) * fateColor(linkAt(pixel));
+      return fateColor(linkAt(pixel));
     }
     case SHOW_REFLECTION_RATE: {
       let level = textureLoad(tileLevels, pixel / TILE, 0).x;

@@ -1,7 +1,7 @@
 import type { Graph } from '../../gpu/graph.js';
 import type { PassTexture } from '../../gpu/scratch.js';
 import type { RayBatch, VolumeBindings } from '../rays/queues.js';
-import { denoise, type DenoiseSettings, type Signal } from '../screen/denoise.js';
+import { denoise, statisticsOf, type DenoiseSettings, type Signal } from '../screen/denoise.js';
 import type { Layer } from '../screen/layer.js';
 import { Diffuse, gatherDiffuse, makeDiffuseRays } from './gather.gen.js';
 
@@ -28,6 +28,7 @@ export function castDiffuseRays(
     ...batch.bindings,
     ...volume,
     diffuse: graph.uniform('diffuse', Diffuse, { rayLength: diffuseRayLength < Infinity ? diffuseRayLength : 0 }),
+    pastDiffuseStatistics: statisticsOf(graph, 'diffuse', cells).previous,
     rayLinksOut: rayLinks,
     guideOut: cells.bindings.guide,
   });
@@ -40,7 +41,7 @@ export function castDiffuseRays(
  */
 export function filterDiffuse(
   graph: Graph,
-  { scene, cells, light }: Layer,
+  { scene, cells, light, index }: Layer,
   rays: DiffuseRays,
   horizonOcclusion: boolean,
   filter: DenoiseSettings,
@@ -58,5 +59,7 @@ export function filterDiffuse(
     rawDirectionOut: raw.direction,
   };
   graph.pass('diffuse gather', gatherDiffuse, cells.size, bindings, { HAS_HORIZON_OCCLUSION: horizonOcclusion });
-  return { rays, raw, filtered: denoise(graph, 'diffuse', scene, cells, raw, filter) };
+  // The see-through layer's cells are twice as far apart, so one level fewer reaches as far.
+  const levels = Math.max(Math.min(filter.levels, 1), filter.levels - index);
+  return { rays, raw, filtered: denoise(graph, 'diffuse', scene, cells, raw, { ...filter, levels }) };
 }

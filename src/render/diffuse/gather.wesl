@@ -1,10 +1,11 @@
-// One cosine-distributed ray a cell, and one shadow ray each for the emitters and the bright sky.
+// One cosine-distributed ray for each cell whose turn it is, and one shadow ray each for the emitters and the bright sky.
 import package::render::diffuse::horizon::horizonOpenness;
+import package::render::diffuse::rate::{isTurnOf, rayInterval};
 import package::render::rays::direct::shadowOf;
 import package::render::rays::light_sum::MIN_CHANCE;
 import package::render::rays::past_light::{pastLight, pastLightAt};
 import package::render::rays::queue::{makeRay, ownerOfCell, pushRay};
-import package::render::rays::results::{linkAt, linkToSlot, linkedResult, rayLinksOut};
+import package::render::rays::results::{NO_LINK, intervalOf, linkAt, linkToSparseSlot, linkedResult, rayLinksOut};
 import package::render::screen::faces::faceAt;
 import package::render::screen::gbuffer::loadGeometry;
 import package::render::screen::guide::{gridSize, gridStride, guideOut, packGuide};
@@ -45,8 +46,9 @@ var<uniform> diffuse: Diffuse;
 var rawSignalOut: texture_storage_2d<rgba16float, write>;
 var rawDirectionOut: texture_storage_2d<rgba16float, write>;
 
-fn rayDirection(cell: vec2u, geometry: vec4u) -> vec3f {
-  return keptAbove(sampleCosine(smoothNormalOf(geometry), evenRandom2(cell, view.frameSeed, 0u)), faceNormalOf(geometry));
+// `turn` counts the cell's rays. Frames would not do: every fourth point of an even sequence is less even.
+fn rayDirection(cell: vec2u, geometry: vec4u, turn: u32) -> vec3f {
+  return keptAbove(sampleCosine(smoothNormalOf(geometry), evenRandom2(cell, turn, 0u)), faceNormalOf(geometry));
 }
 
 // A translucent pixel's rays all leave one of its faces.
@@ -68,12 +70,17 @@ fn makeDiffuseRays(@builtin(global_invocation_id) id: vec3u) {
   if (!takesLight(geometry)) {
     return;
   }
+  let interval = rayInterval(id.xy, geometry);
+  if (!isTurnOf(id.xy, interval)) {
+    textureStore(rayLinksOut, id.xy, vec4u(NO_LINK));
+    return;
+  }
   let spacing = max(probeGrid.cascades[0].spacing, depthOf(geometry) / 8.0);
   let maxDistance = select(FAR, diffuse.rayLength * spacing, diffuse.rayLength > 0.0);
   let isBack = faceOf(id.xy, geometry).isBack;
-  let direction = rayDirection(id.xy, geometry) * select(1.0, -1.0, isBack);
+  let direction = rayDirection(id.xy, geometry, view.frameSeed / interval) * select(1.0, -1.0, isBack);
   let slot = pushRay(makeRay(faceAt(pixel, geometry, isBack).origin, ownerOfCell(id.xy), direction, maxDistance, DIFFUSE_RAY_SPREAD, flagsOf(geometry)));
-  textureStore(rayLinksOut, id.xy, vec4u(linkToSlot(slot, false)));
+  textureStore(rayLinksOut, id.xy, vec4u(linkToSparseSlot(slot, interval)));
 }
 
 // The light is kept as the first two bands of spherical harmonics: its colour at the smooth normal, and the vector
@@ -85,8 +92,14 @@ fn gatherDiffuse(@builtin(global_invocation_id) id: vec3u) {
   if (!isInside(pixel, view.size) || !takesLight(geometry)) {
     return;
   }
+  let link = linkAt(vec2i(id.xy));
+  if (link == NO_LINK) {
+    textureStore(rawSignalOut, id.xy, vec4f(0.0));
+    textureStore(rawDirectionOut, id.xy, vec4f(0.0));
+    return;
+  }
   let normal = smoothNormalOf(geometry);
-  let result = linkedResult(linkAt(vec2i(id.xy)));
+  let result = linkedResult(link);
   let picked = faceOf(id.xy, geometry);
   let direction = unpackDirection(result.direction) * select(1.0, -1.0, picked.isBack);
   var light = unpackRadiance(result.found.x) * picked.weight;
@@ -115,5 +128,5 @@ fn gatherDiffuse(@builtin(global_invocation_id) id: vec3u) {
   }
   let reach = saturate(bitcast<f32>(result.found.y) / (HIT_DISTANCE_PIXELS * pixelWidthAt(depthOf(geometry))));
   textureStore(rawSignalOut, id.xy, vec4f(safeRadiance(light), reach));
-  textureStore(rawDirectionOut, id.xy, vec4f(clamp(flow, vec3f(-6e4), vec3f(6e4)), 0.0));
+  textureStore(rawDirectionOut, id.xy, vec4f(clamp(flow, vec3f(-6e4), vec3f(6e4)), f32(intervalOf(link))));
 }

@@ -43,6 +43,7 @@ fn lightProbes(@builtin(global_invocation_id) id: vec3u) {
   }
   if (ray == 0u) {
     probes[probe].litFrame = probeWork.now;
+    probes[probe].lightDrift = 0.0;
   }
   let index = cacheIndex(probe, ray);
   let cached = probeRays[index];

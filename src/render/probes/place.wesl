@@ -65,12 +65,15 @@ fn placeCascades(@builtin(local_invocation_index) lane: u32) {
     }
   }
   depthSums[lane] = sum;
-  workgroupBarrier();
+  for (var half = PLACE_GROUP / 2u; half > 0u; half /= 2u) {
+    workgroupBarrier();
+    if (lane < half) {
+      sum += depthSums[lane + half];
+      depthSums[lane] = sum;
+    }
+  }
   if (lane != 0u) {
     return;
-  }
-  for (var i = 1u; i < PLACE_GROUP; i++) {
-    sum += depthSums[i];
   }
   if (sum.y > 0.0) {
     followView(exp2(sum.x / sum.y));

@@ -15,6 +15,12 @@ const DISTURBED_RADII = 3.5;
 // How many frames of waiting count as much as a disturbance, or as having only a quarter of the rays.
 const DISTURBED_HEAD_START = 24u;
 const ROUGH_HEAD_START = 12u;
+// While a scene keeps changing, a probe that is far from the changes waits this long between traces, and between
+// relightings. Shorter spends the whole budget in every frame on light that has hardly changed.
+const CALM_TRACE_FRAMES = 64u;
+const CALM_LIGHT_FRAMES = 12u;
+// It does not wait once the lights have changed by this share.
+const MAX_LIGHT_DRIFT = 0.05;
 
 // Ranks, most urgent first: new probes by cascade, then traces, then relightings.
 const FIRST_TRACE_RANK = 8u;
@@ -84,9 +90,12 @@ fn rankProbe(probe: u32, cascade: u32) -> vec2u {
     return vec2u(cascade, NO_RANK);
   }
   let waited = probeWork.now - traced + select(0u, DISTURBED_HEAD_START, isDisturbed) + select(0u, ROUGH_HEAD_START, state == PROBE_ROUGH);
+  let needsTrace = state == PROBE_ROUGH || (isOutdated && (isDisturbed || waited >= CALM_TRACE_FRAMES));
+  let isUrgent = max(probes[probe].disturbedFrame, probes[probe].brokenFrame + 1u) > lit || probes[probe].lightDrift > MAX_LIGHT_DRIFT;
+  let needsLight = isUnlit && (isUrgent || probeWork.now - lit >= CALM_LIGHT_FRAMES);
   return vec2u(
-    select(NO_RANK, rankAfter(waited, FIRST_TRACE_RANK, FIRST_LIGHT_RANK), isOutdated || state == PROBE_ROUGH),
-    select(NO_RANK, rankAfter(probeWork.now - lit, FIRST_LIGHT_RANK, PROBE_RANKS), isUnlit),
+    select(NO_RANK, rankAfter(waited, FIRST_TRACE_RANK, FIRST_LIGHT_RANK), needsTrace),
+    select(NO_RANK, rankAfter(probeWork.now - lit, FIRST_LIGHT_RANK, PROBE_RANKS), needsLight),
   );
 }
 
@@ -102,6 +111,7 @@ fn surveyProbes(@builtin(global_invocation_id) id: vec3u) {
   claimCell(probe, probeGrid.cascades[cascade].firstCell + local, probeGrid.finestLevel + i32(cascade));
   noteRegions(probe);
   noteDisturbance(probe);
+  probes[probe].lightDrift += changes.lightRate;
   let ranks = rankProbe(probe, cascade);
   probes[probe].rank = ranks.x | (ranks.y << 8u);
   for (var i = 0; i < 2; i++) {

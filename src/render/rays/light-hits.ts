@@ -4,6 +4,7 @@ import { followBounces, lightOverflow, OVERFLOW_SLOTS_PER_THREAD } from './follo
 import { shadeHits, sumShadowRays } from './light-hits.gen.js';
 import { HitLighting } from './light_slot.gen.js';
 import type { RayWave, SceneBindings, VolumeBindings } from './queues.js';
+import type { OnScreenBindings } from './screen-trace.js';
 import { MAX_SHADOW_RAYS_PER_SLOT, type ShadowQueueSize } from './shadow-queue.js';
 import { ShadowRay } from './shadow_queue.gen.js';
 import type { SunMapState } from './sun-map.js';
@@ -16,7 +17,10 @@ export interface HitLightSettings {
   reflectionRayLength: number;
 }
 
-export type HitLightBindings = SceneBindings & VolumeBindings & Record<'pastLight' | 'pastGlassLight', GPUTexture>;
+export type HitLightBindings = SceneBindings &
+  VolumeBindings &
+  OnScreenBindings &
+  Record<'pastLight' | 'pastGlassLight', GPUTexture>;
 
 /** Leaves the radiance and the length of each pixel's ray in its slot. The first wave also finishes the key shadows. */
 export function lightHits(

@@ -1,6 +1,7 @@
 // The raster knows more of a surface than rays do: its normal and roughness maps, its node graph, its decals.
 // A hit that the camera sees too takes all that, and is then lit like any other, so no seam shows.
 import package::render::rays::queue::{QueuedRay, spreadOf};
+import package::render::screen::gbuffer::{glassColor, glassGeometry, glassMotion};
 import package::render::screen::view::{isInside, pixelWidthAt, project, toEyeAt, view};
 import package::shading::surface::{SURFACE_GLOWS_ONLY, SURFACE_LOOSE, Surface, depthOf, faceNormalOf, flagsOf, unpackSurface};
 
@@ -9,10 +10,6 @@ const MAX_GLOW_SPREAD = 0.005;
 
 var opaqueGeometry: texture_2d<u32>;
 var opaqueColor: texture_2d<u32>;
-// The see-through layer, whose opacity is in its motion's alpha. One empty texel if there is none.
-var glassGeometry: texture_2d<u32>;
-var glassColor: texture_2d<u32>;
-var glassMotion: texture_2d<f32>;
 
 // How far the depth of the pixel's own surface can be from the pixel's, within the pixel.
 fn depthSlackAt(pixel: vec2i, geometry: vec4u) -> f32 {

@@ -7,6 +7,8 @@ import package::shading::surface::faceNormalOf;
 const NO_LINK = 0u;
 // The sampled direction pointed into the surface's face, so the ray was traced along its mirror image.
 const LINK_MIRRORED = 0x80000000u;
+// The two bits from here hold the frames that a diffuse ray stands for, less one.
+const LINK_INTERVAL_SHIFT = 29u;
 
 var<storage, read> litSlots: array<Slot>;
 var rayLinks: texture_2d<u32>;
@@ -16,12 +18,20 @@ fn linkToSlot(slot: u32, isMirrored: bool) -> u32 {
   return select((slot + 1u) | select(0u, LINK_MIRRORED, isMirrored), NO_LINK, slot == NO_RAY);
 }
 
+fn linkToSparseSlot(slot: u32, interval: u32) -> u32 {
+  return (slot + 1u) | ((interval - 1u) << LINK_INTERVAL_SHIFT);
+}
+
+fn intervalOf(link: u32) -> u32 {
+  return ((link >> LINK_INTERVAL_SHIFT) & 3u) + 1u;
+}
+
 fn linkAt(cell: vec2i) -> u32 {
   return textureLoad(rayLinks, cell, 0).x;
 }
 
 fn linkedSlot(link: u32) -> u32 {
-  return (link & ~LINK_MIRRORED) - 1u;
+  return (link & ((1u << LINK_INTERVAL_SHIFT) - 1u)) - 1u;
 }
 
 fn linkedResult(link: u32) -> RayResult {

@@ -1,5 +1,6 @@
 // The two kernels that traverse for a wave. A GPU idles while the slowest ray of a dispatch ends, so the key lights'
 // rays do not get dispatches of their own: they take the first workgroups of these.
+// @define READS_BOTH_LAYERS
 import package::bvh::traverse::{HIT_DROPPED, Ray};
 import package::gpu::dispatch::LINEAR_GROUP;
 import package::materials::alpha::{ALPHA_DITHERED, ALPHA_EXACT, ALPHA_SHRUNK, chooseAlphaMethod};
@@ -7,14 +8,14 @@ import package::render::rays::batches::{BATCH_REFLECTIONS, NO_RAY, batchKind, cu
 import package::render::rays::queue::{SLOT_RAY, isSharp, loadRay, stateOf, storeMiss, storeTraced};
 import package::render::rays::shadow_queue::{SHADOW_BLOCKED, shadowRays};
 import package::render::rays::shadow_trace::{beginShadowWalk, isClear, lightLetThrough};
-import package::render::shadows::key::{sampleKeyTile, traceKeyTile};
+import package::render::shadows::key::{keyTiles, sampleKeyTile, traceKeyTile};
 import package::shading::packing::{packRadiance, unpackDirection};
 import package::shading::random::{hash, unitFloats};
 import package::world::trace::{FIND_SCATTERING, Walk, endWalk, isHit, rayMask, stepWalk, traceWorld};
 import package::world::world::MASK_SEEN;
 
 struct TraceJobs { // @host
-  // Each of the first workgroups takes a tile of the key lights' shadows, and the rest trace queued rays.
+  // The first workgroups take tiles of the key lights' shadows, and the rest trace queued rays.
   tileColumns: u32,
   tileCount: u32,
 }
@@ -86,7 +87,9 @@ fn traceRays(@builtin(workgroup_id) id: vec3u, @builtin(num_workgroups) groups: 
 fn traceShadowRays(@builtin(workgroup_id) id: vec3u, @builtin(num_workgroups) groups: vec3u, @builtin(local_invocation_index) lane: u32) {
   let group = id.x + id.y * groups.x;
   if (group < traceJobs.tileCount) {
-    traceKeyTile(group, lane);
+    for (var index = group; index < keyTiles[0]; index += traceJobs.tileCount) {
+      traceKeyTile(keyTiles[1u + index], lane);
+    }
   } else {
     drainShadowQueue();
   }

@@ -24,7 +24,7 @@ struct Reflections { // @host
 }
 
 // A tile traces 1 in 2 ^ level of its pixels.
-const MAX_RATE_LEVEL = 5u;
+const MAX_RATE_LEVEL = 6u;
 
 var<uniform> reflections: Reflections;
 

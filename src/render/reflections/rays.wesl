@@ -3,7 +3,7 @@ import package::render::rays::queue::{makeRay, ownerOfCell, pushRay};
 import package::render::rays::mirror::rayAlpha;
 import package::render::rays::results::{NO_LINK, linkToSlot, rayLinksOut};
 import package::render::reflections::lobe::{MAX_RATE_LEVEL, isOnLattice, reflections, specularShare, tracedWeight};
-import package::render::screen::gbuffer::{loadGeometry, loadSurface, rayOriginAt};
+import package::render::screen::gbuffer::{isMovingAt, loadGeometry, loadSurface, rayOriginAt};
 import package::render::screen::tiles::{TILE, isInReflectiveTile, noteTile};
 import package::render::screen::view::{isInside, toEyeAt, view};
 import package::shading::brdf::ggxAlpha;
@@ -19,6 +19,10 @@ const DEMAND_SCALE = 64.0;
 const MAX_GENEROSITY = 2.0;
 // Neighbours share a rough lobe's rays, so it needs this share of a mirror's.
 const ROUGH_DEMAND = 0.1;
+// The budget gives every tile that reflects at least the rate of this level.
+const FLOOR_LEVEL = MAX_RATE_LEVEL - 1u;
+// A tile of up to this demand is rough and mostly diffuse. Motion blurs its history, and it then does with half its rays.
+const FAINT_DEMAND = 5u;
 
 struct Demands {
   // Pixels that trace, and their tiles' demands added up over them.
@@ -80,7 +84,7 @@ fn surveyTiles(@builtin(global_invocation_id) id: vec3u, @builtin(workgroup_id) 
 
 // Rounds the tile's rate to a power of two at random, so that the rates add up to the budget.
 fn levelOfTile(tile: vec2u, demand: u32) -> u32 {
-  let floorRate = 1.0 / f32(1u << MAX_RATE_LEVEL);
+  let floorRate = 1.0 / f32(1u << FLOOR_LEVEL);
   let spare = max(0.0, reflections.rayBudget - floorRate * f32(atomicLoad(&demands.pixels)));
   let generosity = min(MAX_GENEROSITY / DEMAND_SCALE, spare / f32(atomicLoad(&demands.total)));
   let rate = min(1.0, floorRate + generosity * f32(demand));
@@ -130,7 +134,7 @@ fn makeReflectionRays(@builtin(global_invocation_id) id: vec3u) {
   var level = MAX_RATE_LEVEL + 1u;
   var link = NO_LINK;
   if (demand > 0u) {
-    level = min(levelOfTile(tile, demand), MAX_RATE_LEVEL);
+    level = min(levelOfTile(tile, demand), FLOOR_LEVEL) + u32(demand <= FAINT_DEMAND && isMovingAt(vec2i(tile) * TILE));
     if (isOnLattice(pixel, level) && demandAt(pixel) > 0.0) {
       link = castReflection(pixel, level);
     }

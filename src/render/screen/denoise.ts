@@ -16,6 +16,10 @@ export interface DenoiseSettings extends Temporal {
   levels: number;
 }
 
+/** How long and how noisy the history of the signal called `name` is. */
+export const statisticsOf = (graph: Graph, name: string, { size }: Grid): History =>
+  graph.history(`${name} statistics`, 'rgba16float', size);
+
 /** Filters `raw` over time and then over space. */
 export function denoise(
   graph: Graph,
@@ -31,7 +35,7 @@ export function denoise(
   const directionSize: Size = raw.direction ? size : [1, 1];
   const signal = graph.history(`${name} history`, 'rgba16float', size);
   const direction = graph.history(`${name} direction history`, 'rgba16float', directionSize);
-  const statistics = graph.history(`${name} statistics`, 'rgba16float', size);
+  const statistics = statisticsOf(graph, name, grid);
   const trend = graph.history(`${name} trend`, 'rgba32float', tilesOf(size, TREND_TILE));
   graph.pass(
     `${name} temporal`,

@@ -7,14 +7,34 @@ var gbufferColor: texture_2d<u32>;
 // How far the point moved since the last frame in normalised device coordinates, how much deeper it was,
 // and for a loose surface how far the traced one may be from it, over its depth.
 var gbufferMotion: texture_2d<f32>;
+// The see-through layer, whose opacity is in its motion's alpha. One empty texel if there is none.
+var glassGeometry: texture_2d<u32>;
+var glassColor: texture_2d<u32>;
+var glassMotion: texture_2d<f32>;
+// In a kernel that defines READS_BOTH_LAYERS, this turns the thread's loads of geometry and motion to that layer.
+var<private> readsGlass: bool;
 
 // The raster snaps vertices to 1/256 of a pixel, so its surfaces lie well within this many pixels of the traced ones.
 const RASTER_SLACK_PIXELS = 0.1;
 // Lifts rays off a curved mesh's flat faces, which would otherwise shadow its smooth shading in steps.
 const TERMINATOR_LIFT = 0.02;
+// Slower history is hardly blurred by resampling.
+const MIN_MOTION_PIXELS = 0.1;
 
 fn loadGeometry(pixel: vec2i) -> vec4u {
+  @if(READS_BOTH_LAYERS)
+  if (readsGlass) {
+    return textureLoad(glassGeometry, pixel, 0);
+  }
   return textureLoad(gbufferGeometry, pixel, 0);
+}
+
+fn loadMotion(pixel: vec2i) -> vec4f {
+  @if(READS_BOTH_LAYERS)
+  if (readsGlass) {
+    return textureLoad(glassMotion, pixel, 0);
+  }
+  return textureLoad(gbufferMotion, pixel, 0);
 }
 
 fn loadSurface(pixel: vec2i, geometry: vec4u) -> Surface {
@@ -29,13 +49,17 @@ fn rayOriginAt(pixel: vec2i, geometry: vec4u) -> vec3f {
   let bend = min(length(cross(faceNormal, smoothNormalOf(geometry))), 0.25);
   var lift = TERMINATOR_LIFT * bend * bend;
   if ((flagsOf(geometry) & SURFACE_LOOSE) != 0u) {
-    lift += textureLoad(gbufferMotion, pixel, 0).w;
+    lift += loadMotion(pixel).w;
   }
   return positionAt(pixel, depth) + slack * toEyeAt(pixel) + (slack + lift * depth) * faceNormal;
 }
 
 // Where the pixel's point was in the last frame: pixel coordinates and depth.
 fn reprojectPixel(pixel: vec2i, depth: f32) -> vec3f {
-  let motion = textureLoad(gbufferMotion, pixel, 0).xyz;
+  let motion = loadMotion(pixel).xyz;
   return vec3f(pixelCenter(pixel).xy - motion.xy * vec2f(0.5, -0.5) * vec2f(view.size), depth + motion.z);
+}
+
+fn isMovingAt(pixel: vec2i) -> bool {
+  return distance(reprojectPixel(pixel, 0.0).xy, pixelCenter(pixel).xy) > MIN_MOTION_PIXELS;
 }

@@ -24,6 +24,7 @@ const MIN_FRAMES = 2.0;
 
 var<uniform> temporal: Temporal;
 var rawSignal: texture_2d<f32>;
+// The frames that the sample stands for are in w. That is 0 where there is no sample.
 var rawDirection: texture_2d<f32>;
 var pastSignal: texture_2d<f32>;
 var pastDirection: texture_2d<f32>;
@@ -123,12 +124,17 @@ fn accumulateCell(cell: vec2i, texel: vec2u) -> vec3f {
   var raw = textureLoad(rawSignal, cell, 0);
   let scale = fireflyScale(cell, levelOf(raw), past);
   raw = vec4f(raw.rgb * scale, raw.a);
-  let signal = mix(past.signal, raw, 1.0 / frames);
+  var direction = vec4f(0.0, 0.0, 0.0, 1.0);
+  if (IS_LIGHT) {
+    direction = textureLoad(rawDirection, cell, 0);
+  }
+  let share = min(direction.w / frames, 1.0);
+  let signal = mix(past.signal, raw, share);
   let settled = levelOf(signal);
   // No history of this length is noisier than one lone sample makes it. More is left over from a far brighter past,
   // and would pass the light's fading off as noise.
-  let meanSquare = min(mix(square(past.statistics.y), square(levelOf(raw)), 1.0 / frames), frames * square(settled));
-  let recent = mix(past.statistics.z, levelOf(raw), 1.0 / min(past.statistics.x + 1.0, RECENT_FRAMES));
+  let meanSquare = min(mix(square(past.statistics.y), square(levelOf(raw)), share), frames * square(settled));
+  let recent = mix(past.statistics.z, levelOf(raw), min(direction.w, 1.0) / min(past.statistics.x + 1.0, RECENT_FRAMES));
   let variance = max(0.0, meanSquare - square(settled));
 
   seedRandom(vec2u(cell), view.frameSeed);
@@ -136,7 +142,7 @@ fn accumulateCell(cell: vec2i, texel: vec2u) -> vec3f {
   let error = sqrt(variance / frames);
   textureStore(statisticsOut, cell, vec4f(frames, sqrt(meanSquare), recent, error));
   if (IS_LIGHT) {
-    textureStore(directionOut, cell, vec4f(mix(past.direction, scale * textureLoad(rawDirection, cell, 0), 1.0 / frames).xyz, error));
+    textureStore(directionOut, cell, vec4f(mix(past.direction, scale * direction, share).xyz, error));
   }
   let change = recent - settled;
   return vec3f(change, max(recent, settled), max(variance / (2.0 * RECENT_FRAMES - 1.0), square(change)));

@@ -1,9 +1,10 @@
 // The key lights' visibility at every pixel: the first one's in colour, the second's in alpha. A rotating quarter of the
 // pixels is traced first. The rest are traced only in tiles where those disagree, or where the last few frames found an edge.
+// The see-through layer has no samples, and every one of its pixels is traced.
 import package::render::rays::direct::{HAS_MAPPED_SUN, Shadow, mappedReachAt, needsRay, shadowPast};
 import package::render::screen::faces::faceToward;
-import package::render::screen::gbuffer::{loadGeometry, rayOriginAt, reprojectPixel};
-import package::render::screen::tiles::isInLitTile;
+import package::render::screen::gbuffer::{loadGeometry, rayOriginAt, readsGlass, reprojectPixel};
+import package::render::screen::tiles::{TILE, isInLitTile};
 import package::render::screen::view::{inPreviousPixels, isInside, view};
 import package::shading::math::{FAR, cornerOffset, luminance};
 import package::shading::random::evenRandom2;
@@ -17,6 +18,7 @@ const KEY_TILE = 8; // @host
 const CALM_FRAMES = 4u;
 // A pixel takes light with no ray only from a sample whose depth is within this share of its own.
 const SAME_DEPTH = 0.02;
+const GLASS_TILE = 0x80000000u;
 
 // For every 2 x 2 pixels: what the sample's rays found, and its depth. A light that takes no ray there counts as blocked.
 var keySamples: texture_2d<u32>;
@@ -25,7 +27,10 @@ var keySamplesOut: texture_storage_2d<rg32uint, write>;
 var pastCalmTiles: texture_2d<u32>;
 var calmTilesOut: texture_storage_2d<r32uint, write>;
 var keyShadowsOut: texture_storage_2d<rgba8unorm, write>;
-// The tiles that are to be traced in full: their count, and then each one's x + 65536 y.
+var glassKeyShadowsOut: texture_storage_2d<rgba8unorm, write>;
+// The see-through layer's `activeTiles`. One empty texel if there is none.
+var glassTiles: texture_2d<u32>;
+// The tiles that are to be traced in full: their count, and then each one's x + 65536 y, with GLASS_TILE for that layer.
 var<storage, read> keyTiles: array<u32>;
 var<storage, read_write> keyTilesOut: array<atomic<u32>>;
 
@@ -145,6 +150,10 @@ fn guessKeys(pixel: vec2i, geometry: vec4u) -> vec4f {
   return unpack4x8unorm(seen) * clear.xxxy;
 }
 
+fn listTile(tile: vec2u, layer: u32) {
+  atomicStore(&keyTilesOut[1u + atomicAdd(&keyTilesOut[0], 1u)], tile.x | (tile.y << 16u) | layer);
+}
+
 // Fills every tile from the samples, and lists those for which that may be wrong.
 @compute @workgroup_size(KEY_TILE, KEY_TILE)
 fn guessKeyShadows(@builtin(global_invocation_id) id: vec3u, @builtin(workgroup_id) tile: vec3u, @builtin(local_invocation_index) lane: u32) {
@@ -156,17 +165,18 @@ fn guessKeyShadows(@builtin(global_invocation_id) id: vec3u, @builtin(workgroup_
   if (lane == 0u) {
     textureStore(calmTilesOut, tile.xy, vec4u(min(CALM_FRAMES + 1u - atomicLoad(&unrest), CALM_FRAMES)));
     if ((atomicLoad(&isUnsure) | atomicLoad(&unrest)) != 0u) {
-      atomicStore(&keyTilesOut[1u + atomicAdd(&keyTilesOut[0], 1u)], tile.x | (tile.y << 16u));
+      listTile(tile.xy, 0u);
+    }
+    if (isInside(pixel / TILE, textureDimensions(glassTiles)) && textureLoad(glassTiles, pixel / TILE, 0).x != 0u) {
+      listTile(tile.xy, GLASS_TILE);
     }
   }
 }
 
-// A workgroup traces every pixel of the listed tile number `index`.
-fn traceKeyTile(index: u32, lane: u32) {
-  if (index >= keyTiles[0]) {
-    return;
-  }
-  let tile = vec2u(keyTiles[1u + index] & 0xffffu, keyTiles[1u + index] >> 16u);
+// A workgroup traces every pixel of a tile from the list.
+fn traceKeyTile(listed: u32, lane: u32) {
+  let tile = vec2u(listed & 0xffffu, (listed & ~GLASS_TILE) >> 16u);
+  readsGlass = (listed & GLASS_TILE) != 0u;
   let pixel = cellInTile(tile, lane);
   let geometry = loadGeometry(pixel);
   if (!isInside(pixel, view.size) || !takesLight(geometry)) {
@@ -181,11 +191,15 @@ fn traceKeyTile(index: u32, lane: u32) {
     if (needsRay(shadow)) {
       found = traceKey(key, shadow);
       let guess = guessFromSamples(key, pixel, depthOf(geometry));
-      if (guess.isAtEdge || (guess.isSure && found != guess.seen)) {
+      if (!readsGlass && (guess.isAtEdge || (guess.isSure && found != guess.seen))) {
         textureStore(calmTilesOut, tile, vec4u(0u));
       }
     }
     seen |= found;
   }
-  textureStore(keyShadowsOut, pixel, unpack4x8unorm(seen) * clear.xxxy);
+  if (readsGlass) {
+    textureStore(glassKeyShadowsOut, pixel, unpack4x8unorm(seen) * clear.xxxy);
+  } else {
+    textureStore(keyShadowsOut, pixel, unpack4x8unorm(seen) * clear.xxxy);
+  }
 }

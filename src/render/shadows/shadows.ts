@@ -2,9 +2,7 @@ import type { Graph } from '../../gpu/graph.js';
 import type { Size } from '../../gpu/resources.js';
 import type { PassTexture } from '../../gpu/scratch.js';
 import { isSoft, type LightOrder } from '../../world/lights/lights.js';
-import { ShadowRay } from '../rays/shadow_queue.gen.js';
-import { traceShadowRays } from '../rays/trace-rays.gen.js';
-import { NO_TILES, traceJobs } from '../rays/trace-rays.js';
+import { NO_TILES } from '../rays/trace-rays.js';
 import { denoise, type DenoiseSettings } from '../screen/denoise.js';
 import type { Layer } from '../screen/layer.js';
 import { tilesOf } from '../screen/screen.js';
@@ -14,72 +12,58 @@ import { traceLocalShadows } from './local.gen.js';
 /** A shadow has no light of its own to go on spreading, so it is filtered less widely than bounce light. */
 const SHADOW_FILTER_LEVELS = 2;
 
+/** Seldom are more than one in this many tiles listed. If more are, a workgroup takes several in turn. */
+const TILES_PER_WORKGROUP = 3;
+
+type KeyTexture = 'keySamples' | 'keySamplesOut' | 'pastCalmTiles' | 'calmTilesOut' | 'glassTiles';
+
 /** The key lights' part in the two traversal kernels. It has no tiles if there is no such light. */
 export interface KeyShadowJobs {
   sampleTiles: Size;
   pixelTiles: Size;
-  bindings: Record<'keySamples' | 'keySamplesOut' | 'pastCalmTiles' | 'calmTilesOut' | 'keyShadowsOut', PassTexture> &
+  bindings: Record<KeyTexture | 'keyShadowsOut' | 'glassKeyShadowsOut', PassTexture> &
     Record<'keyTiles' | 'keyTilesOut', GPUBuffer>;
 }
 
-/** A layer that is not `sampled` has every pixel traced. */
-export function planKeyShadows(
-  graph: Graph,
-  { pixels }: Layer,
-  { keyLightCount }: LightOrder,
-  sampled = true,
-): KeyShadowJobs {
-  const size: Size = keyLightCount > 0 ? pixels.size : [1, 1];
-  const tiles = tilesOf(size, KEY_TILE);
-  const samples = sampled
-    ? graph.scratch('key samples', 'rg32uint', tilesOf(size, 2))
-    : graph.texture('no key samples', 'rg32uint', [1, 1]);
-  const calm = graph.history('key calm tiles', 'r32uint', tiles);
-  const keyTiles = graph.zeroedBuffer('key tiles', 4 * (1 + tiles[0] * tiles[1]));
+export function planKeyShadows(graph: Graph, layers: Layer[], { keyLightCount }: LightOrder): KeyShadowJobs {
+  const size: Size = keyLightCount > 0 ? layers[0].pixels.size : [1, 1];
+  const glass = layers.at(1);
+  const [columns, rows] = tilesOf(size, KEY_TILE);
+  const samples = graph.scratch('key samples', 'rg32uint', tilesOf(size, 2));
+  const calm = graph.history('key calm tiles', 'r32uint', [columns, rows]);
+  const keyTiles = graph.zeroedBuffer('key tiles', 4 * (1 + layers.length * columns * rows));
   return {
     sampleTiles: keyLightCount > 0 ? tilesOf(size, 2 * KEY_TILE) : NO_TILES,
-    pixelTiles: keyLightCount > 0 ? tiles : NO_TILES,
+    pixelTiles: keyLightCount > 0 ? [columns, Math.ceil(rows / TILES_PER_WORKGROUP)] : NO_TILES,
     bindings: {
       keySamples: samples,
       keySamplesOut: samples,
       pastCalmTiles: calm.previous,
       calmTilesOut: calm.current,
       keyShadowsOut: graph.scratch('key shadows', 'rgba8unorm', size),
+      glassKeyShadowsOut: graph.scratch('glass key shadows', 'rgba8unorm', glass ? size : [1, 1]),
+      glassTiles: glass?.tiles.current ?? graph.texture('no glass', 'rg32uint', [1, 1]),
       keyTiles,
       keyTilesOut: keyTiles,
     },
   };
 }
 
-/** Fills the pixels in from the samples, and lists the tiles that the shadow kernel is to trace. */
+/** Fills the opaque pixels in from the samples, and lists the tiles that the shadow kernel is to trace. */
 export function guessKeys(graph: Graph, { scene, pixels }: Layer, { pixelTiles, bindings }: KeyShadowJobs): void {
   if (pixelTiles !== NO_TILES) graph.pass('key shadows', guessKeyShadows, pixels.size, { ...scene, ...bindings });
 }
 
-/** Traces a layer's key shadows in a dispatch of their own. */
-function traceKeyShadows(graph: Graph, layer: Layer, lights: LightOrder): KeyShadowJobs {
-  const keys = planKeyShadows(graph, layer, lights, false);
-  guessKeys(graph, layer, keys);
-  const { threads, ...jobs } = traceJobs(graph, 'key jobs', 0, keys.pixelTiles);
-  const noRays = {
-    cursors: graph.buffer('no cursors', 16),
-    shadowRays: graph.buffer('no shadow rays', ShadowRay.bytes),
-  };
-  graph.pass('key shadows', traceShadowRays, threads, { ...layer.scene, ...keys.bindings, ...jobs, ...noRays });
-  return keys;
-}
-
-/** The key lights' visibility at every pixel, from the `jobs` that have run if the layer had any. Hard shadows are not filtered. */
+/** The key lights' visibility at every pixel of the layer, once the jobs have run. Hard shadows are not filtered. */
 export function keyShadows(
   graph: Graph,
   layer: Layer,
-  jobs: KeyShadowJobs | undefined,
-  order: LightOrder,
+  { bindings }: KeyShadowJobs,
+  { lights, keyLightCount }: LightOrder,
   filter: DenoiseSettings,
 ): PassTexture | undefined {
-  const { lights, keyLightCount } = order;
   if (keyLightCount === 0) return undefined;
-  const signal = (jobs ?? traceKeyShadows(graph, layer, order)).bindings.keyShadowsOut;
+  const signal = layer.index === 0 ? bindings.keyShadowsOut : bindings.glassKeyShadowsOut;
   if (!lights.slice(0, keyLightCount).some(isSoft)) return signal;
   return denoise(
     graph,

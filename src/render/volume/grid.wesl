@@ -64,6 +64,8 @@ struct Probe { // @host
   // The last frame in which geometry changed near it, and in which one of its links was found broken.
   disturbedFrame: u32,
   brokenFrame: u32,
+  // The share by which the lights have changed since it was lit.
+  lightDrift: f32,
   // Its ranks in this frame's two orders of work: tracing in the low byte, lighting in the next.
   rank: u32,
   // Irradiance over pi: the radiance of a white surface. Like `radiance`, it leaves out what is sampled as a light.

@@ -109,13 +109,14 @@ struct Choice {
   darkest: u32,
   darkestLevel: f32,
   drawnLevel: f32,
-  // This is the level of the brightest probe that the point faces, seen or not.
+  // These are the levels of the brightest and the dimmest probe that the point faces, seen or not.
   brightestLevel: f32,
+  dimmestLevel: f32,
 }
 
 // `texel` of the probes' irradiance is what they are compared by.
 fn chooseProbe(query: Query, texel: u32) -> Choice {
-  var choice = Choice(cascadeAround(query.position, CASCADE_RIM * random()), Corner(), NO_PROBE, FAR, 0.0, 0.0);
+  var choice = Choice(cascadeAround(query.position, CASCADE_RIM * random()), Corner(), NO_PROBE, FAR, 0.0, 0.0, FAR);
   for (; choice.cascade < CASCADE_COUNT; choice.cascade++) {
     var pick = Pick(0.0, random(), 0.0);
     for (var corner = 0u; corner < 8u; corner++) {
@@ -123,6 +124,7 @@ fn chooseProbe(query: Query, texel: u32) -> Choice {
       if (candidate.weight > 0.0) {
         let level = luminance(unpackRadiance(probes[candidate.probe].irradiance[texel]));
         choice.brightestLevel = max(choice.brightestLevel, level);
+        choice.dimmestLevel = min(choice.dimmestLevel, level);
         if (offer(&pick, candidate.weight)) {
           choice.drawn = candidate;
           choice.drawnLevel = level;

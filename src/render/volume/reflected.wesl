@@ -1,5 +1,5 @@
 // The probes' light at a reflection's hit. Where the reflection is sharp, even a faint leak has a shape, so there
-// no probe is taken on trust.
+// a probe is seldom taken on trust.
 import package::render::rays::shadow_queue::{SHADOW_FALLBACK, SHADOW_HAS_FALLBACK};
 import package::shading::math::TINY;
 import package::render::volume::grid::{mapTaps, probeGrid, probeIrradiance, probePosition, probeRadiance};

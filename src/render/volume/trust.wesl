@@ -12,6 +12,9 @@ import package::render::volume::lookup::{LIKELY_SEEN, NO_PROBE, Query, choosePro
 const TRUSTED_RATIO = 2.0;
 // Probes that agree with each other are still tested once they are this much brighter than the pixel.
 const MAX_UNTESTED_RATIO = 8.0;
+// Where a faint leak would show, the depth moments must be this sure, and all of the point's probes within this factor.
+const SURELY_SEEN = 0.99;
+const WARY_RATIO = 1.5;
 // A point within this many spacings of the pixel lies in a corner or a gap, where the depth moments are too coarse, and where light that
 // was trusted for being like the pixel's comes back to the pixel and grows. Further costs more rays.
 const CORNER_REACH = 0.35;
@@ -41,8 +44,8 @@ struct Found {
   viewerShare: f32,
 }
 
-// A probe that is not much brighter than the viewer, or than the point's other probes, cannot be a leak worth a ray,
-// unless `isWary`.
+// A probe that is not much brighter than the viewer, or than the point's other probes, cannot be a leak worth a ray.
+// If `isWary`, both must hold, and it must be in plain sight.
 fn findProbe(query: Query, direction: vec3f, viewer: Viewer, isWary: bool) -> Found {
   let choice = chooseProbe(query, probeTexel(vec2i(equalAreaFromDirection(direction) * f32(PROBE_SIDE))));
   let hasDrawn = choice.cascade < CASCADE_COUNT;
@@ -50,7 +53,9 @@ fn findProbe(query: Query, direction: vec3f, viewer: Viewer, isWary: bool) -> Fo
   let mayTrust = !isWary && !isInCorner;
   let level = luminance(viewer.light);
   let safeLevel = TRUSTED_RATIO * max(level, min(choice.darkestLevel, MAX_UNTESTED_RATIO * level));
-  let isTrusted = probeGrid.tracesVisibility == 0u || (mayTrust && choice.drawn.seen > LIKELY_SEEN && choice.drawnLevel <= safeLevel);
+  let isPlausible = choice.drawn.seen > LIKELY_SEEN && choice.drawnLevel <= safeLevel;
+  let isBeyondDoubt = choice.drawn.seen > SURELY_SEEN && choice.brightestLevel <= WARY_RATIO * min(choice.dimmestLevel, level);
+  let isTrusted = probeGrid.tracesVisibility == 0u || (!isInCorner && select(isPlausible, isBeyondDoubt, isWary));
   var found = Found(drawnOrSky(choice), choice.cascade, isTrusted && hasDrawn, confirmingRay(query, choice), choice.drawn.seen > LIKELY_SEEN && !isInCorner, NO_PROBE, 0.0);
   if (!hasDrawn) {
     return found;

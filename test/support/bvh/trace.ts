@@ -41,7 +41,7 @@ const RESULT_WORDS = 24;
 // A candidate is accepted if its index in the source is even.
 const SHADER = /* wgsl */ `
 import package::bvh::traverse::{
-  Hit, HIT_DROPPED, Ray, advanceTrace, beginTrace, candidateHit, commitCandidate, committedHit, hasCandidate, traceSteps
+  Hit, HIT_DROPPED, Ray, advanceTrace, beginTrace, candidateHit, commitCandidate, finishTrace, hasCandidate, traceSteps
 };
 import package::bvh::hit::{hitFrame, hitPayload, hitTriangle, worldNormal};
 
@@ -65,7 +65,7 @@ fn traceRays(@builtin(global_invocation_id) id: vec3u) {
     while (advanceTrace()) {
       if (hasCandidate()) { if (hitTriangle(candidateHit()).source % 2u == 0u) { commitCandidate(); } }
     }
-    let hit = committedHit();
+    let hit = finishTrace();
     if (i == 0u) {
       first = hit;
       result.found = vec3f(hit.distance, hit.barycentrics);

@@ -1,0 +1,49 @@
+// While things move, rays are saved where the light is already known.
+import * as THREE from 'three/webgpu';
+import { expect, test } from 'vitest';
+import { brightness, expectNear, imageError } from '../support/measures.js';
+import { box, cameraAt, floor, glowing, matte, panel, room, roomCamera, sceneOf } from '../support/scenes.js';
+import { openStudio } from '../support/studio.js';
+
+const { light } = await openStudio(48);
+
+/** The mean rays of each kind, and the last picture, over `count` frames that each follow `move(frame)`. */
+async function raysWhile(shot, count: number, move: (frame: number) => void) {
+  const rays = { diffuse: 0, reflection: 0, probe: 0 };
+  let image;
+  for (let frame = 0; frame < count; frame++) {
+    move(frame);
+    image = await shot.frames(1);
+    const { raysByKind } = await shot.gi.stats();
+    for (const kind in rays) rays[kind] += raysByKind[kind] / count;
+  }
+  return { ...rays, image };
+}
+
+test('a long history in motion takes a quarter of the rays and keeps its light, and a new one takes all', async () => {
+  const ground = floor(40, matte(0.5, { roughness: 0.5, specularIntensity: 1 }));
+  const scene = sceneOf(ground, panel([4, 2], [0, 1, -2], [0, 1, 0], glowing(1)), new THREE.AmbientLight(0xffffff, 1));
+  const camera = cameraAt([0, 2, 0.5], [0, 0, 0], 40);
+  const shot = await light(scene, camera, { debug: 'diffuse', probeDensity: 1 });
+  await shot.frames(44);
+  const still = await raysWhile(shot, 4, () => {});
+  const sway = (frame: number) => (camera.position.x = frame % 2 ? 0 : 0.01);
+  const moving = await raysWhile(shot, 32, sway);
+  expect(still.diffuse).toBe(24 * 24);
+  expectNear(moving.diffuse, still.diffuse / 4, 0.1, 'diffuse rays');
+  expectNear(moving.reflection, still.reflection / 2, 0.2, 'reflection rays');
+  expectNear(brightness(moving.image), brightness(still.image), 0.02);
+  expect(imageError(moving.image, still.image)).toBeLessThan(0.03);
+  shot.gi.reset();
+  expect((await raysWhile(shot, 4, sway)).diffuse).toBe(24 * 24);
+});
+
+test('a pebble that keeps rolling does not keep the probes far from it busy', async () => {
+  const pebble = box([0.02, 0.02, 0.02], [0.9, 0.01, 0.9]);
+  const shot = await light(sceneOf(room({ ceiling: glowing(1) }), pebble), roomCamera(), { probeBudget: 512 });
+  const roll = (frame: number) => (pebble.position.x = 0.9 - 0.01 * (frame % 2));
+  await raysWhile(shot, 16, roll);
+  const { probe } = await raysWhile(shot, 8, roll);
+  // The budget allows a hundred probes of 256 rays.
+  expect(probe / 256).toSatisfy((probes) => probes >= 1 && probes < 30);
+});
