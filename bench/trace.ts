@@ -8,7 +8,7 @@ import { loadView } from '../src/node/view.js';
 import { OurContender } from './trace-ours.js';
 import { cameraRays, diffuseRays, meanSteps } from './trace-rays.js';
 import { buildRival, rivalContender, type Contender } from './trace-rival.js';
-import { fillWorld, RecordingWorld } from '../src/node/recording-world.js';
+import { RecordingEngine } from '../src/node/recording-engine.js';
 
 interface Plan {
   size: Size;
@@ -63,22 +63,20 @@ function buildMs(sources: readonly MeshSource[]): number {
 async function compare(
   file: string,
   { renderer, adapter, software }: HeadlessRenderer,
-  world: RecordingWorld,
+  engine: RecordingEngine,
 ): Promise<void> {
   const plan = software ? SOFTWARE_PLAN : GPU_PLAN;
   const { size } = plan;
   const view = await loadView(file, renderer);
-  await fillWorld(world, view, renderer);
-  const { accelerator } = world;
-  const sources = [...world.sources.values()];
+  await engine.load(view, renderer);
+  const { accelerator, instances } = engine.world;
+  const sources = [...engine.sources.values()];
   const { bounds } = accelerator;
   if (!bounds) throw new Error(`${file} has no triangles to trace`);
   const diagonal = Math.hypot(...bounds.max.map((max, axis) => max - bounds.min[axis]));
   const triangles = sources.reduce((total, { parts }) => total + parts.length, 0);
   const bytesEach = (accelerator.bytes / triangles).toFixed(1);
-  console.log(
-    `${triangles} triangles of ${bytesEach} bytes, ${sources.length} meshes, ${world.instances.count} instances`,
-  );
+  console.log(`${triangles} triangles of ${bytesEach} bytes, ${sources.length} meshes, ${instances.count} instances`);
 
   const ourBuildMs = buildMs(sources);
   const rivalScene = await buildRival(view.scene);
@@ -107,12 +105,12 @@ export async function run(args: string[]): Promise<void> {
   if (args.length !== 1) throw new Error('usage: npm run bench -- trace VIEW.json');
   const headless = await createRenderer({ width: GPU_PLAN.size[0], height: GPU_PLAN.size[1] });
   const device = deviceOf(headless.renderer);
-  const world = new RecordingWorld(device);
+  const engine = new RecordingEngine(device);
   try {
     if (!device.features.has('timestamp-query')) throw new Error(`${headless.adapter} has no timestamp queries`);
-    await compare(args[0], headless, world);
+    await compare(args[0], headless, engine);
   } finally {
-    world.dispose();
+    engine.dispose();
     await headless.dispose();
   }
 }

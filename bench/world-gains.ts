@@ -6,11 +6,10 @@ import type { Accelerator } from '../src/bvh/accelerator.js';
 import type { BlasInfo } from '../src/bvh/blas/mesh.js';
 import type { Size } from '../src/gpu/resources.js';
 import { bakeModel } from '../src/node/bake.js';
-import { fillWorld } from '../src/node/recording-world.js';
+import { RecordingEngine } from '../src/node/recording-engine.js';
 import { deviceOf, type HeadlessRenderer } from '../src/node/renderer.js';
 import { loadView, type View } from '../src/node/view.js';
 import { useBake } from '../src/three/sync/geometry/bakes.js';
-import { World } from '../src/world/world.js';
 import { OurContender } from './trace-ours.js';
 import { cameraRays, diffuseRays, meanSteps } from './trace-rays.js';
 import { randomFrom } from './world-scenes.js';
@@ -62,9 +61,10 @@ export async function reportGains({ renderer, software }: HeadlessRenderer, file
   const size: Size = software ? [160, 90] : [1920, 1080];
   let rays: Words | undefined;
   async function report(name: string, { merges = true, weaken }: Variant): Promise<void> {
-    const world = new World(deviceOf(renderer));
+    const engine = new RecordingEngine(deviceOf(renderer));
+    const { world } = engine;
     if (weaken) weakenMeshes(world.accelerator, weaken);
-    await fillWorld(world, view, renderer, { merges });
+    await engine.load(view, renderer, { merges });
     const tracerOf = (batch: Words): OurContender =>
       new OurContender(deviceOf(renderer), world.accelerator, batch, size);
     const first = cameraRays(view.camera, size);
@@ -73,7 +73,7 @@ export async function reportGains({ renderer, software }: HeadlessRenderer, file
     for (let i = 0; i < (software ? 1 : 31); i++) times.push(await tracer.time(software ? 0 : 5));
     const steps = meanSteps(await tracer.bounces());
     console.log(`${name}: ${steps.toFixed(2)} steps a diffuse ray, ${median(times).toFixed(3)} ms`);
-    world.dispose();
+    engine.dispose();
   }
   for (const [name, variant] of Object.entries(VARIANTS)) await report(name, variant);
   useBake(view.scene, (await bakeModel(view.scene.clone(), renderer)).buffer as ArrayBuffer);

@@ -1,21 +1,28 @@
 // A scene and its traced world, with no picture.
 import { PerspectiveCamera, Scene, type Object3D, type WebGPURenderer } from 'three/webgpu';
+import { Engine } from '../src/engine/engine.js';
 import { deviceOf } from '../src/node/renderer.js';
 import { resolveSettings, type Settings } from '../src/engine/settings.js';
 import { SceneSync } from '../src/three/sync/scene-sync.js';
-import { World } from '../src/world/world.js';
+import type { World } from '../src/world/world.js';
+
+class OpenEngine extends Engine {
+  declare readonly world: World;
+}
 
 export class WorldStage {
   readonly scene = new Scene();
   readonly camera = new PerspectiveCamera(60, 16 / 9, 0.1, 10_000);
   readonly world: World;
+  readonly #engine: OpenEngine;
   readonly #sync: SceneSync;
   readonly #queue: GPUQueue;
   readonly #settings: Settings;
 
   constructor(renderer: WebGPURenderer, objects: Object3D[], options: Partial<Settings> = {}) {
-    this.world = new World(deviceOf(renderer));
-    this.#sync = new SceneSync(renderer, this.world);
+    this.#engine = new OpenEngine(deviceOf(renderer));
+    this.world = this.#engine.world;
+    this.#sync = new SceneSync(renderer, this.#engine);
     this.#queue = deviceOf(renderer).queue;
     this.#settings = resolveSettings(options);
     this.scene.add(...objects).updateMatrixWorld();
@@ -23,19 +30,25 @@ export class WorldStage {
 
   async load(): Promise<void> {
     do {
-      await this.#sync.settle();
-      await this.frame();
-    } while (this.#sync.pending);
+      await this.#engine.scheduler.settle();
+      await this.frame(undefined, true);
+    } while (this.#engine.scheduler.pending);
   }
 
   /** Returns the main-thread time of following the scene and updating the world. `moved` gets its matrices first. */
-  async frame(moved?: Object3D): Promise<number> {
+  async frame(moved?: Object3D, isLoading = false): Promise<number> {
     const { scene, camera } = this;
     moved?.updateMatrixWorld();
     camera.updateMatrixWorld();
     const start = performance.now();
-    const { description } = this.#sync.update(scene, camera, true);
-    this.world.update(description, { position: camera.position.toArray(), near: camera.near }, this.#settings);
+    const settings = this.#settings;
+    const view = {
+      world_from_view: [...camera.matrixWorld.elements],
+      clip_from_view: camera.projectionMatrix.elements,
+      near: camera.near,
+    };
+    this.#sync.update(scene, camera, settings);
+    this.#engine.beginFrame({ camera: view, pictureSize: [1920, 1080], settings }, isLoading);
     const ms = performance.now() - start;
     this.#queue.submit([]);
     await this.#queue.onSubmittedWorkDone();
@@ -44,6 +57,6 @@ export class WorldStage {
 
   dispose(): void {
     this.#sync.dispose();
-    this.world.dispose();
+    this.#engine.dispose();
   }
 }

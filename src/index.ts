@@ -1,12 +1,11 @@
-export { DEBUG_VIEWS, type DebugView } from './render/debug/views.js';
-export type { Quality } from './engine/settings.js';
+export { DEBUG_VIEWS, type DebugView, type Quality } from './engine/index.js';
 export { useBake } from './three/sync/geometry/bakes.js';
 export { ProbeHelper, TreeHelper } from './three/objects/helpers.js';
-export type { ObjectSettings } from './three/sync/object-settings.js';
+export { setObjectSettings, type ObjectSettings } from './three/sync/object-settings.js';
 export { CloudShadow } from './three/objects/cloud-shadow.js';
 export { gltfDiffuseTransmission } from './three/materials/diffuse-transmission.js';
 export { whenTraced } from './three/materials/tsl/when-traced.js';
-export type { MaterialSettings } from './three/materials/settings.js';
+export { setMaterialSettings, type MaterialSettings } from './three/materials/settings.js';
 export type { GBufferNodes } from './three/raster/gbuffer-nodes.js';
 export { Terrain, type TerrainOptions } from './three/objects/terrain.js';
 export type { RayQuery, RayResult } from './three/ray-casts.js';

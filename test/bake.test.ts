@@ -4,7 +4,7 @@ import * as THREE from 'three/webgpu';
 import { expect, test } from 'vitest';
 import { useBake } from '../src/index.js';
 import { bakeModel } from '../src/node/bake.js';
-import { fillWorld, RecordingWorld } from '../src/node/recording-world.js';
+import { RecordingEngine } from '../src/node/recording-engine.js';
 import { deviceOf } from '../src/node/renderer.js';
 import { startCli } from './support/cli.js';
 import { largestDifference, readPfm } from './support/images.js';
@@ -54,10 +54,10 @@ test('the trees reach clones and merged meshes, and not a geometry that was edit
   const model = new THREE.Group().add(new THREE.Mesh(rod(), matte()), new THREE.Mesh(rod().rotateY(2), matte(0.2)));
   expect(useBake(model, await bakeOf(model))).toBe(true);
   const treesOf = async (object) => {
-    const world = new RecordingWorld(deviceOf(renderer));
-    await fillWorld(world, { scene: sceneOf(object), camera: cameraAt([0, 0, 3]) }, renderer);
-    world.dispose();
-    return [...world.sources.values()].map(({ tree, parts }) => tree && tree.order.length > parts.length);
+    const engine = new RecordingEngine(deviceOf(renderer));
+    await engine.load({ scene: sceneOf(object), camera: cameraAt([0, 0, 3]) }, renderer);
+    engine.dispose();
+    return [...engine.sources.values()].map(({ tree, parts }) => tree && tree.order.length > parts.length);
   };
   expect(await treesOf(placed(model.clone(), [5, 0, 0]))).toEqual([true]);
   await expectAgreement(await light(sceneOf(model), cameraAt([0, 0, 3])));

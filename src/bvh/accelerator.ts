@@ -1,4 +1,4 @@
-import { nextTask } from '../util/slices.js';
+import { nextTask } from '../util/scheduler.js';
 import type { Graph } from '../gpu/graph.js';
 import { BuildQueue } from './blas/build-queue.js';
 import { Heap } from './heap.js';
@@ -131,6 +131,15 @@ export class Accelerator {
       this.#builds.add(mesh.job);
     }
     return mesh;
+  }
+
+  /** Builds and uploads a pending mesh on this thread, however long that takes. */
+  finishMesh(mesh: TracedMesh): void {
+    if (!(mesh instanceof StoredMesh && this.#pending.delete(mesh))) return;
+    if (mesh.job) this.#builds.finish(mesh.job);
+    // The TLAS must not point into memory that this mesh is about to get.
+    if (this.#meshWasRemoved) this.#commit(this.#tlas.origin, this.#eye, 0);
+    mesh.upload(Infinity);
   }
 
   /** Frees a mesh at any stage. Its instances leave the world at the next `upload` or `commit`. */

@@ -28,7 +28,7 @@ export class Session {
     const gi = (this.#gi = new RTGI(renderer, subject.scene, subject.camera, options));
     gi.addEventListener('error', ({ kind, error }) => {
       const isOverLimit = error instanceof RangeError || error.cause instanceof RangeError;
-      if (kind === 'limit' && !isOverLimit) note(`warning: ${error.message}`);
+      if (kind === 'setting' || (kind === 'limit' && !isOverLimit)) note(`warning: ${error.message}`);
       else this.#fault ??= error;
     });
     this.#subject = subject;

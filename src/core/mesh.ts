@@ -1,7 +1,5 @@
-import { boxOfPoints } from '../bvh/boxes.js';
-import { ATTRIBUTE_WORDS, packTriangleNormals } from '../world/attributes.js';
-import { packColor, type GeometrySource } from '../world/geometry.js';
-import { sphereAround } from '../world/shape-source.js';
+import { ATTRIBUTE_WORDS, boxOfPoints, packColor, packTriangleNormals, sphereAround } from '../engine/index.js';
+import type { GeometrySource } from '../engine/index.js';
 
 /** Triangles in their own space. The arrays are copied. */
 export interface MeshData {

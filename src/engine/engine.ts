@@ -1,23 +1,83 @@
-import { FrameRenderer } from '../render/frame.js';
+import { outlineTrees, type OutlineBox } from '../bvh/outline.js';
+import type { HeightField } from '../bvh/procedural/height-field.js';
+import { readBuffer } from '../gpu/readback.js';
+import type { Size } from '../gpu/resources.js';
+import type { MaterialDescription, SourceTexture } from '../materials/description.js';
+import { readProbes } from '../render/debug/probe-list.js';
+import { FrameRenderer, type FrameInput, type FrameOutput } from '../render/frame.js';
 import type { ParticleScene } from '../render/particles/description.js';
 import { Particles } from '../render/particles/particles.js';
-import { Queries } from '../render/queries/queries.js';
+import { Queries, type Answer, type Query } from '../render/queries/queries.js';
 import { positionOf, type CameraDescription } from '../render/screen/view.js';
-import type { WorldDescription } from '../world/description.js';
+import { Scheduler } from '../util/scheduler.js';
+import { Warnings } from '../util/warnings.js';
+import type { Pose } from '../world/deform/rig.js';
+import { lengthOf, relativeTo } from '../world/description.js';
+import type { FogDescription, SkyDescription, Vector, VolumeDescription } from '../world/description.js';
+import type { BuildListener } from '../world/geometry-store.js';
+import type { Geometry, GeometrySource } from '../world/geometry.js';
+import type { Copies, CopyRange, Instance, InstanceDescription } from '../world/instances/instance.js';
+import type { CloudDescription, LightDescription } from '../world/lights/description.js';
+import type { Light } from '../world/lights/lights.js';
+import { Material } from '../world/materials/material-table.js';
 import { World } from '../world/world.js';
 import type { Settings } from './settings.js';
 
-/** The lighting of one view of one world, on plain WebGPU. */
-export class Engine {
-  readonly world: World;
-  readonly queries: Queries;
-  readonly frames: FrameRenderer;
-  readonly #particles: Particles;
+/** What a frame is to show. */
+export interface FrameRequest {
+  camera: CameraDescription;
+  /** The size of the host's picture, of which fewer pixels may be lit. */
+  pictureSize: Size;
+  settings: Settings;
+}
 
-  constructor(device: GPUDevice) {
-    this.world = new World(device);
+/** How the host must draw the frame's G-buffer. */
+export interface FramePlan {
+  size: Size;
+  /** Emission is multiplied by it, and the light that comes back has been. */
+  preExposure: number;
+}
+
+/** What the host has drawn for a frame. */
+export interface Raster extends Omit<FrameInput, 'camera' | 'size'> {
+  /** Whether the picture differs from the last in a way that no handle has told of. */
+  hasChanged?: boolean;
+}
+
+export interface LitFrame extends FrameOutput {
+  /** The lights that have a channel of shadows to themselves, in its order. */
+  keyLights: Light[];
+  /** Whether the second channel holds the first light's shadows from past its own shadow map. */
+  hasMappedSun: boolean;
+}
+
+/** After this many still frames the real-time light, and the path tracer's, no longer change visibly. */
+const SETTLED_FRAMES = 96;
+const SETTLED_REFERENCE_FRAMES = 1024;
+
+/**
+ * The one interface for hosts, on plain WebGPU: handles go in, and light comes out. A host calls a setter only when
+ * something has changed. Each edit shows in the next frame, and costs what it changes.
+ */
+export class Engine {
+  /** The host's background work runs here too, so that there is one budget and one answer to what is pending. */
+  readonly scheduler = new Scheduler();
+  readonly warnings: Warnings;
+  /** Whether any edit has been made since the last frame began. */
+  hasEdits = false;
+  protected readonly device: GPUDevice;
+  protected readonly world: World;
+  protected readonly frames: FrameRenderer;
+  readonly #particles: Particles;
+  readonly #queries: Queries;
+  #frame: { camera: CameraDescription; size: Size; settings: Settings } | undefined;
+
+  constructor(device: GPUDevice, warnings = new Warnings()) {
+    this.device = device;
+    this.warnings = warnings;
+    this.world = new World(device, this.scheduler, warnings);
     this.#particles = new Particles(device);
-    this.queries = new Queries(device, this.world);
+    this.#queries = new Queries(device, this.world);
     this.frames = new FrameRenderer(device, this.world, this.#particles);
   }
 
@@ -25,19 +85,206 @@ export class Engine {
     return this.world.bytes + this.#particles.bytes + this.frames.bytes;
   }
 
-  /** The first half of a frame. The G-buffer's emission is scaled by the pre-exposure that this settles. */
-  updateWorld(
-    scene: WorldDescription & { particles?: ParticleScene },
-    camera: CameraDescription,
-    settings: Settings,
-  ): void {
-    const { preExposure } = this.world;
-    this.world.update(scene, { position: positionOf(camera), near: camera.near }, settings);
-    this.#particles.update(scene.particles, this.world);
-    if (this.world.preExposure !== preExposure) this.frames.reset();
+  /** The diagonal of all that was traced in the last frame. */
+  get sceneSize(): number {
+    const { bounds } = this.world.accelerator;
+    return bounds ? lengthOf(relativeTo(bounds.min, bounds.max)) : 0;
+  }
+
+  /** Whether the last frame showed the same scene from the same place as the one before it. */
+  get isStill(): boolean {
+    return this.frames.stillness.pictureFrames > 0;
+  }
+
+  /** Whether another frame would show nothing new. */
+  get converged(): boolean {
+    const settledFrames = this.#frame?.settings.reference ? SETTLED_REFERENCE_FRAMES : SETTLED_FRAMES;
+    return !this.hasEdits && !this.scheduler.pending && this.frames.stillness.pictureFrames >= settledFrames;
+  }
+
+  /** Builds a BLAS in the background. The geometry can have instances once `onBuilt` is called with no error. */
+  addGeometry(source: GeometrySource, onBuilt: BuildListener): Geometry {
+    return this.world.geometries.add(source, onBuilt);
+  }
+
+  addHeightField(field: HeightField, onBuilt: BuildListener): Geometry {
+    return this.world.geometries.addHeightField(field, onBuilt);
+  }
+
+  /** Builds a geometry's BLAS on this thread, and calls its `onBuilt` before it returns. */
+  finishGeometry(geometry: Geometry): void {
+    this.world.geometries.finish(geometry);
+  }
+
+  /** Says that a height field has other patches. */
+  refreshHeightField(geometry: Geometry): void {
+    this.#edited.geometries.refreshHeightField(geometry);
+  }
+
+  setPose(geometry: Geometry, pose: Pose): void {
+    this.#edited.deformables.setPose(geometry, pose);
+  }
+
+  /** Its instances must be removed, or given another geometry, before the next frame. */
+  removeGeometry(geometry: Geometry): void {
+    this.world.geometries.remove(geometry);
+  }
+
+  /** A material takes GPU memory only while something uses it, so it needs no removing. */
+  addMaterial(description: MaterialDescription): Material {
+    return new Material(description);
+  }
+
+  setMaterial(material: Material, description: MaterialDescription): void {
+    this.#edited.materials.set(material, description);
+  }
+
+  /** The mean of a texture's four channels. It is white until the GPU has measured it in the background. */
+  averageOf(texture: SourceTexture): ArrayLike<number> {
+    const { averages } = this.world.materials.records;
+    averages.request([texture]);
+    return averages.of(texture).plain;
+  }
+
+  /** `world_from_object` is sixteen numbers, column-major. */
+  addInstance(description: InstanceDescription, world_from_object: ArrayLike<number>): Instance {
+    return this.#edited.instances.add(description, world_from_object);
+  }
+
+  setInstance(instance: Instance, description: InstanceDescription): void {
+    this.#edited.instances.set(instance, description);
+  }
+
+  setTransform(instance: Instance, world_from_object: ArrayLike<number>): void {
+    this.#edited.instances.setTransform(instance, world_from_object);
+  }
+
+  /** `edited` lists the only copies that differ from the last call's, where the host knows that. */
+  setCopies(instance: Instance, copies: Copies, edited?: readonly CopyRange[]): void {
+    this.#edited.instances.setCopies(instance, copies, edited);
+  }
+
+  removeInstance(instance: Instance): void {
+    this.#edited.instances.remove(instance);
+  }
+
+  addLight(description: LightDescription): Light {
+    return this.#edited.lights.add(description);
+  }
+
+  setLight(light: Light, description: LightDescription): void {
+    this.#edited.lights.set(light, description);
+  }
+
+  removeLight(light: Light): void {
+    this.#edited.lights.remove(light);
+  }
+
+  setClouds(clouds: CloudDescription | undefined): void {
+    this.#edited.lights.setClouds(clouds);
+  }
+
+  /** A sky that `drifts` differs only as time has moved its environment, so the picture need not settle anew. */
+  setSky(sky: SkyDescription, drifts = false): void {
+    (drifts ? this.world : this.#edited).surroundings.setSky(sky, drifts);
+  }
+
+  setFog(fog: FogDescription | undefined): void {
+    this.#edited.surroundings.setFog(fog);
+  }
+
+  setVolumes(volumes: readonly VolumeDescription[]): void {
+    this.#edited.surroundings.setVolumes(volumes);
+  }
+
+  setParticles(particles: ParticleScene): void {
+    this.#particles.set(particles, this.#edited);
+  }
+
+  /**
+   * The first half of a frame: applies the results of background work and all edits. While it `isLoading`, nobody
+   * sees the frame, and new instances may take a few such calls to enter the TLAS.
+   */
+  beginFrame({ camera, pictureSize, settings: asked }: FrameRequest, isLoading = false): FramePlan {
+    const { world, frames } = this;
+    const settings = frames.qualityController.afford(asked, pictureSize[0] * pictureSize[1]);
+    const size = this.litSize(pictureSize, settings);
+    const { preExposure } = world;
+    this.scheduler.step();
+    world.update({ position: positionOf(camera), near: camera.near }, settings, isLoading);
+    this.#particles.update(world);
+    if (world.preExposure !== preExposure) frames.reset();
+    this.hasEdits = false;
+    this.#frame = { camera, size, settings };
+    return { size, preExposure: world.preExposure };
+  }
+
+  /** The second half of a frame: submits the passes that light what the host has drawn. */
+  render({ hasChanged, ...raster }: Raster): LitFrame {
+    const { camera, size, settings } = this.#frame!;
+    const { lights, constants } = this.world;
+    if (hasChanged) this.restartPicture();
+    return {
+      ...this.frames.render({ ...raster, camera, size }, settings),
+      keyLights: lights.handles.slice(0, lights.order.keyLightCount),
+      hasMappedSun: Boolean(constants.HAS_MAPPED_SUN),
+    };
+  }
+
+  /** In place of `render`: compiles in the background the shaders that it would need. */
+  compile(raster: Raster): Promise<void> {
+    const { camera, size, settings } = this.#frame!;
+    return this.frames.compile({ ...raster, camera, size }, settings);
+  }
+
+  /** Makes the picture settle anew from the next frame on. The light that has been gathered stays. */
+  restartPicture(): void {
+    this.frames.stillness.restartPicture();
+  }
+
+  /** Forgets all gathered light. */
+  reset(): void {
+    this.frames.reset();
+  }
+
+  /** Traces the host's own rays through the world of the last `beginFrame`. */
+  castRays(queries: readonly Query[]): Promise<Answer[]> {
+    return this.#queries.cast(queries);
+  }
+
+  stats(): ReturnType<FrameRenderer['stats']> {
+    return this.frames.stats();
+  }
+
+  /** Reads back the last frame's probes. Their places are relative to `origin`, and their light is pre-exposed. */
+  async readProbes(): Promise<{ probes: Float32Array[]; origin: Vector; preExposure: number }> {
+    const { origin, preExposure } = this.world;
+    const { volume } = this.frames;
+    return { probes: volume ? await readProbes(this.device, volume) : [], origin, preExposure };
+  }
+
+  /** Reads back the boxes that lie `depth` levels under the root of the BVH, relative to `origin`. */
+  async readBoxes(depth: number, maxCount: number): Promise<{ boxes: OutlineBox[]; origin: Vector }> {
+    const { origin, accelerator } = this.world;
+    return {
+      boxes: outlineTrees(await readBuffer(this.device, accelerator.bindings.bvhNodes), depth, maxCount),
+      origin,
+    };
   }
 
   dispose(): void {
-    for (const owned of [this.frames, this.queries, this.world, this.#particles]) owned.dispose();
+    for (const owned of [this.scheduler, this.frames, this.#queries, this.world, this.#particles]) owned.dispose();
+  }
+
+  /** How many pixels of a picture are lit. */
+  protected litSize([width, height]: Size, settings: Settings): Size {
+    const scale = settings.reference ? 1 : Math.min(1, Math.sqrt(this.frames.maxPixels(settings) / (width * height)));
+    return [Math.max(1, Math.floor(width * scale)), Math.max(1, Math.floor(height * scale))];
+  }
+
+  /** The world, for a setter to edit. */
+  get #edited(): World {
+    this.hasEdits = true;
+    return this.world;
   }
 }

@@ -18,7 +18,7 @@ test('a given option wins over its preset, and undefined counts as not given', (
 });
 
 test.each([
-  [{ qualty: 'low' }, 'There is no option "qualty"'],
+  [{ qualty: 'low' }, 'There is no option "qualty": did you mean "quality"?'],
   [{ toString: 1 }, 'There is no option "toString"'],
   [{ quality: 'ultra' }, 'The option "quality" must be one of lowest, low, balanced, high, not "ultra"'],
   [{ intensity: NaN }, 'The option "intensity" must be a number from 0 to 100, not NaN'],

@@ -1,6 +1,6 @@
 import { DEBUG_VIEWS, type DebugView } from '../render/debug/views.js';
 import { MAX_PROBE_JOBS } from '../render/probes/work.gen.js';
-import type { AlphaMethod } from '../world/opacities.js';
+import type { AlphaMethod } from '../world/materials/opacities.js';
 import { check, FLAG, givenIn, integer, number, oneOf, SHARE, type Rule } from '../util/rules.js';
 
 export type Quality = 'lowest' | 'low' | 'balanced' | 'high';

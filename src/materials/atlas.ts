@@ -5,7 +5,7 @@ import { textureBytes } from '../gpu/resources.js';
 import type { TextureAverages } from './averages.js';
 import { Bake, bakeTile, shrinkTile, SOURCE_NONE, SOURCE_PLAIN, SOURCE_SUMMED } from './bake.gen.js';
 import type { SourceTexture, Wrap } from './description.js';
-import { packTiles, type TilePlace } from './packing.js';
+import { packTiles, type TilePlace, type TileRequest } from './packing.js';
 
 /** What one tile shows: colour and alpha, from either texture or both. */
 export interface TileSources {
@@ -24,8 +24,12 @@ export interface Tile extends TilePlace {
   brightness: number;
   /** Its alpha is the share of each texel that passes the cutoff. A mean of alphas would thin or thicken the shape. */
   holdsCoverage: boolean;
-  /** Differs whenever its texels do. */
+  /** A string that differs whenever its texels do. It is empty until they are drawn. */
   stamp: string;
+  readonly key: string;
+  readonly sources: TileSources;
+  readonly request: TileRequest;
+  users: number;
 }
 
 /** Rays rarely resolve more, even in a mirror. */
@@ -41,6 +45,7 @@ const ADDRESS_MODES: Record<Wrap, GPUAddressMode> = {
   mirror: 'mirror-repeat',
 };
 const WHITE = [1, 1, 1];
+const NO_PLACE: TilePlace = { page: 0, x: 0, y: 0, size: 0 };
 
 const sideOf = (source?: SourceTexture): number => Math.max(source?.texture.width ?? 1, source?.texture.height ?? 1);
 const sourceSize = ({ color, alpha }: TileSources): number => Math.max(sideOf(color), sideOf(alpha));
@@ -63,7 +68,11 @@ export class Atlas {
   readonly #samplers = new Map<string, GPUSampler>();
   readonly #ids = new WeakMap<SourceTexture, number>();
   #lastId = 0;
-  #tiles = new Map<string, Tile>();
+  /** A tile that nothing uses keeps its place until another takes it, so that showing a mesh again draws nothing. */
+  readonly #tiles = new Map<string, Tile>();
+  readonly #unused = new Set<Tile>();
+  readonly #stale = new Set<Tile>();
+  #budgetBytes = 0;
 
   constructor(device: GPUDevice, averages: TextureAverages) {
     this.#graph = new Graph(device);
@@ -75,35 +84,44 @@ export class Atlas {
     return textureBytes(this.texture);
   }
 
-  /** Makes the atlas hold `wanted`, baking what is new, changed or moved. */
-  update(wanted: readonly TileSources[], budgetBytes: number): void {
-    const entries = [...new Map(wanted.map((sources) => [this.#keyOf(sources), sources]))];
-    const requests = entries.map(([, sources]) => ({
-      fullSize: fullSizeOf(sources),
-      // A shadow shows a cut-out's shape more sharply than a reflection shows a colour.
-      isFavored: sources.cutoff > 0,
-    }));
-    const { maxTextureArrayLayers } = this.#graph.device.limits;
-    const { pageSize, pageCount, places } = packTiles(requests, budgetBytes / BYTES_PER_TEXEL, maxTextureArrayLayers);
-    const before = this.#tiles;
-    if (pageSize !== this.texture.width || pageCount !== this.texture.depthOrArrayLayers) {
-      this.texture.destroy();
-      this.texture = this.#createTexture(pageSize, pageCount);
-      before.clear();
+  /** Returns the tile that shows `sources`. The next update gives it a place, and draws it if its textures changed. */
+  acquire(sources: TileSources): Tile {
+    const key = this.#keyOf(sources);
+    const tile = getOrCreate(this.#tiles, key, (): Tile => {
+      // A shadow shows a cut-out's outline more sharply than a reflection shows a colour.
+      const request = { fullSize: fullSizeOf(sources), isFavored: sources.cutoff > 0 };
+      return { ...NO_PLACE, brightness: 1, holdsCoverage: false, stamp: '', key, sources, request, users: 0 };
+    });
+    tile.users++;
+    this.#unused.delete(tile);
+    this.#stale.add(tile);
+    return tile;
+  }
+
+  release(tile: Tile): void {
+    if (--tile.users > 0) return;
+    this.#stale.delete(tile);
+    this.#unused.add(tile);
+  }
+
+  /** Draws the tiles that are new or changed. Returns whether it had to lay all of them out again. */
+  update(budgetBytes: number): boolean {
+    if (this.#stale.size === 0 && budgetBytes === this.#budgetBytes) return false;
+    const mustRepack =
+      budgetBytes !== this.#budgetBytes || [...this.#stale].some((tile) => tile.size === 0 && !this.#reusePlace(tile));
+    if (mustRepack) this.#repack(budgetBytes);
+    let drawn = 0;
+    for (const tile of this.#stale) {
+      const { key, sources } = tile;
+      const bake = this.#describeBake(sources, tile);
+      const stamp = [key, sources.color?.version, sources.alpha?.version, JSON.stringify(bake)].join();
+      if (stamp === tile.stamp) continue;
+      Object.assign(tile, { brightness: bake.brightness, holdsCoverage: bake.cutoff > 0, stamp });
+      this.#draw(sources, this.#graph.uniform(`tile ${drawn++}`, Bake, bake), tile.size);
     }
-    this.#tiles = new Map();
-    let isBaking = false;
-    for (const [index, [key, sources]] of entries.entries()) {
-      const { color, alpha } = sources;
-      const bake = this.#describeBake(sources, places[index]);
-      const stamp = [key, color?.version, alpha?.version, JSON.stringify(bake)].join();
-      const tile = { ...places[index], brightness: bake.brightness, holdsCoverage: bake.cutoff > 0, stamp };
-      this.#tiles.set(key, tile);
-      if (before.get(key)?.stamp === stamp) continue;
-      this.#bake(sources, this.#graph.uniform(`tile ${index}`, Bake, bake), tile.size);
-      isBaking = true;
-    }
-    if (isBaking) this.#graph.submit();
+    this.#stale.clear();
+    if (drawn > 0) this.#graph.submit();
+    return mustRepack;
   }
 
   tileOf(sources: TileSources): Tile | undefined {
@@ -115,10 +133,47 @@ export class Atlas {
     this.#graph.dispose();
   }
 
+  /** Gives a new tile the place of an unused one that asked for the same, and returns whether there was one. */
+  #reusePlace(tile: Tile): boolean {
+    for (const old of this.#unused) {
+      const { page, x, y, size, request } = old;
+      if (size === 0 || request.fullSize !== tile.request.fullSize || request.isFavored !== tile.request.isFavored)
+        continue;
+      Object.assign(tile, { page, x, y, size });
+      this.#unused.delete(old);
+      return this.#tiles.delete(old.key);
+    }
+    return false;
+  }
+
+  #repack(budgetBytes: number): void {
+    this.#budgetBytes = budgetBytes;
+    for (const { key } of this.#unused) this.#tiles.delete(key);
+    this.#unused.clear();
+    const tiles = [...this.#tiles.values()];
+    const requests = tiles.map(({ request }) => request);
+    const { maxTextureArrayLayers } = this.#graph.device.limits;
+    const { pageSize, pageCount, places } = packTiles(requests, budgetBytes / BYTES_PER_TEXEL, maxTextureArrayLayers);
+    const isResized = pageSize !== this.texture.width || pageCount !== this.texture.depthOrArrayLayers;
+    if (isResized) {
+      this.texture.destroy();
+      this.texture = this.#createTexture(pageSize, pageCount);
+    }
+    tiles.forEach((tile, i) => this.#stale.add(Object.assign(tile, places[i], isResized && { stamp: '' })));
+  }
+
   #keyOf({ color, alpha, wrap, cutoff, ignoresColor, ignoresAlpha }: TileSources): string {
     const idOf = (source?: SourceTexture): number =>
       source ? getOrCreate(this.#ids, source, () => ++this.#lastId) : 0;
-    return [idOf(color), idOf(alpha), ...wrap, cutoff, !ignoresColor, !ignoresAlpha].join();
+    return [
+      idOf(color),
+      idOf(alpha),
+      ...wrap,
+      cutoff,
+      !ignoresColor,
+      !ignoresAlpha,
+      (color ?? alpha)!.isPixelated,
+    ].join();
   }
 
   #describeBake(sources: TileSources, { page, x, y, size }: TilePlace): Bake {
@@ -164,7 +219,7 @@ export class Atlas {
     return getOrCreate(this.#samplers, JSON.stringify(descriptor), () => this.#graph.device.createSampler(descriptor));
   }
 
-  #bake(sources: TileSources, bake: GPUBuffer, size: number): void {
+  #draw(sources: TileSources, bake: GPUBuffer, size: number): void {
     const { color, alpha } = sources;
     const level = (index: number): GPUTextureView => viewOf(this.texture, '2d-array', index);
     this.#graph.pass('bake', bakeTile, [size, size], {

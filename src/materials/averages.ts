@@ -1,5 +1,7 @@
 import { Graph } from '../gpu/graph.js';
 import { readBuffer } from '../gpu/readback.js';
+import { getOrCreate } from '../util/maps.js';
+import { waitFor, type Scheduler, type Steps } from '../util/scheduler.js';
 import { averageTexture } from './bake.gen.js';
 import type { SourceTexture } from './description.js';
 
@@ -22,39 +24,40 @@ const AVERAGE_BYTES = 48;
 
 /** The mean of each texture, measured on the GPU and read back in the background. */
 export class TextureAverages {
-  /** Raised when an average arrives. */
+  /** It is raised when an average arrives. */
   version = 0;
   readonly #graph: Graph;
   readonly #sampler: GPUSampler;
   readonly #entries = new WeakMap<SourceTexture, Entry>();
-  readonly #pending = new Set<Promise<void>>();
+  readonly #scheduler: Scheduler;
 
-  constructor(device: GPUDevice) {
+  constructor(device: GPUDevice, scheduler: Scheduler) {
+    this.#scheduler = scheduler;
     this.#graph = new Graph(device);
     this.#sampler = device.createSampler({ magFilter: 'linear', minFilter: 'linear', mipmapFilter: 'linear' });
   }
 
-  /** The latest known average, which is white at first. Starts a measurement if that is out of date. */
+  /** The latest known average, which is white at first. */
   of(source: SourceTexture | undefined): Average {
-    if (!source) return WHITE;
-    const entry = this.#entries.get(source) ?? { average: WHITE, version: -1, measuring: false };
-    this.#entries.set(source, entry);
-    if (entry.version !== source.version && !entry.measuring) {
-      const done = this.#measure(source, entry).finally(() => this.#pending.delete(done));
-      this.#pending.add(done);
-    }
-    return entry.average;
+    return (source && this.#entries.get(source)?.average) ?? WHITE;
   }
 
-  async settle(): Promise<void> {
-    await Promise.all(this.#pending);
+  /** Starts to measure those that are out of date, and returns whether any is being measured. */
+  request(sources: readonly SourceTexture[]): boolean {
+    let isMeasuring = false;
+    for (const source of sources) {
+      const entry = getOrCreate(this.#entries, source, () => ({ average: WHITE, version: -1, measuring: false }));
+      if (entry.version !== source.version && !entry.measuring) this.#measure(source, entry);
+      isMeasuring ||= entry.measuring;
+    }
+    return isMeasuring;
   }
 
   dispose(): void {
     this.#graph.dispose();
   }
 
-  async #measure(source: SourceTexture, entry: Entry): Promise<void> {
+  #measure(source: SourceTexture, entry: Entry): void {
     const graph = this.#graph;
     const textureAverage = graph.buffer('average', AVERAGE_BYTES);
     const resources = { bakeSource: source.texture, bakeSampler: this.#sampler, textureAverage };
@@ -63,7 +66,12 @@ export class TextureAverages {
     entry.version = source.version;
     entry.measuring = true;
     // A read fails only when the device is lost, which the application hears of from its renderer.
-    const bytes = await readBuffer(graph.device, textureAverage).catch(() => undefined);
+    const reading = readBuffer(graph.device, textureAverage).catch(() => undefined);
+    this.#scheduler.start('update', this.#receive(entry, reading));
+  }
+
+  *#receive(entry: Entry, reading: Promise<ArrayBuffer | undefined>): Steps {
+    const bytes = yield* waitFor(reading);
     entry.measuring = false;
     if (!bytes) return;
     // A texel that is not a number must not spread to every hit.

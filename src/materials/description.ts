@@ -5,7 +5,7 @@ export type Wrap = 'repeat' | 'clamp' | 'mirror';
 /** A texture of the application's. It must be a filterable 2D texture that gives linear values when sampled. */
 export interface SourceTexture {
   texture: GPUTexture;
-  /** Raised when its contents change. */
+  /** The host raises it when the contents change, and then sets whatever uses the texture again. */
   version: number;
   /** Its texels show as squares from near by. */
   isPixelated?: boolean;
@@ -14,20 +14,20 @@ export interface SourceTexture {
 }
 
 export interface MapPlacement {
-  /** Three columns of two. */
+  /** A matrix of three columns of two numbers. */
   map_from_uv: readonly number[];
   wrap: readonly [u: Wrap, v: Wrap];
 }
 
 /** Light that a thin sheet scatters out of its other side. */
 export interface Translucency {
-  /** The share of the diffuse light that does. */
+  /** The share of the diffuse light that comes out there. */
   share: number;
   /** What colour it takes; with none, the base colour. */
   color?: Rgb;
-  /** Read from alpha, as its average. */
+  /** Rays use the average of its alpha channel. */
   shareMap?: SourceTexture;
-  /** Read as its average. */
+  /** Rays use its average. */
   colorMap?: SourceTexture;
 }
 
@@ -44,9 +44,9 @@ export interface Season {
 
 /** A plane is (x, y, z, constant) in absolute world coordinates, and cuts away its negative side. */
 export interface Clipping {
-  /** Each cuts by itself. */
+  /** Each of these planes cuts by itself. */
   union: readonly (readonly number[])[];
-  /** They cut only where all of them do. */
+  /** These planes cut only where all of them do. */
   intersection: readonly (readonly number[])[];
 }
 
@@ -70,8 +70,6 @@ export interface HitShader {
 
 /** A material as rays see it. Colours are linear. */
 export interface MaterialDescription {
-  /** Raised when anything here, or a texture's version, changes. */
-  version: number;
   baseColor: Rgb;
   opacity: number;
   emission: Rgb;
@@ -97,11 +95,11 @@ export interface MaterialDescription {
   emissionMap?: SourceTexture;
   /** With none, the emission map counts as its average. */
   emissionPlacement?: MapPlacement;
-  /** Read from green, as its average. */
+  /** Rays use the average of its green channel. */
   roughnessMap?: SourceTexture;
-  /** Read from blue, as its average. */
+  /** Rays use the average of its blue channel. */
   metalnessMap?: SourceTexture;
-  /** Read from red, as its average. */
+  /** Rays use the average of its red channel. */
   transmissionMap?: SourceTexture;
   /** Its emission shows in the picture and in mirrors, and lights nothing. */
   glowsOnly?: boolean;
@@ -112,6 +110,28 @@ export interface MaterialDescription {
   clipping?: Clipping;
   /** Sharp reflections take their surface from it, in place of all the above. */
   hitShader?: HitShader;
+}
+
+/** A material that no ray meets. */
+export const INVISIBLE: MaterialDescription = {
+  baseColor: [0, 0, 0],
+  opacity: 0,
+  emission: [0, 0, 0],
+  metalness: 0,
+  roughness: 1,
+  specular: 0,
+  specularGrazing: 0,
+  alphaCutoff: 1,
+  blended: false,
+  transmission: 0,
+  unlit: false,
+};
+
+/** The textures of a material whose averages its record depends on. */
+export function texturesOf(material: MaterialDescription): SourceTexture[] {
+  const { colorMap, alphaMap, emissionMap, roughnessMap, metalnessMap, transmissionMap, translucency } = material;
+  const maps = [colorMap, alphaMap, emissionMap, roughnessMap, metalnessMap, transmissionMap];
+  return [...maps, translucency?.shareMap, translucency?.colorMap].filter((map) => map !== undefined);
 }
 
 /** Whether some light passes it: a ray that meets it must ask how much. */

@@ -2,7 +2,7 @@
 export interface TileRequest {
   /** A power of two: more texels would show nothing more. */
   fullSize: number;
-  /** It keeps its size the longest. */
+  /** Whether it is the last to be halved. */
   isFavored: boolean;
 }
 
@@ -16,7 +16,7 @@ export interface TilePlace {
 export interface Packing {
   pageSize: number;
   pageCount: number;
-  /** In the order of the requests. */
+  /** The places are in the order of the requests. */
   places: TilePlace[];
 }
 

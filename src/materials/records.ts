@@ -1,4 +1,5 @@
 import { SURFACE_GLOWS_ONLY, SURFACE_UNLIT } from '../shading/surface.gen.js';
+import type { Scheduler } from '../util/scheduler.js';
 import { Atlas, type Tile, type TileSources } from './atlas.js';
 import { TextureAverages } from './averages.js';
 import type { Clipping, MapPlacement, MaterialDescription, Rgb, Wrap } from './description.js';
@@ -10,7 +11,7 @@ const NO_MAP: AtlasMap = { map_from_uv: [1, 0, 0, 1, 0, 0], page: NO_PAGE, tile:
 const NO_PLANES = Array.from({ length: MAX_CLIPPING_PLANES }, () => [0, 0, 0, 0]);
 const ONES = [1, 1, 1, 1];
 const BLACK: Rgb = [0, 0, 0];
-/** Stands for no limit in a float. */
+/** This stands for no limit in a float. */
 const UNLIMITED = 1e30;
 
 const times = (color: Rgb, factor: ArrayLike<number>, scale = 1): Rgb => [
@@ -68,19 +69,16 @@ export class MaterialRecords {
   readonly averages: TextureAverages;
   readonly sampler: GPUSampler;
 
-  constructor(device: GPUDevice) {
+  constructor(device: GPUDevice, scheduler: Scheduler) {
     this.sampler = device.createSampler({ magFilter: 'linear', minFilter: 'linear', mipmapFilter: 'linear' });
-    this.averages = new TextureAverages(device);
+    this.averages = new TextureAverages(device, scheduler);
     this.atlas = new Atlas(device, this.averages);
   }
 
-  /** Brings the atlas up to date. */
-  prepare(materials: Iterable<MaterialDescription>, atlasBudgetBytes: number): void {
-    const wanted = [...materials].flatMap((m) => [colorSources(m), emissionSources(m), twigSources(m)]);
-    this.atlas.update(
-      wanted.filter((sources) => sources !== undefined),
-      atlasBudgetBytes,
-    );
+  /** Takes the atlas's tiles for a material's maps. The caller releases each. */
+  acquireTiles(material: MaterialDescription): Tile[] {
+    const wanted = [colorSources(material), emissionSources(material), twigSources(material)];
+    return wanted.filter((sources) => sources !== undefined).map((sources) => this.atlas.acquire(sources));
   }
 
   /** The radiance with which it lights the scene, averaged over its map. */
@@ -92,8 +90,8 @@ export class MaterialRecords {
     return times(emission, ONES, Math.min(1, (material.maxEmission ?? UNLIMITED) / Math.max(...emission)) || 0);
   }
 
-  /** Differs whenever the holes of a cut-out do. */
-  shapeStamp(material: MaterialDescription): string {
+  /** A string that differs whenever the holes of a cut-out do. */
+  holesStamp(material: MaterialDescription): string {
     const { opacity, alphaCutoff, colorPlacement, season } = material;
     const tiles = [colorSources(material), twigSources(material)].map((sources) => this.#tile(sources)?.stamp);
     const shedding = season && season.leaves < 1 ? [season.leaves, material.baseColor] : [];
@@ -101,7 +99,7 @@ export class MaterialRecords {
     return [opacity, alphaCutoff, colorPlacement?.map_from_uv, tiles, means, shedding].join();
   }
 
-  record(material: MaterialDescription, emitterDensity: number, context?: RecordContext): Material {
+  record(material: MaterialDescription, emitterDensity: number, context: RecordContext): Material {
     const { averages } = this;
     const { season, colorPlacement, unlit } = material;
     const colorTile = this.#tile(colorSources(material));
@@ -132,9 +130,9 @@ export class MaterialRecords {
       seasonLook: season ? [...season.tint, season.kept] : [0, 0, 0, 1],
       fallen: season && material.alphaCutoff > 0 ? 1 - season.leaves : 0,
       twigMap: mapOf(this.#tile(twigSources(material)), colorPlacement),
-      shader: context?.shader ?? 0,
+      shader: context.shader,
       ...this.#translucency(material),
-      ...planesOf(material.clipping, context?.origin ?? BLACK),
+      ...planesOf(material.clipping, context.origin),
     };
   }
 
@@ -143,7 +141,7 @@ export class MaterialRecords {
     this.averages.dispose();
   }
 
-  /** Of the colour map, with its mean alpha. */
+  /** The mean colour of the colour map, and its mean alpha. */
   #meanColor({ colorMap, ignoresMapColor, ignoresMapAlpha }: MaterialDescription): number[] {
     const { covered, plain } = this.averages.of(colorMap);
     const color = ignoresMapAlpha ? plain : covered;

@@ -104,7 +104,7 @@ export class FrameRenderer {
   /** Reads the last frame's pass times and ray counts. */
   async stats(): Promise<{ passes: PassTime[]; rays: RayCounts | undefined }> {
     const counts = this.#queues?.count();
-    const [posing, passes, rays] = await Promise.all([this.world.figures.times(), this.#graph.times(), counts]);
+    const [posing, passes, rays] = await Promise.all([this.world.deformables.times(), this.#graph.times(), counts]);
     return { passes: [...posing, ...passes], rays };
   }
 

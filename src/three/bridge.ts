@@ -1,30 +1,19 @@
 import { Vector2, type Camera, type PerspectiveCamera, type Scene, type WebGPURenderer } from 'three/webgpu';
-import { Engine } from '../engine/engine.js';
-import type { FrameInput } from '../render/frame.js';
-import type { Size } from '../gpu/resources.js';
-import type { CameraDescription } from '../render/screen/view.js';
-import type { Settings } from '../engine/settings.js';
-import type { GBufferSource } from './raster/gbuffer-nodes.js';
+import { Engine, type FramePlan, type Query, type Raster, type Settings, type Size } from '../engine/index.js';
+import { waitFor, type Steps } from '../util/scheduler.js';
+import { Warnings, type WarningListener } from '../util/warnings.js';
 import { sparingNestedRenders } from './internals/nested-renders.js';
+import { precompile } from './internals/precompile.js';
+import { uploadTextures } from './materials/texture-sources.js';
+import type { GBufferSource } from './raster/gbuffer-nodes.js';
+import { PictureCheck } from './raster/picture-check.js';
 import { PrePass } from './raster/pre-pass.js';
-import type { Query } from '../render/queries/queries.js';
-import { resultOf, type RayResult } from './ray-casts.js';
-import { SceneSync, type SyncedScene } from './sync/scene-sync.js';
-import { setSeason } from './materials/styles.js';
-import type { Survey } from './sync/traversal.js';
 import { TracedLighting } from './raster/traced-lighting.js';
-import { uploadTextures, warmUp } from './internals/warm-up.js';
+import { resultOf, type RayResult } from './ray-casts.js';
+import { SceneSync } from './sync/scene-sync.js';
 
-/** A scene that changes all the time is never quite in the world: loading ends after this many rounds regardless. */
-const MAX_LOADING_ROUNDS = 4;
-
-function describeCamera(camera: Camera): CameraDescription {
-  return {
-    world_from_view: camera.matrixWorldInverse.clone().invert().elements,
-    clip_from_view: [...camera.projectionMatrix.elements],
-    near: (camera as PerspectiveCamera).near,
-  };
-}
+/** A scene that changes all the time is never quite in the engine: loading ends after this many rounds regardless. */
+const MAX_LOADING_ROUNDS = 5;
 
 /** What is lit, which may change from one frame to the next, and who else reads its G-buffer. */
 export interface Subject {
@@ -35,93 +24,95 @@ export interface Subject {
   compileAsync(renderer: WebGPURenderer): Promise<void>;
 }
 
-/** Each connected RTGI's, for the helpers. */
-export const bridges = new WeakMap<object, Bridge>();
+/** The engine of each RTGI that has a device, for the helpers to read back from. */
+export const engines = new WeakMap<object, Engine>();
 
-/** Joins three to the lighting: the scene and its G-buffer go in, and light comes back to its materials. */
+/** Joins three to the engine: the scene and its G-buffer go in, and light comes back to its materials. */
 export class Bridge {
-  readonly device: GPUDevice;
-  readonly lighting: Engine;
+  readonly engine: Engine;
   readonly materialLighting: TracedLighting;
   readonly #renderer: WebGPURenderer;
   readonly #subject: Subject;
+  readonly #settings: () => Settings;
   readonly #sync: SceneSync;
+  readonly #pictureCheck: PictureCheck;
   readonly #opaque: PrePass;
   readonly #glass: PrePass;
-  #isDisposed = false;
+  readonly #disposal = new AbortController();
+  /** Whether the scene is being read or drawn, during which the application's callbacks may ask for `converged`. */
+  #isBusy = false;
 
-  constructor(renderer: WebGPURenderer, device: GPUDevice, subject: Subject) {
+  constructor(
+    renderer: WebGPURenderer,
+    device: GPUDevice,
+    subject: Subject,
+    settings: () => Settings,
+    onWarning: WarningListener,
+  ) {
     this.#renderer = renderer;
     this.#subject = subject;
-    this.device = device;
-    this.lighting = new Engine(device);
-    this.materialLighting = new TracedLighting(renderer.lighting);
-    this.#sync = new SceneSync(renderer, this.lighting.world);
-    this.#opaque = new PrePass(renderer, 'opaque');
-    this.#glass = new PrePass(renderer, 'glass');
+    this.#settings = settings;
+    this.engine = new Engine(device, new Warnings(onWarning));
+    this.#sync = new SceneSync(renderer, this.engine);
+    this.materialLighting = new TracedLighting(
+      renderer.lighting,
+      (light) => this.#sync.proxyOf(light)?.settings.castShadows ?? true,
+    );
+    this.#pictureCheck = new PictureCheck(renderer);
+    this.#opaque = new PrePass(renderer, 'opaque', this.#sync);
+    this.#glass = new PrePass(renderer, 'glass', this.#sync);
   }
 
-  /** Whether geometry is still on its way into the world. */
-  get pending(): boolean {
-    return this.#sync.pending;
+  /** Whether another frame would show nothing new. If the last one had settled, it looks for edits made since. */
+  get converged(): boolean {
+    const { engine } = this;
+    if (!engine.converged || this.#isBusy) return engine.converged;
+    this.#exclusively(() => {
+      this.#readScene(false);
+      if (this.#pictureChanged()) engine.restartPicture();
+    });
+    return engine.converged;
   }
 
-  /** How much of the scene's geometry is in the world, from 0 to 1. */
-  get progress(): number {
-    return this.#sync.progress;
-  }
-
-  /** Brings the scene as it is into the world, and compiles the shaders meanwhile. */
-  async load(currentSettings: () => Settings): Promise<void> {
-    const isWanted = (): boolean => !this.#isDisposed;
-    await uploadTextures(this.#renderer, this.#scene, isWanted);
-    if (this.#isDisposed) return;
-    const settings = currentSettings();
-    const { survey } = this.#updateWorld(settings);
-    const size = this.#litSize(settings);
-    const gbuffers = settings.reference
-      ? {}
-      : { opaque: this.#opaque.allocate(size), glass: survey.hasGlass ? this.#glass.allocate(size) : undefined };
-    const compiled = this.lighting.frames.compile({ ...this.#frameInput(size, survey), ...gbuffers }, settings);
-    const prePasses = settings.reference ? [] : [this.#opaque, ...(survey.hasGlass ? [this.#glass] : [])];
-    const passes = [
-      () => this.#subject.compileAsync(this.#renderer),
-      ...prePasses.map((prePass) => () => prePass.render(this.#scene, this.#camera, size, survey, 1)),
-    ];
-    const warmed = warmUp(this.#renderer, passes, isWanted);
-    await Promise.all([compiled, warmed, this.#loadWorld(currentSettings)]);
+  /** Brings the scene as it is into the engine, and compiles the shaders meanwhile. */
+  async load(): Promise<void> {
+    const { scheduler } = this.engine;
+    scheduler.start('update', uploadTextures(this.#renderer, this.#subject.scene));
+    await this.#settle(() => {
+      scheduler.start('update', this.#compile(this.#beginFrame(true).size)).finish();
+    });
   }
 
   /** Returns an image to show in place of the scene, if the settings ask for one. */
-  render(asked: Settings): GPUTexture | undefined {
-    const [width, height] = this.#pictureSize();
-    const settings = this.lighting.frames.qualityController.afford(asked, width * height);
-    const { survey, lights } = this.#updateWorld(settings);
-    const { preExposure, lightOrder } = this.lighting.world;
-    const size = this.#litSize(settings);
-    const input = this.#frameInput(size, survey);
-    sparingNestedRenders(this.#renderer, () => {
-      if (settings.reference) return;
-      input.opaque = this.#opaque.render(this.#scene, this.#camera, size, survey, preExposure);
-      if (survey.hasGlass) input.glass = this.#glass.render(this.#scene, this.#camera, size, survey, preExposure);
+  render(): GPUTexture | undefined {
+    return this.#exclusively(() => {
+      const { scene, camera, gbuffer } = this.#subject;
+      this.#readScene(true);
+      const hasChanged = this.#pictureChanged();
+      const { size, preExposure } = this.#beginFrame(false);
+      const [opaqueIn, glassIn] = sparingNestedRenders(this.#renderer, () =>
+        this.#prePasses().map((prePass) => prePass.render(scene, camera, size, preExposure)),
+      );
+      const lit = this.engine.render({ ...this.#coverage(), opaque: opaqueIn, glass: glassIn, hasChanged });
+      gbuffer.show(opaqueIn && { gbuffer: opaqueIn, camera, preExposure });
+      this.materialLighting.show(
+        lit.opaque && {
+          camera,
+          preExposure,
+          isScaled: size[0] < this.#pictureSize()[0],
+          keyLights: lit.keyLights.map((handle) => this.#sync.lightOf(handle)),
+          hasMappedSun: lit.hasMappedSun,
+          opaque: { light: lit.opaque, geometry: this.#opaque.geometryTexture },
+          glass: lit.glass && { light: lit.glass, geometry: this.#glass.geometryTexture },
+        },
+      );
+      return lit.image;
     });
-    const { opaque, glass, image } = this.lighting.frames.render(input, settings);
+  }
 
-    this.#subject.gbuffer.show(input.opaque && { gbuffer: input.opaque, camera: this.#camera, preExposure });
-    const objects = new Map([...lights].map(([light, description]) => [description, light]));
-    this.materialLighting.show(
-      opaque && {
-        camera: this.#camera,
-        preExposure,
-        isScaled: size[0] < width,
-        keyLights: lightOrder.lights.slice(0, lightOrder.keyLightCount).map((description) => objects.get(description)!),
-        hasMappedSun: Boolean(this.lighting.world.constants.HAS_MAPPED_SUN),
-        unshadowedLights: new Set([...lights.keys()].filter((light) => !lights.get(light)!.shadowed)),
-        opaque: { light: opaque, geometry: this.#opaque.geometryTexture },
-        glass: glass && { light: glass, geometry: this.#glass.geometryTexture },
-      },
-    );
-    return image;
+  /** Runs `draw`, which draws the beauty pass. */
+  aroundDraw(draw: () => void): void {
+    this.#exclusively(() => this.#pictureCheck.watch(draw));
   }
 
   /** Until the next `render`, materials are lit as three alone would light them. */
@@ -130,47 +121,78 @@ export class Bridge {
     this.#subject.gbuffer.show(undefined);
   }
 
+  /** Brings the engine up to date while no frames are lit. */
+  async catchUp(): Promise<void> {
+    await this.#settle(() => this.#beginFrame(true));
+    this.engine.reset();
+  }
+
   async castRays(queries: readonly Query[]): Promise<RayResult[]> {
-    const answers = await this.lighting.queries.cast(queries);
-    return answers.map((answer, i) => resultOf(queries[i], answer, this.#sync.materialOf));
+    const answers = await this.engine.castRays(queries);
+    return answers.map((answer, i) => resultOf(queries[i], answer, (handle) => this.#sync.materialOf(handle)));
   }
 
   dispose(): void {
-    this.#isDisposed = true;
+    this.#disposal.abort();
     this.hide();
-    for (const owned of [this.#sync, this.lighting, this.materialLighting, this.#opaque, this.#glass]) owned.dispose();
+    for (const owned of [this.#sync, this.engine, this.materialLighting, this.#opaque, this.#glass]) owned.dispose();
   }
 
-  get #scene(): Scene {
-    return this.#subject.scene;
-  }
-
-  get #camera(): Camera {
-    return this.#subject.camera;
-  }
-
-  /** Each round may start more: trees, then the averages of their textures. */
-  async #loadWorld(currentSettings: () => Settings): Promise<void> {
+  /** Reads the scene and waits for the work that this starts, until no more does: BLASes first, then texture averages. */
+  async #settle(firstRound: () => void): Promise<void> {
+    const { scheduler } = this.engine;
     for (let round = 0; round < MAX_LOADING_ROUNDS; round++) {
-      await this.#sync.settle();
-      if (this.#isDisposed) return;
-      this.#updateWorld(currentSettings());
-      if (round > 0 && !this.pending) return;
+      await scheduler.settle();
+      if (this.#disposal.signal.aborted) return;
+      this.#exclusively(() => {
+        this.#readScene(true);
+        if (round === 0) firstRound();
+        else this.#beginFrame(true);
+      });
+      if (!scheduler.pending && !this.#sync.isStale) return;
     }
   }
 
-  #updateWorld(settings: Settings): SyncedScene {
-    const [scene, camera] = [this.#scene, this.#camera];
-    if (scene.matrixWorldAutoUpdate) scene.updateMatrixWorld();
-    if (!camera.parent && camera.matrixWorldAutoUpdate) camera.updateMatrixWorld();
-    setSeason(this.#renderer, settings.season);
-    const synced = this.#sync.update(scene, camera, settings.occludeAmbient);
-    this.lighting.updateWorld(synced.description, describeCamera(camera), settings);
-    return synced;
+  *#compile(size: Size): Steps {
+    const prePasses = this.#prePasses();
+    const [opaque, glass] = prePasses.map((prePass) => prePass.allocate(size));
+    const kernels = this.engine.compile({ ...this.#coverage(), opaque, glass });
+    const { scene, camera } = this.#subject;
+    const passes = [
+      () => this.#subject.compileAsync(this.#renderer),
+      ...prePasses.map((prePass) => () => prePass.render(scene, camera, size, 1)),
+    ];
+    yield* waitFor(Promise.all([kernels, precompile(this.#renderer, passes, this.#disposal.signal)]));
   }
 
-  #frameInput(size: Size, { untraced, hasHidden }: Survey): FrameInput {
-    return { camera: describeCamera(this.#camera), size, hasUntraced: untraced.size > 0, hasHidden };
+  #readScene(isFrame: boolean): void {
+    const { scene, camera } = this.#subject;
+    if (scene.matrixWorldAutoUpdate) scene.updateMatrixWorld();
+    if (!camera.parent && camera.matrixWorldAutoUpdate) camera.updateMatrixWorld();
+    this.#sync.update(scene, camera, this.#settings(), isFrame);
+  }
+
+  /** Whether the picture differs in a way that the engine has not heard of. The path tracer draws no raster. */
+  #pictureChanged(): boolean {
+    if (this.#pictureCheck.viewChanged(this.#subject.camera, this.#pictureSize())) return true;
+    return !this.engine.hasEdits && !this.#settings().reference && this.#pictureCheck.sceneChanged(this.#sync.root!);
+  }
+
+  #beginFrame(isLoading: boolean): FramePlan {
+    const { matrixWorldInverse, projectionMatrix, near } = this.#subject.camera as PerspectiveCamera;
+    const world_from_view = matrixWorldInverse.clone().invert().elements;
+    const camera = { world_from_view, clip_from_view: [...projectionMatrix.elements], near };
+    return this.engine.beginFrame({ camera, pictureSize: this.#pictureSize(), settings: this.#settings() }, isLoading);
+  }
+
+  #prePasses(): PrePass[] {
+    if (this.#settings().reference) return [];
+    return this.#sync.contents.glass.size > 0 ? [this.#opaque, this.#glass] : [this.#opaque];
+  }
+
+  #coverage(): Raster {
+    const { untraced, hidden } = this.#sync.contents;
+    return { hasUntraced: untraced.size > 0, hasHidden: hidden.size > 0 };
   }
 
   #pictureSize(): Size {
@@ -178,11 +200,12 @@ export class Bridge {
     return [Math.max(1, x), Math.max(1, y)];
   }
 
-  #litSize(settings: Settings): Size {
-    const [width, height] = this.#pictureSize();
-    const scale = settings.reference
-      ? 1
-      : Math.min(1, Math.sqrt(this.lighting.frames.maxPixels(settings) / (width * height)));
-    return [Math.max(1, Math.floor(width * scale)), Math.max(1, Math.floor(height * scale))];
+  #exclusively<Result>(work: () => Result): Result {
+    this.#isBusy = true;
+    try {
+      return work();
+    } finally {
+      this.#isBusy = false;
+    }
   }
 }

@@ -1,11 +1,10 @@
 import { Color, Vector3, type Material, type Vector3Like } from 'three/webgpu';
-import type { MaterialDescription } from '../materials/description.js';
-import type { Answer, Query } from '../render/queries/queries.js';
+import type { Answer, MaterialHandle, Query } from '../engine/index.js';
 
-/** In world space. A `THREE.Ray` is one. */
+/** A ray in world space. A `THREE.Ray` is one. */
 export interface RayQuery {
   origin: Vector3Like;
-  /** Of any length but zero. */
+  /** It may have any length but zero. */
   direction: Vector3Like;
   /** Where the ray ends. By default it does not. */
   far?: number;
@@ -37,7 +36,7 @@ export function describeRay({ origin, direction, far = Infinity }: RayQuery, ind
 export function resultOf(
   { origin, direction }: Query,
   { hit, transmittance }: Answer,
-  materialOf: (description: MaterialDescription) => Material,
+  materialOf: (handle: MaterialHandle) => Material,
 ): RayResult {
   return {
     hit: hit

@@ -1,13 +1,13 @@
 import { error, EventDispatcher, RenderPipeline } from 'three/webgpu';
 import type { Camera, Node, Scene, WebGPURenderer } from 'three/webgpu';
-import { resolveSettings, type Settings } from '../engine/settings.js';
+import { hasCoreFeatures, resolveSettings, watchDevice, type Settings } from '../engine/index.js';
 import type { ViewCamera } from './raster/antialiasing.js';
-import { deviceOf, hasListeners } from './internals/backend.js';
-import { Bridge, bridges } from './bridge.js';
-import { hasCoreFeatures, watchDevice } from '../gpu/device-watch.js';
+import { deviceOf } from './internals/backend.js';
+import { hasListeners } from './internals/events.js';
+import { Bridge, engines } from './bridge.js';
 import type { GBufferNodes } from './raster/gbuffer-nodes.js';
 import { describeRay, type RayQuery, type RayResult } from './ray-casts.js';
-import { Picture } from './raster/beauty-pass.js';
+import { BeautyPass } from './raster/beauty-pass.js';
 
 /** Any of the settings. `undefined` gives one back to its preset. */
 export type RTGIOptions = Partial<Settings>;
@@ -35,10 +35,11 @@ export interface RTGIEventMap {
   /**
    * Something is not lit as it should be. With no listener it is logged.
    * - `'limit'`: a part of the scene is drawn but not traced, and the rest is lit.
+   * - `'setting'`: a wrong setting of an object or a material is ignored, and all is lit.
    * - `'scene'`: the scene cannot be lit as it stands, and is drawn plain until it is put right.
    * - `'unsupported'`, `'out-of-memory'`, `'device-lost'`: this instance lights no more, and has freed its memory.
    */
-  error: { kind: 'limit' | 'scene' | 'unsupported' | 'out-of-memory' | 'device-lost'; error: Error };
+  error: { kind: 'limit' | 'setting' | 'scene' | 'unsupported' | 'out-of-memory' | 'device-lost'; error: Error };
 }
 
 type FaultKind = RTGIEventMap['error']['kind'];
@@ -46,10 +47,6 @@ type FaultKind = RTGIEventMap['error']['kind'];
 const PROGRESS_INTERVAL_MS = 50;
 /** The share of a load that is said to be geometry. Shaders compile meanwhile, and tell nothing of their progress. */
 const GEOMETRY_SHARE = 0.9;
-
-/** Still frames after which the real-time light, and the path tracer's, no longer change visibly. */
-const SETTLED_FRAMES = 96;
-const SETTLED_REFERENCE_FRAMES = 1024;
 
 function checkScene(scene: Scene): Scene {
   if (!scene?.isScene) throw new TypeError('RTGI needs a Scene');
@@ -73,7 +70,7 @@ function checkCamera(camera: Camera): ViewCamera {
  */
 export class RTGI extends EventDispatcher<RTGIEventMap> {
   readonly #renderer: WebGPURenderer;
-  readonly #picture: Picture;
+  readonly #beautyPass: BeautyPass;
   readonly #connected: Promise<void>;
   #ready: Promise<void>;
   #pipeline: RenderPipeline | undefined;
@@ -95,12 +92,13 @@ export class RTGI extends EventDispatcher<RTGIEventMap> {
     this.#renderer = renderer;
     this.#options = { ...options };
     this.#settings = resolveSettings(options);
-    this.#picture = new Picture(checkScene(scene), checkCamera(camera), {
+    this.#beautyPass = new BeautyPass(checkScene(scene), checkCamera(camera), {
       antialias: () =>
         !(this.#isLighting && (this.#settings.debug || this.#settings.reference)) && this.#settings.antialias,
       isLit: () => this.#isLighting,
-      isStill: () => this.#isLighting && this.#bridge!.lighting.frames.stillness.pictureFrames > 0,
+      isStill: () => this.#isLighting && this.#bridge!.engine.isStill,
       lightFrame: () => this.#lightFrame(),
+      aroundDraw: (draw) => (this.#bridge ? this.#bridge.aroundDraw(draw) : draw()),
     });
     this.#connected = this.#connect();
     this.#ready = this.#startLoad();
@@ -116,23 +114,23 @@ export class RTGI extends EventDispatcher<RTGIEventMap> {
 
   /** What is lit. Another one loads as the first did, but for geometry that the two share. */
   get scene(): Scene {
-    return this.#picture.scene;
+    return this.#beautyPass.scene;
   }
 
   set scene(scene: Scene) {
     if (scene === this.scene) return;
-    this.#picture.scene = checkScene(scene);
+    this.#beautyPass.scene = checkScene(scene);
     if (this.#state === 'lit' || this.#state === 'loading') this.#ready = this.#startLoad();
   }
 
   /** Perspective or orthographic. With another one, light is gathered anew. */
   get camera(): Camera {
-    return this.#picture.camera;
+    return this.#beautyPass.camera;
   }
 
   set camera(camera: Camera) {
     if (camera === this.camera) return;
-    this.#picture.camera = checkCamera(camera);
+    this.#beautyPass.camera = checkCamera(camera);
     this.reset();
   }
 
@@ -148,12 +146,12 @@ export class RTGI extends EventDispatcher<RTGIEventMap> {
 
   /** The lit picture, linear and with no tone mapping, for a `RenderPipeline` of your own. */
   get outputNode(): Node<'vec4'> {
-    return this.#picture.outputNode;
+    return this.#beautyPass.outputNode;
   }
 
   /** Depth, motion, normals and materials, for effects of your own. They cost no further pass. */
   get gbuffer(): GBufferNodes {
-    return this.#picture.gbuffer.nodes;
+    return this.#beautyPass.gbuffer.nodes;
   }
 
   /** Every setting, as it now stands. */
@@ -161,14 +159,12 @@ export class RTGI extends EventDispatcher<RTGIEventMap> {
     return this.#settings;
   }
 
-  /** True once the scene and the camera have stood still for long enough that the picture has settled. */
+  /**
+   * True once the picture has settled, and until the scene, the camera or an option is edited: it looks for edits
+   * itself, so a loop may skip its frames while this is true.
+   */
   get converged(): boolean {
-    if (!this.#isLighting) return this.#state === 'plain' || !this.#isEnabled;
-    const { pending, lighting } = this.#bridge!;
-    return (
-      !pending &&
-      lighting.frames.stillness.pictureFrames >= (this.#settings.reference ? SETTLED_REFERENCE_FRAMES : SETTLED_FRAMES)
-    );
+    return this.#isLighting ? this.#bridge!.converged : this.#state === 'plain' || !this.#isEnabled;
   }
 
   /** Draws a frame, with the renderer's tone mapping. */
@@ -187,37 +183,38 @@ export class RTGI extends EventDispatcher<RTGIEventMap> {
     const shown = (settings: Settings): string => JSON.stringify({ ...settings, timing: null, targetMs: null });
     // The picture has to settle anew. The path tracer's does not depend on the options, and its count is its weight.
     if (this.#bridge && !before.reference && shown(before) !== shown(this.#settings))
-      this.#bridge.lighting.frames.stillness.pictureFrames = 0;
+      this.#bridge.engine.restartPicture();
   }
 
   /** Forgets all gathered light. Changes to the scene and cuts of the camera need no such call. */
   reset(): void {
-    if (this.#state === 'lit') this.#bridge!.lighting.frames.reset();
+    if (this.#state === 'lit') this.#bridge!.engine.reset();
   }
 
   /**
-   * Traces your own rays through the scene as it was in the last frame, for sound, sight lines or picking. It waits for
-   * `ready`, does not hold up a frame, and rejects if a ray is wrong or the scene is not lit.
+   * Traces your own rays, for sound, sight lines or picking: through the scene as it was in the last frame, or as it is
+   * now while frames are not lit, as when `enabled` is false. It waits for `ready`,
+   * does not hold up a frame, and rejects if a ray is wrong or the scene is not lit.
    */
   async castRays(rays: readonly RayQuery[]): Promise<RayResult[]> {
     const queries = rays.map(describeRay);
     await this.#ready;
+    if (this.#state === 'lit' && !this.#isLighting) await this.#bridge!.catchUp();
     if (this.#state !== 'lit') throw new Error('Rays cannot be cast: the scene is not lit');
     return this.#bridge!.castRays(queries);
   }
 
   /** What the last frame cost. It waits for the GPU to finish that frame, and does not hold up the next. */
   async stats(): Promise<RTGIStats> {
-    const lighting = this.#state === 'lit' ? this.#bridge!.lighting : undefined;
-    const { passes = [], rays = { probe: 0, diffuse: 0, reflection: 0, dropped: 0 } } =
-      (await lighting?.frames.stats()) ?? {};
+    const engine = this.#state === 'lit' ? this.#bridge!.engine : undefined;
+    const { passes = [], rays = { probe: 0, diffuse: 0, reflection: 0, dropped: 0 } } = (await engine?.stats()) ?? {};
     return {
       passes,
       lightingMs: passes.reduce((sum, { ms }) => sum + ms, 0),
       cpuMs: this.#cpuMs,
       rays: rays.probe + rays.diffuse + rays.reflection,
       raysByKind: rays,
-      memoryBytes: lighting?.bytes ?? 0,
+      memoryBytes: engine?.bytes ?? 0,
     };
   }
 
@@ -226,7 +223,7 @@ export class RTGI extends EventDispatcher<RTGIEventMap> {
     if (this.#state === 'disposed') return;
     this.#disconnect('disposed');
     this.#pipeline?.dispose();
-    this.#picture.dispose();
+    this.#beautyPass.dispose();
   }
 
   /** A headset's eyes are other cameras than ours. */
@@ -240,14 +237,19 @@ export class RTGI extends EventDispatcher<RTGIEventMap> {
     const isCapable = device && (await hasCoreFeatures(device));
     if (this.#state === 'disposed') return;
     if (!isCapable) {
-      if (device) this.#picture.dropVelocity();
+      if (device) this.#beautyPass.dropVelocity();
       const lack = device ? "This device has only WebGPU's compatibility mode" : 'WebGPU is not available';
       return this.#giveUp('unsupported', new Error(`${lack}, so the scene is drawn without ray-traced light`));
     }
-    this.#bridge = new Bridge(this.#renderer, device, this.#picture);
-    bridges.set(this, this.#bridge);
-    this.#bridge.lighting.world.warn = (fault): void => this.#report('limit', fault);
-    this.#picture.lighting = this.#bridge.materialLighting;
+    this.#bridge = new Bridge(
+      this.#renderer,
+      device,
+      this.#beautyPass,
+      () => this.#settings,
+      (kind, fault) => this.#report(kind, fault),
+    );
+    engines.set(this, this.#bridge.engine);
+    this.#beautyPass.lighting = this.#bridge.materialLighting;
     this.#stopWatching = watchDevice(device, (kind, fault) => this.#giveUp(kind, fault));
   }
 
@@ -256,8 +258,8 @@ export class RTGI extends EventDispatcher<RTGIEventMap> {
     this.#stopWatching?.();
     this.#bridge?.dispose();
     this.#bridge = undefined;
-    bridges.delete(this);
-    this.#picture.lighting = null;
+    engines.delete(this);
+    this.#beautyPass.lighting = null;
   }
 
   #giveUp(kind: FaultKind, fault: Error): void {
@@ -283,10 +285,10 @@ export class RTGI extends EventDispatcher<RTGIEventMap> {
       this.#progress = 1;
       this.#noteProgress(0);
       ticker = setInterval(
-        () => isCurrent() && this.#noteProgress(GEOMETRY_SHARE * bridge.progress),
+        () => isCurrent() && this.#noteProgress(GEOMETRY_SHARE * bridge.engine.scheduler.progress),
         PROGRESS_INTERVAL_MS,
       );
-      await bridge.load(() => this.#settings);
+      await bridge.load();
     } catch (fault) {
       if (!isCurrent()) return;
       if (!this.#bridge || (fault as Error).name === 'GPUPipelineError') this.#giveUp('unsupported', fault as Error);
@@ -309,10 +311,10 @@ export class RTGI extends EventDispatcher<RTGIEventMap> {
     }
     const start = performance.now();
     try {
-      const image = bridge.render(this.#settings);
+      const image = bridge.render();
       this.#cpuMs = performance.now() - start;
       this.#lastFault = undefined;
-      this.#noteProgress(bridge.progress);
+      this.#noteProgress(bridge.engine.scheduler.progress);
       return image;
     } catch (fault) {
       // This runs inside three's frame, and a throw would leave the renderer with no tone mapping, for good.
@@ -322,7 +324,7 @@ export class RTGI extends EventDispatcher<RTGIEventMap> {
     }
   }
 
-  /** It never goes back but to start another load. */
+  /** The progress never goes back, but to start another load. */
   #noteProgress(progress: number): void {
     if (progress === this.#progress || (progress < this.#progress && this.#progress < 1)) return;
     this.#progress = progress;

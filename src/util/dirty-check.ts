@@ -1,15 +1,24 @@
-/** Tells whether a list of values is the same as the last time, without making a new list. */
-export class Signature {
-  readonly #values: unknown[] = [];
-  #count = 0;
-  #changed = true;
+import { isPlainObject } from './rules.js';
 
+/**
+ * Finds edits to objects that announce none. The caller adds the same list of values each time, and learns whether
+ * any differs from the last time. It allocates nothing while the list stays the same.
+ */
+export class DirtyCheck {
+  readonly #values: unknown[] = [];
+  /** Numbers have an array of their own, which the JavaScript engine stores unboxed. */
+  readonly #numbers: number[] = [];
+  #valueCount = 0;
+  #numberCount = 0;
+  #isDirty = true;
+
+  /** Adds a value that is compared by identity. */
   add(value: unknown): this {
-    if (!Object.is(this.#values[this.#count], value)) {
-      this.#values[this.#count] = value;
-      this.#changed = true;
+    const at = this.#valueCount++;
+    if (at === this.#values.length || (this.#values[at] !== value && !Object.is(this.#values[at], value))) {
+      this.#values[at] = value;
+      this.#isDirty = true;
     }
-    this.#count++;
     return this;
   }
 
@@ -18,12 +27,57 @@ export class Signature {
     return this;
   }
 
-  /** Ends the list. True if it differs from the last one, or is the first. */
+  /** Does what `add` does, more quickly. NaN counts as equal to itself, and `undefined` as NaN. */
+  addNumber(value: number = NaN): this {
+    const numbers = this.#numbers;
+    const at = this.#numberCount++;
+    if (at === numbers.length || (numbers[at] !== value && (value === value || numbers[at] === numbers[at]))) {
+      numbers[at] = value;
+      this.#isDirty = true;
+    }
+    return this;
+  }
+
+  addNumbers(values: ArrayLike<number>): this {
+    for (let i = 0; i < values.length; i++) this.addNumber(values[i]);
+    return this;
+  }
+
+  /** Adds arrays and plain objects by their contents, at any depth, and anything else by identity. */
+  addData(value: unknown): this {
+    if (Array.isArray(value)) {
+      this.add(value.length);
+      for (const item of value) this.addData(item);
+    } else if (isPlainObject(value)) {
+      for (const key in value) this.add(key).addData(value[key]);
+      this.add(null);
+    } else {
+      this.add(value);
+    }
+    return this;
+  }
+
+  /** Whether any value differs that was added since the last question. The list goes on after it. */
+  changedSoFar(): boolean {
+    const isDirty = this.#isDirty;
+    this.#isDirty = false;
+    return isDirty;
+  }
+
+  /** Ends the list, and answers as `changedSoFar` does. The first list, and a shorter one, count as changed. */
   changed(): boolean {
-    const changed = this.#changed || this.#count !== this.#values.length;
-    this.#values.length = this.#count;
-    this.#count = 0;
-    this.#changed = false;
-    return changed;
+    if (this.#valueCount < this.#values.length || this.#numberCount < this.#numbers.length) {
+      this.#values.length = this.#valueCount;
+      this.#numbers.length = this.#numberCount;
+      this.#isDirty = true;
+    }
+    this.#valueCount = this.#numberCount = 0;
+    return this.changedSoFar();
+  }
+
+  /** Drops a list that an exception cut short, and makes the next one count as changed. */
+  invalidate(): void {
+    this.#valueCount = this.#numberCount = 0;
+    this.#isDirty = true;
   }
 }

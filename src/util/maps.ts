@@ -14,3 +14,8 @@ export function sameItems(old: ArrayLike<unknown> | undefined, items: ArrayLike<
   for (let i = 0; i < items.length; i++) if (old[i] !== items[i]) return false;
   return true;
 }
+
+/** Puts an item in a set or takes it out, and returns whether that changed the set. */
+export function include<Item>(set: Set<Item>, item: Item, isIn: boolean): boolean {
+  return isIn ? set.size < set.add(item).size : set.size > 0 && set.delete(item);
+}

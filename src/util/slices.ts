@@ -1,7 +1,7 @@
+import { nextTask } from './scheduler.js';
+
 /** Longer slices finish sooner, and make the page less responsive meanwhile. */
 const SLICE_MS = 8;
-
-export const nextTask = (): Promise<void> => new Promise((resolve) => setTimeout(resolve));
 
 /** Does `work` for each item, and lets other tasks run between every few. */
 export async function inSlices<Item>(items: Iterable<Item>, work: (item: Item) => unknown): Promise<void> {

@@ -1,63 +1,7 @@
-import type { MaterialDescription, Rgb, SourceTexture } from '../materials/description.js';
-import type { Geometry } from './geometry.js';
-import type { BeamDescription, CloudDescription } from './lights/description.js';
+// What a host says of all that surrounds its meshes, in absolute world coordinates.
+import type { Rgb, SourceTexture } from '../materials/description.js';
 
 export type Vector = readonly [number, number, number];
-
-/** Many placements of one geometry. */
-export interface Copies {
-  count: number;
-  /** Sixteen numbers each, column-major, applied before `world_from_object`. */
-  matrices: ArrayLike<number>;
-  /** Three numbers each, in place of `tint`. */
-  tints?: ArrayLike<number>;
-  /** The only copies that differ from the last version, where that is known and nothing else changed. */
-  edited?: readonly { start: number; count: number }[];
-}
-
-export interface InstanceDescription {
-  /** Raised when anything here changes. */
-  version: number;
-  geometry: Geometry;
-  /** One for each of the geometry's parts. Instances that share the array share its records. */
-  materials: readonly MaterialDescription[];
-  /** Column-major. */
-  world_from_object: ArrayLike<number>;
-  tint: Rgb;
-  castsShadows: boolean;
-  /** Its traced shape may trail the drawn one, so rays that start on a character pass through it. */
-  deforming?: boolean;
-  copies?: Copies;
-  /** Over the instance budget, it may be thinned at random. */
-  scattered?: boolean;
-}
-
-export interface LightDescription {
-  kind: 'directional' | 'point' | 'spot' | 'rect';
-  /** Lux, candela or nits, as the kind has it. */
-  color: Rgb;
-  position: Vector;
-  /** The way that the light travels; unit length. */
-  direction: Vector;
-  /** Where it fades out; 0 for never. */
-  range: number;
-  decay: number;
-  cosOuter: number;
-  cosInner: number;
-  /** Half of each side of a rectangle. */
-  halfWidth: Vector;
-  halfHeight: Vector;
-  /** What softens its shadows: its radius, or for a directional light the tangent of its angular radius. */
-  radius: number;
-  /** Nothing this near to it blocks it. */
-  clearance: number;
-  shadowed: boolean;
-  beam?: BeamDescription;
-  /** The host shades it in one loop with others, so it cannot be a key light. */
-  pooled?: boolean;
-  /** A sun's own shadow map holds all casters for this far toward it from a point: dot(plane, (point, 1)). */
-  mappedReach?: readonly [x: number, y: number, z: number, w: number];
-}
 
 export interface SkyDescription {
   /** The radiance on each side of the plane across `axis`. */
@@ -69,8 +13,6 @@ export interface SkyDescription {
   /** Equirectangular: u is the angle from -X through -Z, and the top row is +Y. */
   environment?: SourceTexture;
   environmentIntensity: number;
-  /** The environment differs from the last frame's only as time moves it, so the picture need not settle anew. */
-  drifts?: boolean;
 }
 
 export interface FogDescription {
@@ -78,28 +20,28 @@ export interface FogDescription {
   /** Where linear fog starts and where it is whole; unused when `density` is over 0. */
   near: number;
   far: number;
-  /** Of fog that grows with the square of the distance. */
+  /** The density of fog that grows with the square of the distance. */
   density: number;
 }
 
-/** A box that the user has placed for the probes. */
-export interface RegionDescription {
-  /** Column-major, to where it spans -1..1. */
+/** A box that the user has placed to guide the probes. */
+export interface VolumeDescription {
+  /** Column-major, to where the box spans -1 to 1. */
   box_from_world: ArrayLike<number>;
   indoor: boolean;
   underground: boolean;
 }
 
-/** All that rays can meet, in absolute world coordinates. */
-export interface WorldDescription {
-  /** All of them, in every frame. A host with very many tells `World.instances` of its changes instead. */
-  instances?: readonly InstanceDescription[];
-  lights: readonly LightDescription[];
-  sky: SkyDescription;
-  fog?: FogDescription;
-  clouds?: CloudDescription;
-  regions: readonly RegionDescription[];
-}
+const BLACK: Rgb = [0, 0, 0];
+
+/** A sky with the same radiance all round. */
+export const uniformSky = (radiance = BLACK): SkyDescription => ({
+  above: radiance,
+  below: radiance,
+  axis: [0, 1, 0],
+  unoccluded: { above: BLACK, below: BLACK },
+  environmentIntensity: 1,
+});
 
 export const relativeTo = (origin: ArrayLike<number>, point: ArrayLike<number>): Vector => [
   point[0] - origin[0],

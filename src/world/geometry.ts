@@ -1,7 +1,8 @@
-import type { Words } from '../gpu/struct.js';
 import type { MeshSource, TracedMesh } from '../bvh/accelerator.js';
-import type { Vector } from './description.js';
+import type { Words } from '../gpu/struct.js';
 import type { Pose, Rig } from './deform/rig.js';
+import type { Vector } from './description.js';
+import type { Instance } from './instances/instance.js';
 
 /** Triangles in object space. A triangle's colour is packed by `packColor`. */
 export interface GeometrySource extends MeshSource {
@@ -12,10 +13,10 @@ export interface GeometrySource extends MeshSource {
   /** Reads one part again, should it turn out to give off light. */
   readPart: (part: number) => PartTriangles;
   partTriangleCounts: readonly number[];
-  /** Of a shape that comes and goes with the geometry. Its row takes the place of `colors`. */
+  /** The voxels of an impostor. The row that they are stored in takes the place of `colors`. */
   block?: Words;
-  /** For a mesh that bones or morph targets move. The host keeps `pose` up to date. */
-  figure?: { rig: Rig; pose: Pose };
+  /** For a mesh that bones or morph targets move: its rig, and the pose that `positions` are in. */
+  deformation?: { rig: Rig; pose: Pose };
 }
 
 export interface PartTriangles {
@@ -26,20 +27,24 @@ export interface PartTriangles {
   colors: Uint32Array;
 }
 
-/** A geometry that the world holds. */
+/** A geometry that the world holds. A host holds it as a handle, and reads nothing. */
 export interface Geometry extends Pick<GeometrySource, 'center' | 'radius' | 'readPart' | 'partTriangleCounts'> {
   mesh: TracedMesh;
-  firstAttribute: number;
-  isPosed: boolean;
-  /** Where its `block` lies. */
-  blockRow?: number;
+  readonly firstAttribute: number;
+  readonly isDeformable: boolean;
+  /** The row in which its `block` is stored. */
+  readonly blockRow?: number;
+  readonly instances: Set<Instance>;
 }
 
 const toByte = (value: number): number => Math.round(255 * Math.min(1, Math.max(0, value)));
 
-/** As the shaders' `packColor`. */
+/** Packs a colour as the shaders' `packColor` does. */
 export function packColor(r: number, g: number, b: number, alpha: number): number {
   return (
     (toByte(Math.sqrt(r)) | (toByte(Math.sqrt(g)) << 8) | (toByte(Math.sqrt(b)) << 16) | (toByte(alpha) << 24)) >>> 0
   );
 }
+
+export const packTint = (tints: ArrayLike<number>, copy: number): number =>
+  packColor(tints[3 * copy], tints[3 * copy + 1], tints[3 * copy + 2], 1);

@@ -6,9 +6,10 @@ import { HeadlessCanvas } from '../../src/node/canvas.js';
 import { Capture } from '../../src/node/capture.js';
 import { throwFault } from '../../src/node/faults.js';
 import { brightness, expectNear } from '../support/measures.js';
-import { matte } from '../support/scenes.js';
+import { environmentOf, matte } from '../support/scenes.js';
 import { expectHalfShaded, fromAbove, halfRoofed, roof, sunlit } from '../support/sunlit.js';
 import { openStudio } from '../support/studio.js';
+import { untilBuilt } from '../support/traced-views.js';
 
 const studio = await openStudio(16);
 const CHEAP = { probeDensity: 1, probeBudget: 16 };
@@ -131,14 +132,19 @@ test('a mesh that does not fit is reported, and the rest is lit', async () => {
 });
 
 test('a wrong scene reaches a listener once, and is lit when it is put right', async () => {
-  const cover = Object.assign(roof(), { userData: { rtgi: { trace: 'seldom' } } });
-  const shot = studio.start(sunlit(cover), fromAbove());
+  const scene = sunlit(roof());
+  const spoil = (get) => Object.defineProperty(scene, 'environmentIntensity', { get, configurable: true });
+  scene.environment = environmentOf(() => [0, 0, 0], 4);
+  spoil(() => {
+    throw new Error('no intensity');
+  });
+  const shot = studio.start(scene, fromAbove());
   const errors = eventsOf(shot.gi, 'error');
-  await expect(shot.gi.ready).rejects.toThrow('seldom');
-  expectNear(brightness(await shot.frames(2)), 0.5, 0.01);
+  await expect(shot.gi.ready).rejects.toThrow('no intensity');
   expect(errors).toMatchObject([{ kind: 'scene' }]);
-  delete cover.userData.rtgi;
-  await expect.poll(async () => brightness(await shot.frames(1)), { timeout: 60_000 }).toBeLessThan(0.01);
+  spoil(() => 1);
+  await untilBuilt(shot);
+  expect(brightness(await shot.frames(1))).toBeLessThan(0.01);
 });
 
 test('progress rises from 0 to 1 while it loads, and again for a mesh that comes later', async () => {

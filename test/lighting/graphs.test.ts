@@ -8,7 +8,7 @@ import { wallFormFactor } from '../support/form-factors.js';
 import { expectNear, imageError, meanColor } from '../support/measures.js';
 import { box, cameraAt, floor, metal, panel, placed, sceneOf, textureOf } from '../support/scenes.js';
 import { openStudio } from '../support/studio.js';
-import { expectAgreement, shareDiffering } from '../support/traced-views.js';
+import { expectAgreement, shareDiffering, untilBuilt } from '../support/traced-views.js';
 
 const { light, renderer } = await openStudio(32);
 const FEW_PROBES = { probeDensity: 1, probeBudget: 16 };
@@ -100,6 +100,7 @@ test('patterns, noise, textures and masks are baked where they lie', async () =>
   const none = { colorNode: null, emissiveNode: null, opacityNode: null, maskNode: null, map: null, alphaTest: 0 };
   for (const [name, graph] of Object.entries(graphs)) {
     Object.assign(material, none, graph, { needsUpdate: true });
+    await untilBuilt(shot);
     for (slide.value of [0, 0.25]) await expectAgreement(shot, `${name} at ${slide.value}`);
   }
 });
@@ -211,5 +212,7 @@ test('an exact checker is sharp in a mirror, where a baked one is grey', async (
   shown.material = wall('baked').material;
   expect(await errorOf(shot), 'baked').toBeGreaterThan(0.5);
   shown.material = wall('exact').material;
-  await vi.waitFor(async () => expect(await errorOf(shot), 'added later').toBeLessThan(0.1), 60_000);
+  await untilBuilt(shot);
+  shot.gi.reset();
+  expect(await errorOf(shot), 'added later').toBeLessThan(0.1);
 });

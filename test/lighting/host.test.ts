@@ -2,7 +2,6 @@
 import * as THREE from 'three/webgpu';
 import { expect, onTestFinished, test } from 'vitest';
 import { DEBUG_VIEWS, RTGI } from '../../src/index.js';
-import { throwFault } from '../../src/node/faults.js';
 import { brightness, expectNear, meanColor } from '../support/measures.js';
 import {
   box,
@@ -33,30 +32,6 @@ test('a wrong renderer or option throws, and changes nothing', async () => {
   expect(gi.settings).toEqual(before);
   gi.set({ seed: undefined });
   expect(gi.settings.seed).toBe(0);
-});
-
-test.each([
-  [{ trace: true }, 'userData.rtgi of "roof": trace must be one of auto, always, never, not true'],
-  [{ castShadow: false }, 'userData.rtgi of "roof" has the unknown setting "castShadow"'],
-  [{ radius: -1 }, 'radius must be a number from 0 up'],
-  ['never', 'userData.rtgi of "roof" must be an object'],
-])('loading with the userData %o rejects', async (rtgi, message) => {
-  const wrong = Object.assign(roof(), { name: 'roof', userData: { rtgi } });
-  await expect(light(sunlit(wrong), fromAbove())).rejects.toThrow(message);
-  expect(throwFault).toThrow(message);
-});
-
-test('userData that goes wrong later is reported once, and the light returns when it is put right', async () => {
-  const cover = roof();
-  const shot = await light(sunlit(cover), fromAbove());
-  const { outputColorSpace } = renderer;
-  await shot.frames(1);
-  cover.userData.rtgi = { trace: 'sometimes' };
-  await expect(shot.frames(1)).rejects.toThrow('trace must be one of auto, always, never');
-  expect(renderer.outputColorSpace).toBe(outputColorSpace);
-  expectNear(brightness(await shot.frames(2)), 0.5, 0.01);
-  delete cover.userData.rtgi;
-  expect(brightness(await shot.frames(2))).toBeLessThan(0.01);
 });
 
 test('an empty scene shows its background, and is lit when things arrive', async () => {

@@ -1,9 +1,8 @@
 // Where the probes stand, and how they are kept up.
 import * as THREE from 'three/webgpu';
 import { expect, test } from 'vitest';
-import { readProbes } from '../../src/render/debug/probe-list.js';
 import { Terrain } from '../../src/index.js';
-import { bridges } from '../../src/three/bridge.js';
+import { engines } from '../../src/three/bridge.js';
 import { average, brightness, expectNear } from '../support/measures.js';
 import { box, cameraAt, floor, glowing, matte, placed, room, roomCamera, sceneOf } from '../support/scenes.js';
 import { openStudio } from '../support/studio.js';
@@ -21,9 +20,9 @@ function volume(rtgi, position, halfSize) {
 
 /** Those that hold light. `color` is the mean over their six sides. */
 async function probesOf({ gi }) {
-  const { device, lighting } = bridges.get(gi);
-  const origin = new THREE.Vector3(...lighting.world.origin);
-  return (await readProbes(device, lighting.frames.volume)).map((probe) => {
+  const { probes, origin: gpuOrigin } = await engines.get(gi).readProbes();
+  const origin = new THREE.Vector3(...gpuOrigin);
+  return probes.map((probe) => {
     const position = new THREE.Vector3().fromArray(probe).add(origin);
     const cells = new THREE.Vector3().fromArray(probe).divideScalar(probe[3]);
     return {

@@ -4,7 +4,7 @@ import { describe, expect, test } from 'vitest';
 import { randomPoint, randomRotation, seededRandom } from '../support/bvh/geometry.js';
 import { box, cameraAt, glowing, matte, placed, sceneOf, textureOf } from '../support/scenes.js';
 import { openStudio } from '../support/studio.js';
-import { expectAgreement, shareDiffering, viewOnceBuilt } from '../support/traced-views.js';
+import { expectAgreement, shareDiffering, untilBuilt } from '../support/traced-views.js';
 
 const { light } = await openStudio(48);
 const show = (scene, camera = cameraAt([0.3, 0.4, 3]), options = {}) =>
@@ -98,8 +98,10 @@ describe('geometry', () => {
     mesh.deleteInstance(1).setVisibleAt(2, false).setGeometryIdAt(3, 0);
     await expectAgreement(shot, 'thinned');
     mesh.setGeometryAt(0, new THREE.ConeGeometry(0.4, 0.9, 8));
+    await untilBuilt(shot);
     await expectAgreement(shot, 'replaced');
     mesh.deleteGeometry(0).optimize();
+    await untilBuilt(shot);
     await expectAgreement(shot, 'packed');
   });
 
@@ -116,10 +118,12 @@ describe('geometry', () => {
     const shot = await show(sceneOf(mesh));
     await expectAgreement(shot);
     mesh.geometry.setDrawRange(30, 57);
+    await untilBuilt(shot);
     await expectAgreement(shot, 'ranged');
     materials[0].visible = false;
     await expectAgreement(shot, 'one hidden');
     mesh.material = materials[2];
+    await untilBuilt(shot);
     await expectAgreement(shot, 'one material');
   });
 
@@ -162,6 +166,7 @@ describe('geometry', () => {
     await expectAgreement(shot);
     Object.assign(material, { vertexColors: false, flatShading: true, needsUpdate: true });
     geometry.scale(1.2, 0.6, 1);
+    await untilBuilt(shot);
     await expectAgreement(shot, 'edited');
   });
 
@@ -205,7 +210,8 @@ describe('geometry', () => {
 
   test('siblings in one place, as each moves, hides, changes or leaves', async () => {
     const parts = [RED, GREEN, BLUE, 0.3, 0.6].map(
-      (color, i) => new THREE.Mesh(new THREE.BoxGeometry(0.5, 1.5, 0.5).translate(0.6 * i - 1.2, 0, 0), matte(color)),
+      (color, i) =>
+        new THREE.Mesh(new THREE.BoxGeometry(0.5, 1.5, 0.5, 6, 6, 6).translate(0.6 * i - 1.2, 0, 0), matte(color)),
     );
     const group = new THREE.Group().add(...parts);
     const shot = await show(sceneOf(group));
@@ -217,13 +223,17 @@ describe('geometry', () => {
       'one leaves': () => parts[2].removeFromParent(),
       'one is repainted': () => (parts[3].material = matte(GREEN)),
       'the hidden one returns, moved': () => (parts[1].translateY(-0.5).visible = true),
-      'the one that left returns': () => group.add(parts[2]),
+      'the one that left returns': () => (group.add(parts[2]), untilBuilt(shot)),
       'one gets new geometry': () => (parts[4].geometry = ball(0.5)),
-      'all hide': () => Object.assign(group, { visible: false }).parent.add(box([2, 1, 1], [0, 0, -1])),
+      'all hide': async () => {
+        group.parent.add(box([2, 1, 1], [0, 0, -1]));
+        await untilBuilt(shot);
+        group.visible = false;
+      },
       'all return': () => (group.visible = true),
     };
     for (const [name, edit] of Object.entries(edits)) {
-      edit();
+      await edit();
       await expectAgreement(shot, name);
     }
   });
@@ -326,9 +336,7 @@ test('rays meet what `trace` says, and no helpers, overlays or other layers', as
   const shot = await show(sceneOf(wall, lamp, group, elsewhere, overlay, ...helpers));
   const isBlocked = (image) => shareDiffering(image, alone) > 0.01;
   async function expectBlocked(blocked) {
-    expect(isBlocked(await viewOnceBuilt(shot, 'traced-albedo', (image) => isBlocked(image) === blocked))).toBe(
-      blocked,
-    );
+    expect(isBlocked(await shot.view('traced-albedo'))).toBe(blocked);
   }
 
   await expectBlocked(true);
@@ -393,6 +401,8 @@ test.each([1, 2, 3])('after random edits with seed %d, the world is that of a fr
   }
   // Of two surfaces in the very same place, either may be hit.
   for (const [i, mesh] of meshes.entries()) if (shared.includes(mesh.geometry)) mesh.scale.setScalar(1 + i / 200);
+  // A mesh that was edited while its BLAS was being built needs a second build.
+  for (let round = 0; round < 2; round++) await untilBuilt(shot);
   await expectAgreement(shot);
   const fresh = await show(scene);
   for (const name of ['traced-albedo', 'traced-normal', 'traced-emission'])

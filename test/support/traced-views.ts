@@ -1,11 +1,11 @@
 // Checks of the traced world against the raster, on a shot from `openStudio`.
 import { expect } from 'vitest';
+import { engines } from '../../src/three/bridge.js';
 
 /** More than quantising and a different mip level explain. */
 const TOLERANCE = 0.05;
 /** Rays and the rasteriser may take a pixel on an edge either way. */
 const EDGE_SHARE = 0.01;
-const MAX_BUILD_FRAMES = 60;
 
 export function shareDiffering({ data }, other = { data: [] }) {
   let count = 0;
@@ -14,16 +14,15 @@ export function shareDiffering({ data }, other = { data: [] }) {
   return count / (data.length / 3);
 }
 
-/** The first view of `name` that `isDone` accepts, or the last one tried: new geometry is built in the background. */
-export async function viewOnceBuilt(shot, name: string, isDone: (image) => boolean) {
-  for (let frame = 1; ; frame++) {
-    const image = await shot.view(name);
-    if (isDone(image) || frame === MAX_BUILD_FRAMES) return image;
-  }
+/** Draws the frame that finds new triangles, and waits for their BLASes, which are built in the background. */
+export async function untilBuilt(shot) {
+  await shot.frames(1);
+  await engines.get(shot.gi).scheduler.settle();
 }
 
+/** The rays must agree with the raster in the very next frame. */
 export async function expectAgreement(shot, what = 'as loaded') {
-  const mismatch = await viewOnceBuilt(shot, 'material-mismatch', (image) => shareDiffering(image) < EDGE_SHARE);
+  const mismatch = await shot.view('material-mismatch');
   const channels = ['colour', 'depth', 'normal'].filter(
     (_, channel) => shareDiffering({ data: mismatch.data.map((value, i) => (i % 3 === channel ? value : 0)) }) > 0,
   );

@@ -45,6 +45,12 @@ export class BuildQueue {
     this.#notify();
   }
 
+  /** Builds a job on this thread. A worker that has started it runs on, and its result is ignored. */
+  finish(job: BuildJob): void {
+    this.cancel(job);
+    job.done(buildOrFail(job.source));
+  }
+
   /** Returns how many triangles the main thread has built since the last call. */
   takeInlineTriangles(): number {
     const count = this.#inlineTriangles;

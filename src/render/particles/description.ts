@@ -1,4 +1,4 @@
-import type { MaterialDescription } from '../../materials/description.js';
+import type { Material } from '../../world/materials/material-table.js';
 
 /** Where each of a particle's values starts. */
 export const FIELD = {
@@ -24,12 +24,10 @@ export const MAX_PARTICLES = 65536;
 
 /** Unlit quads that share a look. They show in reflections, and neither block nor give light. */
 export interface ParticleSet {
-  /** Raised when `values` changes. */
-  version: number;
   values: Float64Array;
   facesViewer: boolean;
   /** Its colour and alpha maps, colour, opacity, `alphaCutoff` and `blended` count. */
-  material: MaterialDescription;
+  material: Material;
   additive: boolean;
   fogged: boolean;
   /** How UVs change along `right`, and along `up`. */

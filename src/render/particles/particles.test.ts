@@ -5,7 +5,11 @@ import { linkKernels } from '../../../test/support/kernels.js';
 import { Graph } from '../../gpu/graph.js';
 import { readBuffer } from '../../gpu/readback.js';
 import { resolveSettings } from '../../engine/settings.js';
-import { NOTHING } from '../../three/materials/materials.js';
+import { INVISIBLE } from '../../materials/description.js';
+import { Scheduler } from '../../util/scheduler.js';
+import { Warnings } from '../../util/warnings.js';
+import { uniformSky } from '../../world/description.js';
+import { Material } from '../../world/materials/material-table.js';
 import { World } from '../../world/world.js';
 import { campfire, puffAlpha, relativeError, sortedBlend, type Puff } from '../../../test/support/campfire.js';
 import { MAX_PARTICLES, PARTICLE_VALUES, type ParticleSet } from './description.js';
@@ -40,7 +44,7 @@ const texels = Uint8Array.from({ length: 4 * SIDE * SIDE }, (_, i) =>
 );
 device.queue.writeTexture({ texture }, texels, { bytesPerRow: 4 * SIDE }, [SIDE, SIDE]);
 const material = {
-  ...NOTHING,
+  ...INVISIBLE,
   baseColor: [1, 1, 1],
   opacity: 1,
   alphaCutoff: 0,
@@ -62,8 +66,8 @@ function setsOf(puffs: Puff[], facesViewer = true): ParticleSet[] {
             edge.applyAxisAngle(new Vector3(1, 0, 0), -0.8).applyAxisAngle(new Vector3(0, 1, 0), 2);
         return [...position, ...edges[0], ...edges[1], 0, 0, 0.5, 0.5, ...color, opacity, serial];
       });
-    const look = { material, additive, fogged: true, uv_from_quad: [1, 0, 0, 1] };
-    return { version: 0, values: Float64Array.from(values), facesViewer, ...look };
+    const look = { material: new Material(material), additive, fogged: true, uv_from_quad: [1, 0, 0, 1] };
+    return { values: Float64Array.from(values), facesViewer, ...look };
   });
 }
 
@@ -76,24 +80,14 @@ function crossed(puffs: Puff[]) {
 }
 
 function load(sets: ParticleSet[], { eye = NONE, fog, sky = NONE }: any = {}) {
-  const world = new World(device);
+  const world = new World(device, new Scheduler(), new Warnings());
   const particles = new Particles(device);
-  const description = {
-    instances: [],
-    lights: [],
-    regions: [],
-    fog,
-    sky: {
-      above: sky,
-      below: NONE,
-      axis: [0, 1, 0],
-      unoccluded: { above: NONE, below: NONE },
-      environmentIntensity: 0,
-    },
-  } as const;
-  function update(shown = sets) {
-    world.update(description, { position: eye, near: 0.1 }, resolveSettings({}));
-    particles.update({ sets: shown, verticalAxis: 1 }, world);
+  world.surroundings.setFog(fog);
+  world.surroundings.setSky({ ...uniformSky(), above: sky }, false);
+  function update(shown?: ParticleSet[]) {
+    if (shown) particles.set({ sets: shown, verticalAxis: 1 }, world);
+    world.update({ position: eye, near: 0.1 }, resolveSettings({}));
+    particles.update(world);
   }
   async function see(rays: Vector3[][], reach = 1e30) {
     const graph = new Graph(device);
@@ -115,7 +109,7 @@ function load(sets: ParticleSet[], { eye = NONE, fog, sky = NONE }: any = {}) {
     const out = new Float32Array(await readBuffer(device, found));
     return rays.map((_, i) => BEHIND.map((value, c) => out[4 * i + c] / world.preExposure + value * out[4 * i + 3]));
   }
-  update();
+  update(sets);
   return { world, particles, update, see };
 }
 
@@ -251,13 +245,12 @@ test('a set over the limit is left out', () => {
 test('coming, moving and going are changes for the particles and not for the world', () => {
   const sets = setsOf([puff()]);
   const { world, particles, update } = load([]);
-  const after = (shown: ParticleSet[]) => {
+  const after = (shown?: ParticleSet[]) => {
     update(shown);
     expect(world.changes.anything).toBe(false);
     return particles.stillFrames;
   };
-  expect([after([]), after(sets), after(sets)]).toEqual([Infinity, 0, 1]);
-  sets[0].version++;
-  expect([after(sets), after(sets), after([]), after([])]).toEqual([0, 1, 0, 1]);
+  expect([after(), after(sets), after()]).toEqual([Infinity, 0, 1]);
+  expect([after(sets), after(), after([]), after()]).toEqual([0, 1, 0, 1]);
   expect(particles.bytes).toBe(0);
 });

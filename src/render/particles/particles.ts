@@ -1,4 +1,3 @@
-import { sameItems } from '../../util/maps.js';
 import type { Graph } from '../../gpu/graph.js';
 import { Resources } from '../../gpu/resources.js';
 import { packStructs } from '../../gpu/struct.js';
@@ -43,7 +42,8 @@ export class Particles implements ParticleView {
   readonly #device: GPUDevice;
   readonly #buffers: Resources;
   #crossed = new Set<ParticleSet>();
-  #inputs: unknown[] = [];
+  #scene: ParticleScene = { sets: [], verticalAxis: 1 };
+  #isEdited = false;
 
   constructor(device: GPUDevice) {
     this.#device = device;
@@ -54,35 +54,39 @@ export class Particles implements ParticleView {
     return this.#buffers.bytes;
   }
 
-  /** After the world's own update, whose origin and atlas it uses. */
-  update(scene: ParticleScene | undefined, world: World): void {
-    const { verticalAxis = 1 } = scene ?? {};
-    const sets = setsThatFit(scene?.sets ?? []);
-    const retextured = world.hostMaps(sets.map(({ material }) => material));
-    const looks = packStructs(
-      ParticleLook,
-      sets.map(({ material, additive, fogged, uv_from_quad }) => ({
-        ...world.recordOf(material),
-        uv_from_quad,
-        additive: Number(additive),
-        fogged: Number(fogged),
-        verticalAxis,
-      })),
-    );
-    const inputs = [...world.origin, ...sets, ...sets.map(({ version }) => version), ...looks];
+  /** Replaces all the particles, from the next update on. */
+  set({ sets, verticalAxis }: ParticleScene, world: World): void {
+    this.#scene = { sets: setsThatFit(sets), verticalAxis };
+    this.#isEdited = true;
+    world.materials.retain(this.#scene.sets.map(({ material }) => material));
+  }
+
+  /** Call it after the world's own update, whose origin and atlas it uses. */
+  update(world: World): void {
+    const { rebased, materials } = world.changes;
     const showed = this.bindings !== undefined;
-    const isStale = !sameItems(this.#inputs, inputs);
-    this.#inputs = inputs;
-    if (isStale) this.#rebuild(sets, looks, world, verticalAxis);
-    const changed = (isStale || retextured) && (showed || this.bindings !== undefined);
-    this.stillFrames = changed ? 0 : this.stillFrames + 1;
+    const isStale = this.#isEdited || rebased || this.#scene.sets.some(({ material }) => materials.has(material));
+    if (isStale) this.#rebuild(world);
+    this.#isEdited = false;
+    this.stillFrames = isStale && (showed || this.bindings) ? 0 : this.stillFrames + 1;
   }
 
   dispose(): void {
     this.#buffers.clear();
   }
 
-  #rebuild(sets: ParticleSet[], looks: Uint32Array<ArrayBuffer>, { origin }: World, verticalAxis: number): void {
+  #rebuild({ origin, materials }: World): void {
+    const { sets, verticalAxis } = this.#scene;
+    const looks = packStructs(
+      ParticleLook,
+      sets.map(({ material, additive, fogged, uv_from_quad }) => ({
+        ...materials.recordOf(material),
+        uv_from_quad,
+        additive: Number(additive),
+        fogged: Number(fogged),
+        verticalAxis,
+      })),
+    );
     this.#crossed = new Set(
       sets.filter((set) => layersOf(set) > CROSSED_LAYERS * (this.#crossed.has(set) ? UNCROSSED_SHARE : 1)),
     );

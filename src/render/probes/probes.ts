@@ -98,7 +98,7 @@ export class Probes {
 
   #work({ changes }: World, now: number, { probeBudget: budget, probeRays: fullRays }: ProbeSettings): ProbeWork {
     if (changes.lights) this.#lightFrame = now;
-    if (changes.places.length > 0) this.#geometryFrame = now;
+    if (changes.regions.length > 0) this.#geometryFrame = now;
     if (changes.anything) this.#changeFrame = now;
     return {
       now,

@@ -1,6 +1,6 @@
 import { Graph } from '../../gpu/graph.js';
 import { readBuffer } from '../../gpu/readback.js';
-import type { MaterialDescription } from '../../materials/description.js';
+import type { Material } from '../../world/materials/material-table.js';
 import type { World } from '../../world/world.js';
 import { traceQueries } from './queries.gen.js';
 
@@ -14,7 +14,7 @@ export interface Query {
 }
 
 export interface Answer {
-  hit?: { distance: number; normal: Triple; material: MaterialDescription };
+  hit?: { distance: number; normal: Triple; material: Material };
   transmittance: Triple;
 }
 
@@ -60,12 +60,12 @@ export class Queries {
       queryResults,
     });
     graph.submit();
-    const materialAt = world.materialIndex();
+    const materials = world.materials.index();
     const results = new Float32Array(await readBuffer(graph.device, queryResults, rays.byteLength));
     return queries.map((_, i): Answer => {
       const [x, y, z, distance, r, g, b, material] = results.subarray(FLOATS * i, FLOATS * (i + 1));
       return {
-        hit: material < 0 ? undefined : { distance, normal: [x, y, z], material: materialAt(material) },
+        hit: material < 0 ? undefined : { distance, normal: [x, y, z], material: materials[material] },
         transmittance: [r, g, b],
       };
     });

@@ -1,5 +1,5 @@
 import type { Graph } from '../../gpu/graph.js';
-import type { HitShading } from '../../world/material-table.js';
+import type { HitShading } from '../../world/materials/material-table.js';
 import type { KeyShadowJobs } from '../shadows/shadows.js';
 import { mergeShadedHits } from './hit-shading.gen.js';
 import { HITS_PER_ROW, INPUT_ROWS } from './hit_inputs.gen.js';

@@ -30,6 +30,12 @@ export class Stillness {
     this.#picture = picture;
   }
 
+  /** Makes the next frame count as another picture of the same scene. */
+  restartPicture(): void {
+    this.#picture &&= [];
+    this.pictureFrames = 0;
+  }
+
   reset(): void {
     this.#picture = undefined;
     this.sceneFrames = this.pictureFrames = 0;

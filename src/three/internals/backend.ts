@@ -1,19 +1,27 @@
-// The only uses of three's private API.
-import type { BatchedMesh, Node, NodeFrame, NodeMaterial, Texture, TextureNode, WebGPURenderer } from 'three/webgpu';
+// What three's WebGPU backend holds for its objects.
+import type { Node, NodeFrame, Texture, WebGPURenderer } from 'three/webgpu';
+import { withOverrides } from './overrides.js';
 
 interface Backend {
   device?: GPUDevice;
   get(texture: Texture): { texture?: GPUTexture };
+  draw(object: { getNodeBuilderState(): Shader }, info: unknown): void;
 }
 
-/** None on the WebGL fallback. */
-export function deviceOf(renderer: WebGPURenderer): GPUDevice | undefined {
-  return (renderer.backend as unknown as Backend).device;
+/** A shader that three has built from a material's nodes. */
+export interface Shader {
+  updateNodes: Node[];
+  bindings: { bindings: { textureNode?: Node; uniforms?: { nodeUniform: { node: Node } }[] }[] }[];
 }
 
-/** None until three has uploaded or drawn it. */
+const backendOf = (renderer: WebGPURenderer): Backend => renderer.backend as unknown as Backend;
+
+/** There is none on the WebGL fallback. */
+export const deviceOf = (renderer: WebGPURenderer): GPUDevice | undefined => backendOf(renderer).device;
+
+/** There is none until three has uploaded or drawn the texture, or once it is disposed. */
 export function gpuTextureOf(renderer: WebGPURenderer, texture: Texture): GPUTexture | undefined {
-  return (renderer.backend as unknown as Backend).get(texture).texture;
+  return backendOf(renderer).get(texture).texture;
 }
 
 /** The clock and the counters that nodes update by. */
@@ -21,65 +29,27 @@ export function nodeFrameOf(renderer: WebGPURenderer): NodeFrame {
   return (renderer as unknown as { _nodes: { nodeFrame: NodeFrame } })._nodes.nodeFrame;
 }
 
-/** Of a TRAA node: the material that blends, and the history that it reads. */
-export function resolveOf(traa: Node): { material: NodeMaterial; history: TextureNode } {
-  const own = traa as unknown as { _resolveMaterial: NodeMaterial; _historyTextureNode: TextureNode };
-  return { material: own._resolveMaterial, history: own._historyTextureNode };
-}
-
-/** Takes a TRAA node back to the first of its offsets. */
-export function restartJitter(traa: Node): void {
-  (traa as unknown as { _jitterIndex: number })._jitterIndex = 0;
-}
-
-interface BatchInstance {
-  active: boolean;
-  visible: boolean;
-  geometryIndex: number;
-}
-
-/** By instance id. The public getters throw on an id that was deleted, and nothing public lists the others. */
-export function batchInstancesOf(mesh: BatchedMesh): readonly BatchInstance[] {
-  return (mesh as unknown as { _instanceInfo: BatchInstance[] })._instanceInfo;
-}
-
-/** The public question is only whether one given function listens. */
-export function hasListeners(dispatcher: object, type: string): boolean {
-  return Boolean((dispatcher as { _listeners?: Record<string, unknown[] | undefined> })._listeners?.[type]?.length);
-}
-
-/** Rises when an instance's matrix or colour is set. */
-export function batchVersionOf(mesh: BatchedMesh): number {
-  const own = mesh as unknown as { _matricesTexture: Texture; _colorsTexture: Texture | null };
-  return own._matricesTexture.version + 2 ** 26 * (own._colorsTexture?.version ?? 0);
-}
-
-interface DrawnObject {
-  getNodeBuilderState(): {
-    updateNodes: Node[];
-    bindings: { bindings: { textureNode?: Node; uniforms?: { nodeUniform: { node: Node } }[] }[] }[];
+/** Runs `draw`, and returns the shaders that it used. */
+export function shadersUsedBy(renderer: WebGPURenderer, draw: () => void): Shader[] {
+  const backend = backendOf(renderer);
+  const drawObject = backend.draw.bind(backend);
+  const shaders = new Set<Shader>();
+  const spy: Backend['draw'] = (object, info) => {
+    shaders.add(object.getNodeBuilderState());
+    drawObject(object, info);
   };
+  withOverrides(backend, { draw: spy }, draw);
+  return [...shaders];
 }
 
-/** Runs `draw`, and lists the uniforms and textures of the shaders that it used, and their nodes that update. */
-export function shaderNodesOf(renderer: WebGPURenderer, draw: () => void): Record<'inputs' | 'updated', Node[]> {
-  const backend = renderer.backend as unknown as { draw: (object: DrawnObject, info: unknown) => void };
-  const drawObject = backend.draw;
-  const states = new Set<ReturnType<DrawnObject['getNodeBuilderState']>>();
-  backend.draw = (object, info): void => {
-    states.add(object.getNodeBuilderState());
-    drawObject.call(backend, object, info);
-  };
-  try {
-    draw();
-  } finally {
-    backend.draw = drawObject;
-  }
-  const bindings = [...states].flatMap((state) => state.bindings.flatMap((group) => group.bindings));
-  return {
-    inputs: bindings.flatMap(
-      ({ textureNode, uniforms = [] }) => textureNode ?? uniforms.map(({ nodeUniform }) => nodeUniform.node),
-    ),
-    updated: [...states].flatMap(({ updateNodes }) => updateNodes),
-  };
+/** The uniforms and textures of some shaders, but for those that three fills in for whatever it draws next. */
+export function ownInputsOf(shaders: readonly Shader[]): Node[] {
+  const filledIn = new Set(
+    shaders.flatMap(({ updateNodes }) => updateNodes.flatMap((node): unknown[] => Object.values(node))),
+  );
+  const bindings = shaders.flatMap((shader) => shader.bindings.flatMap((group) => group.bindings));
+  const inputs = bindings.flatMap(
+    ({ textureNode, uniforms = [] }) => textureNode ?? uniforms.map(({ nodeUniform }) => nodeUniform.node),
+  );
+  return [...new Set(inputs)].filter((node) => !filledIn.has(node));
 }

@@ -1,27 +1,22 @@
 import type { WebGPURenderer } from 'three/webgpu';
+import { withOverrides } from './overrides.js';
 
 /**
  * Runs `draw`, which sets the renderer up for passes of ours. A material may start a render of its own from inside
  * one, as a reflector does, and keep the result for the whole frame: that render gets the application's set-up.
  */
-export function sparingNestedRenders(renderer: WebGPURenderer, draw: () => void): void {
-  const setUp = ({ lighting, opaque, transparent }: WebGPURenderer): object => ({ lighting, opaque, transparent });
-  const theirs = setUp(renderer);
-  const { render } = renderer as { render: (this: WebGPURenderer, ...what: unknown[]) => void };
+export function sparingNestedRenders<Result>(renderer: WebGPURenderer, draw: () => Result): Result {
+  const { lighting, opaque, transparent } = renderer;
+  const render = renderer.render.bind(renderer);
   let depth = 0;
-  renderer.render = (scene, camera): void => {
-    const ours = setUp(renderer);
-    if (depth++ === 1) Object.assign(renderer, theirs);
+  const renderAtDepth: typeof render = (scene, camera) => {
     try {
-      render.call(renderer, scene, camera);
+      return withOverrides(renderer, depth++ === 1 ? { lighting, opaque, transparent } : {}, () =>
+        render(scene, camera),
+      );
     } finally {
       depth--;
-      Object.assign(renderer, ours);
     }
   };
-  try {
-    draw();
-  } finally {
-    renderer.render = render;
-  }
+  return withOverrides(renderer, { render: renderAtDepth }, draw);
 }

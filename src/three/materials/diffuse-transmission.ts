@@ -1,5 +1,6 @@
 import type { GLTFLoaderPlugin, GLTFParser } from 'three/addons/loaders/GLTFLoader.js';
 import { Color, MeshPhysicalMaterial, SRGBColorSpace, type Texture } from 'three/webgpu';
+import { putFirst } from '../internals/gltf-parser.js';
 
 const EXTENSION = 'KHR_materials_diffuse_transmission';
 
@@ -19,7 +20,7 @@ interface Extension {
 export class DiffuseTransmissionMaterial extends MeshPhysicalMaterial {
   diffuseTransmission = 0;
   diffuseTransmissionColor = new Color(1, 1, 1);
-  /** Read from alpha. */
+  /** Its alpha channel multiplies the share. */
   diffuseTransmissionMap: Texture | null = null;
   diffuseTransmissionColorMap: Texture | null = null;
 
@@ -64,11 +65,9 @@ export function gltfDiffuseTransmission(parser: GLTFParser): GLTFLoaderPlugin {
         color && parser.assignTexture(parameters, 'diffuseTransmissionColorMap', color, SRGBColorSpace),
       ]);
     },
-    // The first plugin that names a type decides it, and three's own, for clearcoat and the like, come first.
+    // three's own plugins, for clearcoat and the like, would choose another type of material.
     beforeRoot(): null {
-      const others = { ...parser.plugins };
-      for (const name of Object.keys(others)) delete parser.plugins[name];
-      Object.assign(parser.plugins, { [EXTENSION]: plugin }, others);
+      putFirst(parser, plugin);
       return null;
     },
   };

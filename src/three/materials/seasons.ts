@@ -1,4 +1,4 @@
-import type { Rgb, Season } from '../../materials/description.js';
+import type { Rgb, Season } from '../../engine/index.js';
 import type { MaterialSettings, SeasonSettings } from './settings.js';
 
 const PRESETS: Record<Extract<MaterialSettings['seasons'], string>, SeasonSettings> = {

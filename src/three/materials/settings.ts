@@ -1,7 +1,19 @@
 import type { Material } from 'three/webgpu';
-import { AMOUNT, checkedAt, FLAG, isRecord, number, oneOf, SHARE, type Rule } from '../../util/rules.js';
+import {
+  AMOUNT,
+  checkedAt,
+  FLAG,
+  givenIn,
+  isRecord,
+  number,
+  oneOf,
+  SHARE,
+  throwFault,
+  type FaultListener,
+  type Rule,
+} from '../../util/rules.js';
 
-/** Linear. */
+/** A linear colour. */
 type Color = readonly [r: number, g: number, b: number];
 
 /** Each list is for spring, summer, autumn and winter. */
@@ -74,9 +86,24 @@ const NONE: MaterialSettings = {};
 
 export const nameOf = (material: Material): string => JSON.stringify(material.name || material.type);
 
-/** Throws on a setting that is wrong. */
-export function settingsOf(material: Material): MaterialSettings {
+const checked = (material: Material, settings: unknown, onFault: FaultListener): MaterialSettings =>
+  checkedAt(`userData.rtgi of the material ${nameOf(material)}`, settings, RULES, onFault);
+
+/** The material's settings, but for the wrong ones, which `onFault` hears of. */
+export function settingsOf(material: Material, onFault: FaultListener): MaterialSettings {
   const own: unknown = material.userData.rtgi;
-  if (own === undefined) return NONE;
-  return checkedAt(`userData.rtgi of the material ${nameOf(material)}`, own, RULES);
+  return own === undefined ? NONE : checked(material, own, onFault);
+}
+
+/**
+ * Adds settings to a material's `userData.rtgi`, with their types checked. `undefined` takes one away.
+ * If one is wrong it throws, and none changes.
+ *
+ * ```ts
+ * setMaterialSettings(leaves, { translucency: 0.4, seasons: 'deciduous' });
+ * ```
+ */
+export function setMaterialSettings(material: Material, settings: MaterialSettings): void {
+  checked(material, settings, throwFault);
+  material.userData.rtgi = givenIn({ ...(material.userData.rtgi as object), ...settings });
 }

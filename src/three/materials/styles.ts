@@ -1,9 +1,10 @@
 // Translucency and seasons, which three's materials lack. Rays and the raster both read them from here.
-import type { Material, Renderer, Texture } from 'three/webgpu';
-import type { Rgb, Season } from '../../materials/description.js';
+import type { Material, Texture } from 'three/webgpu';
+import type { Rgb, Season } from '../../engine/index.js';
+import { setShaderKey, shaderKeyOf } from '../internals/material-key.js';
 import type { DiffuseTransmissionMaterial } from './diffuse-transmission.js';
 import { hasHoles, rgbOf, takesLight, type AnyMaterial } from './kinds.js';
-import { settingsOf, type MaterialSettings } from './settings.js';
+import type { MaterialSettings } from './settings.js';
 import { seasonAt } from './seasons.js';
 
 export interface Style {
@@ -11,22 +12,15 @@ export interface Style {
   season?: Season;
   /** Its green is the alpha with no leaves. */
   twigMap?: Texture | null;
+  /** The parts that the material's shaders must hold, with commas between them. */
+  shaderKey: string;
 }
 
 /** What a material's shaders must hold. */
 export type StylePart = 'translucency' | 'seasons' | 'shedding' | 'twigMap' | 'glowsOnly';
 
-/** three shares a shader among materials whose own properties are alike, and does not look at `userData`. */
-type Marked = Material & { rtgiStyle?: string };
-
-const NO_STYLE: Style = {};
+export const NO_STYLE: Style = { shaderKey: '' };
 const styles = new WeakMap<Material, Style>();
-const seasons = new WeakMap<Renderer, number>();
-
-/** For the materials that `renderer` draws next. */
-export function setSeason(renderer: Renderer, season: number): void {
-  seasons.set(renderer, season);
-}
 
 function translucencyOf(
   material: Material,
@@ -43,36 +37,32 @@ function translucencyOf(
   };
 }
 
-function readStyle(material: AnyMaterial, settings: MaterialSettings, season: number): Style {
-  if (!takesLight(material)) return NO_STYLE;
-  const hasTwigMap = typeof settings.seasons === 'object' && settings.seasons.twigs === 'alphaMap';
-  return {
-    translucency: translucencyOf(material, settings),
-    season: settings.seasons && seasonAt(settings.seasons, season),
-    twigMap: hasTwigMap ? material.alphaMap : undefined,
-  };
-}
-
-/** Reads the material's style as it is now, and has three build its shaders anew if they lack a part of it. */
-export function followStyle(material: Marked, renderer: Renderer, settings = settingsOf(material)): Style {
-  if (!material.userData.rtgi && !material.rtgiStyle && !('diffuseTransmission' in material)) return NO_STYLE;
-  const style = readStyle(material, settings, seasons.get(renderer) ?? 1);
+export function readStyle(material: AnyMaterial, settings: MaterialSettings, time: number): Style {
+  const { seasons, emitsLight } = settings;
+  const isLit = takesLight(material);
+  const translucency = isLit ? translucencyOf(material, settings) : undefined;
+  const season = isLit && seasons ? seasonAt(seasons, time) : undefined;
+  const twigMap = season && typeof seasons === 'object' && seasons.twigs === 'alphaMap' ? material.alphaMap : undefined;
   const parts: Record<StylePart, unknown> = {
-    translucency: style.translucency,
-    seasons: style.season,
-    shedding: style.season && hasHoles(material),
-    twigMap: style.twigMap,
-    glowsOnly: settings.emitsLight === false,
+    translucency,
+    seasons: season,
+    shedding: season && hasHoles(material),
+    twigMap,
+    glowsOnly: emitsLight === false,
   };
-  const mark = Object.entries(parts)
-    .flatMap(([name, value]) => (value ? [name] : []))
+  const shaderKey = Object.keys(parts)
+    .filter((name) => parts[name as StylePart])
     .join();
-  if (mark !== (material.rtgiStyle ?? '')) Object.assign(material, { rtgiStyle: mark, needsUpdate: true });
-  styles.set(material, style);
-  return style;
+  return shaderKey === '' ? NO_STYLE : { translucency, season, twigMap, shaderKey };
 }
 
-/** As it was last followed. */
+/** Has three draw the material in this style from now on. */
+export function showStyle(material: Material, style: Style): void {
+  setShaderKey(material, style.shaderKey);
+  if (style === NO_STYLE) styles.delete(material);
+  else styles.set(material, style);
+}
+
 export const styleOf = (material: Material): Style => styles.get(material) ?? NO_STYLE;
 
-export const hasStyle = (material: Marked, part: StylePart): boolean => material.rtgiStyle?.includes(part) ?? false;
+export const hasStyle = (material: Material, part: StylePart): boolean => shaderKeyOf(material).includes(part);

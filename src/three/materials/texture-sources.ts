@@ -1,54 +1,86 @@
 import { ClampToEdgeWrapping, MirroredRepeatWrapping, NearestFilter } from 'three/webgpu';
-import type { Texture, WebGPURenderer, Wrapping } from 'three/webgpu';
-import type { MapPlacement, SourceTexture, Wrap } from '../../materials/description.js';
+import type { Material, Mesh, Scene, Texture, WebGPURenderer, Wrapping } from 'three/webgpu';
+import type { MapPlacement, SourceTexture, Wrap } from '../../engine/index.js';
 import { gpuTextureOf } from '../internals/backend.js';
-import type { Signature } from '../../util/dirty-check.js';
+import type { DirtyCheck } from '../../util/dirty-check.js';
+import type { Steps } from '../../util/scheduler.js';
 
 function wrapOf(mode: Wrapping): Wrap {
   if (mode === ClampToEdgeWrapping) return 'clamp';
   return mode === MirroredRepeatWrapping ? 'mirror' : 'repeat';
 }
 
-/** None unless it reads the set of UVs `channel`. */
+/** Where a texture lies on the set of UVs `channel`, if that is the one which it reads. */
 export function placementOf(texture: Texture | null | undefined, channel: number): MapPlacement | undefined {
   if (texture?.channel !== channel) return undefined;
+  if (texture.matrixAutoUpdate) texture.updateMatrix();
   const m = texture.matrix.elements;
   return { map_from_uv: [m[0], m[1], m[3], m[4], m[6], m[7]], wrap: [wrapOf(texture.wrapS), wrapOf(texture.wrapT)] };
+}
+
+const hasImage = (texture: Texture): boolean => texture.version > 0 || texture.isRenderTargetTexture;
+
+/** Uploads the textures of a scene's materials, one a step. three would do all at once, when it first draws them. */
+export function* uploadTextures(renderer: WebGPURenderer, scene: Scene): Steps {
+  const materials = new Set<Material>();
+  scene.traverseVisible((object) => {
+    for (const material of [(object as Partial<Mesh>).material].flat()) if (material) materials.add(material);
+  });
+  const values = [...materials].flatMap((material): unknown[] => Object.values(material));
+  for (const texture of new Set(values as (Texture | null)[])) {
+    if (!texture?.isTexture || texture.version === 0 || texture.isRenderTargetTexture) continue;
+    renderer.initTexture(texture);
+    yield;
+  }
 }
 
 /** three's textures as rays read them. */
 export class TextureSources {
   readonly #renderer: WebGPURenderer;
-  readonly #sources = new WeakMap<Texture, SourceTexture>();
+  readonly #sources = new WeakMap<Texture, SourceTexture & { isFilterable: boolean }>();
 
   constructor(renderer: WebGPURenderer) {
     this.#renderer = renderer;
   }
 
-  /** Uploads it if it has changed. None while it has no image, or if it is not a plain 2D texture. */
-  of(texture: Texture | null | undefined): SourceTexture | undefined {
-    if (!texture || (texture.version === 0 && !texture.isRenderTargetTexture)) return undefined;
+  /** Uploads a texture if it is new, changed or disposed, so that what this returns is never a destroyed one. */
+  uploaded(texture: Texture | null | undefined): SourceTexture | undefined {
+    if (!texture || !hasImage(texture)) return undefined;
     let source = this.#sources.get(texture);
-    if (source && source.texture === gpuTextureOf(this.#renderer, texture) && source.version === texture.version)
-      return source;
-    this.#renderer.initTexture(texture);
-    const uploaded = gpuTextureOf(this.#renderer, texture);
-    if (!uploaded || uploaded.depthOrArrayLayers > 1 || !this.#isFilterable(uploaded)) return undefined;
-    if (source?.texture !== uploaded) this.#sources.set(texture, (source = { texture: uploaded, version: 0 }));
-    return Object.assign(source, { version: texture.version, isPixelated: texture.magFilter === NearestFilter });
+    if (!source || source.texture !== gpuTextureOf(this.#renderer, texture) || source.version !== texture.version) {
+      this.#renderer.initTexture(texture);
+      const uploaded = gpuTextureOf(this.#renderer, texture);
+      if (!uploaded) return undefined;
+      if (source?.texture !== uploaded) {
+        this.#sources.set(
+          texture,
+          (source = { texture: uploaded, version: 0, isFilterable: this.#isFilterable(uploaded) }),
+        );
+      }
+      source.version = texture.version;
+      source.isPixelated = texture.magFilter === NearestFilter;
+    }
+    return source;
   }
 
-  /** Adds all that decides what it shows, and where. */
-  sign(signature: Signature, texture: Texture | null | undefined): void {
-    const source = this.of(texture);
-    signature.add(source).add(source?.version);
-    if (!texture) return;
-    if (texture.matrixAutoUpdate) texture.updateMatrix();
-    signature.addAll(texture.matrix.elements).add(texture.wrapS).add(texture.wrapT).add(texture.channel);
+  /** Does the same for a material's map, which must be a plain 2D texture for rays to read it. */
+  of(texture: Texture | null | undefined): SourceTexture | undefined {
+    const source = this.uploaded(texture);
+    return source && this.#sources.get(texture!)!.isFilterable ? source : undefined;
   }
 
-  #isFilterable({ format, dimension }: GPUTexture): boolean {
-    if (dimension !== '2d' || /int|depth/.test(format)) return false;
+  /** Adds all that decides what a texture shows, and where. */
+  addTo(check: DirtyCheck, texture: Texture): void {
+    const { offset, repeat, center } = texture;
+    check.add(this.uploaded(texture)).addNumber(texture.version).addNumber(texture.channel);
+    check.addNumber(texture.wrapS).addNumber(texture.wrapT);
+    if (!texture.matrixAutoUpdate) return void check.addNumbers(texture.matrix.elements);
+    check.addNumber(offset.x).addNumber(offset.y).addNumber(repeat.x).addNumber(repeat.y);
+    check.addNumber(center.x).addNumber(center.y).addNumber(texture.rotation);
+  }
+
+  #isFilterable({ format, dimension, depthOrArrayLayers }: GPUTexture): boolean {
+    if (dimension !== '2d' || depthOrArrayLayers > 1 || /int|depth/.test(format)) return false;
     return !format.endsWith('32float') || this.#renderer.hasFeature('float32-filterable');
   }
 }

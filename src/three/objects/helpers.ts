@@ -12,14 +12,11 @@ import {
   SphereGeometry,
   Vector3,
 } from 'three/webgpu';
-import { outlineTrees } from '../../bvh/outline.js';
-import { LISTED_FLOATS, readProbes } from '../../render/debug/probe-list.js';
-import { readBuffer } from '../../gpu/readback.js';
-import { PROBE_COUNT } from '../../render/volume/grid.gen.js';
-import { bridges } from '../bridge.js';
+import { PROBE_COUNT, PROBE_FLOATS } from '../../engine/index.js';
+import { engines } from '../bridge.js';
 import type { RTGI } from '../rtgi.js';
 
-/** In probe spacings. */
+/** The radius is in probe spacings. */
 const BALL_RADIUS = 0.1;
 const MAX_BOXES = 1 << 16;
 /** Pairs of corners, whose bits say on which side of each axis they are. */
@@ -32,7 +29,7 @@ const EDGES = [0, 1, 2, 3, 4, 5, 6, 7, 0, 2, 1, 3, 4, 6, 5, 7, 0, 4, 1, 5, 2, 6,
 export class ProbeHelper extends InstancedMesh<SphereGeometry, MeshBasicNodeMaterial> {
   override readonly type = 'ProbeHelper';
   readonly #gi: RTGI;
-  readonly #list = new InstancedInterleavedBuffer(new Float32Array(PROBE_COUNT * LISTED_FLOATS), LISTED_FLOATS);
+  readonly #list = new InstancedInterleavedBuffer(new Float32Array(PROBE_COUNT * PROBE_FLOATS), PROBE_FLOATS);
 
   constructor(gi: RTGI) {
     super(new SphereGeometry(BALL_RADIUS, 12, 8), new MeshBasicNodeMaterial({ fog: false }), PROBE_COUNT);
@@ -48,16 +45,14 @@ export class ProbeHelper extends InstancedMesh<SphereGeometry, MeshBasicNodeMate
 
   /** Reads the probes of the last frame back from the GPU. */
   async update(): Promise<void> {
-    const { device, lighting } = bridges.get(this.#gi) ?? {};
-    const { origin = [0, 0, 0], preExposure = 1 } = lighting?.world ?? {};
-    const probes = lighting?.frames.volume ? await readProbes(device!, lighting.frames.volume) : [];
+    const { probes = [], origin = [0, 0, 0], preExposure = 1 } = (await engines.get(this.#gi)?.readProbes()) ?? {};
     const matrix = new Matrix4();
     probes.forEach((probe, i) => {
       const [x, y, z, spacing] = probe;
       this.setMatrixAt(i, matrix.makeScale(spacing, spacing, spacing).setPosition(x, y, z));
       this.#list.set(
         probe.map((value) => value / preExposure),
-        i * LISTED_FLOATS,
+        i * PROBE_FLOATS,
       );
     });
     this.position.set(...origin);
@@ -73,7 +68,7 @@ export class ProbeHelper extends InstancedMesh<SphereGeometry, MeshBasicNodeMate
   }
 }
 
-/** Draws one level of the trees that rays walk, as boxes. Add it to the scene's root, and call `update()`. */
+/** Draws one level of the BVH that rays traverse, as boxes. Add it to the scene's root, and call `update()`. */
 export class TreeHelper extends LineSegments<BufferGeometry, LineBasicNodeMaterial> {
   override readonly type = 'TreeHelper';
   /** Levels under the root, from 1. Each has up to four times the boxes of the last, and 65,536 are drawn at most. */
@@ -87,12 +82,11 @@ export class TreeHelper extends LineSegments<BufferGeometry, LineBasicNodeMateri
     this.depth = depth;
   }
 
-  /** Reads the trees back from the GPU. */
+  /** Reads the BVH back from the GPU. */
   async update(): Promise<void> {
-    const { device, lighting } = bridges.get(this.#gi) ?? {};
-    if (!lighting) return;
-    const { origin, accelerator } = lighting.world;
-    const boxes = outlineTrees(await readBuffer(device!, accelerator.bindings.bvhNodes), this.depth, MAX_BOXES);
+    const engine = engines.get(this.#gi);
+    if (!engine) return;
+    const { boxes, origin } = await engine.readBoxes(this.depth, MAX_BOXES);
     const positions = new Float32Array(Math.max(6, 3 * EDGES.length * boxes.length));
     const [corner, matrix] = [new Vector3(), new Matrix4()];
     boxes.forEach(({ center, halfSize, world_from_object }, box) => {

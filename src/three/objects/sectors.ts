@@ -25,7 +25,7 @@ interface Sector {
   x: number;
   z: number;
   scatters: InstancedMesh[];
-  /** Holds them, once it has joined the scene. */
+  /** This holds them, once it has joined the scene. */
   group?: Group;
   isFar: boolean;
   loading: AbortController;
@@ -35,7 +35,7 @@ interface Sector {
 /** A sector stays until it is this many sides farther than where it was loaded. */
 const KEEPING_SIDES = 0.5;
 const MAX_LOADS_AT_ONCE = 4;
-/** Bounds the work of looking for the next sector. */
+/** This bounds the work of looking for the next sector. */
 const MAX_RADIUS_SIDES = 64;
 
 const eye = new Vector3();
@@ -72,7 +72,7 @@ export class Sectors extends Group {
   override readonly type: string = 'Sectors';
   readonly #options: Required<SectorsOptions>;
   readonly #sectors = new Map<string, Sector>();
-  /** Loaded, and waiting for a frame of their own in which to join the scene. */
+  /** The sectors that are loaded, and wait for a frame of their own in which to join the scene. */
   readonly #arrived: Sector[] = [];
   #loads = 0;
 
@@ -122,7 +122,7 @@ export class Sectors extends Group {
     eye.divideScalar(this.#options.size);
   }
 
-  /** In sides. */
+  /** The distance from the eye to a sector, in sectors' sides. */
   #distance(x: number, z: number): number {
     return Math.sqrt(Math.max(0, x - eye.x, eye.x - x - 1) ** 2 + Math.max(0, z - eye.z, eye.z - z - 1) ** 2);
   }
@@ -132,7 +132,7 @@ export class Sectors extends Group {
     return [...this.#sectors.values()].filter(({ x, z }) => this.#distance(x, z) > reach);
   }
 
-  /** Those in the scene that have crossed `impostorRadius`. */
+  /** The sectors in the scene that have crossed `impostorRadius`. */
   #outgrown(): Sector[] {
     const reach = this.#options.impostorRadius / this.#options.size;
     if (reach === Infinity) return [];
@@ -142,7 +142,7 @@ export class Sectors extends Group {
     });
   }
 
-  /** False if none is missing. */
+  /** Starts to load the nearest sector that is missing, and returns whether there was one. */
   #loadNearest(): boolean {
     const reach = this.#options.radius / this.#options.size;
     if (!(Math.abs(eye.x) + Math.abs(eye.z) < 2 ** 31)) return false;

@@ -1,12 +1,6 @@
 import { Box3, BufferAttribute, BufferGeometry, Sphere, Vector3 } from 'three/webgpu';
-import { BLOCK_SIDE } from '../../bvh/procedural/shapes.gen.js';
-import {
-  forStitches,
-  keyOf,
-  PATCH_VERTICES,
-  type HeightFieldSource,
-  type Patch,
-} from '../../bvh/procedural/height-field.js';
+import { BLOCK_SIDE, forStitches, PATCH_VERTICES, patchKeyOf } from '../../engine/index.js';
+import type { HeightFieldSource, Patch } from '../../engine/index.js';
 
 const SLOT_VERTICES = PATCH_VERTICES ** 2;
 const SLOT_INDICES = 6 * BLOCK_SIDE ** 2;
@@ -46,7 +40,7 @@ export class TerrainGeometry extends BufferGeometry {
     const held = new Set(slots);
     const fresh = [...patches.values()].filter((patch) => !held.has(patch));
     slots.forEach((patch, slot) => {
-      if (patch && patches.get(keyOf(patch)) === patch) return;
+      if (patch && patches.get(patchKeyOf(patch)) === patch) return;
       const next = (slots[slot] = fresh.pop());
       if (next) this.#writeVertices(next, slot);
       if (next ?? patch) this.#writeIndices(next, slot);

@@ -1,6 +1,5 @@
 import { Box2, Mesh, Vector2, Vector3, type Camera, type Material } from 'three/webgpu';
-import { BLOCK_SIDE } from '../../bvh/procedural/shapes.gen.js';
-import { HeightField, type HeightFieldSource } from '../../bvh/procedural/height-field.js';
+import { BLOCK_SIDE, HeightField, type HeightFieldSource } from '../../engine/index.js';
 import { TerrainGeometry } from './terrain-geometry.js';
 
 export interface TerrainOptions {
@@ -39,7 +38,7 @@ export const fieldOf = (terrain: Terrain): HeightField => fields.get(terrain)!;
 
 /**
  * A height field that is drawn as a mesh, finer the nearer it is to the camera. Rays march over the very same surface,
- * with no triangles and no tree to build. Its UVs span it once, as those of a plane that was turned to face up do.
+ * with no triangles and no BVH to build. Its UVs span it once, as those of a plane that was turned to face up do.
  */
 export class Terrain<TMaterial extends Material = Material> extends Mesh<TerrainGeometry, TMaterial> {
   readonly isTerrain = true;

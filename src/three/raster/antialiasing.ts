@@ -1,8 +1,8 @@
 import FXAANode from 'three/addons/tsl/display/FXAANode.js';
 import { rtt, texture, toneMappingExposure, vec4 } from 'three/tsl';
 import { OrthographicCamera, PerspectiveCamera } from 'three/webgpu';
-import type { Node, NodeBuilder, NodeFrame, PassNode, RTTNode, Texture, TextureNode } from 'three/webgpu';
-import { restartJitter } from '../internals/backend.js';
+import type { Node, NodeBuilder, NodeFrame, PassNode, RTTNode, Texture } from 'three/webgpu';
+import { restartJitter, setUpWithoutPipeline, type TraaMethods } from '../internals/traa.js';
 import { SettlingTRAA } from './settling-traa.js';
 
 export type ViewCamera = PerspectiveCamera | OrthographicCamera;
@@ -17,13 +17,7 @@ export interface Antialiasing {
   dispose(): void;
 }
 
-/** The node has these, and three's types leave them out. */
-type Resolver = SettlingTRAA & {
-  setSize(width: number, height: number): void;
-  setViewOffset(width: number, height: number): void;
-  clearViewOffset(): void;
-  getTextureNode(): TextureNode;
-};
+type Resolver = SettlingTRAA & TraaMethods;
 
 function copyProjection(from: ViewCamera, to: ViewCamera): void {
   to.projectionMatrix.copy(from.projectionMatrix);
@@ -47,10 +41,7 @@ export class Temporal implements Antialiasing {
   }
 
   setup(builder: NodeBuilder): void {
-    const { context } = builder;
-    builder.context = { ...(context as object), renderPipeline: undefined };
-    this.#resolver.setup(builder);
-    builder.context = context;
+    setUpWithoutPipeline(this.#resolver, builder);
   }
 
   draw(frame: NodeFrame, camera: ViewCamera, drawScene: () => void): Texture {

@@ -2,12 +2,12 @@ import { mix, mrt, output, passTexture, screenUV, uniform, velocity } from 'thre
 import { PassNode, Vector2 } from 'three/webgpu';
 import type { Node, NodeBuilder, NodeFrame, Scene, TextureNode, WebGPURenderer } from 'three/webgpu';
 import { sameItems } from '../../util/maps.js';
-import type { Settings } from '../../engine/settings.js';
+import type { Settings } from '../../engine/index.js';
 import { Spatial, Temporal, type Antialiasing, type ViewCamera } from './antialiasing.js';
 import { GBufferSource, texelAt } from './gbuffer-nodes.js';
 import { SharedTexture } from './shared-texture.js';
 
-export interface PictureHooks {
+export interface BeautyPassHooks {
   antialias(): Settings['antialias'];
   /** False while frames are drawn as three alone would draw them. */
   isLit(): boolean;
@@ -15,6 +15,8 @@ export interface PictureHooks {
   isStill: () => boolean;
   /** Lights the frame, and returns an image to show in place of the scene, if there is one. */
   lightFrame(): GPUTexture | undefined;
+  /** Runs `draw`, which draws the scene. */
+  aroundDraw(draw: () => void): void;
 }
 
 /** three makes a camera's projection anew when it first draws with it, which would undo a jitter or be undone by it. */
@@ -22,12 +24,12 @@ const isPrepared = (camera: ViewCamera, renderer: WebGPURenderer): boolean =>
   camera.coordinateSystem === renderer.coordinateSystem && (camera.reversedDepth || !renderer.reversedDepthBuffer);
 
 /** three's beauty pass and anti-aliasing, with our lighting run just ahead of them. */
-export class Picture extends PassNode {
+export class BeautyPass extends PassNode {
   declare scene: Scene;
   declare camera: ViewCamera;
   readonly outputNode: Node<'vec4'>;
   readonly gbuffer: GBufferSource;
-  readonly #hooks: PictureHooks;
+  readonly #hooks: BeautyPassHooks;
   readonly #methods: Record<'perspective' | 'orthographic' | 'fxaa', Antialiasing>;
   readonly #drawn: TextureNode;
   readonly #image = new SharedTexture('float');
@@ -35,7 +37,7 @@ export class Picture extends PassNode {
   #last: readonly [method: Antialiasing | undefined, ViewCamera, Scene, isLit: boolean] | undefined;
   #state: 'new' | 'set up' | 'disposed' = 'new';
 
-  constructor(scene: Scene, camera: ViewCamera, hooks: PictureHooks) {
+  constructor(scene: Scene, camera: ViewCamera, hooks: BeautyPassHooks) {
     super(PassNode.COLOR, scene, camera, { samples: 0 });
     this.setMRT(mrt({ output, velocity }));
     this.#hooks = hooks;
@@ -71,7 +73,7 @@ export class Picture extends PassNode {
       const image = this.#hooks.lightFrame();
       this.#image.show(image);
       this.#showsImage.value = Number(image !== undefined);
-      if (!image) super.updateBefore(frame);
+      if (!image) this.#hooks.aroundDraw(() => super.updateBefore(frame));
     };
     const { x, y } = renderer.getDrawingBufferSize(new Vector2());
     if (!renderer.xr.isPresenting) this.setSize(x, y);
@@ -79,7 +81,7 @@ export class Picture extends PassNode {
     this.#drawn.value = method?.draw(frame, camera, drawScene) ?? this.renderTarget.texture;
   }
 
-  /** three's own leaves out the pass's lighting. */
+  /** three's own method leaves out the pass's lighting. */
   override compileAsync(renderer: WebGPURenderer): Promise<void> {
     const { lighting } = renderer;
     renderer.lighting = this.lighting ?? lighting;

@@ -1,8 +1,7 @@
 import { Fn, ivec2, sample, uniform, vec2, vec4, wgsl, wgslFn } from 'three/tsl';
 import { Matrix4 } from 'three/webgpu';
 import type { Camera, Node, NodeBuilder, PassNode, SampleNode, TextureNode } from 'three/webgpu';
-import type { GBuffer } from '../../render/screen/screen.js';
-import { code } from '../../shading/surface.gen.js';
+import { surfaceCode, type GBuffer } from '../../engine/index.js';
 import { SharedTexture } from './shared-texture.js';
 
 /**
@@ -46,7 +45,7 @@ export class GBufferSource {
         let s = unpackSurface(textureLoad(geometry, pixel, 0), textureLoad(color, pixel, 0).xy);
         return mat4x4f(vec4f(s.normal, s.roughness), vec4f(s.baseColor, s.metalness), vec4f(s.emission, 0.0), vec4f());
       }`,
-      [wgsl(code.join('\n'))],
+      [wgsl(surfaceCode.join('\n'))],
     );
     const surfaceAt = Fn(([uv]: [Node<'vec2'>], builder: NodeBuilder) => {
       // Whoever reads it must have the frame drawn first. Setting the pass up asks for that, and adds no code.

@@ -46,24 +46,24 @@ import type {
   Texture,
   WebGPURenderer,
 } from 'three/webgpu';
-import type { Size } from '../../gpu/resources.js';
-import type { GBuffer } from '../../render/screen/screen.js';
 import {
-  code,
   SURFACE_CHARACTER,
-  SURFACE_LOOSE,
   SURFACE_GLOWS_ONLY,
+  SURFACE_LOOSE,
   SURFACE_UNLIT,
   SURFACE_UNSHADOWED,
   SURFACE_UNTRACED,
   SURFACE_VEGETATION,
-} from '../../shading/surface.gen.js';
+  surfaceCode,
+} from '../../engine/index.js';
+import type { GBuffer, Size } from '../../engine/index.js';
 import { gpuTextureOf } from '../internals/backend.js';
-import { isPosed } from '../sync/geometry/read-geometry.js';
+import { isPosed } from '../sync/geometry/pose-reader.js';
 import { hasHoles, takesLight, type AnyMaterial } from '../materials/kinds.js';
 import { styledColor } from './style-nodes.js';
-import { followStyle, hasStyle } from '../materials/styles.js';
-import type { Survey } from '../sync/traversal.js';
+import { hasStyle } from '../materials/styles.js';
+import { MeshProxy } from '../sync/meshes/mesh-proxy.js';
+import type { SceneSync } from '../sync/scene-sync.js';
 
 /** A fainter fragment is left out, so that what lies behind it gets the light. */
 const MIN_GLASS_OPACITY = 0.02;
@@ -97,7 +97,7 @@ const flagsOf = (material: Material, object: Object3D | null): number =>
   kindOf(material, object) | (hasStyle(material, 'glowsOnly') ? SURFACE_GLOWS_ONLY : 0);
 
 function makeOutputs(objectFlags: Node<'float'>, tolerance: Node<'float'>, preExposure: Node<'float'>): MRTNode {
-  const includes = [wgsl(code.join('\n'))];
+  const includes = [wgsl(surfaceCode.join('\n'))];
   const geometryTexel = wgslFn(
     `fn geometryTexel(depth: f32, normal: vec3f, smoothNormal: vec3f, faceNormal: vec3f, finish: vec4f) -> vec4u {
       return packGeometry(depth, normal, smoothNormal, faceNormal, finish);
@@ -156,9 +156,10 @@ export class PrePass {
   readonly #unlit = Object.assign(new Lighting(), { enabled: false });
   readonly #preExposure = uniform(1);
   readonly #outputs: MRTNode;
-  #survey: Survey | undefined;
+  readonly #sync: SceneSync;
 
-  constructor(renderer: WebGPURenderer, layer: 'opaque' | 'glass') {
+  constructor(renderer: WebGPURenderer, layer: 'opaque' | 'glass', sync: SceneSync) {
+    this.#sync = sync;
     this.#renderer = renderer;
     this.#isGlass = layer === 'glass';
     // Motion is first, since three clears the first target to the background's colour. Under this name, three
@@ -168,7 +169,7 @@ export class PrePass {
     Object.assign(geometry, { name: 'geometry', format: RGBAIntegerFormat, type: UnsignedIntType });
     Object.assign(color, { name: 'color', format: RGIntegerFormat, type: UnsignedIntType });
     const objectFlags = uniform(0).onObjectUpdate(({ object }) => this.#objectFlags(object!));
-    const tolerance = uniform(0).onObjectUpdate(({ object }) => this.#survey!.tolerances.get(object!) ?? 0);
+    const tolerance = uniform(0).onObjectUpdate(({ object }) => this.#proxyOf(object!)?.tolerance ?? 0);
     this.#outputs = makeOutputs(objectFlags, tolerance, this.#preExposure);
   }
 
@@ -176,7 +177,7 @@ export class PrePass {
     return this.#target.textures[1];
   }
 
-  /** Its textures at `size`, with whatever they hold. */
+  /** Returns its textures at `size`, with whatever they hold. */
   allocate(size: Size): GBuffer {
     this.#target.setSize(...size);
     this.#renderer.initRenderTarget(this.#target);
@@ -186,15 +187,11 @@ export class PrePass {
     return { gbufferMotion, gbufferGeometry, gbufferColor };
   }
 
-  render(scene: Scene, camera: Camera, size: Size, survey: Survey, preExposure: number): GBuffer {
+  render(scene: Scene, camera: Camera, size: Size, preExposure: number): GBuffer {
     const renderer = this.#renderer;
     const { opaque, transparent, lighting, autoClear, autoClearColor, autoClearDepth } = renderer;
     const [target, outputs, draw] = [renderer.getRenderTarget(), renderer.getMRT(), renderer.getRenderObjectFunction()];
     const gbuffer = this.allocate(size);
-    // Those of traced meshes have been followed already.
-    for (const mesh of survey.untraced)
-      for (const used of [(mesh as Mesh).material].flat()) followStyle(used, renderer);
-    this.#survey = survey;
     this.#preExposure.value = preExposure;
     const clears = { autoClear: true, autoClearColor: true, autoClearDepth: true };
     Object.assign(renderer, { ...clears, opaque: !this.#isGlass, transparent: this.#isGlass, lighting: this.#unlit });
@@ -217,19 +214,23 @@ export class PrePass {
     this.#unlit.dispose();
   }
 
+  #proxyOf(object: Object3D): MeshProxy | undefined {
+    const proxy = this.#sync.proxyOf(object);
+    return proxy instanceof MeshProxy ? (proxy as MeshProxy) : undefined;
+  }
+
   #objectFlags(object: Object3D): number {
-    const { untraced, unshadowed, tolerances } = this.#survey!;
-    const loose = tolerances.has(object) ? SURFACE_LOOSE : 0;
-    return loose | (untraced.has(object) ? SURFACE_UNTRACED : 0) | (unshadowed.has(object) ? SURFACE_UNSHADOWED : 0);
+    const proxy = this.#proxyOf(object);
+    if (!proxy) return 0;
+    const unshadowed = proxy.settings.receiveShadows ? 0 : SURFACE_UNSHADOWED;
+    return unshadowed | (proxy.tolerance > 0 ? SURFACE_LOOSE : 0) | (proxy.isUntraced ? SURFACE_UNTRACED : 0);
   }
 
   #belongs(object: Object3D, material: Material): boolean {
     // A material with a whole fragment shader of its own cannot write these targets.
     if (!('isMesh' in object) || (material as Partial<NodeMaterial>).fragmentNode || !material.colorWrite) return false;
     if (takesLight(material)) return true;
-    return (
-      !this.#isGlass && material.depthWrite && material.depthTest && !this.#survey!.skyDomes.includes(object as Mesh)
-    );
+    return !this.#isGlass && material.depthWrite && material.depthTest && !this.#proxyOf(object)?.isSkyDome;
   }
 
   readonly #draw: WebGPURenderer['renderObject'] = (object, scene, camera, geometry, material, ...rest) => {

@@ -1,7 +1,7 @@
 import TRAANode from 'three/addons/tsl/display/TRAANode.js';
 import { float, Fn, If, ivec2, mix, safeHalfFloat, uniform, uv, vec2, vec4 } from 'three/tsl';
 import type { Node, NodeBuilder, TextureNode } from 'three/webgpu';
-import { resolveOf } from '../internals/backend.js';
+import { resolveOf } from '../internals/traa.js';
 
 /** A frame's share of a still pixel. Less would round away in a history of half floats. */
 const STILL_WEIGHT = 0.04;
@@ -9,7 +9,7 @@ const STILL_WEIGHT = 0.04;
 const CLAMP_PULL = 0.5;
 /** A pixel that moves less than this many pixels in a frame stands still. */
 const STILL_PIXELS = 0.01;
-/** Two rings. With one, a gap that is narrower than a pixel too often shows in none of them. */
+/** The neighbours lie on two rings. With one, a gap that is narrower than a pixel too often shows in none of them. */
 const NEIGHBORS = [1, 2].flatMap((radius) =>
   [0, 1, 2, 3, 5, 6, 7, 8].map((i) => [radius * ((i % 3) - 1), radius * (Math.floor(i / 3) - 1)]),
 );

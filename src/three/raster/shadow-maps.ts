@@ -20,7 +20,7 @@ import type {
   PointLight,
   WebGPURenderer,
 } from 'three/webgpu';
-import type { LightDescription } from '../../world/description.js';
+import type { LightDescription } from '../../engine/index.js';
 
 /** What is read of three's CSMShadowNode. */
 interface CascadeNode {

@@ -17,14 +17,15 @@ import {
   wgslFn,
 } from 'three/tsl';
 import { Vector2, Vector4 } from 'three/webgpu';
-import type { LightsNode, Node, NodeBuilder, VarNode } from 'three/webgpu';
-import { code } from '../../shading/seasons.gen.js';
+import type { LightsNode, Node, NodeBuilder } from 'three/webgpu';
+import { seasonsCode } from '../../engine/index.js';
 import type { DiffuseTransmissionMaterial } from '../materials/diffuse-transmission.js';
+import { lightingContextOf, shadeInto, wrapDirectLights, wrapLights } from '../internals/lights-node.js';
+import type { DirectLight, DirectLobes } from '../internals/lights-node.js';
 import { takesLight, uvChannelOf } from '../materials/kinds.js';
 import { hasStyle, styleOf } from '../materials/styles.js';
 
 type Vec3 = Node<'vec3'>;
-type Lobes = Record<'directDiffuse' | 'directSpecular', VarNode<'vec3', Node>>;
 
 export interface StyledColor {
   /** All that the surface scatters diffusely, from both faces. */
@@ -47,8 +48,8 @@ const translucencyColor = uniform(new Vector4()).onObjectUpdate(({ material }, {
   value.set(...(styleOf(material!).translucency?.color ?? [1, 1, 1]), 1),
 );
 
-// Under other names, so that they can share a shader with other copies of the same helpers.
-const includes = [wgsl(code.join('\n').replace(/\b(hash|unitFloats|luminance|TINY)\b/g, 'season_$1'))];
+// The helpers get other names, so that they can share a shader with other copies of the same helpers.
+const includes = [wgsl(seasonsCode.join('\n').replace(/\b(hash|unitFloats|luminance|TINY)\b/g, 'season_$1'))];
 const greenness = wgslFn('fn leafGreenness(color: vec3f) -> f32 { return greenness(color); }', includes);
 const seasonalColor = wgslFn(
   'fn leafColor(color: vec3f, leafShare: f32, look: vec4f) -> vec3f { return seasonalColor(color, leafShare, look); }',
@@ -91,7 +92,7 @@ export function styledColor(builder: NodeBuilder): StyledColor {
 }
 
 /** The light as it would be if it were on the other side of the surface. */
-function mirrored(data: Record<string, Vec3>): Record<string, Vec3> {
+function mirrored(data: DirectLight): DirectLight {
   const across = (direction: Vec3): Vec3 => reflect(direction, normalView);
   if (data.lightDirection) return { ...data, lightDirection: across(data.lightDirection) };
   return {
@@ -103,11 +104,12 @@ function mirrored(data: Record<string, Vec3>): Record<string, Vec3> {
   };
 }
 
+export const noLight = (): DirectLobes => ({ directDiffuse: vec3(0).toVar(), directSpecular: vec3(0).toVar() });
+
 /** Makes `node` light each material with its style. */
 export function withStyles(node: LightsNode): LightsNode {
   const backShares = new WeakMap<NodeBuilder, Vec3>();
-  const setupLights = node.setupLights.bind(node);
-  node.setupLights = (builder, lightNodes): void => {
+  wrapLights(node, (builder, setUp) => {
     const material = builder.material!;
     if (takesLight(material) && (hasStyle(material, 'seasons') || hasStyle(material, 'translucency'))) {
       const { color, backShare } = styledColor(builder);
@@ -115,27 +117,15 @@ export function withStyles(node: LightsNode): LightsNode {
       if ('isMeshStandardMaterial' in material) diffuseContribution.assign(color.mul(metalness.oneMinus()));
       if (backShare) backShares.set(builder, backShare);
     }
-    setupLights(builder, lightNodes);
-  };
-  for (const name of ['setupDirectLight', 'setupDirectRectAreaLight'] as const) {
-    const setup = node[name].bind(node) as (builder: NodeBuilder, lightNode: Node, data: object) => void;
-    node[name] = (builder: NodeBuilder, lightNode: Node, data: object): void => {
-      const backShare = backShares.get(builder);
-      if (!backShare) return setup(builder, lightNode, data);
-      const context = builder.context as { reflectedLight: Lobes };
-      const total = context.reflectedLight;
-      const [front, back] = [data, mirrored(data as Record<string, Vec3>)].map((light) => {
-        const lobes = { directDiffuse: vec3(0).toVar(), directSpecular: vec3(0).toVar() };
-        context.reflectedLight = { ...total, ...lobes };
-        setup(builder, lightNode, light);
-        return lobes;
-      });
-      context.reflectedLight = total;
-      total.directDiffuse.addAssign(
-        front.directDiffuse.add(back.directDiffuse.sub(front.directDiffuse).mul(backShare)),
-      );
-      total.directSpecular.addAssign(front.directSpecular);
-    };
-  }
+    setUp();
+  });
+  wrapDirectLights(node, (builder, _, data, shade) => {
+    const backShare = backShares.get(builder);
+    if (!backShare) return shade(data);
+    const total = lightingContextOf(builder).reflectedLight;
+    const [front, back] = [data, mirrored(data)].map((light) => shadeInto(builder, noLight(), () => shade(light)));
+    total.directDiffuse.addAssign(front.directDiffuse.add(back.directDiffuse.sub(front.directDiffuse).mul(backShare)));
+    total.directSpecular.addAssign(front.directSpecular);
+  });
   return node;
 }

@@ -11,27 +11,25 @@ import {
   wgsl,
   wgslFn,
 } from 'three/tsl';
-import { Lighting, Vector3, Vector4 } from 'three/webgpu';
-import type { Camera, Light, LightsNode, Node, NodeBuilder, Scene, Texture, VarNode } from 'three/webgpu';
-import { code } from '../../render/compose/texel.gen.js';
+import { Lighting, Scene, Vector3, Vector4 } from 'three/webgpu';
+import type { Camera, Light, LightsNode, Node, NodeBuilder, Texture } from 'three/webgpu';
+import { lightTexelCode } from '../../engine/index.js';
 import { getOrCreate } from '../../util/maps.js';
 import { isSeeThrough, takesLight } from '../materials/kinds.js';
+import {
+  alwaysLight,
+  fitClusters,
+  lightingContextOf,
+  shadeInto,
+  wrapDirectLights,
+  wrapLights,
+} from '../internals/lights-node.js';
 import { byCoat } from './pre-pass.js';
 import { shadowMapCoverage } from './shadow-maps.js';
 import { SharedTexture } from './shared-texture.js';
-import { withStyles } from './style-nodes.js';
+import { noLight, withStyles } from './style-nodes.js';
 
 type Vec3 = Node<'vec3'>;
-type Variable = VarNode<'vec3', Node>;
-
-/** The part of a lighting model's context that is read or replaced here. */
-interface LightingContext {
-  irradiance: Variable;
-  radiance: Variable;
-  ambientOcclusion: VarNode<'float', Node>;
-  reflectedLight: { directDiffuse: Variable; directSpecular: Variable };
-  lightingModel: { clearcoatRadiance?: Variable | null };
-}
 
 /** The columns of the light texel, and how far it stands in for three's own light. */
 interface FragmentLight {
@@ -52,12 +50,10 @@ export interface LitFrame {
   preExposure: number;
   /** The light has fewer pixels than the picture. */
   isScaled: boolean;
-  /** Those with a channel of their own, in its order. */
+  /** The lights that have a channel of shadows to themselves, in its order. */
   keyLights: readonly Light[];
   /** The second channel holds the first light's shadows from past its own map. */
   hasMappedSun: boolean;
-  /** Those that cast no traced shadows. */
-  unshadowedLights: ReadonlySet<Light>;
   opaque: LayerTextures;
   glass?: LayerTextures;
 }
@@ -76,9 +72,12 @@ const replaced = (own: Vec3, ours: Vec3, coverage: Node<'float'>): Vec3 => cover
  */
 export class TracedLighting extends Lighting {
   readonly #base: Lighting;
+  readonly #castsShadows: (light: Light) => boolean;
   readonly #layers = { opaque: makeLayer(), glass: makeLayer() };
   readonly #fragmentLights = new WeakMap<NodeBuilder, FragmentLight>();
   readonly #channels = new WeakMap<Light, Node<'vec4'>>();
+  /** How many renders of each scene are under way, and the keys under which the nested ones keep their nodes. */
+  readonly #renders = new WeakMap<Scene, { depth: number; nestedKeys: Scene[] }>();
   #frame: LitFrame | undefined;
 
   /** Exposure, whether the light is scaled, and whether it is this camera's: a mirror's or a map's must not take it. */
@@ -96,11 +95,12 @@ export class TracedLighting extends Lighting {
     `fn tracedLight(light: texture_2d<u32>, geometry: texture_2d<u32>, uv: vec2f, depth: f32, scaled: f32) -> mat4x4f {
       return lightForFragment(light, geometry, uv, depth, scaled > 0.0);
     }`,
-    [wgsl(code.join('\n'))],
+    [wgsl(lightTexelCode.join('\n'))],
   );
 
-  constructor(base: Lighting) {
+  constructor(base: Lighting, castsShadows: (light: Light) => boolean) {
     super();
+    this.#castsShadows = castsShadows;
     this.#base = base;
   }
 
@@ -117,33 +117,39 @@ export class TracedLighting extends Lighting {
     const own = this.#base.createNode(lights);
     // DynamicLighting shades its lights where no shadow can reach them.
     const node = withStyles(own.type === 'DynamicLightsNode' ? super.createNode(lights) : own);
-    const setupLights = node.setupLights.bind(node);
-    const cacheKey = node.customCacheKey.bind(node);
-    node.customCacheKey = (): number => cacheKey() + node.id;
     // A scene that only emitters light has no light objects.
-    Object.defineProperty(node, 'hasLights', { value: true });
-    node.setupLights = (builder, lightNodes): void => {
+    alwaysLight(node);
+    wrapLights(node, (builder, setUp) => {
       const light = takesLight(builder.material!) ? this.#readLight(builder) : undefined;
-      setupLights(builder, lightNodes);
+      setUp();
       if (light) this.#replaceIndirect(builder, light);
-    };
-    for (const name of ['setupDirectLight', 'setupDirectRectAreaLight'] as const) {
-      const setup = node[name].bind(node) as (builder: NodeBuilder, lightNode: Node, data: object) => void;
-      node[name] = (builder: NodeBuilder, lightNode: Node, data: object): void =>
-        this.#shadowed(
-          builder,
-          (lightNode as { light?: Light }).light,
-          (data as { lightColor: Vec3 }).lightColor,
-          (lightColor) => setup(builder, lightNode, { ...data, lightColor }),
-        );
-    }
+    });
+    wrapDirectLights(node, (builder, light, data, shade) =>
+      this.#shadowed(builder, light, data.lightColor, (lightColor) => shade({ ...data, lightColor })),
+    );
     return node;
   }
 
-  /** As ClusteredLighting does, whose grid follows the size of the picture. */
+  /**
+   * A clustered node's grid fits one picture. A render inside another, as of a shadow map or a reflector, therefore
+   * gets a node of its own, as it does from ClusteredLighting.
+   */
+  override getNode(scene: Scene): LightsNode {
+    const node = super.getNode(scene);
+    const renders = this.#renders.get(scene);
+    if (!renders || renders.depth <= 1 || !('isClusteredLightsNode' in node)) return node;
+    return super.getNode((renders.nestedKeys[renders.depth] ??= new Scene()));
+  }
+
   override beginRender(scene: Scene): void {
+    getOrCreate(this.#renders, scene, () => ({ depth: 0, nestedKeys: [] })).depth++;
     super.beginRender(scene);
-    (this.getNode(scene) as { updateSize?: () => void }).updateSize?.();
+    fitClusters(this.getNode(scene));
+  }
+
+  override finishRender(scene: Scene): void {
+    super.finishRender(scene);
+    this.#renders.get(scene)!.depth--;
   }
 
   override dispose(): void {
@@ -171,16 +177,16 @@ export class TracedLighting extends Lighting {
   }
 
   /** Light maps, occlusion maps and environment maps all stand for what rays find, so none of them is added. */
-  #replaceIndirect({ context, material }: NodeBuilder, { diffuse, specular, coverage }: FragmentLight): void {
-    const { irradiance, radiance, ambientOcclusion, lightingModel } = context as LightingContext;
-    const underCoat = byCoat(material!, mix(specular, diffuse, smoothstep(0.1, 0.6, roughness)), specular);
+  #replaceIndirect(builder: NodeBuilder, { diffuse, specular, coverage }: FragmentLight): void {
+    const { irradiance, radiance, ambientOcclusion, lightingModel } = lightingContextOf(builder);
+    const underCoat = byCoat(builder.material!, mix(specular, diffuse, smoothstep(0.1, 0.6, roughness)), specular);
     irradiance.assign(replaced(irradiance, diffuse.mul(Math.PI), coverage));
     radiance.assign(replaced(radiance, underCoat, coverage));
     ambientOcclusion.assign(mix(ambientOcclusion, 1, coverage));
     lightingModel.clearcoatRadiance?.assign(replaced(lightingModel.clearcoatRadiance, specular, coverage));
   }
 
-  /** Which visibility is the light's: the first key's, the second's or the lamps', and whether the second's goes with
+  /** Which visibility is the light's: the first key light's, the second's or the local lights', and whether the second's goes with
    * its map. A change needs no new shader. */
   #channelOf(light: Light | undefined): Node<'vec4'> {
     if (!light) return vec4(0, 0, 1, 0);
@@ -189,7 +195,7 @@ export class TracedLighting extends Lighting {
         .setGroup(renderGroup)
         .onRenderUpdate((_, { value }) => {
           const key = this.#frame?.keyLights.indexOf(light) ?? -1;
-          return this.#frame?.unshadowedLights.has(light)
+          return !this.#castsShadows(light)
             ? value.setScalar(0)
             : value.set(
                 Number(key === 0),
@@ -215,12 +221,8 @@ export class TracedLighting extends Lighting {
     const specular = keyShadow.sub(lamps.a.oneMinus().mul(channel.z)).toVar();
     const either = diffuse.max(specular).max(1e-20).toVar();
 
-    const context = builder.context as LightingContext;
-    const { reflectedLight } = context;
-    const own = { directDiffuse: vec3(0).toVar(), directSpecular: vec3(0).toVar() };
-    context.reflectedLight = { ...reflectedLight, ...own };
-    shade(color.mul(either));
-    context.reflectedLight = reflectedLight;
+    const { reflectedLight } = lightingContextOf(builder);
+    const own = shadeInto(builder, noLight(), () => shade(color.mul(either)));
     reflectedLight.directDiffuse.addAssign(own.directDiffuse.mul(diffuse.div(either)));
     reflectedLight.directSpecular.addAssign(own.directSpecular.mul(specular.div(either)));
   }

@@ -1,5 +1,16 @@
 import type { Object3D } from 'three/webgpu';
-import { AMOUNT, checkedAt, FLAG, givenIn, number, oneOf, SHARE, type Rule } from '../../util/rules.js';
+import {
+  AMOUNT,
+  checkedAt,
+  FLAG,
+  givenIn,
+  number,
+  oneOf,
+  SHARE,
+  throwFault,
+  type FaultListener,
+  type Rule,
+} from '../../util/rules.js';
 
 /** What `object.userData.rtgi` may hold. A glTF node's extras arrive there. Children inherit all but the volumes. */
 export interface ObjectSettings {
@@ -62,9 +73,25 @@ const RULES: Record<keyof ObjectSettings, Rule> = {
   angleDegrees: number(0, 90),
 };
 
-/** The object's own settings, if it has any. Throws on one that is wrong. */
-export function ownSettings(object: Object3D): ObjectSettings | undefined {
+const checked = (object: Object3D, settings: unknown, onFault: FaultListener): ObjectSettings =>
+  checkedAt(`userData.rtgi of ${JSON.stringify(object.name || object.type)}`, settings, RULES, onFault);
+
+/** The object's own settings if it has any, but for the wrong ones, which `onFault` hears of. */
+export function ownSettings(object: Object3D, onFault: FaultListener): ObjectSettings | undefined {
   const own: unknown = object.userData.rtgi;
-  if (own === undefined) return undefined;
-  return givenIn(checkedAt(`userData.rtgi of ${JSON.stringify(object.name || object.type)}`, own, RULES));
+  return own === undefined ? undefined : checked(object, own, onFault);
+}
+
+/**
+ * Adds settings to an object's `userData.rtgi`, with their types checked. `undefined` takes one away.
+ * If one is wrong it throws, and none changes.
+ *
+ * ```ts
+ * setObjectSettings(glowstick, { castShadows: false });
+ * ```
+ */
+export function setObjectSettings(object: Object3D, settings: ObjectSettings): void {
+  checked(object, settings, throwFault);
+  // Clones may share the old object, so it is replaced and not edited.
+  object.userData.rtgi = givenIn({ ...(object.userData.rtgi as object), ...settings });
 }

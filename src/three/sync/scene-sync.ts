@@ -1,124 +1,109 @@
-import type { Camera, Fog, FogExp2, Light, Scene, WebGPURenderer } from 'three/webgpu';
-import { nextTask } from '../../util/slices.js';
-import type { ParticleScene } from '../../render/particles/description.js';
-import { lengthOf, relativeTo } from '../../world/description.js';
-import type { FogDescription, LightDescription, WorldDescription } from '../../world/description.js';
-import type { World } from '../../world/world.js';
-import type { Stores } from './mesh-instance.js';
-import { Environment } from './sky/environment.js';
-import { describeAmbient, SceneLights } from './lights/lights.js';
+import { Vector3 } from 'three/webgpu';
+import type { Camera, Light, Material, Object3D, Scene, WebGPURenderer } from 'three/webgpu';
+import type { Engine, LightHandle, MaterialHandle, Settings } from '../../engine/index.js';
 import { Materials } from '../materials/materials.js';
-import { rgbOf } from '../materials/kinds.js';
-import { ParticleSets } from './particles/particles.js';
-import { Roster } from './proxy-registry.js';
-import { Rota } from './rota.js';
-import { Shapes } from './geometry/geometry-cache.js';
-import { Surveyor, type Survey } from './traversal.js';
-import { Terrains } from './terrains.js';
+import { SceneContents, type SyncContext } from './context.js';
+import { GeometryCache } from './geometry/geometry-cache.js';
 import { VertexPrograms } from './geometry/vertex-programs.js';
+import { SceneLights } from './lights/scene-lights.js';
+import { Merger } from './meshes/merged-meshes.js';
+import type { ObjectProxy } from './object-proxy.js';
+import { ParticleSets } from './particles/particles.js';
+import { findSkyDomes } from './sky/sky-domes.js';
+import { Surroundings } from './sky/surroundings.js';
+import { Traversal } from './traversal.js';
 
-export interface SyncedScene {
-  description: WorldDescription & { particles: ParticleScene };
-  survey: Survey;
-  lights: Map<Light, LightDescription>;
-}
-
-/** How long a frame, and one task while loading, may spend reading geometry. */
-const READ_MS_PER_FRAME = 3;
-const READ_MS_PER_TASK = 12;
-
-function describeFog(fog: Fog | FogExp2 | null): FogDescription | undefined {
-  if (!fog) return undefined;
-  const { near = 0, far = 1, density = 0 } = fog as Partial<Fog & FogExp2>;
-  return 'density' in fog && density <= 0 ? undefined : { color: rgbOf(fog.color), near, far, density };
-}
-
-/** Follows a three.js scene, and describes it to a world. */
+/** Finds the edits to a three.js scene, and passes each on to the engine. */
 export class SceneSync {
-  readonly #world: World;
-  readonly #stores: Stores;
-  readonly #environment: Environment;
-  readonly #lights: SceneLights;
-  readonly #terrains: Terrains;
+  readonly #context: SyncContext;
+  readonly #traversal: Traversal;
+  readonly #surroundings: Surroundings;
   readonly #particles: ParticleSets;
-  readonly #surveyor = new Surveyor();
-  readonly #roster: Roster;
+  #frame = 0;
 
-  /** `merges` false gives every mesh a tree of its own. */
-  constructor(renderer: WebGPURenderer, world: World, { merges = true } = {}) {
-    const { traced, tolerances } = this.#surveyor.survey;
-    this.#world = world;
-    this.#stores = {
-      shapes: new Shapes(world),
-      materials: new Materials(renderer, (fault) => world.warn(fault)),
-      programs: new VertexPrograms(renderer, (fault) => world.warn(fault)),
-      instances: world.instances,
-      worn: new Rota(),
-      waiting: new Set(),
-      tolerances,
-    };
-    this.#roster = new Roster(traced, this.#stores, merges);
-    this.#environment = new Environment(renderer);
-    this.#lights = new SceneLights(renderer);
-    this.#terrains = new Terrains(world);
-    this.#particles = new ParticleSets(renderer, this.#stores.materials);
+  /** With `merges` false, every mesh gets a BLAS of its own. */
+  constructor(renderer: WebGPURenderer, engine: Engine, { merges = true } = {}) {
+    const context = (this.#context = {
+      engine,
+      renderer,
+      camera: undefined as never,
+      eye: new Vector3(),
+      contents: new SceneContents(),
+      materials: new Materials(renderer, engine),
+      geometries: new GeometryCache(engine),
+      vertexPrograms: new VertexPrograms(renderer, engine),
+      lights: new SceneLights(renderer, engine),
+      merger: new Merger(merges),
+      invalid: new Set<never>(),
+    });
+    this.#traversal = new Traversal(context);
+    this.#surroundings = new Surroundings(context);
+    this.#particles = new ParticleSets(context);
   }
 
-  /** Whether geometry is still on its way into the world. */
-  get pending(): boolean {
-    const { shapes, programs, materials } = this.#stores;
-    return shapes.pending || programs.pending || materials.pending || this.#world.accelerator.hasBacklog;
+  get contents(): SceneContents {
+    return this.#context.contents;
   }
 
-  get progress(): number {
-    return this.#stores.shapes.progress;
+  /** The proxy of the scene. */
+  get root(): ObjectProxy | undefined {
+    return this.#traversal.root;
   }
 
-  /** World matrices must be up to date. */
-  update(scene: Scene, camera: Camera, occludeAmbient: boolean): SyncedScene {
-    const { materials, shapes, programs, waiting, worn } = this.#stores;
-    const survey = this.#surveyor.update(scene, camera);
-    this.#terrains.update(this.#surveyor, camera);
-    materials.beginFrame();
-    shapes.read(READ_MS_PER_FRAME);
-    shapes.collect();
-    this.#roster.update(this.#surveyor.touched);
-    for (const body of waiting) body.followShape();
-    worn.visit(materials.refresh);
-    shapes.advance();
-    programs.advance(camera);
-    const { bounds } = this.#world.accelerator;
-    const lights = this.#lights.update(survey, bounds ? lengthOf(relativeTo(bounds.min, bounds.max)) : 0, camera);
-    const sky = {
-      ...describeAmbient(survey.lights.keys(), occludeAmbient),
-      ...this.#environment.update(scene, survey),
-    };
-    const description = {
-      lights: [...lights.values()],
-      sky,
-      fog: describeFog(scene.fog),
-      clouds: this.#lights.describeClouds(survey.clouds),
-      regions: survey.regions,
-      particles: this.#particles.update(survey.particles, camera),
-    };
-    return { description, survey, lights };
+  /** Whether background work has brought a result that only another update can pass on. */
+  get isStale(): boolean {
+    return this.#context.invalid.size + this.#context.merger.edited.size > 0;
   }
 
-  /** Waits for the geometry that the last update found, letting other tasks run meanwhile. */
-  async settle(): Promise<void> {
-    await this.#stores.programs.settle();
-    while (this.#stores.shapes.reading) {
-      this.#stores.shapes.read(READ_MS_PER_TASK);
-      await nextTask();
-    }
-    await Promise.all([this.#world.settle(), this.#stores.materials.settle()]);
+  proxyOf(object: Object3D): ObjectProxy | undefined {
+    return this.#traversal.proxyOf(object);
   }
 
-  get materialOf(): Materials['sourceOf'] {
-    return this.#stores.materials.sourceOf;
+  lightOf(handle: LightHandle): Light {
+    return this.#context.lights.byHandle.get(handle)!.object;
   }
 
+  materialOf(handle: MaterialHandle): Material {
+    return this.#context.materials.byHandle.get(handle)!;
+  }
+
+  /** World matrices must be up to date. An update between two frames does not count toward anything's interval. */
+  update(scene: Scene, camera: Camera, settings: Pick<Settings, 'season' | 'occludeAmbient'>, isFrame = true): void {
+    const context = this.#context;
+    const { contents, materials } = context;
+    const frame = (this.#frame += Number(isFrame));
+    context.camera = camera;
+    context.eye.setFromMatrixPosition(camera.matrixWorld);
+    materials.season = settings.season;
+    materials.nodes.beginUpdate();
+    for (const list of [contents.ambientLights, contents.clouds, contents.particles, contents.volumes]) list.length = 0;
+
+    this.#traversal.update(scene);
+    materials.update();
+    for (const mesh of contents.enclosures) mesh.followCamera();
+    this.#refreshInvalid();
+    const skyDomes = findSkyDomes(contents);
+    this.#refreshInvalid();
+    context.merger.flush(context);
+    context.geometries.trim(frame);
+    context.vertexPrograms.update(camera, frame);
+    context.lights.update();
+    this.#surroundings.update(scene, skyDomes, settings.occludeAmbient, frame);
+    this.#particles.update();
+  }
+
+  /** Frees what it has made in three. The engine frees its own. */
   dispose(): void {
-    for (const owner of [this.#roster, this.#stores.shapes, this.#stores.materials, this.#environment]) owner.dispose();
+    for (const owned of [this.#traversal, this.#context.materials, this.#surroundings]) owned.dispose();
+  }
+
+  #refreshInvalid(): void {
+    for (const mesh of this.#context.invalid) {
+      try {
+        mesh.refresh();
+      } catch (cause) {
+        mesh.fail(cause);
+      }
+    }
   }
 }

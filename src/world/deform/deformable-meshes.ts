@@ -5,6 +5,7 @@ import { Graph } from '../../gpu/graph.js';
 import { getOrCreate } from '../../util/maps.js';
 import { Words } from '../../gpu/struct.js';
 import type { PassTime } from '../../gpu/timer.js';
+import type { Scheduler, Steps, Task } from '../../util/scheduler.js';
 import type { Geometry, GeometrySource } from '../geometry.js';
 import { PoseJob, poseMeshes } from './pose.gen.js';
 import { RigBounds } from './rig-bounds.js';
@@ -16,53 +17,50 @@ interface StoredRig {
   users: number;
 }
 
-interface Figure {
+interface Deformable {
   geometry: Geometry;
   rig: Rig;
   source: Pick<MeshSource, 'parts' | 'colors'>;
-  /** The host's, and a copy of it as last seen. */
+  /** The host's latest pose, and a copy of the one that is on the GPU. */
   pose: Pose;
-  seen: Pose;
-  /** The mesh that holds that pose. */
+  posed: Pose;
+  /** The BLAS that holds that pose. */
   posedMesh?: TracedMesh;
-  /** How far it has moved since its tree was built, in its own radii. */
-  wear: number;
+  /** How far it has moved since its BLAS was built, in its own radii. Refitting makes a BLAS slower as this grows. */
+  degradation: number;
 }
 
-/** A figure's next tree, on its way. */
-interface Renewal {
-  figure: Figure;
-  posing: Generator<void, Float32Array>;
+/** A deformable mesh's next BLAS, on its way. */
+interface Rebuild {
+  deformable: Deformable;
+  posing: Task;
   mesh?: TracedMesh;
 }
 
-/** A tree is built again after this much motion, one tree at a time, and with a pause of some frames between them. */
-const MAX_WEAR = 0.5;
-const RENEWAL_PAUSE_FRAMES = 4;
+/** A BLAS is built again after this much motion, one at a time, and with a pause of some frames between them. */
+const MAX_DEGRADATION = 0.5;
+const REBUILD_PAUSE_FRAMES = 4;
 
-const copyOf = ({ version, bones, influences }: Pose): Pose => ({
-  version,
-  bones: bones.slice(),
-  influences: influences.slice(),
-});
-
-/** Meshes that bones and morph targets move. The GPU poses them and refits their trees, in the frame that shows them. */
-export class Figures {
+/** Meshes that bones and morph targets move. The GPU poses them and refits their BVHs, in the frame that shows them. */
+export class DeformableMeshes {
   readonly #accelerator: Accelerator;
+  readonly #scheduler: Scheduler;
   readonly #graph: Graph;
   readonly #heap: Heap;
   readonly #rigs = new Map<Rig, StoredRig>();
-  readonly #figures = new Map<Geometry, Figure>();
-  #due: Figure[] = [];
-  #renewal: Renewal | undefined;
+  readonly #deformables = new Map<Geometry, Deformable>();
+  readonly #edited = new Set<Deformable>();
+  #due: Deformable[] = [];
+  #rebuild: Rebuild | undefined;
   #pause = 0;
   #jobs = new Words(PoseJob.bytes);
   #poses = new Float32Array(4);
   #ran = false;
 
-  constructor(device: GPUDevice, accelerator: Accelerator) {
+  constructor(device: GPUDevice, accelerator: Accelerator, scheduler: Scheduler) {
     const bytes = Math.min(device.limits.maxStorageBufferBindingSize, device.limits.maxBufferSize);
     this.#accelerator = accelerator;
+    this.#scheduler = scheduler;
     this.#graph = new Graph(device);
     this.#heap = new Heap(device, 'rigs', 16, Math.floor(bytes / 16), 1);
   }
@@ -72,8 +70,8 @@ export class Figures {
   }
 
   /** Throws if its rig does not fit. */
-  add(geometry: Geometry, { figure, parts, colors, attributes }: GeometrySource): void {
-    const { rig, pose } = figure!;
+  add(geometry: Geometry, { deformation, parts, colors, attributes }: GeometrySource): void {
+    const { rig, pose } = deformation!;
     getOrCreate(this.#rigs, rig, (): StoredRig => {
       const words = packRig(rig, attributes);
       const block = this.#heap.allocate(words.length / 4);
@@ -81,48 +79,57 @@ export class Figures {
       this.#heap.write(block.start, words);
       return { block, bounds: new RigBounds(rig), users: 0 };
     }).users++;
-    this.#figures.set(geometry, { geometry, rig, source: { parts, colors }, pose, seen: copyOf(pose), wear: 0 });
+    const posed = { bones: pose.bones.slice(), influences: pose.influences.slice() };
+    const deformable = { geometry, rig, source: { parts, colors }, pose, posed, degradation: 0 };
+    this.#deformables.set(geometry, deformable);
+    this.#edited.add(deformable);
   }
 
   remove(geometry: Geometry): void {
-    const figure = this.#figures.get(geometry);
-    if (!figure) return;
-    this.#figures.delete(geometry);
-    if (this.#renewal?.figure === figure) this.#endRenewal(this.#renewal.mesh);
-    const stored = this.#rigs.get(figure.rig)!;
+    const deformable = this.#deformables.get(geometry);
+    if (!deformable) return;
+    this.#deformables.delete(geometry);
+    this.#edited.delete(deformable);
+    if (this.#rebuild?.deformable === deformable) this.#endRebuild(this.#rebuild.mesh);
+    const stored = this.#rigs.get(deformable.rig)!;
     if (--stored.users > 0) return;
-    this.#rigs.delete(figure.rig);
+    this.#rigs.delete(deformable.rig);
     this.#heap.free(stored.block);
     this.#heap.fit();
   }
 
+  /** The pose stays the host's, and is read in the next update. */
+  setPose(geometry: Geometry, pose: Pose): void {
+    const deformable = this.#deformables.get(geometry)!;
+    deformable.pose = pose;
+    this.#edited.add(deformable);
+  }
+
   /**
-   * Tells `changed` of each figure that has a new pose or a new tree. Returns a tree that has been replaced, for the
+   * Tells `onChange` of each mesh that has a new pose or a new BLAS. Returns a BLAS that has been replaced, for the
    * caller to remove once no instance uses it.
    */
-  follow(changed: (geometry: Geometry, rate: number, hasNewMesh: boolean) => void): TracedMesh | undefined {
-    const replaced = this.#renew();
-    this.#due = [];
-    for (const figure of this.#figures.values()) {
-      const { geometry, pose, seen } = figure;
-      const hasNewMesh = geometry.mesh !== figure.posedMesh;
-      if (!geometry.mesh.ready || (!hasNewMesh && pose.version === seen.version)) continue;
-      const { center, radius, motion } = this.#rigs.get(figure.rig)!.bounds.measure(pose, seen);
-      // Against the smaller of its two sizes: a morph that jumps swells the bound along with the motion.
+  update(onChange: (geometry: Geometry, rate: number, hasNewMesh: boolean) => void): TracedMesh | undefined {
+    const replaced = this.#advanceRebuild();
+    this.#due = [...this.#edited].filter(({ geometry }) => geometry.mesh.ready);
+    for (const deformable of this.#due) {
+      const { geometry, rig, pose, posed } = deformable;
+      const hasNewMesh = geometry.mesh !== deformable.posedMesh;
+      const { center, radius, motion } = this.#rigs.get(rig)!.bounds.measure(pose, posed);
+      // The motion is held against the smaller of its two sizes, since a morph that jumps swells the bound as well.
       const rate = Math.min(1, motion / Math.min(radius, geometry.radius)) || 0;
       if (Number.isFinite(radius)) Object.assign(geometry, { center, radius });
-      seen.version = pose.version;
-      seen.bones.set(pose.bones);
-      seen.influences.set(pose.influences);
-      figure.posedMesh = geometry.mesh;
-      figure.wear += rate;
-      this.#due.push(figure);
-      changed(geometry, rate, hasNewMesh);
+      posed.bones.set(pose.bones);
+      posed.influences.set(pose.influences);
+      deformable.posedMesh = geometry.mesh;
+      deformable.degradation += rate;
+      this.#edited.delete(deformable);
+      onChange(geometry, rate, hasNewMesh);
     }
     return replaced;
   }
 
-  /** After the accelerator's commit: poses what `follow` found, and refits the trees. */
+  /** After the accelerator's commit: poses what `update` found, and refits the BVHs. */
   pose(attributes: GPUTexture, timing: boolean): void {
     const graph = this.#graph;
     const meshes = this.#due.map(({ geometry }) => geometry.mesh);
@@ -142,7 +149,7 @@ export class Figures {
     if (this.#ran) graph.submit();
   }
 
-  /** Of the last frame's passes. */
+  /** The GPU times of the last frame's passes. */
   async times(): Promise<PassTime[]> {
     return this.#ran ? this.#graph.times() : [];
   }
@@ -182,37 +189,38 @@ export class Figures {
     });
   }
 
-  /** Takes the renewal one step on. Returns the tree that it has replaced, at the end. */
-  #renew(): TracedMesh | undefined {
-    const renewal = (this.#renewal ??= this.#nextRenewal());
-    if (!renewal) return undefined;
-    const { figure, posing, mesh } = renewal;
-    if (!mesh) {
-      const { done, value } = posing.next();
-      if (done) renewal.mesh = this.#accelerator.addMesh({ ...figure.source, positions: value, deforms: true });
-    } else if (mesh.error) {
-      this.#endRenewal(mesh);
-    } else if (mesh.ready) {
-      const replaced = figure.geometry.mesh;
-      figure.geometry.mesh = mesh;
-      this.#endRenewal(undefined);
-      return replaced;
-    }
-    return undefined;
+  /** Takes the rebuild one step on. At its end, returns the BLAS that it has replaced. */
+  #advanceRebuild(): TracedMesh | undefined {
+    const { deformable, mesh } = (this.#rebuild ??= this.#nextRebuild()) ?? {};
+    if (mesh?.error) this.#endRebuild(mesh);
+    if (!deformable || !mesh?.ready) return undefined;
+    const replaced = deformable.geometry.mesh;
+    deformable.geometry.mesh = mesh;
+    this.#edited.add(deformable);
+    this.#endRebuild(undefined);
+    return replaced;
   }
 
-  #nextRenewal(): Renewal | undefined {
+  #nextRebuild(): Rebuild | undefined {
     if (this.#pause-- > 0) return undefined;
-    let figure: Figure | undefined;
-    for (const other of this.#figures.values()) if (other.wear > (figure?.wear ?? MAX_WEAR)) figure = other;
-    if (!figure) return undefined;
-    figure.wear = 0;
-    return { figure, posing: poseTriangles(figure.rig, figure.pose) };
+    let worst: Deformable | undefined;
+    for (const other of this.#deformables.values()) {
+      if (other.degradation > (worst?.degradation ?? MAX_DEGRADATION)) worst = other;
+    }
+    if (!worst) return undefined;
+    worst.degradation = 0;
+    return { deformable: worst, posing: this.#scheduler.start('upkeep', this.#startBuild(worst)) };
   }
 
-  #endRenewal(unused: TracedMesh | undefined): void {
+  *#startBuild({ rig, pose, source }: Deformable): Steps {
+    const positions = yield* poseTriangles(rig, pose);
+    this.#rebuild!.mesh = this.#accelerator.addMesh({ ...source, positions, deforms: true });
+  }
+
+  #endRebuild(unused: TracedMesh | undefined): void {
     if (unused) this.#accelerator.removeMesh(unused);
-    this.#renewal = undefined;
-    this.#pause = RENEWAL_PAUSE_FRAMES;
+    this.#rebuild!.posing.cancel();
+    this.#rebuild = undefined;
+    this.#pause = REBUILD_PAUSE_FRAMES;
   }
 }

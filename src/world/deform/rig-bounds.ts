@@ -1,5 +1,5 @@
 import { BOX, clearBox, growBox } from '../../bvh/boxes.js';
-import type { Sphere } from '../changes.js';
+import type { Sphere } from '../dirty-regions.js';
 import { BONE, type Pose, type Rig } from './rig.js';
 
 const point = new Float64Array(BOX);
@@ -8,7 +8,7 @@ const UNMOVED = Float32Array.of(1, 0, 0, 0, 0, 1, 0, 0, 0, 0, 1, 0);
 
 /** Tells where a posed rig is and how far it has moved, from its bones alone. */
 export class RigBounds {
-  /** Of the vertices that each bone moves, at rest. */
+  /** The box of the vertices that each bone moves, at rest. */
   readonly #boxes: Float32Array;
   /** The longest step along any axis in each morph target. */
   readonly #steps: number[];

@@ -9,7 +9,7 @@ export interface VertexVectors {
   normals?: Float32Array;
 }
 
-/** A mesh at rest, and what moves its vertices. Any number of figures may share it. */
+/** A mesh at rest, and what moves its vertices. Any number of meshes may share it. */
 export interface Rig extends VertexVectors {
   /** Each triangle's three vertices. */
   corners: Uint32Array;
@@ -20,8 +20,6 @@ export interface Rig extends VertexVectors {
 }
 
 export interface Pose {
-  /** Raised when anything here changes. */
-  version: number;
   /** For each bone, the three rows of its matrix from the mesh at rest to the posed one. */
   bones: Float32Array;
   /** One for each morph target. */
@@ -29,7 +27,7 @@ export interface Pose {
 }
 
 export const BONE = 12;
-/** Vertices or triangles between pauses: a fraction of a millisecond's worth. */
+/** This many vertices or triangles are posed between two pauses, which takes a fraction of a millisecond. */
 const SLICE = 4096;
 
 /** The rig as `pose.wesl` reads it: triangles, then vertices, then each target's vertices. */
@@ -86,9 +84,9 @@ function poseVertices(rig: Rig, { bones, influences }: Pose, first: number, end:
   }
 }
 
-/** The triangles in the pose of this moment, nine floats each, to build a tree on. It pauses between slices. */
+/** The triangles in the pose of this moment, nine floats each, to build a BLAS on. It pauses between slices. */
 export function* poseTriangles(rig: Rig, now: Pose): Generator<void, Float32Array> {
-  const pose = { ...now, bones: now.bones.slice(), influences: now.influences.slice() };
+  const pose = { bones: now.bones.slice(), influences: now.influences.slice() };
   const { corners } = rig;
   const vertices = new Float32Array(rig.positions.length);
   for (let first = 0; first < vertices.length / 3; first += SLICE) {

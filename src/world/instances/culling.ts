@@ -1,6 +1,6 @@
 import type { Accelerator } from '../../bvh/accelerator.js';
 import { MATRIX } from '../../bvh/tlas/instances.js';
-import { storeSphere, type Batch } from './batch.js';
+import { storeSphere, type Instance } from './instance.js';
 import type { Vector } from '../description.js';
 
 export interface CullingSettings {
@@ -8,7 +8,7 @@ export interface CullingSettings {
   traceRadius: number;
 }
 
-/** Instances looked at in a frame: 120,000 take half a second. */
+/** This many copies are judged in a frame, so 120,000 take half a second. */
 const VISITS_PER_FRAME = 4096;
 /** This share of the budget goes to the nearest instances, however small, so that nothing near gets a hole. */
 const NEAR_SHARE = 0.5;
@@ -20,7 +20,7 @@ const THINNING_ANGLES = 4;
 const PLENTY = 256;
 /** What is traced counts as this much larger and nearer, so that it does not come and go at the border. */
 const HYSTERESIS = 1.1;
-/** So far over the budget, the world is sorted at once and not over some frames. */
+/** With this many times the budget, all copies are judged at once and not over some frames. */
 const OVERFLOW = 1.25;
 
 /** A float's exponent and first four bits: sixteen classes for each doubling. */
@@ -34,8 +34,8 @@ function classOf(value: number): number {
   return (asBits[0] >>> 19) & (CLASSES - 1);
 }
 
-/** From 0 to 1, and the same whenever an instance stands in the same place. */
-function drawFor(m: Float64Array, at: number): number {
+/** A random number from 0 to 1, which is the same whenever an instance stands in the same place. */
+function randomAt(m: Float64Array, at: number): number {
   let hash = 0;
   for (let axis = 0; axis < 3; axis++) {
     asFloat[0] = m[at + 9 + axis];
@@ -62,7 +62,7 @@ function classesWithin(counts: Int32Array, room: number): number {
 export class Culling {
   culledCount = 0;
   readonly #accelerator: Accelerator;
-  readonly #batches: ReadonlyMap<unknown, Batch>;
+  readonly #instances: ReadonlySet<Instance>;
   /** Instances by class of distance, and those that are not near by class of distance over size. */
   readonly #distances = new Int32Array(CLASSES);
   readonly #smallness = new Int32Array(CLASSES);
@@ -75,9 +75,9 @@ export class Culling {
   #quietRounds = 0;
   #verdictsChanged = false;
 
-  constructor(accelerator: Accelerator, batches: ReadonlyMap<unknown, Batch>) {
+  constructor(accelerator: Accelerator, instances: ReadonlySet<Instance>) {
     this.#accelerator = accelerator;
-    this.#batches = batches;
+    this.#instances = instances;
   }
 
   look(eye: Vector, { instanceBudget, traceRadius }: CullingSettings): void {
@@ -88,21 +88,27 @@ export class Culling {
     this.#eye = eye;
   }
 
-  /** Whether a new instance is to be traced. */
-  admits(batch: Batch, world_from_object: Float64Array): boolean {
-    this.#quietRounds = 0;
+  /** Counts a new copy, and returns whether it is to be traced. */
+  admit(instance: Instance, world_from_object: Float64Array): boolean {
+    this.wake();
     const isOpen = this.#largeClasses === CLASSES && this.#settings.traceRadius === Infinity;
-    return isOpen || this.#judge(batch, world_from_object, 0, 1, 0);
+    const isShown = isOpen || this.#judge(instance, world_from_object, 0, 1, 0);
+    if (!isShown) this.culledCount++;
+    return isShown;
   }
 
-  /** Of an instance that is removed, or about to be noted again in a new place. */
+  /** Takes a copy that is about to be removed, shown or hidden out of the count. */
   forget(slot: number): void {
-    this.#quietRounds = 0;
-    if (this.#accelerator.isInstanceShown(slot)) return;
-    this.culledCount--;
+    this.wake();
+    if (!this.#accelerator.isInstanceShown(slot)) this.culledCount--;
   }
 
-  /** Does a frame's share, of `total` instances. True if any came or went. */
+  /** Has the copies judged again, though the camera stands still. */
+  wake(): void {
+    this.#quietRounds = 0;
+  }
+
+  /** Judges a frame's share of the `total` copies, and returns whether any came or went. */
   advance(total: number): boolean {
     const { instanceBudget, traceRadius } = this.#settings;
     this.#verdictsChanged = false;
@@ -126,10 +132,10 @@ export class Culling {
     this.#smallness.fill(0);
     let left = VISITS_PER_FRAME;
     let total = 0;
-    for (const batch of this.#batches.values()) {
-      for (let first = 0; first < batch.slots.length;) {
-        const end = Math.min(batch.slots.length, first + left);
-        this.#visit(batch, first, end);
+    for (const instance of this.#instances) {
+      for (let first = 0; first < instance.slots.length;) {
+        const end = Math.min(instance.slots.length, first + left);
+        this.#visit(instance, first, end);
         left -= end - first;
         total += end - first;
         first = end;
@@ -149,13 +155,13 @@ export class Culling {
     this.#quietRounds++;
   }
 
-  #visit(batch: Batch, first: number, end: number): void {
+  #visit(instance: Instance, first: number, end: number): void {
     const accelerator = this.#accelerator;
     const { matrices } = accelerator;
     for (let copy = first; copy < end; copy++) {
-      const slot = batch.slots[copy];
+      const slot = instance.slots[copy];
       const wasShown = accelerator.isInstanceShown(slot);
-      if (this.#judge(batch, matrices, slot * MATRIX, wasShown ? HYSTERESIS : 1, 1) === wasShown) continue;
+      if (this.#judge(instance, matrices, slot * MATRIX, wasShown ? HYSTERESIS : 1, 1) === wasShown) continue;
       this.forget(slot);
       accelerator.showInstance(slot, !wasShown);
       if (wasShown) this.culledCount++;
@@ -164,23 +170,23 @@ export class Culling {
   }
 
   /** Whether an instance is within the limits. It adds `tally` to the round's counts. */
-  #judge(batch: Batch, m: Float64Array, at: number, favour: number, tally: number): boolean {
-    storeSphere(batch.geometry!, m, at, sphere);
+  #judge(instance: Instance, m: Float64Array, at: number, favour: number, tally: number): boolean {
+    storeSphere(instance.geometry!, m, at, sphere);
     const x = sphere[0] - this.#eye[0];
     const y = sphere[1] - this.#eye[1];
     const z = sphere[2] - this.#eye[2];
     const distance = Math.sqrt(x * x + y * y + z * z) / favour;
     if (distance - sphere[3] > this.#settings.traceRadius) return false;
     let size = sphere[3];
-    if (batch.description.scattered) {
+    if (instance.description.scattered) {
       // The share that is left then falls with the square of the angle, as the share of the view that each fills does.
-      const crowd = Math.sqrt(Math.max(1, batch.slots.length / PLENTY));
-      size /= THINNING_ANGLES * Math.sqrt(crowd * drawFor(m, at));
+      const crowd = Math.sqrt(Math.max(1, instance.slots.length / PLENTY));
+      size /= THINNING_ANGLES * Math.sqrt(crowd * randomAt(m, at));
     } else {
       const distanceClass = classOf(distance);
       this.#distances[distanceClass] += tally;
       if (distanceClass < this.#nearClasses) return true;
-      if (batch.isPacked) size *= PACKED_FACTOR;
+      if (instance.isPacked) size *= PACKED_FACTOR;
     }
     const smallness = classOf(distance / size);
     this.#smallness[smallness] += tally;

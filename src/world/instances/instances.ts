@@ -1,321 +1,270 @@
 import type { Accelerator, InstanceStyle } from '../../bvh/accelerator.js';
 import { MATRIX } from '../../bvh/tlas/instances.js';
-import { getOrCreate } from '../../util/maps.js';
-import type { MaterialDescription } from '../../materials/description.js';
 import { SURFACE_CHARACTER } from '../../shading/surface.gen.js';
-import { Batch, copyCount, storeCopyMatrix, storeSphere } from './batch.js';
-import { ChangeLog, Lump } from '../changes.js';
+import { RegionUnion, type DirtyRegions, type Sphere } from '../dirty-regions.js';
+import { packColor, packTint, type Geometry } from '../geometry.js';
+import type { Emitters } from '../lights/emitters.js';
+import type { MaterialTable } from '../materials/material-table.js';
+import type { TriangleOpacities } from '../materials/opacities.js';
+import { MASK_SEEN, MASK_SHADOWS } from '../world.gen.js';
 import { Culling } from './culling.js';
-import type { InstanceDescription } from '../description.js';
-import { packColor, type Geometry } from '../geometry.js';
-import type { MaterialTable } from '../material-table.js';
-import { DEFORMING_MASK_SHIFT, MASK_SEEN, MASK_SHADOWS } from '../world.gen.js';
+import { copyCount, Instance, storeCopyMatrix, storeSphere } from './instance.js';
+import type { Copies, CopyRange, InstanceDescription } from './instance.js';
 
-type Run = InstanceDescription['materials'];
-
-/** The batches that share a run of materials, and what their records hold of it. */
-interface RunUsers {
-  batches: Set<Batch>;
-  firstRecord: number;
-  testedParts: number;
-  glows: boolean;
+/** The stores that must hear of each change to an instance. */
+export interface InstanceStores {
+  accelerator: Accelerator;
+  materials: MaterialTable;
+  opacities: TriangleOpacities;
+  emitters: Emitters;
+  dirtyRegions: DirtyRegions;
 }
 
 /** A mesh that changes without moving is being reshaped or tinted, most often a little in every frame. */
 const RESHAPING_RATE = 0.03;
-/** More copies than this that come or go together are noted as one place. */
+/** More copies than this that come or go together make one dirty region. */
 const MAX_SEPARATE_COPIES = 16;
 /** Bounding spheres must cover this many times the side of their box for their copies to count as one surface. */
 const PACKED_COVERAGE = 1;
+const UNTINTED = packColor(1, 1, 1, 1);
 
 const matrix = new Float64Array(MATRIX);
 const sphere = new Float64Array(4);
 const oldSphere = new Float64Array(4);
 const style = { mask: 0, testedParts: 0, payload: new Uint32Array(4) } satisfies InstanceStyle;
 
-/** The world's instances. It works only on those that it is told have changed. */
+/** The world's instances. An update works only on those that were edited. */
 export class Instances {
   readonly culling: Culling;
-  readonly log = new ChangeLog();
-  /** Of all copies, culled or not. */
+  /** The number of copies, culled or not. */
   count = 0;
-  /** Set when an instance that gives off light comes, changes or goes. */
-  emittersChanged = false;
-  readonly #accelerator: Accelerator;
-  readonly #materials: MaterialTable;
-  readonly #batches = new Map<InstanceDescription, Batch>();
-  readonly #runs = new Map<Run, RunUsers>();
-  readonly #ofFigures = new Map<Geometry, Set<Batch>>();
-  readonly #listed = new Set<Batch>();
-  #queue: Batch[] = [];
-  #lists = 0;
+  readonly #stores: InstanceStores;
+  readonly #all = new Set<Instance>();
+  #queue: Instance[] = [];
 
-  constructor(accelerator: Accelerator, materials: MaterialTable) {
-    this.#accelerator = accelerator;
-    this.#materials = materials;
-    this.culling = new Culling(accelerator, this.#batches);
+  constructor(stores: InstanceStores) {
+    this.#stores = stores;
+    this.culling = new Culling(stores.accelerator, this.#all);
   }
 
-  /** The runs of materials that are in use. */
-  get runs(): Iterable<Run> {
-    return this.#runs.keys();
+  get all(): Iterable<Instance> {
+    return this.#all;
   }
 
-  usersOf(run: Run): InstanceDescription[] {
-    return Array.from(this.#runs.get(run)!.batches, ({ description }) => description);
+  add(description: InstanceDescription, world_from_object: ArrayLike<number>): Instance {
+    const instance = new Instance(description, world_from_object);
+    this.#all.add(instance);
+    this.#enqueue(instance);
+    return instance;
   }
 
-  /** Those with a material that gives off light. */
-  get glowing(): InstanceDescription[] {
-    const runs = [...this.#runs.values()].filter(({ glows }) => glows);
-    return runs.flatMap(({ batches }) => Array.from(batches, ({ description }) => description));
+  set(instance: Instance, description: InstanceDescription): void {
+    instance.description = description;
+    instance.isRedescribed = instance.isEdited = true;
+    this.rewrite(instance);
   }
 
-  get all(): Iterable<InstanceDescription> {
-    return this.#batches.keys();
+  setTransform(instance: Instance, world_from_object: ArrayLike<number>): void {
+    for (let i = 0; i < 16; i++) instance.world_from_object[i] = world_from_object[i];
+    // Most edits are the move of a single copy, which needs none of the steps of an update.
+    if (!instance.copies && !instance.isQueued) return this.#moveCopy(instance, 0, false);
+    instance.isEdited = true;
+    this.rewrite(instance);
   }
 
-  /** Says that a description is new or has changed. It is read in the next update, or when its geometry is ready. */
-  put(description: InstanceDescription): void {
-    let batch = this.#batches.get(description);
-    if (!batch) this.#batches.set(description, (batch = new Batch(description)));
-    batch.isRemoved = false;
-    this.#enqueue(batch);
+  /** `edited` lists the only copies that differ from the last call's, where the host knows that. */
+  setCopies(instance: Instance, copies: Copies, edited?: readonly CopyRange[]): void {
+    instance.copies = copies;
+    instance.isEdited = true;
+    if (!edited) instance.staleCopies = 'all';
+    else if (instance.staleCopies !== 'all') instance.staleCopies = instance.staleCopies.concat(edited);
+    this.#enqueue(instance);
   }
 
-  remove(description: InstanceDescription): void {
-    const batch = this.#batches.get(description);
-    if (!batch) return;
-    batch.isRemoved = true;
-    this.#enqueue(batch);
+  remove(instance: Instance): void {
+    instance.isRemoved = true;
+    this.#enqueue(instance);
   }
 
-  /** Finds what differs from the last list, for a host that keeps no track. */
-  follow(list: readonly InstanceDescription[]): void {
-    const now = ++this.#lists;
-    for (const description of list) {
-      if (this.#batches.get(description)?.version !== description.version) this.put(description);
-      const batch = this.#batches.get(description)!;
-      batch.listedAt = now;
-      this.#listed.add(batch);
-    }
-    for (const batch of this.#listed) {
-      if (batch.listedAt === now) continue;
-      this.#listed.delete(batch);
-      this.remove(batch.description);
-    }
+  /** Has all of an instance's slots written again, as they must be when its BLAS or its tested parts change. */
+  rewrite(instance: Instance): void {
+    instance.staleCopies = 'all';
+    this.#enqueue(instance);
   }
 
-  /** The first half of an update: takes out what is gone. True if some run of materials has no records yet. */
-  sort(): boolean {
-    let hasNewRun = false;
-    for (const batch of this.#queue) {
-      const { description } = batch;
-      if (batch.isRemoved || !description.geometry.mesh.ready) {
-        this.#shorten(batch, 0);
-        this.#file(batch, undefined);
-        if (batch.isRemoved) this.#batches.delete(description);
-      } else if (description.materials !== batch.materials) {
-        this.#file(batch, description.materials);
-        if (this.#materials.lacks(description)) hasNewRun = true;
-        else this.#readRun(description.materials);
-      } else if (description.geometry !== batch.geometry) {
-        hasNewRun ||= this.#materials.lacks(description);
-      }
-    }
-    return hasNewRun;
+  /** Marks where the copies of an instance are as dirty: all of each, or a `part` of it in its own space. */
+  markDirty(instance: Instance, rate: number, part?: Sphere): void {
+    this.#markCopies(instance, 0, rate, part);
   }
 
-  /** After the materials are laid out again. Notes where the `edited` ones are. */
-  followMaterials(edited: ReadonlySet<MaterialDescription>, rate: number): void {
-    for (const [run, { batches }] of this.#runs) {
-      if (this.#readRun(run)) for (const batch of batches) this.#restyle(batch);
-      if (run.some((material) => edited.has(material))) for (const batch of batches) this.#note(batch, 0, rate);
+  /** The first half of an update: takes out what is gone, and gives the rest their lists of materials. */
+  resolve(): void {
+    for (const instance of this.#queue) {
+      this.#shorten(instance, instance.isRemoved ? 0 : copyCount(instance));
+      if (instance.isRemoved) this.#all.delete(instance);
+      if (instance.isRemoved || instance.isRedescribed) this.#link(instance);
     }
   }
 
-  /** Of a geometry whose pose changed by `rate`, and which may have a new tree. */
-  followFigure(geometry: Geometry, rate: number, hasNewMesh: boolean): void {
-    for (const batch of this.#ofFigures.get(geometry) ?? []) {
-      if (hasNewMesh) this.#restyle(batch);
-      if (rate > 0) this.#note(batch, 0, rate);
-    }
-  }
-
-  /** The second half: brings what is new or changed into the accelerator. */
-  place(): void {
+  /** The second half, once the materials are up to date: writes what is new or edited into the accelerator. */
+  place(isLoading: boolean): void {
     const queue = this.#queue;
     this.#queue = [];
-    for (const batch of queue) {
-      batch.isQueued = false;
-      if (batch.materials) this.#place(batch);
-      else if (!batch.isRemoved && !batch.description.geometry.mesh.error) this.#enqueue(batch);
+    for (const instance of queue) {
+      instance.isQueued = false;
+      if (!instance.isRemoved) this.#place(instance, isLoading);
     }
   }
 
-  #enqueue(batch: Batch): void {
-    if (!batch.isQueued) this.#queue.push(batch);
-    batch.isQueued = true;
+  #enqueue(instance: Instance): void {
+    if (!instance.isQueued) this.#queue.push(instance);
+    instance.isQueued = true;
   }
 
-  #restyle(batch: Batch): void {
-    batch.version = NaN;
-    this.#enqueue(batch);
-  }
-
-  /** True if what instances hold of it has changed. */
-  #readRun(run: Run): boolean {
-    const users = this.#runs.get(run)!;
-    const { description } = users.batches.values().next().value!;
-    const { firstRecord, testedParts } = users;
-    users.firstRecord = this.#materials.recordIndex(description, 0);
-    users.testedParts = this.#materials.testedParts(description);
-    users.glows = run.some((material) => this.#materials.brightness(material) > 0);
-    return firstRecord !== users.firstRecord || testedParts !== users.testedParts;
-  }
-
-  /** Lists a batch under its run of materials, or under none. */
-  #file(batch: Batch, run: Run | undefined): void {
-    const old = batch.materials && this.#runs.get(batch.materials);
-    this.emittersChanged ||= old?.glows ?? false;
-    if (old?.batches.delete(batch) && old.batches.size === 0) this.#runs.delete(batch.materials!);
-    batch.materials = run;
-    batch.version = NaN;
-    if (!run) return this.#setGeometry(batch, undefined);
-    const unread = (): RunUsers => ({ batches: new Set(), firstRecord: -1, testedParts: 0, glows: false });
-    getOrCreate(this.#runs, run, unread).batches.add(batch);
-  }
-
-  #setGeometry(batch: Batch, geometry: Geometry | undefined): void {
-    const others = batch.geometry && this.#ofFigures.get(batch.geometry);
-    if (others?.delete(batch) && others.size === 0) this.#ofFigures.delete(batch.geometry!);
-    if (geometry?.isPosed) getOrCreate(this.#ofFigures, geometry, () => new Set<Batch>()).add(batch);
-    batch.geometry = geometry;
-  }
-
-  #place(batch: Batch): void {
-    const { description, slots } = batch;
-    const { geometry, copies, deforming } = description;
-    const users = this.#runs.get(description.materials)!;
-    const count = copyCount(description);
-    this.emittersChanged ||= users.glows;
-    this.#shorten(batch, count);
-    const isReshaped = geometry !== batch.geometry;
-    if (isReshaped) {
-      this.#note(batch, 0, RESHAPING_RATE);
-      this.#setGeometry(batch, geometry);
+  /** Lists an instance under the geometry and the materials of its description, or under none once it is removed. */
+  #link(instance: Instance): void {
+    const { materials: table, opacities, emitters } = this.#stores;
+    const { description, isRemoved, geometry: oldGeometry, materials: oldList } = instance;
+    const geometry = isRemoved ? undefined : description.geometry;
+    const list = isRemoved ? undefined : table.listOf(description.materials);
+    instance.isRedescribed = false;
+    if (geometry === oldGeometry && list === oldList) return;
+    if (oldGeometry && oldList) {
+      if (geometry !== oldGeometry) this.markDirty(instance, RESHAPING_RATE);
+      oldGeometry.instances.delete(instance);
+      oldList.instances.delete(instance);
+      opacities.countUse(oldGeometry, oldList, -1);
+      emitters.followUsers(oldList);
+      table.releaseIfUnused(oldList);
     }
-
-    style.mask = (MASK_SEEN | (description.castsShadows ? MASK_SHADOWS : 0)) << (deforming ? DEFORMING_MASK_SHIFT : 0);
-    style.testedParts = users.testedParts;
-    style.payload[0] = users.firstRecord;
-    style.payload[1] = geometry.firstAttribute;
-    style.payload[2] = packColor(description.tint[0], description.tint[1], description.tint[2], 1);
-    style.payload[3] = deforming || geometry.isPosed ? SURFACE_CHARACTER : 0;
-    const known = slots.length;
-    // A new tree for the same triangles, or new addresses for the same materials, changes no light.
-    const isEdit = description.version !== batch.editedVersion;
-    const edited = description.version === batch.version + 1 && !isReshaped ? copies?.edited : undefined;
-    if (!edited) this.#revise(batch, 0, known, isEdit);
-    else for (const range of edited) this.#revise(batch, range.start, Math.min(known, range.start + range.count), true);
-    if (count > known) this.#lengthen(batch, count);
-    batch.version = batch.editedVersion = description.version;
+    instance.geometry = geometry;
+    instance.materials = list;
+    if (!geometry || !list) return;
+    geometry.instances.add(instance);
+    list.instances.add(instance);
+    opacities.countUse(geometry, list, 1);
+    emitters.followUsers(list);
   }
 
-  #readCopy(description: InstanceDescription, copy: number): void {
-    const tints = description.copies?.tints;
-    if (tints) style.payload[2] = packColor(tints[3 * copy], tints[3 * copy + 1], tints[3 * copy + 2], 1);
-    storeCopyMatrix(description, copy, matrix);
-  }
-
-  #revise(batch: Batch, first: number, end: number, isEdit: boolean): void {
-    const accelerator = this.#accelerator;
-    const { matrices } = accelerator;
-    const { description, slots } = batch;
+  #place(instance: Instance, isLoading: boolean): void {
+    const { description, slots, staleCopies } = instance;
     const { geometry } = description;
-    for (let copy = first; copy < end; copy++) {
-      const slot = slots[copy];
-      this.#readCopy(description, copy);
-      const restyled = accelerator.restyleInstance(slot, geometry.mesh, style);
-      const at = slot * MATRIX;
-      let turn = 0;
-      let moved = false;
-      for (let i = 0; i < MATRIX; i++) {
-        if (Object.is(matrix[i], matrices[at + i])) continue;
-        moved = true;
-        if (i < 9) turn = Math.max(turn, Math.abs(matrix[i] - matrices[at + i]));
-      }
-      if (!moved && !(restyled && isEdit)) continue;
-      if (accelerator.isInstanceShown(slot)) {
-        this.#noteMove(geometry, at, turn);
-        if (moved) accelerator.moveInstance(slot, matrix);
-      } else {
-        this.culling.forget(slot);
-        accelerator.moveInstance(slot, matrix);
-        this.culling.culledCount++;
+    const list = instance.materials!;
+    style.mask = MASK_SEEN | (description.castsShadows ? MASK_SHADOWS : 0);
+    style.testedParts = list.testedParts;
+    style.payload[0] = list.firstRecord;
+    style.payload[1] = geometry.firstAttribute;
+    style.payload[3] = geometry.isDeformable ? SURFACE_CHARACTER : 0;
+
+    for (const { start, count } of staleCopies === 'all' ? [{ start: 0, count: slots.length }] : staleCopies) {
+      for (let copy = start; copy < Math.min(slots.length, start + count); copy++) {
+        style.payload[2] = this.#tintOf(instance, copy);
+        const isRestyled = this.#stores.accelerator.restyleInstance(slots[copy], geometry.mesh, style);
+        this.#moveCopy(instance, copy, isRestyled && instance.isEdited);
       }
     }
+    if (copyCount(instance) > slots.length) this.#lengthen(instance, !isLoading && !description.streamed);
+    instance.staleCopies = [];
+    instance.isEdited = false;
   }
 
-  /** Notes one sphere round where an instance was and where `matrix` puts it. */
-  #noteMove(geometry: Geometry, at: number, turn: number): void {
-    storeSphere(geometry, this.#accelerator.matrices, at, oldSphere);
+  #tintOf({ copies }: Instance, copy: number): number {
+    return copies?.tints ? packTint(copies.tints, copy) : UNTINTED;
+  }
+
+  /** A host knows only that some of its copies have moved, so this finds out whether one did. */
+  #moveCopy(instance: Instance, copy: number, looksDifferent: boolean): void {
+    const { accelerator, emitters } = this.#stores;
+    const { matrices } = accelerator;
+    const slot = instance.slots[copy];
+    const at = slot * MATRIX;
+    storeCopyMatrix(instance, copy, matrix);
+    let turn = 0;
+    let hasMoved = false;
+    for (let i = 0; i < MATRIX; i++) {
+      if (Object.is(matrix[i], matrices[at + i])) continue;
+      hasMoved = true;
+      if (i < 9) turn = Math.max(turn, Math.abs(matrix[i] - matrices[at + i]));
+    }
+    if (!hasMoved && !looksDifferent) return;
+    if (accelerator.isInstanceShown(slot)) this.#markMove(instance.geometry!, at, turn);
+    else this.culling.wake();
+    if (hasMoved) accelerator.moveInstance(slot, matrix);
+    emitters.followCopy(instance, copy);
+  }
+
+  /** Marks one sphere round where a copy was and where `matrix` puts it. */
+  #markMove(geometry: Geometry, at: number, turn: number): void {
+    const { accelerator, dirtyRegions } = this.#stores;
+    storeSphere(geometry, accelerator.matrices, at, oldSphere);
     storeSphere(geometry, matrix, 0, sphere);
     const radius = Math.max(sphere[3], oldSphere[3]);
     const step = Math.sqrt(
       (sphere[0] - oldSphere[0]) ** 2 + (sphere[1] - oldSphere[1]) ** 2 + (sphere[2] - oldSphere[2]) ** 2,
     );
     if (!(step <= 2 * radius)) {
-      this.log.add(oldSphere, 1);
-      return this.log.add(sphere, 1);
+      dirtyRegions.add(oldSphere, 1);
+      return dirtyRegions.add(sphere, 1);
     }
     for (let axis = 0; axis < 3; axis++) sphere[axis] = (sphere[axis] + oldSphere[axis]) / 2;
     sphere[3] = radius + step / 2;
-    this.log.add(sphere, Math.min(1, (step + turn * geometry.radius) / radius) || RESHAPING_RATE);
+    dirtyRegions.add(sphere, Math.min(1, (step + turn * geometry.radius) / radius) || RESHAPING_RATE);
   }
 
-  #lengthen(batch: Batch, count: number): void {
-    const { description, slots } = batch;
-    const first = slots.length;
+  #lengthen(instance: Instance, isUrgent: boolean): void {
+    const { accelerator } = this.#stores;
+    const { slots } = instance;
+    const { geometry } = instance.description;
+    const [first, count] = [slots.length, copyCount(instance)];
     if (count > MAX_SEPARATE_COPIES && count > 2 * first) {
-      const lump = new Lump();
+      const union = new RegionUnion();
       for (let copy = 0; copy < count; copy++) {
-        storeCopyMatrix(description, copy, matrix);
-        storeSphere(description.geometry, matrix, 0, sphere);
-        lump.add(sphere, 0, 1);
+        storeCopyMatrix(instance, copy, matrix);
+        storeSphere(geometry, matrix, 0, sphere);
+        union.add(sphere, 0, 1);
       }
-      batch.isPacked = lump.coverage >= PACKED_COVERAGE;
+      instance.isPacked = union.coverage >= PACKED_COVERAGE;
     }
     for (let copy = first; copy < count; copy++) {
-      this.#readCopy(description, copy);
-      const isShown = this.culling.admits(batch, matrix);
-      slots.push(this.#accelerator.addInstance(description.geometry.mesh, matrix, style, isShown));
-      if (!isShown) this.culling.culledCount++;
+      style.payload[2] = this.#tintOf(instance, copy);
+      storeCopyMatrix(instance, copy, matrix);
+      const isShown = this.culling.admit(instance, matrix);
+      const slot = accelerator.addInstance(geometry.mesh, matrix, style, isShown);
+      // The TLAS takes in static instances a share at a time, and moving ones at once.
+      if (isUrgent) accelerator.moveInstance(slot, matrix);
+      slots.push(slot);
     }
-    this.count += count - first;
-    this.#note(batch, first, 1);
+    this.#markCopies(instance, first, 1);
+    this.#recount(instance, count - first);
   }
 
-  #shorten(batch: Batch, count: number): void {
-    const { slots } = batch;
+  #shorten(instance: Instance, count: number): void {
+    const { slots } = instance;
     if (slots.length <= count) return;
-    this.#note(batch, count, 1);
-    this.count -= slots.length - count;
+    this.#markCopies(instance, count, 1);
+    this.#recount(instance, count - slots.length);
     for (const slot of slots.splice(count)) {
       this.culling.forget(slot);
-      this.#accelerator.removeInstance(slot);
+      this.#stores.accelerator.removeInstance(slot);
     }
   }
 
-  /** Notes where the copies from `first` on are. */
-  #note({ slots, geometry }: Batch, first: number, rate: number): void {
-    const lump = slots.length - first > MAX_SEPARATE_COPIES ? new Lump() : undefined;
+  #recount({ materials }: Instance, change: number): void {
+    this.count += change;
+    this.#stores.emitters.followUsers(materials!);
+    this.#stores.opacities.followUsers(materials!);
+  }
+
+  /** Marks the copies from `first` on as dirty. */
+  #markCopies({ slots, geometry }: Instance, first: number, rate: number, part: Sphere = geometry!): void {
+    const { accelerator, dirtyRegions } = this.#stores;
+    const union = slots.length - first > MAX_SEPARATE_COPIES ? new RegionUnion() : undefined;
     for (let copy = first; copy < slots.length; copy++) {
-      storeSphere(geometry!, this.#accelerator.matrices, slots[copy] * MATRIX, sphere);
-      if (lump) lump.add(sphere, 0, rate);
-      else this.log.add(sphere, rate);
+      storeSphere(part, accelerator.matrices, slots[copy] * MATRIX, sphere);
+      if (union) union.add(sphere, 0, rate);
+      else dirtyRegions.add(sphere, rate);
     }
-    const place = lump?.place;
-    if (place) this.log.add([...place.center, place.radius], place.rate);
+    const region = union?.region;
+    if (region) dirtyRegions.add([...region.center, region.radius], region.rate);
   }
 }

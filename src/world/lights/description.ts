@@ -1,6 +1,32 @@
-import type { SourceTexture } from '../../materials/description.js';
+import type { Rgb, SourceTexture } from '../../materials/description.js';
+import type { Vector } from '../description.js';
 
-type Vector = readonly [number, number, number];
+export interface LightDescription {
+  kind: 'directional' | 'point' | 'spot' | 'rect';
+  /** Lux, candela or nits, as the kind has it. */
+  color: Rgb;
+  position: Vector;
+  /** The way that the light travels; unit length. */
+  direction: Vector;
+  /** Where it fades out; 0 for never. */
+  range: number;
+  decay: number;
+  cosOuter: number;
+  cosInner: number;
+  /** Half of each side of a rectangle. */
+  halfWidth: Vector;
+  halfHeight: Vector;
+  /** What softens its shadows: its radius, or for a directional light the tangent of its angular radius. */
+  radius: number;
+  /** Nothing this near to it blocks it. */
+  clearance: number;
+  shadowed: boolean;
+  beam?: BeamDescription;
+  /** The host shades it in one loop with others, so it cannot be a key light. */
+  pooled?: boolean;
+  /** A sun's own shadow map holds all casters for this far toward it from a point: dot(plane, (point, 1)). */
+  mappedReach?: readonly [x: number, y: number, z: number, w: number];
+}
 
 /** What shapes a spot's beam beyond its cone. */
 export interface BeamDescription {

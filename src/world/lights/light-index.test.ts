@@ -15,8 +15,8 @@ const { walk } = await linkKernels(/* wgsl */ `
   var<storage, read_write> sums: array<vec2u>;
   @compute @workgroup_size(64)
   fn walk(@builtin(global_invocation_id) id: vec3u) {
-    var lamps = walkLights(points[id.x].xyz, 0u);
-    for (var i = nextLight(&lamps); i != NO_LIGHT; i = nextLight(&lamps)) {
+    var lights = walkLights(points[id.x].xyz, 0u);
+    for (var i = nextLight(&lights); i != NO_LIGHT; i = nextLight(&lights)) {
       sums[id.x] += vec2u(select(0u, i * i + 1u, distance(points[id.x].xyz, spheres[i].xyz) < spheres[i].w), 1u);
     }
   }`);

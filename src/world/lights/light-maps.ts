@@ -3,7 +3,7 @@ import type { SourceTexture } from '../../materials/description.js';
 import { copyLightMap, LightMapCopy } from './light-map-copy.gen.js';
 import { LIGHT_MAP_SIZE } from './light_maps.gen.js';
 
-/** As many as fit one under another in a texture of WebGPU's default limit. */
+/** This many fit one under another in a texture of WebGPU's default limit. */
 export const MAX_LIGHT_MAPS = 8192 / LIGHT_MAP_SIZE;
 
 /** Small copies of the textures that shape light, in one texture. */
@@ -21,7 +21,7 @@ export class LightMaps {
     return this.#graph.bytes;
   }
 
-  /** Holds the first `MAX_LIGHT_MAPS` of `sources`, some of which are `profiles`. True if anything changed. */
+  /** Holds the first `MAX_LIGHT_MAPS` of `sources`, some of which are `profiles`. Returns whether any changed. */
   update(sources: ReadonlySet<SourceTexture>, profiles: ReadonlySet<unknown>): boolean {
     const wanted = [...sources].slice(0, MAX_LIGHT_MAPS);
     const isHeld = (source: SourceTexture, i: number): boolean =>
@@ -32,7 +32,7 @@ export class LightMaps {
     return true;
   }
 
-  /** From 1, or 0 for one that it does not hold. */
+  /** Maps are numbered from 1. One that it does not hold gets 0. */
   numberOf(wanted: SourceTexture | undefined): number {
     return wanted ? this.#held.findIndex(({ source }) => source === wanted) + 1 : 0;
   }

@@ -1,13 +1,15 @@
-import { sameItems } from '../../util/maps.js';
+import { RecordBuffer } from '../../gpu/record-buffer.js';
 import { Resources } from '../../gpu/resources.js';
-import { packStructs } from '../../gpu/struct.js';
-import { transformPoint, type Vector, type WorldDescription } from '../description.js';
+import { sameItems } from '../../util/maps.js';
+import type { Warnings } from '../../util/warnings.js';
+import { relativeTo, transformPoint, type Vector } from '../description.js';
+import type { CloudDescription, LightDescription } from './description.js';
 import { buildLightIndex, type LightLookup } from './light-index.js';
 import { LightMaps, MAX_LIGHT_MAPS } from './light-maps.js';
 import { LIGHT_INDEX_ROW, LightIndex } from './light_index.gen.js';
 import { Sunlight } from './light_maps.gen.js';
-import { Light } from './lights.gen.js';
-import { hasRange, lightChangeRate, lightRecord, MAX_LIGHTS, orderLights, type LightOrder } from './lights.js';
+import { Light as LightRecord } from './lights.gen.js';
+import { hasRange, Light, lightChangeRate, lightRecord, MAX_LIGHTS, orderLights, type LightOrder } from './lights.js';
 
 export interface LightSettings {
   keyLights: number;
@@ -19,127 +21,190 @@ export interface LightFrame {
   origin: Vector;
   eye: Vector;
   preExposure: number;
+  /** Whether the origin, the pre-exposure or a setting differs from the last frame's. */
+  rewritesAll: boolean;
 }
 
-type Table = 'lights' | 'lightIndex' | 'sunlight';
-export type LightBindings = Record<Table, GPUBuffer> & Record<'lightBoxes' | 'lightMaps', GPUTexture>;
+export type LightBindings = Record<'lights' | 'lightIndex' | 'sunlight', GPUBuffer> &
+  Record<'lightBoxes' | 'lightMaps', GPUTexture>;
 
-/** Fewer lamps are quicker to loop over than to look up. */
-const LEAST_INDEXED_LAMPS = 9;
+/** This many local lights are quicker to loop over than to look up. */
+const MAX_LOOPED_LIGHTS = 8;
 /** Drifting clouds change the light at a point by about this share in a frame. */
 const CLOUD_CHANGE_RATE = 0.001;
 
-/** The scene's light objects on the GPU, with the index that finds them and the maps that shape them. */
+const hasMoved = (before: LightDescription, now: LightDescription): boolean =>
+  before.range !== now.range || !sameItems(before.position, now.position);
+
+/** The scene's lights on the GPU, with the index that finds them and the maps that shape them. */
 export class LightStore {
   order: LightOrder = { lights: [], sunCount: 0, keyLightCount: 0 };
+  /** The handles of `order.lights`. */
+  handles: Light[] = [];
   /** About the share by which the last update changed the light round the eye. */
   changeRate = 0;
   /** What the shaders must be able to do. What was needed once stays on, since compiling stalls. */
   readonly constants = { HAS_LIGHT_INDEX: false, HAS_LIGHT_MAPS: false, HAS_MAPPED_SUN: false };
-  readonly bindings = {} as LightBindings;
   readonly #device: GPUDevice;
-  readonly #warn: (fault: Error) => void;
+  readonly #warnings: Warnings;
+  readonly #records: RecordBuffer<LightRecord>;
+  readonly #sunlight: RecordBuffer<Sunlight>;
+  readonly #indexHeader: RecordBuffer<LightIndex>;
   readonly #resources: Resources;
   readonly #maps: LightMaps;
-  readonly #stored = new Map<Table, Uint32Array>();
-  readonly #reported = new Set<string>();
-  #indexed: { spheres: Float32Array; firstIndexed: number; lookup: LightLookup } | undefined;
+  readonly #all = new Set<Light>();
+  /** The lights that were edited since the last update, with what they were then. */
+  readonly #edited = new Map<Light, LightDescription>();
+  /** A few lights that move stay out of the index, so that it need not be built again for each move. */
+  #moving = new Set<Light>();
+  #indexed: Light[] = [];
+  #firstIndexed = 0;
+  #indexTexture: GPUTexture | undefined;
+  #clouds: CloudDescription | undefined;
+  #areCloudsEdited = false;
+  #isRecounted = false;
 
-  constructor(device: GPUDevice, warn: (fault: Error) => void) {
+  constructor(device: GPUDevice, warnings: Warnings) {
     this.#device = device;
-    this.#warn = warn;
+    this.#warnings = warnings;
+    this.#records = new RecordBuffer(device, 'lights', LightRecord);
+    this.#sunlight = new RecordBuffer(device, 'sunlight', Sunlight);
+    this.#indexHeader = new RecordBuffer(device, 'light index', LightIndex);
     this.#resources = new Resources(device);
     this.#maps = new LightMaps(device);
   }
 
-  get bytes(): number {
-    return this.#resources.bytes + this.#maps.bytes;
+  get all(): Iterable<Light> {
+    return this.#all;
   }
 
-  /** True if any light changed. */
-  update(scene: Pick<WorldDescription, 'lights' | 'clouds'>, frame: LightFrame, settings: LightSettings): boolean {
-    const before = this.order.lights;
-    const { lights } = (this.order = orderLights(scene.lights, settings.keyLights));
-    this.#report('lights', scene.lights.length, MAX_LIGHTS, 'the rest are drawn, and give no traced light');
+  get hasEdits(): boolean {
+    return this.#edited.size > 0 || this.#isRecounted || this.#areCloudsEdited;
+  }
 
-    const beams = lights.flatMap(({ beam }) => beam ?? []);
-    const maps = [scene.clouds?.map, ...beams.flatMap(({ map, profile }) => [map, profile])];
-    const sources = new Set(maps.filter((map) => map !== undefined));
-    this.#report('maps of lights and clouds', sources.size, MAX_LIGHT_MAPS, 'rays see the rest as plain spots');
-    const mapsChanged = this.#maps.update(sources, new Set(beams.map(({ profile }) => profile)));
-    this.bindings.lightMaps = this.#maps.texture;
-    this.constants.HAS_LIGHT_MAPS ||= beams.length + sources.size > 0;
-    this.constants.HAS_MAPPED_SUN = this.order.keyLightCount > 0 && lights[0].mappedReach !== undefined;
+  get bindings(): LightBindings {
+    return {
+      lights: this.#records.buffer,
+      sunlight: this.#sunlight.buffer,
+      lightIndex: this.#indexHeader.buffer,
+      lightBoxes: this.#indexTexture!,
+      lightMaps: this.#maps.texture,
+    };
+  }
 
-    const records = lights.map((light) => lightRecord(light, frame.origin, frame.preExposure, this.#maps));
-    const lightsChanged = this.#store('lights', packStructs(Light, records));
-    const sunChanged = this.#store('sunlight', packStructs(Sunlight, [this.#sunlight(scene, frame.origin)]));
-    const cloudsChanged = sunChanged && scene.clouds !== undefined;
-    this.#index(records, settings.lightLookup);
-    this.changeRate = lightsChanged ? lightChangeRate(before, lights, frame.eye) : 0;
-    if (cloudsChanged || mapsChanged) this.changeRate += CLOUD_CHANGE_RATE;
-    return lightsChanged || mapsChanged || cloudsChanged;
+  get bytes(): number {
+    return this.#records.bytes + this.#resources.bytes + this.#maps.bytes;
+  }
+
+  add(description: LightDescription): Light {
+    const light = new Light(description);
+    this.#all.add(light);
+    this.#isRecounted = true;
+    return light;
+  }
+
+  set(light: Light, description: LightDescription): void {
+    if (!this.#edited.has(light)) this.#edited.set(light, light.description);
+    light.describe(description);
+  }
+
+  remove(light: Light): void {
+    for (const lights of [this.#all, this.#edited, this.#moving]) lights.delete(light);
+    this.#isRecounted = true;
+  }
+
+  setClouds(clouds: CloudDescription | undefined): void {
+    this.#clouds = clouds;
+    this.#areCloudsEdited = true;
+  }
+
+  /** Uploads what was edited, and returns whether any light changed. */
+  update(frame: LightFrame, settings: LightSettings): boolean {
+    this.changeRate = 0;
+    if (!this.hasEdits && !frame.rewritesAll) return false;
+    const before = this.handles;
+    const moved = [...this.#edited].filter(([light, was]) => hasMoved(was, light.description)).map(([light]) => light);
+    this.#noteMoving(moved);
+    ({ handles: this.handles, ...this.order } = orderLights(this.#all, this.#moving, settings.keyLights));
+    this.#warnings.checkCount('lights', this.#all.size, MAX_LIGHTS, 'the rest are drawn, and give no traced light');
+    this.constants.HAS_MAPPED_SUN = this.order.keyLightCount > 0 && this.order.lights[0].mappedReach !== undefined;
+
+    const mapsChanged = this.#updateMaps();
+    for (const [index, light] of this.handles.entries()) {
+      const { description } = light;
+      if (frame.rewritesAll || light !== before[index] || this.#edited.has(light) || (mapsChanged && description.beam))
+        this.#records.write(index, lightRecord(description, frame.origin, frame.preExposure, this.#maps));
+    }
+    this.#sunlight.write(0, this.#describeSunlight(frame.origin));
+    const isIndexStale = frame.rewritesAll || moved.some((light) => !this.#moving.has(light));
+    this.#updateIndex(frame.origin, settings.lightLookup, isIndexStale);
+    for (const records of [this.#records, this.#sunlight, this.#indexHeader]) records.upload();
+
+    this.changeRate = lightChangeRate(before.length, this.handles, this.#edited, frame.eye);
+    if (this.#areCloudsEdited || mapsChanged) this.changeRate += CLOUD_CHANGE_RATE;
+    this.#edited.clear();
+    this.#isRecounted = this.#areCloudsEdited = false;
+    return true;
   }
 
   dispose(): void {
+    for (const owned of [this.#records, this.#sunlight, this.#indexHeader, this.#maps]) owned.dispose();
     this.#resources.clear();
-    this.#maps.dispose();
   }
 
-  #report(what: string, count: number, limit: number, consequence: string): void {
-    if (count <= limit) return void this.#reported.delete(what);
-    if (!this.#reported.has(what))
-      this.#warn(new RangeError(`The scene has ${count} ${what}, and the limit is ${limit}: ${consequence}`));
-    this.#reported.add(what);
+  #noteMoving(moved: readonly Light[]): void {
+    const ranged = moved.filter(({ description }) => hasRange(description));
+    const all = new Set([...this.#moving, ...ranged]);
+    if (all.size <= MAX_LOOPED_LIGHTS) this.#moving = all;
+    else this.#moving = new Set(ranged.length <= MAX_LOOPED_LIGHTS ? ranged : []);
   }
 
-  #sunlight({ clouds }: Pick<WorldDescription, 'clouds'>, origin: Vector): Sunlight {
-    const m = clouds?.clouds_from_world ?? new Float32Array(16);
+  /** Returns whether any map changed. */
+  #updateMaps(): boolean {
+    const beams = this.order.lights.filter(({ beam }) => beam).map(({ beam }) => beam!);
+    const maps = [this.#clouds?.map, ...beams.flatMap(({ map, profile }) => [map, profile])];
+    const sources = new Set(maps.filter((map) => map !== undefined));
+    const consequence = 'rays see the rest as plain spots';
+    this.#warnings.checkCount('maps of lights and clouds', sources.size, MAX_LIGHT_MAPS, consequence);
+    this.constants.HAS_LIGHT_MAPS ||= beams.length + sources.size > 0;
+    return this.#maps.update(sources, new Set(beams.map(({ profile }) => profile)));
+  }
+
+  #describeSunlight(origin: Vector): Sunlight {
+    const m = this.#clouds?.clouds_from_world ?? new Float32Array(16);
     const [u, height, v] = transformPoint(m, ...origin);
     const [x, y, z, reach] = this.order.lights[0]?.mappedReach ?? [0, 0, 0, 0];
     return {
       clouds_from_world: [m[0], m[1], m[2], m[4], m[5], m[6], m[8], m[9], m[10], u % 1, height, v % 1],
       mappedReach: [x, y, z, reach + x * origin[0] + y * origin[1] + z * origin[2]],
-      cloudMap: this.#maps.numberOf(clouds?.map),
+      cloudMap: this.#maps.numberOf(this.#clouds?.map),
     };
   }
 
-  #index(records: readonly Light[], lookup: LightLookup): void {
-    const { lights, keyLightCount } = this.order;
-    const firstRanged = Math.max(keyLightCount, lights.findLastIndex((light) => !hasRange(light)) + 1);
-    const isWorthIt = lookup === 'auto' ? lights.length - firstRanged >= LEAST_INDEXED_LAMPS : lookup !== 'loop';
-    const firstIndexed = isWorthIt ? firstRanged : lights.length;
-    const spheres = new Float32Array(4 * (lights.length - firstIndexed));
-    for (let i = firstIndexed; i < lights.length; i++) {
-      spheres.set(records[i].position, 4 * (i - firstIndexed));
-      spheres[4 * (i - firstIndexed) + 3] = records[i].range;
-    }
-    const last = this.#indexed;
-    if (last?.firstIndexed === firstIndexed && last.lookup === lookup && sameItems(last.spheres, spheres)) return;
-    this.#indexed = { spheres, firstIndexed, lookup };
-    this.constants.HAS_LIGHT_INDEX ||= spheres.length > 0;
+  #updateIndex(origin: Vector, lookup: LightLookup, isStale: boolean): void {
+    const { handles } = this;
+    const lastLooped = handles.findLastIndex((light) => !hasRange(light.description) || this.#moving.has(light));
+    const first = Math.max(this.order.keyLightCount, lastLooped + 1);
+    const isWorthIt = lookup === 'auto' ? handles.length - first > MAX_LOOPED_LIGHTS : lookup !== 'loop';
+    const firstIndexed = isWorthIt ? first : handles.length;
+    const indexed = handles.slice(firstIndexed);
+    if (!isStale && firstIndexed === this.#firstIndexed && sameItems(indexed, this.#indexed)) return;
+    [this.#indexed, this.#firstIndexed] = [indexed, firstIndexed];
+    this.constants.HAS_LIGHT_INDEX ||= indexed.length > 0;
 
+    const spheres = new Float32Array(4 * indexed.length);
+    for (const [i, { description }] of indexed.entries()) {
+      spheres.set(relativeTo(origin, description.position), 4 * i);
+      spheres[4 * i + 3] = description.range;
+    }
     const { texels, ...header } = buildLightIndex(spheres, firstIndexed, lookup);
     const rows = texels.u32.length / (4 * LIGHT_INDEX_ROW);
-    // Its size moves in steps, so that lamps that move do not make a new texture in every frame.
-    const texture = this.#resources.texture('light boxes', 'rgba32uint', [
-      LIGHT_INDEX_ROW,
-      2 ** Math.ceil(Math.log2(rows)),
-    ]);
-    this.#device.queue.writeTexture({ texture }, texels.u32, { bytesPerRow: 16 * LIGHT_INDEX_ROW }, [
-      LIGHT_INDEX_ROW,
-      rows,
-    ]);
-    this.bindings.lightBoxes = texture;
-    this.#store('lightIndex', packStructs(LightIndex, [header]));
-  }
-
-  /** True if it differs from what was there. */
-  #store(name: Table, words: Uint32Array<ArrayBuffer>): boolean {
-    if (sameItems(this.#stored.get(name), words)) return false;
-    this.bindings[name] = this.#resources.buffer(name, words.byteLength);
-    this.#device.queue.writeBuffer(this.bindings[name], 0, words);
-    this.#stored.set(name, words);
-    return true;
+    // Its size moves in steps, so that lights that move do not make a new texture in every frame.
+    const height = 2 ** Math.ceil(Math.log2(rows));
+    const texture = this.#resources.texture('light boxes', 'rgba32uint', [LIGHT_INDEX_ROW, height]);
+    const layout = { bytesPerRow: 16 * LIGHT_INDEX_ROW };
+    this.#device.queue.writeTexture({ texture }, texels.u32, layout, [LIGHT_INDEX_ROW, rows]);
+    this.#indexTexture = texture;
+    this.#indexHeader.write(0, header);
   }
 }

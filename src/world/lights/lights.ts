@@ -1,9 +1,10 @@
-import { lengthOf, luminance, relativeTo, scaled, type LightDescription, type Vector } from '../description.js';
+import { lengthOf, luminance, relativeTo, scaled, type Vector } from '../description.js';
+import type { LightDescription } from './description.js';
 import type { LightMaps } from './light-maps.js';
-import { LIGHT_DIRECTIONAL, LIGHT_POINT, LIGHT_RECT, type Light } from './lights.gen.js';
+import { LIGHT_DIRECTIONAL, LIGHT_POINT, LIGHT_RECT, type Light as LightRecord } from './lights.gen.js';
 
 const KINDS = { directional: LIGHT_DIRECTIONAL, point: LIGHT_POINT, spot: LIGHT_POINT, rect: LIGHT_RECT };
-/** The shaders' FAR. */
+/** This is the shaders' FAR. */
 const ENDLESS = 1e30;
 /** Keeps a spot with no penumbra from dividing by zero. */
 const MIN_PENUMBRA_COSINE = 1e-5;
@@ -35,24 +36,54 @@ function shines(light: LightDescription): boolean {
 export const hasRange = ({ kind, range }: LightDescription): boolean =>
   (kind === 'point' || kind === 'spot') && range > 0 && range < ENDLESS;
 
-export function orderLights(all: readonly LightDescription[], maxKeyLights: number): LightOrder {
-  const shining = all.filter(shines);
-  const suns = shining.filter(({ kind }) => kind === 'directional');
-  suns.sort((a, b) => luminance(b.color) - luminance(a.color));
-  const lamps = shining.filter(({ kind }) => kind !== 'directional').slice(0, Math.max(0, MAX_LIGHTS - suns.length));
-  const lights = [...suns.slice(0, MAX_LIGHTS), ...lamps.filter((lamp) => !hasRange(lamp)), ...lamps.filter(hasRange)];
+/** A host holds it as a handle, and reads nothing. */
+export class Light {
+  description!: LightDescription;
+  shines!: boolean;
+
+  constructor(description: LightDescription) {
+    this.describe(description);
+  }
+
+  describe(description: LightDescription): void {
+    this.description = description;
+    this.shines = shines(description);
+  }
+}
+
+/** The lights in `moving` come before the others that have a range. */
+export function orderLights(
+  all: Iterable<Light>,
+  moving: ReadonlySet<Light>,
+  maxKeyLights: number,
+): LightOrder & { handles: Light[] } {
+  const [suns, looped, indexed]: Light[][] = [[], [], []];
+  for (const light of all) {
+    if (!light.shines) continue;
+    if (light.description.kind === 'directional') suns.push(light);
+    else (hasRange(light.description) && !moving.has(light) ? indexed : looped).push(light);
+  }
+  suns.sort((a, b) => luminance(b.description.color) - luminance(a.description.color));
+  const handles = suns.concat(looped, indexed).slice(0, MAX_LIGHTS);
+  const lights = handles.map(({ description }) => description);
   // A sun with a shadow map needs both channels: one for all casters, and one for those past its map.
-  const channels = suns[0]?.mappedReach ? Math.min(1, maxKeyLights) : maxKeyLights;
-  // Among many lamps no few stand out for long, so then only directional lights are key.
-  const areAllKey = lights.length <= channels && !lamps.some(({ pooled }) => pooled);
+  const channels = suns[0]?.description.mappedReach ? Math.min(1, maxKeyLights) : maxKeyLights;
+  // Among many local lights no few stand out for long, so then only directional lights are key.
+  const areAllKey = lights.length <= channels && !lights.some(({ pooled }) => pooled);
   return {
+    handles,
     lights,
     sunCount: Math.min(1, suns.length),
     keyLightCount: areAllKey ? lights.length : Math.min(suns.length, channels),
   };
 }
 
-export function lightRecord(light: LightDescription, origin: Vector, preExposure: number, maps: LightMaps): Light {
+export function lightRecord(
+  light: LightDescription,
+  origin: Vector,
+  preExposure: number,
+  maps: LightMaps,
+): LightRecord {
   const { kind, direction, decay, radius, beam } = light;
   const isSpot = kind === 'spot';
   return {
@@ -77,23 +108,26 @@ export function lightRecord(light: LightDescription, origin: Vector, preExposure
 
 export const isSoft = (light: LightDescription): boolean => light.radius > 0 || light.kind === 'rect';
 
-/** About the share by which the light around `eye` has changed between two frames' lights. */
+/** About the share by which the light around `eye` has changed. `edited` holds what some lights were before. */
 export function lightChangeRate(
-  before: readonly LightDescription[],
-  now: readonly LightDescription[],
+  countBefore: number,
+  lights: readonly Light[],
+  edited: ReadonlyMap<Light, LightDescription>,
   eye: Vector,
 ): number {
-  // A lamp that the camera carries is no nearer to what it lights than the others are.
-  const distances = now.map(({ position }) => lengthOf(relativeTo(eye, position)));
-  const least = distances.reduce((farthest, distance) => Math.max(farthest, distance / 2), Number.MIN_VALUE);
-  const reach = (i: number): number => Math.max(distances[i], least);
-  if (before.length !== now.length) return 1 / Math.max(before.length, now.length);
+  if (countBefore !== lights.length) return 1 / Math.max(countBefore, lights.length);
+  const distanceTo = ({ description: { position } }: Light): number =>
+    Math.sqrt((position[0] - eye[0]) ** 2 + (position[1] - eye[1]) ** 2 + (position[2] - eye[2]) ** 2);
+  // A light that the camera carries is no nearer to what it lights than the others are.
+  const least = lights.reduce((farthest, light) => Math.max(farthest, distanceTo(light) / 2), Number.MIN_VALUE);
   let change = 0;
-  now.forEach((light, i) => {
-    const was = before[i];
-    const tint = lengthOf(relativeTo(was.color, light.color)) / Math.max(lengthOf(was.color), lengthOf(light.color));
-    const motion = light.kind === 'directional' ? 0 : lengthOf(relativeTo(was.position, light.position)) / reach(i);
-    change += Math.min(1, tint + motion + lengthOf(relativeTo(was.direction, light.direction))) / now.length;
-  });
+  for (const [light, was] of edited) {
+    if (!light.shines) continue;
+    const { kind, color, position, direction } = light.description;
+    const tint = lengthOf(relativeTo(was.color, color)) / Math.max(lengthOf(was.color), lengthOf(color));
+    const step = kind === 'directional' ? 0 : lengthOf(relativeTo(was.position, position));
+    const share = tint + step / Math.max(distanceTo(light), least) + lengthOf(relativeTo(was.direction, direction));
+    change += (share < 1 ? share : 1) / lights.length;
+  }
   return change;
 }

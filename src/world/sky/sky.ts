@@ -28,7 +28,7 @@ export class Sky {
     return this.#graph.bytes;
   }
 
-  /** True if it changed. */
+  /** Makes the small textures again if the map is another or has a new version, and returns whether it did. */
   update(environment: SourceTexture | undefined): boolean {
     if (environment === this.#source && (environment?.version ?? 0) === this.#version) return false;
     this.#source = environment;

@@ -29,6 +29,20 @@ export const NODE_NAMES = [
 /** A plain material may have been given nodes too. */
 export type WithNodes = Material & Partial<Record<(typeof NODE_NAMES)[number], Node<'float'> | null>>;
 
+/** Whether it has any of `NODE_NAMES`. This runs for each material in each frame, so it reads them by name. */
+export const hasNodes = (m: WithNodes): boolean =>
+  Boolean(
+    m.colorNode ??
+    m.opacityNode ??
+    m.maskNode ??
+    m.alphaTestNode ??
+    m.emissiveNode ??
+    m.roughnessNode ??
+    m.metalnessNode ??
+    m.transmissionNode ??
+    m.fragmentNode,
+  );
+
 export type Channel = 'color' | 'opacity' | 'emission' | 'roughness' | 'metalness' | 'transmission';
 
 const colorOf = ({ fragmentNode, colorNode }: WithNodes): Node<'vec4'> =>
@@ -37,7 +51,7 @@ const colorOf = ({ fragmentNode, colorNode }: WithNodes): Node<'vec4'> =>
 /** Whether the opacity is 1 or 0 by a test of the graph's own, and no longer to be held against `alphaTest`. */
 export const testsItself = ({ maskNode, alphaTestNode }: WithNodes): boolean => Boolean(maskNode ?? alphaTestNode);
 
-/** As three's `setupDiffuseColor` has it. */
+/** This follows three's `setupDiffuseColor`. */
 function opacityOf(material: WithNodes): Node<'float'> {
   const alpha = colorOf(material).a.mul(float(material.opacityNode ?? materialOpacity));
   if (!testsItself(material)) return alpha;

@@ -1,38 +1,14 @@
 // Turns a TSL graph into instructions, by running its functions as three's builder would.
-import { getCurrentStack, nodeObject, setCurrentStack, stack } from 'three/tsl';
+import { nodeObject } from 'three/tsl';
 import type { Material, Node } from 'three/webgpu';
-import { constant, inputFor, product, typeOf, unsupported } from './inputs.js';
+import { runFunction, typeOf, type FunctionBody, type OperationFields } from '../../internals/tsl-nodes.js';
+import { constant, inputFor, product, unsupported } from './inputs.js';
 import { Program, type Instruction } from './program.js';
 import { TRACED_CONTEXT } from './when-traced.js';
 import { componentsOf, conversionTo, OPERATIONS, select, swizzled, valueOf, withComponents } from './values.js';
 import type { Operation } from './values.js';
 
-type Body = (...parameters: unknown[]) => unknown;
-
-/** The fields that the nodes here have between them. */
-interface Fields {
-  node: Node;
-  nodes: Node[];
-  value: unknown;
-  op?: string;
-  method?: string;
-  aNode: Node;
-  bNode?: Node | null;
-  cNode?: Node | null;
-  condNode: Node;
-  ifNode: Node;
-  elseNode: Node | null;
-  sourceNode: Node;
-  targetNode: Node;
-  components: string;
-  convertTo: string;
-  jsFunc?: Body;
-  shaderNode?: { jsFunc: Body };
-  rawInputs: unknown[] | null;
-  params: unknown[];
-}
-
-type AnyNode = Node & Fields;
+type AnyNode = Node & OperationFields;
 
 const WRAPPERS = new Set(['VarNode', 'VaryingNode', 'SubBuildNode', 'ContextNode', 'IsolateNode', 'InspectorNode']);
 const NOTHING = constant([0]);
@@ -41,21 +17,6 @@ const applied = (operation: Operation, ...inputs: Instruction[]): Instruction =>
   inputs,
   run: (values) => operation(...values),
 });
-
-/** TSL lets a function take its parameters by position or by name, however the caller gave them. */
-function parametersOf(given: unknown[]): unknown {
-  const wrap = (value: unknown): unknown => (value === undefined ? value : nodeObject(value as Node));
-  const isNamed = given.length > 0 && Object.getPrototypeOf(given[0]) === Object.prototype;
-  const named = isNamed ? (given[0] as Record<string, unknown>) : {};
-  const listed = (isNamed ? Object.values(named) : given).map(wrap);
-  let next = 0;
-  return new Proxy(listed, {
-    get: (list, key): unknown => {
-      if (key in list || typeof key === 'symbol' || /^\d/.test(key)) return Reflect.get(list, key);
-      return isNamed ? wrap(named[key]) : list[next++];
-    },
-  });
-}
 
 class Compiler {
   readonly #material: Material;
@@ -188,7 +149,7 @@ class Compiler {
       [...node.getChildren()].filter((child) => !('shaderNode' in child)).map(this.compile),
     );
     const counters = new Proxy({}, { get: () => nodeObject(0) });
-    const body = { jsFunc: () => (node.params.at(-1) as Body)(counters), updateBeforeType: 'none' };
+    const body = { jsFunc: () => (node.params.at(-1) as FunctionBody)(counters), updateBeforeType: 'none' };
     return this.#branch(condition, body as unknown as Node, null);
   }
 
@@ -202,24 +163,19 @@ class Compiler {
     return isPure.test(type) ? instruction : { ...instruction, reads: 'place' };
   }
 
-  #call(body: Body, given: unknown[]): Instruction {
-    const [outer, inner] = [getCurrentStack(), stack() as unknown as AnyNode];
-    const builder = { material: this.#material, context: TRACED_CONTEXT, [Symbol.iterator]: () => [].values() };
-    let result: unknown;
-    setCurrentStack(inner as never);
+  #call(body: FunctionBody, given: unknown[]): Instruction {
+    let ran: ReturnType<typeof runFunction>;
     try {
-      result = given.length > 0 || body.length > 1 ? body(parametersOf(given), builder) : body(builder);
+      ran = runFunction(body, given, { material: this.#material, context: TRACED_CONTEXT });
     } catch {
       return unsupported('a function that needs the builder', [], 'place');
-    } finally {
-      setCurrentStack(outer);
     }
-    for (const statement of inner.nodes) {
+    for (const statement of ran.statements) {
       const value = this.compile(statement);
       if (typeOf(statement) === 'VarNode') this.#variables.set(statement, value);
       else this.#declared.set(statement, value);
     }
-    return result === undefined || result === inner ? NOTHING : this.compile(nodeObject(result as Node));
+    return ran.result ? this.compile(ran.result) : NOTHING;
   }
 }
 

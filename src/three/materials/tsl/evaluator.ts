@@ -1,27 +1,19 @@
-import type { Mesh, Texture, WebGPURenderer } from 'three/webgpu';
-import { versionOf } from '../../sync/geometry/part-keys.js';
+import type { Mesh } from 'three/webgpu';
+import { versionOf } from '../../sync/geometry/keys.js';
 import { getOrCreate } from '../../../util/maps.js';
-import type { HitShader, MapPlacement, MaterialDescription, SourceTexture } from '../../../materials/description.js';
-import { nodeFrameOf } from '../../internals/backend.js';
+import type { HitShader, MapPlacement, MaterialDescription, SourceTexture } from '../../../engine/index.js';
 import { safeRgb, uvChannelOf } from '../kinds.js';
-import { Signature } from '../../../util/dirty-check.js';
-import { placementOf, type TextureSources } from '../texture-sources.js';
-import { Bake } from './node-texture.js';
+import { DirtyCheck } from '../../../util/dirty-check.js';
+import { placementOf } from '../texture-sources.js';
+import type { NodeTools } from './node-graph.js';
+import { NodeTexture } from './node-texture.js';
 import { testsItself, type Channel, type WithNodes } from './channels.js';
 import type { ChannelPlan, Plan } from './plan.js';
 import type { Surroundings } from './program.js';
 import { resized, type Value } from './values.js';
 
 /** The fields that a graph decides. It is replaced when they change, never edited. */
-export type GraphSurface = Partial<MaterialDescription>;
-
-export interface GraphTools {
-  renderer: WebGPURenderer;
-  textures: TextureSources;
-  meanOf: (texture: Texture) => Value;
-  /** Whether a bake that has waited so many frames may run again now. */
-  mayBake(waited: number): boolean;
-}
+export type NodeSurface = Partial<MaterialDescription>;
 
 interface Result {
   value: Value;
@@ -29,15 +21,15 @@ interface Result {
   placement?: MapPlacement;
 }
 
-interface Baking {
-  bake: Bake;
-  inputs: Signature;
-  /** Frames since it ran. */
+interface DrawnChannel {
+  texture: NodeTexture;
+  inputs: DirtyCheck;
+  /** The number of updates since it was drawn. */
   waited: number;
   isStale: boolean;
 }
 
-const BAKE_SIZES: Record<Channel, number> = {
+const TEXTURE_SIZES: Record<Channel, number> = {
   color: 256,
   opacity: 512,
   emission: 256,
@@ -51,21 +43,17 @@ const LEAST_CUTOFF = 1e-3;
 
 const share = ({ value }: Result): number => Math.min(1, safeRgb(resized(value, 3))[0]);
 
-export function surroundingsOf(material: WithNodes, mesh: Mesh, { renderer, meanOf }: GraphTools): Surroundings {
-  return { material, mesh, frame: nodeFrameOf(renderer), meanOf };
-}
-
-/** Follows one material's graph on one mesh, or on all of them if they make no difference. */
-export class GraphFollower {
-  surface: GraphSurface = {};
+/** Evaluates one material's graph on one mesh, or on all of them if they make no difference. */
+export class NodeEvaluator {
+  surface: NodeSurface = {};
   readonly #material: WithNodes;
   readonly #mesh: Mesh;
   readonly #plan: Plan;
-  readonly #tools: GraphTools;
-  readonly #bakings = new Map<Channel, Baking>();
-  readonly #results = new Signature();
+  readonly #tools: NodeTools;
+  readonly #drawnChannels = new Map<Channel, DrawnChannel>();
+  readonly #results = new DirtyCheck();
 
-  constructor(material: WithNodes, mesh: Mesh, plan: Plan, tools: GraphTools) {
+  constructor(material: WithNodes, mesh: Mesh, plan: Plan, tools: NodeTools) {
     this.#material = material;
     this.#mesh = mesh;
     this.#plan = plan;
@@ -73,24 +61,23 @@ export class GraphFollower {
   }
 
   update(hitShader: HitShader | undefined): void {
-    const surroundings = surroundingsOf(this.#material, this.#mesh, this.#tools);
+    const surroundings = this.#tools.surroundingsOf(this.#material, this.#mesh);
     const results: Partial<Record<Channel, Result>> = {};
     for (const plan of this.#plan.channels) {
       const { value, map, placement } = (results[plan.channel] = this.#evaluate(plan, surroundings));
-      this.#results.addAll(value).add(map).add(map?.version).add(JSON.stringify(placement));
+      this.#results.addAll(value).add(map).add(map?.version).addData(placement);
     }
     if (this.#results.add(hitShader).changed()) this.surface = { ...this.#describe(results), hitShader };
   }
 
   dispose(): void {
-    for (const { bake } of this.#bakings.values()) bake.dispose();
+    for (const { texture } of this.#drawnChannels.values()) texture.dispose();
   }
 
   #evaluate(plan: ChannelPlan, surroundings: Surroundings): Result {
     if (plan.method === 'mean') return { value: plan.program.run(surroundings) };
-    if (plan.method === 'bake') return this.#bake(plan, surroundings);
+    if (plan.method === 'bake') return this.#draw(plan, surroundings);
     const texture = plan.texture!(surroundings);
-    if (texture.matrixAutoUpdate) texture.updateMatrix();
     return {
       value: plan.program.run({ ...surroundings, meanOf: () => WHITE }),
       map: this.#tools.textures.of(texture),
@@ -98,35 +85,35 @@ export class GraphFollower {
     };
   }
 
-  #bake({ channel, node, program }: ChannelPlan, surroundings: Surroundings): Result {
+  #draw({ channel, node, program }: ChannelPlan, surroundings: Surroundings): Result {
     const { renderer, textures } = this.#tools;
     const mesh = this.#plan.bakesMesh ? this.#mesh : undefined;
-    const baking = getOrCreate(this.#bakings, channel, () => ({
-      bake: new Bake(renderer, node, BAKE_SIZES[channel], this.#material, mesh),
-      inputs: new Signature(),
+    const drawn = getOrCreate(this.#drawnChannels, channel, () => ({
+      texture: new NodeTexture(renderer, node, TEXTURE_SIZES[channel], this.#material, mesh),
+      inputs: new DirtyCheck(),
       waited: 0,
       isStale: true,
     }));
-    const { bake, inputs } = baking;
+    const { texture: nodeTexture, inputs } = drawn;
     program.visitInputs(
       surroundings,
       (value) => inputs.addAll(value),
-      (texture) => textures.sign(inputs, texture),
+      (texture) => textures.addTo(inputs, texture),
     );
     if (mesh) inputs.addAll(mesh.matrixWorld.elements);
     for (const attribute of Object.values(mesh?.geometry.attributes ?? {})) inputs.add(versionOf(attribute));
-    baking.isStale = inputs.changed() || baking.isStale;
-    baking.waited++;
-    if (baking.isStale && (!bake.source || this.#tools.mayBake(baking.waited))) {
-      bake.run();
-      Object.assign(baking, { waited: 0, isStale: false });
+    drawn.isStale = inputs.changed() || drawn.isStale;
+    drawn.waited++;
+    if (drawn.isStale && (!nodeTexture.source || this.#tools.mayRedraw(drawn.waited))) {
+      nodeTexture.run();
+      Object.assign(drawn, { waited: 0, isStale: false });
     }
-    return { value: WHITE, map: bake.source, placement: bake.placement };
+    return { value: WHITE, map: nodeTexture.source, placement: nodeTexture.placement };
   }
 
-  #describe(results: Partial<Record<Channel, Result>>): GraphSurface {
+  #describe(results: Partial<Record<Channel, Result>>): NodeSurface {
     const { color, opacity, emission } = results;
-    const surface: GraphSurface = {};
+    const surface: NodeSurface = {};
     if (color) {
       const isMapAlpha = opacity?.map !== undefined && opacity.map === color.map;
       Object.assign(surface, {
@@ -136,7 +123,7 @@ export class GraphFollower {
         alphaMap: opacity?.map?.isSummed ? opacity.map : undefined,
         ignoresMapAlpha: !isMapAlpha,
         colorPlacement: color.placement ?? opacity?.placement,
-      } satisfies GraphSurface);
+      } satisfies NodeSurface);
       if (testsItself(this.#material)) surface.alphaCutoff = this.#material.transparent ? LEAST_CUTOFF : 0.5;
     }
     if (emission) {

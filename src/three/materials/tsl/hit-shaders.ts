@@ -23,9 +23,7 @@ import {
   Vector3,
 } from 'three/webgpu';
 import type { Material, Node, WebGPURenderer } from 'three/webgpu';
-import type { HitShader, HitShaderInput } from '../../../materials/description.js';
-import { INPUT_ROWS } from '../../../render/rays/hit_inputs.gen.js';
-import { code } from '../../../shading/surface.gen.js';
+import { HIT_INPUT_ROWS, surfaceCode, type HitShader, type HitShaderInput } from '../../../engine/index.js';
 import { gpuTextureOf } from '../../internals/backend.js';
 import { SharedTexture } from '../../raster/shared-texture.js';
 import { surfaceNodesOf } from './channels.js';
@@ -40,7 +38,7 @@ const packHit = wgslFn(
   `fn shadedHit(color: vec3f, metalness: f32, emission: vec3f, roughness: f32) -> vec4u {
     return vec4u(packColors(color, metalness, emission), bitcast<u32>(roughness), 0u);
   }`,
-  [wgsl(code.join('\n'))],
+  [wgsl(surfaceCode.join('\n'))],
 );
 
 /** Makes shaders that run a material's graph at hits: a fragment for each place in the queue. */
@@ -107,7 +105,7 @@ export class HitShaders {
     const nodes = surfaceNodesOf(original);
     return Fn(() => {
       const [place, local, facing] = [0, 1, 2].map((row) => {
-        const texel = screenCoordinate.floor().mul(vec2(1, INPUT_ROWS)).add(vec2(0, row));
+        const texel = screenCoordinate.floor().mul(vec2(1, HIT_INPUT_ROWS)).add(vec2(0, row));
         return vec4(this.#inputs.node.load(ivec2(texel))).toVar();
       });
       place.w.notEqual(this.#id).discard();

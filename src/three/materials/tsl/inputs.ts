@@ -2,23 +2,11 @@
 import * as TSL from 'three/tsl';
 import type { BufferAttribute, Material, Node, NodeFrame, Texture } from 'three/webgpu';
 import { getOrCreate } from '../../../util/maps.js';
+import { typeOf, type InputFields } from '../../internals/tsl-nodes.js';
 import { uvChannelOf } from '../kinds.js';
-import { versionOf } from '../../sync/geometry/part-keys.js';
+import { versionOf } from '../../sync/geometry/keys.js';
 import type { Instruction, Reading, Surroundings } from './program.js';
 import { OPERATIONS, resized, valueOf, type Value } from './values.js';
-
-/** The fields that the nodes here have between them. */
-interface Fields {
-  value?: unknown;
-  array?: unknown[];
-  scope?: string;
-  uvNode?: Node | null;
-  uniformType?: string;
-  getValueFromReference?: (object: unknown) => unknown;
-  getAttributeName?: () => string;
-  isTextureNode?: boolean;
-  isUniformNode?: boolean;
-}
 
 const ACCESSOR =
   /^(position|normal|tangent|bitangent|camera|model|screen|viewport|instance|vertexIndex|face|front|reflect|refract|matcap|parallax|depth|TBN|bent|clip)/;
@@ -42,8 +30,6 @@ const MATERIAL_SCOPES: Partial<Record<string, [factors: string[], map: string, c
 };
 
 const colorMeans = new WeakMap<object, { version: number; mean: Value }>();
-
-export const typeOf = (node: Node): string => (node.constructor as { type?: string }).type ?? node.constructor.name;
 
 export const constant = (value: Value): Instruction => ({ inputs: [], run: () => value });
 
@@ -80,7 +66,7 @@ function frameFor({ frame, material, mesh }: Surroundings): NodeFrame {
   return Object.assign(Object.create(frame) as NodeFrame, { material, object: mesh });
 }
 
-function uniformInput(node: Node & Fields): Instruction {
+function uniformInput(node: Node & InputFields): Instruction {
   if (!valueOf(node.value)) return opaqueValue(typeOf(node), () => node.array ?? node.value);
   if (node.updateType === 'none') return live(() => node.value);
   const updated = (surroundings: Surroundings): unknown => {
@@ -90,13 +76,13 @@ function uniformInput(node: Node & Fields): Instruction {
   return live(updated, node.updateType === 'object' ? 'object' : 'clock');
 }
 
-function referenceInput(node: Node & Fields): Instruction {
+function referenceInput(node: Node & InputFields): Instruction {
   const read = (surroundings: Surroundings): unknown =>
     node.getValueFromReference!(node.updateReference(frameFor(surroundings)));
   const type = node.uniformType ?? '';
   if (type === 'texture') return sampled((surroundings) => read(surroundings) as Texture, []);
   if (!/^(float|u?int|bool|color|[iu]?vec\d)$/.test(type)) return opaqueValue(`${typeOf(node)} of ${type}`, read);
-  const { object, isMaterialReferenceNode } = node as { object?: unknown; isMaterialReferenceNode?: boolean };
+  const { object, isMaterialReferenceNode } = node;
   return live(read, object || isMaterialReferenceNode ? 'value' : 'object');
 }
 
@@ -132,9 +118,9 @@ function attributeInput(name: string, material: Material): Instruction {
   return { inputs: [], run, reads: 'vertices' };
 }
 
-/** None if `node` is not an input. */
+/** Returns nothing if `node` is not an input. */
 export function inputFor(
-  node: Node & Fields,
+  node: Node & InputFields,
   material: Material,
   compile: (node: Node) => Instruction,
 ): Instruction | undefined {

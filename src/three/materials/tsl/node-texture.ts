@@ -25,12 +25,12 @@ import {
   Vector4,
 } from 'three/webgpu';
 import type { BufferAttribute, Material, Node, WebGPURenderer } from 'three/webgpu';
-import type { MapPlacement, SourceTexture } from '../../../materials/description.js';
+import type { MapPlacement, SourceTexture } from '../../../engine/index.js';
 import { gpuTextureOf } from '../../internals/backend.js';
 import { uvChannelOf } from '../kinds.js';
 import { drawingTo, forRays, STAND_IN_CAMERA, StandIn } from './stand-in.js';
 
-/** More would overflow the precision of a sum of half floats. */
+/** More instances would overflow the precision of a sum of half floats. */
 const MAX_BAKED_INSTANCES = 32;
 /** Two axes across a direction that few faces lie along. */
 const SKEW = [new Vector3(0.8, 0, -0.6), new Vector3(-0.36, 0.8, -0.48)];
@@ -59,7 +59,7 @@ function copyOf(mesh: Mesh): Mesh {
  * One node of a material, run into a texture: over the unit square of UVs, or over the UVs of a mesh. Faces that
  * share a texel are summed. A mesh with no UVs is flattened, which gives only a mean.
  */
-export class Bake {
+export class NodeTexture {
   source: SourceTexture | undefined;
   placement: MapPlacement | undefined = UNIT_SQUARE;
   readonly #renderer: WebGPURenderer;
@@ -69,7 +69,7 @@ export class Bake {
   readonly #material: StandIn;
   readonly #target: RenderTarget;
   readonly #uvs: BufferAttribute | undefined;
-  /** Scale and offset, to the unit square. */
+  /** The scale and the offset that take the UVs to the unit square. */
   readonly #framing = uniform(new Vector4(1, 1, 0, 0));
 
   constructor(renderer: WebGPURenderer, node: Node, size: number, material: Material, mesh?: Mesh) {

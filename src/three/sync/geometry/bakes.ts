@@ -1,9 +1,7 @@
 import type { BufferGeometry, Mesh, Object3D } from 'three/webgpu';
-import { bitsOf, Fingerprint, keyOf } from '../../../bvh/bake/fingerprint.js';
-import { decodeBake, type Bake } from '../../../bvh/bake/format.js';
-import type { MeshSource } from '../../../bvh/blas/mesh.js';
+import { bakeKeyOf, bitsOf, decodeBake, Fingerprint, type Bake, type GeometrySource } from '../../../engine/index.js';
 
-/** By geometry, so that clones of a model have its bake too. */
+/** Bakes are kept by geometry, so that clones of a model have its bake too. */
 const bakes = new WeakMap<BufferGeometry, Bake>();
 
 function geometriesOf(model: Object3D): Set<BufferGeometry> {
@@ -14,7 +12,7 @@ function geometriesOf(model: Object3D): Set<BufferGeometry> {
   return geometries;
 }
 
-/** Of the positions and indices of its meshes, in any order. */
+/** A hash of the positions and indices of a model's meshes, whatever their order. */
 export function fingerprintOf(model: Object3D): bigint {
   let sum = 0n;
   for (const { attributes, index } of geometriesOf(model)) {
@@ -35,7 +33,7 @@ export function attachBake(model: Object3D, file: ArrayBuffer): void {
 }
 
 /**
- * Gives a model, as GLTFLoader made it, the trees that `rtgi bake` wrote for it. They are quicker to trace than those
+ * Gives a model, as GLTFLoader made it, the BVHs that `rtgi bake` wrote for it. They are quicker to trace than those
  * that are built while loading. Call it before the model is lit. A bake that is out of date, damaged or another model's
  * gives a warning and is not used.
  *
@@ -61,12 +59,12 @@ export function useBake(
   }
 }
 
-/** Adds to what `reader` reads its baked tree, if `geometry` has a bake with one for those very triangles. */
-export function* withBakedTree<Source extends MeshSource>(
+/** Adds to what `reader` reads its baked BLAS, if `geometry` has a bake with one for those very triangles. */
+export function* withBakedBvh<Source extends GeometrySource>(
   geometry: BufferGeometry,
   reader: Generator<void, Source>,
 ): Generator<void, Source> {
   const source = yield* reader;
-  const baked = bakes.get(geometry)?.meshes.get(yield* keyOf(source.positions));
+  const baked = bakes.get(geometry)?.meshes.get(yield* bakeKeyOf(source.positions));
   return baked?.triangleCount === source.parts.length ? { ...source, tree: baked.tree } : source;
 }

@@ -1,167 +1,150 @@
-import type { Mesh } from 'three/webgpu';
-import { getOrCreate } from '../../../util/maps.js';
-import { asImpostor } from '../../../world/shape-source.js';
-import type { Geometry } from '../../../world/geometry.js';
-import type { Rig } from '../../../world/deform/rig.js';
-import type { World } from '../../../world/world.js';
-import { withBakedTree } from './bakes.js';
-import { readGeometry, type Part, type ReadGeometry, type Reading } from './read-geometry.js';
-import type { InheritedSettings } from '../object-settings.js';
-import { isPosed, Puppet } from './pose-reader.js';
-import { terrainSourceOf } from '../terrains.js';
+import type { BuildListener, Engine, GeometryHandle, HeightField } from '../../../engine/index.js';
+import { getOrCreate, include } from '../../../util/maps.js';
+import type { Steps, Task } from '../../../util/scheduler.js';
+import type { PoseReader } from './pose-reader.js';
+import type { ReadGeometry } from './read-geometry.js';
 
-/** Triangles on their way into the world, which any number of meshes may share. */
-export class Shape {
-  geometry: Geometry | undefined;
+/** What to build a BLAS from: a height field, or triangles that are read a slice at a time. */
+export type GeometryRequest = {
+  /** Requests with the same key share one geometry. */
+  key: string;
+  triangleCount: number;
+} & ({ heightField: HeightField } | { read(): { steps: Steps<ReadGeometry>; pose?: PoseReader } });
+
+export interface GeometryUser {
+  readonly isShown: boolean;
+  /** Hears that a geometry which it has acquired is built, has failed or has been unloaded. */
+  followGeometry(): void;
+}
+
+export class CachedGeometry {
+  state: 'unloaded' | 'loading' | 'built' | 'failed' = 'unloaded';
+  handle: GeometryHandle | undefined;
   error: Error | undefined;
-  users = 0;
+  task: Task | undefined;
+  pose: PoseReader | undefined;
+  partCount = 1;
   /** How far the traced surface may be from the mesh's own. */
   coarseness = 0;
+  readonly users = new Set<GeometryUser>();
+  readonly shownUsers = new Set<GeometryUser>();
 
   constructor(
     readonly key: string,
-    readonly name: string,
+    readonly triangleCount: number,
+    /** Whether a mesh other than its first user may ever ask for it. */
+    readonly isShareable: boolean,
   ) {}
-
-  get ready(): boolean {
-    return this.geometry?.mesh.ready ?? false;
-  }
-
-  /** Ready, or never to be. */
-  get finished(): boolean {
-    return this.ready || (this.error ?? this.geometry?.mesh.error) !== undefined;
-  }
 }
 
-/** An unused shape is kept for so many frames, in case it comes back, while all such have no more than so many triangles. */
+/** A geometry whose meshes have left the scene is kept for this many frames, in case they come back. */
 const IDLE_FRAMES = 600;
 const MAX_IDLE_TRIANGLES = 500_000;
+/** The geometries of hidden meshes are built and kept only while the engine has no more triangles than this in all. */
+const MAX_TRIANGLES_WITH_SPARES = 2_000_000;
 
-/** Reads three's geometries a slice at a time, and keeps them in the world while they are used. */
-export class Shapes {
-  readonly #world: World;
-  readonly #byKey = new Map<string, Shape>();
-  readonly #reading = new Map<Shape, Generator<void, ReadGeometry>>();
-  readonly #unfinished = new Set<Shape>();
-  /** With the frame in which each was last used, oldest first. */
-  readonly #idle = new Map<Shape, number>();
+/** Brings three's geometries into the engine in the background, and keeps each there while it is used. */
+export class GeometryCache {
+  readonly #engine: Engine;
+  readonly #byKey = new Map<string, CachedGeometry>();
+  /** The loaded geometries that only hidden meshes use, oldest first. */
+  readonly #spare = new Set<CachedGeometry>();
+  /** The loaded geometries that nothing uses, oldest first, each with the frame in which it was last used. */
+  readonly #idle = new Map<CachedGeometry, number>();
   #idleTriangles = 0;
-  readonly #puppets = new Map<Shape, { puppet: Puppet; rigKey: string }>();
-  readonly #rigs = new Map<string, { rig?: Rig; users: number }>();
+  #triangles = 0;
   #frame = 0;
 
-  constructor(world: World) {
-    this.#world = world;
+  constructor(engine: Engine) {
+    this.#engine = engine;
   }
 
-  get pending(): boolean {
-    return this.#unfinished.size > 0;
+  acquire(request: GeometryRequest, user: GeometryUser): CachedGeometry {
+    const { key, triangleCount } = request;
+    const cached = getOrCreate(this.#byKey, key, () => new CachedGeometry(key, triangleCount, 'read' in request));
+    this.#wake(cached);
+    cached.users.add(user);
+    return cached;
   }
 
-  /** From 0 to 1. A shape is read, built and uploaded. */
-  get progress(): number {
-    if (!this.pending) return 1;
-    const steps = 2 * this.#reading.size + this.#world.accelerator.building + this.#unfinished.size;
-    return Math.max(0, 1 - steps / (3 * this.#byKey.size));
-  }
-
-  get reading(): boolean {
-    return this.#reading.size > 0;
-  }
-
-  /** Equal keys mean equal triangles at rest. */
-  acquire(restKey: string, parts: readonly Part[], { simplify, impostor }: InheritedSettings): Shape {
-    const { mesh } = parts[0];
-    const key = isPosed(mesh) ? `${restKey} of ${mesh.id}` : `${restKey} to ${impostor ? 'impostor' : simplify}`;
-    let shape = this.#byKey.get(key);
-    if (!shape) {
-      this.#byKey.set(key, (shape = new Shape(key, mesh.name || mesh.type)));
-      const terrain = terrainSourceOf(mesh.geometry);
-      const figure = isPosed(mesh) ? this.#animate(shape, mesh, restKey) : undefined;
-      if (terrain) shape.geometry = this.#world.addGeometry(terrain);
-      else if (figure) this.#reading.set(shape, readGeometry(parts, { simplify, figure }));
-      else if (impostor) this.#reading.set(shape, asImpostor(readGeometry(parts, { simplify: 0 })));
-      else this.#reading.set(shape, withBakedTree(mesh.geometry, readGeometry(parts, { simplify })));
-      this.#unfinished.add(shape);
+  /** Starts to load a geometry if it is not loaded. An urgent one is built before this returns. */
+  load(cached: CachedGeometry, request: GeometryRequest, isUrgent: boolean): void {
+    if (cached.state === 'unloaded') {
+      cached.state = 'loading';
+      this.#triangles += cached.triangleCount;
+      // The attributes are taken now: other meshes may share the result, and this one may get new geometry meanwhile.
+      const source = 'read' in request ? request.read() : request;
+      cached.task = this.#engine.scheduler.start('loading', this.#build(cached, source));
     }
-    this.#wake(shape);
-    shape.users++;
-    return shape;
+    if (!isUrgent || cached.state !== 'loading') return;
+    cached.task!.finish();
+    if (cached.handle) this.#engine.finishGeometry(cached.handle);
   }
 
-  /** `mayReturn` is false for one that an edit has replaced. */
-  release(shape: Shape | undefined, mayReturn: boolean): void {
-    if (!shape || --shape.users > 0) return;
-    if (!mayReturn || !shape.ready || this.#puppets.has(shape)) return this.#drop(shape);
-    this.#idle.set(shape, this.#frame);
-    this.#idleTriangles += shape.geometry!.mesh.triangleCount;
+  /** Notes whether a user is shown. */
+  followUser(cached: CachedGeometry, user: GeometryUser): void {
+    include(cached.shownUsers, user, user.isShown && cached.users.has(user));
+    include(this.#spare, cached, cached.state !== 'unloaded' && cached.users.size > 0 && cached.shownUsers.size === 0);
   }
 
-  /** Once a frame, with world matrices up to date. */
-  advance(): void {
-    this.#frame++;
-    for (const { puppet } of this.#puppets.values()) puppet.update();
-    for (const [shape, frame] of this.#idle) {
-      if (this.#frame - frame < IDLE_FRAMES && this.#idleTriangles <= MAX_IDLE_TRIANGLES) break;
-      this.#drop(shape);
+  /** `mayReturn` is false for a geometry that an edit has replaced. */
+  release(cached: CachedGeometry, user: GeometryUser, mayReturn: boolean): void {
+    if (!cached.users.delete(user)) return;
+    this.followUser(cached, user);
+    if (cached.users.size > 0) return;
+    if (!mayReturn || cached.state !== 'built' || !cached.isShareable || cached.pose) return this.#drop(cached);
+    this.#idle.set(cached, this.#frame);
+    this.#idleTriangles += cached.triangleCount;
+  }
+
+  /** At the end of each update, frees what has been idle for too long and what there is no room for. */
+  trim(frame: number): void {
+    this.#frame = frame;
+    for (const [cached, usedAt] of this.#idle) {
+      if (frame - usedAt < IDLE_FRAMES && this.#idleTriangles <= MAX_IDLE_TRIANGLES) break;
+      this.#drop(cached);
     }
-  }
-
-  /** Reads for about `milliseconds`. */
-  read(milliseconds: number): void {
-    const deadline = performance.now() + milliseconds;
-    for (const [shape, reader] of this.#reading) {
-      try {
-        let step = reader.next();
-        while (!step.done && performance.now() < deadline) step = reader.next();
-        if (!step.done) return;
-        shape.coarseness = step.value.error;
-        shape.geometry = this.#world.addGeometry(step.value);
-      } catch (error) {
-        shape.error = error as Error;
-      }
-      this.#reading.delete(shape);
-      if (performance.now() >= deadline) return;
+    for (const cached of this.#spare) {
+      if (this.#triangles <= MAX_TRIANGLES_WITH_SPARES) break;
+      this.#unload(cached);
+      for (const user of cached.users) user.followGeometry();
     }
   }
 
-  /** Brings finished trees into the world, and reports those that failed. */
-  collect(): void {
-    this.#world.accelerator.upload();
-    for (const shape of this.#unfinished) {
-      if (!shape.finished) continue;
-      this.#unfinished.delete(shape);
-      const error = shape.error ?? shape.geometry?.mesh.error;
-      if (!error) continue;
-      const message = `${JSON.stringify(shape.name)} is drawn but not traced: ${error.message}`;
-      this.#world.warn(new Error(message, { cause: error }));
+  *#build(
+    cached: CachedGeometry,
+    source: { heightField: HeightField } | { steps: Steps<ReadGeometry>; pose?: PoseReader },
+  ): Steps {
+    const onBuilt: BuildListener = (error) => {
+      Object.assign(cached, { state: error ? 'failed' : 'built', error, task: undefined });
+      for (const user of cached.users) user.followGeometry();
+    };
+    try {
+      if ('heightField' in source)
+        return void (cached.handle = this.#engine.addHeightField(source.heightField, onBuilt));
+      const read = yield* source.steps;
+      Object.assign(cached, { pose: source.pose, coarseness: read.error, partCount: read.partTriangleCounts.length });
+      cached.handle = this.#engine.addGeometry(read, onBuilt);
+    } catch (error) {
+      onBuilt(error as Error);
     }
   }
 
-  dispose(): void {
-    for (const shape of this.#byKey.values()) this.#drop(shape);
+  #wake(cached: CachedGeometry): void {
+    if (this.#idle.delete(cached)) this.#idleTriangles -= cached.triangleCount;
   }
 
-  #animate(shape: Shape, mesh: Mesh, rigKey: string): Reading['figure'] {
-    const puppet = new Puppet(mesh);
-    const shared = getOrCreate(this.#rigs, rigKey, () => ({ rig: undefined, users: 0 }));
-    shared.users++;
-    this.#puppets.set(shape, { puppet, rigKey });
-    return { pose: puppet.pose, shared };
+  #unload(cached: CachedGeometry): void {
+    if (cached.state !== 'unloaded') this.#triangles -= cached.triangleCount;
+    cached.task?.cancel();
+    if (cached.handle) this.#engine.removeGeometry(cached.handle);
+    Object.assign(cached, { state: 'unloaded', handle: undefined, error: undefined, task: undefined, pose: undefined });
+    this.#spare.delete(cached);
   }
 
-  #wake(shape: Shape): void {
-    if (this.#idle.delete(shape)) this.#idleTriangles -= shape.geometry!.mesh.triangleCount;
-  }
-
-  #drop(shape: Shape): void {
-    this.#wake(shape);
-    this.#byKey.delete(shape.key);
-    this.#reading.delete(shape);
-    this.#unfinished.delete(shape);
-    if (shape.geometry) this.#world.removeGeometry(shape.geometry);
-    const rigKey = this.#puppets.get(shape)?.rigKey;
-    this.#puppets.delete(shape);
-    if (rigKey !== undefined && --this.#rigs.get(rigKey)!.users === 0) this.#rigs.delete(rigKey);
+  #drop(cached: CachedGeometry): void {
+    this.#wake(cached);
+    this.#unload(cached);
+    this.#byKey.delete(cached.key);
   }
 }

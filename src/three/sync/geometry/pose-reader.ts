@@ -1,5 +1,5 @@
 import { Matrix4, type BufferAttribute, type Mesh, type SkinnedMesh } from 'three/webgpu';
-import { BONE, type Pose, type Rig, type VertexVectors } from '../../../world/deform/rig.js';
+import { BONE, type Pose, type Rig, type VertexVectors } from '../../../engine/index.js';
 
 const matrix = new Matrix4();
 
@@ -55,23 +55,22 @@ export function readRig(mesh: Mesh): (corners: Uint32Array) => Generator<void, R
   };
 }
 
-/** Keeps a pose the same as that of a mesh of three's. */
-export class Puppet {
+/** Reads the bones and the morph weights of one of three's meshes. */
+export class PoseReader {
   readonly pose: Pose;
   readonly #mesh: Mesh;
 
   constructor(mesh: Mesh) {
     this.#mesh = mesh;
     this.pose = {
-      version: 0,
       bones: new Float32Array(isSkinned(mesh) ? BONE * mesh.skeleton.bones.length : 0),
       influences: new Float32Array(morphTargetsOf(mesh).length),
     };
     this.update();
   }
 
-  /** World matrices must be up to date. */
-  update(): void {
+  /** Reads the pose again, and returns whether it differs. World matrices must be up to date. */
+  update(): boolean {
     const { bones, influences } = this.pose;
     const { skeleton, bindMatrix, bindMatrixInverse, morphTargetInfluences } = this.#mesh as SkinnedMesh;
     let hasChanged = false;
@@ -81,7 +80,7 @@ export class Puppet {
       influences[i] = influence;
     }
     for (let i = 0; i < Math.min(bones.length / BONE, skeleton?.bones.length ?? 0); i++) {
-      // In 64 bits and in the mesh's own space, so that a figure far from the origin keeps its shape.
+      // This works in 64 bits and in the mesh's own space, so that a character far from the origin keeps its shape.
       matrix.multiplyMatrices(bindMatrixInverse, skeleton.bones[i]?.matrixWorld ?? new Matrix4());
       const { elements } = matrix.multiply(skeleton.boneInverses[i]).multiply(bindMatrix);
       for (let k = 0; k < BONE; k++) {
@@ -90,6 +89,6 @@ export class Puppet {
         bones[i * BONE + k] = value;
       }
     }
-    if (hasChanged) this.pose.version++;
+    return hasChanged;
   }
 }

@@ -1,18 +1,15 @@
-import { Box3, BufferAttribute, Sphere, Vector3, type Mesh } from 'three/webgpu';
-import { ATTRIBUTE_WORDS, packTriangleNormals } from '../../../world/attributes.js';
-import { packColor, type GeometrySource, type PartTriangles } from '../../../world/geometry.js';
-import { poseTriangles, type Pose, type Rig } from '../../../world/deform/rig.js';
+import { Box3, BufferAttribute, Sphere, Vector3, type InstancedMesh, type Mesh } from 'three/webgpu';
+import { ATTRIBUTE_WORDS, packColor, packTriangleNormals, poseTriangles } from '../../../engine/index.js';
+import type { GeometrySource, PartTriangles, Pose, Rig } from '../../../engine/index.js';
 import { coarsen } from './coarsen.js';
 import { uvChannelOf, type AnyMaterial } from '../../materials/kinds.js';
-import { floatsOf, isPosed, readRig } from './pose-reader.js';
-
-export { isPosed };
+import { floatsOf, readRig } from './pose-reader.js';
 
 /** A run of a mesh's triangles that has one material. */
 export interface Part {
   mesh: Mesh;
   material: AnyMaterial;
-  /** In indices, or in vertices where there are none. */
+  /** Where it starts: in indices, or in vertices where there are none. */
   start: number;
   triangleCount: number;
   /** Three floats a vertex, where the material's vertex program has moved them. */
@@ -20,10 +17,10 @@ export interface Part {
 }
 
 export interface Reading {
-  /** As the object setting. */
+  /** The object setting of this name. */
   simplify: number;
-  /** Of a posed mesh. `shared` carries the rig to other meshes of the same parts. */
-  figure?: { pose: Pose; shared: { rig?: Rig } };
+  /** The pose of a skinned or morphed mesh. `shared` carries the rig to other meshes of the same parts. */
+  deformation?: { pose: Pose; shared: { rig?: Rig } };
 }
 
 export interface ReadGeometry extends GeometrySource {
@@ -31,11 +28,16 @@ export interface ReadGeometry extends GeometrySource {
   error: number;
 }
 
-/** Triangles read between pauses: under a millisecond's worth. */
+/** This many triangles are read between two pauses, which takes under a millisecond. */
 const TRIANGLES_PER_SLICE = 2048;
 const WHITE = packColor(1, 1, 1, 1);
 
-export const materialsOf = ({ material }: Mesh): AnyMaterial[] => (Array.isArray(material) ? material : [material]);
+export const triangleCountOf = (parts: readonly { triangleCount: number }[]): number =>
+  parts.reduce((sum, { triangleCount }) => sum + triangleCount, 0);
+
+/** How many of its instances three draws. */
+export const instanceCount = ({ count, instanceMatrix }: InstancedMesh): number =>
+  Math.max(0, Math.min(Math.floor(count), instanceMatrix.count)) || 0;
 
 /** What three draws of `mesh` within a range of its indices. */
 export function partsOf(mesh: Mesh, range: { start: number; count: number } = mesh.geometry.drawRange): Part[] {
@@ -110,7 +112,7 @@ class PartReader {
     }
   }
 
-  /** The mean of its vertices'. */
+  /** A triangle's colour is the mean of its vertices' colours. */
   color(triangle: number): number {
     const color = this.#color;
     if (!color) return WHITE;
@@ -149,18 +151,20 @@ function readPart(reader: PartReader): PartTriangles {
   return triangles;
 }
 
-/** Reads the parts into one geometry. It yields now and then, where the caller may let other work run. */
-export function readGeometry(parts: readonly Part[], { simplify, figure }: Reading): Generator<void, ReadGeometry> {
-  // The attributes are taken now: other meshes may share the result, and these may get new geometry meanwhile.
+/** Reads the parts into one geometry, from the attributes that they have now. It yields where other work may run. */
+export function readGeometry(
+  parts: readonly Part[],
+  { simplify, deformation }: Reading,
+): Generator<void, ReadGeometry> {
   const readers = parts.map((part) => new PartReader(part));
-  const rigOf = figure && readRig(parts[0].mesh);
+  const rigOf = deformation && readRig(parts[0].mesh);
   return (function* () {
-    const error = simplify > 0 && !figure ? yield* simplifyParts(readers, simplify) : 0;
+    const error = simplify > 0 && !deformation ? yield* simplifyParts(readers, simplify) : 0;
     const source = yield* readTriangles(readers);
-    if (figure) {
-      const rig = (figure.shared.rig ??= yield* rigOf!(cornersOf(readers)));
-      source.figure = { rig, pose: figure.pose };
-      source.positions = yield* poseTriangles(rig, figure.pose);
+    if (deformation) {
+      const rig = (deformation.shared.rig ??= yield* rigOf!(cornersOf(readers)));
+      source.deformation = { rig, pose: deformation.pose };
+      source.positions = yield* poseTriangles(rig, deformation.pose);
     }
     const { center, radius } = (yield* measure(source.positions)).getBoundingSphere(new Sphere());
     return { ...source, error, center: center.toArray(), radius: Math.max(0, radius) };
@@ -183,7 +187,7 @@ function* simplifyParts(readers: readonly PartReader[], share: number): Generato
 }
 
 function cornersOf(readers: readonly PartReader[]): Uint32Array {
-  const corners = new Uint32Array(3 * readers.reduce((sum, { triangleCount }) => sum + triangleCount, 0));
+  const corners = new Uint32Array(3 * triangleCountOf(readers));
   let next = 0;
   for (const reader of readers) {
     const last = reader.position.count - 1;
@@ -210,7 +214,7 @@ function* measure(positions: Float32Array): Generator<void, Box3> {
 
 function* readTriangles(readers: PartReader[]): Generator<void, Omit<GeometrySource, 'center' | 'radius'>> {
   const partTriangleCounts = readers.map(({ triangleCount }) => triangleCount);
-  const count = partTriangleCounts.reduce((sum, triangles) => sum + triangles, 0);
+  const count = triangleCountOf(readers);
   const positions = new Float32Array(9 * count);
   const attributes = new Uint32Array(ATTRIBUTE_WORDS * count);
   const uvs = new Float32Array(attributes.buffer);
@@ -235,7 +239,7 @@ function* readTriangles(readers: PartReader[]): Generator<void, Omit<GeometrySou
   return { positions, attributes, colors, parts, partTriangleCounts, readPart: partReading(readers) };
 }
 
-/** A function of its own, so that what it returns keeps the readers alive and not the triangles. */
+/** This is a function of its own, so that what it returns keeps the readers alive and not the triangles. */
 const partReading =
   (readers: readonly PartReader[]) =>
   (part: number): PartTriangles =>

@@ -1,17 +1,19 @@
 import { Matrix4, Vector3 } from 'three/webgpu';
 import type { BufferAttribute, BufferGeometry, Camera, InstancedMesh, Mesh } from 'three/webgpu';
+import { waitFor, type Steps } from '../../../util/scheduler.js';
 import { floatsOf, isPosed } from './pose-reader.js';
 import { CAPTURED, type Selection, type VertexCapture } from './vertex-capture.js';
 
-/** A check reads about so many vertices, of up to so many instances. */
+/** A check reads about this many vertices, of up to this many instances. */
 const SAMPLED_VERTICES = 4096;
 const SAMPLED_INSTANCES = 16;
 /** A check sees neither every vertex nor every moment. */
 const SWAY_MARGIN = 1.25;
-/** In the mesh's radii. Less is rounding; and a ray that starts farther off than the second lights another place. */
+/** A sway of fewer of the mesh's radii than this is rounding. */
 const LEAST_SWAY = 1e-4;
+/** A ray that starts more radii than this off the surface would light another place. */
 const MAX_SWAY = 0.5;
-/** A shape that has differed from the traced one in the same way for so many checks is read again. */
+/** A shape that has differed from the traced one in the same way for this many checks is read again. */
 const SETTLED_CHECKS = 3;
 
 const point = new Vector3();
@@ -22,13 +24,17 @@ function instanceMatrix(mesh: Mesh, instance: number): Matrix4 {
   return 'isInstancedMesh' in mesh ? (mesh as InstancedMesh).getMatrixAt(instance, matrix) : matrix.identity();
 }
 
+export interface ProgramUser {
+  invalidate(): void;
+}
+
 /** What a material's vertex program does to one geometry: the shape that rays meet, and how far the drawn one strays. */
 export class VertexProgram {
-  /** Those that take this shape, each with what to call when it changes. */
-  readonly meshes = new Map<Mesh, () => void>();
+  /** The meshes that take these vertices. */
+  readonly users = new Map<Mesh, ProgramUser>();
   /** Three floats a vertex; none where the program moves nothing, or the mesh is posed. */
   positions: Float32Array | undefined;
-  /** In the mesh's units. */
+  /** How far the drawn surface has strayed from the traced one, in the mesh's units. */
   sway = 0;
   isRead = false;
   isOutdated = true;
@@ -43,16 +49,16 @@ export class VertexProgram {
   }
 
   /** Reads the whole shape if that is due, and otherwise checks a sample against it. */
-  async run(capture: VertexCapture, camera: Camera): Promise<void> {
-    const meshes = [...this.meshes.keys()];
+  *run(capture: VertexCapture, camera: Camera): Steps {
+    const meshes = [...this.users.keys()];
     if (this.isOutdated) {
       this.isOutdated = false;
-      await this.#read(capture, meshes[0], camera);
+      yield* this.#read(capture, meshes[0], camera);
       // Instances differ from the first one on.
-      if ('isInstancedMesh' in meshes[0] || isPosed(meshes[0])) await this.#check(capture, meshes[0], camera);
+      if ('isInstancedMesh' in meshes[0] || isPosed(meshes[0])) yield* this.#check(capture, meshes[0], camera);
       this.isRead = true;
     } else {
-      await this.#check(capture, meshes[this.#checks++ % meshes.length], camera);
+      yield* this.#check(capture, meshes[this.#checks++ % meshes.length], camera);
     }
   }
 
@@ -60,12 +66,12 @@ export class VertexProgram {
     return this.#geometry.attributes.position as BufferAttribute;
   }
 
-  async #read(capture: VertexCapture, mesh: Mesh, camera: Camera): Promise<void> {
+  *#read(capture: VertexCapture, mesh: Mesh, camera: Camera): Steps {
     const positions = floatsOf(this.#attribute, 3);
     const object_from_mesh = instanceMatrix(mesh, 0).clone().invert();
     if (!this.#geometry.boundingSphere) this.#geometry.computeBoundingSphere();
     this.#radius = this.#geometry.boundingSphere!.radius;
-    const texels = isPosed(mesh) ? [] : await capture.read(mesh, camera, { stride: 1, instances: 1 });
+    const texels = isPosed(mesh) ? [] : yield* waitFor(capture.read(mesh, camera, { stride: 1, instances: 1 }));
     let farthest = 0;
     for (let i = 0; i < positions.length / 3; i++) {
       if (texels[4 * i + 3] !== CAPTURED) continue;
@@ -82,19 +88,19 @@ export class VertexProgram {
     this.#lastSample = undefined;
   }
 
-  async #check(capture: VertexCapture, mesh: Mesh, camera: Camera): Promise<void> {
+  *#check(capture: VertexCapture, mesh: Mesh, camera: Camera): Steps {
     const instances = 'isInstancedMesh' in mesh ? Math.min(SAMPLED_INSTANCES, mesh.count) : 1;
     if (!(instances >= 1)) return;
     const selection = { instances, stride: Math.ceil((this.#attribute.count * instances) / SAMPLED_VERTICES) };
     const matrices = Array.from({ length: instances }, (_, i) => instanceMatrix(mesh, i).clone());
-    const sample = await capture.read(mesh, camera, selection);
+    const sample = yield* waitFor(capture.read(mesh, camera, selection));
     const strays = matrices.map((mesh_from_object, i) => this.#stray(sample, selection, i, mesh_from_object));
     this.sway = Math.max(this.sway, ...strays);
     const last = this.#lastSample;
     const isStill = last?.length === sample.length && last.every((value, i) => Object.is(value, sample[i]));
     this.#stillChecks = isStill ? this.#stillChecks + 1 : 0;
     this.#lastSample = sample;
-    const isOwn = this.meshes.size === 1 && !isPosed(mesh);
+    const isOwn = this.users.size === 1 && !isPosed(mesh);
     this.isOutdated ||= isOwn && strays[0] > 0 && this.#stillChecks === SETTLED_CHECKS;
   }
 

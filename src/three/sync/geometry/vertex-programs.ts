@@ -1,20 +1,22 @@
 import type { BufferGeometry, Camera, Mesh, NodeMaterial, WebGPURenderer } from 'three/webgpu';
-import { nameOf } from '../../materials/settings.js';
+import type { Engine } from '../../../engine/index.js';
+import { DirtyCheck } from '../../../util/dirty-check.js';
 import { getOrCreate } from '../../../util/maps.js';
-import type { Part } from './read-geometry.js';
+import type { Steps, Task } from '../../../util/scheduler.js';
 import type { AnyMaterial } from '../../materials/kinds.js';
-import { versionOf } from './part-keys.js';
-import { Signature } from '../../../util/dirty-check.js';
+import { nameOf } from '../../materials/settings.js';
+import { versionOf } from './keys.js';
+import type { Part } from './read-geometry.js';
 import { VertexCapture } from './vertex-capture.js';
-import { VertexProgram } from './vertex-program.js';
+import { VertexProgram, type ProgramUser } from './vertex-program.js';
 
-/** Whether its vertex program moves vertices. */
+/** Whether a material's vertex program moves vertices. */
 export const isShaped = (material: AnyMaterial): boolean =>
   Boolean((material as Partial<NodeMaterial>).positionNode ?? material.displacementMap);
 
 /** What the vertex programs of a mesh's materials do to it. */
 export interface Shaping {
-  /** Gives the parts their moved vertices. False while some are still to be read. */
+  /** Gives the parts their moved vertices. Returns false while some are still to be read. */
   apply(parts: readonly Part[]): boolean;
   /** How far the drawn surface has been seen from the traced one, in the mesh's units. */
   readonly sway: number;
@@ -28,117 +30,112 @@ interface Family {
   programs: VertexProgram[];
 }
 
-/** So many meshes of a family get a shape of their own, as the pieces of a road need. The rest share the last. */
-const MAX_OWN_SHAPES = 64;
-/** One program is checked in every so many frames, and in every frame for a while after one was seen to sway more. */
-const CHECK_FRAMES = 8;
+/** This many meshes of a family get vertices of their own, as the pieces of a road need. The rest share the last. */
+const MAX_OWN_PROGRAMS = 64;
+/** One program is sampled once in this many frames, and in every frame for a while after one was seen to sway more. */
+const SAMPLING_INTERVAL = 8;
 const EAGER_FRAMES = 120;
 
-/** Runs the scene's vertex programs on the GPU, one at a time and in the background. */
+/** Runs the scene's vertex programs on the GPU, in the background. */
 export class VertexPrograms {
   readonly #renderer: WebGPURenderer;
-  readonly #warn: (fault: Error) => void;
+  readonly #engine: Engine;
   readonly #materials = new Map<AnyMaterial, { capture: VertexCapture; families: Map<BufferGeometry, Family> }>();
-  /** In the order of their turns. */
+  /** The programs are in the order in which they will be sampled. */
   readonly #programs = new Map<VertexProgram, Family>();
+  readonly #tasks = new Map<VertexProgram, Task>();
   readonly #failed = new WeakSet<VertexProgram>();
   #camera: Camera | undefined;
-  #running: Promise<void> | undefined;
-  /** Captures that nothing uses, which one under way may still be reading. */
-  readonly #spent: VertexCapture[] = [];
   #frame = 0;
   #eagerUntil = 0;
 
-  constructor(renderer: WebGPURenderer, warn: (fault: Error) => void) {
+  constructor(renderer: WebGPURenderer, engine: Engine) {
     this.#renderer = renderer;
-    this.#warn = warn;
+    this.#engine = engine;
   }
 
-  /** Whether some mesh waits for its shape. */
-  get pending(): boolean {
-    return [...this.#programs.keys()].some(({ isRead }) => !isRead);
-  }
-
-  /** `onChange` hears, between frames, when `apply` or `sway` would give something new. */
-  follow(mesh: Mesh, onChange: () => void): Shaping {
-    const held = new Map<AnyMaterial, { program: VertexProgram; signature: Signature }>();
+  /** The `user` is invalidated when `apply` would give something new. */
+  follow(mesh: Mesh, user: ProgramUser): Shaping {
+    const held = new Map<AnyMaterial, { program: VertexProgram; check: DirtyCheck }>();
     const familyOf = (program: VertexProgram): Family => this.#programs.get(program)!;
     return {
       apply: (parts): boolean => {
         for (const [material, { program }] of held) {
-          const isWorn = isShaped(material) && parts.some((part) => part.material === material);
-          if (isWorn && familyOf(program).geometry === mesh.geometry) continue;
+          const isUsed = isShaped(material) && parts.some((part) => part.material === material);
+          if (isUsed && familyOf(program).geometry === mesh.geometry) continue;
           held.delete(material);
           this.#leave(program, mesh);
         }
         for (const part of parts.filter(({ material }) => isShaped(material))) {
-          const isNew = !held.has(part.material);
-          const { program, signature } = getOrCreate(held, part.material, () => ({
-            program: this.#join(mesh, part.material, onChange),
-            signature: new Signature(),
-          }));
+          const { material } = part;
+          const isNew = !held.has(material);
+          const join = (): VertexProgram => this.#join(mesh, material, user);
+          const { program, check } = getOrCreate(held, material, () => ({ program: join(), check: new DirtyCheck() }));
           const { position } = mesh.geometry.attributes;
-          if (signature.add(position).add(versionOf(position)).changed() && !isNew) program.isOutdated = true;
+          const { positionNode, displacementMap, displacementScale, displacementBias } = material as AnyMaterial &
+            NodeMaterial;
+          check.addAll([
+            position,
+            versionOf(position),
+            positionNode,
+            displacementMap,
+            displacementScale,
+            displacementBias,
+          ]);
+          if (check.changed() && !isNew) program.isOutdated = true;
           part.positions = program.positions;
         }
         return [...held.values()].every(({ program }) => program.isRead);
       },
       get sway(): number {
-        const programs = [...held.values()].flatMap(({ program }) => familyOf(program).programs);
-        return Math.max(0, ...programs.map(({ sway }) => sway));
+        let most = 0;
+        for (const { program } of held.values())
+          for (const { sway } of familyOf(program).programs) most = Math.max(most, sway);
+        return most;
       },
       dispose: (): void => held.forEach(({ program }) => this.#leave(program, mesh)),
     };
   }
 
-  /** Once a frame. */
-  advance(camera: Camera): void {
+  /** At the end of each update, starts to read the programs that are out of date, and to sample one if that is due. */
+  update(camera: Camera, frame: number): void {
+    const isDue = frame !== this.#frame && (frame % SAMPLING_INTERVAL === 0 || frame < this.#eagerUntil);
     this.#camera = camera;
-    if (this.#programs.size === 0 || this.#running) return;
-    const isDue = ++this.#frame % CHECK_FRAMES === 0 || this.#frame < this.#eagerUntil;
-    const program = this.#outdated() ?? (isDue ? this.#programs.keys().next().value : undefined);
-    if (program) this.#start(program);
-  }
-
-  /** Reads every shape that is due. */
-  async settle(): Promise<void> {
-    for (let program = this.#outdated(); this.#running ?? program; program = this.#outdated()) {
-      if (!this.#running) this.#start(program!);
-      await this.#running;
-    }
-  }
-
-  #outdated(): VertexProgram | undefined {
-    for (const program of this.#programs.keys()) if (program.isOutdated) return program;
-    return undefined;
+    this.#frame = frame;
+    for (const program of this.#programs.keys()) if (program.isOutdated) this.#start(program);
+    if (!isDue || this.#tasks.size > 0 || this.#programs.size === 0) return;
+    const [[program, family]] = this.#programs;
+    this.#programs.delete(program);
+    this.#programs.set(program, family);
+    this.#start(program);
   }
 
   #start(program: VertexProgram): void {
-    const family = this.#programs.get(program)!;
-    const { positions, sway, isRead } = program;
-    this.#programs.delete(program);
-    this.#programs.set(program, family);
-    if (this.#failed.has(program)) return void (program.isOutdated = false);
-    this.#running = program
-      .run(this.#materials.get(family.material)!.capture, this.#camera!)
-      .catch((cause: Error) => {
-        program.isRead = true;
-        this.#failed.add(program);
-        const name = nameOf(family.material);
-        if (this.#programs.has(program))
-          this.#warn(new Error(`${name} is traced with its vertices unmoved: ${cause.message}`));
-      })
-      .then(() => {
-        this.#running = undefined;
-        for (const capture of this.#spent.splice(0)) capture.dispose();
-        if (positions === program.positions && sway === program.sway && isRead) return;
-        this.#eagerUntil = this.#frame + EAGER_FRAMES;
-        const others = sway === program.sway ? [program] : family.programs;
-        for (const onChange of others.flatMap(({ meshes }) => [...meshes.values()])) onChange();
-      });
+    if (this.#tasks.has(program) || this.#failed.has(program)) return;
+    this.#tasks.set(
+      program,
+      this.#engine.scheduler.start(program.isOutdated ? 'update' : 'upkeep', this.#run(program)),
+    );
   }
 
-  #join(mesh: Mesh, material: AnyMaterial, onChange: () => void): VertexProgram {
+  *#run(program: VertexProgram): Steps {
+    const { material } = this.#programs.get(program)!;
+    const { positions, sway, isRead } = program;
+    try {
+      yield* program.run(this.#materials.get(material)!.capture, this.#camera!);
+    } catch (cause) {
+      program.isRead = true;
+      this.#failed.add(program);
+      const message = `${nameOf(material)} is traced with its vertices unmoved: ${(cause as Error).message}`;
+      this.#engine.warnings.report('limit', new Error(message));
+    }
+    this.#tasks.delete(program);
+    const hasOtherVertices = positions !== program.positions || !isRead;
+    if (hasOtherVertices || sway !== program.sway) this.#eagerUntil = this.#frame + EAGER_FRAMES;
+    if (hasOtherVertices) for (const user of program.users.values()) user.invalidate();
+  }
+
+  #join(mesh: Mesh, material: AnyMaterial, user: ProgramUser): VertexProgram {
     const { geometry } = mesh;
     const { families } = getOrCreate(this.#materials, material, () => ({
       capture: new VertexCapture(this.#renderer, material),
@@ -146,24 +143,27 @@ export class VertexPrograms {
     }));
     const family = getOrCreate(families, geometry, (): Family => ({ geometry, material, programs: [] }));
     const { programs } = family;
-    // Instances share one shape in any case, and sectors bring many meshes of them.
-    const shares = programs.length >= ('isInstancedMesh' in mesh ? 1 : MAX_OWN_SHAPES);
-    if (!shares) this.#programs.set(programs[programs.push(new VertexProgram(geometry)) - 1], family);
-    programs.at(-1)!.meshes.set(mesh, onChange);
-    return programs.at(-1)!;
+    // Instances share their vertices in any case, and sectors bring many meshes of them.
+    if (programs.length < ('isInstancedMesh' in mesh ? 1 : MAX_OWN_PROGRAMS))
+      programs.push(new VertexProgram(geometry));
+    const program = programs.at(-1)!;
+    this.#programs.set(program, family);
+    program.users.set(mesh, user);
+    return program;
   }
 
   #leave(program: VertexProgram, mesh: Mesh): void {
-    program.meshes.delete(mesh);
-    if (program.meshes.size > 0) return;
+    program.users.delete(mesh);
+    if (program.users.size > 0) return;
     const { geometry, material, programs } = this.#programs.get(program)!;
     const { capture, families } = this.#materials.get(material)!;
+    this.#tasks.get(program)?.cancel();
+    this.#tasks.delete(program);
     this.#programs.delete(program);
     programs.splice(programs.indexOf(program), 1);
     if (programs.length === 0) families.delete(geometry);
     if (families.size > 0) return;
     this.#materials.delete(material);
-    if (this.#running) this.#spent.push(capture);
-    else capture.dispose();
+    capture.dispose();
   }
 }

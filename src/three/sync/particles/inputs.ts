@@ -1,6 +1,9 @@
 import { DynamicDrawUsage, Vector2, Vector3 } from 'three/webgpu';
 import type { BufferAttribute, BufferGeometry, InterleavedBufferAttribute } from 'three/webgpu';
-import type { Signature } from '../../../util/dirty-check.js';
+import type { InputFields } from '../../internals/tsl-nodes.js';
+import { DirtyCheck } from '../../../util/dirty-check.js';
+import { getOrCreate } from '../../../util/maps.js';
+import { addGeometry } from '../geometry/keys.js';
 
 type Attribute = BufferAttribute | InterleavedBufferAttribute;
 
@@ -14,21 +17,6 @@ export interface Quad {
   up: Vector3;
   uv: Vector2;
   uv_from_quad: number[];
-}
-
-/** What the nodes that can be read have between them. */
-interface ReadableNode {
-  isVarNode?: boolean;
-  isConstNode?: boolean;
-  isUniformNode?: boolean;
-  isTextureNode?: boolean;
-  isBufferNode?: boolean;
-  type?: string;
-  node?: unknown;
-  value?: unknown;
-  attribute?: Attribute | null;
-  instanced?: boolean;
-  getAttributeName?: () => string;
 }
 
 /** How far the fourth corner may be from a parallelogram's, as a share of the diagonal. */
@@ -62,7 +50,7 @@ export function inputOf(
   perVertex: boolean,
 ): Input | undefined {
   if (given === null || given === undefined) return fallback;
-  const node = given as ReadableNode;
+  const node = given as InputFields;
   if (node.isVarNode) return inputOf(node.node, fallback, geometry, perVertex);
   if (node.isConstNode || (node.isUniformNode && !node.isTextureNode && !node.isBufferNode))
     return constantOf(node.value);
@@ -84,14 +72,14 @@ export function read(input: Input, index: number, component: number, missing = 0
   return 'itemSize' in input ? input.getComponent(index, at) : input[at];
 }
 
-/** True if it may have changed whatever the signature says: three uploads a dynamic attribute in every frame. */
-export function signInput(signature: Signature, input: Input): boolean {
+/** Adds an input to a dirty check. Returns true if it may have changed all the same: three uploads a dynamic attribute in every frame. */
+export function addInput(check: DirtyCheck, input: Input): boolean {
   if (!('itemSize' in input)) {
-    signature.addAll(input);
+    check.addAll(input);
     return false;
   }
   const { version, usage } = bufferOf(input);
-  signature.add(input).add(version);
+  check.add(input).add(version);
   return usage === DynamicDrawUsage;
 }
 
@@ -116,16 +104,13 @@ function findQuad({ attributes: { position, uv }, index }: BufferGeometry): Quad
   };
 }
 
-const quads = new WeakMap<BufferGeometry, { stamp: unknown[]; quad: Quad | undefined }>();
+const quads = new WeakMap<BufferGeometry, { check: DirtyCheck; quad?: Quad }>();
 
-/** The same object while the geometry stays the same. Nothing unless it is one flat quad. */
+/** Returns the geometry's quad, if it is one flat quad: the same object for as long as the geometry stays the same. */
 export function quadOf(geometry: BufferGeometry): Quad | undefined {
-  const { position, uv } = geometry.attributes;
+  const { position } = geometry.attributes;
   if (!position || (geometry.index ?? position).count !== 6) return undefined;
-  const stamp = [position, bufferOf(position).version, uv, uv && bufferOf(uv).version, geometry.index];
-  let known = quads.get(geometry);
-  if (!known?.stamp.every((value, i) => value === stamp[i])) {
-    quads.set(geometry, (known = { stamp, quad: findQuad(geometry) }));
-  }
+  const known = getOrCreate(quads, geometry, (): { check: DirtyCheck; quad?: Quad } => ({ check: new DirtyCheck() }));
+  if (addGeometry(known.check, geometry, false).changed()) known.quad = findQuad(geometry);
   return known.quad;
 }

@@ -7,7 +7,9 @@ import { openStudio } from '../../../../test/support/studio.js';
 import { Graph } from '../../../gpu/graph.js';
 import { Capture } from '../../../node/capture.js';
 import { campfire, puffAlpha, relativeError, sortedBlend } from '../../../../test/support/campfire.js';
-import { Surveyor } from '../traversal.js';
+import { Engine, resolveSettings } from '../../../engine/index.js';
+import { deviceOf } from '../../internals/backend.js';
+import { SceneSync } from '../scene-sync.js';
 
 const SIDE = 48;
 const { renderer, light } = await openStudio(SIDE);
@@ -189,7 +191,15 @@ test('instanced billboards are not among the triangles, which alone cast shadows
   always.userData.rtgi = { trace: 'always' };
   lit.material = new THREE.MeshStandardMaterial({ transparent: true });
   solid.geometry = new THREE.BoxGeometry();
-  const { traced, particles } = new Surveyor().update(sceneOf(auto, always, lit, solid), mirrorCamera());
-  expect(particles.map(({ id }) => id)).toEqual([auto.id]);
-  expect([...traced.keys()].map(({ id }) => id)).toEqual([always.id, lit.id, solid.id]);
+  const engine = new Engine(deviceOf(renderer));
+  const sync = new SceneSync(renderer, engine);
+  sync.update(sceneOf(auto, always, lit, solid), mirrorCamera(), resolveSettings({}));
+  expect(sync.contents.particles.map(({ id }) => id)).toEqual([auto.id]);
+  expect([auto, always, lit, solid].map((mesh) => sync.proxyOf(mesh).tracing)).toEqual([
+    'none',
+    'traced',
+    'traced',
+    'traced',
+  ]);
+  for (const owned of [sync, engine]) owned.dispose();
 });

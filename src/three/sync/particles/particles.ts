@@ -1,46 +1,52 @@
 import { AdditiveBlending, NormalBlending, Vector2, Vector3 } from 'three/webgpu';
-import type { Camera, InstancedMesh, Object3D, WebGPURenderer } from 'three/webgpu';
+import type { Camera, InstancedMesh, Mesh, Object3D } from 'three/webgpu';
+import { INVISIBLE, MAX_PARTICLES, PARTICLE_VALUES } from '../../../engine/index.js';
+import type { MaterialDescription, ParticleScene, ParticleSet } from '../../../engine/index.js';
+import { DirtyCheck } from '../../../util/dirty-check.js';
 import { getOrCreate } from '../../../util/maps.js';
-import type { MaterialDescription } from '../../../materials/description.js';
-import {
-  MAX_PARTICLES,
-  PARTICLE_VALUES,
-  type ParticleScene,
-  type ParticleSet,
-} from '../../../render/particles/description.js';
-import { NOTHING, type Materials } from '../../materials/materials.js';
-import { signInput } from './inputs.js';
-import { keepsScreenSize, particleSourceOf, writeParticles } from './source.js';
+import { materialsOf, uvChannelOf } from '../../materials/kinds.js';
+import { placementOf } from '../../materials/texture-sources.js';
+import type { SyncContext } from '../context.js';
+import type { ObjectProxy } from '../object-proxy.js';
+import { addInput } from './inputs.js';
+import { isParticles, keepsScreenSize, particleSourceOf, writeParticles } from './source.js';
 import type { Lens, ParticleMaterial, ParticleSource } from './source.js';
-import { Signature } from '../../../util/dirty-check.js';
 
-interface Followed {
+/** The record of all the particles that share a look. */
+interface SetProxy {
   set: ParticleSet;
-  signature: Signature;
+  materialCheck: DirtyCheck;
+  valuesCheck: DirtyCheck;
   /** Each object's first serial number. */
   serials: WeakMap<Object3D, number>;
   nextSerial: number;
+}
+
+/** Adds an object to `list` if it is made of particles that reflections are to show. */
+export function listParticles({ object, isDrawn, settings: { trace } }: ObjectProxy, list: Object3D[]): void {
+  if (!isParticles(object)) return;
+  if (trace === 'auto' ? isDrawn && materialsOf(object as Mesh)[0].depthTest : trace === 'always') list.push(object);
 }
 
 const isAdditive = ({ blending }: ParticleMaterial): boolean => blending === AdditiveBlending;
 const isBlended = (material: ParticleMaterial): boolean =>
   isAdditive(material) || (material.transparent && material.blending === NormalBlending);
 
-/** The same for sources that can share a set. Colour and opacity are each particle's own, so cloned materials do. */
+/** This string is the same for sources that can share a set. Colour and opacity are each particle's own, so cloned materials do. */
 function lookOf({ object: { material }, kind, quad }: ParticleSource): string {
   const maps = `${material.colorNode ? '' : material.map?.id} ${material.opacityNode ? '' : material.alphaMap?.id}`;
   return `${kind} ${maps} ${material.blending} ${material.transparent} ${material.alphaTest} ${material.fog} ${quad.uv_from_quad.join()}`;
 }
 
-/** True if it must be read whatever the signature says. */
-function sign(signature: Signature, source: ParticleSource, lens: Lens): boolean {
+/** Adds a source to a dirty check, and returns true if it must be read whatever that says. */
+function addSource(check: DirtyCheck, source: ParticleSource, lens: Lens): boolean {
   const { object, kind, quad, first, count, inputs } = source;
-  signature.add(object).add(quad).add(first).add(count).addAll(object.matrixWorld.elements);
-  signature.add(object.center?.x).add(object.center?.y).add(object.material.sizeAttenuation);
-  signature.add(lens.isPerspective).add(lens.halfHeight).add(lens.height).add(lens.drawnHeight);
-  if (keepsScreenSize(source)) signature.add(lens.eye.x).add(lens.eye.y).add(lens.eye.z);
-  let isDynamic = kind === 'quads' && signInput(signature, (object as unknown as InstancedMesh).instanceMatrix);
-  for (const input of Object.values(inputs)) isDynamic = signInput(signature, input) || isDynamic;
+  check.add(object).add(quad).add(first).add(count).addAll(object.matrixWorld.elements);
+  check.add(object.center?.x).add(object.center?.y).add(object.material.sizeAttenuation);
+  check.add(lens.isPerspective).add(lens.halfHeight).add(lens.height).add(lens.drawnHeight);
+  if (keepsScreenSize(source)) check.add(lens.eye.x).add(lens.eye.y).add(lens.eye.z);
+  let isDynamic = kind === 'quads' && addInput(check, (object as unknown as InstancedMesh).instanceMatrix);
+  for (const input of Object.values(inputs)) isDynamic = addInput(check, input) || isDynamic;
   return isDynamic;
 }
 
@@ -58,33 +64,38 @@ function sameValues(a: Float64Array, b: Float64Array): boolean {
 
 /** Follows a scene's sprites, points and instanced billboards, as one set for each look. */
 export class ParticleSets {
-  readonly #renderer: WebGPURenderer;
-  readonly #materials: Materials;
-  readonly #followed = new Map<string, Followed>();
+  readonly #context: SyncContext;
+  readonly #proxies = new Map<string, SetProxy>();
+  readonly #check = new DirtyCheck();
 
-  constructor(renderer: WebGPURenderer, materials: Materials) {
-    this.#renderer = renderer;
-    this.#materials = materials;
+  constructor(context: SyncContext) {
+    this.#context = context;
   }
 
-  update(objects: readonly Object3D[], camera: Camera): ParticleScene {
+  update(): void {
+    const { contents, camera, engine } = this.#context;
+    if (contents.particles.length + this.#proxies.size === 0) return;
     const byLook = new Map<string, ParticleSource[]>();
     let room = MAX_PARTICLES;
-    for (const source of objects.map(particleSourceOf)) {
+    for (const source of contents.particles.map(particleSourceOf)) {
       if (!source || source.count === 0 || source.count > room || !source.object.material.visible) continue;
       room -= source.count;
       getOrCreate(byLook, lookOf(source), (): ParticleSource[] => []).push(source);
     }
-    for (const look of this.#followed.keys()) if (!byLook.has(look)) this.#followed.delete(look);
+    for (const look of this.#proxies.keys()) if (!byLook.has(look)) this.#proxies.delete(look);
     const lens = this.#lensOf(camera);
-    const sets = [...byLook].map(([look, alike]) =>
-      this.#follow(
-        getOrCreate(this.#followed, look, () => this.#begin(alike[0])),
-        alike,
-        lens,
-      ),
-    );
-    return { sets, verticalAxis: verticalAxisOf(camera) };
+    const sets = Array.from(byLook, ([look, alike]) => {
+      const proxy = getOrCreate(this.#proxies, look, () => this.#newProxy(alike[0]));
+      return this.#follow(proxy, alike, lens);
+    });
+    const verticalAxis = verticalAxisOf(camera);
+    if (
+      this.#check
+        .addAll(sets)
+        .add(sets.length > 0 && verticalAxis)
+        .changed()
+    )
+      engine.setParticles({ sets, verticalAxis });
   }
 
   #lensOf({ matrixWorld, projectionMatrix: { elements } }: Camera): Lens {
@@ -92,54 +103,59 @@ export class ParticleSets {
       eye: new Vector3().setFromMatrixPosition(matrixWorld),
       isPerspective: elements[11] !== 0,
       halfHeight: 1 / Math.abs(elements[5]),
-      height: this.#renderer.getSize(new Vector2()).y,
-      drawnHeight: this.#renderer.getDrawingBufferSize(new Vector2()).y,
+      height: this.#context.renderer.getSize(new Vector2()).y,
+      drawnHeight: this.#context.renderer.getDrawingBufferSize(new Vector2()).y,
     };
   }
 
-  #begin({ object: { material }, kind, quad }: ParticleSource): Followed {
+  #newProxy({ object: { material }, kind, quad }: ParticleSource): SetProxy {
     const set = {
-      version: 0,
       values: new Float64Array(),
       facesViewer: kind !== 'quads',
-      material: NOTHING,
+      material: this.#context.engine.addMaterial(INVISIBLE),
       additive: isAdditive(material),
       fogged: material.fog === true,
       uv_from_quad: quad.uv_from_quad,
     };
-    return { set, signature: new Signature(), serials: new WeakMap(), nextSerial: 0 };
+    return {
+      set,
+      materialCheck: new DirtyCheck(),
+      valuesCheck: new DirtyCheck(),
+      serials: new WeakMap(),
+      nextSerial: 0,
+    };
   }
 
   #describe(material: ParticleMaterial): MaterialDescription {
-    const { colorMap, alphaMap, colorPlacement } = this.#materials.describe(material);
+    const { textures } = this.#context.materials;
     return {
-      ...NOTHING,
+      ...INVISIBLE,
       baseColor: [1, 1, 1],
       opacity: 1,
       alphaCutoff: material.alphaTest,
       blended: isBlended(material),
       // A node takes the place of the map as well as of the factor.
-      colorMap: material.colorNode ? undefined : colorMap,
-      alphaMap: material.opacityNode ? undefined : alphaMap,
-      colorPlacement,
+      colorMap: material.colorNode ? undefined : textures.of(material.map),
+      alphaMap: material.opacityNode ? undefined : textures.of(material.alphaMap),
+      colorPlacement: placementOf(material.map ?? material.alphaMap, uvChannelOf(material)),
     };
   }
 
-  #follow(followed: Followed, sources: readonly ParticleSource[], lens: Lens): ParticleSet {
-    const { set, signature, serials } = followed;
-    set.material = this.#describe(sources[0].object.material);
+  /** Returns the set, which is another object whenever its particles have changed. */
+  #follow(proxy: SetProxy, sources: readonly ParticleSource[], lens: Lens): ParticleSet {
+    const { set, materialCheck, valuesCheck, serials } = proxy;
+    const description = this.#describe(sources[0].object.material);
+    if (materialCheck.addData(description).changed()) this.#context.engine.setMaterial(set.material, description);
     let isDynamic = false;
-    for (const source of sources) isDynamic = sign(signature, source, lens) || isDynamic;
-    if (!signature.changed() && !isDynamic) return set;
-
+    for (const source of sources) isDynamic = addSource(valuesCheck, source, lens) || isDynamic;
+    if (!valuesCheck.changed() && !isDynamic) return set;
     const values = new Float64Array(PARTICLE_VALUES * sources.reduce((sum, { count }) => sum + count, 0));
     let start = 0;
     for (const source of sources) {
-      if (!serials.has(source.object)) serials.set(source.object, followed.nextSerial++);
+      if (!serials.has(source.object)) serials.set(source.object, proxy.nextSerial++);
       writeParticles(source, lens, serials.get(source.object)!, values, start);
       start += source.count;
     }
-    if (!sameValues(values, set.values)) Object.assign(set, { values, version: set.version + 1 });
-    return set;
+    return sameValues(values, set.values) ? set : (proxy.set = { ...set, values });
   }
 }

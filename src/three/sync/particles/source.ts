@@ -1,6 +1,6 @@
 import { AdditiveBlending, Matrix3, Matrix4, NoBlending, NormalBlending, Vector2, Vector3 } from 'three/webgpu';
 import type { BufferGeometry, InstancedBufferGeometry, InstancedMesh, Object3D } from 'three/webgpu';
-import { FIELD, PARTICLE_VALUES } from '../../../render/particles/description.js';
+import { FIELD, PARTICLE_VALUES } from '../../../engine/index.js';
 import { rgbOf, takesLight, type AnyMaterial } from '../../materials/kinds.js';
 import { countOf, inputOf, isPerInstance, livesOnGpu, quadOf, read } from './inputs.js';
 import type { Input, Quad } from './inputs.js';
@@ -94,7 +94,7 @@ function inputsOf(object: Drawn, quad: Quad | undefined): ParticleSource['inputs
   return isKnown ? (inputs as ParticleSource['inputs']) : undefined;
 }
 
-/** Nothing if `candidate` is not made of particles, or if only its shaders know where they are or how they look. */
+/** Returns nothing if `candidate` is not made of particles, or if only its shaders know where they are or how they look. */
 export function particleSourceOf(candidate: Object3D): ParticleSource | undefined {
   const object = candidate as Drawn;
   const { geometry, material } = object;

@@ -26,22 +26,24 @@ import {
 } from 'three/webgpu';
 import type { BufferAttribute, CubeTexture, Node, PerspectiveCamera, Texture, WebGPURenderer } from 'three/webgpu';
 import { getOrCreate } from '../../../util/maps.js';
-import type { SourceTexture } from '../../../materials/description.js';
-import type { SkyDescription } from '../../../world/description.js';
+import type { SkyDescription, SourceTexture } from '../../../engine/index.js';
 import { gpuTextureOf } from '../../internals/backend.js';
-import { ShaderInputs } from './shader-inputs.js';
-import { Signature } from '../../../util/dirty-check.js';
-import { materialsOf, worldBox, type Survey } from '../traversal.js';
+import { ShaderInputs } from '../shader-inputs.js';
+import { DirtyCheck } from '../../../util/dirty-check.js';
+import { materialsOf } from '../../materials/kinds.js';
+import type { SceneLights } from '../lights/scene-lights.js';
+import { worldBox } from './sky-domes.js';
 
 const MAP_WIDTH = 1024;
 const DOME_FACE_SIZE = 256;
-/** A sky that changes in every frame is drawn once in this many, and one that only time moves once in that many. */
+/** A sky that the application changes in every frame is drawn once in this many frames. */
 const CHANGING_INTERVAL = 8;
+/** A sky that only time moves is drawn once in this many frames. */
 const DRIFTING_INTERVAL = 32;
 const MAX_RADIANCE = 65000;
 const INFINITY_BITS = 0x7f800000;
 
-/** Capped, and 0 if it is negative or NaN. It tests the bits, since a compiler may assume that no float is NaN. */
+/** Caps a value, and gives 0 if it is negative or NaN. It tests the bits, since a compiler may assume that no float is NaN. */
 const finite = (value: Node<'float'>): Node<'float'> =>
   (floatBitsToUint(value) as unknown as Node<'uint'>)
     .greaterThan(INFINITY_BITS)
@@ -51,8 +53,8 @@ interface Uniform {
   value: number | object;
 }
 
-/** What a dome is made of, and what of it an application may animate besides its shader's uniforms. */
-function signDome(makeup: Signature, look: Signature, dome: Mesh): void {
+/** Adds what a dome is made of to one dirty check, and to another what an application may animate besides its shader's uniforms. */
+function addDome(makeup: DirtyCheck, look: DirtyCheck, dome: Mesh): void {
   makeup.add(dome);
   look.addAll(dome.quaternion.toArray()).add((dome.geometry.attributes.color as BufferAttribute | undefined)?.version);
   for (const { id, version, color, map } of materialsOf(dome)) {
@@ -73,52 +75,58 @@ export class Environment {
   readonly #material = new NodeMaterial();
   readonly #quad = new QuadMesh(this.#material);
   readonly #sky_from_world = uniform(new Matrix4());
-  readonly #signature = new Signature();
-  readonly #domeLooks = new Signature();
+  readonly #makeup = new DirtyCheck();
+  readonly #domeLooks = new DirtyCheck();
   readonly #inputs = new ShaderInputs();
-  #framesSinceDrawn = 0;
+  readonly #lights: SceneLights;
+  #drawnAt = 0;
   #wasChanging = false;
   #isStale = false;
   #drawn: Node | Texture | undefined;
   #source: SourceTexture | undefined;
 
-  constructor(renderer: WebGPURenderer) {
+  constructor(renderer: WebGPURenderer, lights: SceneLights) {
+    this.#lights = lights;
     this.#renderer = renderer;
   }
 
   /** The scene's environment comes first, then sky domes, then a material's own map: each is the same sky. */
-  update(scene: Scene, survey: Survey): Pick<SkyDescription, 'environment' | 'environmentIntensity' | 'drifts'> {
+  update(
+    scene: Scene,
+    skyDomes: readonly Mesh[],
+    envMap: Texture | undefined,
+    frame: number,
+  ): Pick<SkyDescription, 'environment' | 'environmentIntensity'> & { drifts: boolean } {
     const own = scene.environmentNode ?? scene.environment;
-    const domes = own ? [] : survey.skyDomes;
-    const sky = own ?? (domes.length > 0 ? this.#domeCube.texture : survey.envMap);
+    const domes = own ? [] : skyDomes;
+    const sky = own ?? (domes.length > 0 ? this.#domeCube.texture : envMap);
     if (!sky || ('isTexture' in sky && sky.version === 0 && !sky.isRenderTargetTexture))
-      return { environmentIntensity: 0 };
+      return { environmentIntensity: 0, drifts: false };
 
     if (own) this.#sky_from_world.value.makeRotationFromEuler(scene.environmentRotation).transpose();
     else this.#sky_from_world.value.identity();
-    this.#signature.add(sky).addAll(this.#sky_from_world.value.elements);
+    this.#makeup.add(sky).addAll(this.#sky_from_world.value.elements);
     // The domes' cube gets a new version whenever we draw it.
-    if (domes.length === 0) this.#signature.add(sky.version).add((sky as Partial<Texture>).pmremVersion);
-    for (const dome of domes) signDome(this.#signature, this.#domeLooks, dome);
-    const isNew = this.#signature.changed();
+    if (domes.length === 0) this.#makeup.add(sky.version).add((sky as Partial<Texture>).pmremVersion);
+    for (const dome of domes) addDome(this.#makeup, this.#domeLooks, dome);
+    const isNew = this.#makeup.changed();
     const isChanging = [this.#inputs.changed(), this.#domeLooks.changed()].includes(true);
     this.#isStale ||= isChanging;
-    this.#framesSinceDrawn++;
+    const framesSinceDrawn = frame - this.#drawnAt;
     const isDue =
-      isNew || (this.#isStale && (!(isChanging && this.#wasChanging) || this.#framesSinceDrawn >= CHANGING_INTERVAL));
+      isNew || (this.#isStale && (!(isChanging && this.#wasChanging) || framesSinceDrawn >= CHANGING_INTERVAL));
     // A dome has more ways to change than are followed, such as a uniform's callback.
     const mayDrift = this.#inputs.readsTime || domes.length > 0;
-    const drifts = !isDue && mayDrift && this.#framesSinceDrawn >= DRIFTING_INTERVAL;
+    const drifts = !isDue && mayDrift && framesSinceDrawn >= DRIFTING_INTERVAL;
     this.#wasChanging = isChanging;
     if (isDue || drifts) {
       const state = RendererUtils.resetRendererState(this.#renderer, {} as RendererUtils.RendererState);
-      const hasSun = [...survey.lights.keys()].some((light) => 'isDirectionalLight' in light || 'isSunLight' in light);
       this.#inputs.watch(this.#renderer, () => {
-        if (domes.length > 0) this.#drawDomes(domes, hasSun);
+        if (domes.length > 0) this.#drawDomes(domes);
         this.#drawMap(sky);
       });
       RendererUtils.restoreRendererState(this.#renderer, state);
-      this.#framesSinceDrawn = 0;
+      this.#drawnAt = frame;
       this.#isStale = false;
     }
     return { environment: this.#source, environmentIntensity: own ? scene.environmentIntensity : 1, drifts };
@@ -130,7 +138,7 @@ export class Environment {
     this.#material.dispose();
   }
 
-  #drawDomes(domes: readonly Mesh[], hasSun: boolean): void {
+  #drawDomes(domes: readonly Mesh[]): void {
     const scene = this.#domeScene.clear();
     const box = worldBox(domes[0]);
     const size = box.getSize(new Vector3()).length();
@@ -151,7 +159,9 @@ export class Environment {
       scene.add(copy);
     }
     // A light object already gives the sun's light, which must not count twice.
-    const discs = hasSun ? domes.flatMap((dome) => (dome as { showSunDisc?: Uniform }).showSunDisc ?? []) : [];
+    const discs = this.#lights.hasSun
+      ? domes.flatMap((dome) => (dome as { showSunDisc?: Uniform }).showSunDisc ?? [])
+      : [];
     const shown = discs.map(({ value }) => value);
     for (const disc of discs) disc.value = 0;
     camera.updateMatrixWorld();
@@ -177,6 +187,9 @@ export class Environment {
     }
     this.#renderer.setRenderTarget(this.#map);
     this.#quad.render(this.#renderer);
-    this.#source = { texture: gpuTextureOf(this.#renderer, this.#map.texture)!, version: 0 };
+    this.#source = {
+      texture: gpuTextureOf(this.#renderer, this.#map.texture)!,
+      version: (this.#source?.version ?? 0) + 1,
+    };
   }
 }

@@ -6,7 +6,7 @@ const MAX_OPENNESS = 0.7;
 
 const known = new WeakMap<BufferGeometry, boolean>();
 
-/** Whether it curves round a space, as a sky does and a landscape or a backdrop does not. Measured once. */
+/** Whether it curves round a space, as a sky does and a landscape or a backdrop does not. It is measured once. */
 export function isShell(geometry: BufferGeometry): boolean {
   return getOrCreate(known, geometry, () => {
     const { index, attributes } = geometry;

@@ -1,6 +1,7 @@
-import { Vector3, type Box3, type Camera, type Mesh } from 'three/webgpu';
-import { materialsOf } from '../geometry/read-geometry.js';
-import { isSeeThrough, takesLight } from '../../materials/kinds.js';
+import { Vector3, type Box3, type Mesh } from 'three/webgpu';
+import { isSeeThrough, materialsOf } from '../../materials/kinds.js';
+import type { SceneContents } from '../context.js';
+import type { MeshProxy } from '../meshes/mesh-proxy.js';
 import { isShell } from './shell.js';
 
 export function worldBox({ geometry, matrixWorld }: Mesh): Box3 {
@@ -8,25 +9,35 @@ export function worldBox({ geometry, matrixWorld }: Mesh): Box3 {
   return geometry.boundingBox!.clone().applyMatrix4(matrixWorld);
 }
 
-/** Of many lit meshes, the first of this many stand for all. */
+/** Only this many of the lit meshes are compared with a shell, and they stand for all. */
 const MAX_COMPARED_MESHES = 256;
 
-/** Unlit shells around the camera and everything lit. */
-export function findSkyDomes(unlit: Iterable<Mesh>, traced: ReadonlyMap<Mesh, unknown>, camera: Camera): Mesh[] {
-  const eye = new Vector3().setFromMatrixPosition(camera.matrixWorld);
-  const center = new Vector3();
-  return [...unlit].filter((shell) => {
-    if ('isSkyMesh' in shell) return true;
-    const box = worldBox(shell);
-    if (!box.containsPoint(eye) || materialsOf(shell).some(isSeeThrough) || !isShell(shell.geometry)) return false;
-    // A floor may lie right on the bottom of a sky that is flattened there.
-    box.expandByScalar(0.01 * box.min.distanceTo(box.max));
-    let left = MAX_COMPARED_MESHES;
-    for (const mesh of traced.keys()) {
-      if (!materialsOf(mesh).some(takesLight)) continue;
-      if (!box.containsPoint(worldBox(mesh).getCenter(center))) return false;
-      if (--left === 0) break;
-    }
-    return true;
-  });
+const center = new Vector3();
+
+/** A sky dome is an unlit shell round the camera and everything lit. */
+function isSkyDome({ object: shell, mayBeSky, enclosesCamera }: MeshProxy, lit: Iterable<MeshProxy>): boolean {
+  if (!mayBeSky) return false;
+  if ('isSkyMesh' in shell) return true;
+  if (!enclosesCamera || materialsOf(shell).some(isSeeThrough) || !isShell(shell.geometry)) return false;
+  const box = worldBox(shell);
+  // A floor may lie right on the bottom of a sky that is flattened there.
+  box.expandByScalar(0.01 * box.min.distanceTo(box.max));
+  let left = MAX_COMPARED_MESHES;
+  for (const { object } of lit) {
+    if (!box.containsPoint(worldBox(object).getCenter(center))) return false;
+    if (--left === 0) break;
+  }
+  return true;
+}
+
+/** Returns the scene's sky domes, and invalidates each mesh that has become one or has ceased to be one. */
+export function findSkyDomes({ enclosures, lit }: SceneContents): Mesh[] {
+  const domes: Mesh[] = [];
+  for (const proxy of enclosures) {
+    const isDome = isSkyDome(proxy, lit);
+    if (isDome !== proxy.isSkyDome) proxy.invalidate();
+    proxy.isSkyDome = isDome;
+    if (isDome) domes.push(proxy.object);
+  }
+  return domes;
 }

@@ -1,0 +1,57 @@
+// All that a host may use. `RTGI` and `RTGICore` import nothing else from the layers under them, but for `util`.
+export { Engine, type FramePlan, type FrameRequest, type LitFrame, type Raster } from './engine.js';
+export { SurfaceEngine, type SurfaceLight, type Surfaces } from './surfaces/surface-engine.js';
+export { resolveSettings, type Quality, type Settings } from './settings.js';
+export { DEBUG_VIEWS, type DebugView } from '../render/debug/views.js';
+export { hasCoreFeatures, watchDevice } from '../gpu/device-watch.js';
+
+// The handles.
+export type { Geometry as GeometryHandle } from '../world/geometry.js';
+export type { Instance as InstanceHandle } from '../world/instances/instance.js';
+export type { Light as LightHandle } from '../world/lights/lights.js';
+export type { Material as MaterialHandle } from '../world/materials/material-table.js';
+
+// What a host describes its scene with.
+export { INVISIBLE } from '../materials/description.js';
+export type * from '../materials/description.js';
+export { MAX_CLIPPING_PLANES } from '../materials/material.gen.js';
+export * from '../render/particles/description.js';
+export * from '../world/description.js';
+export type { BuildListener } from '../world/geometry-store.js';
+export type { Copies, CopyRange, InstanceDescription } from '../world/instances/instance.js';
+export type * from '../world/lights/description.js';
+
+// What a host makes its geometry with.
+export { bitsOf, Fingerprint, keyOf as bakeKeyOf } from '../bvh/bake/fingerprint.js';
+export { decodeBake, type Bake } from '../bvh/bake/format.js';
+export { boxOfPoints } from '../bvh/boxes.js';
+export { forStitches, HeightField, keyOf as patchKeyOf, PATCH_VERTICES } from '../bvh/procedural/height-field.js';
+export type { HeightFieldSource, Patch } from '../bvh/procedural/height-field.js';
+export { BLOCK_SIDE } from '../bvh/procedural/shapes.gen.js';
+export { ATTRIBUTE_WORDS, packTriangleNormals } from '../world/attributes.js';
+export { BONE, poseTriangles, type Pose, type Rig, type VertexVectors } from '../world/deform/rig.js';
+export { packColor, type GeometrySource, type PartTriangles } from '../world/geometry.js';
+export { asImpostor, sphereAround } from '../world/procedural-source.js';
+
+// What goes into a frame and comes out of it.
+export type { Size } from '../gpu/resources.js';
+export { LISTED_FLOATS as PROBE_FLOATS } from '../render/debug/probe-list.js';
+export type { Answer, Query } from '../render/queries/queries.js';
+export type { GBuffer } from '../render/screen/screen.js';
+export type { CameraDescription } from '../render/screen/view.js';
+export { PROBE_COUNT } from '../render/volume/grid.gen.js';
+
+// WGSL for a host's own shaders, which write the G-buffer and read the light.
+export { code as lightTexelCode } from '../render/compose/texel.gen.js';
+export { INPUT_ROWS as HIT_INPUT_ROWS } from '../render/rays/hit_inputs.gen.js';
+export { code as seasonsCode } from '../shading/seasons.gen.js';
+export {
+  code as surfaceCode,
+  SURFACE_CHARACTER,
+  SURFACE_GLOWS_ONLY,
+  SURFACE_LOOSE,
+  SURFACE_UNLIT,
+  SURFACE_UNSHADOWED,
+  SURFACE_UNTRACED,
+  SURFACE_VEGETATION,
+} from '../shading/surface.gen.js';

@@ -1,0 +1,256 @@
+// Each test names a part of three's private API that we rely on, so that a new release of three fails here first.
+import { ClusteredLighting } from 'three/addons/lighting/ClusteredLighting.js';
+import { GLTFLoader } from 'three/addons/loaders/GLTFLoader.js';
+import TRAANode from 'three/addons/tsl/display/TRAANode.js';
+import {
+  attribute,
+  float,
+  Fn,
+  instancedBufferAttribute,
+  materialColor,
+  pass,
+  reference,
+  select,
+  texture,
+  uniform,
+  vec2,
+  vec3,
+} from 'three/tsl';
+import * as THREE from 'three/webgpu';
+import { afterAll, expect, test, vi } from 'vitest';
+import { box, cameraAt, matte, placed, sceneOf, textureOf } from '../../../test/support/scenes.js';
+import { Capture, createRenderer } from '../../node/index.js';
+import { deviceOf, gpuTextureOf, nodeFrameOf, ownInputsOf, shadersUsedBy } from './backend.js';
+import { batchInstancesOf, batchVersionOf } from './batched-mesh.js';
+import { hasListeners } from './events.js';
+import { putFirst } from './gltf-parser.js';
+import {
+  alwaysLight,
+  fitClusters,
+  lightingContextOf,
+  poolTester,
+  shadeInto,
+  wrapDirectLights,
+  wrapLights,
+} from './lights-node.js';
+import { setShaderKey } from './material-key.js';
+import { sparingNestedRenders } from './nested-renders.js';
+import { precompile } from './precompile.js';
+import { resolveOf, restartJitter, setUpWithoutPipeline } from './traa.js';
+import { runFunction, typeOf } from './tsl-nodes.js';
+
+const { renderer, dispose } = await createRenderer({ width: 4, height: 4 });
+afterAll(dispose);
+const camera = cameraAt([0, 0, 3], [0, 0, 0], 10);
+const cubeOf = (material = matte(1)) => box([1, 1, 1], [0, 0, 0], material);
+
+async function draw(node) {
+  const capture = new Capture(renderer, node);
+  await capture.frame();
+  const { data } = await capture.read();
+  capture.dispose();
+  return data[0];
+}
+
+test('backend.device, backend.get(texture).texture and _nodes.nodeFrame', () => {
+  const map = textureOf(8, 2, () => [1, 1, 1]);
+  expect(deviceOf(renderer)).toBeInstanceOf(GPUDevice);
+  renderer.initTexture(map);
+  expect(gpuTextureOf(renderer, map).width).toBe(8);
+  map.dispose();
+  expect(gpuTextureOf(renderer, map)).toBeUndefined();
+  const { time } = nodeFrameOf(renderer);
+  renderer.updateFrame(0.5);
+  expect(nodeFrameOf(renderer).time).toBeCloseTo(time + 0.5);
+});
+
+test("backend.draw, and a NodeBuilderState's bindings and updateNodes", () => {
+  const [own, map] = [uniform(0.5), texture(textureOf(2, 2, () => [1, 1, 1]))];
+  const material = new THREE.MeshBasicNodeMaterial({ colorNode: Fn(() => map.mul(own, materialColor))() });
+  const inputs = ownInputsOf(shadersUsedBy(renderer, () => renderer.render(sceneOf(cubeOf(material)), camera)));
+  expect(inputs).toContain(own);
+  expect(inputs.map(({ value }) => value)).toContain(map.value);
+  expect(inputs.map(({ value }) => value)).not.toContain(material.color);
+  expect(Object.hasOwn(renderer.backend, 'draw')).toBe(false);
+});
+
+test("a BatchedMesh's _instanceInfo, _matricesTexture and _colorsTexture", () => {
+  const mesh = new THREE.BatchedMesh(3, 100, 100);
+  const geometry = mesh.addGeometry(new THREE.BoxGeometry());
+  const ids = [0, 1, 2].map(() => mesh.addInstance(geometry));
+  mesh.deleteInstance(ids[0]).setVisibleAt(ids[1], false);
+  expect(batchInstancesOf(mesh)).toMatchObject([
+    { active: false },
+    { visible: false },
+    { active: true, visible: true, geometryIndex: geometry },
+  ]);
+  const versions = [
+    () => {},
+    () => mesh.setMatrixAt(2, new THREE.Matrix4()),
+    () => mesh.setColorAt(2, new THREE.Color()),
+  ].map((edit) => (edit(), batchVersionOf(mesh)));
+  expect(new Set(versions).size).toBe(3);
+});
+
+test("an EventDispatcher's _listeners", () => {
+  const [dispatcher, listener] = [new THREE.EventDispatcher(), () => {}];
+  const answers = [hasListeners(dispatcher, 'error')];
+  for (const method of ['addEventListener', 'removeEventListener']) {
+    dispatcher[method]('error', listener);
+    answers.push(hasListeners(dispatcher, 'error'));
+  }
+  expect(answers).toEqual([false, true, false]);
+});
+
+test("the order of GLTFParser.plugins decides a material's type", async () => {
+  const json = { asset: { version: '2.0' }, materials: [{ extensions: { KHR_materials_clearcoat: {} } }] };
+  const plugin = { name: 'ours', getMaterialType: () => THREE.MeshToonMaterial };
+  const { parser } = await new GLTFLoader().register(() => plugin).parseAsync(JSON.stringify(json), '');
+  putFirst(parser, plugin);
+  expect(Object.keys(parser.plugins)[0]).toBe('ours');
+  expect(parser._invokeOne((other) => other.getMaterialType?.(0))).toBe(THREE.MeshToonMaterial);
+});
+
+test("LightsNode's setupLights, setupDirectLight, hasLights and customCacheKey, and the lighting context", async () => {
+  class Hooked extends THREE.Lighting {
+    createNode(lights) {
+      const node = super.createNode(lights);
+      alwaysLight(node);
+      wrapLights(node, (builder, setUp) => {
+        setUp();
+        lightingContextOf(builder).irradiance.assign(vec3(Math.PI / 4));
+      });
+      wrapDirectLights(node, (builder, light, data, shade) => {
+        const lobes = { directDiffuse: vec3(0).toVar(), directSpecular: vec3(0).toVar() };
+        shadeInto(builder, lobes, () => shade(data));
+        lightingContextOf(builder).reflectedLight.directDiffuse.addAssign(
+          lobes.directDiffuse.mul(light.userData.share),
+        );
+      });
+      return node;
+    }
+  }
+  const shade = (...lights) =>
+    draw(
+      Object.assign(pass(sceneOf(cubeOf(new THREE.MeshLambertMaterial()), ...lights), camera), {
+        lighting: new Hooked(),
+      }),
+    );
+  const sun = Object.assign(placed(new THREE.DirectionalLight(0xffffff, Math.PI), [0, 0, 1]), {
+    userData: { share: 0.5 },
+  });
+  expect([await shade(), await shade(sun)]).toEqual([expect.closeTo(0.25, 2), expect.closeTo(0.75, 2)]);
+});
+
+test("ClusteredLightsNode's getBuiltinLights and updateSize", () => {
+  const lights = [new THREE.PointLight(0xffffff, 1, 2), new THREE.DirectionalLight()];
+  expect(lights.map(poolTester(new ClusteredLighting()))).toEqual([true, false]);
+  expect(lights.map(poolTester(new THREE.Lighting()))).toEqual([false, false]);
+  const node = new ClusteredLighting().createNode();
+  const updateSize = vi.spyOn(node, 'updateSize').mockImplementation(() => {});
+  fitClusters(node);
+  expect(updateSize).toHaveBeenCalledOnce();
+});
+
+test("a material's own properties are a part of its shader's cache key", () => {
+  const materials = [matte(), matte(), matte()];
+  setShaderKey(materials[2], 'translucency');
+  const scene = sceneOf(...materials.map(cubeOf));
+  const shadersOf = (count) => {
+    scene.children.forEach((mesh, i) => (mesh.visible = i < count));
+    return shadersUsedBy(renderer, () => renderer.render(scene, camera)).length;
+  };
+  expect(shadersOf(3) - shadersOf(2)).toBe(1);
+  expect(shadersOf(2)).toBe(shadersOf(1));
+});
+
+test('a render inside another goes through renderer.render', () => {
+  const [mesh, inner, seen] = [cubeOf(), sceneOf(), []];
+  mesh.onBeforeRender = () => renderer.render(inner, camera);
+  inner.onBeforeRender = () => seen.push(renderer.transparent);
+  const target = new THREE.RenderTarget(4, 4);
+  renderer.setRenderTarget(target);
+  sparingNestedRenders(renderer, () => {
+    renderer.transparent = false;
+    renderer.render(sceneOf(mesh), camera);
+    seen.push(renderer.transparent);
+    renderer.transparent = true;
+  });
+  renderer.setRenderTarget(null);
+  expect(seen).toEqual([true, false]);
+});
+
+test("compileAsync's _createObjectPipeline, _compilationPromises, _beginPreCompile and _finishPreCompile", async () => {
+  const built = [];
+  const noting = (name) =>
+    new THREE.MeshBasicNodeMaterial({
+      name,
+      colorNode: Fn((builder) => (built.push([name, builder.renderer.lighting]), vec3(built.length)))(),
+    });
+  const [ours, theirs] = [new THREE.Lighting(), renderer.lighting];
+  const target = new THREE.RenderTarget(4, 4);
+  const passOf = (scene) => () => {
+    renderer.lighting = ours;
+    renderer.setRenderTarget(target);
+    renderer.setRenderObjectFunction((...args) => args[4].name !== 'skipped' && renderer.renderObject(...args));
+    renderer.render(scene, camera);
+    renderer.setRenderObjectFunction(null);
+    renderer.setRenderTarget(null);
+    renderer.lighting = theirs;
+  };
+  const scene = sceneOf(...['a', 'skipped', 'b', 'c'].map((name) => cubeOf(noting(name))));
+  await precompile(renderer, [passOf(scene)], new AbortController().signal);
+  expect(built).toEqual(['a', 'b', 'c'].map((name) => [name, ours]));
+  expect([renderer.lighting === theirs, Object.hasOwn(renderer, '_beginPreCompile')]).toEqual([true, false]);
+});
+
+test("TRAANode's _resolveMaterial, _historyTextureNode, _jitterIndex, setViewOffset and use of the pipeline", async () => {
+  const scenePass = pass(sceneOf(), camera);
+  const jittered = new THREE.PerspectiveCamera();
+  const traa = new TRAANode(...['output', 'depth', 'output'].map((name) => scenePass.getTextureNode(name)), jittered);
+  const pipeline = { context: {} };
+  await draw(
+    Fn((builder) => {
+      const outer = builder.context;
+      builder.context = { ...outer, renderPipeline: pipeline };
+      setUpWithoutPipeline(traa, builder);
+      builder.context = outer;
+      return vec3(0);
+    })(),
+  );
+  expect(pipeline).toEqual({ context: {} });
+  expect(resolveOf(traa)).toMatchObject({
+    material: { fragmentNode: { isNode: true } },
+    history: { isTextureNode: true },
+  });
+  const nextOffset = () => {
+    traa.setViewOffset(8, 8);
+    const offset = jittered.projectionMatrix.elements[8];
+    traa.clearViewOffset();
+    return offset;
+  };
+  const [first, second] = [nextOffset(), nextOffset()];
+  restartJitter(traa);
+  expect([second === first, nextOffset() === first]).toEqual([false, true]);
+  traa.dispose();
+});
+
+test("the fields of TSL's nodes, and the stack that a function's statements go to", () => {
+  const bare = (node) => (typeOf(node) === 'VarNode' ? bare(node.node) : node);
+  const [a, b] = [uniform(1), uniform(2)];
+  expect(bare(a.add(b))).toMatchObject({ op: '+', aNode: a, bNode: b });
+  expect(bare(a.mix(b, a))).toMatchObject({ method: 'mix', cNode: a });
+  expect(bare(select(a, b, a))).toMatchObject({ condNode: a, ifNode: b, elseNode: a });
+  expect(bare(vec2(a, b)).nodes).toEqual([a, b]);
+  expect(bare(float(3))).toMatchObject({ isConstNode: true, value: 3 });
+  expect(materialColor.scope).toBe('color');
+  expect(attribute('tint').getAttributeName()).toBe('tint');
+  expect(reference('x', 'float', { x: 4 }).getValueFromReference({ x: 5 })).toBe(5);
+  const each = new THREE.InstancedBufferAttribute(new Float32Array(3), 3);
+  expect(bare(instancedBufferAttribute(each)).attribute).toBe(each);
+
+  const call = bare(Fn(({ x }) => x.toVar().addAssign(b))({ x: a }));
+  const { statements, result } = runFunction(call.shaderNode.jsFunc, call.rawInputs, {});
+  expect(statements.map(typeOf)).toContain('AssignNode');
+  expect(result.node).toBe(a);
+});

@@ -1,0 +1,74 @@
+// The hooks in three's LightsNode through which our light enters its materials.
+import type { Light, Lighting, LightsNode, Node, NodeBuilder, VarNode } from 'three/webgpu';
+
+type Vec3 = Node<'vec3'>;
+type Variable = VarNode<'vec3', Node>;
+
+export type DirectLobes = Record<'directDiffuse' | 'directSpecular', Variable>;
+
+/** The part of a lighting model's context that we read or replace. */
+export interface LightingContext {
+  irradiance: Variable;
+  radiance: Variable;
+  ambientOcclusion: VarNode<'float', Node>;
+  reflectedLight: DirectLobes;
+  lightingModel: { clearcoatRadiance?: Variable | null };
+}
+
+/** What three hands to a lighting model for one light: its colour, and its direction or its rectangle. */
+export type DirectLight = Record<string, Vec3>;
+
+export const lightingContextOf = (builder: NodeBuilder): LightingContext => builder.context as LightingContext;
+
+/** Has `wrapper` run in place of the code for all of a material's lights. It must call `setUp` once. */
+export function wrapLights(node: LightsNode, wrapper: (builder: NodeBuilder, setUp: () => void) => void): void {
+  const setupLights = node.setupLights.bind(node);
+  node.setupLights = (builder, lightNodes): void => wrapper(builder, () => setupLights(builder, lightNodes));
+}
+
+/** Has `wrapper` run in place of the code for each direct light. A light that is shaded in a pool has no `light`. */
+export function wrapDirectLights(
+  node: LightsNode,
+  wrapper: (
+    builder: NodeBuilder,
+    light: Light | undefined,
+    data: DirectLight,
+    shade: (data: DirectLight) => void,
+  ) => void,
+): void {
+  for (const name of ['setupDirectLight', 'setupDirectRectAreaLight'] as const) {
+    const setup = node[name].bind(node) as (builder: NodeBuilder, lightNode: Node, data: object) => void;
+    node[name] = (builder: NodeBuilder, lightNode: Node, data: object): void =>
+      wrapper(builder, (lightNode as { light?: Light }).light, data as DirectLight, (other) =>
+        setup(builder, lightNode, other),
+      );
+  }
+}
+
+/** Runs `shade` so that the direct light which it reflects is added to `lobes`, and not to the material's totals. */
+export function shadeInto(builder: NodeBuilder, lobes: DirectLobes, shade: () => void): DirectLobes {
+  const context = lightingContextOf(builder);
+  const { reflectedLight } = context;
+  context.reflectedLight = { ...reflectedLight, ...lobes };
+  shade();
+  context.reflectedLight = reflectedLight;
+  return lobes;
+}
+
+/** Gives a node shaders of its own, which are lit even in a scene that has no light objects. */
+export function alwaysLight(node: LightsNode): void {
+  const cacheKey = node.customCacheKey.bind(node);
+  node.customCacheKey = (): number => cacheKey() + node.id;
+  Object.defineProperty(node, 'hasLights', { value: true });
+}
+
+/** Fits the grid of ClusteredLighting's node to the picture, as that class does before each render. */
+export function fitClusters(node: LightsNode): void {
+  (node as { updateSize?: () => void }).updateSize?.();
+}
+
+/** Returns a test of whether `lighting` shades a light in one loop with others. */
+export function poolTester(lighting: Lighting): (light: Light) => boolean {
+  const node = lighting.createNode() as LightsNode & { getBuiltinLights(): Light[] };
+  return (light) => 'isClusteredLightsNode' in node && node.setLights([light]).getBuiltinLights().length === 0;
+}

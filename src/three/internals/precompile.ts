@@ -1,0 +1,117 @@
+// three builds a material's shaders when it first draws it, which for a whole scene holds the main thread for seconds.
+// Its `compileAsync` does that work ahead and a little at a time, but it ignores a pass's own way to draw an object,
+// and has forgotten the pass's lighting by the time that it builds the second one.
+import type { Lighting, Material, WebGPURenderer } from 'three/webgpu';
+import { getOrCreate } from '../../util/maps.js';
+import { nextTask } from '../../util/scheduler.js';
+import { override, withOverrides } from './overrides.js';
+
+/** A pass sets the renderer up, calls its `render` or `compileAsync`, and puts it back as it was. */
+export type Pass = () => unknown;
+
+/** One object that `compileAsync` has queued. */
+interface Item {
+  material: Material;
+}
+
+interface Compiler {
+  lighting: Lighting;
+  _compilationPromises: Item[];
+  _precompilationState: { item: Item | null };
+  _createObjectPipeline(...args: unknown[]): void;
+  _beginPreCompile(state: { item: Item | null }): void;
+  _finishPreCompile(): void;
+}
+
+/** What a pass had set when it queued an item. While the item is compiled, this holds what was there before. */
+const passStates = new WeakMap<Item, { lighting: Lighting; depthWrite: boolean }>();
+const hooks = new WeakMap<Compiler, { users: number }>();
+
+function swapPassState(compiler: Compiler, item: Item | null): void {
+  const state = item && passStates.get(item);
+  if (!item || !state) return;
+  [compiler.lighting, state.lighting] = [state.lighting, compiler.lighting];
+  [item.material.depthWrite, state.depthWrite] = [state.depthWrite, item.material.depthWrite];
+}
+
+/** Has each item compiled in the state of its pass, until the returned function is called. */
+function restorePassStates(compiler: Compiler): () => void {
+  const hook = getOrCreate(hooks, compiler, () => ({ users: 0 }));
+  const own = Object.getPrototypeOf(compiler) as Compiler;
+  if (hook.users++ === 0) {
+    compiler._beginPreCompile = (state): void => {
+      own._beginPreCompile.call(compiler, state);
+      swapPassState(compiler, state.item);
+    };
+    compiler._finishPreCompile = (): void => {
+      swapPassState(compiler, compiler._precompilationState.item);
+      own._finishPreCompile.call(compiler);
+    };
+  }
+  return () => {
+    if (--hook.users === 0)
+      for (const name of ['_beginPreCompile', '_finishPreCompile']) Reflect.deleteProperty(compiler, name);
+  };
+}
+
+/** Runs a pass with `compileAsync` in place of `render`. It walks the scene once. */
+async function compilePass(renderer: WebGPURenderer, pass: Pass, signal: AbortSignal): Promise<void> {
+  const compiler = renderer as unknown as Compiler;
+  const compileAsync = renderer.compileAsync.bind(renderer);
+  const renderObject = renderer.renderObject.bind(renderer);
+  const queueItem = compiler._createObjectPipeline.bind(compiler);
+  let compiled = Promise.resolve();
+  let items: Item[] = [];
+  // `compileAsync` goes on to build the first item before it returns, and that may render. So each override ends early.
+  const compile: typeof compileAsync = (scene, camera) => {
+    restoreRender();
+    const finish = compiler._finishPreCompile;
+    const restoreQueue = override(renderer, {
+      renderObject: (...args: Parameters<typeof renderObject>): void => {
+        const draw = renderer.getRenderObjectFunction() ?? renderObject;
+        withOverrides(renderer, { renderObject }, () => Reflect.apply(draw, renderer, args) as void);
+      },
+      _createObjectPipeline: (...args: unknown[]): void => {
+        queueItem(...args);
+        items = compiler._compilationPromises;
+        const item = items.at(-1)!;
+        passStates.set(item, { lighting: renderer.lighting, depthWrite: item.material.depthWrite });
+      },
+      _finishPreCompile: (): void => {
+        restoreQueue();
+        finish.call(compiler);
+      },
+    });
+    compiled = compileAsync(scene, camera);
+    restoreQueue();
+    return compiled;
+  };
+  const restoreRender = override(renderer, { render: compile, compileAsync: compile });
+  try {
+    pass();
+  } finally {
+    restoreRender();
+  }
+  const cancel = (): number => (items.length = 0);
+  signal.addEventListener('abort', cancel);
+  await compiled.finally(() => signal.removeEventListener('abort', cancel));
+}
+
+/** Compiles what the camera sees in each pass, until `signal` aborts. */
+export async function precompile(
+  renderer: WebGPURenderer,
+  passes: readonly Pass[],
+  signal: AbortSignal,
+): Promise<void> {
+  const stop = restorePassStates(renderer as unknown as Compiler);
+  const compiling: Promise<void>[] = [];
+  for (const pass of passes) {
+    await nextTask();
+    if (!signal.aborted) compiling.push(compilePass(renderer, pass, signal));
+    // A failure is thrown below, once every pass has ended.
+    compiling.at(-1)?.catch(() => {});
+  }
+  await Promise.allSettled(compiling);
+  stop();
+  await Promise.all(compiling);
+}

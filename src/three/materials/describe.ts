@@ -1,0 +1,121 @@
+// Turns one of three's materials into what rays see of it.
+import { NormalBlending, type Color, type Texture } from 'three/webgpu';
+import type { MaterialDescription } from '../../engine/index.js';
+import type { DirtyCheck } from '../../util/dirty-check.js';
+import type { DiffuseTransmissionMaterial } from './diffuse-transmission.js';
+import { rgbOf, safeRgb, takesLight, uvChannelOf, type AnyMaterial } from './kinds.js';
+import type { MaterialSettings } from './settings.js';
+import type { Style } from './styles.js';
+import { placementOf, type TextureSources } from './texture-sources.js';
+import type { NodeSurface } from './tsl/evaluator.js';
+
+type ShapeNode = 'positionNode' | 'vertexNode' | 'transmissionNode';
+
+function addColor(check: DirtyCheck, color: Color | undefined): void {
+  if (color) check.addNumber(color.r).addNumber(color.g).addNumber(color.b);
+}
+
+function addMap(check: DirtyCheck, map: Texture | null | undefined, textures: TextureSources | undefined): void {
+  check.add(map);
+  if (map) textures?.addTo(check, map);
+}
+
+/**
+ * Adds every property that `describeMaterial` reads. It runs for each material in each frame, so it reads them by
+ * name, which is several times quicker than a loop over names. With no `textures`, maps count only by their identity.
+ */
+export function addProperties(check: DirtyCheck, material: AnyMaterial, textures: TextureSources | undefined): void {
+  check.add(material.visible).add(material.transparent).add(material.alphaHash).addNumber(material.blending);
+  check.addNumber(material.opacity).addNumber(material.alphaTest).addNumber(material.emissiveIntensity);
+  check.addNumber(material.metalness).addNumber(material.roughness).addNumber(material.transmission);
+  check.addNumber(material.ior).addNumber(material.specularIntensity);
+  addColor(check, material.color);
+  addColor(check, material.emissive);
+  addColor(check, material.specularColor);
+  addMap(check, material.map, textures);
+  addMap(check, material.alphaMap, textures);
+  addMap(check, material.emissiveMap, textures);
+  addMap(check, material.roughnessMap, textures);
+  addMap(check, material.metalnessMap, textures);
+  addMap(check, material.transmissionMap, textures);
+  const translucent = material as Partial<DiffuseTransmissionMaterial>;
+  if (translucent.diffuseTransmission === undefined) return;
+  check.addNumber(translucent.diffuseTransmission);
+  addColor(check, translucent.diffuseTransmissionColor);
+  addMap(check, translucent.diffuseTransmissionMap, textures);
+  addMap(check, translucent.diffuseTransmissionColorMap, textures);
+}
+
+/** Adds the properties that decide whether a mesh is traced, and with which triangles. */
+export function addKind(check: DirtyCheck, material: AnyMaterial & Partial<Record<ShapeNode, unknown>>): DirtyCheck {
+  check.add(material.depthTest).add(material.colorWrite).add(material.envMap).addNumber(material.side);
+  check.add(material.flatShading).add(material.vertexColors).add(material.positionNode).add(material.vertexNode);
+  check.add(material.displacementMap).add(material.colorNode).add(material.transmissionNode);
+  return material.displacementMap ? check.add(material.displacementScale).add(material.displacementBias) : check;
+}
+
+/** Follows three's physical material. The other materials reflect no surroundings. */
+function specularOf(material: AnyMaterial): Pick<MaterialDescription, 'specular' | 'specularGrazing'> {
+  if (!('isMeshStandardMaterial' in material)) return { specular: 0, specularGrazing: 0 };
+  const { ior = 1.5, specularIntensity = 1, specularColor, metalness = 0 } = material;
+  const tint = specularColor ? Math.max(specularColor.r, specularColor.g, specularColor.b) : 1;
+  return {
+    specular: Math.min(1, ((ior - 1) / (ior + 1)) ** 2 * tint) * specularIntensity,
+    specularGrazing: specularIntensity + (1 - specularIntensity) * metalness,
+  };
+}
+
+/** A value of the user's takes the place of the map too. A cut-out keeps its holes unless its opacity is given. */
+function applyTracedValues(description: MaterialDescription, { traced = {} }: MaterialSettings): void {
+  const { color, emissive, roughness, metalness, opacity } = traced;
+  const tint = description.unlit ? (emissive ?? color) : color;
+  const override = (values: Partial<MaterialDescription>): unknown => Object.assign(description, values);
+  if (tint) override({ baseColor: safeRgb(tint), ignoresMapColor: true });
+  if (emissive) override({ emission: safeRgb(emissive), emissionMap: undefined });
+  if (roughness !== undefined) override({ roughness, roughnessMap: undefined });
+  if (metalness !== undefined) override({ metalness, metalnessMap: undefined });
+  if (opacity !== undefined)
+    override({ opacity, blended: opacity < 1, alphaCutoff: 0, alphaMap: undefined, ignoresMapAlpha: true });
+}
+
+export function describeMaterial(
+  { material, settings, style }: { material: AnyMaterial; settings: MaterialSettings; style: Style },
+  nodes: NodeSurface | undefined,
+  textures: TextureSources,
+): MaterialDescription {
+  const channel = uvChannelOf(material);
+  const { season, translucency } = style;
+  const description: MaterialDescription = {
+    ...specularOf(material),
+    baseColor: rgbOf(material.color),
+    opacity: material.opacity,
+    emission: rgbOf(material.emissive, material.emissiveIntensity),
+    metalness: material.metalness ?? 0,
+    roughness: material.roughness ?? 1,
+    alphaCutoff: material.alphaTest || (material.alphaHash ? 0.5 : 0),
+    blended: material.transparent,
+    transmission: material.transmission ?? 0,
+    unlit: !takesLight(material),
+    colorMap: textures.of(material.map),
+    alphaMap: textures.of(material.alphaMap),
+    colorPlacement: placementOf(material.map ?? material.alphaMap, channel),
+    emissionMap: textures.of(material.emissiveMap),
+    emissionPlacement: placementOf(material.emissiveMap, channel),
+    roughnessMap: textures.of(material.roughnessMap),
+    metalnessMap: textures.of(material.metalnessMap),
+    transmissionMap: textures.of(material.transmissionMap),
+    glowsOnly: settings.emitsLight === false,
+    maxEmission: settings.maxEmission,
+    season: season && { ...season, twigMap: textures.of(style.twigMap) },
+    translucency: translucency && {
+      ...translucency,
+      shareMap: textures.of(translucency.shareMap),
+      colorMap: textures.of(translucency.colorMap),
+    },
+    ...nodes,
+  };
+  applyTracedValues(description, settings);
+  // Additive blending and its like hide nothing behind them.
+  const isAbsent = !material.visible || (material.transparent && material.blending !== NormalBlending);
+  return isAbsent ? { ...description, opacity: 0, alphaCutoff: 1 } : description;
+}

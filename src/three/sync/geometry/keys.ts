@@ -1,0 +1,55 @@
+// Tells whether a geometry has changed, and whether two have the same triangles.
+import type { BufferAttribute, BufferGeometry, InterleavedBufferAttribute } from 'three/webgpu';
+import type { DirtyCheck } from '../../../util/dirty-check.js';
+import { getOrCreate } from '../../../util/maps.js';
+import { uvChannelOf } from '../../materials/kinds.js';
+import { isSkinned, morphTargetsOf } from './pose-reader.js';
+import type { Part } from './read-geometry.js';
+
+type Attribute = BufferAttribute | InterleavedBufferAttribute | null | undefined;
+
+const ids = new WeakMap<object, number>();
+let lastId = 0;
+
+const idOf = (object: object | null | undefined): number => (object ? getOrCreate(ids, object, () => ++lastId) : 0);
+
+export function versionOf(attribute: Attribute): number {
+  return (
+    (attribute as BufferAttribute | undefined)?.version ?? (attribute as InterleavedBufferAttribute)?.data.version ?? 0
+  );
+}
+
+/** Adds all of a geometry that an application can edit. Its groups count only under a list of materials. */
+export function addGeometry(check: DirtyCheck, geometry: BufferGeometry, withGroups: boolean): DirtyCheck {
+  const { attributes, morphAttributes, index, drawRange } = geometry;
+  check.add(index).addNumber(index?.version).addNumber(drawRange.start).addNumber(drawRange.count);
+  for (const name in attributes) check.add(attributes[name]).addNumber(versionOf(attributes[name]));
+  if (morphAttributes.position) {
+    for (const target of morphAttributes.position) check.add(target).addNumber(versionOf(target));
+    for (const target of morphAttributes.normal ?? []) check.add(target).addNumber(versionOf(target));
+  }
+  if (withGroups) check.addData(geometry.groups);
+  // The geometry comes last, so that a list of attributes that has become shorter differs too.
+  return check.add(geometry);
+}
+
+/** A string that is the same for parts whose triangles at rest are. */
+export function keyOf(parts: readonly Part[]): string {
+  const values: number[] = [];
+  for (const { mesh, material, start, triangleCount, positions } of parts) {
+    const { attributes, index, morphAttributes, morphTargetsRelative } = mesh.geometry;
+    const read: Attribute[] = [
+      index,
+      attributes.position,
+      material.flatShading ? null : attributes.normal,
+      attributes[`uv${uvChannelOf(material) || ''}`],
+      material.vertexColors ? attributes.color : null,
+    ];
+    if (isSkinned(mesh)) read.push(attributes.skinIndex, attributes.skinWeight);
+    morphTargetsOf(mesh).forEach((target, i) => read.push(target, morphAttributes.normal?.[i]));
+    const boneCount = isSkinned(mesh) ? mesh.skeleton.bones.length : 0;
+    values.push(start, triangleCount, idOf(positions), boneCount, Number(morphTargetsRelative), read.length);
+    for (const attribute of read) values.push(idOf(attribute), versionOf(attribute));
+  }
+  return values.join();
+}

@@ -1,0 +1,35 @@
+import type { BufferGeometry } from 'three/webgpu';
+import { asImpostor, type Rig } from '../../../engine/index.js';
+import type { InheritedSettings } from '../object-settings.js';
+import { withBakedBvh } from './bakes.js';
+import type { GeometryRequest } from './geometry-cache.js';
+import { keyOf } from './keys.js';
+import { isPosed, PoseReader } from './pose-reader.js';
+import { readGeometry, triangleCountOf, type Part } from './read-geometry.js';
+
+/** Each posed mesh has a BLAS of its own, but those with the same triangles share a rig. */
+const rigs = new WeakMap<BufferGeometry, { key: string; rig?: Rig }>();
+
+/** The request for some parts' triangles, as the settings want them. There is none for no parts. */
+export function meshRequest(
+  parts: readonly Part[],
+  { simplify, impostor }: InheritedSettings,
+): GeometryRequest | undefined {
+  if (parts.length === 0) return undefined;
+  const [{ mesh }] = parts;
+  const [key, triangleCount] = [keyOf(parts), triangleCountOf(parts)];
+  if (isPosed(mesh)) {
+    const read = (): { steps: ReturnType<typeof readGeometry>; pose: PoseReader } => {
+      if (rigs.get(mesh.geometry)?.key !== key) rigs.set(mesh.geometry, { key });
+      const pose = new PoseReader(mesh);
+      const deformation = { pose: pose.pose, shared: rigs.get(mesh.geometry)! };
+      return { steps: readGeometry(parts, { simplify, deformation }), pose };
+    };
+    return { key: `${key} of ${mesh.id}`, triangleCount, read };
+  }
+  const readSteps = (): ReturnType<typeof readGeometry> =>
+    impostor
+      ? asImpostor(readGeometry(parts, { simplify: 0 }))
+      : withBakedBvh(mesh.geometry, readGeometry(parts, { simplify }));
+  return { key: `${key} to ${impostor ? 'impostor' : simplify}`, triangleCount, read: () => ({ steps: readSteps() }) };
+}

@@ -1,0 +1,48 @@
+import type { LightDescription, LightHandle } from '../../../engine/index.js';
+import { WatchedProxy } from '../other-proxies.js';
+import { describeLight, hasBeam, kindOf, type AnyLight } from './describe.js';
+
+/** The proxy of any light. Ambient and hemisphere lights have no handle, and count as sky. */
+export class LightProxy extends WatchedProxy<AnyLight> {
+  readonly kind = kindOf(this.object);
+  #handle: LightHandle | undefined;
+  #description: LightDescription | undefined;
+
+  /** Takes the clearance of the bulb that holds it, after the bulbs have changed. */
+  followBulbs(): void {
+    this.#set(this.#description!, false);
+  }
+
+  override dispose(): void {
+    if (!this.#handle) return;
+    this.context.engine.removeLight(this.#handle);
+    this.context.lights.byHandle.delete(this.#handle);
+    this.#handle = undefined;
+  }
+
+  protected override follow(isAltered: boolean, hasMoved: boolean): void {
+    const { object: light, kind, check, context } = this;
+    if (!this.isDrawn) return this.dispose();
+    if (!kind) return void context.contents.ambientLights.push(light);
+    // Plain local lights come in thousands. The others are few, and depend on their shadows, their maps and the camera.
+    const described =
+      kind === 'directional' || hasBeam(light) ? describeLight(light, kind, this.settings, context) : undefined;
+    const { color, target } = light;
+    check.addData(described).addNumber(color.r).addNumber(color.g).addNumber(color.b).addNumber(light.intensity);
+    check.addNumber(light.distance).addNumber(light.decay).addNumber(light.angle).addNumber(light.penumbra);
+    check.addNumber(light.width).addNumber(light.height).add(light.castShadow);
+    if (target) check.addNumbers(target.matrixWorld.elements);
+    if (check.changedSoFar() || isAltered || hasMoved)
+      this.#set(described ?? describeLight(light, kind, this.settings, context), true);
+  }
+
+  #set(description: LightDescription, isEdited: boolean): void {
+    const { engine, lights } = this.context;
+    const clearance =
+      this.kind === 'point' || this.kind === 'spot' ? lights.bulbs.clearanceAt(description.position) : 0;
+    if (!isEdited && clearance === description.clearance) return;
+    this.#description = { ...description, clearance };
+    if (this.#handle) engine.setLight(this.#handle, this.#description);
+    else lights.byHandle.set((this.#handle = engine.addLight(this.#description)), this);
+  }
+}

@@ -1,0 +1,60 @@
+import { Matrix4, type InstancedMesh } from 'three/webgpu';
+import type { CopyRange } from '../../../engine/index.js';
+import { floatsOf } from '../geometry/pose-reader.js';
+import { instanceCount } from '../geometry/read-geometry.js';
+import { PlainMeshProxy } from './plain-mesh-proxy.js';
+
+const matrix = new Matrix4();
+
+/** The proxy of an InstancedMesh: one instance, with a copy for each of three's. */
+export class InstancedMeshProxy extends PlainMeshProxy<InstancedMesh> {
+  protected override mayMerge = false;
+  #matrixVersion = 0;
+  #largestScale: number | undefined;
+
+  protected override get largestCopyScale(): number {
+    if (this.#largestScale !== undefined) return this.#largestScale;
+    let largest = 0;
+    for (let i = 0; i < instanceCount(this.object); i++) {
+      largest = Math.max(largest, this.object.getMatrixAt(i, matrix).getMaxScaleOnAxis() || 0);
+    }
+    return (this.#largestScale = largest);
+  }
+
+  protected override follow(isAltered: boolean, hasMoved: boolean): void {
+    super.follow(isAltered, hasMoved);
+    const { instanceMatrix, instanceColor, count } = this.object;
+    const { check } = this;
+    const isReplaced = check.add(instanceMatrix).add(instanceColor).addNumber(instanceColor?.version).changedSoFar();
+    if (!check.addNumber(instanceMatrix.version).addNumber(count).changedSoFar() && !isReplaced) return;
+    this.#setCopies(isReplaced ? undefined : this.#editedRanges());
+    this.context.lights.bulbs.follow(this.object);
+  }
+
+  protected override trace(): void {
+    const before = this.instance;
+    super.trace();
+    if (this.instance !== before) this.#setCopies(undefined);
+  }
+
+  /** The copies whose matrices have changed, if the application has said which. */
+  #editedRanges(): CopyRange[] | undefined {
+    const { version, updateRanges } = this.object.instanceMatrix;
+    if (version === this.#matrixVersion) return [];
+    // After more than one edit, three may have used and cleared some of the ranges.
+    if (version !== this.#matrixVersion + 1 || updateRanges.length === 0) return undefined;
+    return updateRanges.map(({ start, count }) => {
+      const first = Math.floor(start / 16);
+      return { start: first, count: Math.ceil((start + count) / 16) - first };
+    });
+  }
+
+  #setCopies(edited: CopyRange[] | undefined): void {
+    const { instanceMatrix, instanceColor } = this.object;
+    const isPlain = instanceColor?.array instanceof Float32Array && instanceColor.itemSize === 3;
+    const tints = instanceColor ? (isPlain ? instanceColor.array : floatsOf(instanceColor, 3)) : undefined;
+    this.instance?.setCopies({ count: instanceCount(this.object), matrices: instanceMatrix.array, tints }, edited);
+    this.#matrixVersion = instanceMatrix.version;
+    this.#largestScale = undefined;
+  }
+}

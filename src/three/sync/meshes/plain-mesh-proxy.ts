@@ -1,0 +1,88 @@
+import type { Mesh } from 'three/webgpu';
+import { isPosed } from '../geometry/pose-reader.js';
+import { partsOf, type Part } from '../geometry/read-geometry.js';
+import { meshRequest } from '../geometry/requests.js';
+import { isShaped, type Shaping } from '../geometry/vertex-programs.js';
+import type { MergedMeshes } from './merged-meshes.js';
+import { MeshInstance } from './mesh-instance.js';
+import { MeshProxy } from './mesh-proxy.js';
+
+/** The proxy of a Mesh or a SkinnedMesh. It has one instance, or shares one with the siblings that it is merged with. */
+export class PlainMeshProxy<Type extends Mesh = Mesh> extends MeshProxy<Type> {
+  merge: MergedMeshes | undefined;
+  protected instance: MeshInstance | undefined;
+  /** Only a mesh that is new to the rays is offered for a merge. One that has left a merge is likely to change again. */
+  protected mayMerge = true;
+  #shaping: Shaping | undefined;
+  #isPosed = false;
+
+  override get isWatched(): boolean {
+    return super.isWatched || this.#isPosed;
+  }
+
+  protected override get ownTolerance(): number {
+    const coarseness = this.instance?.coarseness ?? 0;
+    return (coarseness > 0 ? coarseness * this.largestCopyScale : 0) + (this.#shaping?.sway ?? 0);
+  }
+
+  protected get largestCopyScale(): number {
+    return 1;
+  }
+
+  /** Gives it an instance of its own, when it has found no merge or can no longer be in its merge. */
+  traceAlone(): void {
+    // Rays meet it already, and must not lose it while a worker builds its own BLAS.
+    const isUrgent = this.merge?.isTraced ?? false;
+    this.#leaveMerge();
+    this.mayMerge = false;
+    this.#traceParts(partsOf(this.object), isUrgent);
+  }
+
+  protected override follow(isAltered: boolean, hasMoved: boolean): void {
+    super.follow(isAltered, hasMoved);
+    if (this.#isPosed) this.instance?.followPose();
+  }
+
+  protected override trace(): void {
+    if (this.tracing === 'none') {
+      this.#leaveMerge();
+      for (const owned of [this.instance, this.#shaping]) owned?.dispose();
+      this.instance = this.#shaping = undefined;
+      return;
+    }
+    const parts = partsOf(this.object);
+    if (!this.instance && !this.merge) this.context.merger.countUser(this.object.geometry, this.object.id);
+    this.#isPosed = isPosed(this.object);
+    const isRigid = !this.#isPosed && !parts.some(({ material }) => isShaped(material));
+    if (this.merge && isRigid && this.merge.keeps(this, parts)) return;
+    if (this.mayMerge && isRigid && !this.merge && this.object.visible) this.context.merger.offer(this);
+    else this.traceAlone();
+  }
+
+  protected override move(): void {
+    this.instance?.move();
+    this.merge?.move();
+  }
+
+  #leaveMerge(): void {
+    this.context.merger.withdraw(this);
+    this.merge?.remove(this);
+    this.merge = undefined;
+  }
+
+  #traceParts(parts: Part[], isUrgent: boolean): void {
+    const { object: mesh, context, settings } = this;
+    const isShown = this.tracing === 'traced';
+    if (parts.some(({ material }) => isShaped(material))) this.#shaping ??= context.vertexPrograms.follow(mesh, this);
+    // It keeps the geometry that it has until the GPU has run its vertex programs.
+    const isReadable = this.#shaping?.apply(parts) ?? true;
+    this.instance ??= new MeshInstance(context, mesh, this);
+    this.instance.set(
+      isReadable ? meshRequest(parts, settings) : 'same',
+      parts,
+      settings,
+      isShown,
+      isUrgent && isShown,
+    );
+  }
+}

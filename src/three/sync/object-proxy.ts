@@ -1,0 +1,79 @@
+import type { Object3D } from 'three/webgpu';
+import { DirtyCheck } from '../../util/dirty-check.js';
+import type { SyncContext } from './context.js';
+import { DEFAULT_OBJECT_SETTINGS, isVolume, ownSettings, type ObjectSettings } from './object-settings.js';
+
+const NO_CHILDREN: readonly ObjectProxy[] = [];
+
+const isHelper = (object: Object3D): boolean =>
+  object.type.endsWith('Helper') || 'isTransformControlsRoot' in object || 'isLineSegments2' in object;
+
+/**
+ * The one record that is kept for an object of the scene. It holds the object's dirty check and its engine handles.
+ * This class serves groups and all else that only passes its settings and its visibility on to its children.
+ */
+export class ObjectProxy<Type extends Object3D = Object3D> {
+  parent: ObjectProxy | undefined;
+  children = NO_CHILDREN;
+  /** The children that are visited in each update. Under a static object, most are not. */
+  watched = NO_CHILDREN;
+  /** The settings that the object has itself, and those with the inherited ones. */
+  own: ObjectSettings | undefined;
+  settings = DEFAULT_OBJECT_SETTINGS;
+  isVisible = false;
+  /** Whether it is visible and on one of the camera's layers. */
+  isDrawn = false;
+  protected readonly check = new DirtyCheck();
+  #isHelper = false;
+
+  constructor(
+    readonly object: Type,
+    protected readonly context: SyncContext,
+  ) {}
+
+  /** Whether it must be visited in each update, though its parent is static. */
+  get isWatched(): boolean {
+    return !this.settings.static || this.own?.static !== undefined || isVolume(this.own) || this.watched.length > 0;
+  }
+
+  /** Runs the dirty check and acts on what it finds. Returns whether that bears on the objects under it. */
+  update(): boolean {
+    const { object, parent, check, context } = this;
+    const inherited = parent?.settings ?? DEFAULT_OBJECT_SETTINGS;
+    const isResettled = check.add(parent).add(inherited).addData(object.userData.rtgi).changedSoFar();
+    if (isResettled) {
+      this.own = ownSettings(object, (fault) => context.engine.warnings.report('setting', fault));
+      this.#isHelper = isHelper(object) && this.own?.trace !== 'always';
+      this.settings = this.own ? { ...inherited, ...this.own } : inherited;
+      if (this.#isHelper) this.settings = { ...this.settings, trace: 'never' };
+    }
+    const isVisible = object.visible && !this.#isHelper && (parent?.isVisible ?? true);
+    const isDrawn = isVisible && (object.layers.mask & context.camera.layers.mask) !== 0;
+    const isAltered = isResettled || isVisible !== this.isVisible || isDrawn !== this.isDrawn;
+    this.isVisible = isVisible;
+    this.isDrawn = isDrawn;
+    if (isVolume(this.own)) context.contents.volumes.push(this);
+    const hasMoved = check.addNumbers(object.matrixWorld.elements).changedSoFar();
+    this.follow(isAltered, hasMoved);
+    check.changed();
+    return isAltered || hasMoved;
+  }
+
+  /** Reports an exception from reading the object, so that the rest of the scene stays lit. The next update tries again. */
+  fail(cause: unknown): void {
+    const name = JSON.stringify(this.object.name || this.object.type);
+    this.check.invalidate();
+    this.context.engine.warnings.report(
+      'limit',
+      new Error(`${name} is not traced as drawn: ${String(cause)}`, { cause }),
+    );
+  }
+
+  /** Notes that it has other children. */
+  followChildren(): void {}
+
+  dispose(): void {}
+
+  /** Adds what its kind of object has to the dirty check, and tells the engine of what has changed. */
+  protected follow(_isAltered: boolean, _hasMoved: boolean): void {}
+}

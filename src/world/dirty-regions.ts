@@ -1,0 +1,149 @@
+import { BOX, clearBox } from '../bvh/boxes.js';
+import { lengthened } from '../bvh/tlas/instances.js';
+import { MAX_DIRTY_REGIONS, type Changes } from './changes.gen.js';
+import { lengthOf, relativeTo, type Vector } from './description.js';
+
+export interface Sphere {
+  center: Vector;
+  radius: number;
+}
+
+export interface DirtyRegion extends Sphere {
+  /** How much of what it holds is different, from 0 to 1. */
+  rate: number;
+}
+
+function enclose(a: Sphere, b: Sphere): Sphere {
+  const step = relativeTo(a.center, b.center);
+  const distance = lengthOf(step);
+  if (a.radius >= distance + b.radius) return a;
+  if (b.radius >= distance + a.radius) return b;
+  const radius = (distance + a.radius + b.radius) / 2;
+  const t = (radius - a.radius) / distance;
+  return { center: [a.center[0] + t * step[0], a.center[1] + t * step[1], a.center[2] + t * step[2]], radius };
+}
+
+/** Returns at most `most` regions that hold all of the given ones. */
+function mergeRegions(regions: readonly DirtyRegion[], most: number): DirtyRegion[] {
+  const merged: DirtyRegion[] = [];
+  for (const region of regions) {
+    if (!Number.isFinite(region.radius + lengthOf(region.center))) continue;
+    const growth = merged.map((other) => enclose(other, region).radius - Math.max(other.radius, region.radius));
+    const nearest = growth.indexOf(Math.min(...growth));
+    if (nearest >= 0 && (merged.length === most || growth[nearest] < region.radius / 2)) {
+      const both = enclose(merged[nearest], region);
+      const moving = [merged[nearest], region].reduce((sum, { rate, radius }) => sum + rate * radius ** 2, 0);
+      merged[nearest] = { ...both, rate: Math.min(1, moving / both.radius ** 2 || 0) };
+    } else merged.push(region);
+  }
+  return merged;
+}
+
+export function changesUniform(regions: readonly DirtyRegion[], lightRate: number, origin: Vector): Changes {
+  const merged = mergeRegions(regions, MAX_DIRTY_REGIONS);
+  const records = Array.from({ length: MAX_DIRTY_REGIONS }, (_, i) => {
+    const { center = origin, radius = 0, rate = 0 } = merged.at(i) ?? {};
+    return { sphere: [...relativeTo(origin, center), radius], rate };
+  });
+  return { count: merged.length, lightRate, regions: records };
+}
+
+/** One region that holds any number of others. */
+export class RegionUnion {
+  readonly #box = new Float64Array(BOX);
+  /** The sum of rate times radius squared. */
+  #moving = 0;
+
+  constructor() {
+    clearBox(this.#box, 0);
+  }
+
+  /** Adds the sphere whose centre and radius are from `at`. */
+  add(spheres: Float64Array, at: number, rate: number): void {
+    const box = this.#box;
+    const radius = spheres[at + 3];
+    for (let axis = 0; axis < 3; axis++) {
+      if (spheres[at + axis] - radius < box[axis]) box[axis] = spheres[at + axis] - radius;
+      if (spheres[at + axis] + radius > box[axis + 3]) box[axis + 3] = spheres[at + axis] + radius;
+    }
+    this.#moving += rate * radius * radius;
+  }
+
+  /** The area that its spheres cover, over that of the largest side of their box. */
+  get coverage(): number {
+    const [x, y, z] = this.#sides;
+    return (Math.PI * this.#moving) / Math.max(x * y, y * z, z * x);
+  }
+
+  /** The union of nothing has no region. */
+  get region(): DirtyRegion | undefined {
+    const box = this.#box;
+    if (!(box[0] <= box[3])) return undefined;
+    const radius = lengthOf(this.#sides) / 2;
+    const center: Vector = [(box[0] + box[3]) / 2, (box[1] + box[4]) / 2, (box[2] + box[5]) / 2];
+    return { center, radius, rate: Math.min(1, this.#moving / radius ** 2 || 0) };
+  }
+
+  get #sides(): Vector {
+    return relativeTo(this.#box, this.#box.subarray(3));
+  }
+}
+
+/** A region is its centre, its radius, its rate, and how much it matters to the camera. */
+const REGION = 6;
+/** Of many regions, this many are kept apart. The rest are merged by the quarter of the world that they are in. */
+const MAX_KEPT_REGIONS = 12;
+const MAX_UNSORTED_REGIONS = 24;
+
+/** Gathers the regions that change in a frame, however many. */
+export class DirtyRegions {
+  #regions = new Float64Array(64 * REGION);
+  #count = 0;
+
+  /** `sphere` is a centre and a radius. */
+  add(sphere: ArrayLike<number>, rate: number): void {
+    if (!(Math.abs(sphere[0] + sphere[1] + sphere[2] + sphere[3]) < Infinity)) return;
+    const at = REGION * this.#count++;
+    if (at === this.#regions.length) this.#regions = lengthened(this.#regions, 2 * at);
+    for (let i = 0; i < 4; i++) this.#regions[at + i] = sphere[i];
+    this.#regions[at + 4] = rate;
+  }
+
+  /** Returns a few regions that hold all that were added, finest where they matter most to `eye`. It then starts anew. */
+  take(eye: Vector): DirtyRegion[] {
+    const regions = this.#regions;
+    const end = this.#count * REGION;
+    const regionAt = (at: number): DirtyRegion => ({
+      center: [regions[at], regions[at + 1], regions[at + 2]],
+      radius: regions[at + 3],
+      rate: regions[at + 4],
+    });
+    const isFew = this.#count <= MAX_UNSORTED_REGIONS;
+    const kept = isFew ? Array.from({ length: this.#count }, (_, i) => i * REGION) : this.#mostImportant(eye);
+    this.#count = 0;
+    if (isFew) return kept.map(regionAt);
+    const quarters = [new RegionUnion(), new RegionUnion(), new RegionUnion(), new RegionUnion()];
+    for (const at of kept) regions[at + 5] = -1;
+    for (let at = 0; at < end; at += REGION) {
+      if (regions[at + 5] < 0) continue;
+      quarters[Number(regions[at] < eye[0]) + 2 * Number(regions[at + 2] < eye[2])].add(regions, at, regions[at + 4]);
+    }
+    return [...kept.map(regionAt), ...quarters.flatMap(({ region }) => region ?? [])];
+  }
+
+  #mostImportant([x, y, z]: Vector): number[] {
+    const regions = this.#regions;
+    const kept: number[] = [];
+    for (let at = 0; at < this.#count * REGION; at += REGION) {
+      const area = regions[at + 3] * regions[at + 3];
+      const squaredDistance = (regions[at] - x) ** 2 + (regions[at + 1] - y) ** 2 + (regions[at + 2] - z) ** 2;
+      const weight = (regions[at + 5] = (regions[at + 4] * area) / (area + squaredDistance) || 0);
+      let rank = kept.length;
+      while (rank > 0 && regions[kept[rank - 1] + 5] < weight) rank--;
+      if (rank === MAX_KEPT_REGIONS) continue;
+      kept.splice(rank, 0, at);
+      if (kept.length > MAX_KEPT_REGIONS) kept.pop();
+    }
+    return kept;
+  }
+}
