@@ -33,7 +33,7 @@ const VARIANTS: Record<string, Variant> = {
   'as it is': {},
   'with one top entry for each mesh': { weaken: ({ root }) => void (root.children = []) },
   'with box bounds alone': { weaken: ({ hull }) => void (hull.sphereRadius = hull.cylinderRadius = 1e30) },
-  'with a tree for each sub-mesh': { merges: false },
+  'with a BVH for each sub-mesh': { merges: false },
 };
 
 /** Large meshes that overlap, among round ones that are turned every way. */

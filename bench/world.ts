@@ -1,9 +1,9 @@
-// npm run bench -- world [instances] [streaming] [figures] [showcase] [lights]
+// npm run bench -- world [instances] [streaming] [skinned] [showcase] [lights]
 // npm run bench -- world gains [VIEW.json]
 // npm run bench -- world alpha VIEW.json
 import { openBench } from './arguments.js';
 import { describe, type Figure } from './rig.js';
-import { measureFigures } from './world-figures.js';
+import { measureSkinned } from './world-skinned.js';
 import { reportGains } from './world-gains.js';
 import { measureInstances, measureStreaming } from './world-instances.js';
 import { measureAlphaMethods, measureLights, measureShowcase } from './world-lighting.js';
@@ -14,7 +14,7 @@ export async function run(args: string[]): Promise<void> {
   const parts: Record<string, () => Promise<Figure[]>> = {
     instances: () => measureInstances(renderer),
     streaming: () => measureStreaming(renderer),
-    figures: () => measureFigures(renderer, software),
+    skinned: () => measureSkinned(renderer, software),
     showcase: () => measureShowcase(renderer),
     lights: () => measureLights(renderer),
   };

@@ -57,7 +57,7 @@ test('the trees reach clones and merged meshes, and not a geometry that was edit
     const engine = new RecordingEngine(deviceOf(renderer));
     await engine.load({ scene: sceneOf(object), camera: cameraAt([0, 0, 3]) }, renderer);
     engine.dispose();
-    return [...engine.sources.values()].map(({ tree, parts }) => tree && tree.order.length > parts.length);
+    return [...engine.sources.values()].map(({ bvh, parts }) => bvh && bvh.order.length > parts.length);
   };
   expect(await treesOf(placed(model.clone(), [5, 0, 0]))).toEqual([true]);
   await expectAgreement(await light(sceneOf(model), cameraAt([0, 0, 3])));

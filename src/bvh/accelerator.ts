@@ -2,7 +2,7 @@ import { nextTask } from '../util/scheduler.js';
 import type { Graph } from '../gpu/graph.js';
 import { BuildQueue } from './blas/build-queue.js';
 import { Heap } from './heap.js';
-import type { InstanceStyle } from './tlas/instances.js';
+import type { InstanceData } from './tlas/instances.js';
 import { TRIANGLE_BYTES, type MeshSource } from './blas/mesh.js';
 import { RECORD_BYTES } from './nodes.js';
 import { ShapeStore } from './procedural/shape-store.js';
@@ -11,7 +11,7 @@ import { startThread, type StartThread } from './blas/threads.js';
 import { Tlas, type TlasOptions } from './tlas/tlas.js';
 import { BvhEditor, type EditBindings } from './bvh-editor.js';
 
-export type { InstanceStyle, MeshSource, TracedMesh };
+export type { InstanceData, MeshSource, TracedMesh };
 
 export type Point = [x: number, y: number, z: number];
 
@@ -192,17 +192,17 @@ export class Accelerator {
    * Adds an instance of a mesh that is ready, and returns its index. `world_from_object` is three axes and a
    * translation. Rays ignore an instance whose transform is singular or not finite.
    */
-  addInstance(mesh: TracedMesh, world_from_object: Float64Array, style: InstanceStyle, isShown = true): number {
-    return this.#tlas.add(mesh as StoredMesh, world_from_object, style, isShown);
+  addInstance(mesh: TracedMesh, world_from_object: Float64Array, data: InstanceData, isShown = true): number {
+    return this.#tlas.add(mesh as StoredMesh, world_from_object, data, isShown);
   }
 
   moveInstance(instance: number, world_from_object: Float64Array): void {
     this.#tlas.move(instance, world_from_object);
   }
 
-  /** Sets an instance's mesh and style. Returns whether either changed. */
-  restyleInstance(instance: number, mesh: TracedMesh, style: InstanceStyle): boolean {
-    return this.#tlas.restyle(instance, mesh as StoredMesh, style);
+  /** Sets an instance's mesh and data. Returns whether either changed. */
+  setInstanceData(instance: number, mesh: TracedMesh, data: InstanceData): boolean {
+    return this.#tlas.setData(instance, mesh as StoredMesh, data);
   }
 
   showInstance(instance: number, isShown: boolean): void {

@@ -17,7 +17,7 @@ function fromHalf(bits: number): number {
 }
 
 /** The boxes `depth` levels under the root, and the leaves above that. It stops at the last level within `maxBoxes`. */
-export function outlineTrees(records: ArrayBuffer, depth: number, maxBoxes: number): OutlineBox[] {
+export function decodeBvhBoxes(records: ArrayBuffer, depth: number, maxBoxes: number): OutlineBox[] {
   const [f32, u32, u16] = [new Float32Array(records), new Uint32Array(records), new Uint16Array(records)];
   const startOf = (pointer: number): number => (pointer & POINTER_ADDRESS) * RECORD_WORDS;
   type Child = OutlineBox & { pointer: number };

@@ -1,4 +1,4 @@
-import { outlineTrees, type OutlineBox } from '../bvh/outline.js';
+import { decodeBvhBoxes, type OutlineBox } from '../bvh/outline.js';
 import type { HeightField } from '../bvh/procedural/height-field.js';
 import { readBuffer } from '../gpu/readback.js';
 import type { Size } from '../gpu/resources.js';
@@ -232,9 +232,9 @@ export class Engine {
   }
 
   /** In place of `render`: compiles in the background the shaders that it would need. */
-  compile(raster: Raster): Promise<void> {
+  compile(raster: Raster): void {
     const { camera, size, settings } = this.#frame!;
-    return this.frames.compile({ ...raster, camera, size }, settings);
+    this.scheduler.start('update', this.frames.compile({ ...raster, camera, size }, settings));
   }
 
   /** Makes the picture settle anew from the next frame on. The light that has been gathered stays. */
@@ -267,7 +267,7 @@ export class Engine {
   async readBoxes(depth: number, maxCount: number): Promise<{ boxes: OutlineBox[]; origin: Vector }> {
     const { origin, accelerator } = this.world;
     return {
-      boxes: outlineTrees(await readBuffer(this.device, accelerator.bindings.bvhNodes), depth, maxCount),
+      boxes: decodeBvhBoxes(await readBuffer(this.device, accelerator.bindings.bvhNodes), depth, maxCount),
       origin,
     };
   }

@@ -1,6 +1,7 @@
 import { beforeEach, describe, expect, test } from 'vitest';
 import { testDevice } from '../../test/support/device.js';
 import { linkKernels } from '../../test/support/kernels.js';
+import { Scheduler } from '../util/scheduler.js';
 import { Graph } from './graph.js';
 import { readBuffer, readTexture } from './readback.js';
 
@@ -104,7 +105,9 @@ describe('passes', () => {
   test('compiling runs nothing', async () => {
     const counts = graph.buffer('counts', 4);
     graph.pass('count', count, 1, { counts });
-    await graph.compile();
+    const scheduler = new Scheduler();
+    scheduler.start('update', graph.compile());
+    await scheduler.settle();
     expect(await countFrame(counts)).toEqual([1]);
   });
 

@@ -1,11 +1,11 @@
 import { BindGroups } from './bind-groups.js';
 import type { Constants, Kernel, Resource } from './kernel.js';
 import { sameItems } from '../util/maps.js';
-import { pipelineFor, type Pipeline } from './pipelines.js';
+import { compileAll, pipelineFor, type Pipeline } from './pipelines.js';
 import { hasSize, Resources, type Size } from './resources.js';
 import { constantsFor } from './scene-constants.js';
 import { allocateScratch, Scratch, type BoundPass } from './scratch.js';
-import { inSlices } from '../util/slices.js';
+import type { Steps } from '../util/scheduler.js';
 import { packStructs, type Struct } from './struct.js';
 import { PassTimer, type PassTime } from './timer.js';
 
@@ -150,14 +150,11 @@ export class Graph {
     this.#interludes.set(this.#dispatches.length, submitOthers);
   }
 
-  /** Drops the passes added so far, and compiles their kernels in the background instead of running them. */
-  async compile(): Promise<void> {
+  /** Drops the passes added so far. Returns a task that compiles their kernels instead of running them. */
+  compile(): Steps {
     const pipelines = new Set(this.#dispatches.map(({ pipeline }) => pipeline));
     this.#dropPasses();
-    const compiling: Promise<void>[] = [];
-    // Parsing a shader holds the main thread in some hosts.
-    await inSlices(pipelines, (pipeline) => compiling.push(pipeline.compile()));
-    await Promise.all(compiling);
+    return compileAll(pipelines);
   }
 
   /** Runs the passes added so far, in order, and ends the frame. */

@@ -1,5 +1,6 @@
 import type { Constants, Kernel } from './kernel.js';
 import { getOrCreate } from '../util/maps.js';
+import { waitFor, type Steps } from '../util/scheduler.js';
 
 /** A kernel with its constants fixed. It compiles on first use, or ahead of that in the background. */
 export class Pipeline {
@@ -43,6 +44,18 @@ export class Pipeline {
       },
     };
   }
+}
+
+/** Starts one compile a step, since parsing a shader holds the main thread in some hosts. It ends when all have. */
+export function* compileAll(pipelines: Iterable<Pipeline>): Steps {
+  const compiling: Promise<void>[] = [];
+  for (const pipeline of pipelines) {
+    compiling.push(pipeline.compile());
+    // A failure is thrown below.
+    compiling.at(-1)!.catch(() => {});
+    yield;
+  }
+  yield* waitFor(Promise.all(compiling));
 }
 
 const pipelinesByDevice = new WeakMap<GPUDevice, Map<Kernel, Map<string, Pipeline>>>();

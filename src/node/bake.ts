@@ -1,7 +1,7 @@
 import { PerspectiveCamera, Scene, type Object3D, type WebGPURenderer } from 'three/webgpu';
 import { keyOf } from '../bvh/bake/fingerprint.js';
 import { encodeBake, type Bake } from '../bvh/bake/format.js';
-import { buildQualityTree } from '../bvh/bake/quality-bvh.js';
+import { buildQualityBlas } from '../bvh/bake/quality-bvh.js';
 import { getOrCreate } from '../util/maps.js';
 import { letsLightThrough } from '../materials/description.js';
 import { fingerprintOf } from '../three/sync/geometry/bakes.js';
@@ -38,8 +38,8 @@ export async function bakeModel(model: Object3D, renderer: WebGPURenderer): Prom
     const bake: Bake = { model: fingerprintOf(model), meshes: new Map() };
     for (const [geometry, { positions, parts }] of engine.sources) {
       if (geometry.isDeformable) continue;
-      const tree = buildQualityTree(positions, (triangle) => !whole.get(geometry)?.has(parts[triangle]));
-      if (tree) bake.meshes.set(finish(keyOf(positions)), { triangleCount: parts.length, tree });
+      const bvh = buildQualityBlas(positions, (triangle) => !whole.get(geometry)?.has(parts[triangle]));
+      if (bvh) bake.meshes.set(finish(keyOf(positions)), { triangleCount: parts.length, bvh });
     }
     return encodeBake(bake);
   } finally {

@@ -4,6 +4,7 @@ import { Graph } from '../gpu/graph.js';
 import type { Size } from '../gpu/resources.js';
 import type { PassTime } from '../gpu/timer.js';
 import { lengthOf, relativeTo } from '../world/description.js';
+import type { Steps } from '../util/scheduler.js';
 import type { World } from '../world/world.js';
 import { compose } from './compose/compose.js';
 import { debugImage } from './debug/debug.js';
@@ -93,12 +94,12 @@ export class FrameRenderer {
     return output;
   }
 
-  /** Compiles, in the background, the shaders that `render` would need. */
-  async compile(input: FrameInput, settings: Settings): Promise<void> {
+  /** Returns a task that compiles the shaders that `render` would need. */
+  compile(input: FrameInput, settings: Settings): Steps {
     this.#declare(input, settings);
-    const compiled = this.#graph.compile();
+    const steps = this.#graph.compile();
     this.reset();
-    await compiled;
+    return steps;
   }
 
   /** Reads the last frame's pass times and ray counts. */

@@ -156,13 +156,13 @@ export class Bridge {
   *#compile(size: Size): Steps {
     const prePasses = this.#prePasses();
     const [opaque, glass] = prePasses.map((prePass) => prePass.allocate(size));
-    const kernels = this.engine.compile({ ...this.#coverage(), opaque, glass });
+    this.engine.compile({ ...this.#coverage(), opaque, glass });
     const { scene, camera } = this.#subject;
     const passes = [
       () => this.#subject.compileAsync(this.#renderer),
       ...prePasses.map((prePass) => () => prePass.render(scene, camera, size, 1)),
     ];
-    yield* waitFor(Promise.all([kernels, precompile(this.#renderer, passes, this.#disposal.signal)]));
+    yield* waitFor(precompile(this.#renderer, passes, this.#disposal.signal));
   }
 
   #readScene(isFrame: boolean): void {

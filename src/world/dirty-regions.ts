@@ -1,5 +1,5 @@
 import { BOX, clearBox } from '../bvh/boxes.js';
-import { lengthened } from '../bvh/tlas/instances.js';
+import { lengthened } from '../util/arrays.js';
 import { MAX_DIRTY_REGIONS, type Changes } from './changes.gen.js';
 import { lengthOf, relativeTo, type Vector } from './description.js';
 

@@ -38,12 +38,12 @@ export class GeometryStore implements Queue {
 
   /** Starts to build a geometry's BLAS. Throws if the world has no room for its attributes or its rig. */
   add(source: GeometrySource, onBuilt: BuildListener): Geometry {
-    const { center, radius, readPart, partTriangleCounts, positions, parts, tree, block } = source;
+    const { center, radius, readPart, partTriangleCounts, positions, parts, bvh, block } = source;
     const firstAttribute = this.attributes.add(source.attributes);
     const blockRow = block && this.#accelerator.shapes.add(block);
     const colors = blockRow === undefined ? source.colors : Uint32Array.of(blockRow);
     const isDeformable = source.deformation !== undefined;
-    const mesh = this.#accelerator.addMesh({ positions, parts, colors, tree, deforms: isDeformable });
+    const mesh = this.#accelerator.addMesh({ positions, parts, colors, bvh, deforms: isDeformable });
     const geometry: Geometry = {
       center,
       radius,

@@ -7,7 +7,6 @@ import package::shading::packing::unpackColor;
 import package::world::attributes::loadAttributes;
 
 struct MeasuredMesh { // @host
-  tint: vec3f,
   firstTriangle: u32,
   triangleCount: u32,
   firstAttribute: u32,
@@ -42,7 +41,7 @@ fn measureOpacities(@builtin(global_invocation_id) id: vec3u, @builtin(num_workg
   let part = row.w & 0xffffu;
   var word = ALPHA_EXACT;
   if (partMethods[part] != ALPHA_EXACT) {
-    let painted = unpackColor(loadRow(triangle, 2u).w) * vec4f(measuredMesh.tint, 1.0);
+    let painted = unpackColor(loadRow(triangle, 2u).w);
     let opacity = meanOpacity(measuredMesh.firstMaterial + part, measuredMesh.firstAttribute + loadRow(triangle, 1u).w, painted);
     word = packOpacity(partMethods[part], opacity);
   }

@@ -1,4 +1,4 @@
-import { bakeImpostor } from '../bvh/procedural/impostor.js';
+import { voxelizeImpostor } from '../bvh/procedural/impostor.js';
 import { BLOCK_SIDE, SHAPE_PART } from '../bvh/procedural/shapes.gen.js';
 import { ATTRIBUTE_WORDS, packTriangleNormals } from './attributes.js';
 import { lengthOf, relativeTo } from './description.js';
@@ -44,7 +44,7 @@ export function* asImpostor(
   reader: Generator<void, GeometrySource>,
 ): Generator<void, GeometrySource & { error: number }> {
   const { partTriangleCounts, readPart } = yield* reader;
-  const { box, block } = yield* bakeImpostor(partTriangleCounts.map((_, part) => readPart(part)));
+  const { box, block } = yield* voxelizeImpostor(partTriangleCounts.map((_, part) => readPart(part)));
   const source = proceduralSource('impostor', 0, box, partTriangleCounts.length);
   return { ...source, block, error: (2 * source.radius) / BLOCK_SIDE };
 }

@@ -9,9 +9,8 @@ import package::materials::material::materials;
 import package::shading::math::{FAR, maxOf};
 import package::shading::packing::unpackColor;
 import package::shading::random::{hash, unitFloats};
-import package::shading::surface::SURFACE_CHARACTER;
 import package::world::attributes::loadAttributes;
-import package::world::world::{DEFORMING_MASK_SHIFT, world};
+import package::world::world::world;
 
 // The nearest opaque surface.
 const FIND_NEAREST = 0u;
@@ -34,11 +33,6 @@ struct Traced {
 
 fn isHit(hit: Hit) -> bool {
   return hit.instance != HIT_MISS && hit.instance != HIT_DROPPED;
-}
-
-// The mask for a ray of `purpose` that starts on a surface with `flags`.
-fn rayMask(purpose: u32, flags: u32) -> u32 {
-  return purpose | select(purpose << DEFORMING_MASK_SHIFT, 0u, (flags & SURFACE_CHARACTER) != 0u);
 }
 
 // The share of light that passes the surface at `hit`, and the share that its opaque part stops.

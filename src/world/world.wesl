@@ -1,10 +1,9 @@
 // What every pass knows of the scene as a whole. Positions are relative to an origin that stays near the camera,
 // and all light is multiplied by `preExposure`.
 
-// Instance masks. A deforming mesh has its own pair.
+// Instance masks.
 const MASK_SEEN = 1u; // @host
 const MASK_SHADOWS = 2u; // @host
-const DEFORMING_MASK_SHIFT = 2u; // @host
 
 struct World { // @host
   skyAbove: vec3f,

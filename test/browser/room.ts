@@ -26,7 +26,7 @@ export function room() {
       .setMetallicFactor(0);
   const [white, red] = [matte(0.7, 0.7, 0.7), matte(0.8, 0.05, 0.05)];
   const quarterTurn = Math.PI / 2;
-  // Fine enough that its tree is built in a worker.
+  // Fine enough that its BVH is built in a worker.
   addMesh(document, new PlaneGeometry(3, 2, 50, 50).translate(0, 1, -1), white);
   addMesh(document, new PlaneGeometry(3, 2).rotateX(-quarterTurn), white);
   addMesh(document, new PlaneGeometry(3, 2).rotateX(quarterTurn).translate(0, 2, 0), white);

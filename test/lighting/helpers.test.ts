@@ -27,7 +27,7 @@ test('probes are drawn where they are, each in the light that it holds', async (
   helper.dispose();
 });
 
-test('the boxes of a tree hold the mesh, and close in on it level by level', async () => {
+test('the boxes of a BVH hold the mesh, and close in on it level by level', async () => {
   const ball = placed(new THREE.Mesh(new THREE.SphereGeometry(1, 32, 16), matte()), [50, 0, 0]);
   ball.rotation.set(0.3, 0.5, 0.7);
   ball.scale.setScalar(2);

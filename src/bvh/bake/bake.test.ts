@@ -5,7 +5,7 @@ import { buildMesh } from '../blas/mesh.js';
 import { WIDTH } from '../build/wide-bvh.js';
 import { Fingerprint, keyOf } from './fingerprint.js';
 import { decodeBake, encodeBake } from './format.js';
-import { buildQualityTree } from './quality-bvh.js';
+import { buildQualityBlas } from './quality-bvh.js';
 
 const seeded = { seed: 4, numRuns: 60 };
 const coordinate = fc.oneof(fc.integer({ min: -4, max: 4 }), fc.float({ min: -100, max: 100, noNaN: true }));
@@ -18,12 +18,12 @@ const soups = fc
   .map(([triangles, scale, offset]) => Float32Array.from(triangles.flat(), (value) => (value + offset) * scale));
 
 /** The triangles of the leaves that a walk to `point` reaches. */
-function trianglesAt(tree, point, node = 0) {
+function trianglesAt(bvh, point, node = 0) {
   return Array.from({ length: WIDTH }, (_, child) => node * WIDTH + child).flatMap((slot) => {
-    const box = tree.boxes.subarray(6 * slot, 6 * slot + 6);
+    const box = bvh.boxes.subarray(6 * slot, 6 * slot + 6);
     if (!point.every((value, axis) => box[axis] <= value && value <= box[axis + 3])) return [];
-    const [target, size] = [tree.targets[slot], tree.leafSizes[slot]];
-    return size > 0 ? [...tree.order.subarray(target, target + size)] : trianglesAt(tree, point, target);
+    const [target, size] = [bvh.targets[slot], bvh.leafSizes[slot]];
+    return size > 0 ? [...bvh.order.subarray(target, target + size)] : trianglesAt(bvh, point, target);
   });
 }
 
@@ -43,39 +43,39 @@ describe('a quality BVH', () => {
     const share = fc.double({ min: 0, max: 1, noNaN: true });
     fc.assert(
       fc.property(soups, share, share, (positions, u, v) => {
-        const tree = buildQualityTree(positions, () => true);
-        for (const triangle of new Set(tree.order)) {
+        const bvh = buildQualityBlas(positions, () => true);
+        for (const triangle of new Set(bvh.order)) {
           const [a, b, c] = [0, 3, 6].map((corner) => positions.subarray(9 * triangle + corner));
           const point = [0, 1, 2].map((k) => Math.fround(u * b[k] + (1 - u) * (v * c[k] + (1 - v) * a[k])));
-          expect(trianglesAt(tree, point)).toContain(triangle);
+          expect(trianglesAt(bvh, point)).toContain(triangle);
         }
         const source = {
           positions,
           parts: new Uint16Array(positions.length / 9),
           colors: new Uint32Array(positions.length / 9),
         };
-        expect(new Set(tree.order).size).toBe(buildMesh(source).triangles.length / 12);
+        expect(new Set(bvh.order).size).toBe(buildMesh(source).triangles.length / 12);
       }),
       seeded,
     );
   });
 
   test('cuts thin triangles within its budget, and none that it must not', () => {
-    const { order } = buildQualityTree(slats(100), (triangle) => triangle < 10);
+    const { order } = buildQualityBlas(slats(100), (triangle) => triangle < 10);
     expect(order.length).toBeGreaterThan(105);
     expect(order.length).toBeLessThanOrEqual(120);
     expect(order.filter((triangle) => triangle >= 10)).toHaveLength(90);
   });
 
   test('is missing where nothing can be hit', () => {
-    expect(buildQualityTree(new Float32Array(18).fill(NaN, 9), () => true)).toBeUndefined();
+    expect(buildQualityBlas(new Float32Array(18).fill(NaN, 9), () => true)).toBeUndefined();
   });
 });
 
 describe('a bake', () => {
   const positions = slats(40);
-  const tree = buildQualityTree(positions, () => true);
-  const bake = { model: 7n, meshes: new Map([[keyOf(positions).next().value, { triangleCount: 40, tree }]]) };
+  const bvh = buildQualityBlas(positions, () => true);
+  const bake = { model: 7n, meshes: new Map([[keyOf(positions).next().value, { triangleCount: 40, bvh }]]) };
   const bytes = encodeBake(bake);
   const place = fc.nat(bytes.length - 1);
 
@@ -87,7 +87,7 @@ describe('a bake', () => {
     const stored = decodeBake(new Uint8Array(readFileSync(new URL('slats-1.rtgi', import.meta.url))).buffer);
     expect(stored.model).toBe(7n);
     const mesh = stored.meshes.get(keyOf(positions).next().value);
-    expect(trianglesAt(mesh.tree, [12.25, 0, 0])).toContain(12);
+    expect(trianglesAt(mesh.bvh, [12.25, 0, 0])).toContain(12);
   });
 
   test('is refused with any byte changed, or cut short anywhere', () => {
@@ -108,7 +108,7 @@ describe('a bake', () => {
         new DataView(words.buffer).setBigUint64(16, new Fingerprint().add(words.subarray(6)).value, true);
         let outcome;
         try {
-          outcome = [...decodeBake(words.buffer).meshes.values()].flatMap((mesh) => trianglesAt(mesh.tree, [20, 5, 5]));
+          outcome = [...decodeBake(words.buffer).meshes.values()].flatMap((mesh) => trianglesAt(mesh.bvh, [20, 5, 5]));
         } catch (error) {
           outcome = error.message;
         }

@@ -5,7 +5,7 @@ import { Fingerprint } from './fingerprint.js';
 
 export interface BakedMesh {
   triangleCount: number;
-  tree: WideBvh;
+  bvh: WideBvh;
 }
 
 export interface Bake {
@@ -29,7 +29,7 @@ const checksumOf = (file: ArrayBuffer): bigint => new Fingerprint().add(new Uint
 
 export function encodeBake({ model, meshes }: Bake): Uint8Array {
   let byteLength = HEADER.end;
-  for (const { tree } of meshes.values()) byteLength += MESH.end + tree.nodeCount * NODE_BYTES + tree.order.byteLength;
+  for (const { bvh } of meshes.values()) byteLength += MESH.end + bvh.nodeCount * NODE_BYTES + bvh.order.byteLength;
   const bytes = new Uint8Array(byteLength);
   const view = new DataView(bytes.buffer);
   bytes.set(new TextEncoder().encode(MAGIC));
@@ -38,13 +38,13 @@ export function encodeBake({ model, meshes }: Bake): Uint8Array {
   view.setBigUint64(HEADER.model, model, true);
   view.setUint32(HEADER.meshCount, meshes.size, true);
   let at = HEADER.end;
-  for (const [key, { triangleCount, tree }] of meshes) {
+  for (const [key, { triangleCount, bvh }] of meshes) {
     view.setBigUint64(at + MESH.key, key, true);
     view.setUint32(at + MESH.triangleCount, triangleCount, true);
-    view.setUint32(at + MESH.nodeCount, tree.nodeCount, true);
-    view.setUint32(at + MESH.orderLength, tree.order.length, true);
+    view.setUint32(at + MESH.nodeCount, bvh.nodeCount, true);
+    view.setUint32(at + MESH.orderLength, bvh.order.length, true);
     at += MESH.end;
-    for (const array of [tree.boxes, tree.targets, tree.leafSizes, tree.order]) {
+    for (const array of [bvh.boxes, bvh.targets, bvh.leafSizes, bvh.order]) {
       bytes.set(new Uint8Array(array.buffer, array.byteOffset, array.byteLength), at);
       at += array.byteLength;
     }
@@ -54,7 +54,7 @@ export function encodeBake({ model, meshes }: Bake): Uint8Array {
 }
 
 /** Whether traversal of the BVH stays within its arrays and within the traversal stack. */
-function isValid({ triangleCount, tree: { nodeCount, boxes, targets, leafSizes, order } }: BakedMesh): boolean {
+function isValid({ triangleCount, bvh: { nodeCount, boxes, targets, leafSizes, order } }: BakedMesh): boolean {
   const levels = new Uint8Array(nodeCount).fill(1, 0, 1);
   for (let slot = 0; slot < nodeCount * WIDTH; slot++) {
     const [node, target, leafSize] = [Math.floor(slot / WIDTH), targets[slot], leafSizes[slot]];
@@ -104,14 +104,14 @@ export function decodeBake(file: ArrayBuffer): Bake {
   for (let left = view.getUint32(HEADER.meshCount, true); left > 0; left--) {
     const head = new DataView(take(MESH.end));
     const nodeCount = head.getUint32(MESH.nodeCount, true);
-    const tree = {
+    const bvh = {
       nodeCount,
       boxes: new Float32Array(take(4 * BOX * WIDTH * nodeCount)),
       targets: new Uint32Array(take(4 * WIDTH * nodeCount)),
       leafSizes: new Uint8Array(take(WIDTH * nodeCount)),
       order: new Int32Array(take(4 * head.getUint32(MESH.orderLength, true))),
     };
-    const mesh = { triangleCount: head.getUint32(MESH.triangleCount, true), tree };
+    const mesh = { triangleCount: head.getUint32(MESH.triangleCount, true), bvh };
     if (!isValid(mesh)) throw new DamagedBake('it is corrupt');
     meshes.set(head.getBigUint64(MESH.key, true), mesh);
   }

@@ -12,7 +12,7 @@ const EXTRA_PIECES = 0.2;
  * Builds a BLAS slowly, so that it is quicker to trace. Its `order` holds triangle indices, some of them in several
  * leaves. Returns nothing if no triangle can be hit.
  */
-export function buildQualityTree(positions: Float32Array, mayCut: (triangle: number) => boolean): WideBvh | undefined {
+export function buildQualityBlas(positions: Float32Array, mayCut: (triangle: number) => boolean): WideBvh | undefined {
   const hittable = hittableTriangles(positions);
   if (hittable.length === 0) return undefined;
   const pieces = presplit(positions, hittable, Math.floor(EXTRA_PIECES * hittable.length), mayCut);

@@ -16,7 +16,7 @@ export interface MeshSource {
   /** Whether its triangles will be rewritten on the GPU. Then none is left out, and its BLAS can be refitted there. */
   deforms?: boolean;
   /** A baked BLAS, whose `order` holds triangle indices. */
-  tree?: WideBvh;
+  bvh?: WideBvh;
 }
 
 /** A subtree near the root of a BLAS. With re-braiding, the TLAS points at these instead of the root. */
@@ -105,7 +105,7 @@ export function buildMesh(source: MeshSource): BuiltMesh {
   const positions = deforms ? finitePositions(source.positions) : source.positions;
   const hittable = deforms ? Uint32Array.from(source.parts, (_, i) => i) : hittableTriangles(positions);
   if (hittable.length === 0) return { nodes: new Uint32Array(0), triangles: new Uint32Array(0) };
-  const built = source.tree ?? buildFastBvh(positions, hittable);
+  const built = source.bvh ?? buildFastBvh(positions, hittable);
   const { bvh, levelStarts } = deforms ? sortByLevel(built) : { bvh: built };
   const root = subtreeAt(bvh, 0, deforms ? 0 : REBRAID_LEVELS);
   return {

@@ -135,7 +135,7 @@ function writeVoxel({ f32, u32 }: Words, at: number, parts: readonly ImpostorPar
  * Voxels keep a UV and not a colour, so the mesh's own materials colour them and cut their holes.
  * It yields now and then, where the caller may let other work run.
  */
-export function* bakeImpostor(parts: readonly ImpostorPart[]): Generator<void, BakedImpostor> {
+export function* voxelizeImpostor(parts: readonly ImpostorPart[]): Generator<void, BakedImpostor> {
   const { centre, size } = boxOf(parts);
   const scale = size.map((side) => BLOCK_SIDE / side);
   const crossings = new Crossings();

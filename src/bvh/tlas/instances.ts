@@ -4,8 +4,9 @@ import { PACKED_HULL, packHull, transformBox, transformHull } from '../blas/hull
 import type { BlasSubtree } from '../blas/mesh.js';
 import { LAST_VECTOR } from '../nodes.js';
 import type { StoredMesh } from '../blas/stored-mesh.js';
+import { lengthened } from '../../util/arrays.js';
 
-export interface InstanceStyle {
+export interface InstanceData {
   /** A ray meets the instance if its own mask shares one of these eight bits. */
   mask: number;
   /** If bit `part & 31` is set, a hit on that part is only a candidate, which the caller tests. */
@@ -41,15 +42,6 @@ const MAX_MAGNITUDE = 1e15;
 export const BOX_SLACK = 2 ** -19;
 
 const subtreeBox = new Float64Array(BOX);
-
-type Column = Float64Array | Float32Array | Int32Array | Uint32Array | Uint8Array;
-
-/** A longer copy of a column of a table. */
-export function lengthened<Data extends Column>(data: Data, length: number): Data {
-  const longer = new (data.constructor as new (length: number) => Data)(length);
-  longer.set(data);
-  return longer;
-}
 
 function determinant(m: Float64Array, at: number): number {
   return (
@@ -112,8 +104,8 @@ export class InstanceTable {
     this.#rows[instance * ROW + FIRST_NODE] = mesh.firstNode;
   }
 
-  /** Returns whether the style changed. */
-  setStyle(instance: number, { mask, testedParts, payload }: InstanceStyle): boolean {
+  /** Returns whether the data changed. */
+  setData(instance: number, { mask, testedParts, payload }: InstanceData): boolean {
     const rows = this.#rows;
     const at = instance * ROW;
     let difference = (rows[at + MASK] ^ (mask & 0xff)) | (rows[at + TESTED_PARTS] ^ testedParts);

@@ -91,7 +91,7 @@ test('after any edits to thousands of instances, rays agree with brute force', a
       swap: (count) =>
         some(
           count,
-          (one, index) => ((one.source = sources[0]), accelerator.restyleInstance(one.slot, meshes[0], styleOf(index))),
+          (one, index) => ((one.source = sources[0]), accelerator.setInstanceData(one.slot, meshes[0], styleOf(index))),
         ),
       rebase: () => (origin.copy(randomPoint(random, 20)), frame()),
       frame,
@@ -156,12 +156,12 @@ test('a new origin holds at once for every cell, though few are written again', 
   writes.mockRestore();
 });
 
-const STYLE = { mask: 255, testedParts: 0, payload: [0, 0, 0, 0] };
+const DATA = { mask: 255, testedParts: 0, payload: [0, 0, 0, 0] };
 
 /** Adds instances to `scene` and the accelerator, without a commit. */
 function addTo(accelerator, scene, mesh, added) {
   for (const one of added)
-    accelerator.addInstance(mesh, axesOf(one.matrix), { ...STYLE, payload: [scene.push(one) - 1, 0, 0, 0] });
+    accelerator.addInstance(mesh, axesOf(one.matrix), { ...DATA, payload: [scene.push(one) - 1, 0, 0, 0] });
   return added;
 }
 
@@ -244,7 +244,7 @@ test('sectors come and go a little in each frame, even if edits use up every bud
   let frames = 0;
   for (; accelerator.hasBacklog && frames < 200; frames++) {
     for (let i = 0; i < 2000; i++)
-      accelerator.removeInstance(accelerator.addInstance(mesh, axesOf(new Matrix4()), STYLE, false));
+      accelerator.removeInstance(accelerator.addInstance(mesh, axesOf(new Matrix4()), DATA, false));
     expect(sum(writesOf(() => accelerator.commit([0, 0, 0])))).toBeLessThan(MOST_BYTES);
   }
   expect(frames).toSatisfy((count) => count > 2000 / 1000 && count < 200);

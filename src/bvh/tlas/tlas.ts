@@ -2,7 +2,7 @@ import { boxArea } from '../boxes.js';
 import { OriginShift } from './origin-shift.js';
 import { MAX_INTERIM, Partition, removeFromBvh, type TlasState } from './partition.js';
 import type { Heap } from '../heap.js';
-import { DEFORMING, InstanceTable, UNHITTABLE, type InstanceStyle } from './instances.js';
+import { DEFORMING, InstanceTable, UNHITTABLE, type InstanceData } from './instances.js';
 import type { RefitJob, BvhEditor } from '../bvh-editor.js';
 import type { StoredMesh } from '../blas/stored-mesh.js';
 import { TlasRoot } from './root.js';
@@ -103,7 +103,7 @@ export class Tlas {
   }
 
   /** Adds an instance, and returns its index. `world_from_object` is three axes and a translation. */
-  add(mesh: StoredMesh, world_from_object: Float64Array, style: InstanceStyle, isShown: boolean): number {
+  add(mesh: StoredMesh, world_from_object: Float64Array, data: InstanceData, isShown: boolean): number {
     const { table, membership, bvhs, members } = this.#state;
     const instance = table.allocate();
     membership.cells[instance] = bvhs[instance] = undefined;
@@ -112,7 +112,7 @@ export class Tlas {
     this.#hidden[instance] = !isShown;
     table.setMesh(instance, mesh);
     table.setMatrix(instance, world_from_object);
-    table.setStyle(instance, style);
+    table.setData(instance, data);
     this.#spent += ADD_COST;
     if (this.#newcomers.length > MAX_INTERIM && !mesh.blas?.levelStarts) this.#unassigned.push(instance);
     else this.#assign(instance);
@@ -125,11 +125,11 @@ export class Tlas {
     this.#assign(instance);
   }
 
-  /** Sets an instance's mesh and style. Returns whether either changed. */
-  restyle(instance: number, mesh: StoredMesh, style: InstanceStyle): boolean {
+  /** Sets an instance's mesh and data. Returns whether either changed. */
+  setData(instance: number, mesh: StoredMesh, data: InstanceData): boolean {
     const { table, bvhs, members, membership } = this.#state;
     const isNewMesh = table.meshes[instance] !== mesh;
-    if (!table.setStyle(instance, style) && !isNewMesh) return false;
+    if (!table.setData(instance, data) && !isNewMesh) return false;
     const bvh = bvhs[instance];
     bvh?.invalidate();
     if (!isNewMesh) return true;

@@ -6,7 +6,7 @@ import package::render::screen::view::{isInside, pixelWidthAt, positionAt, proje
 import package::shading::math::{FAR, TINY, maxOf};
 import package::shading::surface::{Surface, depthOf};
 import package::world::hit_surface::resolveHit;
-import package::world::trace::{FIND_NEAREST, isHit, rayMask, traceWorld};
+import package::world::trace::{FIND_NEAREST, isHit, traceWorld};
 import package::world::world::{MASK_SEEN, world};
 
 const SHOW_MISMATCH = 5u;
@@ -47,7 +47,7 @@ fn showTraced(@builtin(global_invocation_id) id: vec3u) {
   if (!isInside(pixel, view.size)) {
     return;
   }
-  let ray = Ray(positionAt(pixel, view.near), FAR, -toEyeAt(pixel), rayMask(MASK_SEEN, 0u));
+  let ray = Ray(positionAt(pixel, view.near), FAR, -toEyeAt(pixel), MASK_SEEN);
   let hit = traceWorld(ray, FIND_NEAREST).hit;
   var surface = Surface();
   var depth = 0.0;

@@ -79,7 +79,7 @@ fn makeDiffuseRays(@builtin(global_invocation_id) id: vec3u) {
   let maxDistance = select(FAR, diffuse.rayLength * spacing, diffuse.rayLength > 0.0);
   let isBack = faceOf(id.xy, geometry).isBack;
   let direction = rayDirection(id.xy, geometry, view.frameSeed / interval) * select(1.0, -1.0, isBack);
-  let slot = pushRay(makeRay(faceAt(pixel, geometry, isBack).origin, ownerOfCell(id.xy), direction, maxDistance, DIFFUSE_RAY_SPREAD, flagsOf(geometry)));
+  let slot = pushRay(makeRay(faceAt(pixel, geometry, isBack).origin, ownerOfCell(id.xy), direction, maxDistance, DIFFUSE_RAY_SPREAD));
   textureStore(rayLinksOut, id.xy, vec4u(linkToSparseSlot(slot, interval)));
 }
 

@@ -35,7 +35,7 @@ function setsThatFit(sets: readonly ParticleSet[]): ParticleSet[] {
   });
 }
 
-/** The scene's particles on the GPU, in a tree of their own that is built anew whenever one changes. */
+/** The scene's particles on the GPU, in a BVH of their own that is built anew whenever one changes. */
 export class Particles implements ParticleView {
   bindings: ParticleBindings | undefined;
   stillFrames = Infinity;

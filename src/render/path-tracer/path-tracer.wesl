@@ -14,7 +14,7 @@ import package::world::lights::emitters::{emitterDirectionDensity, sampleEmitter
 import package::world::hit_surface::{HitPoint, resolveHit};
 import package::world::lights::lights::{LightSample, sampleLocalLights};
 import package::world::sky::sky::{gatheredSky, skyRadiance};
-import package::world::trace::{FIND_GLASS, isHit, rayMask, traceWorld, transmittanceAt};
+import package::world::trace::{FIND_GLASS, isHit, traceWorld, transmittanceAt};
 import package::world::world::{MASK_SEEN, unoccludedRadiance, world};
 
 struct Reference { // @host
@@ -161,7 +161,7 @@ fn visit(point: HitPoint, distance: f32) {
 }
 
 fn tracePath(origin: vec3f, direction: vec3f) -> vec3f {
-  path = Path(Ray(origin, FAR, direction, rayMask(MASK_SEEN, 0u)), vec3f(1.0), vec3f(1.0), FAR, 0.0, vec3f(1.0), vec3f(0.0));
+  path = Path(Ray(origin, FAR, direction, MASK_SEEN), vec3f(1.0), vec3f(1.0), FAR, 0.0, vec3f(1.0), vec3f(0.0));
   for (var vertex = 0; vertex < MAX_PATH_VERTICES; vertex++) {
     let hit = traceWorld(path.ray, FIND_GLASS).hit;
     if (!isHit(hit)) {

@@ -6,7 +6,7 @@ import package::render::volume::grid::{
   probeIndexIn, probePosition, probeSpacing, probes
 };
 import package::world::changes::changes;
-import package::world::regions::{isIndoors, isUnderground};
+import package::world::volumes::{isIndoors, isUnderground};
 
 // Full traces get this share of the budget that new probes leave. A full trace costs about three relightings.
 const FULL_TRACE_SHARE = 0.2;
@@ -44,8 +44,8 @@ fn claimCell(probe: u32, cell: vec3i, level: i32) {
   }
 }
 
-// Its links, and whether it is buried, were decided by the regions that it was in.
-fn noteRegions(probe: u32) {
+// Its links, and whether it is buried, were decided by the volumes that it was in.
+fn noteVolumes(probe: u32) {
   let position = probePosition(probe);
   let within = vec2u(u32(isIndoors(position)), u32(isUnderground(position)));
   if (any(within != vec2u(probes[probe].isIndoors, probes[probe].isUnderground))) {
@@ -109,7 +109,7 @@ fn surveyProbes(@builtin(global_invocation_id) id: vec3u) {
   let local = vec3i(n, n / CASCADE_SIZE.x, n / (CASCADE_SIZE.x * CASCADE_SIZE.y)) % CASCADE_SIZE;
   let probe = probeIndexIn(probeGrid.cascades[cascade], local);
   claimCell(probe, probeGrid.cascades[cascade].firstCell + local, probeGrid.finestLevel + i32(cascade));
-  noteRegions(probe);
+  noteVolumes(probe);
   noteDisturbance(probe);
   probes[probe].lightDrift += changes.lightRate;
   let ranks = rankProbe(probe, cascade);

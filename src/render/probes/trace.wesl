@@ -28,7 +28,7 @@ fn makeProbeRays(@builtin(workgroup_id) group: vec3u, @builtin(local_invocation_
   let count = select(PROBE_TEXELS, probeWork.fullRays, task == JOB_FULL_TRACE);
   for (var ray = texel; ray < count; ray += PROBE_TEXELS) {
     let direction = probeRayDirection(probe, ray, count);
-    _ = pushRay(makeRay(probePosition(probe), probe * PROBE_RAYS + ray, direction, FAR, PROBE_RAY_SPREAD, 0u));
+    _ = pushRay(makeRay(probePosition(probe), probe * PROBE_RAYS + ray, direction, FAR, PROBE_RAY_SPREAD));
   }
   if (texel == 0u) {
     probes[probe].rayCount = count;

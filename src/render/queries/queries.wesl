@@ -3,7 +3,7 @@ import package::bvh::hit::{hitFrame, hitPayload, hitTriangle};
 import package::bvh::traverse::Ray;
 import package::gpu::dispatch::{LINEAR_GROUP, linearIndex};
 import package::materials::alpha::{ALPHA_TRUTH, chooseAlphaMethod};
-import package::world::trace::{FIND_GLASS, isHit, rayMask, traceWorld, visibility};
+import package::world::trace::{FIND_GLASS, isHit, traceWorld, visibility};
 import package::world::world::MASK_SEEN;
 
 // Two vectors for each ray: its origin and length, then its direction.
@@ -18,7 +18,7 @@ fn traceQueries(@builtin(global_invocation_id) id: vec3u, @builtin(num_workgroup
     return;
   }
   chooseAlphaMethod(ALPHA_TRUTH, 0.0);
-  let ray = Ray(queryRays[at].xyz, queryRays[at].w, queryRays[at + 1u].xyz, rayMask(MASK_SEEN, 0u));
+  let ray = Ray(queryRays[at].xyz, queryRays[at].w, queryRays[at + 1u].xyz, MASK_SEEN);
   let hit = traceWorld(ray, FIND_GLASS).hit;
   if (!isHit(hit)) {
     queryResults[at + 1u] = vec4f(1.0, 1.0, 1.0, -1.0);

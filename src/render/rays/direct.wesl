@@ -8,7 +8,7 @@ import package::world::lights::emitters::sampleEmitters;
 import package::world::lights::light_maps::{cloudTransmittance, sunlight};
 import package::world::lights::lights::{LightSample, Pick, inverseChance, offer, sampleLocalLights, sampleLight, sampleWeight};
 import package::world::sky::sky::sampleBrightSky;
-import package::world::trace::{rayMask, visibility};
+import package::world::trace::visibility;
 import package::world::world::{MASK_SHADOWS, world};
 
 const SOURCE_SUN = 0u;
@@ -61,7 +61,7 @@ fn shadowPast(start: f32, sample: LightSample, position: vec3f, normal: vec3f, f
     shadow.clear = cloudTransmittance(position, sample.direction);
   }
   if (start < sample.reach && shadow.clear > 0.0) {
-    shadow.ray = Ray(position + start * sample.direction, sample.reach - start, sample.direction, rayMask(MASK_SHADOWS, flags));
+    shadow.ray = Ray(position + start * sample.direction, sample.reach - start, sample.direction, MASK_SHADOWS);
   }
   return shadow;
 }

@@ -15,7 +15,7 @@ import package::shading::math::FAR;
 import package::shading::packing::{packRadiance, unpackDirection, unpackRadiance};
 import package::world::hit_surface::resolveHit;
 import package::world::sky::sky::skyRadiance;
-import package::world::trace::{FIND_NEAREST, isHit, rayMask, traceWorld};
+import package::world::trace::{FIND_NEAREST, isHit, traceWorld};
 import package::world::world::MASK_SEEN;
 
 // The queue is seldom full, and fewer threads find that out sooner.
@@ -55,7 +55,7 @@ fn followBounces(@builtin(global_invocation_id) id: vec3u, @builtin(num_workgrou
     path.length += distance;
     path.throughput = bounce.throughput;
     path.hits++;
-    let ray = Ray(position, FAR, bounce.direction, rayMask(MASK_SEEN, 0u));
+    let ray = Ray(position, FAR, bounce.direction, MASK_SEEN);
     chooseAlphaMethod(ALPHA_EXACT, 0.0);
     let traced = traceWorld(ray, FIND_NEAREST);
     if (!isHit(traced.hit)) {

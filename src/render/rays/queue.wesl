@@ -72,12 +72,12 @@ struct QueuedRay {
   maxDistance: f32,
   // The ray is known to be free up to here.
   start: f32,
-  // The angle of its cone as a float, with the flags of the surface that it leaves in the low byte.
+  // The bits of its cone's angle.
   cone: u32,
 }
 
-fn makeRay(origin: vec3f, owner: u32, direction: vec3f, maxDistance: f32, spread: f32, flags: u32) -> QueuedRay {
-  return QueuedRay(origin, owner, packDirection(direction), maxDistance, 0.0, (bitcast<u32>(spread) & ~255u) | flags);
+fn makeRay(origin: vec3f, owner: u32, direction: vec3f, maxDistance: f32, spread: f32) -> QueuedRay {
+  return QueuedRay(origin, owner, packDirection(direction), maxDistance, 0.0, bitcast<u32>(spread));
 }
 
 // Whether the ray shows what it hits in any detail: its roughness is under about 0.2.

@@ -1,13 +1,13 @@
 // The light that leaves a hit: its own, the lights', and from the probes every further bounce.
 import package::render::rays::direct::{SOURCE_COUNT, needsRay, sampleSource, shadowAtHit};
 import package::render::rays::light_sum::{addLight, addShadowedLight};
-import package::render::rays::shadow_queue::{SHADOW_EXACT, SHADOW_FROM_CHARACTER};
+import package::render::rays::shadow_queue::SHADOW_EXACT;
 import package::render::rays::queue::{FATE_SCREEN_HIT, RayHit};
 import package::render::screen::view::{pixelWidthAt, view};
 import package::shading::brdf::{MIN_ROUGHNESS, lobeAlbedos, reflectedShare};
 import package::shading::math::{PI, maxOf};
 import package::shading::random::random;
-import package::shading::surface::{SURFACE_CHARACTER, SURFACE_KIND, SURFACE_VEGETATION, backShareOf};
+import package::shading::surface::{SURFACE_KIND, SURFACE_VEGETATION, backShareOf};
 import package::shading::translucency::{HAS_TRANSLUCENCY, isTranslucent, pickFace};
 import package::render::volume::grid::{mapTaps, probeGrid, probeIrradiance};
 import package::render::volume::lookup::{Query, isProbe, makeQuery};
@@ -57,8 +57,7 @@ fn addDirectLight(hit: RayHit, source: u32, sample: LightSample, unshadowed: vec
   let surface = hit.surface;
   let shadow = shadowAtHit(source, sample, hit.position, surface.normal, surface.faceNormal, surface.flags);
   if (needsRay(shadow)) {
-    let flags = select(0u, SHADOW_EXACT, hit.isSharp) | select(0u, SHADOW_FROM_CHARACTER, (surface.flags & SURFACE_CHARACTER) != 0u);
-    addShadowedLight(shadow.ray, flags, shadow.clear * unshadowed, vec3f(0.0));
+    addShadowedLight(shadow.ray, select(0u, SHADOW_EXACT, hit.isSharp), shadow.clear * unshadowed, vec3f(0.0));
   } else {
     addLight(shadow.clear * unshadowed);
   }

@@ -15,8 +15,6 @@ struct ShadowRay { // @host
 const SHADOW_LINK = 0x3fffffu; // @host
 // The ray asks whether a probe is in sight, so all that rays can see blocks it, cut-outs and glass too.
 const SHADOW_TO_PROBE = 0x400000u;
-// The ray starts on a deformable mesh.
-const SHADOW_FROM_CHARACTER = 0x800000u;
 // Cut-outs are tested against their textures, and not by chance.
 const SHADOW_EXACT = 0x1000000u;
 // Of a pair of rays, the second counts only if the first is blocked.

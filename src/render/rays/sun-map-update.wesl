@@ -4,7 +4,7 @@ import package::shading::math::{FAR, basisAround};
 import package::render::volume::grid::{CASCADE_SIZE, probeGrid};
 import package::world::changes::changes;
 import package::world::lights::lights::lights;
-import package::world::trace::{FIND_NEAREST, isHit, rayMask, traceWorld};
+import package::world::trace::{FIND_NEAREST, isHit, traceWorld};
 import package::world::world::MASK_SHADOWS;
 
 struct SunMapScene { // @host
@@ -65,7 +65,7 @@ fn traceSunTile(@builtin(global_invocation_id) id: vec3u) {
   let texel = id.xy + SUN_TILE_SIZE * vec2u(sunMap.nextTile & 3u, sunMap.nextTile >> 2u);
   let across = (vec2f(texel) - 0.5 * f32(SUN_MAP_SIZE - 1u)) * sunMap.texelSize;
   let origin = sunMap.center + basisAround(sunMap.direction) * vec3f(across, -sunMap.height);
-  let traced = traceWorld(Ray(origin, FAR, sunMap.direction, rayMask(MASK_SHADOWS, 0u)), FIND_NEAREST);
+  let traced = traceWorld(Ray(origin, FAR, sunMap.direction, MASK_SHADOWS), FIND_NEAREST);
   let depth = select(SUN_OPEN, (traced.hit.distance - sunMap.height) / sunMap.texelSize, isHit(traced.hit));
   textureStore(sunDepthsOut, texel, vec4f(select(SUN_TINTED, depth, all(traced.transmittance == vec3f(1.0)))));
 }

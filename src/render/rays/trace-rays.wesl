@@ -11,7 +11,7 @@ import package::render::rays::shadow_trace::{beginShadowWalk, isClear, lightLetT
 import package::render::shadows::key::{keyTiles, sampleKeyTile, traceKeyTile};
 import package::shading::packing::{packRadiance, unpackDirection};
 import package::shading::random::{hash, unitFloats};
-import package::world::trace::{FIND_SCATTERING, Walk, endWalk, isHit, rayMask, stepWalk, traceWorld};
+import package::world::trace::{FIND_SCATTERING, Walk, endWalk, isHit, stepWalk, traceWorld};
 import package::world::world::MASK_SEEN;
 
 struct TraceJobs { // @host
@@ -32,7 +32,7 @@ fn traceSlot(slot: u32) {
   let method = select(ALPHA_SHRUNK, select(ALPHA_DITHERED, ALPHA_EXACT, isSharp(ray)), batchKind() == BATCH_REFLECTIONS);
   chooseAlphaMethod(method, select(0.0, unitFloats(vec2u(hash(ray.direction + ray.owner))).x, method == ALPHA_DITHERED));
   let direction = unpackDirection(ray.direction);
-  let traced = traceWorld(Ray(ray.origin + ray.start * direction, ray.maxDistance - ray.start, direction, rayMask(MASK_SEEN, ray.cone)), FIND_SCATTERING);
+  let traced = traceWorld(Ray(ray.origin + ray.start * direction, ray.maxDistance - ray.start, direction, MASK_SEEN), FIND_SCATTERING);
   if (isHit(traced.hit)) {
     storeTraced(slot, traced.hit, traced.transmittance);
   } else if (traced.hit.instance == HIT_DROPPED) {

@@ -118,7 +118,7 @@ fn castReflection(pixel: vec2i, level: u32) -> u32 {
   let length = reflections.roughRayLength * probeGrid.cascades[0].spacing / alpha;
   let ray = makeRay(
     rayOriginAt(pixel, geometry), ownerOfCell(vec2u(pixel)), keptAbove(direction, surface.faceNormal),
-    select(FAR, length, length > 0.0), 0.5 * alpha, surface.flags,
+    select(FAR, length, length > 0.0), 0.5 * alpha,
   );
   return linkToSlot(pushRay(ray), dot(direction, surface.faceNormal) < 0.0);
 }

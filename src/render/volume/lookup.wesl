@@ -10,7 +10,7 @@ import package::render::volume::grid::{
   CASCADE_COUNT, CASCADE_SIZE, PROBE_EMPTY, PROBE_EPOCH, PROBE_OFF, PROBE_SIDE, probeGrid, probeIndexIn, probeTexel, probes
 };
 import package::world::lights::lights::{Pick, offer};
-import package::world::regions::{isIndoors, regions};
+import package::world::volumes::{isIndoors, volumes};
 import package::world::trace::isBlocked;
 import package::world::world::MASK_SEEN;
 
@@ -82,7 +82,7 @@ fn cornerOf(query: Query, cascade: u32, corner: u32) -> Corner {
   let toProbe = cell + probes[probe].offset - cells;
   let state = probes[probe].state;
   let facing = dot(toProbe, query.faceNormal) / max(length(toProbe), TINY);
-  if (facing < 0.0 || state == PROBE_OFF || (regions.indoor != 0u && probes[probe].isIndoors != query.isIndoors)) {
+  if (facing < 0.0 || state == PROBE_OFF || (volumes.indoor != 0u && probes[probe].isIndoors != query.isIndoors)) {
     return Corner();
   }
   var seen = 1.0;

@@ -65,7 +65,7 @@ async function compilePass(renderer: WebGPURenderer, pass: Pass, signal: AbortSi
   // `compileAsync` goes on to build the first item before it returns, and that may render. So each override ends early.
   const compile: typeof compileAsync = (scene, camera) => {
     restoreRender();
-    const finish = compiler._finishPreCompile;
+    const finish = compiler._finishPreCompile.bind(compiler);
     const restoreQueue = override(renderer, {
       renderObject: (...args: Parameters<typeof renderObject>): void => {
         const draw = renderer.getRenderObjectFunction() ?? renderObject;
@@ -79,7 +79,7 @@ async function compilePass(renderer: WebGPURenderer, pass: Pass, signal: AbortSi
       },
       _finishPreCompile: (): void => {
         restoreQueue();
-        finish.call(compiler);
+        finish();
       },
     });
     compiled = compileAsync(scene, camera);

@@ -116,7 +116,10 @@ export class MaterialProxy {
   /** Returns the material's node graph, if it has nodes that rays see. `mesh` gives the types of its attributes. */
   #followGraph(mesh: Mesh): NodeGraph | undefined {
     const material = this.material as WithNodes;
-    if (!hasNodes(material)) return this.#graph && void this.dispose();
+    if (!hasNodes(material)) {
+      if (this.#graph) this.dispose();
+      return undefined;
+    }
     const check = this.#checks.nodes;
     for (const name of NODE_NAMES) check.add(material[name]);
     check.add(this.settings.graph).add(material.version).add(material.transparent).add(hasHoles(material));
@@ -127,7 +130,8 @@ export class MaterialProxy {
   #updateVariant(variant: MaterialVariant, isEdited: boolean): void {
     const { engine, textures } = this.#tools;
     const graph = this.#followGraph(variant.mesh);
-    if (graph) variant.evaluator ??= new NodeEvaluator(this.material as WithNodes, variant.mesh, graph.plan, this.#tools);
+    if (graph)
+      variant.evaluator ??= new NodeEvaluator(this.material as WithNodes, variant.mesh, graph.plan, this.#tools);
     variant.evaluator?.update(graph?.hitShader);
     const surface = variant.evaluator?.surface;
     const clipping = variant.clippingGroup && clippingOf(variant.clippingGroup);

@@ -1,12 +1,12 @@
-import type { Camera, Light, Object3D, Texture, Vector3, WebGPURenderer } from 'three/webgpu';
+import { Vector3, type Camera, type Light, type Object3D, type Texture, type WebGPURenderer } from 'three/webgpu';
 import type { Engine } from '../../engine/index.js';
-import type { Materials } from '../materials/materials.js';
+import { Materials } from '../materials/materials.js';
 import type { CloudShadow } from '../objects/cloud-shadow.js';
-import type { GeometryCache } from './geometry/geometry-cache.js';
-import type { VertexPrograms } from './geometry/vertex-programs.js';
-import type { SceneLights } from './lights/scene-lights.js';
-import type { MeshProxy } from './meshes/mesh-proxy.js';
+import { GeometryCache } from './geometry/geometry-cache.js';
+import { VertexPrograms } from './geometry/vertex-programs.js';
+import { SceneLights } from './lights/scene-lights.js';
 import type { Merger } from './meshes/merged-meshes.js';
+import type { MeshProxy } from './meshes/mesh-proxy.js';
 import type { ObjectProxy } from './object-proxy.js';
 
 /** The objects that have a part to play beyond their own handles. Each proxy lists itself. */
@@ -28,18 +28,26 @@ export class SceneContents {
 }
 
 /** What all the proxies of a scene share. */
-export interface SyncContext {
-  readonly engine: Engine;
-  readonly renderer: WebGPURenderer;
-  camera: Camera;
+export class SyncContext {
+  camera!: Camera;
   /** The camera's place in the world. */
-  readonly eye: Vector3;
-  readonly contents: SceneContents;
+  readonly eye = new Vector3();
+  readonly contents = new SceneContents();
+  /** Meshes that must be read again because something that they depend on has changed. */
+  readonly invalid = new Set<MeshProxy>();
   readonly materials: Materials;
   readonly geometries: GeometryCache;
   readonly vertexPrograms: VertexPrograms;
   readonly lights: SceneLights;
-  readonly merger: Merger;
-  /** Meshes that must be read again because something that they depend on has changed. */
-  readonly invalid: Set<MeshProxy>;
+
+  constructor(
+    readonly renderer: WebGPURenderer,
+    readonly engine: Engine,
+    readonly merger: Merger,
+  ) {
+    this.materials = new Materials(renderer, engine);
+    this.geometries = new GeometryCache(engine);
+    this.vertexPrograms = new VertexPrograms(renderer, engine);
+    this.lights = new SceneLights(renderer, engine);
+  }
 }

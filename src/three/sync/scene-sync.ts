@@ -1,11 +1,6 @@
-import { Vector3 } from 'three/webgpu';
 import type { Camera, Light, Material, Object3D, Scene, WebGPURenderer } from 'three/webgpu';
 import type { Engine, LightHandle, MaterialHandle, Settings } from '../../engine/index.js';
-import { Materials } from '../materials/materials.js';
-import { SceneContents, type SyncContext } from './context.js';
-import { GeometryCache } from './geometry/geometry-cache.js';
-import { VertexPrograms } from './geometry/vertex-programs.js';
-import { SceneLights } from './lights/scene-lights.js';
+import { SyncContext, type SceneContents } from './context.js';
 import { Merger } from './meshes/merged-meshes.js';
 import type { ObjectProxy } from './object-proxy.js';
 import { ParticleSets } from './particles/particles.js';
@@ -23,19 +18,7 @@ export class SceneSync {
 
   /** With `merges` false, every mesh gets a BLAS of its own. */
   constructor(renderer: WebGPURenderer, engine: Engine, { merges = true } = {}) {
-    const context = (this.#context = {
-      engine,
-      renderer,
-      camera: undefined as never,
-      eye: new Vector3(),
-      contents: new SceneContents(),
-      materials: new Materials(renderer, engine),
-      geometries: new GeometryCache(engine),
-      vertexPrograms: new VertexPrograms(renderer, engine),
-      lights: new SceneLights(renderer, engine),
-      merger: new Merger(merges),
-      invalid: new Set<never>(),
-    });
+    const context = (this.#context = new SyncContext(renderer, engine, new Merger(merges)));
     this.#traversal = new Traversal(context);
     this.#surroundings = new Surroundings(context);
     this.#particles = new ParticleSets(context);

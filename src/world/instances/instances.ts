@@ -1,4 +1,4 @@
-import type { Accelerator, InstanceStyle } from '../../bvh/accelerator.js';
+import type { Accelerator, InstanceData } from '../../bvh/accelerator.js';
 import { MATRIX } from '../../bvh/tlas/instances.js';
 import { SURFACE_CHARACTER } from '../../shading/surface.gen.js';
 import { RegionUnion, type DirtyRegions, type Sphere } from '../dirty-regions.js';
@@ -31,7 +31,7 @@ const UNTINTED = packColor(1, 1, 1, 1);
 const matrix = new Float64Array(MATRIX);
 const sphere = new Float64Array(4);
 const oldSphere = new Float64Array(4);
-const style = { mask: 0, testedParts: 0, payload: new Uint32Array(4) } satisfies InstanceStyle;
+const data = { mask: 0, testedParts: 0, payload: new Uint32Array(4) } satisfies InstanceData;
 
 /** The world's instances. An update works only on those that were edited. */
 export class Instances {
@@ -150,17 +150,17 @@ export class Instances {
     const { description, slots, staleCopies } = instance;
     const { geometry } = description;
     const list = instance.materials!;
-    style.mask = MASK_SEEN | (description.castsShadows ? MASK_SHADOWS : 0);
-    style.testedParts = list.testedParts;
-    style.payload[0] = list.firstRecord;
-    style.payload[1] = geometry.firstAttribute;
-    style.payload[3] = geometry.isDeformable ? SURFACE_CHARACTER : 0;
+    data.mask = MASK_SEEN | (description.castsShadows ? MASK_SHADOWS : 0);
+    data.testedParts = list.testedParts;
+    data.payload[0] = list.firstRecord;
+    data.payload[1] = geometry.firstAttribute;
+    data.payload[3] = geometry.isDeformable ? SURFACE_CHARACTER : 0;
 
     for (const { start, count } of staleCopies === 'all' ? [{ start: 0, count: slots.length }] : staleCopies) {
       for (let copy = start; copy < Math.min(slots.length, start + count); copy++) {
-        style.payload[2] = this.#tintOf(instance, copy);
-        const isRestyled = this.#stores.accelerator.restyleInstance(slots[copy], geometry.mesh, style);
-        this.#moveCopy(instance, copy, isRestyled && instance.isEdited);
+        data.payload[2] = this.#tintOf(instance, copy);
+        const hasOtherData = this.#stores.accelerator.setInstanceData(slots[copy], geometry.mesh, data);
+        this.#moveCopy(instance, copy, hasOtherData && instance.isEdited);
       }
     }
     if (copyCount(instance) > slots.length) this.#lengthen(instance, !isLoading && !description.streamed);
@@ -226,10 +226,10 @@ export class Instances {
       instance.isPacked = union.coverage >= PACKED_COVERAGE;
     }
     for (let copy = first; copy < count; copy++) {
-      style.payload[2] = this.#tintOf(instance, copy);
+      data.payload[2] = this.#tintOf(instance, copy);
       storeCopyMatrix(instance, copy, matrix);
       const isShown = this.culling.admit(instance, matrix);
-      const slot = accelerator.addInstance(geometry.mesh, matrix, style, isShown);
+      const slot = accelerator.addInstance(geometry.mesh, matrix, data, isShown);
       // The TLAS takes in static instances a share at a time, and moving ones at once.
       if (isUrgent) accelerator.moveInstance(slot, matrix);
       slots.push(slot);

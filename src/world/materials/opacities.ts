@@ -128,7 +128,6 @@ export class TriangleOpacities {
       editedTriangles1: bindings.bvhTriangles1,
       partMethods: graph.upload(`methods ${pass}`, new Uint32Array(methods)),
       measuredMesh: graph.uniform(`mesh ${pass}`, MeasuredMesh, {
-        tint: [1, 1, 1],
         firstTriangle: mesh.firstTriangle,
         triangleCount: mesh.storedTriangles,
         firstAttribute,

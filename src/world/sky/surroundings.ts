@@ -3,11 +3,11 @@ import type { Warnings } from '../../util/warnings.js';
 import { luminance, scaled, transformPoint, uniformSky } from '../description.js';
 import type { FogDescription, SkyDescription, Vector, VolumeDescription } from '../description.js';
 import type { Light, LightOrder } from '../lights/lights.js';
-import { MAX_REGIONS, Regions } from '../regions.gen.js';
+import { MAX_VOLUMES, Volumes } from '../volumes.gen.js';
 import { World as WorldUniform } from '../world.gen.js';
 import { Sky, type SkyBindings } from './sky.js';
 
-export type SurroundingsBindings = SkyBindings & Record<'world' | 'regions', GPUBuffer>;
+export type SurroundingsBindings = SkyBindings & Record<'world' | 'volumes', GPUBuffer>;
 
 /** What the world's uniform holds beside the sky and the fog. */
 export interface WorldCounts extends LightOrder {
@@ -21,13 +21,13 @@ const MAX_EXPOSED_LIGHT = 256;
 const EXPOSURE_STEP = 16;
 const NO_VOLUME = new Float32Array(12);
 
-function volumesUniform(volumes: readonly VolumeDescription[], origin: Vector): Regions {
+function volumesUniform(volumes: readonly VolumeDescription[], origin: Vector): Volumes {
   const bitsOf = (kind: 'indoor' | 'underground'): number =>
     volumes.reduce((bits, volume, i) => bits | (Number(volume[kind]) << i), 0);
   return {
     indoor: bitsOf('indoor'),
     underground: bitsOf('underground'),
-    box_from_world: Array.from({ length: MAX_REGIONS }, (_, i) => {
+    box_from_world: Array.from({ length: MAX_VOLUMES }, (_, i) => {
       const m = volumes[i]?.box_from_world;
       return m ? [m[0], m[1], m[2], m[4], m[5], m[6], m[8], m[9], m[10], ...transformPoint(m, ...origin)] : NO_VOLUME;
     }),
@@ -43,7 +43,7 @@ export class Surroundings {
   readonly #warnings: Warnings;
   readonly #skyMaps: Sky;
   readonly #uniform: RecordBuffer<WorldUniform>;
-  readonly #volumesUniform: RecordBuffer<Regions>;
+  readonly #volumesUniform: RecordBuffer<Volumes>;
   #sky = uniformSky();
   #fog: FogDescription | undefined;
   #volumes: readonly VolumeDescription[] = [];
@@ -52,11 +52,11 @@ export class Surroundings {
     this.#warnings = warnings;
     this.#skyMaps = new Sky(device);
     this.#uniform = new RecordBuffer(device, 'world', WorldUniform);
-    this.#volumesUniform = new RecordBuffer(device, 'volumes', Regions);
+    this.#volumesUniform = new RecordBuffer(device, 'volumes', Volumes);
   }
 
   get bindings(): SurroundingsBindings {
-    return { ...this.#skyMaps.bindings, world: this.#uniform.buffer, regions: this.#volumesUniform.buffer };
+    return { ...this.#skyMaps.bindings, world: this.#uniform.buffer, volumes: this.#volumesUniform.buffer };
   }
 
   get bytes(): number {
@@ -75,10 +75,10 @@ export class Surroundings {
   }
 
   setVolumes(volumes: readonly VolumeDescription[]): void {
-    this.#volumes = volumes.slice(0, MAX_REGIONS);
+    this.#volumes = volumes.slice(0, MAX_VOLUMES);
     this.hasEdits = true;
-    if (volumes.length <= MAX_REGIONS) return;
-    const message = `The scene has ${volumes.length} volumes, and only the first ${MAX_REGIONS} count`;
+    if (volumes.length <= MAX_VOLUMES) return;
+    const message = `The scene has ${volumes.length} volumes, and only the first ${MAX_VOLUMES} count`;
     this.#warnings.report('limit', new Error(message), 'volumes');
   }
 

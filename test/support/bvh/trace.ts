@@ -110,7 +110,7 @@ export async function loadScene(
     const [mesh, axes] = [meshes.get(source), axesOf(matrix)];
     const style = { mask, testedParts, payload: [i, 0xffffffff, 0x7fc00001, 1] };
     slots[i] ??= accelerator.addInstance(mesh, axes, style);
-    accelerator.restyleInstance(slots[i], mesh, style);
+    accelerator.setInstanceData(slots[i], mesh, style);
     const hasMoved = axes.some((value, k) => !Object.is(value, accelerator.matrices[12 * slots[i] + k]));
     if (hasMoved) accelerator.moveInstance(slots[i], axes);
   });

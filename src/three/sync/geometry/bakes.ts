@@ -66,5 +66,5 @@ export function* withBakedBvh<Source extends GeometrySource>(
 ): Generator<void, Source> {
   const source = yield* reader;
   const baked = bakes.get(geometry)?.meshes.get(yield* bakeKeyOf(source.positions));
-  return baked?.triangleCount === source.parts.length ? { ...source, tree: baked.tree } : source;
+  return baked?.triangleCount === source.parts.length ? { ...source, bvh: baked.bvh } : source;
 }

@@ -1,6 +1,9 @@
 import { Matrix4, Vector3 } from 'three/webgpu';
-import type { BufferAttribute, BufferGeometry, Camera, InstancedMesh, Mesh } from 'three/webgpu';
+import type { BufferAttribute, BufferGeometry, Camera, InstancedMesh, Mesh, NodeMaterial } from 'three/webgpu';
+import { DirtyCheck } from '../../../util/dirty-check.js';
 import { waitFor, type Steps } from '../../../util/scheduler.js';
+import type { AnyMaterial } from '../../materials/kinds.js';
+import { versionOf } from './keys.js';
 import { floatsOf, isPosed } from './pose-reader.js';
 import { CAPTURED, type Selection, type VertexCapture } from './vertex-capture.js';
 
@@ -38,14 +41,25 @@ export class VertexProgram {
   sway = 0;
   isRead = false;
   isOutdated = true;
-  readonly #geometry: BufferGeometry;
+  hasFailed = false;
+  readonly #inputs = new DirtyCheck();
   #radius = 0;
   #checks = 0;
   #lastSample: Float32Array | undefined;
   #stillChecks = 0;
 
-  constructor(geometry: BufferGeometry) {
-    this.#geometry = geometry;
+  /** A `family` is the programs of one material on one geometry. What one is seen to do, the others are taken to do too. */
+  constructor(
+    readonly geometry: BufferGeometry,
+    readonly material: AnyMaterial & Partial<Pick<NodeMaterial, 'positionNode'>>,
+    readonly family: VertexProgram[],
+  ) {}
+
+  /** Has the shape read again if the vertices or the program are others than at the last call. */
+  followInputs(): void {
+    const { positionNode, displacementMap, displacementScale, displacementBias } = this.material;
+    this.#inputs.addAll([this.#attribute, versionOf(this.#attribute), positionNode, displacementMap]);
+    if (this.#inputs.addNumber(displacementScale).addNumber(displacementBias).changed()) this.isOutdated = true;
   }
 
   /** Reads the whole shape if that is due, and otherwise checks a sample against it. */
@@ -63,14 +77,14 @@ export class VertexProgram {
   }
 
   get #attribute(): BufferAttribute {
-    return this.#geometry.attributes.position as BufferAttribute;
+    return this.geometry.attributes.position as BufferAttribute;
   }
 
   *#read(capture: VertexCapture, mesh: Mesh, camera: Camera): Steps {
     const positions = floatsOf(this.#attribute, 3);
     const object_from_mesh = instanceMatrix(mesh, 0).clone().invert();
-    if (!this.#geometry.boundingSphere) this.#geometry.computeBoundingSphere();
-    this.#radius = this.#geometry.boundingSphere!.radius;
+    if (!this.geometry.boundingSphere) this.geometry.computeBoundingSphere();
+    this.#radius = this.geometry.boundingSphere!.radius;
     const texels = isPosed(mesh) ? [] : yield* waitFor(capture.read(mesh, camera, { stride: 1, instances: 1 }));
     let farthest = 0;
     for (let i = 0; i < positions.length / 3; i++) {

@@ -2,10 +2,13 @@ import type { Mesh } from 'three/webgpu';
 import { isPosed } from '../geometry/pose-reader.js';
 import { partsOf, type Part } from '../geometry/read-geometry.js';
 import { meshRequest } from '../geometry/requests.js';
-import { isShaped, type Shaping } from '../geometry/vertex-programs.js';
+import type { VertexProgram } from '../geometry/vertex-program.js';
+import { isShaped } from '../geometry/vertex-programs.js';
 import type { MergedMeshes } from './merged-meshes.js';
 import { MeshInstance } from './mesh-instance.js';
 import { MeshProxy } from './mesh-proxy.js';
+
+const NO_PROGRAMS: readonly VertexProgram[] = [];
 
 /** The proxy of a Mesh or a SkinnedMesh. It has one instance, or shares one with the siblings that it is merged with. */
 export class PlainMeshProxy<Type extends Mesh = Mesh> extends MeshProxy<Type> {
@@ -13,7 +16,7 @@ export class PlainMeshProxy<Type extends Mesh = Mesh> extends MeshProxy<Type> {
   protected instance: MeshInstance | undefined;
   /** Only a mesh that is new to the rays is offered for a merge. One that has left a merge is likely to change again. */
   protected mayMerge = true;
-  #shaping: Shaping | undefined;
+  #programs = NO_PROGRAMS;
   #isPosed = false;
 
   override get isWatched(): boolean {
@@ -22,7 +25,9 @@ export class PlainMeshProxy<Type extends Mesh = Mesh> extends MeshProxy<Type> {
 
   protected override get ownTolerance(): number {
     const coarseness = this.instance?.coarseness ?? 0;
-    return (coarseness > 0 ? coarseness * this.largestCopyScale : 0) + (this.#shaping?.sway ?? 0);
+    let sway = 0;
+    for (const { family } of this.#programs) for (const program of family) sway = Math.max(sway, program.sway);
+    return (coarseness > 0 ? coarseness * this.largestCopyScale : 0) + sway;
   }
 
   protected get largestCopyScale(): number {
@@ -46,8 +51,9 @@ export class PlainMeshProxy<Type extends Mesh = Mesh> extends MeshProxy<Type> {
   protected override trace(): void {
     if (this.tracing === 'none') {
       this.#leaveMerge();
-      for (const owned of [this.instance, this.#shaping]) owned?.dispose();
-      this.instance = this.#shaping = undefined;
+      this.#programs = this.context.vertexPrograms.follow(this.object, this, this.#programs, []);
+      this.instance?.dispose();
+      this.instance = undefined;
       return;
     }
     const parts = partsOf(this.object);
@@ -73,16 +79,10 @@ export class PlainMeshProxy<Type extends Mesh = Mesh> extends MeshProxy<Type> {
   #traceParts(parts: Part[], isUrgent: boolean): void {
     const { object: mesh, context, settings } = this;
     const isShown = this.tracing === 'traced';
-    if (parts.some(({ material }) => isShaped(material))) this.#shaping ??= context.vertexPrograms.follow(mesh, this);
+    this.#programs = context.vertexPrograms.follow(mesh, this, this.#programs, parts);
     // It keeps the geometry that it has until the GPU has run its vertex programs.
-    const isReadable = this.#shaping?.apply(parts) ?? true;
+    const request = this.#programs.every(({ isRead }) => isRead) ? meshRequest(parts, settings) : 'same';
     this.instance ??= new MeshInstance(context, mesh, this);
-    this.instance.set(
-      isReadable ? meshRequest(parts, settings) : 'same',
-      parts,
-      settings,
-      isShown,
-      isUrgent && isShown,
-    );
+    this.instance.set(request, parts, settings, isShown, isUrgent && isShown);
   }
 }

@@ -89,13 +89,8 @@ export class ParticleSets {
       return this.#follow(proxy, alike, lens);
     });
     const verticalAxis = verticalAxisOf(camera);
-    if (
-      this.#check
-        .addAll(sets)
-        .add(sets.length > 0 && verticalAxis)
-        .changed()
-    )
-      engine.setParticles({ sets, verticalAxis });
+    this.#check.addAll(sets).add(sets.length > 0 && verticalAxis);
+    if (this.#check.changed()) engine.setParticles({ sets, verticalAxis });
   }
 
   #lensOf({ matrixWorld, projectionMatrix: { elements } }: Camera): Lens {

@@ -1,8 +1,8 @@
 // Boxes that the user places to tell the probes what the geometry cannot.
 
-const MAX_REGIONS = 16u; // @host
+const MAX_VOLUMES = 16u; // @host
 
-struct Regions { // @host
+struct Volumes { // @host
   // A bit for each box that is of that kind.
   indoor: u32,
   underground: u32,
@@ -10,11 +10,11 @@ struct Regions { // @host
   box_from_world: array<mat4x3f, 16>,
 }
 
-var<uniform> regions: Regions;
+var<uniform> volumes: Volumes;
 
 fn isInAnyOf(boxes: u32, position: vec3f) -> bool {
   for (var left = boxes; left != 0u; left &= left - 1u) {
-    if (all(abs(regions.box_from_world[firstTrailingBit(left)] * vec4f(position, 1.0)) <= vec3f(1.0))) {
+    if (all(abs(volumes.box_from_world[firstTrailingBit(left)] * vec4f(position, 1.0)) <= vec3f(1.0))) {
       return true;
     }
   }
@@ -23,10 +23,10 @@ fn isInAnyOf(boxes: u32, position: vec3f) -> bool {
 
 // A point takes light only from probes on its own side of an indoor box's walls.
 fn isIndoors(position: vec3f) -> bool {
-  return isInAnyOf(regions.indoor, position);
+  return isInAnyOf(volumes.indoor, position);
 }
 
 // There is room here, though it lies under a terrain.
 fn isUnderground(position: vec3f) -> bool {
-  return isInAnyOf(regions.underground, position);
+  return isInAnyOf(volumes.underground, position);
 }

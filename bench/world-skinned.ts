@@ -6,7 +6,7 @@ import type { Figure } from './rig.js';
 import { crowd } from './world-scenes.js';
 import { WorldStage } from './world-stage.js';
 
-export async function measureFigures(renderer: WebGPURenderer, software: boolean): Promise<Figure[]> {
+export async function measureSkinned(renderer: WebGPURenderer, software: boolean): Promise<Figure[]> {
   if (!deviceOf(renderer).features.has('timestamp-query')) throw new Error('The device has no timestamp queries');
   const figures = crowd(50);
   const stage = new WorldStage(renderer, [figures.object], { timing: true });
