@@ -28,8 +28,8 @@ test('--sequence writes numbered files, in which rays meet the pose that --time 
   await render('box.glb', '--debug traced-depth --sequence 1:3 --fps 2 -o walk.pfm');
   const names = readdirSync(folder).filter((name) => name.startsWith('walk'));
   expect(names).toEqual(['walk.0001.pfm', 'walk.0002.pfm', 'walk.0003.pfm']);
-  expect(depthIn(names[1])).toBeGreaterThan(depthIn(names[0]));
-  expect(depthIn(names[2])).toBeGreaterThan(depthIn(names[1]));
+  // The front of the box is 3, 3.5 and 4 away, and its furthest corner shows as 1.
+  expect(names.map(depthIn)).toEqual([3, 3.5, 4].map((z) => expect.closeTo(z / Math.hypot(2, 2, z + 1), 3)));
   await render('box.glb', '--debug depth --time 1.5 -o still.pfm');
   expect(depthIn(names[2])).toBeCloseTo(depthIn('still.pfm'), 3);
 });

@@ -42,7 +42,9 @@ describe('rtgi render', () => {
     const picture = await readPng(at('render.png'));
     expect([picture.width, picture.height]).toEqual([48, 27]);
     const [red, , blue] = colorAt(picture, 0.45, 0.25, 1);
-    expect(red, 'the terracotta wall, which only bounce light reaches').toBeGreaterThan(Math.max(60, 1.5 * blue));
+    expect(red, 'the terracotta wall, which only bounce light reaches').toBeGreaterThan(85);
+    expect(red).toBeLessThan(145);
+    expect(Math.abs(blue / red - 0.2)).toBeLessThan(0.12);
 
     const stats = JSON.parse(readFileSync(at('stats.json'), 'utf8'));
     expect(stats).toMatchObject({
@@ -51,7 +53,10 @@ describe('rtgi render', () => {
       cpuMs: expect.any(Number),
     });
     expect(stats.passes).toContainEqual({ name: expect.any(String), ms: expect.any(Number) });
-    expect(Math.min(stats.rays, stats.memoryBytes)).toBeGreaterThan(0);
+    const { probe, diffuse, reflection } = stats.raysByKind;
+    expect(stats.rays).toBe(probe + diffuse + reflection);
+    expect(diffuse).toSatisfy((rays) => rays > 0 && rays <= 48 * 27);
+    expect(stats.memoryBytes).toSatisfy((bytes) => bytes > 2 ** 20 && bytes < 2 ** 28);
   });
 
   test.each(['--frames 16', '--reference --samples 32'])('%s gives a floor its radiance in a PFM', async (flags) => {

@@ -1,4 +1,5 @@
 import { WebGPURenderer } from 'three/webgpu';
+import * as backend from '../three/internals/backend.js';
 import { adapterLimits } from '../view/gltf/device-limits.js';
 import { createGpu, describeAdapter, noAdapterError } from './adapter.js';
 import { HeadlessCanvas } from './canvas.js';
@@ -34,9 +35,8 @@ function installGlobals(gpu: GPU): void {
   Object.assign(navigator, { gpu });
 }
 
-export function deviceOf(renderer: WebGPURenderer): GPUDevice {
-  return (renderer.backend as unknown as { device: GPUDevice }).device;
-}
+/** In Node there is no WebGL fallback, so a renderer always has a device. */
+export const deviceOf = (renderer: WebGPURenderer): GPUDevice => backend.deviceOf(renderer)!;
 
 /**
  * three's WebGPURenderer on Dawn, with a device that three made itself. Time stands still between the frames of

@@ -1,19 +1,9 @@
 // three writes every light into every material's shader, which takes minutes to compile for a thousand of them. Its
 // ClusteredLighting drops the lights past 64 in a cluster. This shades them all, in a loop over a texture.
-import {
-  cameraViewMatrix,
-  directPointLight,
-  Fn,
-  If,
-  ivec2,
-  Loop,
-  positionView,
-  smoothstep,
-  textureLoad,
-  vec4,
-} from 'three/tsl';
-import { DataTexture, FloatType, Lighting, LightsNode, NodeUpdateType, RGBAFormat, Vector3 } from 'three/webgpu';
-import type { Light, Node, NodeBuilder, Object3D, SpotLight } from 'three/webgpu';
+import { cameraViewMatrix, Fn, If, ivec2, Loop, positionView, smoothstep, textureLoad, vec4 } from 'three/tsl';
+import { DataTexture, FloatType, Lighting, NodeUpdateType, RGBAFormat, Vector3 } from 'three/webgpu';
+import type { Light, LightsNode, Node, Object3D, SpotLight } from 'three/webgpu';
+import { PooledLightsNode, type ShadeLight } from '../three/internals/pooled-lights-node.js';
 import { luminanceOf } from './exposure.js';
 
 /** Up to this many lights stay in the shader, where they cost a little less. */
@@ -62,7 +52,7 @@ function writeLight(light: PunctualLight, data: Float32Array, at: number): void 
   data.set([outer, Math.max(inner, outer + 1e-6)], at + 12);
 }
 
-class LoopedLightsNode extends LightsNode {
+class LoopedLightsNode extends PooledLightsNode {
   #unrolled: Light[] = [];
   /** The lights with traced shadows, and those without. Each group that has any gets a loop. */
   #groups: Light[][] = [];
@@ -84,13 +74,12 @@ class LoopedLightsNode extends LightsNode {
     return super.setLights(lights);
   }
 
-  override getBuiltinLights(): Light[] {
+  protected unrolledLights(): Light[] {
     return this.#unrolled;
   }
 
-  override customCacheKey(): number {
-    const keys = [this.id, ...this.#groups.flatMap((group) => [group.length, group[0].id])];
-    return keys.reduce((hash, key) => (Math.imul(hash, 31) + key) | 0, super.customCacheKey() | 0);
+  protected poolKeys(): number[] {
+    return this.#groups.flatMap((group) => [group.length, group[0].id]);
   }
 
   override updateBefore(): undefined {
@@ -101,16 +90,10 @@ class LoopedLightsNode extends LightsNode {
     texture.needsUpdate = true;
   }
 
-  override setupLights(builder: NodeBuilder, lightNodes: Parameters<LightsNode['setupLights']>[1]): void {
-    if (this.#groups.length === 0) return super.setupLights(builder, lightNodes);
-    // The sums must be declared outside the loops.
-    const { reflectedLight } = builder.context as { reflectedLight: Record<string, Node> };
-    reflectedLight.directDiffuse.toStack();
-    reflectedLight.directSpecular.toStack();
-    super.setupLights(builder, lightNodes);
+  protected shadePool(shade: ShadeLight): void {
     let start = 0;
     for (const group of this.#groups) {
-      this.#shadeInLoop(builder, start, group);
+      this.#shadeInLoop(shade, start, group);
       start += group.length;
     }
   }
@@ -135,10 +118,8 @@ class LoopedLightsNode extends LightsNode {
     return this.#texture;
   }
 
-  #shadeInLoop(builder: NodeBuilder, start: number, group: Light[]): void {
+  #shadeInLoop(shade: ShadeLight, start: number, group: Light[]): void {
     const texture = this.#lightsTexture();
-    // RTGI picks the traced shadow by the node's light, and all of a group share theirs.
-    const lightNode = { light: group[0] } as unknown as Node;
     Fn(() => {
       Loop({ start, end: start + group.length }, ({ i }) => {
         const first = (i as unknown as Node<'int'>).mul(TEXELS_PER_LIGHT);
@@ -152,7 +133,7 @@ class LoopedLightsNode extends LightsNode {
           const lightVector = aim.w.greaterThan(0).select(backward, toLight).toVar();
           const inCone = smoothstep(cone.x, cone.y, lightVector.normalize().dot(backward));
           const light = { color: color.rgb.mul(inCone), lightVector, cutoffDistance: place.w, decayExponent: color.w };
-          this.setupDirectLight(builder, lightNode, directPointLight(light as never) as never);
+          shade(light, group[0]);
         });
       });
     }, 'void')();

@@ -120,8 +120,8 @@ describe('a view file', () => {
 
   test('has daylight by the hour', async () => {
     const [noon, night] = [await cornerOf({ hour: 12 }), await cornerOf({ hour: 0 })];
-    expect(noon[2]).toBeGreaterThan(0.5);
-    expect(night[2]).toBeLessThan(0.05);
+    expect(noon[2]).toSatisfy((blue) => blue > 0.5 && blue < 2);
+    expect(night[2]).toSatisfy((blue) => blue > 0.005 && blue < 0.05);
   });
 
   test.each(['perspective', 'orthographic'])(

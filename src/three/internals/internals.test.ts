@@ -7,6 +7,7 @@ import {
   float,
   Fn,
   instancedBufferAttribute,
+  Loop,
   materialColor,
   pass,
   reference,
@@ -23,7 +24,13 @@ import { Capture, createRenderer } from '../../node/index.js';
 import { deviceOf, gpuTextureOf, nodeFrameOf, ownInputsOf, shadersUsedBy } from './backend.js';
 import { batchInstancesOf, batchVersionOf } from './batched-mesh.js';
 import { hasListeners } from './events.js';
-import { putFirst } from './gltf-parser.js';
+import {
+  handlesExtension,
+  loadNodesWithoutRecursion,
+  putFirst,
+  replaceBufferLoader,
+  replaceImageLoader,
+} from './gltf-parser.js';
 import {
   alwaysLight,
   fitClusters,
@@ -35,6 +42,7 @@ import {
 } from './lights-node.js';
 import { setShaderKey } from './material-key.js';
 import { sparingNestedRenders } from './nested-renders.js';
+import { PooledLightsNode } from './pooled-lights-node.js';
 import { precompile } from './precompile.js';
 import { resolveOf, restartJitter, setUpWithoutPipeline } from './traa.js';
 import { runFunction, typeOf } from './tsl-nodes.js';
@@ -109,6 +117,50 @@ test("the order of GLTFParser.plugins decides a material's type", async () => {
   putFirst(parser, plugin);
   expect(Object.keys(parser.plugins)[0]).toBe('ours');
   expect(parser._invokeOne((other) => other.getMaterialType?.(0))).toBe(THREE.MeshToonMaterial);
+});
+
+test("GLTFParser's loadBuffer, loadImageSource, loadNode and extensions", async () => {
+  const DEPTH = 5000;
+  const json = {
+    asset: { version: '2.0' },
+    buffers: [{ uri: 'never-read.bin', byteLength: 4 }],
+    bufferViews: [{ buffer: 0, byteOffset: 1, byteLength: 2 }],
+    images: [{ uri: 'never-read.png' }],
+    textures: [{ source: 0 }],
+    nodes: Array.from({ length: DEPTH }, (_, i) => (i < DEPTH - 1 ? { children: [i + 1] } : {})),
+  };
+  const { parser } = await new GLTFLoader().parseAsync(JSON.stringify(json), '');
+  const image = new THREE.DataTexture();
+  replaceBufferLoader(parser, async () => Uint8Array.of(5, 6, 7, 8).buffer);
+  replaceImageLoader(parser, async () => image);
+  loadNodesWithoutRecursion(parser);
+  expect([...new Uint8Array(await parser.getDependency('bufferView', 0))]).toEqual([6, 7]);
+  expect(await parser.getDependency('texture', 0)).toBe(image);
+  expect((await parser.getDependency('node', 0)).children).toHaveLength(1);
+  expect(['KHR_materials_sheen', 'EXT_unknown'].map((name) => handlesExtension(parser, name))).toEqual([true, false]);
+});
+
+test("LightsNode's getBuiltinLights, and its setupDirectLight with directPointLight inside a loop", async () => {
+  let count = 1;
+  const sun = placed(new THREE.DirectionalLight(0xffffff, 100), [0, 0, 1]);
+  const light = { color: vec3(Math.PI), lightVector: vec3(0, 0, 2), cutoffDistance: float(0), decayExponent: float(2) };
+  class Pool extends PooledLightsNode {
+    unrolledLights() {
+      return [];
+    }
+    poolKeys() {
+      return [count];
+    }
+    shadePool(shade) {
+      Fn(() => void Loop(count, () => shade(light, sun)), 'void')();
+    }
+  }
+  const lighting = Object.assign(new THREE.Lighting(), { createNode: () => new Pool() });
+  const scenePass = Object.assign(pass(sceneOf(cubeOf(new THREE.MeshLambertMaterial()), sun), camera), { lighting });
+  expect(await draw(scenePass)).toBeCloseTo(0.25, 2);
+  count = 3;
+  renderer.updateFrame();
+  expect(await draw(scenePass)).toBeCloseTo(0.75, 2);
 });
 
 test("LightsNode's setupLights, setupDirectLight, hasLights and customCacheKey, and the lighting context", async () => {

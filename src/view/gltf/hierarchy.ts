@@ -1,15 +1,7 @@
-import type { GLTFLoaderPlugin, GLTFParser } from 'three/addons/loaders/GLTFLoader.js';
 import type { GltfJson } from './container.js';
 
 /** three walks a scene by recursion, and overflows the stack at a few times this depth. */
 export const MAX_NODE_DEPTH = 2000;
-
-/** GLTFLoader loads a node's children from several calls deep, and would overflow the stack much sooner. */
-export function gltfDeepNodes(parser: GLTFParser): GLTFLoaderPlugin {
-  const loadNode = parser.loadNode.bind(parser);
-  parser.loadNode = (index): ReturnType<typeof loadNode> => Promise.resolve(index).then(loadNode);
-  return { name: 'RTGI_deep_nodes' };
-}
 
 /** Throws if the nodes are nested too deeply, or in a circle. */
 export function checkHierarchy({ nodes = [] }: GltfJson): void {

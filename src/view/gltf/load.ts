@@ -5,10 +5,11 @@ import { GLTFLoader, type GLTFLoaderPlugin, type GLTFParser } from 'three/addons
 import type { KTX2Loader } from 'three/addons/loaders/KTX2Loader.js';
 import { LineLoop, type Object3D, type WebGPURenderer } from 'three/webgpu';
 import { gltfDiffuseTransmission } from '../../index.js';
+import { handlesExtension, loadNodesWithoutRecursion } from '../../three/internals/gltf-parser.js';
 import { causeOf, FileError, naming } from '../file-error.js';
 import { readGltfJson, type GltfJson } from './container.js';
 import { checkDeviceLimits } from './device-limits.js';
-import { checkHierarchy, gltfDeepNodes } from './hierarchy.js';
+import { checkHierarchy } from './hierarchy.js';
 import { decodeImages, fittingTextureSide, TEXTURE_BUDGET_BYTES, type ImageDecoder } from './images.js';
 import { materialsIn } from './materials.js';
 import { gltfResources, type ModelFile } from './resources.js';
@@ -58,7 +59,7 @@ function extensionCheck(parser: GLTFParser, warn: (message: string) => void): GL
     name: 'RTGI_extension_check',
     beforeRoot(): null {
       for (const name of json.extensionsUsed ?? [])
-        if (!(name in parser.extensions) && !METADATA.has(name)) warn(`the extension ${name} is not drawn`);
+        if (!handlesExtension(parser, name) && !METADATA.has(name)) warn(`the extension ${name} is not drawn`);
       return null;
     },
   };
@@ -69,6 +70,11 @@ function infiniteCameras(parser: GLTFParser): GLTFLoaderPlugin {
   for (const { perspective } of (parser.json as { cameras?: { perspective?: { zfar?: number } }[] }).cameras ?? [])
     if (perspective) perspective.zfar ??= Infinity;
   return { name: 'RTGI_infinite_cameras' };
+}
+
+function deepNodes(parser: GLTFParser): GLTFLoaderPlugin {
+  loadNodesWithoutRecursion(parser);
+  return { name: 'RTGI_deep_nodes' };
 }
 
 /** WebGPU has no line loops, and three refuses them: a strip that ends where it began looks the same. */
@@ -104,7 +110,7 @@ async function parseModel(file: ModelFile, host: ModelHost): Promise<Object3D> {
         .register(gltfDiffuseTransmission)
         .register(gltfSpecularGlossiness)
         .register(infiniteCameras)
-        .register(gltfDeepNodes)
+        .register(deepNodes)
         .register((parser) => extensionCheck(parser, (message) => host.warn(`${file.name}: ${message}`)))
         .parseAsync(bytes, ''),
     )

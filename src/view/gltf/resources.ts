@@ -1,6 +1,7 @@
 import type { GLTFLoaderPlugin, GLTFParser } from 'three/addons/loaders/GLTFLoader.js';
 import type { KTX2Loader } from 'three/addons/loaders/KTX2Loader.js';
 import type { Texture } from 'three/webgpu';
+import { replaceBufferLoader, replaceImageLoader } from '../../three/internals/gltf-parser.js';
 import { getOrCreate } from '../../util/maps.js';
 import { naming } from '../file-error.js';
 import { isDataUri, type GltfJson } from './container.js';
@@ -32,19 +33,18 @@ export function gltfResources(
   decoder: ImageDecoder,
 ): GLTFLoaderPlugin {
   const { buffers = [], images = [] } = parser.json as GltfJson;
-  const loadBinaryChunk = parser.loadBuffer.bind(parser);
   const readUri = async (uri: string): Promise<ArrayBuffer> =>
     isDataUri(uri) ? (await fetch(uri)).arrayBuffer() : file.readUri(uri);
   const textures = new Map<number, Promise<Texture>>();
 
-  parser.loadBuffer = (index): Promise<ArrayBuffer> => {
+  replaceBufferLoader(parser, (index, loadBinaryChunk) => {
     const { uri, byteLength } = buffers[index];
     return naming(fileName(uri) ?? `buffer ${index}`, async () => {
-      const bytes = await (uri === undefined ? loadBinaryChunk(index) : readUri(uri));
+      const bytes = await (uri === undefined ? loadBinaryChunk() : readUri(uri));
       if (bytes.byteLength < byteLength) throw new Error(`truncated: ${bytes.byteLength} of ${byteLength} bytes`);
       return bytes;
     });
-  };
+  });
 
   function loadImage(index: number): Promise<Texture> {
     const { uri, name, bufferView } = images[index];
@@ -60,8 +60,7 @@ export function gltfResources(
     });
   }
 
-  parser.loadImageSource = async (index): Promise<Texture> =>
-    (await getOrCreate(textures, index, () => loadImage(index))).clone();
+  replaceImageLoader(parser, async (index) => (await getOrCreate(textures, index, () => loadImage(index))).clone());
 
   return {
     name: 'RTGI_resources',
