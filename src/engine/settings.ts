@@ -71,8 +71,8 @@ export interface Settings {
   variableRate: boolean;
   /** Tries rays on screen first, where they meet meshes that are not traced. `'auto'` does so if there are any. */
   screenTrace: boolean | 'auto';
-  /** Keeps a depth map of the sun, which saves most hits their shadow ray while the sun stands still. */
-  sunMap: boolean;
+  /** Keeps a depth map of the sun, which saves most hits their shadow ray while the sun stands still. `'auto'` does so in a large picture. */
+  sunMap: boolean | 'auto';
   /** How rays meet foliage: by its texture, as shrunk triangles, or by chance. `'auto'` chooses for each kind of ray. */
   alphaMethod: AlphaMethod;
   /** The most cut-out or glass surfaces that a ray tests. The next one stops it. */
@@ -120,7 +120,7 @@ const BALANCED: Settings = {
   reflectionCompression: 1,
   variableRate: true,
   screenTrace: 'auto',
-  sunMap: false,
+  sunMap: 'auto',
   alphaMethod: 'auto',
   alphaTests: 32,
   atlasMegabytes: 24,
@@ -206,7 +206,7 @@ const RULES: Record<keyof Settings, Rule> = {
   reflectionCompression: number(1 / 16, 1),
   variableRate: FLAG,
   screenTrace: oneOf('auto', true, false),
-  sunMap: FLAG,
+  sunMap: oneOf('auto', true, false),
   alphaMethod: oneOf('auto', 'exact', 'shrunk', 'dithered'),
   alphaTests: integer(0, 1024),
   atlasMegabytes: number(1, 2048),

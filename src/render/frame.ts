@@ -17,7 +17,7 @@ import { lightHits } from './rays/light-hits.js';
 import { RayQueues, type RayCounts, type SceneBindings, type VolumeBindings } from './rays/queues.js';
 import { makeDepthPyramid, onScreenBindings } from './rays/screen-trace.js';
 import { ShadowQueueSize } from './rays/shadow-queue.js';
-import { updateSunMap } from './rays/sun-map.js';
+import { MIN_CELLS_FOR_SUN_MAP, updateSunMap } from './rays/sun-map.js';
 import { castReflectionRays, filterReflections } from './reflections/reflections.js';
 import { openLayer, type Layer } from './screen/layer.js';
 import type { GBuffer } from './screen/screen.js';
@@ -178,7 +178,9 @@ export class FrameRenderer {
     const keys = planKeyShadows(graph, layers, world.lightOrder);
     for (const wave of queues.waves) findHits(graph, wave, keys, scene, screen, world.hitShading);
     guessKeys(graph, layers[0], keys);
-    const sunMap = updateSunMap(graph, world, volume.probeGrid, settings.sunMap);
+    const mapsSun =
+      settings.sunMap === 'auto' ? queues.batch('diffuse').capacity >= MIN_CELLS_FOR_SUN_MAP : settings.sunMap;
+    const sunMap = updateSunMap(graph, world, volume.probeGrid, mapsSun);
     updateProbes(graph, probes, sunMap);
     const past = { pastLight: layers[0].light.previous, pastGlassLight: layers.at(-1)!.light.previous };
     lightHits(graph, queues.waves, keys, this.#shadowQueue, { ...scene, ...volume, ...past }, sunMap, settings);

@@ -33,9 +33,10 @@ fn lightAt(pixel: vec2i, geometry: vec4u) -> vec4u {
   // A wide lobe leans from the mirror direction toward the normal.
   let lobeAxis = normalize(mix(reflect(-toEye, surface.normal), surface.normal, 0.5 + 0.5 * square(surface.roughness)));
   var specular = diffuseToward(light, lobeAxis);
-  let traced = tracedWeight(surface.roughness, specularShare(surface, toEye));
+  let share = specularShare(surface, toEye);
+  let traced = tracedWeight(surface.roughness, share);
   if (traced > 0.0) {
-    let reflection = blurredReflection(pixel, geometry);
+    let reflection = blurredReflection(pixel, geometry, share);
     specular = mix(specular, reflection.rgb, traced * reflection.a);
   }
 

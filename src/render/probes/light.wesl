@@ -20,7 +20,7 @@ fn lightCachedHit(index: u32, position: vec3f, normal: vec3f) {
   chooseAlphaMethod(ALPHA_DITHERED, random());
   for (var source = 0u; source < SOURCE_COUNT; source++) {
     let sample = sampleSource(source, position, normal);
-    let shadow = traceShadow(shadowAtHit(source, sample, position, normal, normal, 0u));
+    let shadow = traceShadow(shadowAtHit(source == SOURCE_SUN, sample, position, normal, normal, 0u));
     // Sunlight through tinted glass has a colour of its own, so it is kept with the local lights'.
     if (source == SOURCE_SUN && all(shadow == vec3f(1.0))) {
       isSunlit = true;

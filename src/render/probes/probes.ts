@@ -1,6 +1,6 @@
 import type { Graph } from '../../gpu/graph.js';
 import type { BatchPlan, RayBatch, SceneBindings, VolumeBindings } from '../rays/queues.js';
-import type { SunMapState } from '../rays/sun-map.js';
+import type { SunMapBindings } from '../rays/sun-map.js';
 import { Probe, PROBE_COUNT, PROBE_EPOCH, PROBE_TEXELS, ProbeGrid } from '../volume/grid.gen.js';
 import { lengthOf, relativeTo, type Vector } from '../../world/description.js';
 import type { World } from '../../world/world.js';
@@ -41,9 +41,9 @@ export interface ProbeRays {
 }
 
 /** Caches what the probes' rays found, lights the scheduled probes, and gives every probe in use another bounce. */
-export function updateProbes(graph: Graph, { budget, fullRays, bindings }: ProbeRays, sunMap: SunMapState): void {
+export function updateProbes(graph: Graph, { budget, fullRays, bindings }: ProbeRays, sunMap: SunMapBindings): void {
   graph.pass('probe cache', cacheProbeRays, budget * PROBE_TEXELS, bindings);
-  graph.pass('probe light', lightProbes, 2 * budget * fullRays, { ...bindings, ...sunMap.bindings }, sunMap.constants);
+  graph.pass('probe light', lightProbes, 2 * budget * fullRays, { ...bindings, ...sunMap });
   graph.pass('probe bounce', bounceProbes, PROBE_COUNT * PROBE_TEXELS, bindings);
 }
 

@@ -66,11 +66,11 @@ fn shadowPast(start: f32, sample: LightSample, position: vec3f, normal: vec3f, f
   return shadow;
 }
 
-// The same for a hit, where the sun's map may save the ray.
-fn shadowAtHit(source: u32, sample: LightSample, position: vec3f, normal: vec3f, faceNormal: vec3f, flags: u32) -> Shadow {
+// The same for a hit. The sun's map may save the ray if `isMapped`.
+fn shadowAtHit(isMapped: bool, sample: LightSample, position: vec3f, normal: vec3f, faceNormal: vec3f, flags: u32) -> Shadow {
   var known = sample;
   var start = 0.0;
-  if (source == SOURCE_SUN && (flags & SURFACE_CHARACTER) == 0u && sampleWeight(sample, normal) > 0.0) {
+  if (isMapped && (flags & SURFACE_CHARACTER) == 0u && sampleWeight(sample, normal) > 0.0) {
     let mapped = mappedSunlight(position, faceNormal);
     known.irradiance *= f32(mapped != 0.0);
     start = select(0.0, FAR, mapped == 1.0);

@@ -7,7 +7,7 @@ import type { RayWave, SceneBindings, VolumeBindings } from './queues.js';
 import type { OnScreenBindings } from './screen-trace.js';
 import { MAX_SHADOW_RAYS_PER_SLOT, type ShadowQueueSize } from './shadow-queue.js';
 import { ShadowRay } from './shadow_queue.gen.js';
-import type { SunMapState } from './sun-map.js';
+import type { SunMapBindings } from './sun-map.js';
 import { traceShadowRays } from './trace-rays.gen.js';
 import { NO_TILES, traceJobs } from './trace-rays.js';
 
@@ -29,19 +29,19 @@ export function lightHits(
   keys: KeyShadowJobs,
   shadowQueue: ShadowQueueSize,
   scene: HitLightBindings,
-  sunMap: SunMapState,
+  sunMap: SunMapBindings,
   settings: HitLightSettings,
 ): void {
   const slotCounts = waves.map(({ capacities }) => capacities.reflection + capacities.diffuse);
   const room = shadowQueue.capacity(Math.max(...slotCounts));
   const shared = {
     ...scene,
-    ...sunMap.bindings,
+    ...sunMap,
     shadowRays: graph.buffer('shadow rays', room * ShadowRay.bytes),
     hitLighting: graph.uniform('hit lighting', HitLighting, { ...settings, shadowCapacity: room }),
   };
   const hasShortRays = Math.min(settings.diffuseRayLength, settings.reflectionRayLength) < Infinity;
-  const constants = { ...sunMap.constants, HAS_SHORT_RAYS: hasShortRays };
+  const constants = { HAS_SHORT_RAYS: hasShortRays };
   for (const [i, { capacities, bindings: queues }] of waves.entries()) {
     const slots = slotCounts[i];
     if (slots === 0) continue;

@@ -1,5 +1,5 @@
 // The light that leaves a hit: its own, the lights', and from the probes every further bounce.
-import package::render::rays::direct::{SOURCE_COUNT, needsRay, sampleSource, shadowAtHit};
+import package::render::rays::direct::{SOURCE_COUNT, SOURCE_SUN, needsRay, sampleSource, shadowAtHit};
 import package::render::rays::light_sum::{addLight, addShadowedLight};
 import package::render::rays::shadow_queue::SHADOW_EXACT;
 import package::render::rays::queue::{FATE_SCREEN_HIT, RayHit};
@@ -55,7 +55,8 @@ fn backOf(hit: RayHit) -> RayHit {
 // Adds `unshadowed`, as far as `sample` reaches the hit.
 fn addDirectLight(hit: RayHit, source: u32, sample: LightSample, unshadowed: vec3f) {
   let surface = hit.surface;
-  let shadow = shadowAtHit(source, sample, hit.position, surface.normal, surface.faceNormal, surface.flags);
+  // A sharp reflection would show that the map lacks the shadows of thin things.
+  let shadow = shadowAtHit(source == SOURCE_SUN && !hit.isSharp, sample, hit.position, surface.normal, surface.faceNormal, surface.flags);
   if (needsRay(shadow)) {
     addShadowedLight(shadow.ray, select(0u, SHADOW_EXACT, hit.isSharp), shadow.clear * unshadowed, vec3f(0.0));
   } else {

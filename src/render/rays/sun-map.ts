@@ -5,13 +5,16 @@ import type { World } from '../../world/world.js';
 import { planSunMap, SunMapScene, traceSunTile } from './sun-map-update.gen.js';
 import { SUN_MAP_SIZE, SUN_TILE_SIZE, SunMap } from './sun_map.gen.js';
 
-export interface SunMapState {
-  bindings: { sunMap: GPUBuffer; sunDepths: GPUTexture };
-  constants: { HAS_SUN_MAP: boolean };
+export interface SunMapBindings {
+  sunMap: GPUBuffer;
+  sunDepths: GPUTexture;
 }
 
+/** With fewer diffuse cells than this, a tile of the map takes more rays in a frame than the map saves. */
+export const MIN_CELLS_FOR_SUN_MAP = 3 * SUN_TILE_SIZE ** 2;
+
 /** Traces the next stale tile. There is a map only for a sun with hard shadows. */
-export function updateSunMap(graph: Graph, world: World, probeGrid: GPUBuffer, enabled: boolean): SunMapState {
+export function updateSunMap(graph: Graph, world: World, probeGrid: GPUBuffer, enabled: boolean): SunMapBindings {
   const { lights, sunCount } = world.lightOrder;
   const { bounds } = world.accelerator;
   const exists = enabled && sunCount > 0 && lights[0].shadowed && !isSoft(lights[0]);
@@ -36,5 +39,5 @@ export function updateSunMap(graph: Graph, world: World, probeGrid: GPUBuffer, e
     graph.pass('sun map', planSunMap, 1, bindings);
     graph.pass('sun map', traceSunTile, [SUN_TILE_SIZE, SUN_TILE_SIZE], bindings);
   }
-  return { bindings: { sunMap, sunDepths }, constants: { HAS_SUN_MAP: exists } };
+  return { sunMap, sunDepths };
 }

@@ -24,14 +24,12 @@ struct SunMap { // @host
   height: f32,
 }
 
-override HAS_SUN_MAP = false;
-
 var<uniform> sunMap: SunMap;
 var sunDepths: texture_2d<f32>;
 
 // 1 if the sun surely reaches the point, 0 if it surely does not, and -1 if a ray must tell.
 fn mappedSunlight(position: vec3f, faceNormal: vec3f) -> f32 {
-  if (!HAS_SUN_MAP) {
+  if (sunMap.freshTiles == 0u) {
     return -1.0;
   }
   let world_from_map = basisAround(sunMap.direction);

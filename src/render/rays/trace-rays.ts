@@ -12,6 +12,6 @@ export function traceJobs(
   rays: number,
   [columns, rows]: Size,
 ): { threads: number; traceJobs: GPUBuffer } {
-  const jobs = { tileColumns: columns, tileCount: columns * rows };
-  return { threads: LINEAR_GROUP * jobs.tileCount + rays, traceJobs: graph.uniform(name, TraceJobs, jobs) };
+  const jobs = { rayGroups: Math.ceil(rays / LINEAR_GROUP), tileColumns: columns, tileCount: columns * rows };
+  return { threads: LINEAR_GROUP * (jobs.rayGroups + jobs.tileCount), traceJobs: graph.uniform(name, TraceJobs, jobs) };
 }

@@ -1,5 +1,5 @@
 // The two kernels that traverse for a wave. A GPU idles while the slowest ray of a dispatch ends, so the key lights'
-// rays do not get dispatches of their own: they take the first workgroups of these.
+// rays do not get dispatches of their own: they take the last workgroups of these, and fill that time.
 // @define READS_BOTH_LAYERS
 import package::bvh::traverse::{HIT_DROPPED, Ray};
 import package::gpu::dispatch::LINEAR_GROUP;
@@ -15,7 +15,8 @@ import package::world::trace::{FIND_SCATTERING, Walk, endWalk, isHit, stepWalk, 
 import package::world::world::MASK_SEEN;
 
 struct TraceJobs { // @host
-  // The first workgroups take tiles of the key lights' shadows, and the rest trace queued rays.
+  // This many workgroups trace queued rays, and the rest take tiles of the key lights' shadows.
+  rayGroups: u32,
   tileColumns: u32,
   tileCount: u32,
 }
@@ -73,24 +74,26 @@ fn drainShadowQueue() {
 @compute @workgroup_size(LINEAR_GROUP)
 fn traceRays(@builtin(workgroup_id) id: vec3u, @builtin(num_workgroups) groups: vec3u, @builtin(local_invocation_index) lane: u32) {
   let group = id.x + id.y * groups.x;
-  if (group < traceJobs.tileCount) {
-    sampleKeyTile(vec2u(group % traceJobs.tileColumns, group / traceJobs.tileColumns), lane);
-    return;
-  }
-  let slot = enterRay((group - traceJobs.tileCount) * LINEAR_GROUP + lane);
-  if (slot != NO_RAY && stateOf(slot) == SLOT_RAY) {
-    traceSlot(slot);
+  let tile = group - traceJobs.rayGroups;
+  if (group < traceJobs.rayGroups) {
+    let slot = enterRay(group * LINEAR_GROUP + lane);
+    if (slot != NO_RAY && stateOf(slot) == SLOT_RAY) {
+      traceSlot(slot);
+    }
+  } else if (tile < traceJobs.tileCount) {
+    sampleKeyTile(vec2u(tile % traceJobs.tileColumns, tile / traceJobs.tileColumns), lane);
   }
 }
 
 @compute @workgroup_size(LINEAR_GROUP)
 fn traceShadowRays(@builtin(workgroup_id) id: vec3u, @builtin(num_workgroups) groups: vec3u, @builtin(local_invocation_index) lane: u32) {
   let group = id.x + id.y * groups.x;
-  if (group < traceJobs.tileCount) {
-    for (var index = group; index < keyTiles[0]; index += traceJobs.tileCount) {
+  let first = group - traceJobs.rayGroups;
+  if (group < traceJobs.rayGroups) {
+    drainShadowQueue();
+  } else if (first < traceJobs.tileCount) {
+    for (var index = first; index < keyTiles[0]; index += traceJobs.tileCount) {
       traceKeyTile(keyTiles[1u + index], lane);
     }
-  } else {
-    drainShadowQueue();
   }
 }

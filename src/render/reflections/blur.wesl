@@ -8,6 +8,8 @@ import package::shading::packing::unpackDirection;
 import package::shading::surface::{depthOf, roughnessOf};
 
 const BLUR_TAPS = 12;
+// A reflection that makes less than this share of its pixel's light takes half the taps.
+const FAINT_SHARE = 0.25;
 // The filter's radius is this share of the lobe's blur: for a settled pixel, and for a new one, whose noise shows more than the extra blur.
 const SETTLED_BLUR_SHARE = 0.55;
 const NEW_BLUR_SHARE = 1.1;
@@ -16,8 +18,8 @@ const MAX_BLUR_PIXELS = 20.0;
 
 var reflectionHistory: texture_2d<u32>;
 
-// The radiance, and 1 if there is any to be had.
-fn blurredReflection(pixel: vec2i, geometry: vec4u) -> vec4f {
+// The radiance, and 1 if there is any to be had. `shown` is the specular lobe's part in what the surface reflects.
+fn blurredReflection(pixel: vec2i, geometry: vec4u, shown: f32) -> vec4f {
   let own = unpackReflection(textureLoad(reflectionHistory, pixel, 0).xy);
   let roughness = roughnessOf(geometry);
   let normal = unpackDirection(geometry.y);
@@ -29,8 +31,9 @@ fn blurredReflection(pixel: vec2i, geometry: vec4u) -> vec4f {
     let center = centerAt(pixel, packGuide(geometry));
     let screen_from_disc = mat2x2f(blur.axis * radii.x, vec2f(-blur.axis.y, blur.axis.x) * radii.y);
     let turn = 6.2832 * fract(dot(vec2f(pixel), vec2f(0.7548777, 0.5698403)));
-    for (var i = 0; i < BLUR_TAPS; i++) {
-      let radius = sqrt((f32(i) + 0.5) / f32(BLUR_TAPS));
+    let taps = select(BLUR_TAPS, BLUR_TAPS / 2, shown < FAINT_SHARE);
+    for (var i = 0; i < taps; i++) {
+      let radius = sqrt((f32(i) + 0.5) / f32(taps));
       let angle = turn + 2.39996 * f32(i);
       let offset = screen_from_disc * (radius * vec2f(cos(angle), sin(angle)));
       let tap = pixel + vec2i(round(offset));
