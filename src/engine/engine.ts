@@ -54,6 +54,8 @@ export interface LitFrame extends FrameOutput {
 /** After this many still frames the real-time light, and the path tracer's, no longer change visibly. */
 const SETTLED_FRAMES = 96;
 const SETTLED_REFERENCE_FRAMES = 1024;
+/** After this many times `historyFrames`, the history is as calm as it will ever be. */
+const HISTORIES_TO_REST = 2;
 
 /**
  * The one interface for hosts, on plain WebGPU: handles go in, and light comes out. A host calls a setter only when
@@ -100,6 +102,19 @@ export class Engine {
   get converged(): boolean {
     const settledFrames = this.#frame?.settings.reference ? SETTLED_REFERENCE_FRAMES : SETTLED_FRAMES;
     return !this.hasEdits && !this.scheduler.pending && this.frames.stillness.pictureFrames >= settledFrames;
+  }
+
+  /** Whether more frames would not even lessen the noise. The path tracer's always do. */
+  get canRest(): boolean {
+    if (!this.#frame || this.#frame.settings.reference) return false;
+    return (
+      this.converged && this.frames.stillness.pictureFrames >= HISTORIES_TO_REST * this.#frame.settings.historyFrames
+    );
+  }
+
+  /** From 0, which is what the settings ask for, to the cheapest that `targetMs` can choose. */
+  get qualityLevel(): number {
+    return this.frames.qualityController.level;
   }
 
   /** Builds a BLAS in the background. The geometry can have instances once `onBuilt` is called with no error. */
@@ -235,6 +250,11 @@ export class Engine {
   compile(raster: Raster): void {
     const { camera, size, settings } = this.#frame!;
     this.scheduler.start('update', this.frames.compile({ ...raster, camera, size }, settings));
+  }
+
+  /** In place of both halves of a frame, when the host shows the last picture again. */
+  rest(): void {
+    this.frames.rest();
   }
 
   /** Makes the picture settle anew from the next frame on. The light that has been gathered stays. */

@@ -79,7 +79,7 @@ export interface Settings {
   alphaTests: number;
   /** GPU memory for the textures that rays see. */
   atlasMegabytes: number;
-  /** The most instances that are traced. Past it, those that look smallest from the camera are left out. */
+  /** The most instances that are traced. Past it, impostors stand for clusters of those that look smallest. */
   instanceBudget: number;
   /** Instances farther than this from the camera are not traced. */
   traceRadius: number;

@@ -61,6 +61,7 @@ export class FrameRenderer {
   readonly #graph: Graph;
   readonly #shadowQueue = new ShadowQueueSize();
   #isMeasuring = false;
+  #isResting = false;
   #probes = new Probes();
   #previous: { camera: CameraDescription; size: Size; stride: number } | undefined;
   #queues: RayQueues | undefined;
@@ -83,6 +84,7 @@ export class FrameRenderer {
   }
 
   render(input: FrameInput, settings: Settings): FrameOutput {
+    this.#isResting = false;
     this.stillness.note(this.world.changes.anything, input.camera, input.size);
     // The path tracer shows no particles, so they do not restart its projected image.
     if (input.opaque && this.particles.stillFrames === 0) this.stillness.pictureFrames = 0;
@@ -92,6 +94,12 @@ export class FrameRenderer {
     if (input.opaque) this.#shadowQueue.follow(this.#queues!, this.#graph.frame);
     this.#previous = { camera: input.camera, size: input.size, stride: settings.diffuseStride };
     return output;
+  }
+
+  /** In place of `render`: a frame goes by that shows the last one's picture. */
+  rest(): void {
+    this.#isResting = true;
+    this.qualityController.noteRest();
   }
 
   /** Returns a task that compiles the shaders that `render` would need. */
@@ -104,6 +112,7 @@ export class FrameRenderer {
 
   /** Reads the last frame's pass times and ray counts. */
   async stats(): Promise<{ passes: PassTime[]; rays: RayCounts | undefined }> {
+    if (this.#isResting) return { passes: [], rays: undefined };
     const counts = this.#queues?.count();
     const [posing, passes, rays] = await Promise.all([this.world.deformables.times(), this.#graph.times(), counts]);
     return { passes: [...posing, ...passes], rays };

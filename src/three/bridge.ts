@@ -110,6 +110,13 @@ export class Bridge {
     });
   }
 
+  /** Lets a frame go by with no work on the GPU, if it is certain to show what the last one did. Returns whether it did. */
+  tryToRest(): boolean {
+    const rests = this.engine.canRest && this.#pictureCheck.seesEveryInput && this.converged;
+    if (rests) this.engine.rest();
+    return rests;
+  }
+
   /** Runs `draw`, which draws the beauty pass. */
   aroundDraw(draw: () => void): void {
     this.#exclusively(() => this.#pictureCheck.watch(draw));

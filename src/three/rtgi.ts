@@ -26,6 +26,8 @@ export interface RTGIStats {
   raysByKind: { probe: number; diffuse: number; reflection: number; dropped: number };
   /** Our buffers and textures, without three's render targets. */
   memoryBytes: number;
+  /** What `targetMs` has chosen: from 0, which is all that the options ask for, to 10, which traces as little as `lowest`. */
+  qualityLevel: number;
 }
 
 /** The events of an {@link RTGI}, for `addEventListener`. */
@@ -97,6 +99,7 @@ export class RTGI extends EventDispatcher<RTGIEventMap> {
         !(this.#isLighting && (this.#settings.debug || this.#settings.reference)) && this.#settings.antialias,
       isLit: () => this.#isLighting,
       isStill: () => this.#isLighting && this.#bridge!.engine.isStill,
+      tryToRest: () => this.#tryToRest(),
       lightFrame: () => this.#lightFrame(),
       aroundDraw: (draw) => (this.#bridge ? this.#bridge.aroundDraw(draw) : draw()),
     });
@@ -207,6 +210,7 @@ export class RTGI extends EventDispatcher<RTGIEventMap> {
   /** What the last frame cost. It waits for the GPU to finish that frame, and does not hold up the next. */
   async stats(): Promise<RTGIStats> {
     const engine = this.#state === 'lit' ? this.#bridge!.engine : undefined;
+    const qualityLevel = engine?.qualityLevel ?? 0;
     const { passes = [], rays = { probe: 0, diffuse: 0, reflection: 0, dropped: 0 } } = (await engine?.stats()) ?? {};
     return {
       passes,
@@ -215,6 +219,7 @@ export class RTGI extends EventDispatcher<RTGIEventMap> {
       rays: rays.probe + rays.diffuse + rays.reflection,
       raysByKind: rays,
       memoryBytes: engine?.bytes ?? 0,
+      qualityLevel,
     };
   }
 
@@ -300,6 +305,18 @@ export class RTGI extends EventDispatcher<RTGIEventMap> {
         this.#state = 'lit';
         this.#noteProgress(1);
       }
+    }
+  }
+
+  #tryToRest(): boolean {
+    const start = performance.now();
+    try {
+      return this.#isLighting && this.#bridge!.tryToRest();
+    } catch {
+      // Lighting the frame meets the same fault in the scene, and reports it.
+      return false;
+    } finally {
+      this.#cpuMs = performance.now() - start;
     }
   }
 

@@ -100,8 +100,10 @@ test('a GPU that misses its target time is given fewer rays, until the target is
   const full = await diffuseRays(1);
   shot.gi.set({ targetMs: 8 });
   expect(await diffuseRays(40)).toSatisfy((rays) => rays > 0 && rays < 0.5 * full);
+  expect((await shot.gi.stats()).qualityLevel).toSatisfy((level) => level >= 3 && level <= 10);
   expectNear(brightness(await shot.frames(4)), 2, 0.06);
   measured.mockRestore();
   shot.gi.set({ targetMs: null });
   expect(await diffuseRays(1)).toBe(full);
+  expect((await shot.gi.stats()).qualityLevel).toBe(0);
 });

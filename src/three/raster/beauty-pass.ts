@@ -13,6 +13,8 @@ export interface BeautyPassHooks {
   isLit(): boolean;
   /** Whether the frame that was just lit shows what the last one did. */
   isStill: () => boolean;
+  /** Returns true if the last picture is to be shown again, with nothing drawn. */
+  tryToRest(): boolean;
   /** Lights the frame, and returns an image to show in place of the scene, if there is one. */
   lightFrame(): GPUTexture | undefined;
   /** Runs `draw`, which draws the scene. */
@@ -66,7 +68,8 @@ export class BeautyPass extends PassNode {
     const renderer = frame.renderer as WebGPURenderer;
     const method = this.#methodFor(renderer);
     const shown = [method, camera, scene, this.#hooks.isLit()] as const;
-    if (this.#last && !sameItems(shown, this.#last)) this.#last[0]?.forget();
+    if (!sameItems(this.#last, shown)) this.#last?.[0]?.forget();
+    else if (this.#hooks.tryToRest()) return;
     this.#last = shown;
 
     const drawScene = (): void => {

@@ -6,6 +6,7 @@ import { batchInstancesOf, batchVersionOf } from '../internals/batched-mesh.js';
 import { addGeometry } from '../sync/geometry/keys.js';
 import type { ObjectProxy } from '../sync/object-proxy.js';
 import { ShaderInputs } from '../sync/shader-inputs.js';
+import { hasUnseenInput } from './unseen-inputs.js';
 
 /** Anti-aliasing jitters the projection's centre by up to a pixel, which is no change. */
 const MAX_JITTER_PIXELS = 1.5;
@@ -41,6 +42,8 @@ function addProperties(check: DirtyCheck, owner: object): void {
  * It costs a walk over the scene and all the properties of its materials, so it runs only while all else is still.
  */
 export class PictureCheck {
+  /** Whether, as of the last `sceneChanged`, the picture could change only in ways that it would find. */
+  seesEveryInput = false;
   readonly #renderer: WebGPURenderer;
   readonly #view = new DirtyCheck();
   readonly #scene = new DirtyCheck();
@@ -74,8 +77,12 @@ export class PictureCheck {
     check.add(renderer.shadowMap.type).add(renderer.getClearAlpha());
     addValue(check, renderer.getClearColor(clearColor as never));
     const materials = new Set<Material>();
+    this.seesEveryInput = true;
     this.#addObject(root, materials);
-    for (const material of materials) addProperties(check, material);
+    for (const material of materials) {
+      addProperties(check, material);
+      this.seesEveryInput &&= !hasUnseenInput(material);
+    }
     const isComparable = this.#isWatching || this.#hasWatched;
     this.#isWatching = true;
     return [check.changed(), this.#shaderInputs.changed()].includes(true) && isComparable;
@@ -91,6 +98,7 @@ export class PictureCheck {
   #addObject({ object, watched }: ObjectProxy, materials: Set<Material>): void {
     if (!object.visible) return;
     const check = this.#scene;
+    this.seesEveryInput &&= !hasUnseenInput(object);
     check.add(object).add(object.castShadow).add(object.receiveShadow).addNumber(object.layers.mask);
     check.addNumber(object.renderOrder).addNumbers(object.matrixWorld.elements);
     if ('shadow' in object && object.shadow) addProperties(check, object.shadow);
