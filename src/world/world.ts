@@ -9,6 +9,7 @@ import { DeformableMeshes } from './deform/deformable-meshes.js';
 import { lengthOf, relativeTo, type Vector } from './description.js';
 import { changesUniform, DirtyRegions, type DirtyRegion } from './dirty-regions.js';
 import { GeometryStore } from './geometry-store.js';
+import { ClusterImpostors } from './instances/cluster-impostors.js';
 import type { CullingSettings } from './instances/culling.js';
 import { Instances } from './instances/instances.js';
 import { Emitters } from './lights/emitters.js';
@@ -69,6 +70,7 @@ export class World {
   readonly #warnings: Warnings;
   readonly #emitters: Emitters;
   readonly #opacities: TriangleOpacities;
+  readonly #clusterImpostors: ClusterImpostors;
   readonly #dirtyRegions = new DirtyRegions();
   readonly #changes: RecordBuffer<Changes>;
   readonly #settings = new DirtyCheck();
@@ -82,6 +84,8 @@ export class World {
     this.deformables = new DeformableMeshes(device, accelerator, scheduler);
     this.geometries = new GeometryStore(device, accelerator, this.deformables);
     this.instances = new Instances({ accelerator, materials, emitters, opacities, dirtyRegions: this.#dirtyRegions });
+    const { geometries, instances } = this;
+    this.#clusterImpostors = new ClusterImpostors({ accelerator, geometries, instances, scheduler, warnings });
     this.lights = new LightStore(device, warnings);
     this.surroundings = new Surroundings(device, warnings);
     this.#warnings = warnings;
@@ -194,7 +198,11 @@ export class World {
     });
     const materials = this.#updateMaterials(settings.atlasMegabytes * 2 ** 20);
     instances.place(isLoading);
+    this.#clusterImpostors.dropOutdated(settings.instanceBudget);
     const culled = instances.culling.advance(instances.count);
+    this.#clusterImpostors.update(settings.instanceBudget);
+    // An impostor leaves in the frame in which its copies come back.
+    instances.resolve();
 
     if (replacedMesh) accelerator.removeMesh(replacedMesh);
     geometries.freeRemoved();

@@ -1,9 +1,11 @@
 import * as THREE from 'three/webgpu';
 import { expect, test } from 'vitest';
+import { engines } from '../../src/three/bridge.js';
+import { expectNear, meanColor } from '../support/measures.js';
 import { cameraAt, matte, sceneOf } from '../support/scenes.js';
 import { openStudio } from '../support/studio.js';
 
-const { light } = await openStudio(8);
+const { light, start } = await openStudio(8);
 const FEW_PROBES = { probeDensity: 1, probeBudget: 16 };
 const SIDE = 40;
 
@@ -15,42 +17,94 @@ function field(width, rtgi = {}) {
   return Object.assign(mesh, { userData: { rtgi } });
 }
 
-/** The places of those that rays meet. */
-async function tracedOf({ gi, frames }) {
-  await frames(8);
-  const places = Array.from({ length: SIDE * SIDE }, (_, i) => new THREE.Vector3(i % SIDE, 1, Math.floor(i / SIDE)));
+const PLACES = Array.from({ length: SIDE * SIDE }, (_, i) => new THREE.Vector3(i % SIDE, 1, Math.floor(i / SIDE)));
+const BUDGET = { ...FEW_PROBES, instanceBudget: 400 };
+
+/** What a ray straight down meets at each of `places`, once all background work is done. */
+async function hitsOf({ gi, frames }, places = PLACES) {
+  const { scheduler } = engines.get(gi);
+  for (let round = 0; round < 4; round++) {
+    await frames(2);
+    await scheduler.settle();
+  }
   const results = await gi.castRays(places.map((origin) => ({ origin, direction: { x: 0, y: -1, z: 0 } })));
-  return places.filter((_, i) => results[i].hit);
+  return results.map(({ hit }) => hit);
 }
+
+/** The places at which rays meet a copy's own triangles, and not a voxel. */
+const exactOf = (hits) => PLACES.filter((_, i) => Math.abs(hits[i]?.point.y - 0.05) < 1e-4);
 const usesBudget = (count) => count > 400 / 2 && count <= 400;
 const within = (places, camera, radius) => places.filter((place) => place.distanceTo(camera.position) < radius).length;
 
-test('a floor of tiles is whole within the budget, and over it has no hole near the camera, which may move', async () => {
+function errorsOf({ gi }) {
+  const errors = [];
+  gi.addEventListener('error', ({ kind, error }) => errors.push(`${kind}: ${error.message}`));
+  return errors;
+}
+
+test('a floor of tiles over the budget has no hole, and is exact near the camera, which may move', async () => {
   const camera = cameraAt([10, 1, 10], [11, 0, 10]);
   const shot = await light(sceneOf(field(1)), camera, FEW_PROBES);
-  const all = await tracedOf(shot);
-  expect(all).toHaveLength(SIDE * SIDE);
+  const errors = errorsOf(shot);
+  expect(exactOf(await hitsOf(shot))).toHaveLength(SIDE * SIDE);
   shot.gi.set({ instanceBudget: 400 });
   for (const x of [10, 30]) {
     camera.position.x = x;
-    const some = await tracedOf(shot);
-    expect(some.length).toSatisfy(usesBudget);
-    expect(within(some, camera, 7)).toBe(within(all, camera, 7));
+    const hits = await hitsOf(shot);
+    expect(hits.filter((hit) => Math.abs(hit?.point.y) < 0.1)).toHaveLength(SIDE * SIDE);
+    expect(exactOf(hits).length).toSatisfy(usesBudget);
+    expect(within(exactOf(hits), camera, 6)).toBe(within(PLACES, camera, 6));
   }
   shot.gi.set({ instanceBudget: undefined, traceRadius: 5 });
-  const near = await tracedOf(shot);
-  expect([within(near, camera, 5), within(near, camera, 6.5)]).toEqual([within(all, camera, 5), near.length]);
+  const hits = await hitsOf(shot);
+  const near = PLACES.filter((_, i) => hits[i]);
+  expect([within(near, camera, 5), within(near, camera, 6.5)]).toEqual([within(PLACES, camera, 5), near.length]);
   shot.gi.set({ traceRadius: undefined });
-  expect(await tracedOf(shot)).toHaveLength(SIDE * SIDE);
+  expect(exactOf(await hitsOf(shot))).toHaveLength(SIDE * SIDE);
+  expect(errors).toEqual([]);
 });
 
-test('scattered instances thin out with distance, and the same ones stay', async () => {
+test('the impostors are there when it is ready, have the tints, and follow an edit and a removal', async () => {
+  const tiles = field(1);
+  for (let i = 0; i < tiles.count; i++) tiles.setColorAt(i, new THREE.Color(1, 0.25, 0));
+  const camera = cameraAt([0, 20, 0], [30, 0, 30], 5);
+  const shot = await light(sceneOf(tiles), camera, BUDGET);
+  expectNear(meanColor(await shot.view('traced-albedo')), [0.5, 0.125, 0], 0.02);
+  tiles.setMatrixAt(tiles.count - 1, new THREE.Matrix4().makeTranslation(SIDE - 1, 0.5, SIDE - 1));
+  tiles.instanceMatrix.needsUpdate = true;
+  expectNear((await hitsOf(shot)).at(-1).point.y, 0.55, 0.1);
+  tiles.removeFromParent();
+  expect((await hitsOf(shot)).filter(Boolean)).toEqual([]);
+});
+
+test('scattered balls over the budget cast about as much shade as they would within it', async () => {
+  const balls = Object.assign(field(1, { scattered: true }), { geometry: new THREE.SphereGeometry(0.3, 12, 8) });
+  const shot = await light(sceneOf(balls), cameraAt([0, 1, 0], [1, 0, 1]), BUDGET);
+  const far = Array.from(
+    { length: 2000 },
+    (_, i) => new THREE.Vector3(24 + 14 * ((i * 0.7549) % 1), 5, 24 + 14 * ((i * 0.5698) % 1)),
+  );
+  // From above, a ball is a regular polygon of 12 sides.
+  expectNear((await hitsOf(shot, far)).filter(Boolean).length / far.length, 3 * 0.3 ** 2, 0.25);
+});
+
+test('what can have no impostor thins out with distance if it is scattered, and is reported', async () => {
   const camera = cameraAt([0, 1, 0], [1, 0, 1]);
-  const shot = await light(sceneOf(field(0.3, { scattered: true })), camera, { ...FEW_PROBES, instanceBudget: 400 });
-  await tracedOf(shot);
-  const some = await tracedOf(shot);
+  const all = field(0.3);
+  const groups = Array.from({ length: all.count / 8 }, (_, i) => {
+    const group = new THREE.InstancedMesh(all.geometry, all.material, 8);
+    group.instanceMatrix.set(all.instanceMatrix.array.subarray(16 * 8 * i, 16 * 8 * (i + 1)));
+    return Object.assign(group, { userData: { rtgi: { scattered: true } } });
+  });
+  const shot = start(sceneOf(...groups), camera, BUDGET);
+  const errors = errorsOf(shot);
+  await shot.gi.ready;
+  const some = exactOf(await hitsOf(shot));
   expect(some.length).toSatisfy(usesBudget);
   expect(within(some, camera, 4), 'all that are near').toBe(15);
   expect(some.length - within(some, camera, 35), 'some that are far').toBeGreaterThan(10);
-  expect(await tracedOf(shot)).toEqual(some);
+  expect(exactOf(await hitsOf(shot))).toEqual(some);
+  expect(errors).toEqual([
+    expect.stringMatching(/^limit: 1[23]\d\d of the scene's 1600 instances are drawn but not traced/),
+  ]);
 });

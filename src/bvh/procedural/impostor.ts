@@ -25,6 +25,9 @@ const MIDDLE_LINE = 1 << ((LINES * LINES) >> 1);
 const LEAST_ASPECT = 1 / 8;
 /** The box grows by this factor, which keeps the outermost faces inside the grid and off the planes between voxels. */
 const BOX_GROWTH = 1.013;
+/** The voxels fit a cluster more closely, so that the clusters of one floor leave no gap between them. */
+const CLUSTER_BOX_GROWTH = 1.001;
+const MAX_DENSITY = 2;
 /** A cube's mean projected area, in faces (Cauchy's formula). */
 const CUBE_SILHOUETTE = 1.5;
 const TRIANGLES_PER_SLICE = 256;
@@ -37,13 +40,13 @@ const STRIDES = [BLOCK_SIDE, 1, BLOCK_SIDE ** 2];
  */
 const DITHER_STEPS = [0.8191725134, 0.6710436067, 0.5497004779];
 
-function boxOf(parts: readonly ImpostorPart[]): { centre: number[]; size: number[] } {
+function boxOf(parts: readonly ImpostorPart[], growth: number): { centre: number[]; size: number[] } {
   const box = boxOfPoints(...parts.map(({ positions }) => positions));
   const [least, greatest] = [box.slice(0, 3), box.slice(3)];
   const extents = least.map((value, axis) => greatest[axis] - value);
   const longest = Math.max(...extents);
   if (!(longest > 0 && Math.min(...extents) >= 0)) return { centre: [0, 0, 0], size: [1, 1, 1] };
-  const size = extents.map((extent) => BOX_GROWTH * Math.max(extent, LEAST_ASPECT * longest));
+  const size = extents.map((extent) => growth * Math.max(extent, LEAST_ASPECT * longest));
   return { centre: least.map((value, axis) => value + extents[axis] / 2), size };
 }
 
@@ -86,10 +89,12 @@ class Crossings {
   }
 
   /**
-   * A sheet that covers a column fills the voxel in which it crosses the middle line, so the three axes leave no gap.
-   * Smaller surfaces fill voxels with a probability that makes them block as much light as they did.
+   * The least density at which a voxel is filled. A sheet that covers a column fills the voxel in which it crosses the
+   * middle line at any, so the three axes leave no gap. At a density of 1, smaller surfaces fill voxels with a
+   * probability that makes each block as much light as it did. `faceShares` is how a voxel's area faces the axes.
    */
-  isFilled(voxel: number): boolean {
+  densityToFill(voxel: number, faceShares: readonly number[]): number {
+    if ((this.lines[0][voxel] | this.lines[1][voxel] | this.lines[2][voxel]) === 0) return Infinity;
     let covered = 0;
     let threshold = 0.5;
     for (const [axis, lines] of this.lines.entries()) {
@@ -97,12 +102,43 @@ class Crossings {
       const layer = Math.floor(voxel / stride) % BLOCK_SIDE;
       const around = (layer > 0 ? lines[voxel - stride] : 0) | (layer < BLOCK_SIDE - 1 ? lines[voxel + stride] : 0);
       const isSheet = (lines[voxel] | around) === ALL_LINES;
-      if (isSheet && lines[voxel] & MIDDLE_LINE) return true;
-      for (let rest = isSheet ? 0 : lines[voxel]; rest; rest &= rest - 1) covered++;
+      if (isSheet && lines[voxel] & MIDDLE_LINE) return 0;
+      if (!isSheet) covered += faceShares[axis] * coverageOf(lines[voxel]);
       threshold += layer * DITHER_STEPS[axis];
     }
-    return threshold % 1 < covered / (3 * LINES * LINES) / CUBE_SILHOUETTE;
+    return covered > 0 ? ((threshold % 1) * CUBE_SILHOUETTE) / covered : Infinity;
   }
+
+  /**
+   * The density at which the voxels' silhouettes along the axes are as large as the mesh's. Solids of about a voxel's
+   * size need this: at a density of 1, their fronts and their backs would each cast a shadow.
+   */
+  silhouetteDensity(densities: Float32Array, faceShares: readonly number[]): number {
+    const columns: { density: number; share: number }[] = [];
+    let silhouette = 0;
+    for (const [axis, lines] of this.lines.entries()) {
+      const [along, across, down] = [0, 1, 2].map((turn) => STRIDES[(axis + turn) % 3]);
+      for (let column = 0; column < BLOCK_SIDE ** 2; column++) {
+        const first = (column % BLOCK_SIDE) * across + Math.floor(column / BLOCK_SIDE) * down;
+        let [met, density] = [0, Infinity];
+        for (let voxel = first; voxel < first + BLOCK_SIDE * along; voxel += along) {
+          met |= lines[voxel];
+          density = Math.min(density, densities[voxel]);
+        }
+        silhouette += faceShares[axis] * coverageOf(met);
+        if (density < Infinity) columns.push({ density, share: faceShares[axis] });
+      }
+    }
+    const last = columns.toSorted((a, b) => a.density - b.density).find(({ share }) => (silhouette -= share) < 0);
+    return Math.min(last?.density ?? Infinity, MAX_DENSITY);
+  }
+}
+
+/** The share of a column's lines whose bits are set. */
+function coverageOf(lines: number): number {
+  let count = 0;
+  for (let rest = lines; rest; rest &= rest - 1) count++;
+  return count / (LINES * LINES);
 }
 
 const floatBits = new Float32Array(1);
@@ -133,10 +169,10 @@ function writeVoxel({ f32, u32 }: Words, at: number, parts: readonly ImpostorPar
 
 /**
  * Voxels keep a UV and not a colour, so the mesh's own materials colour them and cut their holes.
- * It yields now and then, where the caller may let other work run.
+ * A cluster is many small meshes, among others like it. It yields now and then, where the caller may let other work run.
  */
-export function* voxelizeImpostor(parts: readonly ImpostorPart[]): Generator<void, BakedImpostor> {
-  const { centre, size } = boxOf(parts);
+export function* voxelizeImpostor(parts: readonly ImpostorPart[], isCluster = false): Generator<void, BakedImpostor> {
+  const { centre, size } = boxOf(parts, isCluster ? CLUSTER_BOX_GROWTH : BOX_GROWTH);
   const scale = size.map((side) => BLOCK_SIDE / side);
   const crossings = new Crossings();
   const corners = new Float64Array(9);
@@ -151,7 +187,10 @@ export function* voxelizeImpostor(parts: readonly ImpostorPart[]): Generator<voi
 
   yield;
   const filled: number[] = [];
-  for (let voxel = 0; voxel < VOXELS; voxel++) if (crossings.isFilled(voxel)) filled.push(voxel);
+  const faceShares = scale.map((perUnit) => perUnit / (scale[0] + scale[1] + scale[2]));
+  const densities = new Float32Array(VOXELS).map((_, voxel) => crossings.densityToFill(voxel, faceShares));
+  const density = isCluster ? crossings.silhouetteDensity(densities, faceShares) : 1;
+  for (let voxel = 0; voxel < VOXELS; voxel++) if (densities[voxel] <= density) filled.push(voxel);
   yield;
   const firstVoxel = levelStart(BLOCK_LEVELS + 1);
   const block = blockOf(firstVoxel + filled.length);

@@ -1,5 +1,6 @@
 import type { Accelerator } from '../../bvh/accelerator.js';
 import { MATRIX } from '../../bvh/tlas/instances.js';
+import { canCluster, type Cluster } from './clusters.js';
 import { storeSphere, type Instance } from './instance.js';
 import type { Vector } from '../description.js';
 
@@ -7,6 +8,8 @@ export interface CullingSettings {
   instanceBudget: number;
   traceRadius: number;
 }
+
+type Verdict = 'shown' | 'over budget' | 'out of reach';
 
 /** This many copies are judged in a frame, so 120,000 take half a second. */
 const VISITS_PER_FRAME = 4096;
@@ -57,10 +60,13 @@ function classesWithin(counts: Int32Array, room: number): number {
 
 /**
  * Keeps the traced instances within the budget: first the nearest, then those that look largest. It visits a share
- * of them in each frame, and what one round counts sets the limits for the next.
+ * of them in each frame, and what one round counts sets the limits for the next. Copies that have been clustered come
+ * and go a cluster at a time.
  */
 export class Culling {
   culledCount = 0;
+  /** The copies that the last round found over the budget, and for which there can be no impostor. */
+  leftOutCount = 0;
   readonly #accelerator: Accelerator;
   readonly #instances: ReadonlySet<Instance>;
   /** Instances by class of distance, and those that are not near by class of distance over size. */
@@ -74,6 +80,10 @@ export class Culling {
   /** Rounds since the camera, the settings, the instances or a verdict last changed. */
   #quietRounds = 0;
   #verdictsChanged = false;
+  #isUrgent = false;
+  #leftOutSoFar = 0;
+  /** Instances that have copies over the budget, and that could be clustered. */
+  readonly #unclustered = new Set<Instance>();
 
   constructor(accelerator: Accelerator, instances: ReadonlySet<Instance>) {
     this.#accelerator = accelerator;
@@ -92,7 +102,8 @@ export class Culling {
   admit(instance: Instance, world_from_object: Float64Array): boolean {
     this.wake();
     const isOpen = this.#largeClasses === CLASSES && this.#settings.traceRadius === Infinity;
-    const isShown = isOpen || this.#judge(instance, world_from_object, 0, 1, 0);
+    const isExempt = isOpen || instance.description.isClusterImpostor === true;
+    const isShown = isExempt || this.#judgeCopy(instance, world_from_object, 0, 1, 0) === 'shown';
     if (!isShown) this.culledCount++;
     return isShown;
   }
@@ -108,15 +119,29 @@ export class Culling {
     this.#quietRounds = 0;
   }
 
+  /** Has all copies judged in the next frame, and not over some. */
+  judgeAtOnce(): void {
+    this.#isUrgent = true;
+  }
+
+  /** The instances that have had copies over the budget since the last call, and that could be clustered. */
+  takeUnclustered(): Instance[] {
+    const taken = [...this.#unclustered];
+    this.#unclustered.clear();
+    return taken;
+  }
+
   /** Judges a frame's share of the `total` copies, and returns whether any came or went. */
   advance(total: number): boolean {
     const { instanceBudget, traceRadius } = this.#settings;
     this.#verdictsChanged = false;
     if (total <= instanceBudget) {
       this.#largeClasses = CLASSES;
+      this.leftOutCount = 0;
       if (this.culledCount === 0 && traceRadius === Infinity) return false;
     }
-    if (total - this.culledCount > OVERFLOW * instanceBudget) {
+    if (this.#isUrgent || total - this.culledCount > OVERFLOW * instanceBudget) {
+      this.#isUrgent = false;
       // One round finds what is near, the next what is large, and the last applies both.
       this.#largeClasses = CLASSES;
       this.#round = undefined;
@@ -132,18 +157,27 @@ export class Culling {
     this.#smallness.fill(0);
     let left = VISITS_PER_FRAME;
     let total = 0;
+    this.#leftOutSoFar = 0;
     for (const instance of this.#instances) {
-      for (let first = 0; first < instance.slots.length;) {
-        const end = Math.min(instance.slots.length, first + left);
-        this.#visit(instance, first, end);
-        left -= end - first;
-        total += end - first;
-        first = end;
+      if (instance.description.isClusterImpostor) continue;
+      total += instance.slots.length;
+      const { clustering } = instance;
+      const count = (): number => (clustering ? clustering.clusters : instance.slots).length;
+      for (let next = 0; next < count() && instance.clustering === clustering;) {
+        if (clustering) {
+          left -= this.#visitCluster(instance, clustering.clusters[next++]);
+        } else {
+          const end = Math.min(count(), next + left);
+          this.#visitCopies(instance, next, end);
+          left -= end - next;
+          next = end;
+        }
         if (left > 0) continue;
         left = VISITS_PER_FRAME;
         yield;
       }
     }
+    this.leftOutCount = this.#leftOutSoFar;
     const { instanceBudget } = this.#settings;
     const nearTotal = this.#distances.subarray(0, this.#nearClasses).reduce((sum, count) => sum + count, 0);
     const room = instanceBudget - Math.min(nearTotal, NEAR_SHARE * instanceBudget);
@@ -155,39 +189,80 @@ export class Culling {
     this.#quietRounds++;
   }
 
-  #visit(instance: Instance, first: number, end: number): void {
+  #visitCopies(instance: Instance, first: number, end: number): void {
     const accelerator = this.#accelerator;
     const { matrices } = accelerator;
+    let overCount = 0;
     for (let copy = first; copy < end; copy++) {
       const slot = instance.slots[copy];
-      const wasShown = accelerator.isInstanceShown(slot);
-      if (this.#judge(instance, matrices, slot * MATRIX, wasShown ? HYSTERESIS : 1, 1) === wasShown) continue;
-      this.forget(slot);
-      accelerator.showInstance(slot, !wasShown);
-      if (wasShown) this.culledCount++;
-      this.#verdictsChanged = true;
+      const verdict = this.#judgeCopy(
+        instance,
+        matrices,
+        slot * MATRIX,
+        accelerator.isInstanceShown(slot) ? HYSTERESIS : 1,
+        1,
+      );
+      if (verdict === 'over budget') overCount++;
+      this.#show(slot, verdict === 'shown');
     }
+    if (overCount > 0 && canCluster(instance)) this.#unclustered.add(instance);
+    else this.#leftOutSoFar += overCount;
   }
 
-  /** Whether an instance is within the limits. It adds `tally` to the round's counts. */
-  #judge(instance: Instance, m: Float64Array, at: number, favour: number, tally: number): boolean {
+  /** Returns how many visits to a copy it cost. */
+  #visitCluster(instance: Instance, cluster: Cluster): number {
+    const { copies, copyRadius, isShown: wasShown } = cluster;
+    const gap = Math.max(0, this.#distanceTo(cluster.sphere) - cluster.sphere[3]);
+    const distance = (gap + copyRadius) / (wasShown ? HYSTERESIS : 1);
+    const isInReach = distance - 2 * copyRadius <= this.#settings.traceRadius;
+    // An impostor is better than thinning, so scattered copies count as any others do.
+    const isShown = isInReach && this.#isWithinBudget(distance, copyRadius, copies.length);
+    const isApplied = wasShown === isShown;
+    cluster.isShown = isShown;
+    cluster.isInReach = isInReach;
+    if (isApplied) return 1;
+    for (const copy of copies) this.#show(instance.slots[copy], isShown);
+    return copies.length;
+  }
+
+  #show(slot: number, isShown: boolean): void {
+    if (this.#accelerator.isInstanceShown(slot) === isShown) return;
+    this.forget(slot);
+    this.#accelerator.showInstance(slot, isShown);
+    if (!isShown) this.culledCount++;
+    this.#verdictsChanged = true;
+  }
+
+  #distanceTo(center: Float64Array): number {
+    const x = center[0] - this.#eye[0];
+    const y = center[1] - this.#eye[1];
+    const z = center[2] - this.#eye[2];
+    return Math.sqrt(x * x + y * y + z * z);
+  }
+
+  /** It adds `tally` to the round's counts. */
+  #judgeCopy(instance: Instance, m: Float64Array, at: number, favour: number, tally: number): Verdict {
     storeSphere(instance.geometry!, m, at, sphere);
-    const x = sphere[0] - this.#eye[0];
-    const y = sphere[1] - this.#eye[1];
-    const z = sphere[2] - this.#eye[2];
-    const distance = Math.sqrt(x * x + y * y + z * z) / favour;
-    if (distance - sphere[3] > this.#settings.traceRadius) return false;
-    let size = sphere[3];
+    const distance = this.#distanceTo(sphere) / favour;
+    if (distance - sphere[3] > this.#settings.traceRadius) return 'out of reach';
+    let fits: boolean;
     if (instance.description.scattered) {
       // The share that is left then falls with the square of the angle, as the share of the view that each fills does.
       const crowd = Math.sqrt(Math.max(1, instance.slots.length / PLENTY));
-      size /= THINNING_ANGLES * Math.sqrt(crowd * randomAt(m, at));
+      fits = this.#looksLarge(distance, sphere[3] / (THINNING_ANGLES * Math.sqrt(crowd * randomAt(m, at))), tally);
     } else {
-      const distanceClass = classOf(distance);
-      this.#distances[distanceClass] += tally;
-      if (distanceClass < this.#nearClasses) return true;
-      if (instance.isPacked) size *= PACKED_FACTOR;
+      fits = this.#isWithinBudget(distance, sphere[3] * (instance.isPacked ? PACKED_FACTOR : 1), tally);
     }
+    return fits ? 'shown' : 'over budget';
+  }
+
+  #isWithinBudget(distance: number, size: number, tally: number): boolean {
+    const distanceClass = classOf(distance);
+    this.#distances[distanceClass] += tally;
+    return distanceClass < this.#nearClasses || this.#looksLarge(distance, size, tally);
+  }
+
+  #looksLarge(distance: number, size: number, tally: number): boolean {
     const smallness = classOf(distance / size);
     this.#smallness[smallness] += tally;
     return smallness < this.#largeClasses;

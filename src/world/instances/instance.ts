@@ -1,4 +1,5 @@
 import type { Geometry } from '../geometry.js';
+import type { Clustering } from './clusters.js';
 import type { Material, MaterialList } from '../materials/material-table.js';
 
 export interface InstanceDescription {
@@ -11,6 +12,8 @@ export interface InstanceDescription {
   scattered?: boolean;
   /** Whether its copies may enter the TLAS over a few frames. Others are traced from the frame that adds them. */
   streamed?: boolean;
+  /** Whether it stands for a cluster that is over the instance budget. It is then never culled itself. */
+  isClusterImpostor?: boolean;
 }
 
 /** Places one geometry many times. The arrays stay the host's, and are read in the next update. */
@@ -46,6 +49,8 @@ export class Instance {
   isQueued = false;
   /** Whether its copies lie side by side, as the bricks of a wall do. */
   isPacked = false;
+  /** It has one only while some of its copies are over the instance budget. */
+  clustering: Clustering | undefined;
 
   constructor(
     public description: InstanceDescription,

@@ -7,6 +7,7 @@ import type { Emitters } from '../lights/emitters.js';
 import type { MaterialTable } from '../materials/material-table.js';
 import type { TriangleOpacities } from '../materials/opacities.js';
 import { MASK_SEEN, MASK_SHADOWS } from '../world.gen.js';
+import { markStale } from './clusters.js';
 import { Culling } from './culling.js';
 import { copyCount, Instance, storeCopyMatrix, storeSphere } from './instance.js';
 import type { Copies, CopyRange, InstanceDescription } from './instance.js';
@@ -36,7 +37,7 @@ const data = { mask: 0, testedParts: 0, payload: new Uint32Array(4) } satisfies 
 /** The world's instances. An update works only on those that were edited. */
 export class Instances {
   readonly culling: Culling;
-  /** The number of copies, culled or not. */
+  /** The number of the host's copies, culled or not. */
   count = 0;
   readonly #stores: InstanceStores;
   readonly #all = new Set<Instance>();
@@ -189,6 +190,7 @@ export class Instances {
     if (!hasMoved && !looksDifferent) return;
     if (accelerator.isInstanceShown(slot)) this.#markMove(instance.geometry!, at, turn);
     else this.culling.wake();
+    if (instance.clustering) markStale(instance.clustering, copy);
     if (hasMoved) accelerator.moveInstance(slot, matrix);
     emitters.followCopy(instance, copy);
   }
@@ -249,8 +251,8 @@ export class Instances {
     }
   }
 
-  #recount({ materials }: Instance, change: number): void {
-    this.count += change;
+  #recount({ materials, description }: Instance, change: number): void {
+    if (!description.isClusterImpostor) this.count += change;
     this.#stores.emitters.followUsers(materials!);
     this.#stores.opacities.followUsers(materials!);
   }
