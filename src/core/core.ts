@@ -5,7 +5,16 @@ import { SceneSync } from './scene-sync.js';
 import type { Light, Mesh, Scene } from './scene.js';
 
 /** These options are about how three.js draws. */
-const NOT_FOR_CORE = ['antialias', 'debug', 'maxPixels', 'occludeAmbient', 'reference', 'season', 'timing'] as const;
+const NOT_FOR_CORE = [
+  'antialias',
+  'debug',
+  'maxPixels',
+  'occludeAmbient',
+  'reference',
+  'season',
+  'shadowMaps',
+  'timing',
+] as const;
 
 /** The options are those of `RTGI`. */
 export type Options = Partial<Omit<Settings, (typeof NOT_FOR_CORE)[number]>>;

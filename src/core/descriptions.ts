@@ -42,7 +42,6 @@ export function describeLight(light: Light): LightDescription {
     cosOuter: Math.cos(cone[1]),
     halfWidth: BLACK,
     halfHeight: BLACK,
-    clearance: 0,
     shadowed: true,
   };
 }

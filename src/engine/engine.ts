@@ -12,7 +12,6 @@ import { positionOf, type CameraDescription } from '../render/screen/view.js';
 import { Scheduler } from '../util/scheduler.js';
 import { Warnings } from '../util/warnings.js';
 import type { Pose } from '../world/deform/rig.js';
-import { lengthOf, relativeTo } from '../world/description.js';
 import type { FogDescription, SkyDescription, Vector, VolumeDescription } from '../world/description.js';
 import type { BuildListener } from '../world/geometry-store.js';
 import type { Geometry, GeometrySource } from '../world/geometry.js';
@@ -87,10 +86,9 @@ export class Engine {
     return this.world.bytes + this.#particles.bytes + this.frames.bytes;
   }
 
-  /** The diagonal of all that was traced in the last frame. */
-  get sceneSize(): number {
-    const { bounds } = this.world.accelerator;
-    return bounds ? lengthOf(relativeTo(bounds.min, bounds.max)) : 0;
+  /** The box of all that was traced in the last frame. */
+  get bounds(): World['accelerator']['bounds'] {
+    return this.world.accelerator.bounds;
   }
 
   /** Whether the last frame showed the same scene from the same place as the one before it. */

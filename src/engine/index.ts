@@ -28,7 +28,7 @@ export { boxOfPoints } from '../bvh/boxes.js';
 export { forStitches, HeightField, keyOf as patchKeyOf, PATCH_VERTICES } from '../bvh/procedural/height-field.js';
 export type { HeightFieldSource, Patch } from '../bvh/procedural/height-field.js';
 export { BLOCK_SIDE } from '../bvh/procedural/shapes.gen.js';
-export { ATTRIBUTE_WORDS, packTriangleNormals } from '../world/attributes.js';
+export { ATTRIBUTE_WORDS, packTriangleNormals, packVertexAlphas } from '../world/attributes.js';
 export { BONE, poseTriangles, type Pose, type Rig, type VertexVectors } from '../world/deform/rig.js';
 export { packColor, type GeometrySource, type PartTriangles } from '../world/geometry.js';
 export { asImpostor, sphereAround } from '../world/procedural-source.js';
@@ -47,11 +47,15 @@ export { INPUT_ROWS as HIT_INPUT_ROWS } from '../render/rays/hit_inputs.gen.js';
 export { code as seasonsCode } from '../shading/seasons.gen.js';
 export {
   code as surfaceCode,
+  SURFACE_BAKED,
+  SURFACE_CATCHER,
   SURFACE_CHARACTER,
   SURFACE_GLOWS_ONLY,
   SURFACE_LOOSE,
+  SURFACE_OWN_SKY,
   SURFACE_UNLIT,
   SURFACE_UNSHADOWED,
   SURFACE_UNTRACED,
   SURFACE_VEGETATION,
+  SURFACE_WRAPPED,
 } from '../shading/surface.gen.js';

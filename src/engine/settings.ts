@@ -25,6 +25,8 @@ export interface Settings {
   intensity: number;
   /** Whether geometry blocks ambient and hemisphere lights, as it does the environment. */
   occludeAmbient: boolean;
+  /** With false, no shadow map is drawn while frames are lit, and the lights that have one are traced as the others are. */
+  shadowMaps: boolean;
   /** For materials with `seasons`: 0 is spring, 1 summer, 2 autumn, 3 winter and 4 spring again. */
   season: number;
   /** The most pixels that are lit. A larger picture shares their light. */
@@ -75,7 +77,7 @@ export interface Settings {
   sunMap: boolean | 'auto';
   /** How rays meet foliage: by its texture, as shrunk triangles, or by chance. `'auto'` chooses for each kind of ray. */
   alphaMethod: AlphaMethod;
-  /** The most cut-out or glass surfaces that a ray tests. The next one stops it. */
+  /** The most cut-out or glass surfaces that a ray tests. The next one stops it, though it be clear. */
   alphaTests: number;
   /** GPU memory for the textures that rays see. */
   atlasMegabytes: number;
@@ -97,6 +99,7 @@ const BALANCED: Settings = {
   antialias: true,
   intensity: 1,
   occludeAmbient: true,
+  shadowMaps: true,
   season: 1,
   maxPixels: 1920 * 1200,
   diffuseStride: 2,
@@ -122,7 +125,7 @@ const BALANCED: Settings = {
   screenTrace: 'auto',
   sunMap: 'auto',
   alphaMethod: 'auto',
-  alphaTests: 32,
+  alphaTests: Infinity,
   atlasMegabytes: 24,
   instanceBudget: 150_000,
   traceRadius: Infinity,
@@ -140,7 +143,6 @@ const PRESETS: Record<Quality, Partial<Settings>> = {
     reflectionBounces: 1,
     reflectionMaxRoughness: 0.3,
     screenTrace: false,
-    alphaTests: 12,
     atlasMegabytes: 3,
     instanceBudget: 20_000,
   },
@@ -154,7 +156,6 @@ const PRESETS: Record<Quality, Partial<Settings>> = {
     reflectionBounces: 1,
     reflectionMaxRoughness: 0.4,
     screenTrace: false,
-    alphaTests: 12,
     atlasMegabytes: 16,
     instanceBudget: 50_000,
   },
@@ -183,6 +184,7 @@ const RULES: Record<keyof Settings, Rule> = {
   antialias: oneOf(true, false, 'fxaa'),
   intensity: number(0, 100),
   occludeAmbient: FLAG,
+  shadowMaps: FLAG,
   season: number(0, 4),
   maxPixels: integer(1, 4096 * 2160),
   diffuseStride: integer(1, 4),
@@ -208,7 +210,7 @@ const RULES: Record<keyof Settings, Rule> = {
   screenTrace: oneOf('auto', true, false),
   sunMap: oneOf('auto', true, false),
   alphaMethod: oneOf('auto', 'exact', 'shrunk', 'dithered'),
-  alphaTests: integer(0, 1024),
+  alphaTests: number(0, Infinity),
   atlasMegabytes: number(1, 2048),
   instanceBudget: integer(1, MAX_INSTANCES),
   traceRadius: number(0, Infinity),

@@ -17,6 +17,17 @@ export interface MapPlacement {
   /** A matrix of three columns of two numbers. */
   map_from_uv: readonly number[];
   wrap: readonly [u: Wrap, v: Wrap];
+  /** Whether it lies on the triangles' second set of UVs. */
+  isOnSecondUvs?: boolean;
+}
+
+/** Light that a surface brings with it, in place of the bounce light that rays would find. */
+export interface BakedLight {
+  /** The radiance of a white surface under it. An unlit material's colour is multiplied by it. */
+  radiance: Rgb;
+  map?: SourceTexture;
+  /** With none, the map counts as its average. */
+  placement?: MapPlacement;
 }
 
 /** Light that a thin sheet scatters out of its other side. */
@@ -38,7 +49,7 @@ export interface Season {
   kept: number;
   /** The share of a cut-out's leaves that have not fallen. */
   leaves: number;
-  /** Its green is the alpha with no leaves, and it lies where the colour map does. With none, leaves are what is green. */
+  /** Its green is the alpha with no leaves, and it lies where the alpha map does. With none, leaves are what is green. */
   twigMap?: SourceTexture;
 }
 
@@ -85,9 +96,15 @@ export interface MaterialDescription {
   transmission: number;
   /** It gives off its base colour and reflects nothing. */
   unlit: boolean;
+  /** Light wraps round to its far side, in the two steps of toon shading. */
+  isToon?: boolean;
+  /** The side of its triangles that the raster draws: by default, both. Rays meet both in any case. */
+  side?: 'front' | 'back' | 'both';
   colorMap?: SourceTexture;
-  /** Read from red, as three's WebGPU materials do. It lies where the colour map does. */
+  /** Read from red, as three's WebGPU materials do. */
   alphaMap?: SourceTexture;
+  /** With none, the alpha map lies where the colour map does. */
+  alphaPlacement?: MapPlacement;
   /** The colour map counts as white, or as opaque. */
   ignoresMapColor?: boolean;
   ignoresMapAlpha?: boolean;
@@ -105,6 +122,7 @@ export interface MaterialDescription {
   glowsOnly?: boolean;
   /** Brighter emission is scaled down to this. */
   maxEmission?: number;
+  bakedLight?: BakedLight;
   translucency?: Translucency;
   season?: Season;
   clipping?: Clipping;
@@ -131,7 +149,9 @@ export const INVISIBLE: MaterialDescription = {
 export function texturesOf(material: MaterialDescription): SourceTexture[] {
   const { colorMap, alphaMap, emissionMap, roughnessMap, metalnessMap, transmissionMap, translucency } = material;
   const maps = [colorMap, alphaMap, emissionMap, roughnessMap, metalnessMap, transmissionMap];
-  return [...maps, translucency?.shareMap, translucency?.colorMap].filter((map) => map !== undefined);
+  return [...maps, material.bakedLight?.map, translucency?.shareMap, translucency?.colorMap].filter(
+    (map) => map !== undefined,
+  );
 }
 
 /** Whether some light passes it: a ray that meets it must ask how much. */

@@ -1,4 +1,4 @@
-// The one record that every hit reads. Maps other than colour and emission are folded into its factors as averages.
+// The one record that every hit reads. Maps other than colour, alpha, emission and light are folded into its factors as averages.
 
 const NO_PAGE = -1; // @host
 const WRAP_REPEAT = 0u; // @host
@@ -6,6 +6,13 @@ const WRAP_CLAMP = 1u; // @host
 const WRAP_MIRROR = 2u; // @host
 const MAX_CLIPPING_PLANES = 8u; // @host
 const MAX_SEAM_LEVEL = 2.0;
+// The sides of its triangles that the raster draws.
+const SIDE_FRONT = 0u; // @host
+const SIDE_BACK = 1u; // @host
+const SIDE_BOTH = 2u; // @host
+
+// Whether any mesh has second attributes, or any material an alpha map of its own or baked light.
+override HAS_SECOND_MAPS = false;
 
 struct AtlasMap { // @host
   map_from_uv: mat3x2f,
@@ -13,6 +20,14 @@ struct AtlasMap { // @host
   // The wrap mode along u in bits 0-1 and along v in bits 2-3, the logarithm of the tile's size in bits 4-7, and
   // its corner in two times twelve bits.
   tile: u32,
+  // 0 if it lies on a triangle's first UVs, and 1 on its second.
+  uvSet: u32,
+}
+
+// Where a point lies on both sets of UVs, and how wide a ray's cone is there in each.
+struct MapPoint {
+  uvs: vec4f,
+  footprints: vec2f,
 }
 
 struct Material { // @host
@@ -50,6 +65,12 @@ struct Material { // @host
   // `seasonalColor` takes this as it is.
   seasonLook: vec4f,
   twigMap: AtlasMap,
+  // Its alpha, where that does not lie as the colour map does.
+  alphaMap: AtlasMap,
+  // The radiance of a white surface under its baked light is this times the light map. An unlit one's colour is scaled by it.
+  bakedLight: vec3f,
+  side: u32,
+  lightMap: AtlasMap,
   planes: array<vec4f, 8>,
 }
 
@@ -78,12 +99,20 @@ fn readTile(map: AtlasMap, place: vec2f, level: f32) -> vec4f {
   return vec4f(texel.rgb * texel.rgb, texel.a);
 }
 
+fn uvOn(map: AtlasMap, point: MapPoint) -> vec2f {
+  return select(point.uvs.xy, point.uvs.zw, HAS_SECOND_MAPS && map.uvSet != 0u);
+}
+
+fn sampleMapAt(map: AtlasMap, point: MapPoint) -> vec4f {
+  return sampleMap(map, uvOn(map, point), select(point.footprints.x, point.footprints.y, HAS_SECOND_MAPS && map.uvSet != 0u));
+}
+
 // Linear colour at full sharpness; white where there is no map.
-fn sampleMapSharply(map: AtlasMap, uv: vec2f) -> vec4f {
+fn sampleMapSharply(map: AtlasMap, point: MapPoint) -> vec4f {
   if (map.page == NO_PAGE) {
     return vec4f(1.0);
   }
-  return readTile(map, clamp(placeInTile(map, uv), vec2f(0.5), vec2f(tileSize(map) - 0.5)), 0.0);
+  return readTile(map, clamp(placeInTile(map, uvOn(map, point)), vec2f(0.5), vec2f(tileSize(map) - 0.5)), 0.0);
 }
 
 // The same for a ray whose cone is `uvFootprint` wide, in UV units.

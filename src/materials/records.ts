@@ -1,13 +1,23 @@
-import { SURFACE_GLOWS_ONLY, SURFACE_UNLIT } from '../shading/surface.gen.js';
+import { SURFACE_BAKED, SURFACE_GLOWS_ONLY, SURFACE_UNLIT, SURFACE_WRAPPED } from '../shading/surface.gen.js';
 import type { Scheduler } from '../util/scheduler.js';
 import { Atlas, type Tile, type TileSources } from './atlas.js';
 import { TextureAverages } from './averages.js';
 import type { Clipping, MapPlacement, MaterialDescription, Rgb, Wrap } from './description.js';
-import { MAX_CLIPPING_PLANES, NO_PAGE, WRAP_CLAMP, WRAP_MIRROR, WRAP_REPEAT } from './material.gen.js';
+import {
+  MAX_CLIPPING_PLANES,
+  NO_PAGE,
+  SIDE_BACK,
+  SIDE_BOTH,
+  SIDE_FRONT,
+  WRAP_CLAMP,
+  WRAP_MIRROR,
+  WRAP_REPEAT,
+} from './material.gen.js';
 import type { AtlasMap, Material } from './material.gen.js';
 
 const WRAP_MODES: Record<Wrap, number> = { repeat: WRAP_REPEAT, clamp: WRAP_CLAMP, mirror: WRAP_MIRROR };
-const NO_MAP: AtlasMap = { map_from_uv: [1, 0, 0, 1, 0, 0], page: NO_PAGE, tile: 0 };
+const NO_MAP: AtlasMap = { map_from_uv: [1, 0, 0, 1, 0, 0], page: NO_PAGE, tile: 0, uvSet: 0 };
+const SIDES = { front: SIDE_FRONT, back: SIDE_BACK, both: SIDE_BOTH };
 const NO_PLANES = Array.from({ length: MAX_CLIPPING_PLANES }, () => [0, 0, 0, 0]);
 const ONES = [1, 1, 1, 1];
 const BLACK: Rgb = [0, 0, 0];
@@ -21,26 +31,47 @@ const times = (color: Rgb, factor: ArrayLike<number>, scale = 1): Rgb => [
 ];
 
 function colorSources(material: MaterialDescription): TileSources | undefined {
-  const { colorMap: color, alphaMap: alpha, colorPlacement, alphaCutoff, opacity } = material;
+  const { colorMap: color, colorPlacement, alphaPlacement, alphaCutoff, opacity } = material;
+  const alpha = alphaPlacement ? undefined : material.alphaMap;
   if (!colorPlacement || !(color ?? alpha)) return undefined;
-  const cutoff = material.blended || !(alphaCutoff > 0) ? 0 : Math.min(1, alphaCutoff / opacity);
+  const cutoff = material.blended || alphaPlacement || !(alphaCutoff > 0) ? 0 : Math.min(1, alphaCutoff / opacity);
   const { ignoresMapColor: ignoresColor, ignoresMapAlpha: ignoresAlpha } = material;
   return { color, alpha, ignoresColor, ignoresAlpha, wrap: colorPlacement.wrap, cutoff };
+}
+
+function alphaSources({ alphaMap, alphaPlacement }: MaterialDescription): TileSources | undefined {
+  return alphaPlacement && alphaMap && { alpha: alphaMap, wrap: alphaPlacement.wrap, cutoff: 0 };
+}
+
+function lightSources({ bakedLight }: MaterialDescription): TileSources | undefined {
+  const { map, placement } = bakedLight ?? {};
+  return placement && map && { color: map, ignoresAlpha: true, wrap: placement.wrap, cutoff: 0 };
 }
 
 function emissionSources({ emissionMap, emissionPlacement }: MaterialDescription): TileSources | undefined {
   return emissionPlacement && emissionMap && { color: emissionMap, wrap: emissionPlacement.wrap, cutoff: 0 };
 }
 
-function twigSources({ season, colorPlacement }: MaterialDescription): TileSources | undefined {
-  return colorPlacement && season?.twigMap && { color: season.twigMap, wrap: colorPlacement.wrap, cutoff: 0 };
+function twigSources({ season, alphaPlacement, colorPlacement }: MaterialDescription): TileSources | undefined {
+  const placement = alphaPlacement ?? colorPlacement;
+  return placement && season?.twigMap && { color: season.twigMap, wrap: placement.wrap, cutoff: 0 };
+}
+
+function kindOf({ unlit, bakedLight, isToon }: MaterialDescription): number {
+  if (unlit) return SURFACE_UNLIT;
+  return bakedLight ? SURFACE_BAKED : isToon ? SURFACE_WRAPPED : 0;
 }
 
 function mapOf(tile: Tile | undefined, placement: MapPlacement | undefined): AtlasMap {
   if (!tile || !placement) return NO_MAP;
   const wrap = WRAP_MODES[placement.wrap[0]] | (WRAP_MODES[placement.wrap[1]] << 2);
   const bits = wrap | (Math.log2(tile.size) << 4) | (tile.x << 8) | (tile.y << 20);
-  return { map_from_uv: placement.map_from_uv, page: tile.page, tile: bits >>> 0 };
+  return {
+    map_from_uv: placement.map_from_uv,
+    page: tile.page,
+    tile: bits >>> 0,
+    uvSet: Number(placement.isOnSecondUvs ?? 0),
+  };
 }
 
 function planesOf(
@@ -77,13 +108,14 @@ export class MaterialRecords {
 
   /** Takes the atlas's tiles for a material's maps. The caller releases each. */
   acquireTiles(material: MaterialDescription): Tile[] {
-    const wanted = [colorSources(material), emissionSources(material), twigSources(material)];
+    const wanted = [colorSources, alphaSources, emissionSources, lightSources, twigSources].map((of) => of(material));
     return wanted.filter((sources) => sources !== undefined).map((sources) => this.atlas.acquire(sources));
   }
 
   /** The radiance with which it lights the scene, averaged over its map. */
   meanEmission(material: MaterialDescription): Rgb {
-    if (material.glowsOnly) return BLACK;
+    // Rays alone find an unlit surface under a light map, which emitter sampling does not read.
+    if (material.glowsOnly || (material.unlit && material.bakedLight)) return BLACK;
     const emission = material.unlit
       ? times(material.baseColor, this.#meanColor(material))
       : times(material.emission, this.averages.of(material.emissionMap).plain);
@@ -92,21 +124,31 @@ export class MaterialRecords {
 
   /** A string that differs whenever the holes of a cut-out do. */
   holesStamp(material: MaterialDescription): string {
-    const { opacity, alphaCutoff, colorPlacement, season } = material;
-    const tiles = [colorSources(material), twigSources(material)].map((sources) => this.#tile(sources)?.stamp);
+    const { opacity, alphaCutoff, colorPlacement, alphaPlacement, season } = material;
+    const tiles = [colorSources, alphaSources, twigSources].map((of) => this.#tile(of(material))?.stamp);
     const shedding = season && season.leaves < 1 ? [season.leaves, material.baseColor] : [];
     const means = tiles[0] ? [] : [this.#meanColor(material)[3], this.averages.of(material.alphaMap).plain[0]];
-    return [opacity, alphaCutoff, colorPlacement?.map_from_uv, tiles, means, shedding].join();
+    return [
+      opacity,
+      alphaCutoff,
+      colorPlacement?.map_from_uv,
+      alphaPlacement?.map_from_uv,
+      tiles,
+      means,
+      shedding,
+    ].join();
   }
 
   record(material: MaterialDescription, emitterDensity: number, context: RecordContext): Material {
     const { averages } = this;
-    const { season, colorPlacement, unlit } = material;
+    const { season, colorPlacement, alphaPlacement, unlit } = material;
     const colorTile = this.#tile(colorSources(material));
     const emissionTile = this.#tile(emissionSources(material));
     const covered = this.#meanColor(material);
     const baseColor = times(material.baseColor, colorTile ? ONES : covered, colorTile?.brightness);
-    const opacity = material.opacity * (colorTile ? 1 : covered[3] * averages.of(material.alphaMap).plain[0]);
+    const alphaTile = this.#tile(alphaSources(material));
+    const meanAlpha = colorTile || alphaTile ? 1 : averages.of(material.alphaMap).plain[0];
+    const opacity = material.opacity * (colorTile ? 1 : covered[3]) * meanAlpha;
     const emissionMean = emissionTile ? ONES : averages.of(material.emissionMap).plain;
     const colorMap = mapOf(colorTile, colorPlacement);
     const meanColor = times([1, 1, 1], colorTile ? covered : ONES, 1 / (colorTile?.brightness ?? 1));
@@ -123,14 +165,17 @@ export class MaterialRecords {
       alphaCutoff: colorTile?.holdsCoverage && opacity > 0 ? 0.5 * opacity : material.alphaCutoff,
       blended: Number(material.blended),
       transmission: material.transmission * averages.of(material.transmissionMap).plain[0],
-      flags: (unlit ? SURFACE_UNLIT : 0) | (material.glowsOnly ? SURFACE_GLOWS_ONLY : 0),
+      flags: kindOf(material) | (material.glowsOnly ? SURFACE_GLOWS_ONLY : 0),
+      side: SIDES[material.side ?? 'both'],
       colorMap,
+      alphaMap: mapOf(alphaTile, alphaPlacement),
       meanColor,
       emissionMap: unlit ? colorMap : mapOf(emissionTile, material.emissionPlacement),
       seasonLook: season ? [...season.tint, season.kept] : [0, 0, 0, 1],
       fallen: season && material.alphaCutoff > 0 ? 1 - season.leaves : 0,
-      twigMap: mapOf(this.#tile(twigSources(material)), colorPlacement),
+      twigMap: mapOf(this.#tile(twigSources(material)), alphaPlacement ?? colorPlacement),
       shader: context.shader,
+      ...this.#bakedLight(material),
       ...this.#translucency(material),
       ...planesOf(material.clipping, context.origin),
     };
@@ -150,6 +195,15 @@ export class MaterialRecords {
 
   #tile(sources: TileSources | undefined): Tile | undefined {
     return sources && this.atlas.tileOf(sources);
+  }
+
+  #bakedLight(material: MaterialDescription): Pick<Material, 'bakedLight' | 'lightMap'> {
+    const { radiance = [1, 1, 1] as const, map, placement } = material.bakedLight ?? {};
+    const tile = this.#tile(lightSources(material));
+    return {
+      bakedLight: times(radiance, tile ? ONES : this.averages.of(map).plain, tile?.brightness),
+      lightMap: mapOf(tile, placement),
+    };
   }
 
   #translucency({ translucency }: MaterialDescription): Pick<Material, 'translucency' | 'translucencyColor'> {

@@ -24,6 +24,7 @@ import type { GBuffer } from './screen/screen.js';
 import { Stillness } from './screen/stillness.js';
 import { View } from './screen/view.gen.js';
 import { positionOf, viewUniform, type CameraDescription } from './screen/view.js';
+import { fitLightsToFixtures } from './shadows/fixtures.js';
 import { guessKeys, keyShadows, localShadows, planKeyShadows } from './shadows/shadows.js';
 
 export interface FrameInput {
@@ -151,6 +152,7 @@ export class FrameRenderer {
     const graph = this.#graph;
     graph.sceneConstants = world.constants;
     const viewed = { ...world.bindings, view: this.#view(input, settings) };
+    fitLightsToFixtures(graph, world, input.camera.near, !this.#previous || world.changes.cameOrWent);
     if (!opaque) return { image: referenceImage(graph, viewed, input.size, stillness.pictureFrames) };
 
     const scene = { ...viewed, ...opaque, ...onScreenBindings(graph, opaque, glass) };

@@ -5,12 +5,20 @@ import package::shading::packing::{
   unpackDirection, unpackRadiance
 };
 
-// The filters keep pixels of different kinds apart.
+// The lowest three bits of a surface's flags are its kind: 0 for a plain one, or one of these.
+const SURFACE_KIND = 7u;
 const SURFACE_VEGETATION = 1u; // @host
 const SURFACE_CHARACTER = 2u; // @host
-const SURFACE_KIND = 3u;
+// Its bounce light is baked, as in a light map, and has been added to its emission.
+const SURFACE_BAKED = 3u; // @host
 // It shows its own colour and takes no light.
 const SURFACE_UNLIT = 4u; // @host
+// The host lights it with an environment of its own, and wants to know only how open it is.
+const SURFACE_OWN_SKY = 5u; // @host
+// Light wraps round to its far side, as in toon shading.
+const SURFACE_WRAPPED = 6u; // @host
+// It shows only the shadows that fall on it, so its diffuse light is the part of the sky's that is blocked.
+const SURFACE_CATCHER = 7u; // @host
 // Rays meet it only on screen.
 const SURFACE_UNTRACED = 8u; // @host
 // No light casts a shadow on it.
@@ -100,6 +108,10 @@ fn flagsOf(geometry: vec4u) -> u32 {
   return geometry.w >> 24u;
 }
 
+fn kindOf(flags: u32) -> u32 {
+  return flags & SURFACE_KIND;
+}
+
 // Returns the flags with the back share, as a `Surface` has them.
 fn wholeFlagsOf(geometry: vec4u) -> u32 {
   let flags = flagsOf(geometry);
@@ -112,7 +124,7 @@ fn wholeFlagsOf(geometry: vec4u) -> u32 {
 
 // False for the sky and for unlit materials.
 fn takesLight(geometry: vec4u) -> bool {
-  return depthOf(geometry) > 0.0 && (flagsOf(geometry) & SURFACE_UNLIT) == 0u;
+  return depthOf(geometry) > 0.0 && kindOf(flagsOf(geometry)) != SURFACE_UNLIT;
 }
 
 fn unpackSurface(geometry: vec4u, colors: vec2u) -> Surface {

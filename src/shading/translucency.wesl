@@ -1,7 +1,7 @@
 // A thin sheet scatters some of its diffuse light out of its other side. Its base colour is then all that it
 // scatters, both ways, and its back share is how much of that comes from light behind it.
 import package::shading::math::TINY;
-import package::shading::surface::{SURFACE_TRANSLUCENT, Surface, backShareOf, withBackShare};
+import package::shading::surface::{SURFACE_TRANSLUCENT, SURFACE_WRAPPED, Surface, backShareOf, kindOf, withBackShare};
 
 // Whether any traced material is translucent. A pixel can be so without.
 override HAS_TRANSLUCENCY = false;
@@ -21,6 +21,10 @@ fn isTranslucent(flags: u32) -> bool {
 
 // What the diffuse lobe takes of light whose direction has `cosine` with the normal.
 fn diffuseCosine(flags: u32, cosine: f32) -> vec3f {
+  if (kindOf(flags) == SURFACE_WRAPPED) {
+    // These are the two steps of three.js's toon material.
+    return vec3f(select(0.7, 1.0, cosine > 0.4));
+  }
   return mix(vec3f(saturate(cosine)), vec3f(saturate(-cosine)), backShareOf(flags));
 }
 

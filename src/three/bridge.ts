@@ -1,10 +1,12 @@
-import { Vector2, type Camera, type PerspectiveCamera, type Scene, type WebGPURenderer } from 'three/webgpu';
+import { Vector2, type Camera, type Scene, type WebGPURenderer } from 'three/webgpu';
 import { Engine, type FramePlan, type Query, type Raster, type Settings, type Size } from '../engine/index.js';
 import { waitFor, type Steps } from '../util/scheduler.js';
 import { Warnings, type WarningListener } from '../util/warnings.js';
 import { sparingNestedRenders } from './internals/nested-renders.js';
+import { withOverrides } from './internals/overrides.js';
 import { precompile } from './internals/precompile.js';
 import { uploadTextures } from './materials/texture-sources.js';
+import { EngineCamera } from './raster/engine-camera.js';
 import type { GBufferSource } from './raster/gbuffer-nodes.js';
 import { PictureCheck } from './raster/picture-check.js';
 import { PrePass } from './raster/pre-pass.js';
@@ -36,6 +38,7 @@ export class Bridge {
   readonly #settings: () => Settings;
   readonly #sync: SceneSync;
   readonly #pictureCheck: PictureCheck;
+  readonly #camera = new EngineCamera();
   readonly #opaque: PrePass;
   readonly #glass: PrePass;
   readonly #disposal = new AbortController();
@@ -54,13 +57,15 @@ export class Bridge {
     this.#settings = settings;
     this.engine = new Engine(device, new Warnings(onWarning));
     this.#sync = new SceneSync(renderer, this.engine);
-    this.materialLighting = new TracedLighting(
-      renderer.lighting,
-      (light) => this.#sync.proxyOf(light)?.settings.castShadows ?? true,
-    );
+    const { depth } = this.#camera;
+    this.materialLighting = new TracedLighting(renderer.lighting, {
+      castsShadows: (light) => this.#sync.proxyOf(light)?.settings.castShadows ?? true,
+      skyGainOf: (material) => this.#sync.skyGainOf(material),
+      depth,
+    });
     this.#pictureCheck = new PictureCheck(renderer);
-    this.#opaque = new PrePass(renderer, 'opaque', this.#sync);
-    this.#glass = new PrePass(renderer, 'glass', this.#sync);
+    this.#opaque = new PrePass(renderer, 'opaque', this.#sync, depth);
+    this.#glass = new PrePass(renderer, 'glass', this.#sync, depth);
   }
 
   /** Whether another frame would show nothing new. If the last one had settled, it looks for edits made since. */
@@ -117,7 +122,7 @@ export class Bridge {
     return rests;
   }
 
-  /** Runs `draw`, which draws the beauty pass. */
+  /** Runs `draw`, which draws the beauty pass of a lit frame. */
   aroundDraw(draw: () => void): void {
     this.#exclusively(() => this.#pictureCheck.watch(draw));
   }
@@ -166,7 +171,7 @@ export class Bridge {
     this.engine.compile({ ...this.#coverage(), opaque, glass });
     const { scene, camera } = this.#subject;
     const passes = [
-      () => this.#subject.compileAsync(this.#renderer),
+      () => this.#withShadowMapsAsSet(() => this.#subject.compileAsync(this.#renderer)),
       ...prePasses.map((prePass) => () => prePass.render(scene, camera, size, 1)),
     ];
     yield* waitFor(precompile(this.#renderer, passes, this.#disposal.signal));
@@ -186,9 +191,7 @@ export class Bridge {
   }
 
   #beginFrame(isLoading: boolean): FramePlan {
-    const { matrixWorldInverse, projectionMatrix, near } = this.#subject.camera as PerspectiveCamera;
-    const world_from_view = matrixWorldInverse.clone().invert().elements;
-    const camera = { world_from_view, clip_from_view: [...projectionMatrix.elements], near };
+    const camera = this.#camera.describe(this.#subject.camera, this.engine.bounds);
     return this.engine.beginFrame({ camera, pictureSize: this.#pictureSize(), settings: this.#settings() }, isLoading);
   }
 
@@ -207,10 +210,14 @@ export class Bridge {
     return [Math.max(1, x), Math.max(1, y)];
   }
 
+  #withShadowMapsAsSet<Result>(work: () => Result): Result {
+    return this.#settings().shadowMaps ? work() : withOverrides(this.#renderer.shadowMap, { enabled: false }, work);
+  }
+
   #exclusively<Result>(work: () => Result): Result {
     this.#isBusy = true;
     try {
-      return work();
+      return this.#withShadowMapsAsSet(work);
     } finally {
       this.#isBusy = false;
     }

@@ -101,7 +101,7 @@ export class RTGI extends EventDispatcher<RTGIEventMap> {
       isStill: () => this.#isLighting && this.#bridge!.engine.isStill,
       tryToRest: () => this.#tryToRest(),
       lightFrame: () => this.#lightFrame(),
-      aroundDraw: (draw) => (this.#bridge ? this.#bridge.aroundDraw(draw) : draw()),
+      aroundDraw: (draw) => (this.#isLighting ? this.#bridge!.aroundDraw(draw) : draw()),
     });
     this.#connected = this.#connect();
     this.#ready = this.#startLoad();
@@ -145,6 +145,14 @@ export class RTGI extends EventDispatcher<RTGIEventMap> {
   set enabled(enabled: boolean) {
     if (!enabled) this.reset();
     this.#isEnabled = enabled;
+  }
+
+  /**
+   * Whether frames are lit. It is false while the scene loads, while `enabled` is false, on WebGL, in a headset, and after
+   * an error that stops the lighting. Frames are then drawn as three alone would draw them.
+   */
+  get active(): boolean {
+    return this.#isLighting && this.#lastFault === undefined;
   }
 
   /** The lit picture, linear and with no tone mapping, for a `RenderPipeline` of your own. */

@@ -24,6 +24,12 @@ export function packTriangleNormals(words: Uint32Array, triangle: number, normal
   words[at + 1] = b | ((c >> 10) << 20);
 }
 
+/** Stores the alphas of a triangle's three vertices in a record of second attributes. */
+export function packVertexAlphas(words: Uint32Array, record: number, a: number, b: number, c: number): void {
+  const toByte = (alpha: number): number => Math.round(255 * Math.min(1, Math.max(0, alpha)));
+  words[record * ATTRIBUTE_WORDS + NORMALS_WORD] = toByte(a) | (toByte(b) << 8) | (toByte(c) << 16);
+}
+
 /** The triangles' attributes. They live in a texture, which holds far more than a storage binding and costs none. */
 export class AttributeStore {
   texture: GPUTexture;

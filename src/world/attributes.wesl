@@ -1,25 +1,50 @@
 // Each triangle's UVs and normals, baked so that a hit needs two loads and no index.
-import package::shading::packing::directionFromOctahedral;
+import package::materials::material::HAS_SECOND_MAPS;
+import package::shading::packing::{directionFromOctahedral, unpackColor};
 
 const ATTRIBUTE_ROW_TRIANGLES = 2048u; // @host
 // This flag in the first word of the normals says that the triangle has none, and takes its face's.
 const FLAT_TRIANGLE = 0x80000000u; // @host
 
-// Two texels a triangle: six UV floats, then three octahedral normals of 10 + 10 bits.
+// Two texels a triangle: six UV floats, then three octahedral normals of 10 + 10 bits. A mesh may have second
+// attributes after those: six floats of a second set of UVs, then a byte of alpha for each vertex.
 var triangleAttributes: texture_2d<u32>;
 
 struct Attributes {
-  uv: vec2f,
-  uvArea: f32,
+  // Both sets of UVs at the point, and the triangle's area in each.
+  uvs: vec4f,
+  uvAreas: vec2f,
   normals: vec2u,
+  // The triangle's colour, with the vertices' alpha at the point.
+  color: vec4f,
 }
 
-fn loadAttributes(triangle: u32, barycentrics: vec2f) -> Attributes {
-  let texel = vec2u(2u * (triangle % ATTRIBUTE_ROW_TRIANGLES), triangle / ATTRIBUTE_ROW_TRIANGLES);
+struct AttributeRecord {
+  uv: vec2f,
+  uvArea: f32,
+  rest: vec2u,
+}
+
+fn loadRecord(index: u32, barycentrics: vec2f) -> AttributeRecord {
+  let texel = vec2u(2u * (index % ATTRIBUTE_ROW_TRIANGLES), index / ATTRIBUTE_ROW_TRIANGLES);
   let first = bitcast<vec4f>(textureLoad(triangleAttributes, texel, 0));
   let second = textureLoad(triangleAttributes, texel + vec2u(1u, 0u), 0);
   let edges = mat2x2f(first.zw - first.xy, bitcast<vec2f>(second.xy) - first.xy);
-  return Attributes(first.xy + edges * barycentrics, 0.5 * abs(determinant(edges)), second.zw);
+  return AttributeRecord(first.xy + edges * barycentrics, 0.5 * abs(determinant(edges)), second.zw);
+}
+
+// The second attributes are `secondOffset` records on, or missing if that is 0. `color` is the triangle's packed one.
+fn loadAttributes(triangle: u32, secondOffset: u32, color: u32, barycentrics: vec2f) -> Attributes {
+  let first = loadRecord(triangle, barycentrics);
+  var attributes = Attributes(first.uv.xyxy, vec2f(first.uvArea), first.rest, unpackColor(color));
+  if (HAS_SECOND_MAPS && secondOffset != 0u) {
+    let second = loadRecord(triangle + secondOffset, barycentrics);
+    let alphas = unpack4x8unorm(second.rest.x).xyz;
+    attributes.uvs = vec4f(first.uv, second.uv);
+    attributes.uvAreas.y = second.uvArea;
+    attributes.color.a = alphas.x + dot(alphas.yz - alphas.x, barycentrics);
+  }
+  return attributes;
 }
 
 fn vertexNormal(bits: vec2u) -> vec3f {

@@ -2,7 +2,7 @@ import type { Accelerator } from '../bvh/accelerator.js';
 import type { HeightField } from '../bvh/procedural/height-field.js';
 import { TracedField } from '../bvh/procedural/traced-field.js';
 import type { Queue } from '../util/scheduler.js';
-import { AttributeStore } from './attributes.js';
+import { ATTRIBUTE_WORDS, AttributeStore } from './attributes.js';
 import type { DeformableMeshes } from './deform/deformable-meshes.js';
 import type { Sphere } from './dirty-regions.js';
 import type { Geometry, GeometrySource } from './geometry.js';
@@ -14,6 +14,8 @@ export type BuildListener = (error: Error | undefined) => void;
 /** The world's geometries. It is the scheduler's queue for all that the accelerator does in the background. */
 export class GeometryStore implements Queue {
   readonly attributes: AttributeStore;
+  /** Whether any geometry has had them. */
+  hasSecondAttributes = false;
   readonly #accelerator: Accelerator;
   readonly #deformables: DeformableMeshes;
   readonly #building = new Map<Geometry, BuildListener>();
@@ -40,6 +42,8 @@ export class GeometryStore implements Queue {
   add(source: GeometrySource, onBuilt: BuildListener): Geometry {
     const { center, radius, readPart, partTriangleCounts, positions, parts, bvh, block } = source;
     const firstAttribute = this.attributes.add(source.attributes);
+    const secondOffset = source.attributes.length === 2 * ATTRIBUTE_WORDS * parts.length ? parts.length : 0;
+    this.hasSecondAttributes ||= secondOffset > 0;
     const blockRow = block && this.#accelerator.shapes.add(block);
     const colors = blockRow === undefined ? source.colors : Uint32Array.of(blockRow);
     const isDeformable = source.deformation !== undefined;
@@ -50,6 +54,7 @@ export class GeometryStore implements Queue {
       readPart,
       partTriangleCounts,
       firstAttribute,
+      secondOffset,
       mesh,
       isDeformable,
       blockRow,

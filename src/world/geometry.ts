@@ -6,7 +6,7 @@ import type { Instance } from './instances/instance.js';
 
 /** Triangles in object space. A triangle's colour is packed by `packColor`. */
 export interface GeometrySource extends MeshSource {
-  /** `ATTRIBUTE_WORDS` a triangle. */
+  /** `ATTRIBUTE_WORDS` a triangle, and for a mesh with second attributes as many again after those. */
   attributes: Uint32Array<ArrayBuffer>;
   center: Vector;
   radius: number;
@@ -31,6 +31,8 @@ export interface PartTriangles {
 export interface Geometry extends Pick<GeometrySource, 'center' | 'radius' | 'readPart' | 'partTriangleCounts'> {
   mesh: TracedMesh;
   readonly firstAttribute: number;
+  /** How many records after its attributes a triangle's second ones are, or 0 if it has none. */
+  readonly secondOffset: number;
   readonly isDeformable: boolean;
   /** The row in which its `block` is stored. */
   readonly blockRow?: number;

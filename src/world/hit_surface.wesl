@@ -2,11 +2,11 @@
 import package::bvh::hit::{hitFrame, hitPayload, hitTriangle, worldNormal};
 import package::bvh::traverse::{Hit, Ray};
 import package::materials::lookup::{HAS_SEASONS, emissionAt, leafShareAt};
-import package::materials::material::{materials, sampleMap};
+import package::materials::material::{HAS_SECOND_MAPS, MapPoint, SIDE_BACK, SIDE_BOTH, materials, sampleMapAt};
 import package::shading::math::TINY;
 import package::shading::packing::unpackColor;
 import package::shading::seasons::seasonalColor;
-import package::shading::surface::{SURFACE_UNLIT, Surface};
+import package::shading::surface::{SURFACE_BAKED, SURFACE_KIND, SURFACE_UNLIT, Surface, kindOf};
 import package::shading::translucency::{HAS_TRANSLUCENCY, madeTranslucent};
 import package::world::attributes::{FLAT_TRIANGLE, interpolatedNormal, loadAttributes};
 import package::world::world::world;
@@ -18,7 +18,9 @@ struct HitPoint {
   surface: Surface,
   // Clear of the surface, on the ray's side: where new rays start.
   position: vec3f,
+  // Whether the ray came from within the mesh, if that is a solid, and whether the raster draws the side that it met.
   isBackFace: bool,
+  isDrawn: bool,
   // How far that is from the surface.
   offset: f32,
   emitterDensity: f32,
@@ -32,13 +34,16 @@ struct HitPoint {
 }
 
 // The base colour and the opacity.
-fn colorAt(index: u32, painted: vec4f, uv: vec2f, uvFootprint: f32) -> vec4f {
-  let texel = sampleMap(materials[index].colorMap, uv, uvFootprint);
+fn colorAt(index: u32, painted: vec4f, point: MapPoint) -> vec4f {
+  var texel = sampleMapAt(materials[index].colorMap, point);
   // A cheap alpha method stops rays in holes too, whose colour is anything.
   let isHole = texel.a == 0.0 && materials[index].alphaCutoff > 0.0;
   var color = saturate(materials[index].baseColor * painted.rgb * select(texel.rgb, materials[index].meanColor, isHole));
   if (HAS_SEASONS && materials[index].seasonLook.a < 1.0) {
-    color = seasonalColor(color, leafShareAt(index, color, uv, uvFootprint), materials[index].seasonLook);
+    color = seasonalColor(color, leafShareAt(index, color, point), materials[index].seasonLook);
+  }
+  if (HAS_SECOND_MAPS) {
+    texel.a *= sampleMapAt(materials[index].alphaMap, point).a;
   }
   return vec4f(color, materials[index].opacity * painted.a * texel.a);
 }
@@ -49,7 +54,7 @@ fn resolveHit(ray: Ray, hit: Hit, footprint: f32) -> HitPoint {
   let payload = hitPayload(hit);
   let triangle = hitTriangle(hit);
   let frame = hitFrame(ray, hit);
-  let attributes = loadAttributes(payload.y + triangle.source, hit.barycentrics);
+  let attributes = loadAttributes(payload.y + triangle.source, payload.w >> 8u, triangle.color, hit.barycentrics);
   let index = payload.x + triangle.part;
 
   let facing = -dot(frame.faceNormal, ray.direction);
@@ -61,24 +66,33 @@ fn resolveHit(ray: Ray, hit: Hit, footprint: f32) -> HitPoint {
     normal = select(faceNormal, select(stored, -stored, agreement < 0.0), abs(agreement) < FLAT_COSINE);
   }
 
-  let uvFootprint = footprint * sqrt(attributes.uvArea / max(frame.area * abs(facing), TINY));
-  let painted = unpackColor(triangle.color) * unpackColor(payload.z);
-  let color = colorAt(index, painted, attributes.uv, uvFootprint);
+  let point = MapPoint(attributes.uvs, footprint * sqrt(attributes.uvAreas / max(frame.area * abs(facing), TINY)));
+  let painted = attributes.color * unpackColor(payload.z);
+  let color = colorAt(index, painted, point);
+  let flags = materials[index].flags;
   var surface = Surface(
     normal, normal, faceNormal, color.rgb, materials[index].metalness, materials[index].roughness, materials[index].specular,
-    materials[index].specularGrazing, emissionAt(index, attributes.uv, uvFootprint) * world.preExposure,
-    materials[index].flags | payload.w,
+    materials[index].specularGrazing, emissionAt(index, point) * world.preExposure,
+    flags | select(0u, payload.w & SURFACE_KIND, kindOf(flags) == 0u),
   );
-  if ((surface.flags & SURFACE_UNLIT) != 0u) {
-    surface.emission *= painted.rgb;
+  var baked = vec3f(1.0);
+  if (HAS_SECOND_MAPS) {
+    baked = materials[index].bakedLight * sampleMapAt(materials[index].lightMap, point).rgb;
+  }
+  if (kindOf(flags) == SURFACE_UNLIT) {
+    surface.emission *= painted.rgb * baked;
     surface.baseColor = vec3f(0.0);
+  } else if (HAS_SECOND_MAPS && kindOf(flags) == SURFACE_BAKED) {
+    surface.emission += color.rgb * (1.0 - surface.metalness) * baked * world.preExposure;
   } else if (HAS_TRANSLUCENCY && materials[index].translucency > 0.0) {
     let through = materials[index].translucencyColor;
     surface = madeTranslucent(surface, materials[index].translucency, through.rgb * mix(vec3f(1.0), color.rgb, through.a));
   }
+  let isBackFace = (facing < 0.0) != (materials[index].side == SIDE_BACK);
   return HitPoint(
-    surface, frame.position + frame.offset * faceNormal, facing < 0.0, frame.offset, materials[index].emitterDensity,
+    surface, frame.position + frame.offset * faceNormal, isBackFace, !isBackFace || materials[index].side == SIDE_BOTH,
+    frame.offset, materials[index].emitterDensity,
     select(1.0, saturate(color.a), materials[index].blended != 0u), materials[index].transmission,
-    materials[index].shader, painted.rgb, attributes.uv,
+    materials[index].shader, painted.rgb, attributes.uvs.xy,
   );
 }

@@ -3,13 +3,14 @@ import package::bvh::editing::{loadRow, storeRow};
 import package::gpu::dispatch::{LINEAR_GROUP, linearIndex};
 import package::materials::alpha::{ALPHA_EXACT, packOpacity};
 import package::materials::lookup::testedColorAt;
-import package::shading::packing::unpackColor;
+import package::materials::material::MapPoint;
 import package::world::attributes::loadAttributes;
 
 struct MeasuredMesh { // @host
   firstTriangle: u32,
   triangleCount: u32,
   firstAttribute: u32,
+  secondOffset: u32,
   firstMaterial: u32,
 }
 
@@ -19,13 +20,13 @@ var<uniform> measuredMesh: MeasuredMesh;
 // Each part's alpha method.
 var<storage, read> partMethods: array<u32>;
 
-fn meanOpacity(material: u32, attributes: u32, painted: vec4f) -> f32 {
+fn meanOpacity(material: u32, triangle: u32, color: u32) -> f32 {
   var sum = 0.0;
   for (var i = 0u; i < OPACITY_SAMPLES; i++) {
     // A Fibonacci lattice, folded into the triangle.
     let u = vec2f((f32(i) + 0.5) / f32(OPACITY_SAMPLES), fract(f32(i) * 0.618034 + 0.5));
-    let uv = loadAttributes(attributes, select(u, 1.0 - u, u.x + u.y > 1.0)).uv;
-    sum += testedColorAt(material, painted, uv).a;
+    let attributes = loadAttributes(triangle, measuredMesh.secondOffset, color, select(u, 1.0 - u, u.x + u.y > 1.0));
+    sum += testedColorAt(material, attributes.color, MapPoint(attributes.uvs, vec2f(0.0))).a;
   }
   return sum / f32(OPACITY_SAMPLES);
 }
@@ -41,8 +42,7 @@ fn measureOpacities(@builtin(global_invocation_id) id: vec3u, @builtin(num_workg
   let part = row.w & 0xffffu;
   var word = ALPHA_EXACT;
   if (partMethods[part] != ALPHA_EXACT) {
-    let painted = unpackColor(loadRow(triangle, 2u).w);
-    let opacity = meanOpacity(measuredMesh.firstMaterial + part, measuredMesh.firstAttribute + loadRow(triangle, 1u).w, painted);
+    let opacity = meanOpacity(measuredMesh.firstMaterial + part, measuredMesh.firstAttribute + loadRow(triangle, 1u).w, loadRow(triangle, 2u).w);
     word = packOpacity(partMethods[part], opacity);
   }
   storeRow(triangle, 0u, vec4u(row.xyz, part | (word << 16u)));

@@ -5,7 +5,7 @@ import package::bvh::traverse::{
 };
 import package::materials::alpha::{ALPHA_EXACT, alphaMethodFor, stopsCheaply, wantsTruth};
 import package::materials::lookup::{isClipped, testedColorAt};
-import package::materials::material::materials;
+import package::materials::material::{MapPoint, materials};
 import package::shading::math::{FAR, maxOf};
 import package::shading::packing::unpackColor;
 import package::shading::random::{hash, unitFloats};
@@ -40,8 +40,8 @@ fn transmittanceAt(hit: Hit) -> vec4f {
   let payload = hitPayload(hit);
   let triangle = hitTriangle(hit);
   let index = payload.x + triangle.part;
-  let uv = loadAttributes(payload.y + triangle.source, hit.barycentrics).uv;
-  let color = testedColorAt(index, unpackColor(triangle.color) * unpackColor(payload.z), uv);
+  let attributes = loadAttributes(payload.y + triangle.source, payload.w >> 8u, triangle.color, hit.barycentrics);
+  let color = testedColorAt(index, attributes.color * unpackColor(payload.z), MapPoint(attributes.uvs, vec2f(0.0)));
   let coverage = color.a;
   let tint = saturate(color.rgb);
   // Blended glass has no tint of its own for what passes, so it takes its colour as far as it is opaque.
@@ -83,7 +83,7 @@ fn stopsAt(walk: ptr<function, Walk>, candidate: Hit) -> bool {
   if (method != ALPHA_EXACT) {
     return stopsCheaply(method, triangle.opacity, candidate.barycentrics, triangle.source + (candidate.instance << 16u));
   }
-  // Past the cap, leaves count as solid: a ray that has met that many is unlikely to get out.
+  // Past a cap that the application has set, leaves count as solid.
   if ((*walk).tests >= world.maxAlphaTests && !wantsTruth()) {
     return true;
   }

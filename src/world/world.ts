@@ -34,6 +34,8 @@ export interface WorldChanges {
   materials: ReadonlySet<Material>;
   /** Whether a light, an emitter or the sky changed. */
   lights: boolean;
+  /** Whether instances entered or left the TLAS with no region to say so, as those that stream in do. */
+  cameOrWent: boolean;
   /** Whether the origin moved. */
   rebased: boolean;
   anything: boolean;
@@ -59,7 +61,14 @@ const NEW_PATCH_RATE = 0.002;
 export class World {
   /** What GPU positions are relative to. */
   origin: Vector = [0, 0, 0];
-  changes: WorldChanges = { regions: [], materials: new Set(), lights: false, rebased: false, anything: false };
+  changes: WorldChanges = {
+    regions: [],
+    materials: new Set(),
+    lights: false,
+    cameOrWent: false,
+    rebased: false,
+    anything: false,
+  };
   readonly accelerator: Accelerator;
   readonly geometries: GeometryStore;
   readonly deformables: DeformableMeshes;
@@ -157,7 +166,7 @@ export class World {
     const anything = lightsChanged || around.anything || isRepainted || cameOrWent || regions.length > 0;
     if (anything || this.changes.anything) this.#changes.write(0, changesUniform(regions, lights.changeRate, origin));
     this.#changes.upload();
-    this.changes = { regions, materials, lights: lightsChanged || around.sky, rebased, anything };
+    this.changes = { regions, materials, lights: lightsChanged || around.sky, cameOrWent, rebased, anything };
   }
 
   dispose(): void {
@@ -196,6 +205,7 @@ export class World {
     geometries.updateHeightFields((geometry, patch) => {
       for (const instance of geometry.instances) instances.markDirty(instance, NEW_PATCH_RATE, patch);
     });
+    this.materials.constants.HAS_SECOND_MAPS ||= geometries.hasSecondAttributes;
     const materials = this.#updateMaterials(settings.atlasMegabytes * 2 ** 20);
     instances.place(isLoading);
     this.#clusterImpostors.dropOutdated(settings.instanceBudget);

@@ -105,7 +105,7 @@ test('patterns, noise, textures and masks are baked where they lie', async () =>
   }
 });
 
-test('a graph of the place in the world is baked for each mesh, and averaged where UVs are missing', async () => {
+test('a graph of the place in the world is baked for each mesh, whatever its UVs', async () => {
   const material = nodes({ colorNode: T.vec3(T.positionWorld.xy.mul(0.4).add(0.5), T.normalWorld.z.mul(0.5)) });
   const [left, right] = [-0.5, 0.5].map((x) => panel([1, 2], [x, 0, 0], [x, 0, 1], material));
   right.geometry.attributes.uv.array.forEach((value, i, uvs) => (uvs[i] = 5 * value - 2));
@@ -118,7 +118,9 @@ test('a graph of the place in the world is baked for each mesh, and averaged whe
   bare.geometry.deleteAttribute('uv');
   const painted = sheet(nodes({ colorNode: T.vertexColor() }));
   painted.geometry.setAttribute('color', new THREE.Float32BufferAttribute([1, 0, 1, 1, 0, 0, 1, 1, 1, 1, 1, 0], 3));
-  expectNear(meanColor(await (await show(bare)).view('traced-albedo')), 0.5, 0.03, 'no UVs');
+  // Each triangle then has a cell of its own, and the filter blurs the two that share one along their edge.
+  const cells = await show(bare);
+  expect(imageError(await cells.view('traced-albedo'), await cells.view('albedo')), 'no UVs').toBeLessThan(0.02);
   expectNear(meanColor(await (await show(painted)).view('traced-albedo')), [1, 0.5, 0.5], 0.03, 'vertex colours');
 });
 

@@ -201,14 +201,12 @@ test('a SkyMesh is what a mirror shows, and follows its sun', async () => {
   }
 });
 
-test("a material's own environment, occlusion and light maps are not counted twice", async () => {
-  const grey = textureOf(2, 2, () => [0.3, 0.3, 0.3]);
-  const environment = environmentOf(() => [1, 1, 1]);
-  const scene = under(environment, floor(4, matte(0.5, { envMap: environment, aoMap: grey, lightMap: grey })));
-  const shot = await light(scene, fromAbove());
-  expectNear(meanColor(await shot.frames(4)), 0.5, 0.02);
-  scene.environment = null;
-  expectNear(meanColor(await shot.frames(8)), 0.5, 0.02, 'with only its own map');
+test("the map that a scene's materials share is its sky, at their intensity", async () => {
+  const own = () => matte(0.5, { envMap, envMapIntensity: 0.5 });
+  const envMap = environmentOf(() => [1, 1, 1]);
+  const roof = box([100, 0.01, 100], [-50, 1, 0], Object.assign(own(), { color: new THREE.Color(0) }));
+  const shot = await light(sceneOf(floor(4, own()), roof), fromAbove());
+  expectNear(meanColor(await shot.frames(8)), 0.125, 0.08);
 });
 
 test('no sky gets into a closed room, not even onto a clear coat', async () => {

@@ -1,3 +1,4 @@
+import { pass } from 'three/tsl';
 import type { Camera, Scene } from 'three/webgpu';
 import { afterAll, afterEach } from 'vitest';
 import { RTGI, type DebugView, type RTGIOptions } from '../../src/index.js';
@@ -56,5 +57,14 @@ export async function openStudio(width = 32, height = width) {
     return shot;
   }
 
-  return { renderer, start, light };
+  /** The picture that three draws by itself. */
+  async function plain(scene: Scene, camera: Camera) {
+    const drawn = pass(scene, camera);
+    const capture = new Capture(renderer, drawn);
+    open.push(capture, drawn);
+    for (let i = 0; i < 2; i++) await capture.frame();
+    return capture.read();
+  }
+
+  return { renderer, start, light, plain };
 }

@@ -9,7 +9,8 @@ import package::render::screen::tiles::isInLitTile;
 import package::render::screen::upsample::{upsampleAt, upsampled};
 import package::render::screen::view::{isInside, toEyeAt, view};
 import package::shading::math::{safeRadiance, square};
-import package::shading::surface::takesLight;
+import package::shading::surface::{SURFACE_CATCHER, SURFACE_OWN_SKY, kindOf, takesLight};
+import package::world::sky::sky::openSkyLight;
 import package::world::world::{unoccludedRadiance, world};
 
 struct Compose { // @host
@@ -49,6 +50,12 @@ fn lightAt(pixel: vec2i, geometry: vec4u) -> vec4u {
     locals = upsampled(localShadows, upsample);
   }
   let fill = unoccludedRadiance(surface.normal);
+  if (kindOf(surface.flags) == SURFACE_CATCHER) {
+    return packLight(safeRadiance(light.color), safeRadiance(openSkyLight(surface.normal) + fill), keys, locals);
+  }
+  if (kindOf(surface.flags) == SURFACE_OWN_SKY) {
+    return packLight(vec3f(light.openness), vec3f(0.0), keys, locals);
+  }
   return packLight(safeRadiance(compose.intensity * diffuse + fill), safeRadiance(specular + fill), keys, locals);
 }
 

@@ -3,6 +3,8 @@
 //   y  packed radiance along the reflection
 //   z  the first key light's visibility, as a packed colour, with the second's in alpha
 //   w  the share of the other lights that arrives: a packed colour for the diffuse lobe, alpha for the specular
+// A shadow catcher has in x the sky's light that is blocked, and in y all of it. A surface with a sky of its own has in x
+// how open it is, from 0 to 1.
 // @host source
 import package::shading::packing::{packColor, packRadiance, unpackColor, unpackRadiance};
 import package::shading::surface::{depthOf, takesLight};

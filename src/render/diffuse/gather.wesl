@@ -4,7 +4,7 @@ import package::render::diffuse::rate::{isTurnOf, rayInterval};
 import package::render::rays::direct::shadowOf;
 import package::render::rays::light_sum::MIN_CHANCE;
 import package::render::rays::past_light::{pastLight, pastLightAt};
-import package::render::rays::queue::{makeRay, ownerOfCell, pushRay};
+import package::render::rays::queue::{FATE_BITS, FATE_MISS, makeRay, ownerOfCell, pushRay};
 import package::render::rays::results::{NO_LINK, intervalOf, linkAt, linkToSparseSlot, linkedResult, rayLinksOut};
 import package::render::screen::faces::faceAt;
 import package::render::screen::gbuffer::loadGeometry;
@@ -15,12 +15,12 @@ import package::shading::math::{FAR, PI, TINY, keptAbove, luminance, maxOf, safe
 import package::shading::packing::{unpackDirection, unpackRadiance};
 import package::shading::random::{evenRandom2, hash, seedRandom, unitFloats};
 import package::shading::sampling::sampleCosine;
-import package::shading::surface::{depthOf, faceNormalOf, flagsOf, smoothNormalOf, takesLight, wholeFlagsOf};
+import package::shading::surface::{SURFACE_CATCHER, depthOf, faceNormalOf, flagsOf, kindOf, smoothNormalOf, takesLight, wholeFlagsOf};
 import package::shading::translucency::{Face, isTranslucent, pickFace};
 import package::render::volume::grid::probeGrid;
 import package::world::lights::emitters::sampleEmitters;
 import package::world::lights::lights::LightSample;
-import package::world::sky::sky::sampleBrightSky;
+import package::world::sky::sky::{gatheredSky, sampleBrightSky};
 import package::world::world::world;
 
 struct Diffuse { // @host
@@ -103,7 +103,10 @@ fn gatherDiffuse(@builtin(global_invocation_id) id: vec3u) {
   let picked = faceOf(id.xy, geometry);
   let direction = unpackDirection(result.direction) * select(1.0, -1.0, picked.isBack);
   var light = unpackRadiance(result.found.x) * picked.weight;
-  if (HAS_HORIZON_OCCLUSION && !picked.isBack) {
+  let isCatcher = kindOf(flagsOf(geometry)) == SURFACE_CATCHER;
+  if (isCatcher) {
+    light = gatheredSky(direction) * f32((result.found.y & FATE_BITS) != FATE_MISS);
+  } else if (HAS_HORIZON_OCCLUSION && !picked.isBack) {
     light *= horizonOpenness(pixel, depthOf(geometry), normal, evenRandom2(id.xy, view.frameSeed, 8u));
   }
   let cosine = dot(direction, normal);
@@ -113,7 +116,7 @@ fn gatherDiffuse(@builtin(global_invocation_id) id: vec3u) {
   seedRandom(id.xy, ~view.frameSeed);
   let faintLevel = max(FAINT_SHARE * luminance(pastLightAt(pastLight, vec2u(pixel))), TINY);
   let draw = evenRandom2(id.xy / 8u, view.frameSeed, 9u).x;
-  for (var source = u32(world.emitterCount == 0u); source < 1u + u32(world.environmentScale > 0.0); source++) {
+  for (var source = u32(world.emitterCount == 0u || isCatcher); source < 1u + u32(world.environmentScale > 0.0); source++) {
     var sample: LightSample;
     if (source == 0u) {
       sample = sampleEmitters(face.origin, face.normal, PIXEL_EMITTER_CANDIDATES);
@@ -122,7 +125,8 @@ fn gatherDiffuse(@builtin(global_invocation_id) id: vec3u) {
     }
     let chance = clamp(maxOf(sample.irradiance) / (PI * faintLevel), MIN_CHANCE, 1.0);
     sample.irradiance *= f32(draw < chance) / chance;
-    let arriving = safeRadiance(sample.irradiance * picked.weight * shadowOf(sample, face.origin, face.normal, flagsOf(geometry)) / PI);
+    let seen = shadowOf(sample, face.origin, face.normal, face.faceNormal, flagsOf(geometry));
+    let arriving = safeRadiance(sample.irradiance * picked.weight * select(seen, 1.0 - seen, isCatcher) / PI);
     light += arriving * saturate(dot(sample.direction, face.normal));
     flow += luminance(arriving) * select(sample.direction, -sample.direction, picked.isBack);
   }

@@ -8,7 +8,7 @@ import package::shading::brdf::{MIN_ROUGHNESS, ggxAlpha, lobeAlbedos, reflectedS
 import package::shading::math::{FAR, PI, TINY, keptAbove, luminance, maxOf, safeRadiance};
 import package::shading::random::{evenRandom2, random, random2, seedRandom};
 import package::shading::sampling::{powerHeuristic, sampleCosine, sampleVisibleNormal};
-import package::shading::surface::{SURFACE_GLOWS_ONLY, Surface, backShareOf};
+import package::shading::surface::{SURFACE_BAKED, SURFACE_GLOWS_ONLY, Surface, backShareOf, kindOf};
 import package::shading::translucency::isTranslucent;
 import package::world::lights::emitters::{emitterDirectionDensity, sampleEmitter};
 import package::world::hit_surface::{HitPoint, resolveHit};
@@ -69,7 +69,7 @@ fn sampledLight(at: Vertex) -> vec3f {
     // A light object is a point, and a perfect mirror's image of it is one too, which no pixel shows.
     let least = select(select(MIN_ROUGHNESS, 0.0, source == SOURCE_EMITTERS), SKY_SAMPLED_ROUGHNESS, source == SOURCE_BRIGHT_SKY);
     let specular = f32(at.surface.roughness >= least) * at.specularShare * share.specular;
-    radiance += sample.irradiance * (at.diffuseShare * share.diffuse + specular) * shadowOf(sample, at.position, normal, 0u);
+    radiance += sample.irradiance * (at.diffuseShare * share.diffuse + specular) * shadowOf(sample, at.position, normal, at.surface.faceNormal, 0u);
   }
   return radiance;
 }
@@ -79,7 +79,7 @@ struct Path {
   throughput: vec3f,
   // The part of the throughput for which the bright sky was not sampled.
   sharpSky: vec3f,
-  // These describe the last scattering: the ray's density, and the way from there to the ray's origin, past any glass.
+  // These describe the last scattering: the ray's density, which is FAR for the camera's, and the way from there to the ray's origin, past any glass.
   density: f32,
   passed: f32,
   // The part of the throughput that has only been mirrored.
@@ -112,6 +112,11 @@ fn scatter(at: Vertex) {
   path.passed = 0.0;
 }
 
+fn passThrough(point: HitPoint, distance: f32) {
+  path.ray.origin = point.position - 2.0 * point.offset * point.surface.faceNormal;
+  path.passed += distance;
+}
+
 // Glass is a thin sheet: light goes straight through it or scatters off it. True if the path went through.
 fn passGlass(point: HitPoint, transmittance: vec3f, distance: f32) -> bool {
   let chance = min(maxOf(transmittance), 0.9);
@@ -121,8 +126,7 @@ fn passGlass(point: HitPoint, transmittance: vec3f, distance: f32) -> bool {
   path.sharpSky *= weight;
   path.mirrored *= weight;
   if (passes) {
-    path.ray.origin = point.position - 2.0 * point.offset * point.surface.faceNormal;
-    path.passed += distance;
+    passThrough(point, distance);
   }
   return passes;
 }
@@ -152,11 +156,15 @@ fn visit(point: HitPoint, distance: f32) {
   path.radiance += seeing * point.surface.emission * powerHeuristic(path.density, emitterDensity);
 
   var at = faceOf(point, toEye);
+  let isBaked = kindOf(point.surface.flags) == SURFACE_BAKED;
+  // Baked light holds the bounce off such a surface, so only the camera and mirrors see the lights on it.
+  at.diffuseShare *= f32(!isBaked || maxOf(path.mirrored) > 0.0);
   let albedos = lobeAlbedos(at.surface, at.toEye);
   let specular = at.specularShare * luminance(albedos.specular);
   at.specularChance = specular / max(specular + luminance(at.diffuseShare * albedos.diffuse), TINY);
   let fill = (at.diffuseShare * albedos.diffuse + at.specularShare * albedos.specular) * unoccludedRadiance(at.surface.normal);
   path.radiance += path.throughput * (sampledLight(at) + fill);
+  at.diffuseShare *= f32(!isBaked);
   scatter(at);
 }
 
@@ -171,7 +179,10 @@ fn tracePath(origin: vec3f, direction: vec3f) -> vec3f {
     // The samples of a pixel already spread over it, so textures are read sharper than that.
     let point = resolveHit(path.ray, hit, 0.25 * pixelWidthAt(hit.distance));
     let isGlass = point.coverage < 1.0 || point.transmission > 0.0;
-    if (!isGlass || !passGlass(point, transmittanceAt(hit).rgb, hit.distance)) {
+    if (path.density == FAR && !point.isDrawn) {
+      // The camera sees through the side of a triangle that the raster does not draw.
+      passThrough(point, hit.distance);
+    } else if (!isGlass || !passGlass(point, transmittanceAt(hit).rgb, hit.distance)) {
       visit(point, hit.distance);
     }
     let survival = select(1.0, min(1.0, maxOf(path.throughput)), vertex >= FIRST_ROULETTE_VERTEX);

@@ -1,9 +1,9 @@
 // Light that comes straight from its source to a point, with one shadow ray for each kind of source.
 import package::bvh::traverse::Ray;
 import package::render::rays::sun_map::mappedSunlight;
-import package::shading::math::FAR;
+import package::shading::math::{FAR, maxOf};
 import package::shading::random::{random, random2};
-import package::shading::surface::{SURFACE_CHARACTER, SURFACE_UNSHADOWED};
+import package::shading::surface::{SURFACE_CHARACTER, SURFACE_UNSHADOWED, SURFACE_WRAPPED, kindOf};
 import package::world::lights::emitters::sampleEmitters;
 import package::world::lights::light_maps::{cloudTransmittance, sunlight};
 import package::world::lights::lights::{LightSample, Pick, inverseChance, offer, sampleLocalLights, sampleLight, sampleWeight};
@@ -20,6 +20,10 @@ const SOURCE_COUNT = 3u;
 override HAS_MAPPED_SUN = false;
 
 const HIT_EMITTER_CANDIDATES = 2u;
+// The sine of the least angle between a shadow ray and its face. It covers the rounding of a packed normal.
+const SKIM_SINE = 0.02;
+// A light that is farther behind a face than this sine says is behind a wall, and not past the edge of a coarse curve.
+const MAX_SKIMMED_SINE = 0.55;
 
 fn sampleSource(source: u32, position: vec3f, normal: vec3f) -> LightSample {
   if (source == SOURCE_LOCAL) {
@@ -51,9 +55,17 @@ struct Shadow {
   ray: Ray,
 }
 
+// A smooth normal may face a light that its flat face turns away from. The ray then skims the face, since one through
+// the mesh's own body would shadow a coarse curve in steps.
+fn skimming(direction: vec3f, faceNormal: vec3f, isWrapped: bool) -> vec3f {
+  let sine = dot(direction, faceNormal);
+  return select(direction, normalize(direction + (SKIM_SINE - sine) * faceNormal), sine < SKIM_SINE && (isWrapped || sine > -MAX_SKIMMED_SINE));
+}
+
 // For a point of a surface with `flags`. Nothing within `start` of it counts, and no ray is spent on a sample that brings nothing.
-fn shadowPast(start: f32, sample: LightSample, position: vec3f, normal: vec3f, flags: u32) -> Shadow {
-  var shadow = Shadow(f32(sampleWeight(sample, normal) > 0.0), Ray());
+fn shadowPast(start: f32, sample: LightSample, position: vec3f, normal: vec3f, faceNormal: vec3f, flags: u32) -> Shadow {
+  let isWrapped = kindOf(flags) == SURFACE_WRAPPED;
+  var shadow = Shadow(f32(select(sampleWeight(sample, normal), maxOf(sample.irradiance), isWrapped) > 0.0), Ray());
   if (shadow.clear == 0.0 || sample.reach <= 0.0 || (flags & SURFACE_UNSHADOWED) != 0u) {
     return shadow;
   }
@@ -61,7 +73,8 @@ fn shadowPast(start: f32, sample: LightSample, position: vec3f, normal: vec3f, f
     shadow.clear = cloudTransmittance(position, sample.direction);
   }
   if (start < sample.reach && shadow.clear > 0.0) {
-    shadow.ray = Ray(position + start * sample.direction, sample.reach - start, sample.direction, MASK_SHADOWS);
+    let direction = skimming(sample.direction, faceNormal, isWrapped);
+    shadow.ray = Ray(position + start * direction, sample.reach - start, direction, MASK_SHADOWS);
   }
   return shadow;
 }
@@ -70,12 +83,12 @@ fn shadowPast(start: f32, sample: LightSample, position: vec3f, normal: vec3f, f
 fn shadowAtHit(isMapped: bool, sample: LightSample, position: vec3f, normal: vec3f, faceNormal: vec3f, flags: u32) -> Shadow {
   var known = sample;
   var start = 0.0;
-  if (isMapped && (flags & SURFACE_CHARACTER) == 0u && sampleWeight(sample, normal) > 0.0) {
+  if (isMapped && kindOf(flags) != SURFACE_CHARACTER && sampleWeight(sample, normal) > 0.0) {
     let mapped = mappedSunlight(position, faceNormal);
     known.irradiance *= f32(mapped != 0.0);
     start = select(0.0, FAR, mapped == 1.0);
   }
-  return shadowPast(start, known, position, normal, flags);
+  return shadowPast(start, known, position, normal, faceNormal, flags);
 }
 
 fn needsRay(shadow: Shadow) -> bool {
@@ -90,8 +103,8 @@ fn traceShadow(shadow: Shadow) -> vec3f {
   return vec3f(shadow.clear);
 }
 
-fn shadowOf(sample: LightSample, position: vec3f, normal: vec3f, flags: u32) -> vec3f {
-  return traceShadow(shadowPast(0.0, sample, position, normal, flags));
+fn shadowOf(sample: LightSample, position: vec3f, normal: vec3f, faceNormal: vec3f, flags: u32) -> vec3f {
+  return traceShadow(shadowPast(0.0, sample, position, normal, faceNormal, flags));
 }
 
 // How far from a point the sun's own shadow map holds all casters.

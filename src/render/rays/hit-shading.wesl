@@ -4,7 +4,7 @@ import package::render::rays::hit_inputs::{hitTexel, inputTexel};
 import package::render::rays::batches::{BATCH_REFLECTIONS, NO_RAY, batchKind, enterRay};
 import package::render::rays::queue::slots;
 import package::shading::packing::{unpackColor, unpackRadiance};
-import package::shading::surface::{SURFACE_UNLIT, depthOf, packColors, surfaceGeometry, unpackSurface};
+import package::shading::surface::{SURFACE_UNLIT, depthOf, kindOf, packColors, surfaceGeometry, unpackSurface};
 
 var hitInputs: texture_2d<f32>;
 var hitOutputs: texture_2d<u32>;
@@ -18,7 +18,7 @@ fn mergeShadedHits(@builtin(global_invocation_id) id: vec3u, @builtin(num_workgr
   let shaded = textureLoad(hitOutputs, hitTexel(slot), 0);
   let geometry = slots[slot].body;
   var surface = unpackSurface(geometry, slots[slot].tail.xy);
-  let isUnlit = (surface.flags & SURFACE_UNLIT) != 0u;
+  let isUnlit = kindOf(surface.flags) == SURFACE_UNLIT;
   let color = unpackColor(shaded.x);
   surface.emission = unpackRadiance(shaded.y) * select(vec3f(1.0), surface.baseColor, isUnlit);
   surface.baseColor *= color.rgb;

@@ -3,7 +3,9 @@
 import package::render::rays::queue::{QueuedRay, spreadOf};
 import package::render::screen::gbuffer::{glassColor, glassGeometry, glassMotion};
 import package::render::screen::view::{isInside, pixelWidthAt, project, toEyeAt, view};
-import package::shading::surface::{SURFACE_GLOWS_ONLY, SURFACE_LOOSE, Surface, depthOf, faceNormalOf, flagsOf, unpackSurface};
+import package::shading::surface::{
+  SURFACE_CATCHER, SURFACE_GLOWS_ONLY, SURFACE_LOOSE, SURFACE_UNLIT, Surface, depthOf, faceNormalOf, flagsOf, kindOf, unpackSurface
+};
 
 // A wider cone than that of roughness 0.1 finds a tiny emitter too seldom for a calm reflection.
 const MAX_GLOW_SPREAD = 0.005;
@@ -20,7 +22,8 @@ fn surfaceOnScreen(pixel: vec2i, geometry: vec4u) -> Surface {
   var surface = unpackSurface(geometry, textureLoad(opaqueColor, pixel, 0).xy);
   if (isInside(pixel, textureDimensions(glassGeometry))) {
     let over = textureLoad(glassGeometry, pixel, 0);
-    if ((flagsOf(over) & SURFACE_LOOSE) == 0u && abs(depthOf(over) - depthOf(geometry)) < depthSlackAt(pixel, geometry)) {
+    let isDecal = (flagsOf(over) & SURFACE_LOOSE) == 0u && kindOf(flagsOf(over)) != SURFACE_CATCHER;
+    if (isDecal && abs(depthOf(over) - depthOf(geometry)) < depthSlackAt(pixel, geometry)) {
       let decal = unpackSurface(over, textureLoad(glassColor, pixel, 0).xy);
       let opacity = saturate(textureLoad(glassMotion, pixel, 0).a);
       surface.baseColor = mix(surface.baseColor, decal.baseColor, opacity);
@@ -40,6 +43,11 @@ fn refinedOnScreen(traced: Surface, position: vec3f) -> Surface {
   }
   let geometry = textureLoad(opaqueGeometry, pixel, 0);
   if (abs(depthOf(geometry) - place.z) > depthSlackAt(pixel, geometry) || dot(faceNormalOf(geometry), traced.faceNormal) < 0.99) {
+    return traced;
+  }
+  // From the unlit kind on, a kind says how a surface is lit, which rays may know in another way than the raster.
+  let kinds = vec2u(kindOf(flagsOf(geometry)), kindOf(traced.flags));
+  if (kinds.x != kinds.y && max(kinds.x, kinds.y) >= SURFACE_UNLIT) {
     return traced;
   }
   return surfaceOnScreen(pixel, geometry);

@@ -7,8 +7,8 @@ import package::render::screen::view::{pixelWidthAt, view};
 import package::shading::brdf::{MIN_ROUGHNESS, lobeAlbedos, reflectedShare};
 import package::shading::math::{PI, maxOf};
 import package::shading::random::random;
-import package::shading::surface::{SURFACE_KIND, SURFACE_VEGETATION, backShareOf};
-import package::shading::translucency::{HAS_TRANSLUCENCY, isTranslucent, pickFace};
+import package::shading::surface::{SURFACE_BAKED, SURFACE_VEGETATION, SURFACE_WRAPPED, backShareOf, kindOf};
+import package::shading::translucency::{HAS_TRANSLUCENCY, diffuseCosine, isTranslucent, pickFace};
 import package::render::volume::grid::{mapTaps, probeGrid, probeIrradiance};
 import package::render::volume::lookup::{Query, isProbe, makeQuery};
 import package::render::volume::reflected::{ProbeWeights, addReflectedProbeLight};
@@ -33,9 +33,10 @@ fn probeOcclusion(hit: RayHit, found: Found) -> f32 {
 }
 
 // For diffuse rays every surface is matte, and reflects as much as all its lobes do: metal carries light on too.
+// A baked surface's emission holds all that it reflects.
 fn matteAlbedo(hit: RayHit) -> vec3f {
   let lobes = lobeAlbedos(hit.surface, -hit.direction);
-  return lobes.diffuse + lobes.specular;
+  return (lobes.diffuse + lobes.specular) * f32(kindOf(hit.surface.flags) != SURFACE_BAKED);
 }
 
 // The hit as a ray from behind would have found it, but for its lobes: only the diffuse one takes light from there.
@@ -113,15 +114,18 @@ fn addFaceLight(hit: RayHit, viewer: Viewer, diffuseWeight: vec3f, specularWeigh
   surface.roughness = max(surface.roughness, MIN_HIGHLIGHT_ROUGHNESS);
   for (var source = 0u; source < SOURCE_COUNT; source++) {
     let sample = sampleSource(source, hit.position, surface.normal);
-    let share = reflectedShare(surface, toEye, sample.direction);
+    var share = reflectedShare(surface, toEye, sample.direction);
+    if (kindOf(surface.flags) == SURFACE_WRAPPED) {
+      share.diffuse = albedos.diffuse * diffuseCosine(surface.flags, dot(sample.direction, surface.normal)) / PI;
+    }
     addDirectLight(hit, source, sample, sample.irradiance * (diffuseWeight * share.diffuse + highlight * share.specular));
   }
 
   addLight((diffuse + specular) * unoccludedRadiance(surface.normal));
   let blur = smoothstep(0.3, 0.8, surface.roughness);
-  let weights = ProbeWeights(diffuse + blur * specular, (1.0 - blur) * specular);
+  let weights = ProbeWeights(diffuse * f32(kindOf(surface.flags) != SURFACE_BAKED) + blur * specular, (1.0 - blur) * specular);
   // Foliage has too much detail of its own for a faint leak to show on it.
-  let showsLeaks = hit.isSharp && (surface.flags & SURFACE_KIND) != SURFACE_VEGETATION;
+  let showsLeaks = hit.isSharp && kindOf(surface.flags) != SURFACE_VEGETATION;
   addReflectedProbeLight(queryAt(hit), surface.normal, reflect(hit.direction, surface.normal), viewer, showsLeaks, weights);
 }
 

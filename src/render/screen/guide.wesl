@@ -4,7 +4,7 @@ import package::render::screen::gbuffer::loadGeometry;
 import package::render::screen::view::{inPreviousPixels, isInside, pixelCenter, pixelWidthAt, positionAt, toEyeAt, view};
 import package::shading::math::square;
 import package::shading::packing::directionFromOctahedral;
-import package::shading::surface::{SURFACE_KIND, SURFACE_VEGETATION, flagsOf, takesLight};
+import package::shading::surface::{SURFACE_VEGETATION, flagsOf, takesLight};
 
 struct GridLayout { // @host
   size: vec2u,
@@ -32,9 +32,12 @@ struct Guide {
   kind: u32,
 }
 
+// The filters keep pixels of different kinds apart, by these bits of the kind.
+const GUIDE_KIND = 3u;
+
 // The kind takes the depth's last two bits.
 fn packGuide(geometry: vec4u) -> vec2u {
-  return select(vec2u(0u), vec2u((geometry.x & ~SURFACE_KIND) | (flagsOf(geometry) & SURFACE_KIND), geometry.z), takesLight(geometry));
+  return select(vec2u(0u), vec2u((geometry.x & ~GUIDE_KIND) | (flagsOf(geometry) & GUIDE_KIND), geometry.z), takesLight(geometry));
 }
 
 // One word is enough to tell whether a surface is the same: the depth's exponent and 10 bits of its fraction,
@@ -42,12 +45,12 @@ fn packGuide(geometry: vec4u) -> vec2u {
 fn packPixelGuide(geometry: vec4u) -> u32 {
   let normal = vec2u(31.5 + 31.0 * unpack4x8snorm(geometry.z).xy);
   let depth = ((geometry.x + 0x1000u) << 1u) & 0xffffc000u;
-  return select(0u, depth | ((flagsOf(geometry) & SURFACE_KIND) << 12u) | (normal.y << 6u) | normal.x, takesLight(geometry));
+  return select(0u, depth | ((flagsOf(geometry) & GUIDE_KIND) << 12u) | (normal.y << 6u) | normal.x, takesLight(geometry));
 }
 
 fn unpackPixelGuide(word: u32) -> Guide {
   let normal = directionFromOctahedral(vec2f(vec2u(word, word >> 6u) & vec2u(63u)) / 31.0 - 1.0);
-  return Guide(bitcast<f32>((word & 0xffffc000u) >> 1u), normal, (word >> 12u) & SURFACE_KIND);
+  return Guide(bitcast<f32>((word & 0xffffc000u) >> 1u), normal, (word >> 12u) & GUIDE_KIND);
 }
 
 fn gridSize() -> vec2u {
@@ -71,7 +74,7 @@ fn loadGuide(cell: vec2i) -> vec2u {
 }
 
 fn unpackGuide(texel: vec2u) -> Guide {
-  return Guide(bitcast<f32>(texel.x), directionFromOctahedral(unpack4x8snorm(texel.y).xy), texel.x & SURFACE_KIND);
+  return Guide(bitcast<f32>(texel.x), directionFromOctahedral(unpack4x8snorm(texel.y).xy), texel.x & GUIDE_KIND);
 }
 
 // A pixel that others are compared with.

@@ -55,7 +55,7 @@ fn keyShadow(key: u32, pixel: vec2i, geometry: vec4u, first: u32) -> Shadow {
   // A mapped sun's second ray is for the casters past its map. There are none if the first met nothing.
   let start = select(0.0, select(mappedReachAt(origin), FAR, first == channelsOf(0u)), HAS_MAPPED_SUN && key == 1u);
   let face = faceToward(pixel, geometry, sample.direction);
-  return shadowPast(start, sample, face.origin, face.normal, flagsOf(geometry));
+  return shadowPast(start, sample, face.origin, face.normal, face.faceNormal, flagsOf(geometry));
 }
 
 // The bytes of a packed visibility that belong to a light.

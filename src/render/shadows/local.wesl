@@ -66,7 +66,7 @@ fn traceLocalShadows(@builtin(global_invocation_id) id: vec3u) {
     let sample = sampleLight(picks.indices[i], origin, u);
     if (i == 0u || picks.indices[i] != picks.indices[i - 1u]) {
       let face = faceToward(pixel, geometry, sample.direction);
-      shadow = shadowOf(sample, face.origin, face.normal, flagsOf(geometry));
+      shadow = shadowOf(sample, face.origin, face.normal, face.faceNormal, flagsOf(geometry));
     }
     let arriving = sample.irradiance * diffuseCosine(wholeFlagsOf(geometry), dot(sample.direction, normal));
     let hue = arriving / max(luminance(arriving), TINY);

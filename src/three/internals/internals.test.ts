@@ -4,6 +4,7 @@ import { GLTFLoader } from 'three/addons/loaders/GLTFLoader.js';
 import TRAANode from 'three/addons/tsl/display/TRAANode.js';
 import {
   attribute,
+  Discard,
   float,
   Fn,
   instancedBufferAttribute,
@@ -19,7 +20,7 @@ import {
 } from 'three/tsl';
 import * as THREE from 'three/webgpu';
 import { afterAll, expect, test, vi } from 'vitest';
-import { box, cameraAt, matte, placed, sceneOf, textureOf } from '../../../test/support/scenes.js';
+import { box, cameraAt, environmentOf, matte, placed, sceneOf, textureOf } from '../../../test/support/scenes.js';
 import { Capture, createRenderer } from '../../node/index.js';
 import { deviceOf, gpuTextureOf, nodeFrameOf, ownInputsOf, shadersUsedBy } from './backend.js';
 import { batchInstancesOf, batchVersionOf } from './batched-mesh.js';
@@ -33,10 +34,12 @@ import {
 } from './gltf-parser.js';
 import {
   alwaysLight,
+  environmentIrradianceOf,
   fitClusters,
   lightingContextOf,
   poolTester,
   shadeInto,
+  shadowMaskOf,
   wrapDirectLights,
   wrapLights,
 } from './lights-node.js';
@@ -194,6 +197,28 @@ test("LightsNode's setupLights, setupDirectLight, hasLights and customCacheKey, 
   expect([await shade(), await shade(sun)]).toEqual([expect.closeTo(0.25, 2), expect.closeTo(0.75, 2)]);
 });
 
+test("the lighting context's materialLightings, and ShadowMaskModel's shadowNode", async () => {
+  class Hooked extends THREE.Lighting {
+    createNode(lights) {
+      const node = super.createNode(lights);
+      wrapLights(node, (builder, setUp) => {
+        const environment = environmentIrradianceOf(builder);
+        setUp();
+        if (builder.material.isShadowMaterial) shadowMaskOf(builder).mulAssign(0.25);
+        else lightingContextOf(builder).irradiance.subAssign(environment.mul(0.5));
+      });
+      return node;
+    }
+  }
+  const shade = (material) => {
+    const scene = sceneOf(cubeOf(material), new THREE.AmbientLight(0xffffff, Math.PI / 4));
+    scene.environment = environmentOf(() => [1, 1, 1]);
+    return draw(Object.assign(pass(scene, camera), { lighting: new Hooked() }));
+  };
+  expect(await shade(matte(1))).toBeCloseTo(0.75, 1);
+  expect(await shade(new THREE.ShadowMaterial({ color: 0xffffff }))).toBeCloseTo(0.75, 2);
+});
+
 test("ClusteredLightsNode's getBuiltinLights and updateSize", () => {
   const lights = [new THREE.PointLight(0xffffff, 1, 2), new THREE.DirectionalLight()];
   expect(lights.map(poolTester(new ClusteredLighting()))).toEqual([true, false]);
@@ -305,4 +330,5 @@ test("the fields of TSL's nodes, and the stack that a function's statements go t
   const { statements, result } = runFunction(call.shaderNode.jsFunc, call.rawInputs, {});
   expect(statements.map(typeOf)).toContain('AssignNode');
   expect(result.node).toBe(a);
+  expect(runFunction(() => void Discard(), [], {}).statements.map((node) => bare(node).snippet)).toContain('discard');
 });

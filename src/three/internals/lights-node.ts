@@ -1,5 +1,7 @@
 // The hooks in three's LightsNode through which our light enters its materials.
+import { vec3 } from 'three/tsl';
 import type { Light, Lighting, LightsNode, Node, NodeBuilder, VarNode } from 'three/webgpu';
+import { typeOf } from './tsl-nodes.js';
 
 type Vec3 = Node<'vec3'>;
 type Variable = VarNode<'vec3', Node>;
@@ -12,7 +14,10 @@ export interface LightingContext {
   radiance: Variable;
   ambientOcclusion: VarNode<'float', Node>;
   reflectedLight: DirectLobes;
-  lightingModel: { clearcoatRadiance?: Variable | null };
+  lightingModel: { clearcoatRadiance?: Variable | null; shadowNode?: VarNode<'float', Node> };
+  materialLightings: Node[];
+  /** The part of the irradiance that a LightProbeGrid gives. */
+  lightProbeIrradiance?: Vec3;
 }
 
 /** What three hands to a lighting model for one light: its colour, and its direction or its rectangle. */
@@ -54,6 +59,17 @@ export function shadeInto(builder: NodeBuilder, lobes: DirectLobes, shade: () =>
   context.reflectedLight = reflectedLight;
   return lobes;
 }
+
+/** Has three add the material's environment ahead of its other light, and returns the irradiance of that alone. */
+export function environmentIrradianceOf(builder: NodeBuilder): Vec3 {
+  const { materialLightings, irradiance } = lightingContextOf(builder);
+  for (const node of materialLightings) if (typeOf(node) === 'EnvironmentNode') node.build(builder);
+  return vec3(irradiance).add(0).toVar();
+}
+
+/** The share of a ShadowMaterial's light that arrives. */
+export const shadowMaskOf = (builder: NodeBuilder): VarNode<'float', Node> =>
+  lightingContextOf(builder).lightingModel.shadowNode!;
 
 /** Gives a node shaders of its own, which are lit even in a scene that has no light objects. */
 export function alwaysLight(node: LightsNode): void {

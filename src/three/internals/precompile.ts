@@ -16,6 +16,7 @@ interface Item {
 
 interface Compiler {
   lighting: Lighting;
+  shadowMap: { enabled: boolean };
   _compilationPromises: Item[];
   _precompilationState: { item: Item | null };
   _createObjectPipeline(...args: unknown[]): void;
@@ -23,14 +24,18 @@ interface Compiler {
   _finishPreCompile(): void;
 }
 
+/** An object's callbacks may draw or copy, as a lens flare's do, and nothing is being drawn. */
+const NO_CALLBACKS = { onBeforeRender: (): void => {}, onAfterRender: (): void => {} };
+
 /** What a pass had set when it queued an item. While the item is compiled, this holds what was there before. */
-const passStates = new WeakMap<Item, { lighting: Lighting; depthWrite: boolean }>();
+const passStates = new WeakMap<Item, { lighting: Lighting; drawsShadows: boolean; depthWrite: boolean }>();
 const hooks = new WeakMap<Compiler, { users: number }>();
 
 function swapPassState(compiler: Compiler, item: Item | null): void {
   const state = item && passStates.get(item);
   if (!item || !state) return;
   [compiler.lighting, state.lighting] = [state.lighting, compiler.lighting];
+  [compiler.shadowMap.enabled, state.drawsShadows] = [state.drawsShadows, compiler.shadowMap.enabled];
   [item.material.depthWrite, state.depthWrite] = [state.depthWrite, item.material.depthWrite];
 }
 
@@ -69,13 +74,19 @@ async function compilePass(renderer: WebGPURenderer, pass: Pass, signal: AbortSi
     const restoreQueue = override(renderer, {
       renderObject: (...args: Parameters<typeof renderObject>): void => {
         const draw = renderer.getRenderObjectFunction() ?? renderObject;
-        withOverrides(renderer, { renderObject }, () => Reflect.apply(draw, renderer, args) as void);
+        withOverrides(args[0], NO_CALLBACKS, () =>
+          withOverrides(renderer, { renderObject }, () => Reflect.apply(draw, renderer, args) as void),
+        );
       },
       _createObjectPipeline: (...args: unknown[]): void => {
         queueItem(...args);
         items = compiler._compilationPromises;
         const item = items.at(-1)!;
-        passStates.set(item, { lighting: renderer.lighting, depthWrite: item.material.depthWrite });
+        passStates.set(item, {
+          lighting: renderer.lighting,
+          drawsShadows: renderer.shadowMap.enabled,
+          depthWrite: item.material.depthWrite,
+        });
       },
       _finishPreCompile: (): void => {
         restoreQueue();

@@ -25,6 +25,7 @@ export interface OperationFields {
   shaderNode?: { jsFunc: FunctionBody };
   rawInputs: unknown[] | null;
   params: unknown[];
+  snippet?: string;
 }
 
 /** The fields that the nodes which read a value have between them. */

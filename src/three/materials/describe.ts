@@ -1,15 +1,15 @@
 // Turns one of three's materials into what rays see of it.
-import { NormalBlending, type Color, type Texture } from 'three/webgpu';
-import type { MaterialDescription } from '../../engine/index.js';
+import { BackSide, DoubleSide, NormalBlending, type Color, type Texture } from 'three/webgpu';
+import type { BakedLight, MaterialDescription } from '../../engine/index.js';
 import type { DirtyCheck } from '../../util/dirty-check.js';
 import type { DiffuseTransmissionMaterial } from './diffuse-transmission.js';
-import { rgbOf, safeRgb, takesLight, uvChannelOf, type AnyMaterial } from './kinds.js';
+import { rgbOf, safeRgb, takesLight, type AnyMaterial } from './kinds.js';
+import type { MaterialProxy } from './material-proxy.js';
 import type { MaterialSettings } from './settings.js';
-import type { Style } from './styles.js';
-import { placementOf, type TextureSources } from './texture-sources.js';
+import { placeColorAndAlpha, placementOf, type TextureSources } from './texture-sources.js';
 import type { NodeSurface } from './tsl/evaluator.js';
 
-type ShapeNode = 'positionNode' | 'vertexNode' | 'transmissionNode';
+type ShapeNode = 'positionNode' | 'vertexNode' | 'transmissionNode' | 'backdropNode' | 'lights';
 
 function addColor(check: DirtyCheck, color: Color | undefined): void {
   if (color) check.addNumber(color.r).addNumber(color.g).addNumber(color.b);
@@ -38,6 +38,8 @@ export function addProperties(check: DirtyCheck, material: AnyMaterial, textures
   addMap(check, material.roughnessMap, textures);
   addMap(check, material.metalnessMap, textures);
   addMap(check, material.transmissionMap, textures);
+  addMap(check, material.lightMap, textures);
+  check.addNumber(material.lightMapIntensity).addNumber(material.envMapIntensity).addNumber(material.envMap?.version);
   const translucent = material as Partial<DiffuseTransmissionMaterial>;
   if (translucent.diffuseTransmission === undefined) return;
   check.addNumber(translucent.diffuseTransmission);
@@ -51,6 +53,7 @@ export function addKind(check: DirtyCheck, material: AnyMaterial & Partial<Recor
   check.add(material.depthTest).add(material.colorWrite).add(material.envMap).addNumber(material.side);
   check.add(material.flatShading).add(material.vertexColors).add(material.positionNode).add(material.vertexNode);
   check.add(material.displacementMap).add(material.colorNode).add(material.transmissionNode);
+  check.add(material.wireframe).add(material.backdropNode).add(material.lights);
   return material.displacementMap ? check.add(material.displacementScale).add(material.displacementBias) : check;
 }
 
@@ -78,12 +81,21 @@ function applyTracedValues(description: MaterialDescription, { traced = {} }: Ma
     override({ opacity, blended: opacity < 1, alphaCutoff: 0, alphaMap: undefined, ignoresMapAlpha: true });
 }
 
+/** A light map, or else an environment that is not the scene's, by its mean. */
+function bakedLightOf(material: AnyMaterial, hasOwnSky: boolean, textures: TextureSources): BakedLight | undefined {
+  const { lightMap, lightMapIntensity = 1, envMap, envMapIntensity = 1 } = material;
+  const map = textures.of(lightMap ?? (hasOwnSky ? envMap : undefined));
+  const radiance = safeRgb([1, 1, 1], lightMap ? lightMapIntensity / Math.PI : envMapIntensity);
+  return map && { radiance, map, placement: placementOf(lightMap, material) };
+}
+
 export function describeMaterial(
-  { material, settings, style }: { material: AnyMaterial; settings: MaterialSettings; style: Style },
+  { material, settings, style, hasOwnSky }: Pick<MaterialProxy, 'material' | 'settings' | 'style' | 'hasOwnSky'>,
   nodes: NodeSurface | undefined,
   textures: TextureSources,
 ): MaterialDescription {
-  const channel = uvChannelOf(material);
+  // A hashed alpha with no map has no shape to cut out, and lets its share of the light through.
+  const isVeil = material.alphaHash && !(material.map ?? material.alphaMap);
   const { season, translucency } = style;
   const description: MaterialDescription = {
     ...specularOf(material),
@@ -92,18 +104,21 @@ export function describeMaterial(
     emission: rgbOf(material.emissive, material.emissiveIntensity),
     metalness: material.metalness ?? 0,
     roughness: material.roughness ?? 1,
-    alphaCutoff: material.alphaTest || (material.alphaHash ? 0.5 : 0),
-    blended: material.transparent,
+    alphaCutoff: material.alphaTest || (material.alphaHash && !isVeil ? 0.5 : 0),
+    blended: material.transparent || isVeil,
     transmission: material.transmission ?? 0,
     unlit: !takesLight(material),
+    isToon: 'isMeshToonMaterial' in material,
+    side: material.side === DoubleSide ? 'both' : material.side === BackSide ? 'back' : 'front',
     colorMap: textures.of(material.map),
     alphaMap: textures.of(material.alphaMap),
-    colorPlacement: placementOf(material.map ?? material.alphaMap, channel),
+    ...placeColorAndAlpha(placementOf(material.map, material), placementOf(material.alphaMap, material)),
     emissionMap: textures.of(material.emissiveMap),
-    emissionPlacement: placementOf(material.emissiveMap, channel),
+    emissionPlacement: placementOf(material.emissiveMap, material),
     roughnessMap: textures.of(material.roughnessMap),
     metalnessMap: textures.of(material.metalnessMap),
     transmissionMap: textures.of(material.transmissionMap),
+    bakedLight: bakedLightOf(material, hasOwnSky, textures),
     glowsOnly: settings.emitsLight === false,
     maxEmission: settings.maxEmission,
     season: season && { ...season, twigMap: textures.of(style.twigMap) },

@@ -4,7 +4,7 @@ import {
   type Material,
   type Mesh,
   type MeshPhysicalMaterial,
-  type NodeMaterial,
+  type MeshPhysicalNodeMaterial,
 } from 'three/webgpu';
 import { luminance, type Rgb } from '../../engine/index.js';
 
@@ -20,24 +20,37 @@ const MAX_INK_LUMINANCE = 0.03;
 export const materialsOf = ({ material }: Mesh): AnyMaterial[] =>
   Array.isArray(material) ? material.filter(Boolean) : [material];
 
-/** The node forms of these materials carry the same flags. */
-export const takesLight = (material: Material): boolean => LIT_FLAGS.some((flag) => flag in material);
+/** Any material, with the nodes that one may have. */
+const withNodes = (material: Material): Partial<MeshPhysicalNodeMaterial> => material as object;
+
+/** Whether three shades it with the scene's lights. The node forms of the lit materials carry the same flags. */
+export const takesLight = (material: Material): boolean =>
+  LIT_FLAGS.some((flag) => flag in material) &&
+  withNodes(material).lights !== false &&
+  !withNodes(material).fragmentNode;
+
+/** Whether it shows nothing but the shadows that fall on it. */
+export const catchesShadows = (material: Material): boolean =>
+  'isShadowMaterial' in material || 'isShadowNodeMaterial' in material;
+
+/** Whether its shading takes light from behind the surface, without its being a thin sheet. */
+export const wrapsLight = (material: Material): boolean =>
+  'isMeshToonMaterial' in material || Boolean((material as { thicknessColorNode?: unknown }).thicknessColorNode);
 
 /** Whether three draws it after the opaque ones. */
 export const isSeeThrough = (material: AnyMaterial): boolean =>
   material.transparent ||
   (material.transmission ?? 0) > 0 ||
-  Boolean((material as { transmissionNode?: unknown }).transmissionNode);
+  Boolean(withNodes(material).transmissionNode ?? withNodes(material).backdropNode);
+
+export const hasLightMap = (material: AnyMaterial): boolean =>
+  Boolean(material.lightMap ?? withNodes(material).lightMapNode);
 
 /** Whether it discards some of its fragments. */
 export function hasHoles(material: Material): boolean {
-  const { maskNode, alphaTestNode } = material as { maskNode?: unknown; alphaTestNode?: unknown };
+  const { maskNode, alphaTestNode } = withNodes(material);
   return material.alphaTest > 0 || material.alphaHash || Boolean(maskNode ?? alphaTestNode);
 }
-
-/** The set of UVs that a triangle carries for its rays. */
-export const uvChannelOf = (material: AnyMaterial): number =>
-  (material.map ?? material.alphaMap ?? material.emissiveMap)?.channel ?? 0;
 
 /** Scales a colour, and makes it finite and not negative. */
 export function safeRgb(values: ArrayLike<number>, scale = 1): Rgb {
@@ -55,10 +68,20 @@ export function glows(material: AnyMaterial): boolean {
   );
 }
 
-/** Whether it is an overlay, a depth mask, a shadow catcher, or something whose shape only its own shader knows. */
-export function isImmaterial(material: Material): boolean {
-  const hasOwnShape = Boolean((material as Partial<NodeMaterial>).vertexNode) || 'isSpriteNodeMaterial' in material;
-  return !material.depthTest || !material.colorWrite || 'isShadowMaterial' in material || hasOwnShape;
+/** Whether it shows only its own light: it is unlit, or black and glowing. */
+export const onlyGlows = (material: AnyMaterial): boolean =>
+  !takesLight(material) || (glows(material) && !material.colorNode && material.color?.getHex() === 0);
+
+/**
+ * Whether its triangles are no surface that stops light: it is an overlay, a depth mask, a wireframe or a shadow
+ * catcher, it shows what is behind it, or only its own shader knows its shape.
+ */
+export function isImmaterial(material: AnyMaterial): boolean {
+  const { vertexNode, backdropNode } = withNodes(material);
+  const isOverlay = !material.depthTest || !material.colorWrite || material.wireframe === true;
+  return (
+    isOverlay || catchesShadows(material) || Boolean(vertexNode ?? backdropNode) || 'isSpriteNodeMaterial' in material
+  );
 }
 
 /** Whether it is of one dark or unlit colour, as a toon outline is. */

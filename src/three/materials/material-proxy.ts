@@ -4,16 +4,25 @@ import { DirtyCheck } from '../../util/dirty-check.js';
 import { getOrCreate } from '../../util/maps.js';
 import { clippingGroupOf, clippingOf } from './clipping.js';
 import { addKind, addProperties, describeMaterial } from './describe.js';
-import { glows, hasHoles, isInk, isSeeThrough, uvChannelOf, type AnyMaterial } from './kinds.js';
+import { glows, hasHoles, isInk, isSeeThrough, onlyGlows, type AnyMaterial } from './kinds.js';
+import { cellUsers, secondUvsOf, uvChannelOf } from './uv-sets.js';
+import { skyGainOf, type SceneSky } from './own-sky.js';
 import { nameOf, settingsOf, type MaterialSettings } from './settings.js';
 import { NO_STYLE, readStyle, showStyle } from './styles.js';
 import { hasNodes, NODE_NAMES, type WithNodes } from './tsl/channels.js';
+import { addLook } from './tsl/looks.js';
 import { NodeEvaluator } from './tsl/evaluator.js';
 import { NodeGraph, type NodeTools } from './tsl/node-graph.js';
 
 /** A mesh that must be read again when one of its materials becomes another kind of material. */
 export interface MaterialWatcher {
   invalidate(): void;
+}
+
+/** What all of a scene's materials depend on. */
+export interface SceneSetting {
+  season: number;
+  sky: SceneSky | undefined;
 }
 
 /** A material as some traced meshes show it: its clipping and its nodes may differ from one mesh to the next. */
@@ -35,6 +44,8 @@ const MAX_TEXTURED_MESHES = 32;
 export class MaterialProxy {
   settings: MaterialSettings = {};
   style = NO_STYLE;
+  /** Whether it is lit by an environment other than the scene's. */
+  hasOwnSky = false;
   readonly watchers = new Set<MaterialWatcher>();
   readonly #tools: NodeTools;
   /** By the mesh that a variant serves alone, or else by its clipping group, or else by the material. */
@@ -55,9 +66,9 @@ export class MaterialProxy {
   }
 
   /** Returns the material as `mesh` shows it. Its handle is kept up to date until it is released. */
-  acquire(mesh: Mesh, season: number): MaterialVariant {
+  acquire(mesh: Mesh, setting: SceneSetting): MaterialVariant {
     // The first user brings the textures into the dirty check.
-    if (this.#userCount++ === 0) this.update(season);
+    if (this.#userCount++ === 0) this.update(setting);
     const { isPerMesh, bakesMesh } = this.#followGraph(mesh)?.plan ?? {};
     const clippingGroup = clippingGroupOf(mesh);
     const isCrowded = bakesMesh && this.#variants.size >= MAX_TEXTURED_MESHES && !this.#variants.has(mesh);
@@ -80,7 +91,7 @@ export class MaterialProxy {
   }
 
   /** Runs the dirty check, and passes an edit on to the engine and to the meshes that it bears on. */
-  update(season: number): void {
+  update({ season, sky }: SceneSetting): void {
     const { material } = this;
     const { properties, kind } = this.#checks;
     const isResettled = properties.addData(material.userData.rtgi).changedSoFar();
@@ -88,8 +99,10 @@ export class MaterialProxy {
       this.settings = settingsOf(material, (fault) => this.#tools.engine.warnings.report('setting', fault));
     // The textures of a material that no ray meets are left alone: they may have been disposed.
     addProperties(properties, material, this.#userCount > 0 ? this.#tools.textures : undefined);
+    this.hasOwnSky = skyGainOf(material, sky) === 0;
     const isEdited =
       addKind(properties, material)
+        .add(this.hasOwnSky)
         .addNumber(this.settings.seasons ? season : 0)
         .changed() || isResettled;
     if (isEdited) this.style = readStyle(material, this.settings, season);
@@ -100,7 +113,8 @@ export class MaterialProxy {
     if (!isEdited && !graph && !this.#graph) return;
 
     addKind(kind, material).add(isSeeThrough(material)).add(glows(material)).add(isInk(material));
-    kind.add(uvChannelOf(material)).add(this.#graph?.plan.isPerMesh === true);
+    kind.add(onlyGlows(material)).add(uvChannelOf(material)).add(secondUvsOf(material));
+    kind.add(this.#graph?.plan.isPerMesh === true);
     if (kind.changed()) for (const watcher of this.watchers) watcher.invalidate();
   }
 
@@ -117,13 +131,16 @@ export class MaterialProxy {
   #followGraph(mesh: Mesh): NodeGraph | undefined {
     const material = this.material as WithNodes;
     if (!hasNodes(material)) {
-      if (this.#graph) this.dispose();
+      if (this.#graph) {
+        cellUsers.delete(material);
+        this.dispose();
+      }
       return undefined;
     }
     const check = this.#checks.nodes;
     for (const name of NODE_NAMES) check.add(material[name]);
     check.add(this.settings.graph).add(material.version).add(material.transparent).add(hasHoles(material));
-    if (check.changed()) this.dispose();
+    if (addLook(check, material).changed()) this.dispose();
     return (this.#graph ??= new NodeGraph(material, mesh, this.settings.graph, this.#tools));
   }
 

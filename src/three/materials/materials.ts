@@ -1,7 +1,7 @@
 import type { Material, Mesh, WebGPURenderer } from 'three/webgpu';
 import type { Engine, MaterialHandle } from '../../engine/index.js';
 import type { AnyMaterial } from './kinds.js';
-import { MaterialProxy, type MaterialVariant, type MaterialWatcher } from './material-proxy.js';
+import { MaterialProxy, type MaterialVariant, type MaterialWatcher, type SceneSetting } from './material-proxy.js';
 import { TextureSources } from './texture-sources.js';
 import { NodeTools } from './tsl/node-graph.js';
 
@@ -10,7 +10,7 @@ export class Materials {
   readonly textures: TextureSources;
   readonly nodes: NodeTools;
   readonly byHandle = new WeakMap<MaterialHandle, Material>();
-  season = 1;
+  readonly setting: SceneSetting = { season: 1, sky: undefined };
   readonly #proxies = new Map<Material, MaterialProxy>();
 
   constructor(renderer: WebGPURenderer, engine: Engine) {
@@ -28,7 +28,7 @@ export class Materials {
 
   /** Returns the material as `mesh` shows it. Give it back to its proxy's `release`. */
   acquire(material: AnyMaterial, mesh: Mesh): MaterialVariant {
-    const variant = this.#obtain(material).acquire(mesh, this.season);
+    const variant = this.#obtain(material).acquire(mesh, this.setting);
     this.byHandle.set(variant.handle!, material);
     return variant;
   }
@@ -36,7 +36,7 @@ export class Materials {
   /** Call it after the scene's meshes are read, so that the disposed textures of those that have left stay disposed. */
   update(): void {
     for (const proxy of this.#proxies.values()) {
-      if (proxy.isUsed) proxy.update(this.season);
+      if (proxy.isUsed) proxy.update(this.setting);
       else if (this.#proxies.delete(proxy.material)) proxy.dispose();
     }
   }
@@ -50,7 +50,7 @@ export class Materials {
     let proxy = this.#proxies.get(material);
     if (proxy) return proxy;
     this.#proxies.set(material, (proxy = new MaterialProxy(material, this.nodes)));
-    proxy.update(this.season);
+    proxy.update(this.setting);
     return proxy;
   }
 }

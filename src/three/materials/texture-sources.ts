@@ -1,21 +1,34 @@
 import { ClampToEdgeWrapping, MirroredRepeatWrapping, NearestFilter } from 'three/webgpu';
 import type { Material, Mesh, Scene, Texture, WebGPURenderer, Wrapping } from 'three/webgpu';
-import type { MapPlacement, SourceTexture, Wrap } from '../../engine/index.js';
+import type { MapPlacement, MaterialDescription, SourceTexture, Wrap } from '../../engine/index.js';
 import { gpuTextureOf } from '../internals/backend.js';
 import type { DirtyCheck } from '../../util/dirty-check.js';
 import type { Steps } from '../../util/scheduler.js';
+import type { AnyMaterial } from './kinds.js';
+import { secondUvsOf, uvChannelOf } from './uv-sets.js';
 
 function wrapOf(mode: Wrapping): Wrap {
   if (mode === ClampToEdgeWrapping) return 'clamp';
   return mode === MirroredRepeatWrapping ? 'mirror' : 'repeat';
 }
 
-/** Where a texture lies on the set of UVs `channel`, if that is the one which it reads. */
-export function placementOf(texture: Texture | null | undefined, channel: number): MapPlacement | undefined {
-  if (texture?.channel !== channel) return undefined;
+/** Where a texture lies on a material's triangles, if they carry the set of UVs that it reads. */
+export function placementOf(texture: Texture | null | undefined, material: AnyMaterial): MapPlacement | undefined {
+  const isOnSecondUvs = texture?.channel !== uvChannelOf(material);
+  if (!texture || (isOnSecondUvs && texture.channel !== secondUvsOf(material))) return undefined;
   if (texture.matrixAutoUpdate) texture.updateMatrix();
   const m = texture.matrix.elements;
-  return { map_from_uv: [m[0], m[1], m[3], m[4], m[6], m[7]], wrap: [wrapOf(texture.wrapS), wrapOf(texture.wrapT)] };
+  const wrap = [wrapOf(texture.wrapS), wrapOf(texture.wrapT)] as const;
+  return { map_from_uv: [m[0], m[1], m[3], m[4], m[6], m[7]], wrap, isOnSecondUvs };
+}
+
+/** An alpha map shares the colour map's tile if it lies in the same place, or if there is none. */
+export function placeColorAndAlpha(
+  color: MapPlacement | undefined,
+  alpha: MapPlacement | undefined,
+): Pick<MaterialDescription, 'colorPlacement' | 'alphaPlacement'> {
+  const isApart = color && JSON.stringify(color) !== JSON.stringify(alpha);
+  return { colorPlacement: color ?? alpha, alphaPlacement: isApart ? alpha : undefined };
 }
 
 const hasImage = (texture: Texture): boolean => texture.version > 0 || texture.isRenderTargetTexture;

@@ -22,7 +22,8 @@ import { seasonsCode } from '../../engine/index.js';
 import type { DiffuseTransmissionMaterial } from '../materials/diffuse-transmission.js';
 import { lightingContextOf, shadeInto, wrapDirectLights, wrapLights } from '../internals/lights-node.js';
 import type { DirectLight, DirectLobes } from '../internals/lights-node.js';
-import { takesLight, uvChannelOf } from '../materials/kinds.js';
+import { takesLight } from '../materials/kinds.js';
+import { uvChannelOf } from '../materials/uv-sets.js';
 import { hasStyle, styleOf } from '../materials/styles.js';
 
 type Vec3 = Node<'vec3'>;

@@ -1,21 +1,9 @@
-import {
-  mix,
-  positionView,
-  renderGroup,
-  roughness,
-  screenUV,
-  smoothstep,
-  uniform,
-  vec3,
-  vec4,
-  wgsl,
-  wgslFn,
-} from 'three/tsl';
+import { mix, renderGroup, screenUV, uniform, vec3, vec4, wgsl, wgslFn } from 'three/tsl';
 import { Lighting, Scene, Vector3, Vector4 } from 'three/webgpu';
-import type { Camera, Light, LightsNode, Node, NodeBuilder, Texture } from 'three/webgpu';
+import type { Camera, Light, LightsNode, Material, Node, NodeBuilder, Texture } from 'three/webgpu';
 import { lightTexelCode } from '../../engine/index.js';
 import { getOrCreate } from '../../util/maps.js';
-import { isSeeThrough, takesLight } from '../materials/kinds.js';
+import { catchesShadows, isSeeThrough, takesLight } from '../materials/kinds.js';
 import {
   alwaysLight,
   fitClusters,
@@ -23,21 +11,23 @@ import {
   shadeInto,
   wrapDirectLights,
   wrapLights,
+  type DirectLight,
 } from '../internals/lights-node.js';
-import { byCoat } from './pre-pass.js';
+import { replaceIndirect, type FragmentLight } from './indirect-light.js';
+import { ShadowCatcher } from './shadow-catcher.js';
 import { shadowMapCoverage } from './shadow-maps.js';
 import { SharedTexture } from './shared-texture.js';
 import { noLight, withStyles } from './style-nodes.js';
 
 type Vec3 = Node<'vec3'>;
 
-/** The columns of the light texel, and how far it stands in for three's own light. */
-interface FragmentLight {
-  diffuse: Vec3;
-  specular: Vec3;
-  keys: Node<'vec4'>;
-  lamps: Node<'vec4'>;
-  coverage: Node<'float'>;
+/** What the lighting must know of the scene's objects and materials. */
+export interface LitScene {
+  castsShadows(light: Light): boolean;
+  /** See `skyGainOf`. */
+  skyGainOf(material: Material): number;
+  /** A fragment's depth from the engine's camera. */
+  readonly depth: Node<'float'>;
 }
 
 export interface LayerTextures {
@@ -63,16 +53,15 @@ const makeLayer = (): Record<keyof LayerTextures, SharedTexture> => ({
   geometry: new SharedTexture('uint'),
 });
 
-/** three's own light may be NaN, which a blend would keep. */
-const replaced = (own: Vec3, ours: Vec3, coverage: Node<'float'>): Vec3 => coverage.greaterThan(0).select(ours, own);
-
 /**
  * The application's lighting with ours put in: three still shades every light with each material's own BRDF, and
  * we shadow those lights and replace all that is indirect. No flag of a light, mesh or material is touched.
  */
 export class TracedLighting extends Lighting {
   readonly #base: Lighting;
-  readonly #castsShadows: (light: Light) => boolean;
+  readonly #scene: LitScene;
+  readonly #skyGain = uniform(1).onObjectUpdate(({ material }) => this.#scene.skyGainOf(material!));
+  readonly #catchers = new WeakMap<NodeBuilder, ShadowCatcher>();
   readonly #layers = { opaque: makeLayer(), glass: makeLayer() };
   readonly #fragmentLights = new WeakMap<NodeBuilder, FragmentLight>();
   readonly #channels = new WeakMap<Light, Node<'vec4'>>();
@@ -98,9 +87,9 @@ export class TracedLighting extends Lighting {
     [wgsl(lightTexelCode.join('\n'))],
   );
 
-  constructor(base: Lighting, castsShadows: (light: Light) => boolean) {
+  constructor(base: Lighting, scene: LitScene) {
     super();
-    this.#castsShadows = castsShadows;
+    this.#scene = scene;
     this.#base = base;
   }
 
@@ -120,12 +109,14 @@ export class TracedLighting extends Lighting {
     // A scene that only emitters light has no light objects.
     alwaysLight(node);
     wrapLights(node, (builder, setUp) => {
-      const light = takesLight(builder.material!) ? this.#readLight(builder) : undefined;
+      const material = builder.material!;
+      if (takesLight(material)) return replaceIndirect(builder, this.#readLight(builder), this.#skyGain, setUp);
+      if (catchesShadows(material)) this.#catchers.set(builder, new ShadowCatcher(this.#readLight(builder)));
       setUp();
-      if (light) this.#replaceIndirect(builder, light);
+      this.#catchers.get(builder)?.finish(builder);
     });
     wrapDirectLights(node, (builder, light, data, shade) =>
-      this.#shadowed(builder, light, data.lightColor, (lightColor) => shade({ ...data, lightColor })),
+      this.#shadowed(builder, light, data, (lightColor) => shade({ ...data, lightColor })),
     );
     return node;
   }
@@ -159,31 +150,22 @@ export class TracedLighting extends Lighting {
 
   #readLight(builder: NodeBuilder): FragmentLight {
     const layer = this.#layers[isSeeThrough(builder.material!) ? 'glass' : 'opaque'];
-    const found = this.#lookUp(layer.light.node, layer.geometry.node, screenUV, positionView.z.negate(), this.#state.y);
+    const found = this.#lookUp(layer.light.node, layer.geometry.node, screenUV, this.#scene.depth, this.#state.y);
     const texel = (found as Node<'mat4'>).toVar();
-    const [diffuse, specular, keys, lamps] = [0, 1, 2, 3].map((i) =>
+    const [diffuse, specular, keys, locals] = [0, 1, 2, 3].map((i) =>
       (texel as unknown as { element(i: number): Node<'vec4'> }).element(i).toVar(),
     );
     const exposure = this.#state.x;
     const light = {
       diffuse: diffuse.rgb.mul(exposure),
       specular: specular.rgb.mul(exposure),
+      openness: diffuse.r,
       keys,
-      lamps,
+      locals,
       coverage: diffuse.a.mul(this.#state.z).toVar(),
     };
     this.#fragmentLights.set(builder, light);
     return light;
-  }
-
-  /** Light maps, occlusion maps and environment maps all stand for what rays find, so none of them is added. */
-  #replaceIndirect(builder: NodeBuilder, { diffuse, specular, coverage }: FragmentLight): void {
-    const { irradiance, radiance, ambientOcclusion, lightingModel } = lightingContextOf(builder);
-    const underCoat = byCoat(builder.material!, mix(specular, diffuse, smoothstep(0.1, 0.6, roughness)), specular);
-    irradiance.assign(replaced(irradiance, diffuse.mul(Math.PI), coverage));
-    radiance.assign(replaced(radiance, underCoat, coverage));
-    ambientOcclusion.assign(mix(ambientOcclusion, 1, coverage));
-    lightingModel.clearcoatRadiance?.assign(replaced(lightingModel.clearcoatRadiance, specular, coverage));
   }
 
   /** Which visibility is the light's: the first key light's, the second's or the local lights', and whether the second's goes with
@@ -195,7 +177,7 @@ export class TracedLighting extends Lighting {
         .setGroup(renderGroup)
         .onRenderUpdate((_, { value }) => {
           const key = this.#frame?.keyLights.indexOf(light) ?? -1;
-          return !this.#castsShadows(light)
+          return !this.#scene.castsShadows(light)
             ? value.setScalar(0)
             : value.set(
                 Number(key === 0),
@@ -208,17 +190,21 @@ export class TracedLighting extends Lighting {
   }
 
   /** Runs `shade` for one light, with its diffuse and specular lobes each under their own visibility. */
-  #shadowed(builder: NodeBuilder, light: Light | undefined, color: Vec3, shade: (color: Vec3) => void): void {
+  #shadowed(builder: NodeBuilder, light: Light | undefined, data: DirectLight, shade: (color: Vec3) => void): void {
+    const color = data.lightColor;
     const fragment = this.#fragmentLights.get(builder);
     if (!fragment) return shade(color);
-    const { keys, lamps, coverage } = fragment;
+    const { keys, locals, coverage } = fragment;
     const [chosen, mapped] = [this.#channelOf(light), shadowMapCoverage(light, builder)];
     const channel = mix(chosen.xyz, vec3(0, chosen.w, 0), mapped)
       .mul(coverage)
       .toVar();
     const keyShadow = keys.rgb.oneMinus().mul(channel.x).add(keys.a.oneMinus().mul(channel.y)).oneMinus();
-    const diffuse = keyShadow.sub(lamps.rgb.oneMinus().mul(channel.z)).toVar();
-    const specular = keyShadow.sub(lamps.a.oneMinus().mul(channel.z)).toVar();
+    const diffuse = keyShadow.sub(locals.rgb.oneMinus().mul(channel.z)).toVar();
+    const catcher = this.#catchers.get(builder);
+    catcher?.addLight(data, diffuse);
+    if (catcher) return shade(color);
+    const specular = keyShadow.sub(locals.a.oneMinus().mul(channel.z)).toVar();
     const either = diffuse.max(specular).max(1e-20).toVar();
 
     const { reflectedLight } = lightingContextOf(builder);

@@ -1,5 +1,6 @@
-import { Vector3, type Camera, type Light, type Object3D, type Texture, type WebGPURenderer } from 'three/webgpu';
+import { Vector3, type Camera, type Light, type Object3D, type WebGPURenderer } from 'three/webgpu';
 import type { Engine } from '../../engine/index.js';
+import type { AnyMaterial } from '../materials/kinds.js';
 import { Materials } from '../materials/materials.js';
 import type { CloudShadow } from '../objects/cloud-shadow.js';
 import { GeometryCache } from './geometry/geometry-cache.js';
@@ -17,9 +18,10 @@ export class SceneContents {
   readonly hidden = new Set<MeshProxy>();
   readonly glass = new Set<MeshProxy>();
   readonly lit = new Set<MeshProxy>();
-  /** Meshes that are another thing while they enclose the camera: a sky, or a room in place of an outline. */
+  /** Meshes whose part depends on where the camera is: those that may be sky, or a room in place of an outline. */
   readonly enclosures = new Set<MeshProxy>();
-  readonly envMaps = new Map<MeshProxy, Texture>();
+  /** Lit meshes that have a material with an environment map of its own, with that material. */
+  readonly envMaps = new Map<MeshProxy, AnyMaterial>();
   // These are few, and are listed anew in each update.
   readonly ambientLights: Light[] = [];
   readonly clouds: CloudShadow[] = [];
@@ -48,6 +50,6 @@ export class SyncContext {
     this.materials = new Materials(renderer, engine);
     this.geometries = new GeometryCache(engine);
     this.vertexPrograms = new VertexPrograms(renderer, engine);
-    this.lights = new SceneLights(renderer, engine);
+    this.lights = new SceneLights(renderer);
   }
 }

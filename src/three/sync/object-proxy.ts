@@ -69,9 +69,6 @@ export class ObjectProxy<Type extends Object3D = Object3D> {
     );
   }
 
-  /** Notes that it has other children. */
-  followChildren(): void {}
-
   dispose(): void {}
 
   /** Adds what its kind of object has to the dirty check, and tells the engine of what has changed. */

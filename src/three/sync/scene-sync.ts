@@ -1,9 +1,11 @@
 import type { Camera, Light, Material, Object3D, Scene, WebGPURenderer } from 'three/webgpu';
 import type { Engine, LightHandle, MaterialHandle, Settings } from '../../engine/index.js';
+import { skyGainOf } from '../materials/own-sky.js';
 import { SyncContext, type SceneContents } from './context.js';
 import { Merger } from './meshes/merged-meshes.js';
 import type { ObjectProxy } from './object-proxy.js';
 import { ParticleSets } from './particles/particles.js';
+import { skyOf } from './sky/environment.js';
 import { findSkyDomes } from './sky/sky-domes.js';
 import { Surroundings } from './sky/surroundings.js';
 import { Traversal } from './traversal.js';
@@ -46,6 +48,11 @@ export class SceneSync {
     return this.#context.lights.byHandle.get(handle)!.object;
   }
 
+  /** See `skyGainOf`. */
+  skyGainOf(material: Material): number {
+    return skyGainOf(material, this.#context.materials.setting.sky);
+  }
+
   materialOf(handle: MaterialHandle): Material {
     return this.#context.materials.byHandle.get(handle)!;
   }
@@ -57,21 +64,21 @@ export class SceneSync {
     const frame = (this.#frame += Number(isFrame));
     context.camera = camera;
     context.eye.setFromMatrixPosition(camera.matrixWorld);
-    materials.season = settings.season;
+    materials.setting.season = settings.season;
     materials.nodes.beginUpdate();
     for (const list of [contents.ambientLights, contents.clouds, contents.particles, contents.volumes]) list.length = 0;
 
     this.#traversal.update(scene);
+    const sky = (materials.setting.sky = skyOf(scene, contents));
     materials.update();
     for (const mesh of contents.enclosures) mesh.followCamera();
     this.#refreshInvalid();
-    const skyDomes = findSkyDomes(contents);
+    const skyDomes = findSkyDomes(context);
     this.#refreshInvalid();
     context.merger.flush(context);
     context.geometries.trim(frame);
     context.vertexPrograms.update(camera, frame);
-    context.lights.update();
-    this.#surroundings.update(scene, skyDomes, settings.occludeAmbient, frame);
+    this.#surroundings.update(scene, sky ?? skyDomes, settings.occludeAmbient, frame);
     this.#particles.update();
   }
 

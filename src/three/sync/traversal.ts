@@ -92,7 +92,6 @@ export class Traversal {
       if (child.parent === proxy && child.object.parent !== object) this.#detach(child);
     proxy.children = object.children.map((child) => this.#obtain(child));
     for (const child of proxy.children) if (child.parent !== proxy) this.#attach(child, proxy);
-    proxy.followChildren();
   }
 
   #attach(proxy: ObjectProxy, parent: ObjectProxy | undefined): void {

@@ -155,7 +155,7 @@ export class Instances {
     data.testedParts = list.testedParts;
     data.payload[0] = list.firstRecord;
     data.payload[1] = geometry.firstAttribute;
-    data.payload[3] = geometry.isDeformable ? SURFACE_CHARACTER : 0;
+    data.payload[3] = (geometry.secondOffset << 8) | (geometry.isDeformable ? SURFACE_CHARACTER : 0);
 
     for (const { start, count } of staleCopies === 'all' ? [{ start: 0, count: slots.length }] : staleCopies) {
       for (let copy = start; copy < Math.min(slots.length, start + count); copy++) {

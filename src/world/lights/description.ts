@@ -18,8 +18,6 @@ export interface LightDescription {
   halfHeight: Vector;
   /** What softens its shadows: its radius, or for a directional light the tangent of its angular radius. */
   radius: number;
-  /** Nothing this near to it blocks it. */
-  clearance: number;
   shadowed: boolean;
   beam?: BeamDescription;
   /** The host shades it in one loop with others, so it cannot be a key light. */

@@ -1,11 +1,11 @@
 // Triangles that give off light, sampled directly so that a small bright one makes no fireflies.
 import package::materials::lookup::emissionAt;
-import package::materials::material::materials;
-import package::shading::math::{PI, TINY};
+import package::materials::material::{MapPoint, materials};
+import package::shading::math::{FAR, PI, TINY};
 import package::shading::packing::unpackColor;
 import package::shading::random::{random, random2};
 import package::shading::sampling::{powerHeuristic, sampleTriangle};
-import package::shading::surface::SURFACE_UNLIT;
+import package::shading::surface::{SURFACE_UNLIT, kindOf};
 import package::world::lights::lights::{LightSample, Pick, SHADOW_REACH, inverseChance, offer, sampleWeight};
 import package::world::world::world;
 
@@ -58,8 +58,9 @@ fn sampleEmitter(position: vec3f, choice: f32, u: vec2f) -> EmitterSample {
   let cosine = dot(normalize(cross(emitter.edge1, emitter.edge2)), toPoint) / distance;
   let density = emitterDirectionDensity(materials[emitter.material].emitterDensity, distance, cosine);
   let uv = emitter.uvs * vec3f(1.0 - weights.x - weights.y, weights);
-  var radiance = emissionAt(emitter.material, uv, 0.0);
-  if ((materials[emitter.material].flags & SURFACE_UNLIT) != 0u) {
+  // An emitter has no second UVs, so a map on those is read at its coarsest.
+  var radiance = emissionAt(emitter.material, MapPoint(uv.xyxy, vec2f(0.0, FAR)));
+  if (kindOf(materials[emitter.material].flags) == SURFACE_UNLIT) {
     radiance *= unpackColor(emitter.colors.x).rgb * unpackColor(emitter.colors.y).rgb;
   }
   let irradiance = radiance * world.preExposure / max(density, 1e-12);

@@ -56,7 +56,7 @@ export class MaterialTable {
   readonly records: MaterialRecords;
   hitShaders: HitShader[] = [];
   /** What the shaders must be able to do. Each stays on once it is, since a change compiles them anew. */
-  readonly constants = { HAS_TRANSLUCENCY: false, HAS_SEASONS: false, HAS_CLIPPING: false };
+  readonly constants = { HAS_TRANSLUCENCY: false, HAS_SEASONS: false, HAS_CLIPPING: false, HAS_SECOND_MAPS: false };
   readonly #buffer: RecordBuffer<MaterialRecord>;
   readonly #invisible = new Material(INVISIBLE);
   readonly #lists = new Map<string, MaterialList>();
@@ -220,6 +220,7 @@ export class MaterialTable {
     material.brightness = luminance(records.meanEmission(description));
     constants.HAS_TRANSLUCENCY ||= description.translucency !== undefined;
     constants.HAS_SEASONS ||= description.season !== undefined;
+    constants.HAS_SECOND_MAPS ||= (description.alphaPlacement ?? description.bakedLight) !== undefined;
     constants.HAS_CLIPPING ||= description.clipping !== undefined;
     if (records.averages.request(texturesOf(description))) this.#awaitingAverages.add(material);
     else this.#awaitingAverages.delete(material);

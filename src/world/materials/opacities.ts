@@ -112,7 +112,7 @@ export class TriangleOpacities {
   /** Adds a pass if the geometry needs one, and returns whether it did. */
   #measure(geometry: Geometry, pass: number, bindingsOf: () => OpacityBindings): boolean {
     const lists = [...(this.#uses.get(geometry)?.keys() ?? [])].filter(({ testedParts }) => testedParts !== 0);
-    const { mesh, firstAttribute } = geometry;
+    const { mesh, firstAttribute, secondOffset } = geometry;
     if (lists.length === 0 || mesh.storedTriangles === 0) return false;
     const [{ materials, firstRecord }] = lists;
     const methods = materials.map((_, part) => this.#methodOf(lists, part));
@@ -131,6 +131,7 @@ export class TriangleOpacities {
         firstTriangle: mesh.firstTriangle,
         triangleCount: mesh.storedTriangles,
         firstAttribute,
+        secondOffset,
         firstMaterial: firstRecord,
       }),
     });

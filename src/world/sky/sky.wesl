@@ -2,11 +2,14 @@
 // and the rest is gathered by diffuse rays.
 import package::shading::math::{FAR, PI, safeRadiance};
 import package::shading::packing::{equalAreaFromDirection, unpackDirection, unpackRadiance};
+import package::shading::sampling::sampleCosine;
 import package::world::lights::lights::LightSample;
 import package::world::world::world;
 
 const SMALL_SKY_SIZE = 64u; // @host
 const BRIGHT_SKY_SAMPLES = 1024u; // @host
+// Enough for the sum of the sky's light to be within about a tenth.
+const OPEN_SKY_SAMPLES = 16u;
 
 var environmentMap: texture_2d<f32>;
 var environmentSampler: sampler;
@@ -50,4 +53,15 @@ fn gatheredSky(direction: vec3f) -> vec3f {
 fn sampleBrightSky(choice: f32) -> LightSample {
   let texel = textureLoad(brightSky, vec2u(u32(choice * f32(BRIGHT_SKY_SAMPLES)), 0u), 0);
   return LightSample(unpackDirection(texel.x), FAR, world.environmentScale * unpackRadiance(texel.y));
+}
+
+// The radiance of a white matte surface from which nothing hides the sky.
+fn openSkyLight(normal: vec3f) -> vec3f {
+  var sum = vec3f(0.0);
+  for (var i = 0u; i < OPEN_SKY_SAMPLES; i++) {
+    let u = vec2f((f32(i) + 0.5) / f32(OPEN_SKY_SAMPLES), fract(f32(i) * 0.618034));
+    let bright = sampleBrightSky(u.x);
+    sum += gatheredSky(sampleCosine(normal, u)) + bright.irradiance * saturate(dot(bright.direction, normal)) / PI;
+  }
+  return sum / f32(OPEN_SKY_SAMPLES);
 }

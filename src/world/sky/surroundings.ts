@@ -128,7 +128,7 @@ export class Surroundings {
       sunCount,
       keyLightCount,
       emitterCount,
-      maxAlphaTests: alphaTests,
+      maxAlphaTests: Math.min(alphaTests, 2 ** 32 - 1),
       fogColor: scaled(fog?.color ?? [0, 0, 0], preExposure),
       fog: fog ? [fog.near, fog.far, fog.density, 1] : [0, 1, 0, 0],
     };

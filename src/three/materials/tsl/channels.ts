@@ -8,11 +8,14 @@ import {
   materialOpacity,
   materialAlphaTest,
   materialRoughness,
+  output,
+  overrideNodes,
   vec3,
   vec4,
 } from 'three/tsl';
 import type { Material, Node } from 'three/webgpu';
 import { hasHoles, takesLight } from '../kinds.js';
+import { hasLook, withLook } from './looks.js';
 
 export const NODE_NAMES = [
   'colorNode',
@@ -24,12 +27,14 @@ export const NODE_NAMES = [
   'metalnessNode',
   'transmissionNode',
   'fragmentNode',
+  'outputNode',
+  'lightMapNode',
 ] as const;
 
 /** A plain material may have been given nodes too. */
 export type WithNodes = Material & Partial<Record<(typeof NODE_NAMES)[number], Node<'float'> | null>>;
 
-/** Whether it has any of `NODE_NAMES`. This runs for each material in each frame, so it reads them by name. */
+/** Whether it has any of `NODE_NAMES`, or a look. This runs for each material in each frame, so it reads them by name. */
 export const hasNodes = (m: WithNodes): boolean =>
   Boolean(
     m.colorNode ??
@@ -40,13 +45,24 @@ export const hasNodes = (m: WithNodes): boolean =>
     m.roughnessNode ??
     m.metalnessNode ??
     m.transmissionNode ??
-    m.fragmentNode,
-  );
+    m.fragmentNode ??
+    m.outputNode ??
+    m.lightMapNode,
+  ) || hasLook(m);
 
-export type Channel = 'color' | 'opacity' | 'emission' | 'roughness' | 'metalness' | 'transmission';
+export type Channel = 'color' | 'opacity' | 'emission' | 'roughness' | 'metalness' | 'transmission' | 'light';
 
-const colorOf = ({ fragmentNode, colorNode }: WithNodes): Node<'vec4'> =>
-  vec4((fragmentNode ?? colorNode ?? materialColor) as unknown as Node<'vec4'>);
+/** What an unlit material shows in the end is its colour for rays. A lit one's output is made of light too. */
+const outputOf = (material: WithNodes): Node | null | undefined =>
+  takesLight(material) ? undefined : material.outputNode;
+
+function colorOf(material: WithNodes): Node<'vec4'> {
+  const plain = 'color' in material ? materialColor : vec3(0);
+  const own = vec4((material.fragmentNode ?? material.colorNode ?? plain) as unknown as Node<'vec4'>);
+  const color = hasLook(material) ? vec4(withLook(material, own.rgb), own.a) : own;
+  const shown = outputOf(material);
+  return shown ? vec4(overrideNodes([[output, color]], shown) as unknown as Node<'vec4'>) : color;
+}
 
 /** Whether the opacity is 1 or 0 by a test of the graph's own, and no longer to be held against `alphaTest`. */
 export const testsItself = ({ maskNode, alphaTestNode }: WithNodes): boolean => Boolean(maskNode ?? alphaTestNode);
@@ -62,20 +78,35 @@ function opacityOf(material: WithNodes): Node<'float'> {
 
 /**
  * The node for each channel that the graph has a say in. Colour and opacity share a tile of the atlas, so a graph
- * takes both or neither.
+ * takes both or neither. `discarding` lists the nodes that discard fragments, which the opacity must run too.
  */
-export function channelsOf(material: WithNodes): Partial<Record<Channel, Node>> {
+export function channelsOf(material: WithNodes, discarding: readonly Node[]): Partial<Record<Channel, Node>> {
   const hasOpacity = material.transparent || hasHoles(material);
   const setsOpacity = hasOpacity && (material.opacityNode || testsItself(material));
-  const setsColor = material.fragmentNode ?? material.colorNode ?? setsOpacity;
+  const setsColor =
+    material.fragmentNode ??
+    material.colorNode ??
+    outputOf(material) ??
+    (setsOpacity || hasLook(material) || discarding[0]);
+  const withDiscards = (opacity: Node<'float'>): Node<'float'> =>
+    discarding.reduce<Node<'float'>>(
+      (sum, node) =>
+        sum.add(
+          vec4(node as Node<'vec4'>)
+            .x.clamp()
+            .mul(0),
+        ),
+      opacity,
+    );
   const isPhysical = 'isMeshStandardMaterial' in material;
   const channels = {
     color: setsColor && colorOf(material).rgb,
-    opacity: setsColor && hasOpacity && opacityOf(material),
+    opacity: setsColor && (hasOpacity || discarding[0]) && withDiscards(hasOpacity ? opacityOf(material) : float(1)),
     emission: material.emissiveNode,
     roughness: isPhysical && material.roughnessNode,
     metalness: isPhysical && material.metalnessNode,
     transmission: isPhysical && material.transmissionNode,
+    light: material.lightMapNode,
   };
   if (!takesLight(material) && material.emissiveNode) {
     // All that an unlit material shows is its colour.

@@ -127,7 +127,7 @@ class Compiler {
 
   /** Runs both sides, and leaves in each variable that either assigned a choice between the two. */
   #branch(condition: Instruction, whenTrue: Node, whenFalse: Node | null): Instruction {
-    const before = this.#variables;
+    const [before, doubtsBefore] = [this.#variables, this.doubts.length];
     const [taken, skipped] = [whenTrue, whenFalse].map((side) => {
       this.#variables = new Map(before);
       const result = side ? this.compile(side) : NOTHING;
@@ -135,6 +135,8 @@ class Compiler {
       return { result, variables: this.#variables };
     });
     this.#variables = before;
+    // Where a statement in doubt runs depends on the condition.
+    if (this.doubts.length > doubtsBefore) this.doubts.push(condition);
     for (const variable of new Set([...taken.variables.keys(), ...skipped.variables.keys()])) {
       const [a, b] = [taken, skipped].map(({ variables }) => variables.get(variable) ?? this.compile(variable));
       before.set(variable, a === b ? a : applied(select, condition, a, b));
@@ -156,7 +158,10 @@ class Compiler {
   #unknown(node: AnyNode): Instruction {
     const type = typeOf(node);
     const instruction = unsupported(type, [...node.getChildren()].map(this.compile));
-    if (type === 'ExpressionNode') this.doubts.push(unsupported('Return, Break, Continue or Discard', []));
+    if (type === 'ExpressionNode')
+      this.doubts.push(
+        unsupported('Return, Break, Continue or Discard', [], node.snippet === 'discard' ? 'discard' : undefined),
+      );
     // A node of the application's own may read anything.
     const isPure =
       /^(FunctionCall|Function|FunctionOverloading|Code|ArrayElement|Array|Bitcast|Rotate|Expression)Node$/;

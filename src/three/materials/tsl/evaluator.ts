@@ -1,10 +1,16 @@
 import type { Mesh } from 'three/webgpu';
-import { versionOf } from '../../sync/geometry/keys.js';
+import { addGeometry } from '../../sync/geometry/keys.js';
 import { getOrCreate } from '../../../util/maps.js';
-import type { HitShader, MapPlacement, MaterialDescription, SourceTexture } from '../../../engine/index.js';
-import { safeRgb, uvChannelOf } from '../kinds.js';
+import {
+  INVISIBLE,
+  type HitShader,
+  type MapPlacement,
+  type MaterialDescription,
+  type SourceTexture,
+} from '../../../engine/index.js';
+import { hasHoles, safeRgb } from '../kinds.js';
 import { DirtyCheck } from '../../../util/dirty-check.js';
-import { placementOf } from '../texture-sources.js';
+import { placeColorAndAlpha, placementOf } from '../texture-sources.js';
 import type { NodeTools } from './node-graph.js';
 import { NodeTexture } from './node-texture.js';
 import { testsItself, type Channel, type WithNodes } from './channels.js';
@@ -36,6 +42,7 @@ const TEXTURE_SIZES: Record<Channel, number> = {
   roughness: 64,
   metalness: 64,
   transmission: 64,
+  light: 256,
 };
 const WHITE = [1, 1, 1, 1];
 /** An opacity of exactly 0 is a hole under it, and a blended one keeps its share. */
@@ -81,15 +88,16 @@ export class NodeEvaluator {
     return {
       value: plan.program.run({ ...surroundings, meanOf: () => WHITE }),
       map: this.#tools.textures.of(texture),
-      placement: placementOf(texture, uvChannelOf(this.#material)),
+      placement: placementOf(texture, this.#material),
     };
   }
 
-  #draw({ channel, node, program }: ChannelPlan, surroundings: Surroundings): Result {
+  #draw(plan: ChannelPlan, surroundings: Surroundings): Result {
+    const { channel, program } = plan;
     const { renderer, textures } = this.#tools;
-    const mesh = this.#plan.bakesMesh ? this.#mesh : undefined;
+    const mesh = program.reads('place', 'vertices') ? this.#mesh : undefined;
     const drawn = getOrCreate(this.#drawnChannels, channel, () => ({
-      texture: new NodeTexture(renderer, node, TEXTURE_SIZES[channel], this.#material, mesh),
+      texture: new NodeTexture(renderer, plan, TEXTURE_SIZES[channel], this.#material, mesh),
       inputs: new DirtyCheck(),
       waited: 0,
       isStale: true,
@@ -100,8 +108,7 @@ export class NodeEvaluator {
       (value) => inputs.addAll(value),
       (texture) => textures.addTo(inputs, texture),
     );
-    if (mesh) inputs.addAll(mesh.matrixWorld.elements);
-    for (const attribute of Object.values(mesh?.geometry.attributes ?? {})) inputs.add(versionOf(attribute));
+    if (mesh) addGeometry(inputs, mesh.geometry, true).addNumbers(mesh.matrixWorld.elements);
     drawn.isStale = inputs.changed() || drawn.isStale;
     drawn.waited++;
     if (drawn.isStale && (!nodeTexture.source || this.#tools.mayRedraw(drawn.waited))) {
@@ -112,7 +119,8 @@ export class NodeEvaluator {
   }
 
   #describe(results: Partial<Record<Channel, Result>>): NodeSurface {
-    const { color, opacity, emission } = results;
+    const { color, opacity, emission, light } = results;
+    if (this.#plan.isClear) return { ...INVISIBLE };
     const surface: NodeSurface = {};
     if (color) {
       const isMapAlpha = opacity?.map !== undefined && opacity.map === color.map;
@@ -122,15 +130,17 @@ export class NodeEvaluator {
         opacity: opacity ? share(opacity) : 1,
         alphaMap: opacity?.map?.isSummed ? opacity.map : undefined,
         ignoresMapAlpha: !isMapAlpha,
-        colorPlacement: color.placement ?? opacity?.placement,
+        ...placeColorAndAlpha(color.placement, opacity?.placement),
       } satisfies NodeSurface);
-      if (testsItself(this.#material)) surface.alphaCutoff = this.#material.transparent ? LEAST_CUTOFF : 0.5;
+      const isCutByGraph = testsItself(this.#material) || (this.#plan.discards && !hasHoles(this.#material));
+      if (isCutByGraph) surface.alphaCutoff = this.#material.transparent ? LEAST_CUTOFF : 0.5;
     }
     if (emission) {
       surface.emission = safeRgb(resized(emission.value, 3));
       surface.emissionMap = emission.map;
       surface.emissionPlacement = emission.placement;
     }
+    if (light) surface.bakedLight = { ...light, radiance: safeRgb(resized(light.value, 3), 1 / Math.PI) };
     for (const name of ['roughness', 'metalness', 'transmission'] as const) {
       const result = results[name];
       if (result) Object.assign(surface, { [name]: share(result), [`${name}Map`]: result.map });

@@ -3,7 +3,7 @@ import * as TSL from 'three/tsl';
 import type { BufferAttribute, Material, Node, NodeFrame, Texture } from 'three/webgpu';
 import { getOrCreate } from '../../../util/maps.js';
 import { typeOf, type InputFields } from '../../internals/tsl-nodes.js';
-import { uvChannelOf } from '../kinds.js';
+import { uvChannelOf, uvNameOf } from '../uv-sets.js';
 import { versionOf } from '../../sync/geometry/keys.js';
 import type { Instruction, Reading, Surroundings } from './program.js';
 import { OPERATIONS, resized, valueOf, type Value } from './values.js';
@@ -16,7 +16,8 @@ const ACCESSORS = new Map<unknown, string>(
     typeof node === 'object' && ACCESSOR.test(name) ? [[node, name]] : [],
   ),
 );
-const DRAWS_A_PICTURE = /^(Reflector|Viewport\w*Texture|Pass\w*|RTT)Node$/;
+const SHOWS_THE_BACKDROP = /^Viewport(?!Depth)\w*TextureNode$/;
+const DRAWS_A_PICTURE = /^(Reflector|ViewportDepthTexture|Pass\w*|RTT)Node$/;
 
 /** For a `materialColor` and the like: the properties that it multiplies, its map, and that map's channels. */
 const MATERIAL_SCOPES: Partial<Record<string, [factors: string[], map: string, channels?: number[]]>> = {
@@ -112,7 +113,7 @@ function meanColor(attribute: BufferAttribute | undefined): Value {
 }
 
 function attributeInput(name: string, material: Material): Instruction {
-  if (name === `uv${uvChannelOf(material) || ''}`) return { inputs: [], run: (_, __, uv) => uv, reads: 'uv' };
+  if (name === uvNameOf(uvChannelOf(material))) return { inputs: [], run: (_, __, uv) => uv, reads: 'uv' };
   if (!/^color\d*$/.test(name)) return unsupported(`the attribute ${name}`, [], 'place');
   const run: Instruction['run'] = (_, { mesh }) => meanColor(mesh.geometry.getAttribute(name) as BufferAttribute);
   return { inputs: [], run, reads: 'vertices' };
@@ -127,12 +128,14 @@ export function inputFor(
   const type = typeOf(node);
   const accessor = ACCESSORS.get(node);
   if (accessor) return unsupported(accessor, [], 'place');
-  if (DRAWS_A_PICTURE.test(type) || node.updateBeforeType !== 'none') return unsupported(type, [], 'picture');
+  if (SHOWS_THE_BACKDROP.test(type)) return unsupported(type, [], 'backdrop');
+  if (DRAWS_A_PICTURE.test(type)) return { ...constant([0, 0, 0, 1]), reads: 'picture' };
+  if (node.updateBeforeType !== 'none') return unsupported(type, [], 'picture');
   if (node.isTextureNode) {
     const isPlain = node.uvNode ? false : (node.value as Texture).channel === uvChannelOf(material);
     const at = node.uvNode ? [compile(node.uvNode)] : isPlain ? [] : [unsupported('a second set of UVs', [], 'place')];
     const texel = sampled(() => node.value as Texture, at);
-    return type === 'TextureNode' ? texel : unsupported(type, [texel], 'place');
+    return type === 'TextureNode' ? texel : unsupported(type, [texel], node.uvNode ? undefined : 'place');
   }
   if (node.isUniformNode) return uniformInput(node);
   if (node.getValueFromReference) return referenceInput(node);

@@ -4,6 +4,7 @@ import { waitFor, type Steps } from '../../../util/scheduler.js';
 import { nodeFrameOf } from '../../internals/backend.js';
 import { nameOf, type MaterialSettings } from '../settings.js';
 import type { TextureSources } from '../texture-sources.js';
+import { cellUsers } from '../uv-sets.js';
 import { HitShaders, type CompiledShader } from './hit-shaders.js';
 import { planGraph, type Plan } from './plan.js';
 import type { Surroundings } from './program.js';
@@ -64,6 +65,8 @@ export class NodeGraph {
     const { warnings, scheduler } = tools.engine;
     const warn = (message: string): void => warnings.report('limit', new Error(message));
     this.plan = planGraph(tools.surroundingsOf(material, mesh), mode, warn);
+    if (this.plan.bakesMesh) cellUsers.add(material);
+    else cellUsers.delete(material);
     if (mode !== 'exact' || !this.plan.isRunnable) return;
     this.#shader = tools.hitShaders.create(material);
     const onFault = ({ message }: Error): void =>

@@ -1,8 +1,8 @@
 // Decides, for each channel of a material's graph, how rays will see it.
 import type { Node } from 'three/webgpu';
-import { hasHoles } from '../kinds.js';
+import { hasHoles, takesLight } from '../kinds.js';
 import { nameOf, type MaterialSettings } from '../settings.js';
-import { channelsOf, type Channel, type WithNodes } from './channels.js';
+import { channelsOf, NODE_NAMES, type Channel, type WithNodes } from './channels.js';
 import { compileGraph } from './compile.js';
 import type { Instruction, Program, Surroundings } from './program.js';
 
@@ -23,14 +23,23 @@ export interface Plan {
   channels: ChannelPlan[];
   /** The result differs from one mesh to the next. */
   isPerMesh: boolean;
-  /** The mesh itself is drawn for a bake, and not the unit square of UVs. */
+  /** The mesh itself is drawn for some bake, and not the unit square of UVs. */
   bakesMesh: boolean;
-  /** No channel had to be left out. */
+  /** It discards fragments. */
+  discards: boolean;
+  /** It shows what is behind it, or nothing but a picture that three draws for it, so rays pass through it. */
+  isClear: boolean;
+  /** No channel reads a picture. */
   isRunnable: boolean;
 }
 
 /** The channels that a hit reads from a texture. It knows only the mean of the others. */
-const TEXTURED: Partial<Record<Channel, 'color' | 'alpha'>> = { color: 'color', opacity: 'alpha', emission: 'color' };
+const TEXTURED: Partial<Record<Channel, 'color' | 'alpha'>> = {
+  color: 'color',
+  opacity: 'alpha',
+  emission: 'color',
+  light: 'color',
+};
 
 function methodFor(
   material: WithNodes,
@@ -46,13 +55,12 @@ function methodFor(
   return isRestless && mode !== 'baked' && mode !== 'exact' ? 'mean' : 'bake';
 }
 
-/** A tile takes the alpha of its colour map only, and lies in one place. */
+/** A tile takes the alpha of its colour map only. */
 function reconcile(channels: readonly ChannelPlan[], surroundings: Surroundings): void {
   const [color, opacity] = ['color', 'opacity'].map((name) => channels.find(({ channel }) => channel === name));
   if (!color || !opacity) return;
   if (opacity.method === 'map' && color.texture?.(surroundings) !== opacity.texture!(surroundings))
     opacity.method = 'bake';
-  if (color.method === 'map' && opacity.method === 'bake') color.method = 'bake';
 }
 
 export function planGraph(
@@ -62,23 +70,31 @@ export function planGraph(
 ): Plan {
   const { material } = surroundings;
   const channels: ChannelPlan[] = [];
-  const nodes = Object.entries(channelsOf(material)) as [Channel, Node][];
-  for (const [channel, node] of nodes) {
+  const own = NODE_NAMES.flatMap((name) => (material as WithNodes)[name] ?? []);
+  const programs = own.map((node) => compileGraph(node, material));
+  const discarding = own.filter((_, i) => programs[i].reads('discard'));
+  const readsPicture = programs.some((program) => program.reads('picture', 'backdrop'));
+  const isClear = readsPicture && (!takesLight(material) || programs.some((program) => program.reads('backdrop')));
+  for (const [channel, node] of Object.entries(isClear ? {} : channelsOf(material, discarding)) as [Channel, Node][]) {
     const program = compileGraph(node, material);
     const subject = `The ${channel} of the material ${nameOf(material)} uses ${program.unsupported.join(', ')}`;
-    if (program.reads('picture')) {
-      warn(`${subject}, which rays cannot run: they see its plain properties`);
+    if (program.reads('picture') && program.unsupported.length > 0) {
+      warn(`${subject} and a picture, which rays cannot run: they see its plain properties`);
       continue;
     }
     if (mode === 'mean' && program.unsupported.length > 0) warn(`${subject}, which the CPU cannot run: it is baked`);
-    const method = methodFor(material, channel, program, mode);
+    // A bake would have three draw the picture again.
+    const found = methodFor(material, channel, program, mode);
+    const method = found === 'bake' && program.reads('picture') ? 'mean' : found;
     const texture = method === 'map' ? program.scaledTexture(TEXTURED[channel]!) : undefined;
     channels.push({ channel, node, program, method, texture });
   }
   reconcile(channels, surroundings);
   return {
     channels,
-    isRunnable: channels.length === nodes.length,
+    isClear,
+    discards: discarding.length > 0,
+    isRunnable: !readsPicture,
     isPerMesh: channels.some(({ program }) => program.reads('place', 'vertices', 'object')),
     bakesMesh: channels.some(({ method, program }) => method === 'bake' && program.reads('place', 'vertices')),
   };

@@ -16,9 +16,21 @@ export interface Surroundings {
  * - `texture` and `vertices`: a texture or vertex colours, which count as their mean
  * - `uv`: the UVs that rays have
  * - `place`: anything else that differs over a mesh, or from one mesh to the next
- * - `picture`: something that three draws for the graph, which must not be drawn again
+ * - `picture`: something that three draws for the graph, which must not be drawn again, and counts as black
+ * - `backdrop`: the picture of what is behind the surface
+ * - `discard`: no reading, but a statement that makes holes
  */
-export type Reading = 'value' | 'object' | 'clock' | 'texture' | 'vertices' | 'uv' | 'place' | 'picture';
+export type Reading =
+  | 'value'
+  | 'object'
+  | 'clock'
+  | 'texture'
+  | 'vertices'
+  | 'uv'
+  | 'place'
+  | 'picture'
+  | 'backdrop'
+  | 'discard';
 
 export interface Instruction {
   inputs: readonly Instruction[];

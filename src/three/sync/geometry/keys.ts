@@ -2,7 +2,7 @@
 import type { BufferAttribute, BufferGeometry, InterleavedBufferAttribute } from 'three/webgpu';
 import type { DirtyCheck } from '../../../util/dirty-check.js';
 import { getOrCreate } from '../../../util/maps.js';
-import { uvChannelOf } from '../../materials/kinds.js';
+import { secondUvsOf, uvChannelOf, uvNameOf } from '../../materials/uv-sets.js';
 import { isSkinned, morphTargetsOf } from './pose-reader.js';
 import type { Part } from './read-geometry.js';
 
@@ -38,13 +38,15 @@ export function keyOf(parts: readonly Part[]): string {
   const values: number[] = [];
   for (const { mesh, material, start, triangleCount, positions } of parts) {
     const { attributes, index, morphAttributes, morphTargetsRelative } = mesh.geometry;
+    const second = secondUvsOf(material);
     const read: Attribute[] = [
       index,
       attributes.position,
       material.flatShading ? null : attributes.normal,
-      attributes[`uv${uvChannelOf(material) || ''}`],
+      attributes[uvNameOf(uvChannelOf(material))],
       material.vertexColors ? attributes.color : null,
     ];
+    if (second !== undefined) read.push(second === 'cells' ? null : attributes[uvNameOf(second)]);
     if (isSkinned(mesh)) read.push(attributes.skinIndex, attributes.skinWeight);
     morphTargetsOf(mesh).forEach((target, i) => read.push(target, morphAttributes.normal?.[i]));
     const boneCount = isSkinned(mesh) ? mesh.skeleton.bones.length : 0;

@@ -1,8 +1,17 @@
-import { Box3, BufferAttribute, Sphere, Vector3, type InstancedMesh, type Mesh } from 'three/webgpu';
-import { ATTRIBUTE_WORDS, packColor, packTriangleNormals, poseTriangles } from '../../../engine/index.js';
+import {
+  Box3,
+  Sphere,
+  Vector3,
+  type BufferAttribute,
+  type InstancedBufferGeometry,
+  type InstancedMesh,
+  type Mesh,
+} from 'three/webgpu';
+import { ATTRIBUTE_WORDS, packTriangleNormals, poseTriangles } from '../../../engine/index.js';
 import type { GeometrySource, PartTriangles, Pose, Rig } from '../../../engine/index.js';
 import { coarsen } from './coarsen.js';
-import { uvChannelOf, type AnyMaterial } from '../../materials/kinds.js';
+import { type AnyMaterial } from '../../materials/kinds.js';
+import { PartReader } from './part-reader.js';
 import { floatsOf, readRig } from './pose-reader.js';
 
 /** A run of a mesh's triangles that has one material. */
@@ -30,14 +39,17 @@ export interface ReadGeometry extends GeometrySource {
 
 /** This many triangles are read between two pauses, which takes under a millisecond. */
 const TRIANGLES_PER_SLICE = 2048;
-const WHITE = packColor(1, 1, 1, 1);
 
 export const triangleCountOf = (parts: readonly { triangleCount: number }[]): number =>
   parts.reduce((sum, { triangleCount }) => sum + triangleCount, 0);
 
 /** How many of its instances three draws. */
-export const instanceCount = ({ count, instanceMatrix }: InstancedMesh): number =>
-  Math.max(0, Math.min(Math.floor(count), instanceMatrix.count)) || 0;
+export function instanceCount(mesh: Mesh): number {
+  const { instanceCount: count = mesh.count } = mesh.geometry as Partial<InstancedBufferGeometry>;
+  const most = (mesh as Partial<InstancedMesh>).instanceMatrix?.count ?? Infinity;
+  const whole = Math.max(0, Math.min(Math.floor(count), most));
+  return whole < Infinity ? whole : 0;
+}
 
 /** What three draws of `mesh` within a range of its indices. */
 export function partsOf(mesh: Mesh, range: { start: number; count: number } = mesh.geometry.drawRange): Part[] {
@@ -52,88 +64,6 @@ export function partsOf(mesh: Mesh, range: { start: number; count: number } = me
   if (!Array.isArray(material)) add(0, total, material);
   else for (const group of geometry.groups) add(group.start, group.count, material.at(group.materialIndex ?? 0));
   return parts;
-}
-
-/** Reads one part's triangles, in whatever form its attributes are stored. */
-class PartReader {
-  triangleCount: number;
-  readonly #start: number;
-  readonly #index: ArrayLike<number> | undefined;
-  readonly #normal: BufferAttribute | undefined;
-  readonly #uv: BufferAttribute | undefined;
-  readonly #color: BufferAttribute | undefined;
-  readonly #normals = new Float32Array(9);
-  position: BufferAttribute;
-  /** The triangles that simplifying has left. */
-  #kept: Uint32Array | undefined;
-
-  constructor({ mesh, material, start, triangleCount, positions }: Part) {
-    const attributes = mesh.geometry.attributes as Record<string, BufferAttribute>;
-    this.triangleCount = triangleCount;
-    this.#start = start;
-    this.#index = mesh.geometry.index?.array;
-    this.position = positions ? new BufferAttribute(positions, 3) : attributes.position;
-    this.#normal = material.flatShading ? undefined : attributes.normal;
-    this.#uv = attributes[`uv${uvChannelOf(material) || ''}`];
-    this.#color = material.vertexColors ? attributes.color : undefined;
-  }
-
-  /** Takes `positions` for its own, and leaves out the triangles that have two corners in one place. */
-  *simplify(positions: Float32Array): Generator<void, void> {
-    const kept = new Uint32Array(this.triangleCount);
-    const coincide = (a: number, b: number): boolean =>
-      positions[a] === positions[b] && positions[a + 1] === positions[b + 1] && positions[a + 2] === positions[b + 2];
-    let count = 0;
-    for (let i = 0; i < kept.length; i++) {
-      const [a, b, c] = [3 * this.vertex(i, 0), 3 * this.vertex(i, 1), 3 * this.vertex(i, 2)];
-      if (!coincide(a, b) && !coincide(b, c) && !coincide(c, a)) kept[count++] = i;
-      if (i % (8 * TRIANGLES_PER_SLICE) === 0) yield;
-    }
-    this.position = new BufferAttribute(positions, 3);
-    this.#kept = kept.slice(0, count);
-    this.triangleCount = count;
-  }
-
-  positions(triangle: number, out: Float32Array, at: number): void {
-    this.#vectors(this.position, triangle, out, at);
-  }
-
-  normals(triangle: number): Float32Array | undefined {
-    if (!this.#normal) return undefined;
-    this.#vectors(this.#normal, triangle, this.#normals, 0);
-    return this.#normals;
-  }
-
-  uvs(triangle: number, out: Float32Array, at: number): void {
-    for (let corner = 0; this.#uv && corner < 3; corner++) {
-      const vertex = this.vertex(triangle, corner);
-      out[at + 2 * corner] = this.#uv.getX(vertex) || 0;
-      out[at + 2 * corner + 1] = this.#uv.getY(vertex) || 0;
-    }
-  }
-
-  /** A triangle's colour is the mean of its vertices' colours. */
-  color(triangle: number): number {
-    const color = this.#color;
-    if (!color) return WHITE;
-    const mean = (channel: number): number =>
-      [0, 1, 2].reduce((sum, corner) => sum + color.getComponent(this.vertex(triangle, corner), channel), 0) / 3;
-    return packColor(mean(0), mean(1), mean(2), color.itemSize > 3 ? mean(3) : 1);
-  }
-
-  vertex(triangle: number, corner: number): number {
-    const at = this.#start + 3 * (this.#kept ? this.#kept[triangle] : triangle) + corner;
-    return this.#index ? this.#index[at] : at;
-  }
-
-  #vectors(attribute: BufferAttribute, triangle: number, out: Float32Array, at: number): void {
-    for (let corner = 0; corner < 3; corner++) {
-      const vertex = this.vertex(triangle, corner);
-      out[at + 3 * corner] = attribute.getX(vertex);
-      out[at + 3 * corner + 1] = attribute.getY(vertex);
-      out[at + 3 * corner + 2] = attribute.itemSize > 2 ? attribute.getZ(vertex) : 0;
-    }
-  }
 }
 
 function readPart(reader: PartReader): PartTriangles {
@@ -216,7 +146,8 @@ function* readTriangles(readers: PartReader[]): Generator<void, Omit<GeometrySou
   const partTriangleCounts = readers.map(({ triangleCount }) => triangleCount);
   const count = triangleCountOf(readers);
   const positions = new Float32Array(9 * count);
-  const attributes = new Uint32Array(ATTRIBUTE_WORDS * count);
+  const hasSecond = readers.some((reader) => reader.needsSecondAttributes);
+  const attributes = new Uint32Array(ATTRIBUTE_WORDS * count * (hasSecond ? 2 : 1));
   const uvs = new Float32Array(attributes.buffer);
   const colors = new Uint32Array(count);
   const parts = new Uint16Array(count);
@@ -227,6 +158,7 @@ function* readTriangles(readers: PartReader[]): Generator<void, Omit<GeometrySou
       reader.uvs(i, uvs, ATTRIBUTE_WORDS * next);
       packTriangleNormals(attributes, next, reader.normals(i));
       colors[next] = reader.color(i);
+      if (hasSecond) reader.secondAttributes(i, uvs, attributes, count + next);
     }
   };
   for (const [part, reader] of readers.entries()) {

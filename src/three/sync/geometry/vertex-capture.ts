@@ -1,6 +1,7 @@
 import { float, instanceIndex, positionLocal, uint, uniform, vec2, vec4, vertexIndex } from 'three/tsl';
 import { FloatType, Layers, NoBlending, NodeMaterial, RenderTarget } from 'three/webgpu';
-import type { Camera, InstancedMesh, Mesh, WebGPURenderer } from 'three/webgpu';
+import type { Camera, Mesh, WebGPURenderer } from 'three/webgpu';
+import { withOverrides } from '../../internals/overrides.js';
 import { drawingTo } from '../../materials/tsl/stand-in.js';
 import type { AnyMaterial } from '../../materials/kinds.js';
 
@@ -63,7 +64,13 @@ export class VertexCapture {
     this.#rows.value = rows;
     this.#target.setSize(WIDTH, rows);
     this.#copyProgram();
-    drawingTo(renderer, this.#target, () => renderer.render(this.#standIn(mesh, instances), camera));
+    const draw = (): void =>
+      drawingTo(renderer, this.#target, () => renderer.render(this.#standIn(mesh, instances), camera));
+    withOverrides(
+      mesh.geometry,
+      'isInstancedBufferGeometry' in mesh.geometry ? { instanceCount: instances } : {},
+      draw,
+    );
     return (await renderer.readRenderTargetPixelsAsync(this.#target, 0, 0, WIDTH, rows)) as Float32Array;
   }
 
@@ -101,7 +108,7 @@ export class VertexCapture {
       });
       this.#standIns.set(mesh, standIn);
     }
-    if ('isInstancedMesh' in mesh) (standIn as InstancedMesh).count = instances;
+    standIn.count = instances;
     return standIn;
   }
 }

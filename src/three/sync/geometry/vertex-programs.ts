@@ -6,11 +6,13 @@ import type { AnyMaterial } from '../../materials/kinds.js';
 import { nameOf } from '../../materials/settings.js';
 import type { Part } from './read-geometry.js';
 import { VertexCapture } from './vertex-capture.js';
-import { VertexProgram, type ProgramUser } from './vertex-program.js';
+import { hasNoMatrices, VertexProgram, type ProgramUser } from './vertex-program.js';
 
-/** Whether a material's vertex program moves vertices. */
-export const isShaped = (material: AnyMaterial): boolean =>
-  Boolean((material as Partial<NodeMaterial>).positionNode ?? material.displacementMap);
+/** Whether only the GPU knows where a part's vertices are: its material moves them, or a compute pass may. */
+export const isShaped = ({ mesh, material }: Part): boolean =>
+  Boolean((material as Partial<NodeMaterial>).positionNode ?? material.displacementMap) ||
+  'isStorageBufferAttribute' in mesh.geometry.attributes.position ||
+  ('isInstancedMesh' in mesh && hasNoMatrices(mesh));
 
 /** This many meshes of a family get vertices of their own, as the pieces of a road need. The rest share the last. */
 const MAX_OWN_PROGRAMS = 64;
@@ -43,11 +45,11 @@ export class VertexPrograms {
    */
   follow(mesh: Mesh, user: ProgramUser, old: readonly VertexProgram[], parts: readonly Part[]): VertexProgram[] {
     const programs: VertexProgram[] = [];
-    for (const part of parts.filter(({ material }) => isShaped(material))) {
+    for (const part of parts.filter(isShaped)) {
       const fits = ({ material, geometry }: VertexProgram): boolean =>
         material === part.material && geometry === mesh.geometry;
       const program = programs.find(fits) ?? old.find(fits) ?? this.#join(mesh, part.material, user);
-      program.followInputs();
+      program.followInputs(mesh);
       part.positions = program.positions;
       programs.push(program);
     }
@@ -59,7 +61,7 @@ export class VertexPrograms {
   update(camera: Camera, frame: number): void {
     const isDue = frame !== this.#frame && (frame % SAMPLING_INTERVAL === 0 || frame < this.#eagerUntil);
     this.#frame = frame;
-    for (const program of this.#programs) if (program.isOutdated) this.#start(program, camera);
+    for (const program of this.#programs) if (program.outdated) this.#start(program, camera);
     if (!isDue || this.#tasks.size > 0 || this.#programs.size === 0) return;
     const [program] = this.#programs;
     this.#programs.delete(program);
@@ -69,12 +71,12 @@ export class VertexPrograms {
 
   #start(program: VertexProgram, camera: Camera): void {
     if (this.#tasks.has(program) || program.hasFailed) return;
-    const kind = program.isOutdated ? 'update' : 'upkeep';
+    const kind = program.outdated ? 'update' : 'upkeep';
     this.#tasks.set(program, this.#engine.scheduler.start(kind, this.#run(program, camera)));
   }
 
   *#run(program: VertexProgram, camera: Camera): Steps {
-    const { material, positions, sway, isRead } = program;
+    const { material, positions, placements, sway, isRead } = program;
     try {
       yield* program.run(this.#materials.get(material)!.capture, camera);
     } catch (cause) {
@@ -83,7 +85,8 @@ export class VertexPrograms {
       this.#engine.warnings.report('limit', new Error(message));
     }
     this.#tasks.delete(program);
-    const hasOtherVertices = positions !== program.positions || !isRead;
+    const hasOtherVertices =
+      positions !== program.positions || placements !== program.placements || isRead !== program.isRead;
     if (hasOtherVertices || sway !== program.sway) this.#eagerUntil = this.#frame + EAGER_FRAMES;
     if (hasOtherVertices) for (const user of program.users.values()) user.invalidate();
   }
@@ -95,7 +98,7 @@ export class VertexPrograms {
     }));
     const family = getOrCreate(families, mesh.geometry, (): VertexProgram[] => []);
     // Instances share their vertices in any case, and sectors bring many meshes of them.
-    if (family.length < ('isInstancedMesh' in mesh ? 1 : MAX_OWN_PROGRAMS))
+    if (family.length < ('isInstancedMesh' in mesh && !hasNoMatrices(mesh) ? 1 : MAX_OWN_PROGRAMS))
       family.push(new VertexProgram(mesh.geometry, material, family));
     const program = family.at(-1)!;
     this.#programs.add(program);

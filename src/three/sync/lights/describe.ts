@@ -53,7 +53,6 @@ function describeBeam(
   };
 }
 
-/** The description has no clearance yet. */
 export function describeLight(
   light: AnyLight,
   kind: LightDescription['kind'],
@@ -78,7 +77,6 @@ export function describeLight(
     halfWidth: kind === 'rect' ? turned(width / 2, 0, 0).toArray() : ZERO,
     halfHeight: kind === 'rect' ? turned(0, height / 2, 0).toArray() : ZERO,
     radius: kind === 'directional' ? Math.tan(MathUtils.degToRad(settings.angleDegrees) / 2) : settings.radius,
-    clearance: 0,
     shadowed: settings.castShadows,
     mappedReach: kind === 'directional' ? mappedReachOf(light, aim, renderer, camera) : undefined,
     pooled: (kind === 'point' || kind === 'spot') && lights.isPooled(light),

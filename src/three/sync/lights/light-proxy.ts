@@ -1,4 +1,4 @@
-import type { LightDescription, LightHandle } from '../../../engine/index.js';
+import type { LightHandle } from '../../../engine/index.js';
 import { WatchedProxy } from '../other-proxies.js';
 import { describeLight, hasBeam, kindOf, type AnyLight } from './describe.js';
 
@@ -6,12 +6,6 @@ import { describeLight, hasBeam, kindOf, type AnyLight } from './describe.js';
 export class LightProxy extends WatchedProxy<AnyLight> {
   readonly kind = kindOf(this.object);
   #handle: LightHandle | undefined;
-  #description: LightDescription | undefined;
-
-  /** Takes the clearance of the bulb that holds it, after the bulbs have changed. */
-  followBulbs(): void {
-    this.#set(this.#description!, false);
-  }
 
   override dispose(): void {
     if (!this.#handle) return;
@@ -32,17 +26,9 @@ export class LightProxy extends WatchedProxy<AnyLight> {
     check.addNumber(light.distance).addNumber(light.decay).addNumber(light.angle).addNumber(light.penumbra);
     check.addNumber(light.width).addNumber(light.height).add(light.castShadow);
     if (target) check.addNumbers(target.matrixWorld.elements);
-    if (check.changedSoFar() || isAltered || hasMoved)
-      this.#set(described ?? describeLight(light, kind, this.settings, context), true);
-  }
-
-  #set(description: LightDescription, isEdited: boolean): void {
-    const { engine, lights } = this.context;
-    const clearance =
-      this.kind === 'point' || this.kind === 'spot' ? lights.bulbs.clearanceAt(description.position) : 0;
-    if (!isEdited && clearance === description.clearance) return;
-    this.#description = { ...description, clearance };
-    if (this.#handle) engine.setLight(this.#handle, this.#description);
-    else lights.byHandle.set((this.#handle = engine.addLight(this.#description)), this);
+    if (!check.changedSoFar() && !isAltered && !hasMoved) return;
+    const description = described ?? describeLight(light, kind, this.settings, context);
+    if (this.#handle) context.engine.setLight(this.#handle, description);
+    else context.lights.byHandle.set((this.#handle = context.engine.addLight(description)), this);
   }
 }

@@ -27,14 +27,18 @@ export class InstancedMeshProxy extends PlainMeshProxy<InstancedMesh> {
     const { check } = this;
     const isReplaced = check.add(instanceMatrix).add(instanceColor).addNumber(instanceColor?.version).changedSoFar();
     if (!check.addNumber(instanceMatrix.version).addNumber(count).changedSoFar() && !isReplaced) return;
+    if (this.placements) this.invalidate();
     this.#setCopies(isReplaced ? undefined : this.#editedRanges());
-    this.context.lights.bulbs.follow(this.object);
   }
 
   protected override trace(): void {
     const before = this.instance;
     super.trace();
     if (this.instance !== before) this.#setCopies(undefined);
+  }
+
+  protected override setPlacements(): void {
+    this.#setCopies(undefined);
   }
 
   /** The copies whose matrices have changed, if the application has said which. */
@@ -53,7 +57,11 @@ export class InstancedMeshProxy extends PlainMeshProxy<InstancedMesh> {
     const { instanceMatrix, instanceColor } = this.object;
     const isPlain = instanceColor?.array instanceof Float32Array && instanceColor.itemSize === 3;
     const tints = instanceColor ? (isPlain ? instanceColor.array : floatsOf(instanceColor, 3)) : undefined;
-    this.instance?.setCopies({ count: instanceCount(this.object), matrices: instanceMatrix.array, tints }, edited);
+    const matrices = this.placements ?? instanceMatrix.array;
+    this.instance?.setCopies(
+      { count: Math.min(instanceCount(this.object), matrices.length / 16), matrices, tints },
+      edited,
+    );
     this.#matrixVersion = instanceMatrix.version;
     this.#largestScale = undefined;
   }

@@ -1,7 +1,7 @@
 import type { Mesh } from 'three/webgpu';
 import type { Copies, CopyRange, GeometryHandle, InstanceDescription, InstanceHandle } from '../../../engine/index.js';
 import { sameItems } from '../../../util/maps.js';
-import type { AnyMaterial } from '../../materials/kinds.js';
+import { isImmaterial, type AnyMaterial } from '../../materials/kinds.js';
 import type { MaterialVariant } from '../../materials/material-proxy.js';
 import type { SyncContext } from '../context.js';
 import type { CachedGeometry, GeometryRequest, GeometryUser } from '../geometry/geometry-cache.js';
@@ -67,7 +67,11 @@ export class MeshInstance implements GeometryUser {
   ): void {
     const { materials, geometries } = this.#context;
     const old = this.#materials;
-    this.#materials = isShown ? parts.map(({ mesh, material }) => material && materials.acquire(material, mesh)) : [];
+    const acquire = ({ mesh, material }: PartMaterial): MaterialVariant | undefined =>
+      material && (settings.trace === 'always' || !isImmaterial(material))
+        ? materials.acquire(material, mesh)
+        : undefined;
+    this.#materials = isShown ? parts.map(acquire) : [];
     for (const variant of old) if (variant) variant.proxy.release(variant);
     this.#settings = settings;
     this.isShown = isShown && request !== undefined;

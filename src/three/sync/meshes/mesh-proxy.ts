@@ -1,31 +1,31 @@
 import type { Box3, Mesh, SkinnedMesh } from 'three/webgpu';
 import { include } from '../../../util/maps.js';
-import { glows, isImmaterial, isSeeThrough, materialsOf, takesLight } from '../../materials/kinds.js';
+import { catchesShadows, isImmaterial, isSeeThrough, materialsOf, takesLight } from '../../materials/kinds.js';
 import type { MaterialProxy } from '../../materials/material-proxy.js';
+import { environmentOf } from '../../materials/own-sky.js';
 import { addGeometry } from '../geometry/keys.js';
+import { instanceCount } from '../geometry/read-geometry.js';
 import { ObjectProxy } from '../object-proxy.js';
 import { isVolume } from '../object-settings.js';
 import { listParticles } from '../particles/particles.js';
 import { isParticles } from '../particles/source.js';
-import { worldBox } from '../sky/sky-domes.js';
+import { mayBeSky, worldBox } from '../sky/sky-domes.js';
 import { outlineKindOf } from './outlines.js';
 
 /** A `'spare'` mesh is hidden. Its BLAS is kept ready, so that rays meet it in the frame that shows it. */
 export type Tracing = 'traced' | 'spare' | 'none';
 
-const isLight = (object: object | null): boolean => object !== null && 'isLight' in object;
-
 /** The proxy of any kind of mesh. It works out what part the mesh plays, and its subclasses hold the instances. */
 export abstract class MeshProxy<Type extends Mesh = Mesh> extends ObjectProxy<Type> {
   tracing: Tracing = 'none';
-  /** Whether it is unlit, so that it may be a sky, and whether it has been found to be one. */
+  /** Whether it may be sky, and whether it has been found to be. */
   mayBeSky = false;
   isSkyDome = false;
   enclosesCamera = false;
+  /** Its box in the world, while it is among the scene's enclosures. */
+  box: Box3 | undefined;
   #isParticles = false;
   #materials: MaterialProxy[] = [];
-  /** Its box in the world, while it is among the scene's enclosures. */
-  #box: Box3 | undefined;
 
   override get isWatched(): boolean {
     return super.isWatched || this.#isParticles;
@@ -51,13 +51,8 @@ export abstract class MeshProxy<Type extends Mesh = Mesh> extends ObjectProxy<Ty
     this.context.invalid.add(this);
   }
 
-  /** A light among its children makes it a bulb. */
-  override followChildren(): void {
-    this.invalidate();
-  }
-
   followCamera(): void {
-    const enclosesCamera = this.#box!.containsPoint(this.context.eye);
+    const enclosesCamera = this.box!.containsPoint(this.context.eye);
     if (enclosesCamera !== this.enclosesCamera) this.invalidate();
     this.enclosesCamera = enclosesCamera;
   }
@@ -76,35 +71,32 @@ export abstract class MeshProxy<Type extends Mesh = Mesh> extends ObjectProxy<Ty
     const isDrawn = isSurface && this.isDrawn;
     const lit = isDrawn ? materials.filter(takesLight) : [];
     const outlineKind = isDrawn && trace === 'auto' ? outlineKindOf(mesh) : 'none';
-    this.mayBeSky = isDrawn && trace === 'auto' && lit.length === 0 && !('isInstancedMesh' in mesh);
+    this.mayBeSky = isDrawn && trace === 'auto' && mayBeSky(mesh, context.camera);
     this.isSkyDome &&= this.mayBeSky;
     include(contents.enclosures, this, this.mayBeSky || outlineKind === 'outline or room');
-    this.#box = contents.enclosures.has(this) ? worldBox(mesh) : undefined;
-    this.enclosesCamera = this.#box?.containsPoint(context.eye) ?? false;
+    this.box = contents.enclosures.has(this) ? worldBox(mesh) : undefined;
+    this.enclosesCamera = this.box?.containsPoint(context.eye) ?? false;
 
     const isOutline = outlineKind === 'outline' || (outlineKind === 'outline or room' && !this.enclosesCamera);
-    const isTraceable = isSurface && !('isInstancedBufferGeometry' in mesh.geometry) && !materials.every(isImmaterial);
+    const isTraceable = isSurface && !materials.every(isImmaterial);
     const isWanted = trace === 'always' ? isSurface : trace === 'auto' && isTraceable && isDrawn && !isOutline;
     const isTraced = isWanted && !this.isSkyDome;
     this.tracing = isTraced ? 'traced' : trace === 'auto' && isTraceable && !isDrawn ? 'spare' : 'none';
 
     include(contents.untraced, this, isDrawn && !isWanted && !isOutline && (trace === 'never' || lit.length > 0));
     include(contents.hidden, this, isTraced && !isDrawn);
-    include(contents.glass, this, lit.some(isSeeThrough));
+    include(contents.glass, this, lit.some(isSeeThrough) || (isDrawn && materials.some(catchesShadows)));
     include(contents.lit, this, isTraced && materials.some(takesLight));
-    const envMap = lit.find((material) => material.envMap)?.envMap;
-    if (envMap) contents.envMaps.set(this, envMap);
+    const withEnvMap = lit.find((material) => material.envMap && environmentOf(material) === material.envMap);
+    if (withEnvMap) contents.envMaps.set(this, withEnvMap);
     else contents.envMaps.delete(this);
-    const isBulb = isTraced && (materials.some(glows) || isLight(mesh.parent) || mesh.children.some(isLight));
-    context.lights.bulbs.include(mesh, isBulb);
     this.trace();
   }
 
   override dispose(): void {
-    const { contents, invalid, materials, lights } = this.context;
+    const { contents, invalid, materials } = this.context;
     const { untraced, hidden, glass, lit, enclosures, envMaps } = contents;
     for (const list of [untraced, hidden, glass, lit, enclosures, envMaps, invalid]) list.delete(this);
-    lights.bulbs.include(this.object, false);
     this.tracing = 'none';
     this.trace();
     materials.watch(this, this.#materials, []);
@@ -118,12 +110,12 @@ export abstract class MeshProxy<Type extends Mesh = Mesh> extends ObjectProxy<Ty
     else check.add(material);
     check
       .addNumber((mesh as Mesh as Partial<SkinnedMesh>).skeleton?.bones.length)
-      .addNumber(mesh.morphTargetInfluences?.length);
+      .addNumber(mesh.morphTargetInfluences?.length)
+      .addNumber('isInstancedMesh' in mesh ? 1 : instanceCount(mesh));
     if (addGeometry(check, mesh.geometry, isList).changedSoFar() || isAltered) this.refresh();
     if (hasMoved) {
       this.move();
-      if (this.#box) this.#box = worldBox(mesh);
-      this.context.lights.bulbs.follow(mesh);
+      if (this.box) this.box = worldBox(mesh);
     }
     if (this.#isParticles) listParticles(this, this.context.contents.particles);
   }

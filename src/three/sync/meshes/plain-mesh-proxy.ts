@@ -1,4 +1,4 @@
-import type { Mesh } from 'three/webgpu';
+import { Matrix4, type Mesh } from 'three/webgpu';
 import { isPosed } from '../geometry/pose-reader.js';
 import { partsOf, type Part } from '../geometry/read-geometry.js';
 import { meshRequest } from '../geometry/requests.js';
@@ -8,6 +8,7 @@ import type { MergedMeshes } from './merged-meshes.js';
 import { MeshInstance } from './mesh-instance.js';
 import { MeshProxy } from './mesh-proxy.js';
 
+const ONE_COPY = { count: 1, matrices: new Matrix4().elements };
 const NO_PROGRAMS: readonly VertexProgram[] = [];
 
 /** The proxy of a Mesh or a SkinnedMesh. It has one instance, or shares one with the siblings that it is merged with. */
@@ -17,6 +18,7 @@ export class PlainMeshProxy<Type extends Mesh = Mesh> extends MeshProxy<Type> {
   /** Only a mesh that is new to the rays is offered for a merge. One that has left a merge is likely to change again. */
   protected mayMerge = true;
   #programs = NO_PROGRAMS;
+  #placements: Float32Array | undefined;
   #isPosed = false;
 
   override get isWatched(): boolean {
@@ -53,13 +55,13 @@ export class PlainMeshProxy<Type extends Mesh = Mesh> extends MeshProxy<Type> {
       this.#leaveMerge();
       this.#programs = this.context.vertexPrograms.follow(this.object, this, this.#programs, []);
       this.instance?.dispose();
-      this.instance = undefined;
+      this.instance = this.#placements = undefined;
       return;
     }
     const parts = partsOf(this.object);
     if (!this.instance && !this.merge) this.context.merger.countUser(this.object.geometry, this.object.id);
     this.#isPosed = isPosed(this.object);
-    const isRigid = !this.#isPosed && !parts.some(({ material }) => isShaped(material));
+    const isRigid = !this.#isPosed && !parts.some(isShaped);
     if (this.merge && isRigid && this.merge.keeps(this, parts)) return;
     if (this.mayMerge && isRigid && !this.merge && this.object.visible) this.context.merger.offer(this);
     else this.traceAlone();
@@ -68,6 +70,15 @@ export class PlainMeshProxy<Type extends Mesh = Mesh> extends MeshProxy<Type> {
   protected override move(): void {
     this.instance?.move();
     this.merge?.move();
+  }
+
+  protected get placements(): Float32Array | undefined {
+    return this.#placements;
+  }
+
+  /** Takes the matrices of the instances that a shader places, or goes back to having none. */
+  protected setPlacements(matrices: Float32Array | undefined): void {
+    this.instance?.setCopies(matrices ? { count: matrices.length / 16, matrices } : ONE_COPY);
   }
 
   #leaveMerge(): void {
@@ -84,5 +95,7 @@ export class PlainMeshProxy<Type extends Mesh = Mesh> extends MeshProxy<Type> {
     const request = this.#programs.every(({ isRead }) => isRead) ? meshRequest(parts, settings) : 'same';
     this.instance ??= new MeshInstance(context, mesh, this);
     this.instance.set(request, parts, settings, isShown, isUrgent && isShown);
+    const placements = this.#programs.at(0)?.placements;
+    if (placements !== this.#placements) this.setPlacements((this.#placements = placements));
   }
 }

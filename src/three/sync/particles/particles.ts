@@ -4,7 +4,7 @@ import { INVISIBLE, MAX_PARTICLES, PARTICLE_VALUES } from '../../../engine/index
 import type { MaterialDescription, ParticleScene, ParticleSet } from '../../../engine/index.js';
 import { DirtyCheck } from '../../../util/dirty-check.js';
 import { getOrCreate } from '../../../util/maps.js';
-import { materialsOf, uvChannelOf } from '../../materials/kinds.js';
+import { materialsOf } from '../../materials/kinds.js';
 import { placementOf } from '../../materials/texture-sources.js';
 import type { SyncContext } from '../context.js';
 import type { ObjectProxy } from '../object-proxy.js';
@@ -132,7 +132,7 @@ export class ParticleSets {
       // A node takes the place of the map as well as of the factor.
       colorMap: material.colorNode ? undefined : textures.of(material.map),
       alphaMap: material.opacityNode ? undefined : textures.of(material.alphaMap),
-      colorPlacement: placementOf(material.map ?? material.alphaMap, uvChannelOf(material)),
+      colorPlacement: placementOf(material.map ?? material.alphaMap, material),
     };
   }
 

@@ -1,9 +1,18 @@
 import {
+  context,
   cubeTexture,
   equirectDirection,
   equirectUV,
   float,
   floatBitsToUint,
+  materialEnvRotation,
+  normalLocal,
+  normalWorld,
+  normalWorldGeometry,
+  overrideNodes,
+  positionWorld,
+  positionWorldDirection,
+  reflectVector,
   screenUV,
   texture,
   uniform,
@@ -11,35 +20,24 @@ import {
   vec3,
   vec4,
 } from 'three/tsl';
-import {
-  CubeCamera,
-  CubeRenderTarget,
-  HalfFloatType,
-  Matrix4,
-  Mesh,
-  NodeMaterial,
-  QuadMesh,
-  RendererUtils,
-  RenderTarget,
-  Scene,
-  Vector3,
-} from 'three/webgpu';
-import type { BufferAttribute, CubeTexture, Node, PerspectiveCamera, Texture, WebGPURenderer } from 'three/webgpu';
-import { getOrCreate } from '../../../util/maps.js';
+import { HalfFloatType, Matrix4, NodeMaterial, QuadMesh, RenderTarget } from 'three/webgpu';
+import type { CubeTexture, Mesh, Node, Scene, Texture, TextureNode } from 'three/webgpu';
 import type { SkyDescription, SourceTexture } from '../../../engine/index.js';
-import { gpuTextureOf } from '../../internals/backend.js';
-import { ShaderInputs } from '../shader-inputs.js';
 import { DirtyCheck } from '../../../util/dirty-check.js';
-import { materialsOf } from '../../materials/kinds.js';
-import type { SceneLights } from '../lights/scene-lights.js';
-import { worldBox } from './sky-domes.js';
+import { gpuTextureOf } from '../../internals/backend.js';
+import type { SceneSky } from '../../materials/own-sky.js';
+import { drawingTo } from '../../materials/tsl/stand-in.js';
+import type { SceneContents, SyncContext } from '../context.js';
+import { ShaderInputs } from '../shader-inputs.js';
+import { addDome, DomeCube } from './dome-cube.js';
 
 const MAP_WIDTH = 1024;
-const DOME_FACE_SIZE = 256;
 /** A sky that the application changes in every frame is drawn once in this many frames. */
 const CHANGING_INTERVAL = 8;
 /** A sky that only time moves is drawn once in this many frames. */
 const DRIFTING_INTERVAL = 32;
+/** The nodes by which an environment's graph may ask which way it is looked at. */
+const DIRECTIONS = [normalWorld, normalWorldGeometry, normalLocal, reflectVector, positionWorldDirection];
 const MAX_RADIANCE = 65000;
 const INFINITY_BITS = 0x7f800000;
 
@@ -49,68 +47,53 @@ const finite = (value: Node<'float'>): Node<'float'> =>
     .greaterThan(INFINITY_BITS)
     .select(float(0), value.min(MAX_RADIANCE));
 
-interface Uniform {
-  value: number | object;
-}
-
-/** Adds what a dome is made of to one dirty check, and to another what an application may animate besides its shader's uniforms. */
-function addDome(makeup: DirtyCheck, look: DirtyCheck, dome: Mesh): void {
-  makeup.add(dome);
-  look.addAll(dome.quaternion.toArray()).add((dome.geometry.attributes.color as BufferAttribute | undefined)?.version);
-  for (const { id, version, color, map } of materialsOf(dome)) {
-    makeup.addAll([id, version, map]);
-    look.addAll([color?.r, color?.g, color?.b]);
-    if (map) look.addAll([map.version, ...map.offset, ...map.repeat, map.rotation]);
-  }
+/** The scene's environment, or else the map that most of its lit meshes have as their own. */
+export function skyOf(scene: Scene, { envMaps, lit }: SceneContents): SceneSky | undefined {
+  const source = scene.environmentNode ?? scene.environment;
+  if (source) return { source, rotation: scene.environmentRotation, intensity: scene.environmentIntensity };
+  const [material] = envMaps.values();
+  if (!material?.envMap || 2 * envMaps.size <= lit.size) return undefined;
+  return { source: material.envMap, rotation: material.envMapRotation!, intensity: material.envMapIntensity! };
 }
 
 /** Draws whatever the scene has for a sky into one equirectangular map, whenever that changes. */
 export class Environment {
-  readonly #renderer: WebGPURenderer;
+  readonly #context: SyncContext;
   readonly #map = new RenderTarget(MAP_WIDTH, MAP_WIDTH / 2, { type: HalfFloatType, depthBuffer: false });
-  readonly #domeCube = new CubeRenderTarget(DOME_FACE_SIZE, { type: HalfFloatType });
-  readonly #domeCamera = new CubeCamera(1, 2, this.#domeCube);
-  readonly #domeScene = new Scene();
-  readonly #domeCopies = new WeakMap<Mesh, Mesh>();
+  readonly #domeCube = new DomeCube();
   readonly #material = new NodeMaterial();
   readonly #quad = new QuadMesh(this.#material);
   readonly #sky_from_world = uniform(new Matrix4());
-  readonly #makeup = new DirtyCheck();
-  readonly #domeLooks = new DirtyCheck();
+  readonly #checks = { makeup: new DirtyCheck(), looks: new DirtyCheck(), shader: new DirtyCheck() };
   readonly #inputs = new ShaderInputs();
-  readonly #lights: SceneLights;
   #drawnAt = 0;
   #wasChanging = false;
   #isStale = false;
-  #drawn: Node | Texture | undefined;
   #source: SourceTexture | undefined;
 
-  constructor(renderer: WebGPURenderer, lights: SceneLights) {
-    this.#lights = lights;
-    this.#renderer = renderer;
+  constructor(context: SyncContext) {
+    this.#context = context;
   }
 
-  /** The scene's environment comes first, then sky domes, then a material's own map: each is the same sky. */
+  /** `sky` is the scene's environment, or else its sky meshes. */
   update(
-    scene: Scene,
-    skyDomes: readonly Mesh[],
-    envMap: Texture | undefined,
+    sky: SceneSky | readonly Mesh[],
     frame: number,
   ): Pick<SkyDescription, 'environment' | 'environmentIntensity'> & { drifts: boolean } {
-    const own = scene.environmentNode ?? scene.environment;
-    const domes = own ? [] : skyDomes;
-    const sky = own ?? (domes.length > 0 ? this.#domeCube.texture : envMap);
-    if (!sky || ('isTexture' in sky && sky.version === 0 && !sky.isRenderTargetTexture))
-      return { environmentIntensity: 0, drifts: false };
-
-    if (own) this.#sky_from_world.value.makeRotationFromEuler(scene.environmentRotation).transpose();
+    const { renderer, contents, lights } = this.#context;
+    const { makeup, looks } = this.#checks;
+    const [own, domes] = 'source' in sky ? [sky, []] : [undefined, sky];
+    const source = domes.length > 0 ? this.#domeCube.texture : own && loaded(own.source);
+    if (!source) return { environmentIntensity: 0, drifts: false };
+    if (own) this.#sky_from_world.value.makeRotationFromEuler(own.rotation).transpose();
     else this.#sky_from_world.value.identity();
-    this.#makeup.add(sky).addAll(this.#sky_from_world.value.elements);
+    makeup.add(source).addAll(this.#sky_from_world.value.elements);
     // The domes' cube gets a new version whenever we draw it.
-    if (domes.length === 0) this.#makeup.add(sky.version).add((sky as Partial<Texture>).pmremVersion);
-    for (const dome of domes) addDome(this.#makeup, this.#domeLooks, dome);
-    const isNew = this.#makeup.changed();
-    const isChanging = [this.#inputs.changed(), this.#domeLooks.changed()].includes(true);
+    if (own) makeup.add(source.version).add((source as Partial<Texture>).pmremVersion);
+    for (const dome of domes) addDome(makeup, looks, dome);
+    const isNew = makeup.changed();
+    const isChanging = [this.#inputs.changed(), looks.changed()].includes(true);
+
     this.#isStale ||= isChanging;
     const framesSinceDrawn = frame - this.#drawnAt;
     const isDue =
@@ -120,76 +103,52 @@ export class Environment {
     const drifts = !isDue && mayDrift && framesSinceDrawn >= DRIFTING_INTERVAL;
     this.#wasChanging = isChanging;
     if (isDue || drifts) {
-      const state = RendererUtils.resetRendererState(this.#renderer, {} as RendererUtils.RendererState);
-      this.#inputs.watch(this.#renderer, () => {
-        if (domes.length > 0) this.#drawDomes(domes);
-        this.#drawMap(sky);
-      });
-      RendererUtils.restoreRendererState(this.#renderer, state);
+      this.#buildShader(source);
+      drawingTo(renderer, this.#map, () =>
+        this.#inputs.watch(renderer, () => {
+          if (domes.length > 0) this.#domeCube.draw(renderer, domes, contents.ambientLights, lights.suns);
+          this.#quad.render(renderer);
+        }),
+      );
+      this.#source = { texture: gpuTextureOf(renderer, this.#map.texture)!, version: (this.#source?.version ?? 0) + 1 };
       this.#drawnAt = frame;
       this.#isStale = false;
     }
-    return { environment: this.#source, environmentIntensity: own ? scene.environmentIntensity : 1, drifts };
+    return { environment: this.#source, environmentIntensity: own?.intensity ?? 1, drifts };
   }
 
   dispose(): void {
-    this.#map.dispose();
-    this.#domeCube.dispose();
-    this.#material.dispose();
+    for (const owned of [this.#map, this.#domeCube, this.#material]) owned.dispose();
   }
 
-  #drawDomes(domes: readonly Mesh[]): void {
-    const scene = this.#domeScene.clear();
-    const box = worldBox(domes[0]);
-    const size = box.getSize(new Vector3()).length();
-    const camera = this.#domeCamera;
-    for (const face of camera.children as PerspectiveCamera[]) {
-      Object.assign(face, { near: size / 1000, far: size * 10 }).updateProjectionMatrix();
-    }
-    box.getCenter(camera.position);
-    for (const dome of domes) {
-      const { geometry, material } = dome;
-      const copy = Object.assign(
-        getOrCreate(this.#domeCopies, dome, () => new Mesh()),
-        { geometry, material },
-      );
-      copy.matrixAutoUpdate = copy.frustumCulled = false;
-      copy.matrix.copy(dome.matrixWorld);
-      copy.matrixWorldNeedsUpdate = true;
-      scene.add(copy);
-    }
-    // A light object already gives the sun's light, which must not count twice.
-    const discs = this.#lights.hasSun
-      ? domes.flatMap((dome) => (dome as { showSunDisc?: Uniform }).showSunDisc ?? [])
-      : [];
-    const shown = discs.map(({ value }) => value);
-    for (const disc of discs) disc.value = 0;
-    camera.updateMatrixWorld();
-    camera.update(this.#renderer, scene);
-    discs.forEach((disc, i) => (disc.value = shown[i]));
+  #buildShader(source: Node | Texture): void {
+    if (!this.#checks.shader.add(source).changed()) return;
+    const direction = equirectDirection(vec2(screenUV.x, screenUV.y.oneMinus())) as Node<'vec3'>;
+    const { r, g, b } = this.#lookUp(source, direction).toVar();
+    this.#material.fragmentNode = vec4(finite(r), finite(g), finite(b), 1);
+    this.#material.needsUpdate = true;
   }
 
-  #drawMap(sky: Node | Texture): void {
-    if (sky !== this.#drawn) {
-      const direction = this.#sky_from_world.mul(
-        vec4(equirectDirection(vec2(screenUV.x, screenUV.y.oneMinus())), 0),
-      ).xyz;
-      const level = float(0);
-      let radiance: Node;
-      if ('isNode' in sky)
-        radiance = (sky as Node<'vec4'>).context({ getUV: () => direction, getTextureLevel: () => level });
-      else if ('isCubeTexture' in sky) radiance = cubeTexture(sky as CubeTexture, direction, level);
-      else radiance = texture(sky, equirectUV(direction), level);
-      const { r, g, b } = vec3((radiance as Node<'vec4'>).rgb).toVar();
-      this.#material.fragmentNode = vec4(finite(r), finite(g), finite(b), 1);
-      this.#material.needsUpdate = true;
-      this.#drawn = sky;
-    }
-    this.#renderer.setRenderTarget(this.#map);
-    this.#quad.render(this.#renderer);
-    this.#source = {
-      texture: gpuTextureOf(this.#renderer, this.#map.texture)!,
-      version: (this.#source?.version ?? 0) + 1,
-    };
+  /** Of a graph, three turns only the look-ups of prefiltered maps by the environment's rotation. */
+  #lookUp(source: Node | Texture, direction: Node<'vec3'>): Node<'vec3'> {
+    const [turned, level] = [this.#sky_from_world.mul(vec4(direction, 0)).xyz, float(0)];
+    if ('isCubeTexture' in source) return cubeTexture(source as CubeTexture, turned, level).rgb;
+    if (!('isNode' in source)) return texture(source, equirectUV(turned), level).rgb;
+    const overrides: [Node, Node][] = [
+      ...DIRECTIONS.map((node): [Node, Node] => [node, direction]),
+      [positionWorld, vec3(0)],
+      [materialEnvRotation, this.#sky_from_world],
+    ];
+    const getUV = ({ value, isTextureNode }: TextureNode): Node =>
+      isTextureNode && !('isCubeTexture' in value) ? equirectUV(direction) : direction;
+    return vec3(
+      context(overrideNodes(overrides, source), { getUV, getTextureLevel: () => level }) as unknown as Node<'vec3'>,
+    );
   }
+}
+
+/** Nothing for a texture that has no image yet. three takes a bare texture node for its texture, whatever its UVs. */
+function loaded(source: Node | Texture): Node | Texture | undefined {
+  const plain = 'isTextureNode' in source ? (source as TextureNode).value : source;
+  return 'isTexture' in plain && plain.version === 0 && !plain.isRenderTargetTexture ? undefined : plain;
 }

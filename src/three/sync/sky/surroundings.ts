@@ -12,6 +12,7 @@ import { uniformSky } from '../../../engine/index.js';
 import type { CloudDescription, FogDescription, SkyDescription, VolumeDescription } from '../../../engine/index.js';
 import { DirtyCheck } from '../../../util/dirty-check.js';
 import { rgbOf } from '../../materials/kinds.js';
+import type { SceneSky } from '../../materials/own-sky.js';
 import type { SyncContext } from '../context.js';
 import type { ObjectProxy } from '../object-proxy.js';
 import { Environment } from './environment.js';
@@ -57,14 +58,13 @@ export class Surroundings {
 
   constructor(context: SyncContext) {
     this.#context = context;
-    this.#environment = new Environment(context.renderer, context.lights);
+    this.#environment = new Environment(context);
   }
 
-  update(scene: Scene, skyDomes: readonly Mesh[], occludeAmbient: boolean, frame: number): void {
+  update(scene: Scene, source: SceneSky | readonly Mesh[], occludeAmbient: boolean, frame: number): void {
     const { engine, contents } = this.#context;
     const checks = this.#checks;
-    const [envMap] = contents.envMaps.values();
-    const { environment, environmentIntensity, drifts } = this.#environment.update(scene, skyDomes, envMap, frame);
+    const { environment, environmentIntensity, drifts } = this.#environment.update(source, frame);
     const sky = { ...describeAmbient(contents.ambientLights, occludeAmbient), environmentIntensity };
     const isSkyEdited = checks.sky.addData(sky).changedSoFar();
     if (checks.sky.addData(environment).changed() || isSkyEdited)

@@ -1,0 +1,25 @@
+// How a material's own environment map stands to the sky that rays see.
+import type { Euler, MeshStandardNodeMaterial, Node, Texture } from 'three/webgpu';
+import type { AnyMaterial } from './kinds.js';
+
+/** The environment that rays see, unless sky domes are that. */
+export interface SceneSky {
+  source: Texture | Node;
+  rotation: Euler;
+  intensity: number;
+}
+
+/** The other materials use their `envMap` as a colour, and not as light. */
+export function environmentOf(material: AnyMaterial): Texture | Node | undefined {
+  if (!('isMeshStandardMaterial' in material)) return undefined;
+  return (material as Partial<MeshStandardNodeMaterial>).envNode ?? material.envMap ?? undefined;
+}
+
+/** How many times as bright a material's environment is as the sky, if it is the same one. For any other it is 0. */
+export function skyGainOf(material: AnyMaterial, sky: SceneSky | undefined): number {
+  const own = environmentOf(material);
+  if (!own) return 1;
+  if (own !== sky?.source || !(sky.intensity > 0)) return 0;
+  if (!material.envMap) return 1;
+  return material.envMapRotation!.equals(sky.rotation) ? material.envMapIntensity! / sky.intensity : 0;
+}

@@ -1,0 +1,69 @@
+// Puts the traced bounce light and reflections in place of three's own, and keeps the light that a material brings.
+import { float, luminance, mix, roughness, smoothstep, vec3 } from 'three/tsl';
+import type { Node, NodeBuilder } from 'three/webgpu';
+import { environmentIrradianceOf, lightingContextOf } from '../internals/lights-node.js';
+import { hasLightMap } from '../materials/kinds.js';
+import { environmentOf } from '../materials/own-sky.js';
+import { byCoat, lightMapRadianceOf } from './gbuffer-outputs.js';
+
+type Vec3 = Node<'vec3'>;
+type Float = Node<'float'>;
+
+/** The columns of the light texel, and how far it stands in for three's own light. */
+export interface FragmentLight {
+  diffuse: Vec3;
+  specular: Vec3;
+  /** For a material with a sky of its own, how open the fragment is. */
+  openness: Float;
+  keys: Node<'vec4'>;
+  locals: Node<'vec4'>;
+  coverage: Float;
+}
+
+const TINY = 1e-20;
+
+/** three's own light may be NaN, which a blend would keep. */
+const replaced = (own: Vec3, ours: Vec3, coverage: Float): Vec3 => coverage.greaterThan(0).select(ours, own);
+
+/** Runs `setUp`, which has three light the fragment, and then replaces what is indirect of that. */
+export function replaceIndirect(builder: NodeBuilder, light: FragmentLight, skyGain: Float, setUp: () => void): void {
+  const material = builder.material!;
+  const environment = environmentIrradianceOf(builder);
+  setUp();
+  const { irradiance, radiance, ambientOcclusion, lightingModel, lightProbeIrradiance } = lightingContextOf(builder);
+  const baked = hasLightMap(material) ? lightMapRadianceOf(material).mul(Math.PI).toVar() : undefined;
+  /** What three has from the sky, with nothing in its way. */
+  const open = (baked ? irradiance.sub(baked).max(0) : vec3(irradiance)).toVar();
+  let [traced, specular, coverage] = [light.diffuse.mul(Math.PI), light.specular, light.coverage];
+
+  if (environmentOf(material)) {
+    // The material's map is the sky at another intensity. Light past what the sky can give is bounce light, and stays.
+    const sky = open.add(environment.mul(skyGain.max(TINY).reciprocal().sub(1))).toVar();
+    const gain = open.div(sky.max(TINY)).toVar();
+    traced = traced.add(traced.min(sky).mul(gain.sub(1)));
+    specular = specular.mul(luminance(sky).greaterThan(0).select(gain, vec3(1)));
+    // Any other map already shows what is round the mesh, and only near things darken it.
+    const hasOwnSky = skyGain.equal(0).and(coverage.greaterThan(0));
+    ambientOcclusion.assign(hasOwnSky.select(ambientOcclusion.min(light.openness), ambientOcclusion));
+    coverage = coverage.mul(float(skyGain.greaterThan(0))).toVar();
+  }
+  traced = traced.toVar();
+  const visibility = luminance(traced).add(TINY).div(luminance(open).add(TINY)).clamp(TINY, 1).toVar();
+
+  if (baked) {
+    // The map holds the bounce light, so rays only shade the sky.
+    irradiance.assign(replaced(irradiance, baked.add(traced.min(open)), coverage));
+  } else {
+    // An occlusion map and the rays may have found the same shade, so the darker of the two counts, not their product.
+    ambientOcclusion.assign(mix(ambientOcclusion, ambientOcclusion.div(visibility).min(1), coverage));
+    // A grid of probes may hold the light of things that are no longer in the scene.
+    irradiance.assign(replaced(irradiance, lightProbeIrradiance?.max(traced) ?? traced, coverage));
+  }
+  // A clear coat gets the rays. The layer under it takes the diffuse light, in the shape of three's own reflection as
+  // far as the sky is in sight.
+  const shape = radiance.mul(Math.PI).add(open.sub(environment).max(0)).add(TINY).div(open.add(TINY));
+  const blurred = traced.div(Math.PI).mul(mix(vec3(1), shape, visibility));
+  const underCoat = byCoat(material, mix(specular, blurred, smoothstep(0.05, 0.3, roughness)), specular);
+  radiance.assign(replaced(radiance, underCoat, coverage));
+  lightingModel.clearcoatRadiance?.assign(replaced(lightingModel.clearcoatRadiance, specular, coverage));
+}

@@ -1,0 +1,68 @@
+// Whatever a material looks like, it looks so in a mirror.
+import * as T from 'three/tsl';
+import * as THREE from 'three/webgpu';
+import { expect, test } from 'vitest';
+import { expectNear, meanColor } from '../../support/measures.js';
+import { box, cameraAt, environmentOf, matte, metal, panel, placed, sceneOf, textureOf } from '../../support/scenes.js';
+import { openStudio } from '../../support/studio.js';
+
+const { light } = await openStudio(24);
+const FEW_PROBES = { probeDensity: 1, probeBudget: 16 };
+const flat = (...rgba) => textureOf(2, 2, () => rgba);
+const ORANGE = new THREE.Color(0.8, 0.4, 0.1);
+
+/** The mean colour of a ball that is behind the camera, seen straight on and in a mirror. */
+async function looksOf(material) {
+  const ball = placed(new THREE.Mesh(new THREE.SphereGeometry(1), material), [0, 0, 10]);
+  ball.geometry.setAttribute('uv1', ball.geometry.attributes.uv.clone());
+  const sun = placed(new THREE.DirectionalLight(0xffffff, 2), [1, 0, -0.3]);
+  const mirror = panel([0.5, 0.5], [0, 0, -1], [0, 0, 0], metal());
+  const camera = cameraAt([0, 0, -2], [0, 0, 10], 9);
+  const shot = await light(sceneOf(ball, mirror, sun), camera, FEW_PROBES);
+  const straight = meanColor(await shot.frames(4));
+  placed(camera, [0, 0, 0], [0, 0, -1]);
+  return [straight, meanColor(await shot.frames(8))];
+}
+
+test.each(
+  Object.entries({
+    Lambert: () => new THREE.MeshLambertMaterial({ color: ORANGE }),
+    Toon: () => new THREE.MeshToonMaterial({ color: ORANGE }),
+    Normal: () => new THREE.MeshNormalMaterial(),
+    Matcap: () => new THREE.MeshMatcapMaterial({ matcap: textureOf(16, 16, (u, v) => [u, 0.2 * v, 0.6]) }),
+    'Matcap with no map': () => new THREE.MeshMatcapMaterial({ color: ORANGE }),
+    'Basic with an envMap': () => new THREE.MeshBasicMaterial({ envMap: environmentOf(() => [0.1, 0.5, 0.2]) }),
+    'Basic with a lightMap': () => new THREE.MeshBasicMaterial({ color: ORANGE, lightMap: flat(1, 2, 3) }),
+    'Phong with an envMap': () =>
+      new THREE.MeshPhongMaterial({ specular: 0, envMap: environmentOf(() => [0.1, 0.5, 0.2]) }),
+    'a lightMap on second UVs': () =>
+      matte(1, {
+        map: flat(0.8, 0.4, 0.1),
+        lightMap: Object.assign(
+          textureOf(8, 8, (u) => [6 * u, 2, 2]),
+          { channel: 1 },
+        ),
+      }),
+    'a lightMapNode': () => new THREE.MeshLambertNodeMaterial({ lightMapNode: T.vec3(0, 2, 1) }),
+    'an envMap of its own': () => matte(0.8, { envMap: environmentOf(() => [0, 1, 0]) }),
+    'a colorNode': () => Object.assign(new THREE.NodeMaterial(), { colorNode: T.color(ORANGE) }),
+    'a colorNode of the place': () => new THREE.MeshBasicNodeMaterial({ colorNode: T.positionLocal.mul(0.5).add(0.5) }),
+    'an outputNode': () => new THREE.MeshBasicNodeMaterial({ color: ORANGE, outputNode: T.vec4(T.output.bgr, 1) }),
+    'no lights': () => Object.assign(new THREE.MeshStandardNodeMaterial({ color: ORANGE }), { lights: false }),
+  }),
+)('%s', async (_, material) => {
+  const [straight, mirrored] = await looksOf(material());
+  expect(Math.max(...straight)).toBeGreaterThan(0.05);
+  expectNear(mirrored, straight, 0.08);
+});
+
+test('a room that only its light map lights is as three draws it, and lights what is in it', async () => {
+  const walls = new THREE.MeshStandardMaterial({ color: 0xcccccc, lightMap: flat(1, 1, 1), side: THREE.BackSide });
+  const scene = sceneOf(box([4, 4, 4], [0, 0, 0], walls), box([0.4, 0.4, 0.4], [0, 0, 0], matte(1)));
+  const shot = await light(scene, cameraAt([0, 0, 1.5]));
+  const wall = walls.color.r / Math.PI;
+  for (const image of [await shot.frames(12), await shot.reference(32)]) {
+    expectNear(meanColor(image, [0, 0, 1, 0.2]), wall, 0.05, 'the wall');
+    expectNear(meanColor(image, [0.42, 0.42, 0.58, 0.58]), wall, 0.08, 'the white box');
+  }
+});
