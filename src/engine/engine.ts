@@ -159,7 +159,7 @@ export class Engine {
     return averages.of(texture).plain;
   }
 
-  /** `world_from_object` is sixteen numbers, column-major. */
+  /** `world_from_object` is sixteen numbers, column-major. The array stays the host's, and may be read in any update. */
   addInstance(description: InstanceDescription, world_from_object: ArrayLike<number>): Instance {
     return this.#edited.instances.add(description, world_from_object);
   }

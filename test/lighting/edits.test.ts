@@ -2,6 +2,7 @@
 import * as THREE from 'three/webgpu';
 import { describe, expect, onTestFinished, test, vi } from 'vitest';
 import { setMaterialSettings, setObjectSettings } from '../../src/index.js';
+import { engines } from '../../src/three/bridge.js';
 import { brightness, expectNear, meanColor } from '../support/measures.js';
 import { box, cameraAt, floor, glowing, matte, panel, placed, sceneOf, textureOf } from '../support/scenes.js';
 import { openStudio } from '../support/studio.js';
@@ -119,6 +120,21 @@ describe('in the frame that draws it', () => {
     }
     expect(meanColor(await shot.view('traced-albedo')).map(Math.round)).toEqual([0, 1, 0]);
   });
+});
+
+test('an edit to one geometry among 600 is found within three frames, and later ones at once', async () => {
+  const meshes = Array.from({ length: 600 }, (_, i) => box([0.1, 0.1, 0.1], [i, 50, 0]));
+  const shot = await light(sceneOf(...meshes), cameraAt([0, 0, 1]), FEW_PROBES);
+  const engine = engines.get(shot.gi);
+  const added = vi.spyOn(engine, 'addGeometry');
+  await shot.frames(2);
+  for (const frames of [3, 1]) {
+    added.mockClear();
+    meshes[7].geometry.translate(0, 1, 0);
+    await shot.frames(frames);
+    expect(added).toHaveBeenCalledOnce();
+    await engine.scheduler.settle();
+  }
 });
 
 test('rays that are cast while the lighting is off meet the scene as it is', async () => {

@@ -3,7 +3,7 @@ import type { Camera, InstancedMesh, Material, Scene, Texture, WebGPURenderer } 
 import type { Size } from '../../engine/index.js';
 import { DirtyCheck } from '../../util/dirty-check.js';
 import { batchInstancesOf, batchVersionOf } from '../internals/batched-mesh.js';
-import { addGeometry } from '../sync/geometry/keys.js';
+import { addGeometry } from '../sync/geometry/geometry-check.js';
 import type { ObjectProxy } from '../sync/object-proxy.js';
 import { ShaderInputs } from '../sync/shader-inputs.js';
 import { hasUnseenInput } from './unseen-inputs.js';

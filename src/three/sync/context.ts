@@ -4,6 +4,7 @@ import type { AnyMaterial } from '../materials/kinds.js';
 import { Materials } from '../materials/materials.js';
 import type { CloudShadow } from '../objects/cloud-shadow.js';
 import { GeometryCache } from './geometry/geometry-cache.js';
+import { GeometryPoll } from './geometry/geometry-check.js';
 import { VertexPrograms } from './geometry/vertex-programs.js';
 import { SceneLights } from './lights/scene-lights.js';
 import type { Merger } from './meshes/merged-meshes.js';
@@ -37,6 +38,7 @@ export class SyncContext {
   readonly contents = new SceneContents();
   /** Meshes that must be read again because something that they depend on has changed. */
   readonly invalid = new Set<MeshProxy>();
+  readonly geometryPoll = new GeometryPoll();
   readonly materials: Materials;
   readonly geometries: GeometryCache;
   readonly vertexPrograms: VertexPrograms;

@@ -1,9 +1,16 @@
 import type { Object3D } from 'three/webgpu';
-import { DirtyCheck } from '../../util/dirty-check.js';
+import { DirtyCheck, updateCopy } from '../../util/dirty-check.js';
 import type { SyncContext } from './context.js';
-import { DEFAULT_OBJECT_SETTINGS, isVolume, ownSettings, type ObjectSettings } from './object-settings.js';
+import {
+  DEFAULT_OBJECT_SETTINGS,
+  isVolume,
+  ownSettings,
+  type InheritedSettings,
+  type ObjectSettings,
+} from './object-settings.js';
 
 const NO_CHILDREN: readonly ObjectProxy[] = [];
+const UNKNOWN_MATRIX = Array.from({ length: 16 }, () => Infinity);
 
 const isHelper = (object: Object3D): boolean =>
   object.type.endsWith('Helper') || 'isTransformControlsRoot' in object || 'isLineSegments2' in object;
@@ -23,8 +30,12 @@ export class ObjectProxy<Type extends Object3D = Object3D> {
   isVisible = false;
   /** Whether it is visible and on one of the camera's layers. */
   isDrawn = false;
-  protected readonly check = new DirtyCheck();
+  // What the last update found. The values that every object has are compared in place, which is several times quicker.
+  readonly #matrix = [...UNKNOWN_MATRIX];
+  #inherited: InheritedSettings | undefined;
+  #parent: ObjectProxy | undefined;
   #isHelper = false;
+  #check: DirtyCheck | undefined;
 
   constructor(
     readonly object: Type,
@@ -36,12 +47,21 @@ export class ObjectProxy<Type extends Object3D = Object3D> {
     return !this.settings.static || this.own?.static !== undefined || isVolume(this.own) || this.watched.length > 0;
   }
 
+  /** The dirty check of the values that only some objects have. */
+  protected get check(): DirtyCheck {
+    return (this.#check ??= new DirtyCheck());
+  }
+
   /** Runs the dirty check and acts on what it finds. Returns whether that bears on the objects under it. */
   update(): boolean {
-    const { object, parent, check, context } = this;
+    const { object, parent, context } = this;
     const inherited = parent?.settings ?? DEFAULT_OBJECT_SETTINGS;
-    const isResettled = check.add(parent).add(inherited).addData(object.userData.rtgi).changedSoFar();
+    const given: unknown = object.userData.rtgi;
+    const hasOtherSettings =
+      (given !== undefined || this.own !== undefined) && this.check.addData(given).changedSoFar();
+    const isResettled = hasOtherSettings || parent !== this.#parent || inherited !== this.#inherited;
     if (isResettled) {
+      [this.#parent, this.#inherited] = [parent, inherited];
       this.own = ownSettings(object, (fault) => context.engine.warnings.report('setting', fault));
       this.#isHelper = isHelper(object) && this.own?.trace !== 'always';
       this.settings = this.own ? { ...inherited, ...this.own } : inherited;
@@ -53,16 +73,18 @@ export class ObjectProxy<Type extends Object3D = Object3D> {
     this.isVisible = isVisible;
     this.isDrawn = isDrawn;
     if (isVolume(this.own)) context.contents.volumes.push(this);
-    const hasMoved = check.addNumbers(object.matrixWorld.elements).changedSoFar();
+    const hasMoved = updateCopy(this.#matrix, object.matrixWorld.elements);
     this.follow(isAltered, hasMoved);
-    check.changed();
+    this.#check?.changed();
     return isAltered || hasMoved;
   }
 
   /** Reports an exception from reading the object, so that the rest of the scene stays lit. The next update tries again. */
   fail(cause: unknown): void {
     const name = JSON.stringify(this.object.name || this.object.type);
-    this.check.invalidate();
+    this.#check?.invalidate();
+    this.#inherited = undefined;
+    this.#matrix.fill(Infinity);
     this.context.engine.warnings.report(
       'limit',
       new Error(`${name} is not traced as drawn: ${String(cause)}`, { cause }),

@@ -66,6 +66,7 @@ export class SceneSync {
     context.eye.setFromMatrixPosition(camera.matrixWorld);
     materials.setting.season = settings.season;
     materials.nodes.beginUpdate();
+    context.geometryPoll.begin(frame);
     for (const list of [contents.ambientLights, contents.clouds, contents.particles, contents.volumes]) list.length = 0;
 
     this.#traversal.update(scene);

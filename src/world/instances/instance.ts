@@ -34,8 +34,6 @@ export interface CopyRange {
 export class Instance {
   /** The slot of each copy in the accelerator. */
   readonly slots: number[] = [];
-  /** Column-major. */
-  readonly world_from_object: number[];
   copies: Copies | undefined;
   /** The geometry and the materials that its slots hold. They differ from the description until the next update. */
   geometry: Geometry | undefined;
@@ -54,21 +52,24 @@ export class Instance {
 
   constructor(
     public description: InstanceDescription,
-    world_from_object: ArrayLike<number>,
-  ) {
-    this.world_from_object = Array.from(world_from_object);
-  }
+    /** Column-major. The array stays the host's. */
+    public world_from_object: ArrayLike<number>,
+  ) {}
 }
 
 export const copyCount = ({ copies }: Instance): number => copies?.count ?? 1;
 
 /** Stores a copy's three axes and its translation, in world space. */
 export function storeCopyMatrix({ world_from_object: m, copies }: Instance, copy: number, out: Float64Array): void {
-  for (let column = 0; column < 4; column++) {
-    if (!copies) {
-      for (let row = 0; row < 3; row++) out[3 * column + row] = m[4 * column + row];
-      continue;
+  if (!copies) {
+    for (let from = 0, to = 0; from < 16; from += 4, to += 3) {
+      out[to] = m[from];
+      out[to + 1] = m[from + 1];
+      out[to + 2] = m[from + 2];
     }
+    return;
+  }
+  for (let column = 0; column < 4; column++) {
     const at = 16 * copy + 4 * column;
     const x = copies.matrices[at];
     const y = copies.matrices[at + 1];

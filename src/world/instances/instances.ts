@@ -66,7 +66,7 @@ export class Instances {
   }
 
   setTransform(instance: Instance, world_from_object: ArrayLike<number>): void {
-    for (let i = 0; i < 16; i++) instance.world_from_object[i] = world_from_object[i];
+    instance.world_from_object = world_from_object;
     // Most edits are the move of a single copy, which needs none of the steps of an update.
     if (!instance.copies && !instance.isQueued) return this.#moveCopy(instance, 0, false);
     instance.isEdited = true;
@@ -183,9 +183,11 @@ export class Instances {
     let turn = 0;
     let hasMoved = false;
     for (let i = 0; i < MATRIX; i++) {
-      if (Object.is(matrix[i], matrices[at + i])) continue;
+      const now = matrix[i];
+      const was = matrices[at + i];
+      if (now === was || (now !== now && was !== was)) continue;
       hasMoved = true;
-      if (i < 9) turn = Math.max(turn, Math.abs(matrix[i] - matrices[at + i]));
+      if (i < 9 && Math.abs(now - was) > turn) turn = Math.abs(now - was);
     }
     if (!hasMoved && !looksDifferent) return;
     if (accelerator.isInstanceShown(slot)) this.#markMove(instance.geometry!, at, turn);
@@ -201,9 +203,10 @@ export class Instances {
     storeSphere(geometry, accelerator.matrices, at, oldSphere);
     storeSphere(geometry, matrix, 0, sphere);
     const radius = Math.max(sphere[3], oldSphere[3]);
-    const step = Math.sqrt(
-      (sphere[0] - oldSphere[0]) ** 2 + (sphere[1] - oldSphere[1]) ** 2 + (sphere[2] - oldSphere[2]) ** 2,
-    );
+    const x = sphere[0] - oldSphere[0];
+    const y = sphere[1] - oldSphere[1];
+    const z = sphere[2] - oldSphere[2];
+    const step = Math.sqrt(x * x + y * y + z * z);
     if (!(step <= 2 * radius)) {
       dirtyRegions.add(oldSphere, 1);
       return dirtyRegions.add(sphere, 1);

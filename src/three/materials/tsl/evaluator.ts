@@ -1,5 +1,5 @@
 import type { Mesh } from 'three/webgpu';
-import { addGeometry } from '../../sync/geometry/keys.js';
+import { addGeometry } from '../../sync/geometry/geometry-check.js';
 import { getOrCreate } from '../../../util/maps.js';
 import {
   INVISIBLE,

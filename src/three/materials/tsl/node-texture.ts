@@ -14,7 +14,7 @@ import type { Material, Node, WebGPURenderer } from 'three/webgpu';
 import type { MapPlacement, SourceTexture } from '../../../engine/index.js';
 import { DirtyCheck } from '../../../util/dirty-check.js';
 import { gpuTextureOf } from '../../internals/backend.js';
-import { addGeometry } from '../../sync/geometry/keys.js';
+import { addGeometry } from '../../sync/geometry/geometry-check.js';
 import { cellGridOf } from '../uv-sets.js';
 import { layOutCells, layOutSquare, layOutUvs, MAX_BAKED_INSTANCES, PLACE_ATTRIBUTE, suitsCells } from './layouts.js';
 import type { Layout } from './layouts.js';

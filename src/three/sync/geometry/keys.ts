@@ -1,6 +1,5 @@
-// Tells whether a geometry has changed, and whether two have the same triangles.
-import type { BufferAttribute, BufferGeometry, InterleavedBufferAttribute } from 'three/webgpu';
-import type { DirtyCheck } from '../../../util/dirty-check.js';
+// Tells whether two meshes have the same triangles.
+import type { BufferAttribute, InterleavedBufferAttribute } from 'three/webgpu';
 import { getOrCreate } from '../../../util/maps.js';
 import { secondUvsOf, uvChannelOf, uvNameOf } from '../../materials/uv-sets.js';
 import { isSkinned, morphTargetsOf } from './pose-reader.js';
@@ -17,20 +16,6 @@ export function versionOf(attribute: Attribute): number {
   return (
     (attribute as BufferAttribute | undefined)?.version ?? (attribute as InterleavedBufferAttribute)?.data.version ?? 0
   );
-}
-
-/** Adds all of a geometry that an application can edit. Its groups count only under a list of materials. */
-export function addGeometry(check: DirtyCheck, geometry: BufferGeometry, withGroups: boolean): DirtyCheck {
-  const { attributes, morphAttributes, index, drawRange } = geometry;
-  check.add(index).addNumber(index?.version).addNumber(drawRange.start).addNumber(drawRange.count);
-  for (const name in attributes) check.add(attributes[name]).addNumber(versionOf(attributes[name]));
-  if (morphAttributes.position) {
-    for (const target of morphAttributes.position) check.add(target).addNumber(versionOf(target));
-    for (const target of morphAttributes.normal ?? []) check.add(target).addNumber(versionOf(target));
-  }
-  if (withGroups) check.addData(geometry.groups);
-  // The geometry comes last, so that a list of attributes that has become shorter differs too.
-  return check.add(geometry);
 }
 
 /** A string that is the same for parts whose triangles at rest are. */

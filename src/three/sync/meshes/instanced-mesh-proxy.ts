@@ -9,7 +9,12 @@ const matrix = new Matrix4();
 /** The proxy of an InstancedMesh: one instance, with a copy for each of three's. */
 export class InstancedMeshProxy extends PlainMeshProxy<InstancedMesh> {
   protected override mayMerge = false;
+  // What the last update found.
+  #matrices: unknown;
+  #colors: unknown;
   #matrixVersion = 0;
+  #colorVersion = 0;
+  #count = 0;
   #largestScale: number | undefined;
 
   protected override get largestCopyScale(): number {
@@ -24,9 +29,16 @@ export class InstancedMeshProxy extends PlainMeshProxy<InstancedMesh> {
   protected override follow(isAltered: boolean, hasMoved: boolean): void {
     super.follow(isAltered, hasMoved);
     const { instanceMatrix, instanceColor, count } = this.object;
-    const { check } = this;
-    const isReplaced = check.add(instanceMatrix).add(instanceColor).addNumber(instanceColor?.version).changedSoFar();
-    if (!check.addNumber(instanceMatrix.version).addNumber(count).changedSoFar() && !isReplaced) return;
+    const colorVersion = instanceColor === null ? 0 : instanceColor.version;
+    const isReplaced =
+      instanceMatrix !== this.#matrices || instanceColor !== this.#colors || colorVersion !== this.#colorVersion;
+    if (!isReplaced && instanceMatrix.version === this.#matrixVersion && Object.is(count, this.#count)) return;
+    [this.#matrices, this.#colors, this.#colorVersion, this.#count] = [
+      instanceMatrix,
+      instanceColor,
+      colorVersion,
+      count,
+    ];
     if (this.placements) this.invalidate();
     this.#setCopies(isReplaced ? undefined : this.#editedRanges());
   }

@@ -3,8 +3,7 @@ import { include } from '../../../util/maps.js';
 import { catchesShadows, isImmaterial, isSeeThrough, materialsOf, takesLight } from '../../materials/kinds.js';
 import type { MaterialProxy } from '../../materials/material-proxy.js';
 import { environmentOf } from '../../materials/own-sky.js';
-import { addGeometry } from '../geometry/keys.js';
-import { instanceCount } from '../geometry/read-geometry.js';
+import { geometryStampOf } from '../geometry/geometry-check.js';
 import { ObjectProxy } from '../object-proxy.js';
 import { isVolume } from '../object-settings.js';
 import { listParticles } from '../particles/particles.js';
@@ -26,6 +25,15 @@ export abstract class MeshProxy<Type extends Mesh = Mesh> extends ObjectProxy<Ty
   box: Box3 | undefined;
   #isParticles = false;
   #materials: MaterialProxy[] = [];
+  // What the last update found.
+  #geometry: unknown;
+  #stamp = 0;
+  #count = 0;
+  #material: unknown;
+  #hasChecked = false;
+  /** A mesh whose geometry has been edited once has it checked in every update. */
+  #isReshaped = false;
+  readonly #pollTurn = this.object.id;
 
   override get isWatched(): boolean {
     return super.isWatched || this.#isParticles;
@@ -103,16 +111,27 @@ export abstract class MeshProxy<Type extends Mesh = Mesh> extends ObjectProxy<Ty
   }
 
   protected override follow(isAltered: boolean, hasMoved: boolean): void {
-    const { object: mesh, check } = this;
-    const { material } = mesh;
+    const { object: mesh } = this;
+    const { material, geometry, morphTargetInfluences, skeleton } = mesh as Mesh as SkinnedMesh;
     const isList = Array.isArray(material);
-    if (isList) check.addData(material);
-    else check.add(material);
-    check
-      .addNumber((mesh as Mesh as Partial<SkinnedMesh>).skeleton?.bones.length)
-      .addNumber(mesh.morphTargetInfluences?.length)
-      .addNumber('isInstancedMesh' in mesh ? 1 : instanceCount(mesh));
-    if (addGeometry(check, mesh.geometry, isList).changedSoFar() || isAltered) this.refresh();
+    let isEdited =
+      geometry !== this.#geometry || !Object.is(mesh.count, this.#count) || (!isList && material !== this.#material);
+    if (this.context.geometryPoll.isDue(this.#pollTurn) || isEdited || this.#isReshaped) {
+      const stamp = geometryStampOf(geometry);
+      this.#isReshaped ||= geometry === this.#geometry && stamp !== this.#stamp;
+      isEdited ||= stamp !== this.#stamp;
+      this.#stamp = stamp;
+    }
+    if (isList || skeleton || morphTargetInfluences || this.#hasChecked) {
+      this.#hasChecked = true;
+      const check = this.check.addData(isList && material).addData(isList && geometry.groups);
+      if (check.addNumber(skeleton?.bones.length).addNumber(morphTargetInfluences?.length).changedSoFar())
+        isEdited = true;
+    }
+    if (isEdited || isAltered) {
+      [this.#geometry, this.#material, this.#count] = [geometry, material, mesh.count];
+      this.refresh();
+    }
     if (hasMoved) {
       this.move();
       if (this.box) this.box = worldBox(mesh);

@@ -3,7 +3,7 @@ import type { BufferAttribute, BufferGeometry, InterleavedBufferAttribute } from
 import type { InputFields } from '../../internals/tsl-nodes.js';
 import { DirtyCheck } from '../../../util/dirty-check.js';
 import { getOrCreate } from '../../../util/maps.js';
-import { addGeometry } from '../geometry/keys.js';
+import { addGeometry } from '../geometry/geometry-check.js';
 
 type Attribute = BufferAttribute | InterleavedBufferAttribute;
 
