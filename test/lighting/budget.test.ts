@@ -2,7 +2,7 @@ import * as THREE from 'three/webgpu';
 import { expect, test } from 'vitest';
 import { engines } from '../../src/three/bridge.js';
 import { expectNear, meanColor } from '../support/measures.js';
-import { cameraAt, matte, sceneOf } from '../support/scenes.js';
+import { box, cameraAt, matte, sceneOf } from '../support/scenes.js';
 import { openStudio } from '../support/studio.js';
 
 const { light, start } = await openStudio(8);
@@ -44,7 +44,8 @@ function errorsOf({ gi }) {
 
 test('a floor of tiles over the budget has no hole, and is exact near the camera, which may move', async () => {
   const camera = cameraAt([10, 1, 10], [11, 0, 10]);
-  const shot = await light(sceneOf(field(1)), camera, FEW_PROBES);
+  const speck = box([0.01, 0.01, 0.01], [-20, 0, -20]);
+  const shot = await light(sceneOf(field(1), speck), camera, FEW_PROBES);
   const errors = errorsOf(shot);
   expect(exactOf(await hitsOf(shot))).toHaveLength(SIDE * SIDE);
   shot.gi.set({ instanceBudget: 400 });
@@ -52,6 +53,7 @@ test('a floor of tiles over the budget has no hole, and is exact near the camera
     camera.position.x = x;
     const hits = await hitsOf(shot);
     expect(hits.filter((hit) => Math.abs(hit?.point.y) < 0.1)).toHaveLength(SIDE * SIDE);
+    expect((await hitsOf(shot, [new THREE.Vector3(-20, 1, -20)]))[0], 'a lone mesh stays').toBeTruthy();
     expect(exactOf(hits).length).toSatisfy(usesBudget);
     expect(within(exactOf(hits), camera, 6)).toBe(within(PLACES, camera, 6));
   }

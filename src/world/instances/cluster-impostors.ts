@@ -64,7 +64,8 @@ export class ClusterImpostors {
       for (const impostor of source.impostors.values()) this.#free(impostor);
       this.#sources.delete(instance);
       instance.clustering = undefined;
-      instances.culling.wake();
+      if (instances.count > instanceBudget) instances.culling.wake();
+      else instances.culling.judgeAtOnce();
     }
   }
 

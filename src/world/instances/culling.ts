@@ -15,6 +15,8 @@ type Verdict = 'shown' | 'over budget' | 'out of reach';
 const VISITS_PER_FRAME = 4096;
 /** This share of the budget goes to the nearest instances, however small, so that nothing near gets a hole. */
 const NEAR_SHARE = 0.5;
+/** Copies that can have no impostor are all traced while they take no more than this share of the budget. */
+const SPARED_SHARE = 0.125;
 /** Pieces that lie side by side count as this many times their size: a gap among them would let light through. */
 const PACKED_FACTOR = 32;
 /** Scattered instances start to thin at this many times the angle at which others go. */
@@ -82,6 +84,8 @@ export class Culling {
   #verdictsChanged = false;
   #isUrgent = false;
   #leftOutSoFar = 0;
+  /** The copies that can have no impostor, as the last round counted them. */
+  #loneCount = 0;
   /** Instances that have copies over the budget, and that could be clustered. */
   readonly #unclustered = new Set<Instance>();
 
@@ -156,11 +160,12 @@ export class Culling {
     this.#distances.fill(0);
     this.#smallness.fill(0);
     let left = VISITS_PER_FRAME;
-    let total = 0;
+    let [total, loneCount] = [0, 0];
     this.#leftOutSoFar = 0;
     for (const instance of this.#instances) {
       if (instance.description.isClusterImpostor) continue;
       total += instance.slots.length;
+      if (!canCluster(instance)) loneCount += instance.slots.length;
       const { clustering } = instance;
       const count = (): number => (clustering ? clustering.clusters : instance.slots).length;
       for (let next = 0; next < count() && instance.clustering === clustering;) {
@@ -178,6 +183,7 @@ export class Culling {
       }
     }
     this.leftOutCount = this.#leftOutSoFar;
+    this.#loneCount = loneCount;
     const { instanceBudget } = this.#settings;
     const nearTotal = this.#distances.subarray(0, this.#nearClasses).reduce((sum, count) => sum + count, 0);
     const room = instanceBudget - Math.min(nearTotal, NEAR_SHARE * instanceBudget);
@@ -192,6 +198,7 @@ export class Culling {
   #visitCopies(instance: Instance, first: number, end: number): void {
     const accelerator = this.#accelerator;
     const { matrices } = accelerator;
+    const isSpared = !canCluster(instance) && this.#loneCount <= SPARED_SHARE * this.#settings.instanceBudget;
     let overCount = 0;
     for (let copy = first; copy < end; copy++) {
       const slot = instance.slots[copy];
@@ -202,8 +209,8 @@ export class Culling {
         accelerator.isInstanceShown(slot) ? HYSTERESIS : 1,
         1,
       );
-      if (verdict === 'over budget') overCount++;
-      this.#show(slot, verdict === 'shown');
+      if (verdict === 'over budget' && !isSpared) overCount++;
+      this.#show(slot, verdict === 'shown' || (verdict === 'over budget' && isSpared));
     }
     if (overCount > 0 && canCluster(instance)) this.#unclustered.add(instance);
     else this.#leftOutSoFar += overCount;
