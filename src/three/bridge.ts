@@ -15,7 +15,7 @@ import { resultOf, type RayResult } from './ray-casts.js';
 import { SceneSync } from './sync/scene-sync.js';
 
 /** A scene that changes all the time is never quite in the engine: loading ends after this many rounds regardless. */
-const MAX_LOADING_ROUNDS = 5;
+const MAX_LOADING_ROUNDS = 7;
 
 /** What is lit, which may change from one frame to the next, and who else reads its G-buffer. */
 export interface Subject {

@@ -79,16 +79,31 @@ test('the impostors are there when it is ready, have the tints, and follow an ed
   expect((await hitsOf(shot)).filter(Boolean)).toEqual([]);
 });
 
-test('scattered balls over the budget cast about as much shade as they would within it', async () => {
-  const balls = Object.assign(field(1, { scattered: true }), { geometry: new THREE.SphereGeometry(0.3, 12, 8) });
-  const shot = await light(sceneOf(balls), cameraAt([0, 1, 0], [1, 0, 1]), BUDGET);
-  const far = Array.from(
-    { length: 2000 },
-    (_, i) => new THREE.Vector3(24 + 14 * ((i * 0.7549) % 1), 5, 24 + 14 * ((i * 0.5698) % 1)),
-  );
-  // From above, a ball is a regular polygon of 12 sides.
-  expectNear((await hitsOf(shot, far)).filter(Boolean).length / far.length, 3 * 0.3 ** 2, 0.25);
-});
+test.each([
+  ['a roof of tiles', new THREE.BoxGeometry(1, 0.1, 1).translate(0, 1.5, 0), 0, 0.002],
+  ['cubes on the ground', new THREE.BoxGeometry(0.4, 0.4, 0.4).translate(0, 0.2, 0), 0.5, 0.2],
+  ['balls', new THREE.SphereGeometry(0.35, 12, 8).translate(0, 1, 0), 0.5, 0.2],
+])(
+  '%s, in clusters of a voxel a copy, shade the ground as they do within the budget',
+  async (_, geometry, jitter, share) => {
+    const side = 224;
+    const evenly = (i: number) => [(i * 0.7548777) % 1, (i * 0.5698403) % 1];
+    const mesh = new THREE.InstancedMesh(geometry, matte(), side * side);
+    for (let i = 0; i < mesh.count; i++) {
+      const [x, z] = evenly(i).map((u) => jitter * u);
+      mesh.setMatrixAt(i, new THREE.Matrix4().makeTranslation((i % side) + x, 0, Math.floor(i / side) + z));
+    }
+    const rays = Array.from({ length: 3000 }, (__, i) => {
+      const [x, z] = evenly(i).map((u) => 150 + 60 * u);
+      return { origin: { x, y: 0.01, z }, direction: { x: 1, y: 1, z: -0.4 } };
+    });
+    const shaded = async (instanceBudget: number) => {
+      const { gi } = await light(sceneOf(mesh), cameraAt([0, 9, 0], [9, 0, 9]), { ...FEW_PROBES, instanceBudget });
+      return (await gi.castRays(rays)).filter(({ hit }) => hit).length;
+    };
+    expectNear(await shaded(16_400), await shaded(mesh.count), share);
+  },
+);
 
 test('what can have no impostor thins out with distance if it is scattered, and is reported', async () => {
   const camera = cameraAt([0, 1, 0], [1, 0, 1]);

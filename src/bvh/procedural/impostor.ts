@@ -1,6 +1,6 @@
 // Voxelises a mesh into 32 x 32 columns, each with a bit for each depth at which the mesh has a surface.
 import { boxOfPoints } from '../boxes.js';
-import { BLOCK_LEVELS, BLOCK_SIDE, SHAPE_IMPOSTOR } from './shapes.gen.js';
+import { BLOCK_LEVELS, BLOCK_SIDE, SHAPE_IMPOSTOR, VOXEL_GRAIN } from './shapes.gen.js';
 import type { Words } from '../../gpu/struct.js';
 import { blockOf, levelStart, nodeWord, writeHeader } from './shape-store.js';
 
@@ -27,10 +27,15 @@ const LEAST_ASPECT = 1 / 8;
 const BOX_GROWTH = 1.013;
 /** The voxels fit a cluster more closely, so that the clusters of one floor leave no gap between them. */
 const CLUSTER_BOX_GROWTH = 1.001;
-const MAX_DENSITY = 2;
+/** Seen edge on, the loose copies of a flat cluster cover its columns too. So only a large face of a voxel makes a sheet. */
+const CLUSTER_MIN_SHEET_SHARE = 0.25;
+const MAX_DENSITY = 4;
+/** The mean of the cosine's size over all angles. */
+const MEAN_COSINE = 2 / Math.PI;
 /** A cube's mean projected area, in faces (Cauchy's formula). */
 const CUBE_SILHOUETTE = 1.5;
 const TRIANGLES_PER_SLICE = 256;
+const COLUMNS = BLOCK_SIDE ** 2;
 const VOXELS = BLOCK_SIDE ** 3;
 /** The index steps from one voxel to the next along x, y and z. The voxels of a column are adjacent. */
 const STRIDES = [BLOCK_SIDE, 1, BLOCK_SIDE ** 2];
@@ -56,7 +61,18 @@ class Crossings {
   readonly lines = STRIDES.map(() => new Uint16Array(VOXELS));
   /** One of each voxel's crossings, chosen by reservoir sampling: its part, triangle and two barycentrics. */
   readonly kept = new Float64Array(4 * VOXELS);
-  readonly #counts = new Uint32Array(VOXELS);
+  /** Each voxel's crossings, first of the faces that can make a sheet and then of the others. */
+  readonly #counts = new Uint32Array(2 * VOXELS);
+  /** The crossings along each axis. */
+  readonly #totals = [0, 0, 0];
+  /** How a voxel's area faces the axes. */
+  readonly #faceShares: readonly number[];
+  readonly #makesSheets: readonly boolean[];
+
+  constructor(voxelsPerUnit: readonly number[], minSheetShare: number) {
+    this.#faceShares = voxelsPerUnit.map((along) => along / (voxelsPerUnit[0] + voxelsPerUnit[1] + voxelsPerUnit[2]));
+    this.#makesSheets = this.#faceShares.map((share) => share >= minSheetShare);
+  }
 
   /** `corners` are in voxels. */
   add(corners: Float64Array, part: number, triangle: number, axis: number): void {
@@ -82,7 +98,10 @@ class Crossings {
         const voxel =
           Math.floor(i / LINES) * STRIDES[a] + Math.floor(j / LINES) * STRIDES[b] + Math.floor(depth) * STRIDES[axis];
         this.lines[axis][voxel] |= 1 << ((j % LINES) * LINES + (i % LINES));
-        const count = ++this.#counts[voxel];
+        this.#totals[axis]++;
+        // A sheet's voxel must keep the sheet's own normal, and not that of a tile's edge.
+        if (!this.#makesSheets[axis] && this.#counts[voxel] > 0) continue;
+        const count = ++this.#counts[this.#makesSheets[axis] ? voxel : VOXELS + voxel];
         if (((count + voxel) * DITHER_STEPS[0]) % 1 < 1 / count) this.kept.set([part, triangle, u, v], 4 * voxel);
       }
     }
@@ -91,9 +110,9 @@ class Crossings {
   /**
    * The least density at which a voxel is filled. A sheet that covers a column fills the voxel in which it crosses the
    * middle line at any, so the three axes leave no gap. At a density of 1, smaller surfaces fill voxels with a
-   * probability that makes each block as much light as it did. `faceShares` is how a voxel's area faces the axes.
+   * probability that makes each block as much light as it did.
    */
-  densityToFill(voxel: number, faceShares: readonly number[]): number {
+  densityToFill(voxel: number): number {
     if ((this.lines[0][voxel] | this.lines[1][voxel] | this.lines[2][voxel]) === 0) return Infinity;
     let covered = 0;
     let threshold = 0.5;
@@ -101,36 +120,39 @@ class Crossings {
       const stride = STRIDES[axis];
       const layer = Math.floor(voxel / stride) % BLOCK_SIDE;
       const around = (layer > 0 ? lines[voxel - stride] : 0) | (layer < BLOCK_SIDE - 1 ? lines[voxel + stride] : 0);
-      const isSheet = (lines[voxel] | around) === ALL_LINES;
+      const isSheet = (lines[voxel] | around) === ALL_LINES && this.#makesSheets[axis];
       if (isSheet && lines[voxel] & MIDDLE_LINE) return 0;
-      if (!isSheet) covered += faceShares[axis] * coverageOf(lines[voxel]);
+      if (!isSheet) covered += this.#faceShares[axis] * coverageOf(lines[voxel]);
       threshold += layer * DITHER_STEPS[axis];
     }
     return covered > 0 ? ((threshold % 1) * CUBE_SILHOUETTE) / covered : Infinity;
   }
 
   /**
-   * The density at which the voxels' silhouettes along the axes are as large as the mesh's. Solids of about a voxel's
-   * size need this: at a density of 1, their fronts and their backs would each cast a shadow.
+   * The density at which the voxels stop as many rays as the mesh does, of those that cross its thinnest side at 45
+   * degrees. A cluster needs this: at a density of 1, the fronts and the backs of small solids would each cast a shadow.
    */
-  silhouetteDensity(densities: Float32Array, faceShares: readonly number[]): number {
-    const columns: { density: number; share: number }[] = [];
-    let silhouette = 0;
-    for (const [axis, lines] of this.lines.entries()) {
-      const [along, across, down] = [0, 1, 2].map((turn) => STRIDES[(axis + turn) % 3]);
-      for (let column = 0; column < BLOCK_SIDE ** 2; column++) {
-        const first = (column % BLOCK_SIDE) * across + Math.floor(column / BLOCK_SIDE) * down;
-        let [met, density] = [0, Infinity];
-        for (let voxel = first; voxel < first + BLOCK_SIDE * along; voxel += along) {
-          met |= lines[voxel];
-          density = Math.min(density, densities[voxel]);
-        }
-        silhouette += faceShares[axis] * coverageOf(met);
-        if (density < Infinity) columns.push({ density, share: faceShares[axis] });
+  matchingDensity(densities: Float32Array): number {
+    const shares = this.#faceShares;
+    const axis = shares.indexOf(Math.max(...shares));
+    const [along, across, down] = [0, 1, 2].map((turn) => STRIDES[(axis + turn) % 3]);
+    const columns = new Float32Array(COLUMNS).fill(Infinity);
+    let covered = 0;
+    for (let column = 0; column < COLUMNS; column++) {
+      const first = (column % BLOCK_SIDE) * across + Math.floor(column / BLOCK_SIDE) * down;
+      let met = 0;
+      for (let voxel = first; voxel < first + BLOCK_SIDE * along; voxel += along) {
+        met |= this.lines[axis][voxel];
+        columns[column] = Math.min(columns[column], densities[voxel]);
       }
+      covered += coverageOf(met) / COLUMNS;
     }
-    const last = columns.toSorted((a, b) => a.density - b.density).find(({ share }) => (silhouette -= share) < 0);
-    return Math.min(last?.density ?? Infinity, MAX_DENSITY);
+    // Flat voxels have next to no sides, so their tops must also stand for the mesh's sides.
+    const areas = this.#totals.map((total, i) => total * shares[i]);
+    const sides = areas.reduce((sum, area, i) => sum + area * (1 - shares[i] / shares[axis]), 0);
+    const sideDepth = (MEAN_COSINE * sides * covered) / Math.max(areas[axis], 1);
+    const stopped = 1 - (1 - covered) * Math.exp(-sideDepth);
+    return Math.min(columns.toSorted()[Math.floor(stopped * COLUMNS)] ?? Infinity, MAX_DENSITY);
   }
 }
 
@@ -174,7 +196,7 @@ function writeVoxel({ f32, u32 }: Words, at: number, parts: readonly ImpostorPar
 export function* voxelizeImpostor(parts: readonly ImpostorPart[], isCluster = false): Generator<void, BakedImpostor> {
   const { centre, size } = boxOf(parts, isCluster ? CLUSTER_BOX_GROWTH : BOX_GROWTH);
   const scale = size.map((side) => BLOCK_SIDE / side);
-  const crossings = new Crossings();
+  const crossings = new Crossings(scale, isCluster ? CLUSTER_MIN_SHEET_SHARE : 0);
   const corners = new Float64Array(9);
   for (const [part, { positions, colors }] of parts.entries()) {
     for (let triangle = 0; triangle < colors.length; triangle++) {
@@ -187,9 +209,8 @@ export function* voxelizeImpostor(parts: readonly ImpostorPart[], isCluster = fa
 
   yield;
   const filled: number[] = [];
-  const faceShares = scale.map((perUnit) => perUnit / (scale[0] + scale[1] + scale[2]));
-  const densities = new Float32Array(VOXELS).map((_, voxel) => crossings.densityToFill(voxel, faceShares));
-  const density = isCluster ? crossings.silhouetteDensity(densities, faceShares) : 1;
+  const densities = new Float32Array(VOXELS).map((_, voxel) => crossings.densityToFill(voxel));
+  const density = isCluster ? crossings.matchingDensity(densities) : 1;
   for (let voxel = 0; voxel < VOXELS; voxel++) if (densities[voxel] <= density) filled.push(voxel);
   yield;
   const firstVoxel = levelStart(BLOCK_LEVELS + 1);
@@ -200,6 +221,7 @@ export function* voxelizeImpostor(parts: readonly ImpostorPart[], isCluster = fa
     for (let up = 0; up <= BLOCK_LEVELS; up++) block.u32[nodeWord(BLOCK_LEVELS - up, x >> up, z >> up)] |= 1 << y;
     block.u32[nodeWord(BLOCK_LEVELS, x, z) + 1] ||= firstVoxel + i;
     writeVoxel(block, 4 * (firstVoxel + i), parts, crossings.kept.subarray(4 * voxel, 4 * voxel + 4));
+    if (isCluster && densities[voxel] > 0) block.u32[4 * (firstVoxel + i) + 3] |= VOXEL_GRAIN;
   });
   return { box: [-0.5, 0.5].flatMap((half) => centre.map((value, axis) => value + half * size[axis])), block };
 }

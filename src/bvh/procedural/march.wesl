@@ -2,7 +2,7 @@
 // or on to the largest one that starts where this one ends (after Tevs, Ihrke and Seidel 2008, "Maximum Mipmaps").
 import package::bvh::intersect::LocalRay;
 import package::bvh::procedural::shapes::{
-  BLOCK_LEVELS, BLOCK_SIDE, IMPOSTOR_HIT, SHAPE_IMPOSTOR, SHAPE_ROW_TEXELS, TERRAIN_HIT, cornerWeights, diagonalSide,
+  BLOCK_LEVELS, BLOCK_SIDE, IMPOSTOR_HIT, SHAPE_IMPOSTOR, SHAPE_ROW_TEXELS, TERRAIN_HIT, VOXEL_GRAIN, cornerWeights, diagonalSide,
   halfSide, isHole, nodeAddress, shapeGrid, shapeTexel, voxelNormal
 };
 
@@ -168,7 +168,14 @@ fn testImpostor(march: ptr<function, March>, column: Column, hit: ptr<function, 
   let address = (*march).shapeRow * SHAPE_ROW_TEXELS + column.node.y + countOneBits(column.node.x & ((1u << layer) - 1u));
   let voxel = shapeTexel(address);
   (*march).memory = distance * 1.000001 + SHEET_VOXELS / length((*march).direction);
-  if (all(abs((*march).origin) < vec3f(half + OWN_SURFACE_VOXELS))) {
+  if ((voxel.w & VOXEL_GRAIN) != 0u) {
+    // A grain has no plane to speak of. A ray that starts in its column, and above the ground, leaves that very mesh.
+    let lowestLayer = firstTrailingBit(shapeTexel(nodeAddress((*march).shapeRow, 0u, vec2u(0u))).x);
+    let height = (*march).origin.y + half;
+    if (all(abs((*march).origin.xz - centre.xz) < vec2f(0.5)) && height > f32(lowestLayer + 1u) && height < f32(layer) + 1.0) {
+      return true;
+    }
+  } else if (all(abs((*march).origin) < vec3f(half + OWN_SURFACE_VOXELS))) {
     let normal = normalize(voxelNormal(voxel) / shapeGrid((*march).shapeRow).scale);
     if (abs(dot(normal, (*march).origin - centre)) < OWN_SURFACE_VOXELS) {
       return true;

@@ -7,7 +7,7 @@
 //   A patch's header:  its terrain's row, its first cell, and its cells' level. Its finest nodes hold four heights each,
 //                      and a packed normal for each vertex follows them.
 //   An impostor's node: a bit for each filled voxel, and the first one's offset in the block. Voxels follow the nodes:
-//                      packed UV, area for half a unit of UV, colour, and part under a packed normal.
+//                      packed UV, area for half a unit of UV, colour, and part under a packed normal and VOXEL_GRAIN.
 
 override HAS_SHAPES = false;
 
@@ -21,6 +21,9 @@ const BLOCK_LEVELS = 5u; // @host
 const BLOCK_SIDE = 32u; // @host
 // A vertex this high is missing, and so are the cells around it.
 const HOLE_HEIGHT = 1e38; // @host
+
+// The voxel stands for whole meshes that are smaller than it, and not for a piece of a surface.
+const VOXEL_GRAIN = 0x80000000u; // @host
 
 // These flags stand in a hit's `triangle`, over the address of its cell or voxel.
 const TERRAIN_HIT = 0x80000000u;

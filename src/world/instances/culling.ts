@@ -27,6 +27,7 @@ const PLENTY = 256;
 const HYSTERESIS = 1.1;
 /** With this many times the budget, all copies are judged at once and not over some frames. */
 const OVERFLOW = 1.25;
+const MAX_URGENT_ROUNDS = 8;
 
 /** A float's exponent and first four bits: sixteen classes for each doubling. */
 const CLASSES = 4096;
@@ -83,6 +84,8 @@ export class Culling {
   #quietRounds = 0;
   #verdictsChanged = false;
   #isUrgent = false;
+  /** Whether the round in progress leaves every copy as it is. */
+  #onlyCounts = false;
   #leftOutSoFar = 0;
   /** The copies that can have no impostor, as the last round counted them. */
   #loneCount = 0;
@@ -144,12 +147,19 @@ export class Culling {
       this.leftOutCount = 0;
       if (this.culledCount === 0 && traceRadius === Infinity) return false;
     }
-    if (this.#isUrgent || total - this.culledCount > OVERFLOW * instanceBudget) {
+    const isUrgent = this.#isUrgent;
+    if (isUrgent || total - this.culledCount > OVERFLOW * instanceBudget) {
       this.#isUrgent = false;
       // One round finds what is near, the next what is large, and the last applies both.
       this.#largeClasses = CLASSES;
       this.#round = undefined;
-      for (let round = 0; round < 3; round++) Array.from(this.#visitAll());
+      for (let round = 0; round < 3; round++) {
+        this.#onlyCounts = round < 2;
+        Array.from(this.#visitAll());
+      }
+      // What is now traced is favoured, which moves the limits a little. Clusters are quick to judge again.
+      for (let round = 0; isUrgent && round < MAX_URGENT_ROUNDS && this.#quietRounds < 3; round++)
+        Array.from(this.#visitAll());
     } else if (this.#quietRounds < 3 && (this.#round ??= this.#visitAll()).next().done) {
       this.#round = undefined;
     }
@@ -224,6 +234,7 @@ export class Culling {
     const isInReach = distance - 2 * copyRadius <= this.#settings.traceRadius;
     // An impostor is better than thinning, so scattered copies count as any others do.
     const isShown = isInReach && this.#isWithinBudget(distance, copyRadius, copies.length);
+    if (this.#onlyCounts) return 1;
     const isApplied = wasShown === isShown;
     cluster.isShown = isShown;
     cluster.isInReach = isInReach;
@@ -233,7 +244,7 @@ export class Culling {
   }
 
   #show(slot: number, isShown: boolean): void {
-    if (this.#accelerator.isInstanceShown(slot) === isShown) return;
+    if (this.#onlyCounts || this.#accelerator.isInstanceShown(slot) === isShown) return;
     this.forget(slot);
     this.#accelerator.showInstance(slot, isShown);
     if (!isShown) this.culledCount++;
