@@ -10,7 +10,7 @@ import package::world::trace::{FIND_GLASS, isHit, traceWorld};
 import package::world::world::MASK_SHADOWS;
 
 struct Fixtures { // @host
-  // No fixture reaches farther from its light than this. A larger thing is a room.
+  // A thing that reaches farther from the light than this is a room, unless it glows and is drawn only from outside.
   maxReach: f32,
   // Within this, a glowing or see-through surface counts whichever side of it the light is on.
   smallReach: f32,
@@ -53,7 +53,7 @@ fn lookFrom(position: vec3f, lane: u32, start: f32) -> vec2f {
   let height = 1.0 - (2.0 * f32(lane) + 1.0) / f32(FIXTURE_RAYS);
   let angle = 2.0 * PI * fract(f32(lane) * 0.618034 + 0.1);
   let direction = vec3f(sqrt(1.0 - height * height) * vec2f(cos(angle), sin(angle)), height).xzy;
-  let ray = Ray(position + start * direction, fixtures.maxReach - start, direction, MASK_SHADOWS);
+  let ray = Ray(position + start * direction, FAR, direction, MASK_SHADOWS);
   let hit = traceWorld(ray, FIND_GLASS).hit;
   if (!isHit(hit)) {
     return vec2f(FAR, 0.0);
@@ -62,6 +62,10 @@ fn lookFrom(position: vec3f, lane: u32, start: f32) -> vec2f {
   let reach = start + hit.distance;
   let isBehind = (dot(hitFrame(ray, hit).faceNormal, direction) > 0.0) != (materials[index].side == SIDE_BACK);
   let glows = maxOf(materials[index].emission) > 0.0;
+  if (reach > fixtures.maxReach) {
+    // It does not count as a glow, so it must enclose the light, as a star does.
+    return vec2f(select(FAR, reach, glows && isBehind && materials[index].side != SIDE_BOTH), 0.0);
+  }
   let isSpecial = glows || materials[index].blended != 0u || materials[index].transmission > 0.0;
   // The inside of a plain mesh that is drawn on both sides may be a room.
   let isInside = isBehind && (isSpecial || materials[index].side != SIDE_BOTH);

@@ -1,4 +1,5 @@
 import {
+  BackSide,
   DoubleSide,
   type Color,
   type Material,
@@ -84,8 +85,9 @@ export function isImmaterial(material: AnyMaterial): boolean {
   );
 }
 
-/** Whether it is of one dark or unlit colour, as a toon outline is. */
+/** Whether it is unlit and drawn from behind, as a halo is, or of one dark or unlit colour, as a toon outline is. */
 export function isInk(material: AnyMaterial): boolean {
+  if (material.side === BackSide && !takesLight(material)) return true;
   if (material.side === DoubleSide || material.map || material.colorNode || !material.color) return false;
   return !takesLight(material) || (luminance(material.color.toArray()) < MAX_INK_LUMINANCE && !glows(material));
 }

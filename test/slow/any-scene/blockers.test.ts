@@ -57,6 +57,23 @@ describe('the sun passes', () => {
       'a lit dome': () => dome(new THREE.MeshLambertMaterial({ side: THREE.BackSide })),
       'half a lit dome, turned inside out': () =>
         dome(matte(), new THREE.SphereGeometry(40, 16, 8, 0, 2 * Math.PI, 0, Math.PI / 2).scale(-1, 1, 1)),
+      'a small sky that follows the camera and writes no depth': () => [
+        box([3, 3, 3], [0, 0.9, 0], basic({ depthWrite: false })),
+        box([1, 1, 1], [9, 0.5, 0]),
+      ],
+      'a dome with one thing far outside it': () => [
+        ...dome(basic({ side: THREE.DoubleSide })),
+        box([1, 1, 1], [2, 0.5, 0]),
+        box([1, 1, 1], [0, -100, 0]),
+      ],
+      'the lid of a cylinder of sky': () => [
+        ...dome(basic(), new THREE.CylinderGeometry(30, 30, 60, 16, 1, true)),
+        panel([60, 60], [0, 30, 0], [0, 0, 0], basic({ side: THREE.FrontSide })),
+      ],
+      'an unlit moon under a dome': () => [
+        ...dome(basic()),
+        box([4, 4, 4], [0, 25, 0], basic({ side: THREE.FrontSide })),
+      ],
       water: () => [new WaterMesh(level(), { waterNormals: flat(0.5, 0.5, 1) })],
       'flowing water': () => [
         new FlowingWater(level(), { normalMap0: flat(0.5, 0.5, 1), normalMap1: flat(0.5, 0.5, 1) }),
@@ -69,6 +86,41 @@ describe('the sun passes', () => {
       'the clear texels of 70 cut-outs': () => cards({ alphaTest: 0.5 }),
     }),
   )('%s', async (_, make) => expectNear(meanColor(await shine(sunlit(...make()))), 0.5, 0.02));
+
+  test('a dome that is seen from outside', async () => {
+    const scene = sunlit(...dome(basic({ map: flat(1, 1, 1) }), new THREE.BoxGeometry(20, 20, 20)));
+    const shot = await light(scene, cameraAt([0, 15, 0.1], [0, 0, 0], 4), DIRECT);
+    expectNear(meanColor(await shot.frames(3)), 0.5, 0.02);
+  });
+
+  test('an unlit ball at the place of its light', async () => {
+    const scene = sunlit();
+    const ball = new THREE.Mesh(new THREE.SphereGeometry(1), new THREE.MeshBasicMaterial());
+    scene.getObjectByProperty('isLight', true).translateY(9).add(ball);
+    expectNear(meanColor(await shine(scene)), 0.5, 0.02);
+  });
+});
+
+describe('a lit shell is a room, and takes shadows, however near the camera can see', () => {
+  const inward = () => matte(0.5, { side: THREE.BackSide });
+  const closeUp = () => {
+    const camera = Object.assign(fromAbove(), { near: 0.001 });
+    camera.updateProjectionMatrix();
+    return camera;
+  };
+
+  test('if only a lamp in it lights it', async () => {
+    const lamp = placed(new THREE.PointLight(0xffffff, 9 * Math.PI), [0, 3, 0]);
+    const scene = sceneOf(box([6, 4, 6], [0, 2, 0], inward()), box([1, 0.2, 1], [-0.5, 2, 0]), lamp);
+    expectHalfShaded(await (await light(scene, closeUp(), DIRECT)).frames(3));
+  });
+
+  test('if it is the walls and ceiling over a floor', async () => {
+    const walls = box([4, 2, 4], [0, 1, 0], inward());
+    walls.geometry.setIndex([...walls.geometry.index.array].toSpliced(18, 6));
+    const scene = sunlit(walls, box([0.3, 0.3, 0.3], [0.6, 0.15, 0]));
+    expect(brightness(await (await light(scene, closeUp(), DIRECT)).frames(3))).toBeLessThan(0.01);
+  });
 });
 
 test.each(
@@ -134,6 +186,11 @@ describe('a light at the height of 1', () => {
     }),
   )('is shaded by %s', async (_, make) => expect(await lightUnder(await shotOf(...make()))).toBeLessThan(0.01));
 
+  test('shines out of a glowing globe that fills much of the scene', async () => {
+    const scene = sceneOf(floor(1), lamp(), at(sphere(0.5), glowing(1)));
+    expectNear(await lightUnder(await light(scene, camera, DIRECT)), 0.5, 0.03);
+  });
+
   test('shines out of a globe in the frame that brings the globe to it', async () => {
     const globe = at(sphere(0.2), matte(), 3);
     const shot = await shotOf(globe);
@@ -187,6 +244,8 @@ describe('a roof is cut in half by', () => {
           new THREE.BoxGeometry(2, 0.1, 2, 60, 1, 60).translate(0, 1.5, 0),
           nodes({ maskNode: onRight.not() }),
         ),
+      'a mask that also hides what is near the camera': () =>
+        new THREE.Mesh(slab(), nodes({ maskNode: onRight.not().and(T.positionView.z.lessThan(-3)) })),
       'a discard by the place': () => new THREE.Mesh(slab(), nodes({ colorNode: discarding(onRight, T.vec3(0.5)) })),
       'a discard by the UVs, in the roughness': () =>
         new THREE.Mesh(level(), nodes({ roughnessNode: discarding(T.uv().x.greaterThan(0.5), T.float(1)) })),

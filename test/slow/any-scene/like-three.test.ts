@@ -126,6 +126,11 @@ describe('every property of a material that bears on its light', () => {
   )('%s', (_, material) => expectLikeThree(sceneOf(ball(material()), ...lights())));
 });
 
+test("a planet's air, which is drawn from behind, neither shades nor lights it", () => {
+  const air = new THREE.MeshBasicMaterial({ map: flat(0.2, 0.4, 1, 0.5), transparent: true, side: THREE.BackSide });
+  return expectLikeThree(sceneOf(ball(matte()), new THREE.Mesh(new THREE.SphereGeometry(1.1), air), sun()));
+});
+
 describe('every way to give a scene its sky', () => {
   const cube = () =>
     new THREE.CubeRenderTarget(16, { type: THREE.HalfFloatType }).fromEquirectangularTexture(renderer, studio).texture;

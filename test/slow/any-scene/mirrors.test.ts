@@ -10,6 +10,7 @@ const { light } = await openStudio(24);
 const FEW_PROBES = { probeDensity: 1, probeBudget: 16 };
 const flat = (...rgba) => textureOf(2, 2, () => rgba);
 const ORANGE = new THREE.Color(0.8, 0.4, 0.1);
+const rim = (facing) => facing.clamp().oneMinus().pow(12);
 
 /** The mean colour of a ball that is behind the camera, seen straight on and in a mirror. */
 async function looksOf(material) {
@@ -47,6 +48,20 @@ test.each(
     'an envMap of its own': () => matte(0.8, { envMap: environmentOf(() => [0, 1, 0]) }),
     'a colorNode': () => Object.assign(new THREE.NodeMaterial(), { colorNode: T.color(ORANGE) }),
     'a colorNode of the place': () => new THREE.MeshBasicNodeMaterial({ colorNode: T.positionLocal.mul(0.5).add(0.5) }),
+    'a colorNode of the side': () =>
+      new THREE.MeshBasicNodeMaterial({ colorNode: T.frontFacing.select(T.color(ORANGE), T.vec3(0, 0, 1)) }),
+    'a colorNode of flat normals': () =>
+      new THREE.MeshLambertNodeMaterial({
+        flatShading: true,
+        color: 0,
+        emissiveNode: T.normalWorld.mul(0.5).add(0.5),
+      }),
+    'a rim that glows, by the view': () =>
+      new THREE.MeshBasicNodeMaterial({ colorNode: T.color(ORANGE).add(rim(T.normalView.z)) }),
+    "a rim that glows, by the camera's place": () => {
+      const facing = T.cameraPosition.sub(T.positionWorld).normalize().dot(T.normalWorld);
+      return new THREE.MeshBasicNodeMaterial({ colorNode: T.color(ORANGE).add(rim(facing)) });
+    },
     'an outputNode': () => new THREE.MeshBasicNodeMaterial({ color: ORANGE, outputNode: T.vec4(T.output.bgr, 1) }),
     'no lights': () => Object.assign(new THREE.MeshStandardNodeMaterial({ color: ORANGE }), { lights: false }),
   }),

@@ -1,15 +1,30 @@
 import {
   attribute,
+  bool,
+  cameraPosition,
+  float,
+  frontFacing,
+  normalFlat,
   normalView,
-  normalViewGeometry,
   normalWorld,
   normalWorldGeometry,
+  positionView,
   positionViewDirection,
+  positionWorld,
   vec2,
   vec3,
   vec4,
 } from 'three/tsl';
-import { CustomBlending, HalfFloatType, InstancedMesh, Mesh, NoBlending, OneFactor, RenderTarget } from 'three/webgpu';
+import {
+  CustomBlending,
+  FrontFacingNode,
+  HalfFloatType,
+  InstancedMesh,
+  Mesh,
+  NoBlending,
+  OneFactor,
+  RenderTarget,
+} from 'three/webgpu';
 import type { Material, Node, WebGPURenderer } from 'three/webgpu';
 import type { MapPlacement, SourceTexture } from '../../../engine/index.js';
 import { DirtyCheck } from '../../../util/dirty-check.js';
@@ -20,6 +35,30 @@ import { layOutCells, layOutSquare, layOutUvs, MAX_BAKED_INSTANCES, PLACE_ATTRIB
 import type { Layout } from './layouts.js';
 import type { ChannelPlan } from './plan.js';
 import { drawingTo, forRays, STAND_IN_CAMERA, StandIn } from './stand-in.js';
+
+/** A surface that fades out near the camera, or far from it, is likeliest to be whole at this distance. */
+const VIEW_DISTANCE = 10;
+
+/** A face's normal toward the texture's viewer, whose space is the world's. */
+const facingNormal = positionWorld.dFdx().cross(positionWorld.dFdy()).normalize();
+
+/** Every point is seen from straight above, whichever way its triangle turns in the texture. */
+const FROM_ABOVE: [Node, Node][] = [
+  [frontFacing, bool(true)],
+  [
+    normalFlat,
+    facingNormal.mul(
+      float(new FrontFacingNode() as unknown as Node<'float'>)
+        .mul(2)
+        .sub(1),
+    ),
+  ],
+  [normalView, vec3(0, 0, 1)],
+  [normalWorld, normalWorldGeometry],
+  [positionView, vec3(0, 0, -VIEW_DISTANCE)],
+  [positionViewDirection, vec3(0, 0, 1)],
+  [cameraPosition, positionWorld.add(normalWorldGeometry.mul(VIEW_DISTANCE))],
+];
 
 /**
  * One node of a material, run into a texture: over the unit square of UVs, or over a mesh. Faces that share a texel
@@ -44,13 +83,7 @@ export class NodeTexture {
     this.#mesh = mesh;
     const side = mesh ? Math.max(size, cellGridOf(mesh.geometry).size) : size;
     this.#target = new RenderTarget(side, side, { type: HalfFloatType, depthBuffer: false });
-    // Every point is seen from straight above, whichever way its triangle turns in the texture.
-    const overrides: [Node, Node][] = [
-      [normalView, normalViewGeometry],
-      [normalWorld, normalWorldGeometry],
-      [positionViewDirection, normalViewGeometry],
-    ];
-    const color = vec3(forRays(plan.node as Node<'vec3'>, overrides));
+    const color = vec3(forRays(plan.node as Node<'vec3'>, FROM_ABOVE));
     const clipPosition = vec4(attribute<'vec2'>(PLACE_ATTRIBUTE, 'vec2').mul(vec2(2, -2)).add(vec2(-1, 1)), 0.5, 1);
     this.#material = new StandIn(material, clipPosition, vec4(color.clamp(0, 65000 / MAX_BAKED_INSTANCES), 1));
     const blending = this.#keepsHoles ? NoBlending : CustomBlending;

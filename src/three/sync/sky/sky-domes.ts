@@ -1,16 +1,18 @@
-// The sky is what surrounds the camera and all that is lit: one shell, or some sheets together. One that reflects light
-// must also stand far from everything, since a room does not.
-import { Box3, Vector3, type Camera, type Mesh, type PerspectiveCamera } from 'three/webgpu';
+// The sky is what surrounds most of what is lit: one shell or some sheets together, and the unlit things high in it.
+// One that reflects light must also stand far from everything, since a room does not.
+import { BackSide, Box3, Vector3 } from 'three/webgpu';
+import type { Camera, DirectionalLight, Light, Mesh, PerspectiveCamera } from 'three/webgpu';
 import { glows, materialsOf, onlyGlows } from '../../materials/kinds.js';
 import type { SyncContext } from '../context.js';
 import type { MeshProxy } from '../meshes/mesh-proxy.js';
-import { opennessOf } from './shell.js';
+import { shellOf } from './shell.js';
 
-/** A shell is less open than this, and a sheet more. A shell is closed under the second. */
+/** A shell is less open than this, and a sheet more. */
 const SHEET_OPENNESS = 0.7;
-const CLOSED_OPENNESS = 0.3;
-/** A sheet of the sky is at least this share of the whole sky's diagonal from the camera, as the ground is not. */
-const MIN_SHEET_DISTANCE = 0.1;
+/** Half a sphere is more open than this, and the walls and ceiling of a room are less. */
+const CLOSED_OPENNESS = 0.4;
+/** A part of the sky is at least this share of the whole sky's diagonal away, as the ground is not. */
+const MIN_DISTANCE = 0.1;
 /** The sheets of a sky cover at least this share of their box. */
 const MIN_SHEET_COVERAGE = 0.5;
 /** A sky that reflects light is at least this many of the camera's near planes across, and this share as high. */
@@ -18,8 +20,12 @@ const MIN_LIT_NEAR_PLANES = 300;
 const MIN_LIT_HEIGHT = 0.4;
 /** The ground may reach out to such a sky. It is no higher than this share of its diagonal. */
 const MAX_GROUND_HEIGHT = 0.1;
-/** Only this many of the lit meshes are compared with a sky, and they stand for all. */
+/** Most of the lit meshes are this many times as many as the rest. */
+const MAJORITY = 3;
+/** Only about this many of the lit meshes are compared with a sky, and they stand for all. */
 const MAX_COMPARED_MESHES = 256;
+/** A mesh that stands for a sun is no wider than this share of its distance from that light's target. */
+const MAX_SUN_WIDTH = 0.6;
 
 const point = new Vector3();
 
@@ -50,57 +56,100 @@ export function mayBeSky(mesh: Mesh, camera: Camera): boolean {
   return size > MIN_LIT_NEAR_PLANES * (camera as PerspectiveCamera).near;
 }
 
-/** Whether some meshes, whose box is `box`, surround all the other lit ones as a sky does. */
-function surrounds(sky: readonly MeshProxy[], box: Box3, isClosed: boolean, lit: Iterable<MeshProxy>): boolean {
+/** The boxes of the lit meshes that are not in `sky`. */
+function* litBoxes(sky: readonly MeshProxy[], { contents: { lit } }: SyncContext): Generator<Box3> {
+  const stride = Math.ceil(lit.size / MAX_COMPARED_MESHES);
+  let index = 0;
+  for (const proxy of lit) if (index++ % stride === 0 && !sky.includes(proxy)) yield worldBox(proxy.object);
+}
+
+/** Whether some meshes, whose box is `box`, surround the other lit ones as a sky does. */
+function surrounds(sky: readonly MeshProxy[], box: Box3, isClosed: boolean, context: SyncContext): boolean {
   const size = box.getSize(new Vector3());
   // A floor may lie right on the bottom of a sky that is flattened or open there.
   const whole = box.clone().expandByScalar(0.01 * size.length());
   const middle = box.clone().expandByVector(size.clone().multiplyScalar(-0.25));
   if (!isClosed) middle.min.y = whole.min.y;
-  let [count, inMiddle, outside] = [0, 0, 0];
-  for (const proxy of lit) {
-    if (sky.includes(proxy)) continue;
-    const other = worldBox(proxy.object);
-    if (!whole.containsPoint(other.getCenter(point))) return false;
+  let [within, beyond, inMiddle, offMiddle] = [0, 0, 0, 0];
+  for (const other of litBoxes(sky, context)) {
+    if (whole.containsPoint(other.getCenter(point))) within++;
+    else beyond++;
     if (middle.containsBox(other)) inMiddle++;
-    else if (other.max.y - other.min.y > MAX_GROUND_HEIGHT * diagonalOf(other)) outside++;
-    if (++count === MAX_COMPARED_MESHES) break;
+    else if (other.max.y - other.min.y > MAX_GROUND_HEIGHT * diagonalOf(other)) offMiddle++;
   }
-  if (!sky.some(({ object }) => reflectsLight(object))) return true;
-  return inMiddle > 3 * outside && size.y > MIN_LIT_HEIGHT * Math.max(size.x, size.z);
+  if (within < MAJORITY * beyond) return false;
+  const standsFar = inMiddle > MAJORITY * offMiddle;
+  // Seen from outside, a shell that fits closely is an outline or a planet's air.
+  if (!sky.some(({ object }) => reflectsLight(object))) return standsFar || box.containsPoint(context.eye);
+  // A shell that is lit only from within is a room, at any size.
+  const { lights, contents, materials } = context;
+  const hasOuterLight = lights.suns.length + contents.ambientLights.length > 0 || materials.setting.sky !== undefined;
+  return standsFar && hasOuterLight && size.y > MIN_LIT_HEIGHT * Math.max(size.x, size.z);
+}
+
+function isSkyShell(proxy: MeshProxy, context: SyncContext): boolean {
+  const materials = materialsOf(proxy.object);
+  const { openness, facesInward } = shellOf(proxy.object.geometry);
+  if (proxy.enclosesCamera) {
+    // A small sky that follows the camera hides nothing, since all else is drawn over it.
+    const isBackdrop = materials.every((m) => onlyGlows(m) && !m.transparent && !(m.depthWrite && m.depthTest));
+    if (isBackdrop) return true;
+  } else if (reflectsLight(proxy.object) || materials.some(({ side }) => (side === BackSide) === facesInward)) {
+    return false;
+  }
+  return surrounds([proxy], proxy.box!, openness < CLOSED_OPENNESS, context);
 }
 
 /** Those of `sheets` that are a sky together. */
-function skyOfSheets(sheets: readonly MeshProxy[], { eye, contents }: SyncContext): MeshProxy[] {
-  const reach = MIN_SHEET_DISTANCE * diagonalOf(boxOfAll(sheets.map(({ object }) => object)));
+function skyOfSheets(sheets: readonly MeshProxy[], context: SyncContext): MeshProxy[] {
+  const { eye } = context;
+  const reach = MIN_DISTANCE * diagonalOf(boxOfAll(sheets.map(({ object }) => object)));
   const far = sheets.filter(({ box }) => box!.distanceToPoint(eye) > reach);
   const box = boxOfAll(far.map(({ object }) => object));
   const covered = far.reduce((sum, sheet) => sum + Math.max(...facesOf(sheet.box!)), 0);
   const coverage = covered / (2 * facesOf(box).reduce((sum, area) => sum + area));
-  return box.containsPoint(eye) && coverage > MIN_SHEET_COVERAGE && surrounds(far, box, coverage > 0.9, contents.lit)
+  return box.containsPoint(eye) && coverage > MIN_SHEET_COVERAGE && surrounds(far, box, coverage > 0.9, context)
     ? far
     : [];
 }
 
-/** Returns the scene's sky meshes, and invalidates each mesh that has become one or has ceased to be one. */
+/** The unlit meshes that are high over all that is lit, as a moon, a cloud or the lid of a sky is. */
+function highIn(sky: readonly MeshProxy[], others: readonly MeshProxy[], context: SyncContext): MeshProxy[] {
+  if (sky.length === 0 || others.length === 0) return [];
+  const top = Math.max(...Array.from(litBoxes(sky, context), ({ max }) => max.y));
+  const least = top + MIN_DISTANCE * diagonalOf(boxOfAll(sky.map(({ object }) => object)));
+  return top > -Infinity ? others.filter(({ box, object }) => box!.min.y > least && !reflectsLight(object)) : [];
+}
+
+/** Whether a mesh stands for a directional light: it is unlit, small, and where that light is. */
+function showsSun({ box, object }: MeshProxy, suns: readonly Light[]): boolean {
+  const isAt = ({ matrixWorld, target }: Light & Partial<Pick<DirectionalLight, 'target'>>): boolean =>
+    box!.distanceToPoint(point.setFromMatrixPosition(matrixWorld)) < 0.01 * diagonalOf(box!) &&
+    diagonalOf(box!) < MAX_SUN_WIDTH * (target ? point.distanceTo(target.position) : point.length());
+  return suns.some(isAt) && !reflectsLight(object);
+}
+
+/** Returns the meshes that give the sky's light, and invalidates each mesh that has become sky or has ceased to be. */
 export function findSkyDomes(context: SyncContext): Mesh[] {
-  const { enclosures, lit } = context.contents;
-  const [sky, sheets] = [new Set<MeshProxy>(), [] as MeshProxy[]];
+  const { enclosures } = context.contents;
+  if (enclosures.size === 0) return [];
+  const { suns } = context.lights;
+  const [sky, sheets, others, sunMeshes]: MeshProxy[][] = [[], [], [], []];
   for (const proxy of enclosures) {
     const { object: mesh, box } = proxy;
     if (!proxy.mayBeSky) continue;
-    if ('isSkyMesh' in mesh) sky.add(proxy);
-    else if (box!.distanceToPoint(context.eye) > diagonalOf(box!)) continue;
-    else if (opennessOf(mesh.geometry) >= SHEET_OPENNESS) {
-      if (materialsOf(mesh).every(glows)) sheets.push(proxy);
-    } else if (proxy.enclosesCamera && surrounds([proxy], box!, opennessOf(mesh.geometry) < CLOSED_OPENNESS, lit)) {
-      sky.add(proxy);
-    }
+    const isNear = box!.distanceToPoint(context.eye) < diagonalOf(box!);
+    const isSheet = isNear && shellOf(mesh.geometry).openness >= SHEET_OPENNESS;
+    if ('isSkyMesh' in mesh || (isNear && !isSheet && isSkyShell(proxy, context))) sky.push(proxy);
+    else (showsSun(proxy, suns) ? sunMeshes : others).push(proxy);
+    if (isSheet && materialsOf(mesh).every(glows)) sheets.push(proxy);
   }
-  if (sheets.length > 0) for (const sheet of skyOfSheets(sheets, context)) sky.add(sheet);
+  if (sheets.length > 0) sky.push(...skyOfSheets(sheets, context));
+  const domes = new Set([...sky, ...highIn(sky, others, context)]);
   for (const proxy of enclosures) {
-    if (sky.has(proxy) !== proxy.isSkyDome) proxy.invalidate();
-    proxy.isSkyDome = sky.has(proxy);
+    const isSky = domes.has(proxy) || sunMeshes.includes(proxy);
+    if (isSky !== proxy.isSkyDome) proxy.invalidate();
+    proxy.isSkyDome = isSky;
   }
-  return Array.from(sky, ({ object }) => object);
+  return Array.from(domes, ({ object }) => object);
 }
