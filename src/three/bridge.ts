@@ -1,4 +1,4 @@
-import { Vector2, type Camera, type Scene, type WebGPURenderer } from 'three/webgpu';
+import { type Camera, type Scene, type WebGPURenderer } from 'three/webgpu';
 import { Engine, type FramePlan, type Query, type Raster, type Settings, type Size } from '../engine/index.js';
 import { waitFor, type Steps } from '../util/scheduler.js';
 import { Warnings, type WarningListener } from '../util/warnings.js';
@@ -22,6 +22,8 @@ export interface Subject {
   readonly scene: Scene;
   readonly camera: Camera;
   readonly gbuffer: GBufferSource;
+  /** The picture's size in pixels. */
+  readonly size: Size;
   /** Compiles the pass that draws the picture. */
   compileAsync(renderer: WebGPURenderer): Promise<void>;
 }
@@ -62,6 +64,7 @@ export class Bridge {
       castsShadows: (light) => this.#sync.proxyOf(light)?.settings.castShadows ?? true,
       skyGainOf: (material) => this.#sync.skyGainOf(material),
       depth,
+      warn: (error) => this.engine.warnings.report('limit', error),
     });
     this.#pictureCheck = new PictureCheck(renderer);
     this.#opaque = new PrePass(renderer, 'opaque', this.#sync, depth);
@@ -104,7 +107,7 @@ export class Bridge {
         lit.opaque && {
           camera,
           preExposure,
-          isScaled: size[0] < this.#pictureSize()[0],
+          isScaled: size[0] < this.#subject.size[0],
           keyLights: lit.keyLights.map((handle) => this.#sync.lightOf(handle)),
           hasMappedSun: lit.hasMappedSun,
           opaque: { light: lit.opaque, geometry: this.#opaque.geometryTexture },
@@ -186,13 +189,13 @@ export class Bridge {
 
   /** Whether the picture differs in a way that the engine has not heard of. The path tracer draws no raster. */
   #pictureChanged(): boolean {
-    if (this.#pictureCheck.viewChanged(this.#subject.camera, this.#pictureSize())) return true;
+    if (this.#pictureCheck.viewChanged(this.#subject.camera, this.#subject.size)) return true;
     return !this.engine.hasEdits && !this.#settings().reference && this.#pictureCheck.sceneChanged(this.#sync.root!);
   }
 
   #beginFrame(isLoading: boolean): FramePlan {
     const camera = this.#camera.describe(this.#subject.camera, this.engine.bounds);
-    return this.engine.beginFrame({ camera, pictureSize: this.#pictureSize(), settings: this.#settings() }, isLoading);
+    return this.engine.beginFrame({ camera, pictureSize: this.#subject.size, settings: this.#settings() }, isLoading);
   }
 
   #prePasses(): PrePass[] {
@@ -203,11 +206,6 @@ export class Bridge {
   #coverage(): Raster {
     const { untraced, hidden } = this.#sync.contents;
     return { hasUntraced: untraced.size > 0, hasHidden: hidden.size > 0 };
-  }
-
-  #pictureSize(): Size {
-    const { x, y } = this.#renderer.getDrawingBufferSize(new Vector2());
-    return [Math.max(1, x), Math.max(1, y)];
   }
 
   #withShadowMapsAsSet<Result>(work: () => Result): Result {

@@ -1,8 +1,8 @@
-import { error, EventDispatcher, RenderPipeline } from 'three/webgpu';
+import { error, EventDispatcher } from 'three/webgpu';
 import type { Camera, Node, Scene, WebGPURenderer } from 'three/webgpu';
 import { hasCoreFeatures, resolveSettings, watchDevice, type Settings } from '../engine/index.js';
 import type { ViewCamera } from './raster/antialiasing.js';
-import { deviceOf } from './internals/backend.js';
+import { deviceOf, trustCoreFeatures } from './internals/backend.js';
 import { hasListeners } from './internals/events.js';
 import { Bridge, engines } from './bridge.js';
 import type { GBufferNodes } from './raster/gbuffer-nodes.js';
@@ -57,8 +57,7 @@ function checkScene(scene: Scene): Scene {
 
 function checkCamera(camera: Camera): ViewCamera {
   const hasProjection = camera?.isCamera && ('isPerspectiveCamera' in camera || 'isOrthographicCamera' in camera);
-  if (!hasProjection || 'isArrayCamera' in camera)
-    throw new TypeError('RTGI needs a PerspectiveCamera or an OrthographicCamera');
+  if (!hasProjection) throw new TypeError('RTGI needs a PerspectiveCamera or an OrthographicCamera');
   return camera as ViewCamera;
 }
 
@@ -75,7 +74,6 @@ export class RTGI extends EventDispatcher<RTGIEventMap> {
   readonly #beautyPass: BeautyPass;
   readonly #connected: Promise<void>;
   #ready: Promise<void>;
-  #pipeline: RenderPipeline | undefined;
   #bridge: Bridge | undefined;
   #stopWatching: (() => void) | undefined;
   #options: RTGIOptions;
@@ -94,13 +92,14 @@ export class RTGI extends EventDispatcher<RTGIEventMap> {
     this.#renderer = renderer;
     this.#options = { ...options };
     this.#settings = resolveSettings(options);
-    this.#beautyPass = new BeautyPass(checkScene(scene), checkCamera(camera), {
+    this.#beautyPass = new BeautyPass(renderer, checkScene(scene), checkCamera(camera), {
       antialias: () =>
         !(this.#isLighting && (this.#settings.debug || this.#settings.reference)) && this.#settings.antialias,
       isLit: () => this.#isLighting,
       isStill: () => this.#isLighting && this.#bridge!.engine.isStill,
       tryToRest: () => this.#tryToRest(),
       lightFrame: () => this.#lightFrame(),
+      prepare: (material) => this.#bridge?.materialLighting.adopt(material),
       aroundDraw: (draw) => (this.#isLighting ? this.#bridge!.aroundDraw(draw) : draw()),
     });
     this.#connected = this.#connect();
@@ -178,11 +177,18 @@ export class RTGI extends EventDispatcher<RTGIEventMap> {
     return this.#isLighting ? this.#bridge!.converged : this.#state === 'plain' || !this.#isEnabled;
   }
 
-  /** Draws a frame, with the renderer's tone mapping. */
+  /** Draws a frame as `renderer.render` would: into its render target and viewport, with its clearing and tone mapping. */
   render(): void {
     if (this.#state === 'disposed') throw new Error('This RTGI has been disposed');
-    if (this.#renderer.hasInitialized())
-      (this.#pipeline ??= new RenderPipeline(this.#renderer, this.outputNode)).render();
+    if (!this.#renderer.hasInitialized()) return;
+    const isConnected = this.#bridge !== undefined || this.#state === 'plain';
+    if (isConnected && !this.#hasManyViews) return this.#beautyPass.render();
+    if ('isArrayCamera' in this.camera)
+      this.#bridge?.engine.warnings.report(
+        'limit',
+        new Error('The views of an ArrayCamera are drawn without ray-traced light'),
+      );
+    this.#renderer.render(this.scene, this.camera);
   }
 
   /** Changes options from the next frame on. If one is wrong it throws, and none changes. */
@@ -235,13 +241,16 @@ export class RTGI extends EventDispatcher<RTGIEventMap> {
   dispose(): void {
     if (this.#state === 'disposed') return;
     this.#disconnect('disposed');
-    this.#pipeline?.dispose();
     this.#beautyPass.dispose();
   }
 
-  /** A headset's eyes are other cameras than ours. */
   get #isLighting(): boolean {
-    return this.#state === 'lit' && this.#isEnabled && !this.#renderer.xr.isPresenting;
+    return this.#state === 'lit' && this.#isEnabled && !this.#hasManyViews;
+  }
+
+  /** A headset's eyes are other cameras than ours, and so are the parts of an ArrayCamera. */
+  get #hasManyViews(): boolean {
+    return this.#renderer.xr.isPresenting || 'isArrayCamera' in this.camera;
   }
 
   async #connect(): Promise<void> {
@@ -254,6 +263,7 @@ export class RTGI extends EventDispatcher<RTGIEventMap> {
       const lack = device ? "This device has only WebGPU's compatibility mode" : 'WebGPU is not available';
       return this.#giveUp('unsupported', new Error(`${lack}, so the scene is drawn without ray-traced light`));
     }
+    trustCoreFeatures(this.#renderer);
     this.#bridge = new Bridge(
       this.#renderer,
       device,

@@ -281,11 +281,11 @@ describe('a wrong setting', () => {
     const scene = halfRoofed();
     const shot = await light(scene, fromAbove(), FEW_PROBES);
     const errors = errorsOf(shot);
-    const broken = Object.assign(box([1, 1, 1], [9, 0, 0]), { name: 'broken', visible: false, material: null });
+    const broken = Object.assign(box([1, 1, 1], [9, 0, 0]), { name: 'broken', visible: false, geometry: null });
     scene.add(broken);
     expectHalfShaded(await shot.frames(2));
     expect(errors).toEqual([['limit', expect.stringMatching(/^"broken" is not traced as drawn: TypeError/)]]);
-    Object.assign(broken, { visible: true, material: matte() });
+    Object.assign(broken, { visible: true, geometry: cube });
     await untilBuilt(shot);
     await shot.frames(1);
     expect(await areHit(shot, 9)).toEqual([true]);

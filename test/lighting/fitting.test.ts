@@ -44,7 +44,7 @@ test('the camera may be switched, to an orthographic one and back', async () => 
   expectHalfShaded(await shot.frames(4));
   shot.gi.camera = first;
   expectHalfShaded(await shot.frames(1));
-  for (const wrong of [new THREE.ArrayCamera(), new THREE.Camera(), null])
+  for (const wrong of [new THREE.Camera(), null])
     expect(() => (shot.gi.camera = wrong)).toThrow('needs a PerspectiveCamera or');
   expect(shot.gi.camera).toBe(first);
 });

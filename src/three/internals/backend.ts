@@ -4,6 +4,8 @@ import { withOverrides } from './overrides.js';
 
 interface Backend {
   device?: GPUDevice;
+  compatibilityMode: boolean;
+  beginBundle: unknown;
   get(texture: Texture): { texture?: GPUTexture };
   draw(object: { getNodeBuilderState(): Shader }, info: unknown): void;
 }
@@ -18,6 +20,24 @@ const backendOf = (renderer: WebGPURenderer): Backend => renderer.backend as unk
 
 /** There is none on the WebGL fallback. */
 export const deviceOf = (renderer: WebGPURenderer): GPUDevice | undefined => backendOf(renderer).device;
+
+/** three takes a device that does not name the core features for one that lacks them, and then blends no second target. */
+export function trustCoreFeatures(renderer: WebGPURenderer): void {
+  backendOf(renderer).compatibilityMode = false;
+}
+
+/** Runs `draw` with each BundleGroup drawn as a plain group. A bundle would go on reading the textures of its first frame. */
+export function withoutBundles<Result>(renderer: WebGPURenderer, draw: () => Result): Result {
+  const backend = backendOf(renderer);
+  const { beginBundle } = backend;
+  // It is assigned back, since deleting a property in every frame would slow down every read of the backend.
+  backend.beginBundle = undefined;
+  try {
+    return draw();
+  } finally {
+    backend.beginBundle = beginBundle;
+  }
+}
 
 /** There is none until three has uploaded or drawn the texture, or once it is disposed. */
 export function gpuTextureOf(renderer: WebGPURenderer, texture: Texture): GPUTexture | undefined {

@@ -1,5 +1,6 @@
 // Each test names a part of three's private API that we rely on, so that a new release of three fails here first.
 import { ClusteredLighting } from 'three/addons/lighting/ClusteredLighting.js';
+import { DynamicLighting } from 'three/addons/lighting/DynamicLighting.js';
 import { GLTFLoader } from 'three/addons/loaders/GLTFLoader.js';
 import TRAANode from 'three/addons/tsl/display/TRAANode.js';
 import {
@@ -10,6 +11,8 @@ import {
   instancedBufferAttribute,
   Loop,
   materialColor,
+  mrt,
+  output,
   pass,
   reference,
   select,
@@ -17,12 +20,13 @@ import {
   uniform,
   vec2,
   vec3,
+  velocity,
 } from 'three/tsl';
 import * as THREE from 'three/webgpu';
 import { afterAll, expect, test, vi } from 'vitest';
 import { box, cameraAt, environmentOf, matte, placed, sceneOf, textureOf } from '../../../test/support/scenes.js';
 import { Capture, createRenderer } from '../../node/index.js';
-import { deviceOf, gpuTextureOf, nodeFrameOf, ownInputsOf, shadersUsedBy } from './backend.js';
+import { deviceOf, gpuTextureOf, nodeFrameOf, ownInputsOf, shadersUsedBy, withoutBundles } from './backend.js';
 import { batchInstancesOf, batchVersionOf } from './batched-mesh.js';
 import { hasListeners } from './events.js';
 import {
@@ -35,6 +39,7 @@ import {
 import {
   alwaysLight,
   environmentIrradianceOf,
+  exposeDynamicLights,
   fitClusters,
   lightingContextOf,
   poolTester,
@@ -46,6 +51,8 @@ import {
 import { setShaderKey } from './material-key.js';
 import { sparingNestedRenders } from './nested-renders.js';
 import { PooledLightsNode } from './pooled-lights-node.js';
+import { withOverrides } from './overrides.js';
+import { withVelocity } from './own-fragments.js';
 import { precompile } from './precompile.js';
 import { resolveOf, restartJitter, setUpWithoutPipeline } from './traa.js';
 import { runFunction, typeOf } from './tsl-nodes.js';
@@ -217,6 +224,40 @@ test("the lighting context's materialLightings, and ShadowMaskModel's shadowNode
   };
   expect(await shade(matte(1))).toBeCloseTo(0.75, 1);
   expect(await shade(new THREE.ShadowMaterial({ color: 0xffffff }))).toBeCloseTo(0.75, 2);
+});
+
+test("DynamicLightsNode's getBuiltinLights and _lights", () => {
+  const [sun, lamp, node] = [new THREE.DirectionalLight(), new THREE.PointLight(), new DynamicLighting().createNode()];
+  exposeDynamicLights(node);
+  node.setLights([lamp, sun]);
+  expect([node.getLights(), node.getBuiltinLights()]).toEqual([[lamp, sun], [sun]]);
+});
+
+test("the backend's beginBundle and compatibilityMode", async () => {
+  const begin = vi.spyOn(renderer.backend, 'beginBundle');
+  const scene = () => sceneOf(new THREE.BundleGroup().add(cubeOf(new THREE.MeshBasicMaterial())));
+  withoutBundles(renderer, () => renderer.render(scene(), camera));
+  expect(begin).not.toHaveBeenCalled();
+  renderer.render(scene(), camera);
+  expect(begin).toHaveBeenCalledOnce();
+  begin.mockRestore();
+  expect(renderer.backend.compatibilityMode).toBe(false);
+});
+
+test("a NodeBuilder's nodes and needsPreviousData, and the renderer's debug.onNodeBuilderCreated", () => {
+  const builders = [];
+  const map = texture(textureOf(1, 1, () => [1, 1, 1]));
+  withOverrides(renderer.debug, { onNodeBuilderCreated: (builder) => builders.push(builder) }, () =>
+    renderer.render(sceneOf(cubeOf(new THREE.MeshBasicNodeMaterial({ colorNode: map }))), camera),
+  );
+  expect([builders[0].nodes.has(map), builders[0].needsPreviousData()]).toEqual([true, false]);
+});
+
+test("a fragmentNode goes through the material's setupOutput", async () => {
+  const material = Object.assign(new THREE.NodeMaterial(), { fragmentNode: vec3(0.5) });
+  const drawn = pass(sceneOf(cubeOf(withVelocity(material))), camera).setMRT(mrt({ output, velocity }));
+  drawn.getTextureNode('velocity');
+  expect(await draw(drawn)).toBeCloseTo(0.5, 2);
 });
 
 test("ClusteredLightsNode's getBuiltinLights and updateSize", () => {

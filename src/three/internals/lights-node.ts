@@ -1,6 +1,7 @@
 // The hooks in three's LightsNode through which our light enters its materials.
 import { vec3 } from 'three/tsl';
 import type { Light, Lighting, LightsNode, Node, NodeBuilder, VarNode } from 'three/webgpu';
+import { override } from './overrides.js';
 import { typeOf } from './tsl-nodes.js';
 
 type Vec3 = Node<'vec3'>;
@@ -22,6 +23,13 @@ export interface LightingContext {
 
 /** What three hands to a lighting model for one light: its colour, and its direction or its rectangle. */
 export type DirectLight = Record<string, Vec3>;
+
+interface LoopedLight {
+  lightNode: { light?: object };
+  reflectedLight: DirectLobes;
+  lightColor: Vec3;
+  lightDirection: Vec3;
+}
 
 export const lightingContextOf = (builder: NodeBuilder): LightingContext => builder.context as LightingContext;
 
@@ -48,6 +56,12 @@ export function wrapDirectLights(
         setup(builder, lightNode, other),
       );
   }
+}
+
+/** Returns what undoes the wrapping that follows. */
+export function saveHooks(node: LightsNode): () => void {
+  const names = ['setupLights', 'setupDirectLight', 'setupDirectRectAreaLight'];
+  return override(node, Object.fromEntries(names.map((name) => [name, Reflect.get(node, name)])));
 }
 
 /** Runs `shade` so that the direct light which it reflects is added to `lobes`, and not to the material's totals. */
@@ -83,8 +97,36 @@ export function fitClusters(node: LightsNode): void {
   (node as { updateSize?: () => void }).updateSize?.();
 }
 
+/**
+ * Has DynamicLighting's node shade its lights through `setupDirectLight`, as other nodes do. It keeps its loops over
+ * point and spot lights. Directional lights get code of their own, since each may have its own channel of shadows.
+ */
+export function exposeDynamicLights(node: LightsNode & { getBuiltinLights?(): Light[] }): void {
+  if (node.type !== 'DynamicLightsNode') return;
+  const setLights = node.setLights.bind(node);
+  node.setLights = (lights): LightsNode => {
+    setLights(lights.filter((light) => !('isDirectionalLight' in light)));
+    node.getBuiltinLights!().push(...lights.filter((light) => 'isDirectionalLight' in light));
+    return Object.assign(node, { _lights: lights });
+  };
+  wrapLights(node, (builder, setUp) => {
+    const model = lightingContextOf(builder).lightingModel as unknown as {
+      direct(data: LoopedLight, builder: NodeBuilder): void;
+    };
+    const direct = model.direct.bind(model);
+    model.direct = (data): void => {
+      const { lightNode, reflectedLight, lightColor, lightDirection } = data;
+      if (!lightNode.light || 'isLight' in lightNode.light) return direct(data, builder);
+      shadeInto(builder, reflectedLight, () =>
+        node.setupDirectLight(builder, { shadowNode: null } as never, { lightColor, lightDirection }),
+      );
+    };
+    setUp();
+  });
+}
+
 /** Returns a test of whether `lighting` shades a light in one loop with others. */
 export function poolTester(lighting: Lighting): (light: Light) => boolean {
   const node = lighting.createNode() as LightsNode & { getBuiltinLights(): Light[] };
-  return (light) => 'isClusteredLightsNode' in node && node.setLights([light]).getBuiltinLights().length === 0;
+  return (light) => node.type !== 'LightsNode' && node.setLights([light]).getBuiltinLights().length === 0;
 }

@@ -1,3 +1,5 @@
+import { Object3D } from 'three/webgpu';
+
 /** Puts `overrides` in place of an object's properties or methods. Returns what leaves it as it was, once. */
 export function override(target: object, overrides: object): () => void {
   const before = Object.keys(overrides).map((name) => [name, Object.getOwnPropertyDescriptor(target, name)] as const);
@@ -18,4 +20,18 @@ export function withOverrides<Result>(target: object, overrides: object, work: (
   } finally {
     restore();
   }
+}
+
+export const nothing = (): void => {};
+
+/** These overrides keep an object's or a scene's callbacks from running. */
+export const NO_CALLBACKS = { onBeforeRender: nothing, onAfterRender: nothing };
+
+/** Runs `draw` with none of an object's callbacks, but for a BatchedMesh's, which chooses what that draws. */
+export function withoutCallbacks(object: Object3D, draw: () => void): void {
+  const { onBeforeRender, onAfterRender } = Object3D.prototype as Record<keyof typeof NO_CALLBACKS, unknown>;
+  // Most have none, and deleting a property again would make every later read of the object slower.
+  const hasNone = object.onBeforeRender === onBeforeRender && object.onAfterRender === onAfterRender;
+  if (hasNone || 'isBatchedMesh' in object) draw();
+  else withOverrides(object, NO_CALLBACKS, draw);
 }

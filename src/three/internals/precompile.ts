@@ -1,10 +1,11 @@
 // three builds a material's shaders when it first draws it, which for a whole scene holds the main thread for seconds.
 // Its `compileAsync` does that work ahead and a little at a time, but it ignores a pass's own way to draw an object,
 // and has forgotten the pass's lighting by the time that it builds the second one.
-import type { Lighting, Material, WebGPURenderer } from 'three/webgpu';
+import type { Material, WebGPURenderer } from 'three/webgpu';
 import { getOrCreate } from '../../util/maps.js';
 import { nextTask } from '../../util/scheduler.js';
-import { override, withOverrides } from './overrides.js';
+import { override, withoutCallbacks, withOverrides } from './overrides.js';
+import type { BuilderHook } from './shader-limits.js';
 
 /** A pass sets the renderer up, calls its `render` or `compileAsync`, and puts it back as it was. */
 export type Pass = () => unknown;
@@ -15,28 +16,30 @@ interface Item {
 }
 
 interface Compiler {
-  lighting: Lighting;
-  shadowMap: { enabled: boolean };
   _compilationPromises: Item[];
-  _precompilationState: { item: Item | null };
   _createObjectPipeline(...args: unknown[]): void;
   _beginPreCompile(state: { item: Item | null }): void;
   _finishPreCompile(): void;
 }
 
-/** An object's callbacks may draw or copy, as a lens flare's do, and nothing is being drawn. */
-const NO_CALLBACKS = { onBeforeRender: (): void => {}, onAfterRender: (): void => {} };
-
-/** What a pass had set when it queued an item. While the item is compiled, this holds what was there before. */
-const passStates = new WeakMap<Item, { lighting: Lighting; drawsShadows: boolean; depthWrite: boolean }>();
+/** For each item, what puts back the state that its pass had set when it was queued. That returns what undoes it. */
+const passStates = new WeakMap<Item, () => (() => void)[]>();
 const hooks = new WeakMap<Compiler, { users: number }>();
 
-function swapPassState(compiler: Compiler, item: Item | null): void {
-  const state = item && passStates.get(item);
-  if (!item || !state) return;
-  [compiler.lighting, state.lighting] = [state.lighting, compiler.lighting];
-  [compiler.shadowMap.enabled, state.drawsShadows] = [state.drawsShadows, compiler.shadowMap.enabled];
-  [item.material.depthWrite, state.depthWrite] = [state.depthWrite, item.material.depthWrite];
+function savePassState(renderer: WebGPURenderer, item: Item): void {
+  const { lighting, shadowMap, debug } = renderer;
+  const [{ enabled }, { depthWrite }, { onNodeBuilderCreated }] = [
+    shadowMap,
+    item.material,
+    debug as unknown as BuilderHook,
+  ];
+  passStates.set(item, () => [
+    // three's own method throws while it compiles.
+    override(renderer, { lighting, isOccluded: () => false }),
+    override(shadowMap, { enabled }),
+    override(debug, { onNodeBuilderCreated }),
+    override(item.material, { depthWrite }),
+  ]);
 }
 
 /** Has each item compiled in the state of its pass, until the returned function is called. */
@@ -44,12 +47,13 @@ function restorePassStates(compiler: Compiler): () => void {
   const hook = getOrCreate(hooks, compiler, () => ({ users: 0 }));
   const own = Object.getPrototypeOf(compiler) as Compiler;
   if (hook.users++ === 0) {
+    const entered: (() => void)[][] = [];
     compiler._beginPreCompile = (state): void => {
       own._beginPreCompile.call(compiler, state);
-      swapPassState(compiler, state.item);
+      entered.push((state.item && passStates.get(state.item)?.()) ?? []);
     };
     compiler._finishPreCompile = (): void => {
-      swapPassState(compiler, compiler._precompilationState.item);
+      for (const undo of entered.pop() ?? []) undo();
       own._finishPreCompile.call(compiler);
     };
   }
@@ -74,19 +78,15 @@ async function compilePass(renderer: WebGPURenderer, pass: Pass, signal: AbortSi
     const restoreQueue = override(renderer, {
       renderObject: (...args: Parameters<typeof renderObject>): void => {
         const draw = renderer.getRenderObjectFunction() ?? renderObject;
-        withOverrides(args[0], NO_CALLBACKS, () =>
+        // An object's callbacks may draw or copy, as a lens flare's do, and nothing is being drawn.
+        withoutCallbacks(args[0], () =>
           withOverrides(renderer, { renderObject }, () => Reflect.apply(draw, renderer, args) as void),
         );
       },
       _createObjectPipeline: (...args: unknown[]): void => {
         queueItem(...args);
         items = compiler._compilationPromises;
-        const item = items.at(-1)!;
-        passStates.set(item, {
-          lighting: renderer.lighting,
-          drawsShadows: renderer.shadowMap.enabled,
-          depthWrite: item.material.depthWrite,
-        });
+        savePassState(renderer, items.at(-1)!);
       },
       _finishPreCompile: (): void => {
         restoreQueue();

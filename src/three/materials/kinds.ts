@@ -6,6 +6,8 @@ import {
   type Mesh,
   type MeshPhysicalMaterial,
   type MeshPhysicalNodeMaterial,
+  type Object3D,
+  type Scene,
 } from 'three/webgpu';
 import { luminance, type Rgb } from '../../engine/index.js';
 
@@ -17,9 +19,18 @@ const LIT_FLAGS = ['isMeshStandardMaterial', 'isMeshLambertMaterial', 'isMeshPho
 /** Ink is no brighter than this, unless it is unlit. */
 const MAX_INK_LUMINANCE = 0.03;
 
+/** What three draws a mesh with: its own material, or its scene's `overrideMaterial`. */
+export function drawnMaterialOf(mesh: Mesh): Material | Material[] {
+  let root: Object3D = mesh;
+  while (root.parent) root = root.parent;
+  const { overrideMaterial } = root as Partial<Scene>;
+  if (!overrideMaterial) return mesh.material;
+  const drawn = (own: Material): Material => (own?.allowOverride ? overrideMaterial : own);
+  return Array.isArray(mesh.material) ? mesh.material.map(drawn) : drawn(mesh.material);
+}
+
 /** A list of materials may have holes, which three does not draw. */
-export const materialsOf = ({ material }: Mesh): AnyMaterial[] =>
-  Array.isArray(material) ? material.filter(Boolean) : [material];
+export const materialsOf = (mesh: Mesh): AnyMaterial[] => [drawnMaterialOf(mesh)].flat().filter(Boolean);
 
 /** Any material, with the nodes that one may have. */
 const withNodes = (material: Material): Partial<MeshPhysicalNodeMaterial> => material as object;

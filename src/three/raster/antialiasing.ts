@@ -91,7 +91,7 @@ export class Spatial implements Antialiasing {
 
   draw(frame: NodeFrame, _: ViewCamera, drawScene: () => void): Texture {
     drawScene();
-    for (const stage of this.#stages) frame.updateBeforeNode(stage);
+    for (const stage of this.#stages) stage.updateBefore(frame);
     return this.#stages[1].value;
   }
 

@@ -1,10 +1,24 @@
-import { mix, mrt, output, passTexture, screenUV, uniform, velocity } from 'three/tsl';
-import { PassNode, Vector2 } from 'three/webgpu';
-import type { Node, NodeBuilder, NodeFrame, Scene, TextureNode, WebGPURenderer } from 'three/webgpu';
+import { mix, mrt, output, passTexture, uniform, uv, velocity } from 'three/tsl';
+import { NodeUpdateType, PassNode, Vector2, Vector4 } from 'three/webgpu';
+import type {
+  Material,
+  Node,
+  NodeBuilder,
+  NodeFrame,
+  RenderTarget,
+  Scene,
+  TextureNode,
+  WebGPURenderer,
+} from 'three/webgpu';
 import { sameItems } from '../../util/maps.js';
-import type { Settings } from '../../engine/index.js';
+import type { Settings, Size } from '../../engine/index.js';
+import { withoutBundles } from '../internals/backend.js';
+import { nothing, withOverrides } from '../internals/overrides.js';
+import { withVelocity } from '../internals/own-fragments.js';
+import { sparingVertexBuffers, withinVertexBuffers } from '../internals/shader-limits.js';
 import { Spatial, Temporal, type Antialiasing, type ViewCamera } from './antialiasing.js';
 import { GBufferSource, texelAt } from './gbuffer-nodes.js';
+import { Presenter } from './presenter.js';
 import { SharedTexture } from './shared-texture.js';
 
 export interface BeautyPassHooks {
@@ -19,7 +33,11 @@ export interface BeautyPassHooks {
   lightFrame(): GPUTexture | undefined;
   /** Runs `draw`, which draws the scene. */
   aroundDraw(draw: () => void): void;
+  /** Hears of each material that is about to be drawn or compiled. */
+  prepare(material: Material): void;
 }
+
+const WHOLE_CANVAS: { target: RenderTarget | null; share: Size } = { target: null, share: [1, 1] };
 
 /** three makes a camera's projection anew when it first draws with it, which would undo a jitter or be undone by it. */
 const isPrepared = (camera: ViewCamera, renderer: WebGPURenderer): boolean =>
@@ -31,17 +49,25 @@ export class BeautyPass extends PassNode {
   declare camera: ViewCamera;
   readonly outputNode: Node<'vec4'>;
   readonly gbuffer: GBufferSource;
+  readonly #renderer: WebGPURenderer;
   readonly #hooks: BeautyPassHooks;
   readonly #methods: Record<'perspective' | 'orthographic' | 'fxaa', Antialiasing>;
   readonly #drawn: TextureNode;
   readonly #image = new SharedTexture('float');
   readonly #showsImage = uniform(0);
   #last: readonly [method: Antialiasing | undefined, ViewCamera, Scene, isLit: boolean] | undefined;
+  #presenter: Presenter | undefined;
+  /** Where `render` last drew, with the viewport's share of it. For a pipeline of the application's, the whole canvas. */
+  #destination = WHOLE_CANVAS;
+  /** A pipeline may read the picture in many passes of a frame, and it is drawn once. Each `render` draws it anew. */
+  #drawnFrame: number | 'due' | undefined;
   #state: 'new' | 'set up' | 'disposed' = 'new';
 
-  constructor(scene: Scene, camera: ViewCamera, hooks: BeautyPassHooks) {
-    super(PassNode.COLOR, scene, camera, { samples: 0 });
-    this.setMRT(mrt({ output, velocity }));
+  constructor(renderer: WebGPURenderer, scene: Scene, camera: ViewCamera, hooks: BeautyPassHooks) {
+    super(PassNode.COLOR, scene, camera, { samples: 0, stencilBuffer: renderer.stencil });
+    this.updateBeforeType = NodeUpdateType.RENDER;
+    this.#renderer = renderer;
+    this.setMRT(mrt({ output, velocity: withinVertexBuffers(velocity) }));
     this.#hooks = hooks;
     this.#methods = {
       perspective: new Temporal(this, 'perspective', hooks.isStill),
@@ -50,7 +76,31 @@ export class BeautyPass extends PassNode {
     };
     this.gbuffer = new GBufferSource(this);
     this.#drawn = passTexture(this, this.renderTarget.texture);
-    this.outputNode = mix(this.#drawn, texelAt(this.#image.node, screenUV), this.#showsImage);
+    this.outputNode = mix(this.#drawn, texelAt(this.#image.node, uv()), this.#showsImage);
+  }
+
+  /** The picture's size in pixels. */
+  get size(): Size {
+    const { target, share } = this.#destination;
+    const { width, height } = target ?? this.#renderer.getDrawingBufferSize(new Vector2());
+    return [Math.max(1, Math.round(width * share[0])), Math.max(1, Math.round(height * share[1]))];
+  }
+
+  /** Draws the picture as `renderer.render` would draw the scene. */
+  render(): void {
+    const renderer = this.#renderer;
+    const target = renderer.getRenderTarget() ?? renderer.getOutputRenderTarget();
+    const [whole, viewport] = target
+      ? [target, target.viewport]
+      : [renderer.getSize(new Vector2()), renderer.getViewport(new Vector4())];
+    this.#destination = { target, share: [viewport.width / whole.width || 1, viewport.height / whole.height || 1] };
+    this.#drawnFrame = 'due';
+    (this.#presenter ??= new Presenter(this.outputNode, this.gbuffer.nodes.depth)).draw(renderer, this.scene);
+  }
+
+  /** three's own pass always takes the canvas's size. */
+  override setSize(width: number, height: number): void {
+    super.setSize(...(this.#renderer.xr.isPresenting ? ([width, height] as const) : this.size));
   }
 
   override setup(builder: NodeBuilder): ReturnType<PassNode['setup']> {
@@ -63,7 +113,9 @@ export class BeautyPass extends PassNode {
 
   override updateBefore(frame: NodeFrame): undefined {
     // The application's pipeline may outlive us, and drawing would allocate again.
-    if (this.#state === 'disposed') return;
+    if (this.#state === 'disposed' || this.#drawnFrame === frame.frameId) return;
+    if (this.#drawnFrame !== 'due') this.#destination = WHOLE_CANVAS;
+    this.#drawnFrame = frame.frameId;
     const { scene, camera } = this;
     const renderer = frame.renderer as WebGPURenderer;
     const method = this.#methodFor(renderer);
@@ -73,13 +125,17 @@ export class BeautyPass extends PassNode {
     this.#last = shown;
 
     const drawScene = (): void => {
+      // The callback may edit the scene, so it runs ahead of the lighting, and once.
+      (scene.onBeforeRender as (...args: unknown[]) => void)(renderer, scene, camera, this.renderTarget);
+      withOverrides(scene, { onBeforeRender: nothing }, drawLitScene);
+    };
+    const drawLitScene = (): void => {
       const image = this.#hooks.lightFrame();
       this.#image.show(image);
       this.#showsImage.value = Number(image !== undefined);
-      if (!image) this.#hooks.aroundDraw(() => super.updateBefore(frame));
+      if (!image) this.#hooks.aroundDraw(() => this.#withOwnDraws(() => super.updateBefore(frame)));
     };
-    const { x, y } = renderer.getDrawingBufferSize(new Vector2());
-    if (!renderer.xr.isPresenting) this.setSize(x, y);
+    if (!renderer.xr.isPresenting) this.setSize(...this.size);
     if (!method) drawScene();
     this.#drawn.value = method?.draw(frame, camera, drawScene) ?? this.renderTarget.texture;
   }
@@ -88,7 +144,7 @@ export class BeautyPass extends PassNode {
   override compileAsync(renderer: WebGPURenderer): Promise<void> {
     const { lighting } = renderer;
     renderer.lighting = this.lighting ?? lighting;
-    const compiled = super.compileAsync(renderer);
+    const compiled = this.#withOwnDraws(() => super.compileAsync(renderer));
     renderer.lighting = lighting;
     return compiled;
   }
@@ -104,7 +160,25 @@ export class BeautyPass extends PassNode {
     this.#state = 'disposed';
     super.dispose();
     this.#image.show(undefined);
-    for (const owned of [...Object.values(this.#methods), this.#image, this.gbuffer]) owned.dispose();
+    for (const owned of [...Object.values(this.#methods), this.#image, this.gbuffer, this.#presenter]) owned?.dispose();
+  }
+
+  /** Runs `draw` with each material made fit for this pass. */
+  #withOwnDraws<Result>(draw: () => Result): Result {
+    const renderer = this.#renderer;
+    const before = renderer.getRenderObjectFunction();
+    renderer.setRenderObjectFunction((object, scene, camera, geometry, material, ...rest) => {
+      this.#hooks.prepare(material);
+      const drawn =
+        renderer.getRenderTarget() === this.renderTarget && this.getMRT() ? withVelocity(material) : material;
+      if (before) before.call(renderer, object, scene, camera, geometry, drawn, ...rest);
+      else renderer.renderObject(object, scene, camera, geometry, drawn, ...rest);
+    });
+    try {
+      return withoutBundles(renderer, () => sparingVertexBuffers(renderer, draw));
+    } finally {
+      renderer.setRenderObjectFunction(before);
+    }
   }
 
   #methodFor(renderer: WebGPURenderer): Antialiasing | undefined {

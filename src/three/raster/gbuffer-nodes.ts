@@ -1,8 +1,11 @@
-import { Fn, ivec2, sample, uniform, vec2, vec4, wgsl, wgslFn } from 'three/tsl';
+import { Fn, ivec2, sample, uniform, vec2, vec4 } from 'three/tsl';
 import { Matrix4 } from 'three/webgpu';
 import type { Camera, Node, NodeBuilder, PassNode, SampleNode, TextureNode } from 'three/webgpu';
 import { surfaceCode, type GBuffer } from '../../engine/index.js';
 import { SharedTexture } from './shared-texture.js';
+import { wgslLibrary } from './wgsl-library.js';
+
+const readFn = wgslLibrary('read', surfaceCode);
 
 /**
  * What the camera sees, for effects of your own such as depth of field, motion blur, outlines or ambient occlusion.
@@ -38,14 +41,13 @@ export class GBufferSource {
   readonly #emissionScale = uniform(1);
 
   constructor(pass: PassNode) {
-    const unpack = wgslFn(
+    const unpack = readFn(
       `fn gbufferSurface(geometry: texture_2d<u32>, color: texture_2d<u32>, uv: vec2f) -> mat4x4f {
         let size = vec2f(textureDimensions(geometry));
         let pixel = vec2i(clamp(uv * size, vec2f(), size - 1.0));
         let s = unpackSurface(textureLoad(geometry, pixel, 0), textureLoad(color, pixel, 0).xy);
         return mat4x4f(vec4f(s.normal, s.roughness), vec4f(s.baseColor, s.metalness), vec4f(s.emission, 0.0), vec4f());
       }`,
-      [wgsl(surfaceCode.join('\n'))],
     );
     const surfaceAt = Fn(([uv]: [Node<'vec2'>], builder: NodeBuilder) => {
       // Whoever reads it must have the frame drawn first. Setting the pass up asks for that, and adds no code.

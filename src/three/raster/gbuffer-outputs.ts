@@ -22,8 +22,6 @@ import {
   vec4,
   velocity,
   velocityViewZ,
-  wgsl,
-  wgslFn,
 } from 'three/tsl';
 import type { Material, Mesh, MRTNode, Node, NodeBuilder, NodeMaterial, Object3D } from 'three/webgpu';
 import {
@@ -37,12 +35,16 @@ import {
   SURFACE_WRAPPED,
   surfaceCode,
 } from '../../engine/index.js';
+import { withinVertexBuffers } from '../internals/shader-limits.js';
 import { catchesShadows, hasHoles, hasLightMap, takesLight, wrapsLight, type AnyMaterial } from '../materials/kinds.js';
 import { environmentOf } from '../materials/own-sky.js';
 import { hasStyle } from '../materials/styles.js';
 import { withEnvironment } from '../materials/tsl/looks.js';
 import { isPosed } from '../sync/geometry/pose-reader.js';
 import { styledColor } from './style-nodes.js';
+import { wgslLibrary } from './wgsl-library.js';
+
+const surfaceFn = wgslLibrary('surface', surfaceCode);
 
 /** What the outputs take from the frame and from the object that is being drawn. */
 export interface OutputInputs {
@@ -106,20 +108,16 @@ function unlitColorOf(material: Material & { outputNode?: Node | null; emissiveN
 }
 
 export function makeOutputs({ objectFlags, tolerance, skyGain, depth, preExposure }: OutputInputs): MRTNode {
-  const includes = [wgsl(surfaceCode.join('\n'))];
-  const geometryTexel = wgslFn(
+  const geometryTexel = surfaceFn(
     `fn geometryTexel(depth: f32, normal: vec3f, smoothNormal: vec3f, faceNormal: vec3f, finish: vec4f) -> vec4u {
       return packGeometry(depth, normal, smoothNormal, faceNormal, finish);
     }`,
-    includes,
   );
-  const translucentTexel = wgslFn(
+  const translucentTexel = surfaceFn(
     'fn translucentTexel(geometry: vec4u, share: vec3f) -> vec4u { return translucentGeometry(geometry, share); }',
-    includes,
   );
-  const colorTexel = wgslFn(
+  const colorTexel = surfaceFn(
     'fn colorTexel(color: vec3f, metal: f32, emission: vec3f) -> vec2u { return packColors(color, metal, emission); }',
-    includes,
   );
   const geometry = Fn((builder: NodeBuilder) => {
     const material: AnyMaterial = builder.material!;
@@ -146,7 +144,11 @@ export function makeOutputs({ objectFlags, tolerance, skyGain, depth, preExposur
   // A loose surface has its tolerance where any other has its opacity, which decals need.
   const lift = tolerance.div(depth.abs()).min(1000);
   return mrt({
-    velocity: vec4(velocity, velocityViewZ, tolerance.greaterThan(0).select(lift, diffuseColor.a)),
+    velocity: vec4(
+      withinVertexBuffers(velocity),
+      withinVertexBuffers(velocityViewZ),
+      tolerance.greaterThan(0).select(lift, diffuseColor.a),
+    ),
     geometry: geometry(),
     color: color(),
   });

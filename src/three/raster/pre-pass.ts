@@ -20,8 +20,10 @@ import type {
   WebGPURenderer,
 } from 'three/webgpu';
 import { SURFACE_LOOSE, SURFACE_UNSHADOWED, SURFACE_UNTRACED, type GBuffer, type Size } from '../../engine/index.js';
-import { gpuTextureOf } from '../internals/backend.js';
-import { catchesShadows, takesLight } from '../materials/kinds.js';
+import { gpuTextureOf, withoutBundles } from '../internals/backend.js';
+import { NO_CALLBACKS, override, withoutCallbacks, withOverrides } from '../internals/overrides.js';
+import { sparingVertexBuffers } from '../internals/shader-limits.js';
+import { catchesShadows, isSeeThrough, takesLight } from '../materials/kinds.js';
 import { MeshProxy } from '../sync/meshes/mesh-proxy.js';
 import type { SceneSync } from '../sync/scene-sync.js';
 import { makeOutputs } from './gbuffer-outputs.js';
@@ -45,6 +47,7 @@ export class PrePass {
     this.#sync = sync;
     this.#renderer = renderer;
     this.#isGlass = layer === 'glass';
+    this.#target.stencilBuffer = renderer.stencil;
     // Motion is first, since three clears the first target to the background's colour. Under this name, three
     // keeps every object's uniforms fresh.
     const [motion, geometry, color] = this.#target.textures;
@@ -73,19 +76,20 @@ export class PrePass {
 
   render(scene: Scene, camera: Camera, size: Size, preExposure: number): GBuffer {
     const renderer = this.#renderer;
-    const { opaque, transparent, lighting, autoClear, autoClearColor, autoClearDepth } = renderer;
     const [target, outputs, draw] = [renderer.getRenderTarget(), renderer.getMRT(), renderer.getRenderObjectFunction()];
     const gbuffer = this.allocate(size);
     this.#preExposure.value = preExposure;
-    const clears = { autoClear: true, autoClearColor: true, autoClearDepth: true };
-    Object.assign(renderer, { ...clears, opaque: !this.#isGlass, transparent: this.#isGlass, lighting: this.#unlit });
+    const clears = { autoClear: true, autoClearColor: true, autoClearDepth: true, autoClearStencil: true };
+    // See-through surfaces may be masked by what opaque ones write to the stencil buffer.
+    const lists = { opaque: !this.#isGlass || renderer.stencil, transparent: this.#isGlass };
+    const restore = [override(renderer, { ...clears, ...lists, lighting: this.#unlit }), override(scene, NO_CALLBACKS)];
     renderer.setRenderTarget(this.#target);
     renderer.setMRT(this.#outputs);
     renderer.setRenderObjectFunction(this.#draw);
     try {
-      renderer.render(scene, camera);
+      withoutBundles(renderer, () => sparingVertexBuffers(renderer, () => renderer.render(scene, camera)));
     } finally {
-      Object.assign(renderer, { opaque, transparent, lighting, autoClear, autoClearColor, autoClearDepth });
+      for (const undo of restore) undo();
       renderer.setRenderTarget(target);
       renderer.setMRT(outputs);
       renderer.setRenderObjectFunction(draw);
@@ -112,7 +116,9 @@ export class PrePass {
 
   #belongs(object: Object3D, material: Material): boolean {
     // A material with a whole fragment shader of its own cannot write these targets.
-    if (!('isMesh' in object) || (material as Partial<NodeMaterial>).fragmentNode || !material.colorWrite) return false;
+    if (!('isMesh' in object) || (material as Partial<NodeMaterial>).fragmentNode) return false;
+    if (!material.colorWrite) return material.stencilWrite;
+    if (this.#isGlass && !isSeeThrough(material)) return material.stencilWrite;
     if (this.#sync.contents.enclosures.size > 0 && this.#proxyOf(object)?.isSkyDome) return false;
     return (
       takesLight(material) || catchesShadows(material) || (!this.#isGlass && material.depthWrite && material.depthTest)
@@ -124,7 +130,11 @@ export class PrePass {
     // Only the nearest surface is wanted, however the picture will blend them.
     const { depthWrite } = material;
     material.depthWrite ||= this.#isGlass;
-    this.#renderer.renderObject(object, scene, camera, geometry, material, ...rest);
+    const draw = (): void => this.#renderer.renderObject(object, scene, camera, geometry, material, ...rest);
+    // An object's callbacks run once a frame, in the beauty pass.
+    const isStencilOnly = this.#isGlass && !isSeeThrough(material);
+    if (isStencilOnly) withOverrides(material, { colorWrite: false }, () => withoutCallbacks(object, draw));
+    else withoutCallbacks(object, draw);
     material.depthWrite = depthWrite;
   };
 }

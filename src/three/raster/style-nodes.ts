@@ -13,8 +13,6 @@ import {
   uv,
   vec2,
   vec3,
-  wgsl,
-  wgslFn,
 } from 'three/tsl';
 import { Vector2, Vector4 } from 'three/webgpu';
 import type { LightsNode, Node, NodeBuilder } from 'three/webgpu';
@@ -25,6 +23,9 @@ import type { DirectLight, DirectLobes } from '../internals/lights-node.js';
 import { takesLight } from '../materials/kinds.js';
 import { uvChannelOf } from '../materials/uv-sets.js';
 import { hasStyle, styleOf } from '../materials/styles.js';
+import { wgslLibrary } from './wgsl-library.js';
+
+const seasonFn = wgslLibrary('season', seasonsCode);
 
 type Vec3 = Node<'vec3'>;
 
@@ -49,16 +50,12 @@ const translucencyColor = uniform(new Vector4()).onObjectUpdate(({ material }, {
   value.set(...(styleOf(material!).translucency?.color ?? [1, 1, 1]), 1),
 );
 
-// The helpers get other names, so that they can share a shader with other copies of the same helpers.
-const includes = [wgsl(seasonsCode.join('\n').replace(/\b(hash|unitFloats|luminance|TINY)\b/g, 'season_$1'))];
-const greenness = wgslFn('fn leafGreenness(color: vec3f) -> f32 { return greenness(color); }', includes);
-const seasonalColor = wgslFn(
+const greenness = seasonFn('fn leafGreenness(color: vec3f) -> f32 { return greenness(color); }');
+const seasonalColor = seasonFn(
   'fn leafColor(color: vec3f, leafShare: f32, look: vec4f) -> vec3f { return seasonalColor(color, leafShare, look); }',
-  includes,
 );
-const hasFallen = wgslFn(
+const hasFallen = seasonFn(
   'fn leafHasFallen(fallen: f32, leafShare: f32, uv: vec2f) -> f32 { return f32(hasFallen(fallen, leafShare, uv)); }',
-  includes,
 );
 
 const mapOf = (name: string): Node<'vec4'> => materialReference(name, 'texture') as unknown as Node<'vec4'>;

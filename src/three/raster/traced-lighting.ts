@@ -1,23 +1,30 @@
-import { mix, renderGroup, screenUV, uniform, vec3, vec4, wgsl, wgslFn } from 'three/tsl';
+import { mix, renderGroup, screenUV, uniform, vec3, vec4 } from 'three/tsl';
 import { Lighting, Scene, Vector3, Vector4 } from 'three/webgpu';
-import type { Camera, Light, LightsNode, Material, Node, NodeBuilder, Texture } from 'three/webgpu';
+import type { Camera, Light, LightsNode, Material, Node, NodeBuilder, NodeMaterial, Texture } from 'three/webgpu';
 import { lightTexelCode } from '../../engine/index.js';
 import { getOrCreate } from '../../util/maps.js';
 import { catchesShadows, isSeeThrough, takesLight } from '../materials/kinds.js';
 import {
   alwaysLight,
+  exposeDynamicLights,
   fitClusters,
   lightingContextOf,
+  saveHooks,
   shadeInto,
   wrapDirectLights,
   wrapLights,
   type DirectLight,
 } from '../internals/lights-node.js';
+import { WithinTextures } from '../internals/shader-limits.js';
+import { nameOf } from '../materials/settings.js';
 import { replaceIndirect, type FragmentLight } from './indirect-light.js';
 import { ShadowCatcher } from './shadow-catcher.js';
 import { shadowMapCoverage } from './shadow-maps.js';
 import { SharedTexture } from './shared-texture.js';
 import { noLight, withStyles } from './style-nodes.js';
+import { wgslLibrary } from './wgsl-library.js';
+
+const lightFn = wgslLibrary('light', lightTexelCode);
 
 type Vec3 = Node<'vec3'>;
 
@@ -28,6 +35,7 @@ export interface LitScene {
   skyGainOf(material: Material): number;
   /** A fragment's depth from the engine's camera. */
   readonly depth: Node<'float'>;
+  warn(error: Error): void;
 }
 
 export interface LayerTextures {
@@ -64,6 +72,8 @@ export class TracedLighting extends Lighting {
   readonly #catchers = new WeakMap<NodeBuilder, ShadowCatcher>();
   readonly #layers = { opaque: makeLayer(), glass: makeLayer() };
   readonly #fragmentLights = new WeakMap<NodeBuilder, FragmentLight>();
+  /** The materials' own nodes, each with what takes our hooks out of it. */
+  readonly #adopted = new Map<LightsNode, () => void>();
   readonly #channels = new WeakMap<Light, Node<'vec4'>>();
   /** How many renders of each scene are under way, and the keys under which the nested ones keep their nodes. */
   readonly #renders = new WeakMap<Scene, { depth: number; nestedKeys: Scene[] }>();
@@ -80,11 +90,10 @@ export class TracedLighting extends Lighting {
       ),
     );
 
-  readonly #lookUp = wgslFn(
+  readonly #lookUp = lightFn(
     `fn tracedLight(light: texture_2d<u32>, geometry: texture_2d<u32>, uv: vec2f, depth: f32, scaled: f32) -> mat4x4f {
       return lightForFragment(light, geometry, uv, depth, scaled > 0.0);
     }`,
-    [wgsl(lightTexelCode.join('\n'))],
   );
 
   constructor(base: Lighting, scene: LitScene) {
@@ -103,22 +112,20 @@ export class TracedLighting extends Lighting {
   }
 
   override createNode(lights: Light[] = []): LightsNode {
-    const own = this.#base.createNode(lights);
-    // DynamicLighting shades its lights where no shadow can reach them.
-    const node = withStyles(own.type === 'DynamicLightsNode' ? super.createNode(lights) : own);
+    const node = this.#base.createNode(lights);
+    exposeDynamicLights(node);
     // A scene that only emitters light has no light objects.
     alwaysLight(node);
-    wrapLights(node, (builder, setUp) => {
-      const material = builder.material!;
-      if (takesLight(material)) return replaceIndirect(builder, this.#readLight(builder), this.#skyGain, setUp);
-      if (catchesShadows(material)) this.#catchers.set(builder, new ShadowCatcher(this.#readLight(builder)));
-      setUp();
-      this.#catchers.get(builder)?.finish(builder);
-    });
-    wrapDirectLights(node, (builder, light, data, shade) =>
-      this.#shadowed(builder, light, data, (lightColor) => shade({ ...data, lightColor })),
-    );
+    this.#hook(withStyles(node));
     return node;
+  }
+
+  /** Puts our light into a material's own choice of lights too, wherever this lighting draws it, until it is disposed. */
+  adopt(material: Material): void {
+    const { lightsNode } = material as Partial<NodeMaterial>;
+    if (!lightsNode || this.#adopted.has(lightsNode)) return;
+    this.#adopted.set(lightsNode, saveHooks(lightsNode));
+    this.#hook(lightsNode);
   }
 
   /**
@@ -145,13 +152,36 @@ export class TracedLighting extends Lighting {
 
   override dispose(): void {
     super.dispose();
+    for (const restore of this.#adopted.values()) restore();
     for (const layer of Object.values(this.#layers)) for (const shared of Object.values(layer)) shared.dispose();
+  }
+
+  #hook(node: LightsNode): void {
+    wrapLights(node, (builder, setUp) =>
+      builder.renderer.lighting === this ? this.#lightFragment(builder, setUp) : setUp(),
+    );
+    wrapDirectLights(node, (builder, light, data, shade) =>
+      this.#shadowed(builder, light, data, (lightColor) => shade({ ...data, lightColor })),
+    );
+  }
+
+  readonly #onFull = ({ material }: NodeBuilder, limit: number): void => {
+    const cause = `the lighting's two textures would take it over the device's limit of ${limit}`;
+    this.#scene.warn(new Error(`The material ${nameOf(material!)} is drawn without ray-traced light: ${cause}`));
+  };
+
+  #lightFragment(builder: NodeBuilder, setUp: () => void): void {
+    const material = builder.material!;
+    if (takesLight(material)) return replaceIndirect(builder, this.#readLight(builder), this.#skyGain, setUp);
+    if (catchesShadows(material)) this.#catchers.set(builder, new ShadowCatcher(this.#readLight(builder)));
+    setUp();
+    this.#catchers.get(builder)?.finish(builder);
   }
 
   #readLight(builder: NodeBuilder): FragmentLight {
     const layer = this.#layers[isSeeThrough(builder.material!) ? 'glass' : 'opaque'];
     const found = this.#lookUp(layer.light.node, layer.geometry.node, screenUV, this.#scene.depth, this.#state.y);
-    const texel = (found as Node<'mat4'>).toVar();
+    const texel = (new WithinTextures(found, this.#onFull) as unknown as Node<'mat4'>).toVar();
     const [diffuse, specular, keys, locals] = [0, 1, 2, 3].map((i) =>
       (texel as unknown as { element(i: number): Node<'vec4'> }).element(i).toVar(),
     );

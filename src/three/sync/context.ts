@@ -10,6 +10,7 @@ import { SceneLights } from './lights/scene-lights.js';
 import type { Merger } from './meshes/merged-meshes.js';
 import type { MeshProxy } from './meshes/mesh-proxy.js';
 import type { ObjectProxy } from './object-proxy.js';
+import { DEFAULT_OBJECT_SETTINGS } from './object-settings.js';
 
 /** The objects that have a part to play beyond their own handles. Each proxy lists itself. */
 export class SceneContents {
@@ -35,6 +36,8 @@ export class SyncContext {
   camera!: Camera;
   /** The camera's place in the world. */
   readonly eye = new Vector3();
+  /** What the scene inherits. Replacing it has every object read again. */
+  rootSettings = DEFAULT_OBJECT_SETTINGS;
   readonly contents = new SceneContents();
   /** Meshes that must be read again because something that they depend on has changed. */
   readonly invalid = new Set<MeshProxy>();

@@ -55,7 +55,7 @@ export class ObjectProxy<Type extends Object3D = Object3D> {
   /** Runs the dirty check and acts on what it finds. Returns whether that bears on the objects under it. */
   update(): boolean {
     const { object, parent, context } = this;
-    const inherited = parent?.settings ?? DEFAULT_OBJECT_SETTINGS;
+    const inherited = parent?.settings ?? context.rootSettings;
     const given: unknown = object.userData.rtgi;
     const hasOtherSettings =
       (given !== undefined || this.own !== undefined) && this.check.addData(given).changedSoFar();

@@ -39,6 +39,7 @@ export class Traversal {
   /** Proxies that have lost their parent in this update. One that finds another keeps its geometry. */
   readonly #detached = new Set<ObjectProxy>();
   #layers = 0;
+  #overrideMaterial: unknown = null;
 
   constructor(context: SyncContext) {
     this.#context = context;
@@ -50,6 +51,9 @@ export class Traversal {
 
   update(scene: Scene): void {
     const { mask } = this.#context.camera.layers;
+    if (scene.overrideMaterial !== this.#overrideMaterial)
+      this.#context.rootSettings = { ...this.#context.rootSettings };
+    this.#overrideMaterial = scene.overrideMaterial;
     const root = this.#obtain(scene);
     if (this.root && this.root !== root) this.#detach(this.root);
     this.root = root;

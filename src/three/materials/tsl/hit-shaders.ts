@@ -1,17 +1,5 @@
 import * as TSL from 'three/tsl';
-import {
-  float,
-  Fn,
-  ivec2,
-  positionGeometry,
-  screenCoordinate,
-  uniform,
-  vec2,
-  vec3,
-  vec4,
-  wgsl,
-  wgslFn,
-} from 'three/tsl';
+import { float, Fn, ivec2, positionGeometry, screenCoordinate, uniform, vec2, vec3, vec4 } from 'three/tsl';
 import {
   Mesh,
   NearestFilter,
@@ -28,17 +16,19 @@ import { gpuTextureOf } from '../../internals/backend.js';
 import { SharedTexture } from '../../raster/shared-texture.js';
 import { surfaceNodesOf } from './channels.js';
 import { drawingTo, forRays, STAND_IN_CAMERA, StandIn } from './stand-in.js';
+import { wgslLibrary } from '../../raster/wgsl-library.js';
+
+const hitFn = wgslLibrary('hit', surfaceCode);
 
 export interface CompiledShader extends HitShader {
   readonly compiled: Promise<void>;
   dispose(): void;
 }
 
-const packHit = wgslFn(
+const packHit = hitFn(
   `fn shadedHit(color: vec3f, metalness: f32, emission: vec3f, roughness: f32) -> vec4u {
     return vec4u(packColors(color, metalness, emission), bitcast<u32>(roughness), 0u);
   }`,
-  [wgsl(surfaceCode.join('\n'))],
 );
 
 /** Makes shaders that run a material's graph at hits: a fragment for each place in the queue. */

@@ -10,7 +10,7 @@ import {
 import { ATTRIBUTE_WORDS, packTriangleNormals, poseTriangles } from '../../../engine/index.js';
 import type { GeometrySource, PartTriangles, Pose, Rig } from '../../../engine/index.js';
 import { coarsen } from './coarsen.js';
-import { type AnyMaterial } from '../../materials/kinds.js';
+import { drawnMaterialOf, type AnyMaterial } from '../../materials/kinds.js';
 import { PartReader } from './part-reader.js';
 import { floatsOf, readRig } from './pose-reader.js';
 
@@ -53,7 +53,8 @@ export function instanceCount(mesh: Mesh): number {
 
 /** What three draws of `mesh` within a range of its indices. */
 export function partsOf(mesh: Mesh, range: { start: number; count: number } = mesh.geometry.drawRange): Part[] {
-  const { geometry, material } = mesh;
+  const { geometry } = mesh;
+  const material = drawnMaterialOf(mesh);
   const total = (geometry.index ?? geometry.getAttribute('position'))?.count ?? 0;
   const parts: Part[] = [];
   const add = (first: number, count: number, own: AnyMaterial | undefined): void => {
