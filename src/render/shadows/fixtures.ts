@@ -14,7 +14,7 @@ const TINY_NEAR_PLANES = 2;
 export function fitLightsToFixtures(graph: Graph, world: World, near: number, fitsAll: boolean): void {
   const { lights } = world.lightOrder;
   const { bounds } = world.accelerator;
-  if (!(fitsAll || world.changes.anything) || !lights.some(({ kind }) => kind === 'point' || kind === 'spot')) return;
+  if (!(fitsAll || world.changes.anything) || lights.every(({ kind }) => kind === 'directional')) return;
   const size = bounds ? lengthOf(relativeTo(bounds.min, bounds.max)) : 0;
   const { bindings } = world;
   graph.pass('fixtures', fitLights, lights.length * FIXTURE_RAYS, {

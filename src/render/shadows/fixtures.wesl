@@ -1,11 +1,11 @@
-// Finds the fixture round each point and spot light, by rays from the light. A light that is inside a solid thing, or
+// Finds the fixture round each local light, by rays from the light. A light that is inside a solid thing, or
 // behind a glowing surface, stands for that thing's light, so nothing as near to it as that thing casts its shadow.
 import package::bvh::hit::{hitFrame, hitPayload, hitTriangle};
 import package::bvh::traverse::Ray;
 import package::materials::material::{SIDE_BACK, SIDE_BOTH, materials};
-import package::shading::math::{FAR, PI, maxOf};
+import package::shading::math::{FAR, PI, basisAround, maxOf};
 import package::world::changes::changes;
-import package::world::lights::lights::{LIGHT_POINT, Light};
+import package::world::lights::lights::{LIGHT_DIRECTIONAL, LIGHT_RECT, Light};
 import package::world::trace::{FIND_GLASS, isHit, traceWorld};
 import package::world::world::MASK_SHADOWS;
 
@@ -45,15 +45,21 @@ fn needsFitting(light: Light) -> bool {
   for (var i = 0u; i < changes.count; i++) {
     isTouched |= distance(changes.regions[i].sphere.xyz, light.position) < changes.regions[i].sphere.w + light.clearance;
   }
-  return isTouched && light.kind == LIGHT_POINT && light.clearance < FAR;
+  return isTouched && light.kind != LIGHT_DIRECTIONAL && light.clearance < FAR;
 }
 
-fn lookFrom(position: vec3f, lane: u32, start: f32) -> vec2f {
-  // The directions are a Fibonacci lattice on the sphere.
-  let height = 1.0 - (2.0 * f32(lane) + 1.0) / f32(FIXTURE_RAYS);
+// A Fibonacci lattice: on the sphere, or spread as a rectangle spreads its light.
+fn directionOf(light: Light, lane: u32) -> vec3f {
+  let share = (f32(lane) + 0.5) / f32(FIXTURE_RAYS);
+  let height = select(1.0 - 2.0 * share, sqrt(share), light.kind == LIGHT_RECT);
   let angle = 2.0 * PI * fract(f32(lane) * 0.618034 + 0.1);
-  let direction = vec3f(sqrt(1.0 - height * height) * vec2f(cos(angle), sin(angle)), height).xzy;
-  let ray = Ray(position + start * direction, FAR, direction, MASK_SHADOWS);
+  let direction = vec3f(sqrt(1.0 - height * height) * vec2f(cos(angle), sin(angle)), height);
+  return select(direction.xzy, basisAround(light.direction) * direction, light.kind == LIGHT_RECT);
+}
+
+fn lookFrom(light: Light, lane: u32, start: f32) -> vec2f {
+  let direction = directionOf(light, lane);
+  let ray = Ray(light.position + start * direction, FAR, direction, MASK_SHADOWS);
   let hit = traceWorld(ray, FIND_GLASS).hit;
   if (!isHit(hit)) {
     return vec2f(FAR, 0.0);
@@ -62,13 +68,17 @@ fn lookFrom(position: vec3f, lane: u32, start: f32) -> vec2f {
   let reach = start + hit.distance;
   let isBehind = (dot(hitFrame(ray, hit).faceNormal, direction) > 0.0) != (materials[index].side == SIDE_BACK);
   let glows = maxOf(materials[index].emission) > 0.0;
+  if (light.kind == LIGHT_RECT) {
+    // It may well stand just outside a window or face a wall, so only a glowing panel counts.
+    return select(vec2f(FAR, 0.0), vec2f(reach, 1.0), glows && reach < min(fixtures.smallReach, fixtures.maxReach));
+  }
   if (reach > fixtures.maxReach) {
     // It does not count as a glow, so it must enclose the light, as a star does.
     return vec2f(select(FAR, reach, glows && isBehind && materials[index].side != SIDE_BOTH), 0.0);
   }
   let isSpecial = glows || materials[index].blended != 0u || materials[index].transmission > 0.0;
-  // The inside of a plain mesh that is drawn on both sides may be a room.
-  let isInside = isBehind && (isSpecial || materials[index].side != SIDE_BOTH);
+  // The inside of a plain mesh that is drawn on both sides may be a room, unless it is too small for one.
+  let isInside = isBehind && (isSpecial || materials[index].side != SIDE_BOTH || reach < 0.5 * fixtures.smallReach);
   if (isInside || reach < select(fixtures.tinyReach, fixtures.smallReach, isSpecial)) {
     return vec2f(reach, f32(glows) * select(1.0, 2.0, isBehind));
   }
@@ -111,7 +121,7 @@ fn fitLights(@builtin(workgroup_id) id: vec3u, @builtin(local_invocation_index) 
     return;
   }
   for (var layer = 0u; layer < MAX_LAYERS && workgroupUniformLoad(&goesOn); layer++) {
-    found[lane] = lookFrom(light.position, lane, clearance);
+    found[lane] = lookFrom(light, lane, clearance);
     workgroupBarrier();
     if (lane == 0u) {
       let reach = fixtureReach();

@@ -1,4 +1,5 @@
 // Rays meet what three draws, and nothing that it does not.
+import { RectAreaLightTexturesLib } from 'three/addons/lights/RectAreaLightTexturesLib.js';
 import { WaterMesh as FlowingWater } from 'three/addons/objects/Water2Mesh.js';
 import { WaterMesh } from 'three/addons/objects/WaterMesh.js';
 import { mergeGeometries } from 'three/addons/utils/BufferGeometryUtils.js';
@@ -153,6 +154,7 @@ describe('a light at the height of 1', () => {
         at(sphere(0.3), matte(1, { transparent: true, opacity: 0.9 })),
       ],
       'a small, double-sided bulb': () => [at(sphere(0.05), matte(1, { side: THREE.DoubleSide }))],
+      'a double-sided globe, as glTF files have': () => [at(sphere(0.2), matte(1, { side: THREE.DoubleSide }))],
       'a lamp on a post, in one mesh': () => [
         at(mergeGeometries([sphere(0.1), new THREE.BoxGeometry(0.1, 3, 0.1).translate(-1, 0, 0)]), glowing(1)),
       ],
@@ -189,6 +191,17 @@ describe('a light at the height of 1', () => {
   test('shines out of a glowing globe that fills much of the scene', async () => {
     const scene = sceneOf(floor(1), lamp(), at(sphere(0.5), glowing(1)));
     expectNear(await lightUnder(await light(scene, camera, DIRECT)), 0.5, 0.03);
+  });
+
+  test.each([
+    ['shines out of a glowing box', () => box([0.3, 0.04, 0.3], [0, 1, 0], glowing(1)), 1],
+    ['shines through a glowing panel', () => panel([0.3, 0.3], [0, 0.99, 0], [0, 0, 0], glowing(1)), 1],
+    ['is shaded by a plain panel', () => panel([0.3, 0.3], [0, 0.99, 0], [0, 0, 0]), 0],
+  ])('that is a rectangle %s', async (_, make, share) => {
+    THREE.RectAreaLightNode.setLTC(RectAreaLightTexturesLib.init());
+    const rectangle = placed(new THREE.RectAreaLight(0xffffff, 25 * Math.PI, 0.2, 0.2), [0, 1, 0], [0, 0, 0]);
+    const shot = await light(sceneOf(floor(20), rectangle, make()), camera, DIRECT);
+    expect(Math.abs((await lightUnder(shot)) - 0.5 * share)).toBeLessThan(0.025);
   });
 
   test('shines out of a globe in the frame that brings the globe to it', async () => {
