@@ -1,15 +1,15 @@
 // Turns one of three's materials into what rays see of it.
-import { BackSide, DoubleSide, NormalBlending, type Color, type Texture } from 'three/webgpu';
+import { BackSide, DoubleSide, type Color, type Texture } from 'three/webgpu';
 import type { BakedLight, MaterialDescription } from '../../engine/index.js';
 import type { DirtyCheck } from '../../util/dirty-check.js';
 import type { DiffuseTransmissionMaterial } from './diffuse-transmission.js';
-import { rgbOf, safeRgb, takesLight, type AnyMaterial } from './kinds.js';
+import { isAbsent, rgbOf, safeRgb, takesLight, type AnyMaterial } from './kinds.js';
 import type { MaterialProxy } from './material-proxy.js';
 import type { MaterialSettings } from './settings.js';
 import { placeColorAndAlpha, placementOf, type TextureSources } from './texture-sources.js';
 import type { NodeSurface } from './tsl/evaluator.js';
 
-type ShapeNode = 'positionNode' | 'vertexNode' | 'transmissionNode' | 'backdropNode' | 'lights';
+type ShapeNode = 'positionNode' | 'vertexNode' | 'transmissionNode' | 'backdropNode' | 'opacityNode' | 'lights';
 
 function addColor(check: DirtyCheck, color: Color | undefined): void {
   if (color) check.addNumber(color.r).addNumber(color.g).addNumber(color.b);
@@ -53,7 +53,7 @@ export function addKind(check: DirtyCheck, material: AnyMaterial & Partial<Recor
   check.add(material.depthTest).add(material.colorWrite).add(material.envMap).addNumber(material.side);
   check.add(material.flatShading).add(material.vertexColors).add(material.positionNode).add(material.vertexNode);
   check.add(material.displacementMap).add(material.colorNode).add(material.transmissionNode);
-  check.add(material.wireframe).add(material.backdropNode).add(material.lights);
+  check.add(material.wireframe).add(material.backdropNode).add(material.opacityNode).add(material.lights);
   return material.displacementMap ? check.add(material.displacementScale).add(material.displacementBias) : check;
 }
 
@@ -130,7 +130,5 @@ export function describeMaterial(
     ...nodes,
   };
   applyTracedValues(description, settings);
-  // Additive blending and its like hide nothing behind them.
-  const isAbsent = !material.visible || (material.transparent && material.blending !== NormalBlending);
-  return isAbsent ? { ...description, opacity: 0, alphaCutoff: 1 } : description;
+  return isAbsent(material) ? { ...description, opacity: 0, alphaCutoff: 1 } : description;
 }

@@ -1,6 +1,7 @@
 import {
   BackSide,
   DoubleSide,
+  NormalBlending,
   type Color,
   type Material,
   type Mesh,
@@ -10,6 +11,7 @@ import {
   type Scene,
 } from 'three/webgpu';
 import { luminance, type Rgb } from '../../engine/index.js';
+import type { MaterialSettings } from './settings.js';
 
 /** Any material, with the fields that some have. */
 export type AnyMaterial = Material & Partial<Omit<MeshPhysicalMaterial, keyof Material>>;
@@ -94,6 +96,15 @@ export function isImmaterial(material: AnyMaterial): boolean {
   return (
     isOverlay || catchesShadows(material) || Boolean(vertexNode ?? backdropNode) || 'isSpriteNodeMaterial' in material
   );
+}
+
+/** Whether it hides nothing for now: it is hidden or wholly clear, or its blending is additive or the like. */
+export function isAbsent(material: AnyMaterial): boolean {
+  if (!material.visible) return true;
+  const { opacityNode, fragmentNode, outputNode } = withNodes(material);
+  const { traced } = (material.userData.rtgi ?? {}) as MaterialSettings;
+  const isClear = (traced?.opacity ?? opacityNode ?? fragmentNode ?? outputNode ?? material.opacity) === 0;
+  return material.transparent && (isClear || material.blending !== NormalBlending);
 }
 
 /** Whether it is unlit and drawn from behind, as a halo is, or of one dark or unlit colour, as a toon outline is. */

@@ -4,7 +4,7 @@ import { DirtyCheck } from '../../util/dirty-check.js';
 import { getOrCreate } from '../../util/maps.js';
 import { clippingGroupOf, clippingOf } from './clipping.js';
 import { addKind, addProperties, describeMaterial } from './describe.js';
-import { glows, hasHoles, isInk, isSeeThrough, onlyGlows, type AnyMaterial } from './kinds.js';
+import { glows, hasHoles, isAbsent, isInk, isSeeThrough, onlyGlows, type AnyMaterial } from './kinds.js';
 import { cellUsers, secondUvsOf, uvChannelOf } from './uv-sets.js';
 import { skyGainOf, type SceneSky } from './own-sky.js';
 import { nameOf, settingsOf, type MaterialSettings } from './settings.js';
@@ -114,7 +114,7 @@ export class MaterialProxy {
 
     addKind(kind, material).add(isSeeThrough(material)).add(glows(material)).add(isInk(material));
     kind.add(onlyGlows(material)).add(uvChannelOf(material)).add(secondUvsOf(material));
-    kind.add(this.#graph?.plan.isPerMesh === true);
+    kind.add(isAbsent(material)).add(this.#graph?.plan.isPerMesh === true);
     if (kind.changed()) for (const watcher of this.watchers) watcher.invalidate();
   }
 

@@ -3,7 +3,18 @@ import * as T from 'three/tsl';
 import * as THREE from 'three/webgpu';
 import { expect, test } from 'vitest';
 import { expectNear, meanColor } from '../../support/measures.js';
-import { box, cameraAt, environmentOf, matte, metal, panel, placed, sceneOf, textureOf } from '../../support/scenes.js';
+import {
+  box,
+  cameraAt,
+  environmentOf,
+  floor,
+  matte,
+  metal,
+  panel,
+  placed,
+  sceneOf,
+  textureOf,
+} from '../../support/scenes.js';
 import { openStudio } from '../../support/studio.js';
 
 const { light } = await openStudio(24);
@@ -80,4 +91,21 @@ test('a room that only its light map lights is as three draws it, and lights wha
     expectNear(meanColor(image, [0, 0, 1, 0.2]), wall, 0.05, 'the wall');
     expectNear(meanColor(image, [0.42, 0.42, 0.58, 0.58]), wall, 0.08, 'the white box');
   }
+});
+
+test.each([
+  ['hidden', { visible: false }],
+  ['wholly clear', { transparent: true, opacity: 0 }],
+])('a thing keeps its bounce light in a mirror, in a box whose material is %s until it is shown', async (_, hidden) => {
+  const material = new THREE.MeshBasicMaterial({ color: 0, ...hidden });
+  const camera = cameraAt([0, 0.5, -1.5], [0, 0.5, -2], 12);
+  const mirror = panel([3, 2], [0, 1, -2], [0, 1, 0], metal());
+  const sun = placed(new THREE.DirectionalLight(0xffffff, Math.PI), [1, 2, 0.3]);
+  const scene = sceneOf(floor(8), mirror, box([1, 1, 1], [0, 0.5, 0], matte(1)), sun);
+  const alone = meanColor(await (await light(scene, camera)).frames(24));
+  const shot = await light(scene.add(box([1.4, 1.2, 1.4], [0, 0.61, 0], material)), camera);
+  expect(alone[0]).toBeGreaterThan(0.1);
+  expectNear(meanColor(await shot.frames(24)), alone, 0.1);
+  Object.assign(material, { visible: true, opacity: 1 });
+  expect(meanColor(await shot.frames(8))[0]).toBeLessThan(0.02);
 });

@@ -1,6 +1,13 @@
 import type { Box3, Mesh, SkinnedMesh } from 'three/webgpu';
 import { include } from '../../../util/maps.js';
-import { catchesShadows, isImmaterial, isSeeThrough, materialsOf, takesLight } from '../../materials/kinds.js';
+import {
+  catchesShadows,
+  isAbsent,
+  isImmaterial,
+  isSeeThrough,
+  materialsOf,
+  takesLight,
+} from '../../materials/kinds.js';
 import type { MaterialProxy } from '../../materials/material-proxy.js';
 import { environmentOf } from '../../materials/own-sky.js';
 import { geometryStampOf } from '../geometry/geometry-check.js';
@@ -11,7 +18,7 @@ import { isParticles } from '../particles/source.js';
 import { mayBeSky, worldBox } from '../sky/sky-domes.js';
 import { outlineKindOf } from './outlines.js';
 
-/** A `'spare'` mesh is hidden. Its BLAS is kept ready, so that rays meet it in the frame that shows it. */
+/** A `'spare'` mesh is hidden, or its material is. Its BLAS is kept ready, so that rays meet it in the frame that shows it. */
 export type Tracing = 'traced' | 'spare' | 'none';
 
 /** The proxy of any kind of mesh. It works out what part the mesh plays, and its subclasses hold the instances. */
@@ -88,8 +95,10 @@ export abstract class MeshProxy<Type extends Mesh = Mesh> extends ObjectProxy<Ty
     const isOutline = outlineKind === 'outline' || (outlineKind === 'outline or room' && !this.enclosesCamera);
     const isTraceable = isSurface && !materials.every(isImmaterial);
     const isWanted = trace === 'always' ? isSurface : trace === 'auto' && isTraceable && isDrawn && !isOutline;
-    const isTraced = isWanted && !this.isSkyDome;
-    this.tracing = isTraced ? 'traced' : trace === 'auto' && isTraceable && !isDrawn ? 'spare' : 'none';
+    // The rays to probes test no material, so a mesh that hides nothing must be out of their way.
+    const isSpare = trace === 'auto' && isTraceable && (!isDrawn || materials.every(isAbsent));
+    const isTraced = isWanted && !isSpare && !this.isSkyDome;
+    this.tracing = isTraced ? 'traced' : isSpare ? 'spare' : 'none';
 
     include(contents.untraced, this, isDrawn && !isWanted && !isOutline && (trace === 'never' || lit.length > 0));
     include(contents.hidden, this, isTraced && !isDrawn);
