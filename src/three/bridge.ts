@@ -3,7 +3,7 @@ import { Engine, type FramePlan, type Query, type Raster, type Settings, type Si
 import { waitFor, type Steps } from '../util/scheduler.js';
 import { Warnings, type WarningListener } from '../util/warnings.js';
 import { sparingNestedRenders } from './internals/nested-renders.js';
-import { withOverrides } from './internals/overrides.js';
+import { asPrepared, withOverrides } from './internals/overrides.js';
 import { precompile } from './internals/precompile.js';
 import { uploadTextures } from './materials/texture-sources.js';
 import { EngineCamera } from './raster/engine-camera.js';
@@ -59,16 +59,15 @@ export class Bridge {
     this.#settings = settings;
     this.engine = new Engine(device, new Warnings(onWarning));
     this.#sync = new SceneSync(renderer, this.engine);
-    const { depth } = this.#camera;
     this.materialLighting = new TracedLighting(renderer.lighting, {
       castsShadows: (light) => this.#sync.proxyOf(light)?.settings.castShadows ?? true,
       skyGainOf: (material) => this.#sync.skyGainOf(material),
-      depth,
+      depth: this.#camera.depth,
       warn: (error) => this.engine.warnings.report('limit', error),
     });
     this.#pictureCheck = new PictureCheck(renderer);
-    this.#opaque = new PrePass(renderer, 'opaque', this.#sync, depth);
-    this.#glass = new PrePass(renderer, 'glass', this.#sync, depth);
+    this.#opaque = new PrePass(renderer, 'opaque', this.#sync, this.materialLighting);
+    this.#glass = new PrePass(renderer, 'glass', this.#sync, this.materialLighting);
   }
 
   /** Whether another frame would show nothing new. If the last one had settled, it looks for edits made since. */
@@ -127,7 +126,7 @@ export class Bridge {
 
   /** Runs `draw`, which draws the beauty pass of a lit frame. */
   aroundDraw(draw: () => void): void {
-    this.#exclusively(() => this.#pictureCheck.watch(draw));
+    this.#exclusively(() => asPrepared(this.#subject.scene, () => this.#pictureCheck.watch(draw)));
   }
 
   /** Until the next `render`, materials are lit as three alone would light them. */

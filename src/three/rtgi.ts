@@ -99,7 +99,6 @@ export class RTGI extends EventDispatcher<RTGIEventMap> {
       isStill: () => this.#isLighting && this.#bridge!.engine.isStill,
       tryToRest: () => this.#tryToRest(),
       lightFrame: () => this.#lightFrame(),
-      prepare: (material) => this.#bridge?.materialLighting.adopt(material),
       aroundDraw: (draw) => (this.#isLighting ? this.#bridge!.aroundDraw(draw) : draw()),
     });
     this.#connected = this.#connect();

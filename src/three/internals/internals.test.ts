@@ -52,7 +52,7 @@ import { setShaderKey } from './material-key.js';
 import { sparingNestedRenders } from './nested-renders.js';
 import { PooledLightsNode } from './pooled-lights-node.js';
 import { withOverrides } from './overrides.js';
-import { withVelocity } from './own-fragments.js';
+import { withVelocity } from './stand-ins.js';
 import { precompile } from './precompile.js';
 import { resolveOf, restartJitter, setUpWithoutPipeline } from './traa.js';
 import { runFunction, typeOf } from './tsl-nodes.js';

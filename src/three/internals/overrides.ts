@@ -1,4 +1,4 @@
-import { Object3D } from 'three/webgpu';
+import { Object3D, type Scene } from 'three/webgpu';
 
 /** Puts `overrides` in place of an object's properties or methods. Returns what leaves it as it was, once. */
 export function override(target: object, overrides: object): () => void {
@@ -24,14 +24,30 @@ export function withOverrides<Result>(target: object, overrides: object, work: (
 
 export const nothing = (): void => {};
 
-/** These overrides keep an object's or a scene's callbacks from running. */
-export const NO_CALLBACKS = { onBeforeRender: nothing, onAfterRender: nothing };
+/** These overrides keep an object's callbacks from running. */
+const NO_CALLBACKS = { onBeforeRender: nothing, onAfterRender: nothing };
+
+const STOCK = Object3D.prototype as Record<keyof typeof NO_CALLBACKS, unknown>;
+
+export const hasCallbacks = (object: Object3D): boolean =>
+  object.onBeforeRender !== STOCK.onBeforeRender || object.onAfterRender !== STOCK.onAfterRender;
 
 /** Runs `draw` with none of an object's callbacks, but for a BatchedMesh's, which chooses what that draws. */
 export function withoutCallbacks(object: Object3D, draw: () => void): void {
-  const { onBeforeRender, onAfterRender } = Object3D.prototype as Record<keyof typeof NO_CALLBACKS, unknown>;
   // Most have none, and deleting a property again would make every later read of the object slower.
-  const hasNone = object.onBeforeRender === onBeforeRender && object.onAfterRender === onAfterRender;
-  if (hasNone || 'isBatchedMesh' in object) draw();
+  if (!hasCallbacks(object) || 'isBatchedMesh' in object) draw();
   else withOverrides(object, NO_CALLBACKS, draw);
+}
+
+/**
+ * Runs `render` for a scene whose `onBeforeRender` has run and whose world matrices are up to date, so that neither
+ * is done again. A render that a callback starts from inside this one still updates the matrices.
+ */
+export function asPrepared(scene: Scene, render: () => void): void {
+  const restore = override(scene, { matrixWorldAutoUpdate: false });
+  try {
+    withOverrides(scene, { onBeforeRender: restore }, render);
+  } finally {
+    restore();
+  }
 }

@@ -3,6 +3,7 @@ import { Fn, overrideNodes, positionLocal, positionPrevious } from 'three/tsl';
 import { Node, type InstancedMesh, type NodeBuilder, type TextureNode, type WebGPURenderer } from 'three/webgpu';
 import { deviceOf } from './backend.js';
 import { withOverrides } from './overrides.js';
+import { isPlain } from './stand-ins.js';
 
 /** The part of a builder that is not in its declared type. */
 interface Builder {
@@ -29,7 +30,8 @@ export function sparingVertexBuffers<Result>(renderer: WebGPURenderer, draw: () 
   const before = (renderer.debug as unknown as BuilderHook).onNodeBuilderCreated;
   const onNodeBuilderCreated = (builder: NodeBuilder, built: unknown): void => {
     before?.(builder, built);
-    if (lacksVertexBuffer(builder)) (builder as unknown as Builder).needsPreviousData = (): boolean => false;
+    if (lacksVertexBuffer(builder) || isPlain(builder.material))
+      (builder as unknown as Builder).needsPreviousData = (): boolean => false;
   };
   return withOverrides(renderer.debug, { onNodeBuilderCreated }, draw);
 }

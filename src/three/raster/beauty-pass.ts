@@ -1,4 +1,4 @@
-import { mix, mrt, output, passTexture, uniform, uv, velocity } from 'three/tsl';
+import { Fn, mix, mrt, output, passTexture, uniform, uv, vec2, velocity } from 'three/tsl';
 import { NodeUpdateType, PassNode, Vector2, Vector4 } from 'three/webgpu';
 import type {
   Material,
@@ -13,13 +13,15 @@ import type {
 import { sameItems } from '../../util/maps.js';
 import type { Settings, Size } from '../../engine/index.js';
 import { withoutBundles } from '../internals/backend.js';
+import { DrawCache, type DrawFunction } from '../internals/draw-cache.js';
 import { nothing, withOverrides } from '../internals/overrides.js';
-import { withVelocity } from '../internals/own-fragments.js';
+import { asPlain, isPlain, withVelocity } from '../internals/stand-ins.js';
 import { sparingVertexBuffers, withinVertexBuffers } from '../internals/shader-limits.js';
 import { Spatial, Temporal, type Antialiasing, type ViewCamera } from './antialiasing.js';
 import { GBufferSource, texelAt } from './gbuffer-nodes.js';
 import { Presenter } from './presenter.js';
 import { SharedTexture } from './shared-texture.js';
+import type { TracedLighting } from './traced-lighting.js';
 
 export interface BeautyPassHooks {
   antialias(): Settings['antialias'];
@@ -33,8 +35,6 @@ export interface BeautyPassHooks {
   lightFrame(): GPUTexture | undefined;
   /** Runs `draw`, which draws the scene. */
   aroundDraw(draw: () => void): void;
-  /** Hears of each material that is about to be drawn or compiled. */
-  prepare(material: Material): void;
 }
 
 const WHOLE_CANVAS: { target: RenderTarget | null; share: Size } = { target: null, share: [1, 1] };
@@ -47,11 +47,13 @@ const isPrepared = (camera: ViewCamera, renderer: WebGPURenderer): boolean =>
 export class BeautyPass extends PassNode {
   declare scene: Scene;
   declare camera: ViewCamera;
+  declare lighting: TracedLighting | null;
   readonly outputNode: Node<'vec4'>;
   readonly gbuffer: GBufferSource;
   readonly #renderer: WebGPURenderer;
   readonly #hooks: BeautyPassHooks;
   readonly #methods: Record<'perspective' | 'orthographic' | 'fxaa', Antialiasing>;
+  readonly #draws: DrawCache;
   readonly #drawn: TextureNode;
   readonly #image = new SharedTexture('float');
   readonly #showsImage = uniform(0);
@@ -67,13 +69,19 @@ export class BeautyPass extends PassNode {
     super(PassNode.COLOR, scene, camera, { samples: 0, stencilBuffer: renderer.stencil });
     this.updateBeforeType = NodeUpdateType.RENDER;
     this.#renderer = renderer;
-    this.setMRT(mrt({ output, velocity: withinVertexBuffers(velocity) }));
+    const motion = Fn(({ material }: NodeBuilder) => (isPlain(material) ? vec2(0) : withinVertexBuffers(velocity)));
+    this.setMRT(mrt({ output, velocity: motion() }));
     this.#hooks = hooks;
     this.#methods = {
       perspective: new Temporal(this, 'perspective', hooks.isStill),
       orthographic: new Temporal(this, 'orthographic', hooks.isStill),
       fxaa: new Spatial(this),
     };
+    this.#draws = new DrawCache(renderer, this.renderTarget, {
+      ofObject: () => 0,
+      ofMaterial: (material) => this.lighting?.inputOf(material) ?? 0,
+      onFailure: (material) => this.lighting?.giveUpOn(material),
+    });
     this.gbuffer = new GBufferSource(this);
     this.#drawn = passTexture(this, this.renderTarget.texture);
     this.outputNode = mix(this.#drawn, texelAt(this.#image.node, uv()), this.#showsImage);
@@ -166,19 +174,23 @@ export class BeautyPass extends PassNode {
   /** Runs `draw` with each material made fit for this pass. */
   #withOwnDraws<Result>(draw: () => Result): Result {
     const renderer = this.#renderer;
-    const before = renderer.getRenderObjectFunction();
-    renderer.setRenderObjectFunction((object, scene, camera, geometry, material, ...rest) => {
-      this.#hooks.prepare(material);
-      const drawn =
-        renderer.getRenderTarget() === this.renderTarget && this.getMRT() ? withVelocity(material) : material;
-      if (before) before.call(renderer, object, scene, camera, geometry, drawn, ...rest);
+    const ownFunction = renderer.getRenderObjectFunction();
+    const drawObject: DrawFunction = (object, scene, camera, geometry, material, ...rest) => {
+      this.lighting?.adopt(material);
+      const drawn = renderer.getRenderTarget() === this.renderTarget ? this.#standInFor(material) : material;
+      if (ownFunction) Reflect.apply(ownFunction, renderer, [object, scene, camera, geometry, drawn, ...rest]);
       else renderer.renderObject(object, scene, camera, geometry, drawn, ...rest);
-    });
-    try {
-      return withoutBundles(renderer, () => sparingVertexBuffers(renderer, draw));
-    } finally {
-      renderer.setRenderObjectFunction(before);
-    }
+    };
+    // The application's own function must hear of every draw, so with one, each frame counts as different.
+    const shared = [this.scene, this.camera, ownFunction && {}, ...(this.lighting?.textures ?? [])];
+    return this.#draws.run(shared, drawObject, () =>
+      withoutBundles(renderer, () => sparingVertexBuffers(renderer, draw)),
+    );
+  }
+
+  #standInFor(material: Material): Material {
+    if (!this.getMRT()) return material;
+    return this.lighting?.hasGivenUpOn(material) ? asPlain(material) : withVelocity(material);
   }
 
   #methodFor(renderer: WebGPURenderer): Antialiasing | undefined {

@@ -1,4 +1,4 @@
-import { uniform } from 'three/tsl';
+import { renderGroup, uniform } from 'three/tsl';
 import {
   HalfFloatType,
   Lighting,
@@ -8,25 +8,23 @@ import {
   RGIntegerFormat,
   UnsignedIntType,
 } from 'three/webgpu';
-import type {
-  Camera,
-  Material,
-  MRTNode,
-  Node,
-  NodeMaterial,
-  Object3D,
-  Scene,
-  Texture,
-  WebGPURenderer,
-} from 'three/webgpu';
+import type { Camera, Material, MRTNode, NodeMaterial, Object3D, Scene, Texture, WebGPURenderer } from 'three/webgpu';
 import { SURFACE_LOOSE, SURFACE_UNSHADOWED, SURFACE_UNTRACED, type GBuffer, type Size } from '../../engine/index.js';
 import { gpuTextureOf, withoutBundles } from '../internals/backend.js';
-import { NO_CALLBACKS, override, withoutCallbacks, withOverrides } from '../internals/overrides.js';
+import { DrawCache, type DrawFunction } from '../internals/draw-cache.js';
+import { asPrepared, nothing, override, withoutCallbacks, withOverrides } from '../internals/overrides.js';
 import { sparingVertexBuffers } from '../internals/shader-limits.js';
 import { catchesShadows, isSeeThrough, takesLight } from '../materials/kinds.js';
 import { MeshProxy } from '../sync/meshes/mesh-proxy.js';
 import type { SceneSync } from '../sync/scene-sync.js';
 import { makeOutputs } from './gbuffer-outputs.js';
+import type { TracedLighting } from './traced-lighting.js';
+
+function flagsOf(proxy: MeshProxy | undefined): number {
+  if (!proxy) return 0;
+  const unshadowed = proxy.settings.receiveShadows ? 0 : SURFACE_UNSHADOWED;
+  return unshadowed | (proxy.tolerance > 0 ? SURFACE_LOOSE : 0) | (proxy.isUntraced ? SURFACE_UNTRACED : 0);
+}
 
 /** Rasterises a G-buffer with the scene's own materials: of the opaque surfaces, or of the nearest see-through ones. */
 export class PrePass {
@@ -39,25 +37,34 @@ export class PrePass {
     magFilter: NearestFilter,
   });
   readonly #unlit = Object.assign(new Lighting(), { enabled: false });
-  readonly #preExposure = uniform(1);
+  readonly #preExposure = uniform(1).setGroup(renderGroup);
   readonly #outputs: MRTNode;
   readonly #sync: SceneSync;
+  readonly #lighting: TracedLighting;
+  readonly #draws: DrawCache;
 
-  constructor(renderer: WebGPURenderer, layer: 'opaque' | 'glass', sync: SceneSync, depth: Node<'float'>) {
+  constructor(renderer: WebGPURenderer, layer: 'opaque' | 'glass', sync: SceneSync, lighting: TracedLighting) {
+    this.#lighting = lighting;
     this.#sync = sync;
     this.#renderer = renderer;
     this.#isGlass = layer === 'glass';
     this.#target.stencilBuffer = renderer.stencil;
     // Motion is first, since three clears the first target to the background's colour. Under this name, three
-    // keeps every object's uniforms fresh.
+    // keeps the last frame's bones and instances.
     const [motion, geometry, color] = this.#target.textures;
     motion.name = 'velocity';
     Object.assign(geometry, { name: 'geometry', format: RGBAIntegerFormat, type: UnsignedIntType });
     Object.assign(color, { name: 'color', format: RGIntegerFormat, type: UnsignedIntType });
-    const objectFlags = uniform(0).onObjectUpdate(({ object }) => this.#objectFlags(object!));
+    const objectFlags = uniform(0).onObjectUpdate(({ object }) => flagsOf(this.#proxyOf(object!)));
     const tolerance = uniform(0).onObjectUpdate(({ object }) => this.#proxyOf(object!)?.tolerance ?? 0);
     const skyGain = uniform(1).onObjectUpdate(({ material }) => sync.skyGainOf(material!));
+    const { depth } = lighting;
     this.#outputs = makeOutputs({ objectFlags, tolerance, skyGain, depth, preExposure: this.#preExposure });
+    this.#draws = new DrawCache(renderer, this.#target, {
+      ofObject: (object) => this.#inputOf(object),
+      ofMaterial: (material) => lighting.inputOf(material),
+      onFailure: (material) => lighting.giveUpOn(material),
+    });
   }
 
   get geometryTexture(): Texture {
@@ -76,23 +83,27 @@ export class PrePass {
 
   render(scene: Scene, camera: Camera, size: Size, preExposure: number): GBuffer {
     const renderer = this.#renderer;
-    const [target, outputs, draw] = [renderer.getRenderTarget(), renderer.getMRT(), renderer.getRenderObjectFunction()];
+    const [target, outputs] = [renderer.getRenderTarget(), renderer.getMRT()];
     const gbuffer = this.allocate(size);
     this.#preExposure.value = preExposure;
     const clears = { autoClear: true, autoClearColor: true, autoClearDepth: true, autoClearStencil: true };
     // See-through surfaces may be masked by what opaque ones write to the stencil buffer.
     const lists = { opaque: !this.#isGlass || renderer.stencil, transparent: this.#isGlass };
-    const restore = [override(renderer, { ...clears, ...lists, lighting: this.#unlit }), override(scene, NO_CALLBACKS)];
+    const restore = [
+      override(renderer, { ...clears, ...lists, lighting: this.#unlit }),
+      override(scene, { onAfterRender: nothing }),
+    ];
     renderer.setRenderTarget(this.#target);
     renderer.setMRT(this.#outputs);
-    renderer.setRenderObjectFunction(this.#draw);
+    const render = (): void => asPrepared(scene, () => renderer.render(scene, camera));
     try {
-      withoutBundles(renderer, () => sparingVertexBuffers(renderer, () => renderer.render(scene, camera)));
+      this.#draws.run([scene, camera], this.#draw, () =>
+        withoutBundles(renderer, () => sparingVertexBuffers(renderer, render)),
+      );
     } finally {
       for (const undo of restore) undo();
       renderer.setRenderTarget(target);
       renderer.setMRT(outputs);
-      renderer.setRenderObjectFunction(draw);
     }
     return gbuffer;
   }
@@ -107,16 +118,17 @@ export class PrePass {
     return proxy instanceof MeshProxy ? (proxy as MeshProxy) : undefined;
   }
 
-  #objectFlags(object: Object3D): number {
+  /** One number that changes with anything that the pass takes from an object. */
+  #inputOf(object: Object3D): number {
     const proxy = this.#proxyOf(object);
     if (!proxy) return 0;
-    const unshadowed = proxy.settings.receiveShadows ? 0 : SURFACE_UNSHADOWED;
-    return unshadowed | (proxy.tolerance > 0 ? SURFACE_LOOSE : 0) | (proxy.isUntraced ? SURFACE_UNTRACED : 0);
+    return proxy.isSkyDome ? NaN : 1024 * flagsOf(proxy) + proxy.tolerance;
   }
 
   #belongs(object: Object3D, material: Material): boolean {
     // A material with a whole fragment shader of its own cannot write these targets.
     if (!('isMesh' in object) || (material as Partial<NodeMaterial>).fragmentNode) return false;
+    if (this.#lighting.hasGivenUpOn(material)) return false;
     if (!material.colorWrite) return material.stencilWrite;
     if (this.#isGlass && !isSeeThrough(material)) return material.stencilWrite;
     if (this.#sync.contents.enclosures.size > 0 && this.#proxyOf(object)?.isSkyDome) return false;
@@ -125,7 +137,7 @@ export class PrePass {
     );
   }
 
-  readonly #draw: WebGPURenderer['renderObject'] = (object, scene, camera, geometry, material, ...rest) => {
+  readonly #draw: DrawFunction = (object, scene, camera, geometry, material, ...rest) => {
     if (!this.#belongs(object, material)) return;
     // Only the nearest surface is wanted, however the picture will blend them.
     const { depthWrite } = material;

@@ -16,7 +16,9 @@ import {
   type DirectLight,
 } from '../internals/lights-node.js';
 import { WithinTextures } from '../internals/shader-limits.js';
+import { isPlain } from '../internals/stand-ins.js';
 import { nameOf } from '../materials/settings.js';
+import { NO_STYLE, styleOf } from '../materials/styles.js';
 import { replaceIndirect, type FragmentLight } from './indirect-light.js';
 import { ShadowCatcher } from './shadow-catcher.js';
 import { shadowMapCoverage } from './shadow-maps.js';
@@ -77,6 +79,8 @@ export class TracedLighting extends Lighting {
   readonly #channels = new WeakMap<Light, Node<'vec4'>>();
   /** How many renders of each scene are under way, and the keys under which the nested ones keep their nodes. */
   readonly #renders = new WeakMap<Scene, { depth: number; nestedKeys: Scene[] }>();
+  /** Materials whose shaders the device has refused, each with its version at the time. */
+  readonly #failed = new WeakMap<Material, number>();
   #frame: LitFrame | undefined;
 
   /** Exposure, whether the light is scaled, and whether it is this camera's: a mirror's or a map's must not take it. */
@@ -100,6 +104,33 @@ export class TracedLighting extends Lighting {
     super();
     this.#scene = scene;
     this.#base = base;
+  }
+
+  get depth(): Node<'float'> {
+    return this.#scene.depth;
+  }
+
+  /** The textures that every lit material reads. */
+  get textures(): unknown[] {
+    const { opaque, glass } = this.#frame ?? {};
+    return [opaque?.light, opaque?.geometry, glass?.light, glass?.geometry];
+  }
+
+  /** A number that changes with the uniforms that a material gets from us. A style has too many, and gives NaN. */
+  inputOf(material: Material): number {
+    return styleOf(material) === NO_STYLE ? this.#scene.skyGainOf(material) : NaN;
+  }
+
+  /** Has a material drawn as three alone would draw it, until its `needsUpdate` is set. */
+  giveUpOn(material: Material): void {
+    if (isPlain(material) || this.hasGivenUpOn(material)) return;
+    this.#failed.set(material, material.version);
+    const cause = 'the device has refused its shader, and three has logged why';
+    this.#scene.warn(new Error(`The material ${nameOf(material)} is drawn without ray-traced light: ${cause}`));
+  }
+
+  hasGivenUpOn(material: Material): boolean {
+    return this.#failed.get(material) === material.version;
   }
 
   /** With none, materials are lit as three alone would light them. */
@@ -158,7 +189,7 @@ export class TracedLighting extends Lighting {
 
   #hook(node: LightsNode): void {
     wrapLights(node, (builder, setUp) =>
-      builder.renderer.lighting === this ? this.#lightFragment(builder, setUp) : setUp(),
+      builder.renderer.lighting === this && !isPlain(builder.material!) ? this.#lightFragment(builder, setUp) : setUp(),
     );
     wrapDirectLights(node, (builder, light, data, shade) =>
       this.#shadowed(builder, light, data, (lightColor) => shade({ ...data, lightColor })),

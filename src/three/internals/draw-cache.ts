@@ -1,0 +1,232 @@
+// For each draw, three looks up a render object, checks its material, geometry and pipeline, and in a pass with a
+// `velocity` target refreshes all its uniforms. Here three checks one mesh of each material and geometry, and the others
+// that have not moved are drawn as they were in the last frame.
+import { DoubleSide, RenderObjectRefreshType } from 'three/webgpu';
+import type { BufferGeometry, Material, Mesh, Object3D, RenderTarget, WebGPURenderer } from 'three/webgpu';
+import { updateCopy } from '../../util/dirty-check.js';
+import { getOrCreate, sameItems } from '../../util/maps.js';
+import { nodeFrameOf } from './backend.js';
+import { hasCallbacks } from './overrides.js';
+
+export type DrawFunction = WebGPURenderer['renderObject'];
+
+/** What a pass feeds to its shaders beyond what three knows of. A draw's uniforms are refreshed when one changes. */
+export interface PassInputs {
+  ofObject(object: Object3D): number;
+  /** NaN, which differs from itself, has the material's draws refreshed in every frame. */
+  ofMaterial(material: Material): number;
+  /** Hears that the device has refused a pipeline for the material. */
+  onFailure(material: Material): void;
+}
+
+interface Monitor {
+  needsVelocity: unknown;
+}
+
+interface RenderObject {
+  object: Object3D;
+  material: Material;
+  geometry: BufferGeometry;
+  context: { renderTarget: RenderTarget | null };
+  clippingContext: { cacheKey: string } | null;
+  clippingContextCacheKey: string;
+  pipeline: object | null;
+  group: unknown;
+  getMonitor(): Monitor;
+}
+
+interface Internals {
+  _currentRenderContext: unknown;
+  _nodes: { needsRefresh: (renderObject: RenderObject) => number };
+  _objects: { _renderObjects: Set<RenderObject> };
+  _attributes: { disposeVersion: number };
+  backend: { draw(renderObject: RenderObject, info: unknown): void; get(pipeline: object): { error?: boolean } };
+  info: unknown;
+}
+
+/** The last render in which three found a material, a geometry or a shader to be as it was. */
+interface Check {
+  render: number;
+}
+
+/** One mesh with one material, as it was when three last handled it. */
+interface Draw {
+  readonly renderObject: RenderObject;
+  readonly matrix: number[];
+  /** Of its shader, its material and its geometry. */
+  checks: readonly [Check, Check, Check];
+  geometry: BufferGeometry;
+  pipeline: object | null;
+  receiveShadow: boolean;
+  objectInput: number;
+  materialInput: number;
+  /** The last render that drew it. */
+  render: number;
+  /** The frame of its last change, until it has been refreshed in a later one, which brings its motion back to zero. */
+  changeFrame: number | undefined;
+}
+
+const { FULL } = RenderObjectRefreshType;
+const never = (): boolean => false;
+
+/** Whether its transform is all that a mesh has of its own. */
+function isRigid(object: Object3D): boolean {
+  const { isMesh, count, morphTargetInfluences } = object as Partial<Mesh>;
+  const isSpecial = 'isSkinnedMesh' in object || 'isInstancedMesh' in object || 'isBatchedMesh' in object;
+  return isMesh === true && count === 1 && !morphTargetInfluences && !isSpecial;
+}
+
+/** The draws of one pass, from one frame to the next. */
+export class DrawCache {
+  readonly #renderer: WebGPURenderer;
+  readonly #internals: Internals;
+  readonly #target: RenderTarget;
+  readonly #inputs: PassInputs;
+  readonly #draws = new WeakMap<RenderObject, Draw>();
+  /** The draws of rigid meshes that three has found unchanged, one for each material. */
+  readonly #steadyDraws = new WeakMap<Object3D, Draw[]>();
+  readonly #checks = new WeakMap<object, Check>();
+  #shared: readonly unknown[] = [];
+  #render = 0;
+  /** The draw that three has just found unchanged, if it has. */
+  #unchanged: Draw | undefined;
+
+  constructor(renderer: WebGPURenderer, target: RenderTarget, inputs: PassInputs) {
+    this.#renderer = renderer;
+    this.#internals = renderer as unknown as Internals;
+    this.#target = target;
+    this.#inputs = inputs;
+  }
+
+  /**
+   * Runs `render`, which renders the pass once, with `draw` for each object that cannot be drawn as it was.
+   * `shared` lists what all its draws depend on, such as the camera and the textures that they read.
+   */
+  run<Result>(shared: readonly unknown[], draw: DrawFunction, render: () => Result): Result {
+    const [renderer, { _nodes: nodes, _attributes: attributes }] = [this.#renderer, this.#internals];
+    const now = [...shared, attributes.disposeVersion];
+    // A draw that has missed a render is refreshed, so skipping a number refreshes them all.
+    this.#render += sameItems(this.#shared, now) ? 1 : 2;
+    this.#shared = now;
+    const [{ needsRefresh }, drawBefore] = [nodes, renderer.getRenderObjectFunction()];
+    const askThree = needsRefresh.bind(nodes);
+    nodes.needsRefresh = (renderObject): number =>
+      renderObject.context.renderTarget === this.#target
+        ? this.#needsRefresh(renderObject, askThree)
+        : askThree(renderObject);
+    renderer.setRenderObjectFunction((object, scene, camera, geometry, material, group, lights, clipping, passId) => {
+      if (!passId && !scene.overrideMaterial && this.#replay(object, material, group, clipping)) return;
+      this.#unchanged = undefined;
+      draw(object, scene, camera, geometry, material, group, lights, clipping, passId);
+      if (!passId) this.#noteUnchanged(object, material);
+    });
+    try {
+      return render();
+    } finally {
+      nodes.needsRefresh = needsRefresh;
+      renderer.setRenderObjectFunction(drawBefore);
+    }
+  }
+
+  #replay(object: Object3D, material: Material, group: unknown, clipping: unknown): boolean {
+    const draws = this.#steadyDraws.get(object);
+    const draw = draws?.length === 1 ? draws[0] : draws?.find(({ renderObject }) => renderObject.material === material);
+    const render = this.#render;
+    if (!draw || draw.render < render - 1 || draw.changeFrame !== undefined) return false;
+    const { renderObject, checks } = draw;
+    const internals = this.#internals;
+    const { geometry, receiveShadow, matrixWorld, count } = object as Mesh;
+    const isSame =
+      checks[0].render === render &&
+      checks[1].render === render &&
+      checks[2].render === render &&
+      renderObject.material === material &&
+      renderObject.context === internals._currentRenderContext &&
+      renderObject.clippingContext === clipping &&
+      renderObject.clippingContext?.cacheKey === renderObject.clippingContextCacheKey &&
+      draw.geometry === geometry &&
+      draw.receiveShadow === receiveShadow &&
+      count === 1 &&
+      !hasCallbacks(object) &&
+      draw.objectInput === this.#inputs.ofObject(object) &&
+      internals._objects._renderObjects.has(renderObject) &&
+      !updateCopy(draw.matrix, matrixWorld.elements);
+    if (!isSame) return false;
+    draw.render = render;
+    renderObject.group = group;
+    internals.backend.draw(renderObject, internals.info);
+    return true;
+  }
+
+  /** three's own answer as if the pass had no motion to keep, unless the draw's motion or the pass's inputs are stale. */
+  #needsRefresh(renderObject: RenderObject, askThree: (renderObject: RenderObject) => number): number {
+    const { object, material, geometry, pipeline } = renderObject;
+    if (pipeline && this.#internals.backend.get(pipeline).error) this.#inputs.onFailure(material);
+    const monitor = renderObject.getMonitor();
+    const [{ needsVelocity }, isStatic] = [monitor, object.static];
+    // three checks nothing of a static object, so it could not vouch for the others with its material.
+    [monitor.needsVelocity, object.static] = [never, false];
+    const answer = askThree(renderObject);
+    [monitor.needsVelocity, object.static] = [needsVelocity, isStatic];
+
+    const draw = this.#draws.get(renderObject) ?? this.#addDraw(renderObject);
+    const [objectInput, materialInput] = [this.#inputs.ofObject(object), this.#inputs.ofMaterial(material)];
+    const { frameId } = nodeFrameOf(this.#renderer);
+    const hasChanged =
+      answer === FULL ||
+      draw.render < this.#render - 1 ||
+      draw.objectInput !== objectInput ||
+      draw.materialInput !== materialInput ||
+      hasCallbacks(object);
+    const isStale = hasChanged || draw.changeFrame !== undefined;
+    if (hasChanged || draw.changeFrame !== frameId) draw.changeFrame = hasChanged ? frameId : undefined;
+    if (draw.geometry !== geometry) draw.checks = this.#checksOf(renderObject);
+    updateCopy(draw.matrix, object.matrixWorld.elements);
+    draw.geometry = geometry;
+    draw.pipeline = pipeline;
+    draw.receiveShadow = object.receiveShadow;
+    draw.objectInput = objectInput;
+    draw.materialInput = materialInput;
+    // A mesh with two groups of one material is drawn twice, and any change was found the first time.
+    this.#unchanged = hasChanged || draw.render === this.#render ? undefined : draw;
+    draw.render = this.#render;
+    return isStale ? FULL : answer;
+  }
+
+  /** If three has drawn a mesh just as in the last render, then its shader, material and geometry are as they were. */
+  #noteUnchanged(object: Object3D, material: Material): void {
+    const draw = this.#unchanged;
+    if (draw?.renderObject.object !== object || draw.renderObject.material !== material) return;
+    // three draws the two sides of such a material one after the other.
+    const isDrawnTwice = material.transparent && material.side === DoubleSide && !material.forceSinglePass;
+    if (isDrawnTwice || !isRigid(object) || draw.pipeline !== draw.renderObject.pipeline) return;
+    for (const check of draw.checks) check.render = this.#render;
+    const draws = this.#steadyDraws.get(object) ?? [];
+    if (draws.includes(draw)) return;
+    const isCurrent = (other: Draw): boolean =>
+      other.render >= this.#render - 1 && other.renderObject.material !== material;
+    this.#steadyDraws.set(object, [...draws.filter(isCurrent), draw]);
+  }
+
+  #addDraw(renderObject: RenderObject): Draw {
+    const draw: Draw = {
+      renderObject,
+      matrix: [...renderObject.object.matrixWorld.elements],
+      checks: this.#checksOf(renderObject),
+      geometry: renderObject.geometry,
+      pipeline: null,
+      receiveShadow: false,
+      objectInput: NaN,
+      materialInput: NaN,
+      render: -1,
+      changeFrame: undefined,
+    };
+    this.#draws.set(renderObject, draw);
+    return draw;
+  }
+
+  #checksOf(renderObject: RenderObject): Draw['checks'] {
+    const checkOf = (checked: object): Check => getOrCreate(this.#checks, checked, () => ({ render: -1 }));
+    return [checkOf(renderObject.getMonitor()), checkOf(renderObject.material), checkOf(renderObject.geometry)];
+  }
+}
