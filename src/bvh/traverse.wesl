@@ -214,7 +214,10 @@ fn visitTriangle() {
     bitcast<vec3f>(rows.third.xyz),
   );
   if ((found.x > 0.0) & (found.x < trace.committed.distance)) {
-    offerHit(Hit(found.x, found.yz, address, trace.instance), part);
+    // A scene's first shape is in the BVH before the kernels that can trace it are compiled.
+    if (HAS_SHAPES || (part & SHAPE_PART) != SHAPE_PART) {
+      offerHit(Hit(found.x, found.yz, address, trace.instance), part);
+    }
   }
 }
 

@@ -15,6 +15,7 @@ import type { Pose } from '../world/deform/rig.js';
 import type { FogDescription, SkyDescription, Vector, VolumeDescription } from '../world/description.js';
 import type { BuildListener } from '../world/geometry-store.js';
 import type { Geometry, GeometrySource } from '../world/geometry.js';
+import { compileWorldKernels } from '../world/kernels.js';
 import type { Copies, CopyRange, Instance, InstanceDescription } from '../world/instances/instance.js';
 import type { CloudDescription, LightDescription } from '../world/lights/description.js';
 import type { Light } from '../world/lights/lights.js';
@@ -46,8 +47,6 @@ export interface Raster extends Omit<FrameInput, 'camera' | 'size'> {
 export interface LitFrame extends FrameOutput {
   /** The lights that have a channel of shadows to themselves, in its order. */
   keyLights: Light[];
-  /** Whether the second channel holds the first light's shadows from past its own shadow map. */
-  hasMappedSun: boolean;
 }
 
 /** After this many still frames the real-time light, and the path tracer's, no longer change visibly. */
@@ -235,19 +234,22 @@ export class Engine {
   /** The second half of a frame: submits the passes that light what the host has drawn. */
   render({ hasChanged, ...raster }: Raster): LitFrame {
     const { camera, size, settings } = this.#frame!;
-    const { lights, constants } = this.world;
+    const { lights } = this.world;
     if (hasChanged) this.restartPicture();
     return {
       ...this.frames.render({ ...raster, camera, size }, settings),
       keyLights: lights.handles.slice(0, lights.order.keyLightCount),
-      hasMappedSun: Boolean(constants.HAS_MAPPED_SUN),
     };
   }
 
-  /** In place of `render`: compiles in the background the shaders that it would need. */
+  /**
+   * In place of `render`: compiles in the background the shaders that it would need. From then on no frame waits for a
+   * compile, and one that lacks a shader does without.
+   */
   compile(raster: Raster): void {
     const { camera, size, settings } = this.#frame!;
     this.scheduler.start('update', this.frames.compile({ ...raster, camera, size }, settings));
+    this.scheduler.start('update', compileWorldKernels(this.device));
   }
 
   /** In place of both halves of a frame, when the host shows the last picture again. */
@@ -277,8 +279,7 @@ export class Engine {
   /** Reads back the last frame's probes. Their places are relative to `origin`, and their light is pre-exposed. */
   async readProbes(): Promise<{ probes: Float32Array[]; origin: Vector; preExposure: number }> {
     const { origin, preExposure } = this.world;
-    const { volume } = this.frames;
-    return { probes: volume ? await readProbes(this.device, volume) : [], origin, preExposure };
+    return { probes: await readProbes(this.device, () => this.frames.volume), origin, preExposure };
   }
 
   /** Reads back the boxes that lie `depth` levels under the root of the BVH, relative to `origin`. */

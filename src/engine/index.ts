@@ -3,6 +3,7 @@ export { Engine, type FramePlan, type FrameRequest, type LitFrame, type Raster }
 export { SurfaceEngine, type SurfaceLight, type Surfaces } from './surfaces/surface-engine.js';
 export { resolveSettings, type Quality, type Settings } from './settings.js';
 export { DEBUG_VIEWS, type DebugView } from '../render/debug/views.js';
+export { awaitRequestedPipelines } from '../gpu/pipelines.js';
 export { hasCoreFeatures, watchDevice } from '../gpu/device-watch.js';
 
 // The handles.

@@ -23,6 +23,7 @@ export interface History {
 
 interface Dispatch extends BoundPass {
   pipeline: Pipeline;
+  constants: Constants | undefined;
   workgroups: Exclude<Threads, number>;
 }
 
@@ -45,8 +46,14 @@ export class Graph {
   frame = 0;
   /** Whether to time each pass, where the device can. */
   timing = false;
-  /** Switches that every kernel which declares them gets, so that what a scene lacks is compiled out. Off by default. */
-  sceneConstants: Constants = {};
+  /** While this is true, a frame never waits for a compile: see `setSceneConstants` and `whenCompiled`. */
+  compilesInBackground = false;
+  /** Whether the frame that is being declared has to do without something that is still compiling. */
+  isIncomplete = false;
+  /** The switches that passes get, and those that they would get if their pipelines were compiled. */
+  #sceneConstants: Constants = {};
+  #wantedConstants: Constants = {};
+  #lastDispatches: Dispatch[] = [];
   readonly #resources: Resources;
   readonly #bindGroups: BindGroups;
   /** What each uniform holds: most stay the same, and a write costs more than a comparison. */
@@ -66,6 +73,35 @@ export class Graph {
 
   get bytes(): number {
     return this.#resources.bytes;
+  }
+
+  get sceneConstants(): Constants {
+    return this.#sceneConstants;
+  }
+
+  /**
+   * Sets the switches that every kernel which declares them gets, so that what a scene lacks is compiled out. They are
+   * off by default. Kernels read each other's results, so the old switches stay until all are compiled for the new.
+   */
+  setSceneConstants(constants: Constants): void {
+    this.#wantedConstants = constants;
+    const isSame = Object.entries(constants).every(([name, value]) => value === this.#sceneConstants[name]);
+    this.isIncomplete = !isSame && !this.#request(this.#lastDispatches, constants);
+    if (!this.isIncomplete) this.#sceneConstants = constants;
+  }
+
+  /** Runs `declare`. If one of its passes is still compiling, it drops them all and returns nothing. */
+  whenCompiled<Result>(declare: () => Result): Result | undefined {
+    const first = this.#dispatches.length;
+    const result = declare();
+    const added = this.#dispatches.slice(first);
+    const canRun = added.every(({ pipeline }) => pipeline.isCompiled);
+    if (canRun || !this.compilesInBackground) return result;
+    this.#request(added, this.#wantedConstants);
+    this.#dispatches.length = first;
+    for (const index of this.#interludes.keys()) if (index >= first) this.#interludes.delete(index);
+    this.isIncomplete = true;
+    return undefined;
   }
 
   /** Runs `declare` with `name` before the names of its passes and resources, so that a technique can run twice. */
@@ -128,7 +164,10 @@ export class Graph {
     return this.upload(name, words);
   }
 
-  /** Adds a pass. `resources` may hold more than the kernel binds, so that bundles can be spread into it. */
+  /**
+   * Adds a pass. `resources` may hold more than the kernel binds, so that bundles can be spread into it. A pass with no
+   * threads does not run, but is compiled for the frame that needs it.
+   */
   pass<Name extends string, Override extends string>(
     name: string,
     kernel: Kernel<Name, Override>,
@@ -136,13 +175,13 @@ export class Graph {
     resources: Record<NoInfer<Name>, Resource | Scratch>,
     constants?: Constants<NoInfer<Override>>,
   ): void {
-    const pipeline = pipelineFor(this.device, kernel, { ...constantsFor(kernel, this.sceneConstants), ...constants });
+    const pipeline = this.#pipelineFor(kernel, this.#sceneConstants, constants);
     const bound = (Object.keys(kernel.bindings) as Name[]).map((binding) => {
       if (!resources[binding]) throw new Error(`The kernel ${kernel.entry} was given nothing for "${binding}"`);
       return resources[binding];
     });
     const workgroups = workgroupsFor(kernel, threads);
-    this.#dispatches.push({ name: this.#prefix + name, kernel, pipeline, resources: bound, workgroups });
+    this.#dispatches.push({ name: this.#prefix + name, kernel, pipeline, constants, resources: bound, workgroups });
   }
 
   /** Has `submitOthers` called once the passes so far are in the queue, and before the next one is. */
@@ -186,6 +225,7 @@ export class Graph {
         this.#interludes.get(index)!();
         encoder = this.device.createCommandEncoder({ label: 'rtgi' });
       }
+      if (!('indirect' in workgroups) && workgroups[0] === 0) continue;
       // Timestamps belong to a whole pass, so dispatches that are timed one by one cannot share one.
       if (!pass || (timer && this.timing)) {
         pass?.end();
@@ -218,6 +258,7 @@ export class Graph {
   reset(): void {
     this.#resources.clear();
     this.#bindGroups.clear();
+    this.#clears = [];
     this.frame = 0;
   }
 
@@ -227,7 +268,19 @@ export class Graph {
     this.#timer = undefined;
   }
 
+  #pipelineFor(kernel: Kernel, sceneConstants: Constants, own: Constants | undefined): Pipeline {
+    return pipelineFor(this.device, kernel, { ...constantsFor(kernel, sceneConstants), ...own });
+  }
+
+  /** Returns whether the passes can run with `sceneConstants`, and compiles in the background those that cannot. */
+  #request(dispatches: readonly Dispatch[], sceneConstants: Constants): boolean {
+    if (!this.compilesInBackground) return true;
+    const pipelines = dispatches.map(({ kernel, constants }) => this.#pipelineFor(kernel, sceneConstants, constants));
+    return pipelines.filter((pipeline) => !pipeline.request()).length === 0;
+  }
+
   #dropPasses(): void {
+    this.#lastDispatches = this.#dispatches;
     this.#dispatches = [];
     this.#clears = [];
     this.#interludes.clear();

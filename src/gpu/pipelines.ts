@@ -2,6 +2,8 @@ import type { Constants, Kernel } from './kernel.js';
 import { getOrCreate } from '../util/maps.js';
 import { waitFor, type Steps } from '../util/scheduler.js';
 
+const requestsByDevice = new WeakMap<GPUDevice, Map<Pipeline, Promise<void>>>();
+
 /** A kernel with its constants fixed. It compiles on first use, or ahead of that in the background. */
 export class Pipeline {
   readonly layout: GPUBindGroupLayout;
@@ -10,6 +12,7 @@ export class Pipeline {
   readonly #constants: Constants;
   #compiled: GPUComputePipeline | undefined;
   #compiling: Promise<void> | undefined;
+  #failure: Error | undefined;
 
   constructor(device: GPUDevice, kernel: Kernel, constants: Constants) {
     const label = kernel.entry;
@@ -18,6 +21,10 @@ export class Pipeline {
     this.#kernel = kernel;
     this.#constants = constants;
     this.layout = device.createBindGroupLayout({ label, entries });
+  }
+
+  get isCompiled(): boolean {
+    return this.#compiled !== undefined;
   }
 
   get compiled(): GPUComputePipeline {
@@ -32,6 +39,19 @@ export class Pipeline {
     await this.#compiling;
   }
 
+  /** Returns whether it is compiled. If not, a frame lacks it, and it compiles in the background. A failure is thrown here. */
+  request(): boolean {
+    if (this.#compiled) return true;
+    if (this.#failure) throw this.#failure;
+    const requests = getOrCreate(requestsByDevice, this.#device, () => new Map<Pipeline, Promise<void>>());
+    getOrCreate(requests, this, () =>
+      this.compile()
+        .catch((failure: Error) => void (this.#failure = failure))
+        .finally(() => requests.delete(this)),
+    );
+    return false;
+  }
+
   #describe(): GPUComputePipelineDescriptor {
     const { entry: label, code } = this.#kernel;
     return {
@@ -44,6 +64,13 @@ export class Pipeline {
       },
     };
   }
+}
+
+/** Waits for the pipelines that frames on the device have had to do without, and returns whether there were any. */
+export async function awaitRequestedPipelines(device: GPUDevice): Promise<boolean> {
+  const requests = [...(requestsByDevice.get(device)?.values() ?? [])];
+  await Promise.all(requests);
+  return requests.length > 0;
 }
 
 /** Starts one compile a step, since parsing a shader holds the main thread in some hosts. It ends when all have. */

@@ -1,4 +1,5 @@
 import { FloatType, RenderPipeline, RenderTarget, Vector2, type Node, type WebGPURenderer } from 'three/webgpu';
+import { awaitRequestedPipelines } from '../engine/index.js';
 import { throwFault } from './faults.js';
 import { deviceOf } from './renderer.js';
 
@@ -30,18 +31,17 @@ export class Capture {
     this.#pipeline.outputColorTransform = false;
   }
 
-  /** Renders one frame and waits for the one before it: the GPU stays busy, and frames do not pile up. */
+  /**
+   * Renders one frame and waits for the one before it: the GPU stays busy, and frames do not pile up. A frame that had
+   * to do without a shader of the lighting is drawn again once that is compiled.
+   */
   async frame(): Promise<void> {
-    const renderer = this.#renderer;
-    const { width, height } = renderer.getDrawingBufferSize(new Vector2());
-    this.#target.setSize(width, height);
-    renderer.updateFrame(FRAME_SECONDS);
-    renderer.setRenderTarget(this.#target);
-    this.#pipeline.render();
-    renderer.setRenderTarget(null);
+    const device = deviceOf(this.#renderer);
+    this.#draw(FRAME_SECONDS);
+    while (await awaitRequestedPipelines(device)) this.#draw(0);
 
     const before = this.#lastFrame;
-    this.#lastFrame = deviceOf(renderer).queue.onSubmittedWorkDone();
+    this.#lastFrame = device.queue.onSubmittedWorkDone();
     await before;
     throwFault();
   }
@@ -67,5 +67,15 @@ export class Capture {
   dispose(): void {
     this.#pipeline.dispose();
     this.#target.dispose();
+  }
+
+  #draw(seconds: number): void {
+    const renderer = this.#renderer;
+    const { width, height } = renderer.getDrawingBufferSize(new Vector2());
+    this.#target.setSize(width, height);
+    renderer.updateFrame(seconds);
+    renderer.setRenderTarget(this.#target);
+    this.#pipeline.render();
+    renderer.setRenderTarget(null);
   }
 }

@@ -39,9 +39,12 @@ export interface FrameInput {
   hasHidden?: boolean;
 }
 
+/** It is empty while the shaders of the path tracer, or those of the real-time light after it, are compiling. */
 export interface FrameOutput {
   opaque?: GPUTexture;
   glass?: GPUTexture;
+  /** Whether the second channel of key shadows holds the first light's, from past its own shadow map. */
+  hasMappedSun?: boolean;
   /** The path tracer's image or a debug view, to be shown as it is. */
   image?: GPUTexture;
 }
@@ -63,6 +66,8 @@ export class FrameRenderer {
   readonly #shadowQueue = new ShadowQueueSize();
   #isMeasuring = false;
   #isResting = false;
+  /** Whether the last frame lacked a shader, so that an edit shows only in this one or later. */
+  #wasIncomplete = false;
   #probes = new Probes();
   #previous: { camera: CameraDescription; size: Size; stride: number } | undefined;
   #queues: RayQueues | undefined;
@@ -86,11 +91,17 @@ export class FrameRenderer {
 
   render(input: FrameInput, settings: Settings): FrameOutput {
     this.#isResting = false;
-    this.stillness.note(this.world.changes.anything, input.camera, input.size);
+    this.stillness.note(this.world.changes.anything || this.#wasIncomplete, input.camera, input.size);
     // The path tracer shows no particles, so they do not restart its projected image.
     if (input.opaque && this.particles.stillFrames === 0) this.stillness.pictureFrames = 0;
     this.#graph.timing = settings.timing;
-    const output = this.#declare(input, settings);
+    const output = this.#graph.whenCompiled(() => this.#declare(input, settings));
+    this.#wasIncomplete = this.#graph.isIncomplete;
+    if (this.#wasIncomplete) this.stillness.restartPicture();
+    if (!output) {
+      this.reset();
+      return {};
+    }
     this.#submit(settings);
     if (input.opaque) this.#shadowQueue.follow(this.#queues!, this.#graph.frame);
     this.#previous = { camera: input.camera, size: input.size, stride: settings.diffuseStride };
@@ -105,8 +116,11 @@ export class FrameRenderer {
 
   /** Returns a task that compiles the shaders that `render` would need. */
   compile(input: FrameInput, settings: Settings): Steps {
+    const graph = this.#graph;
+    graph.compilesInBackground = false;
     this.#declare(input, settings);
-    const steps = this.#graph.compile();
+    const steps = graph.compile();
+    graph.compilesInBackground = true;
     this.reset();
     return steps;
   }
@@ -128,6 +142,7 @@ export class FrameRenderer {
 
   dispose(): void {
     this.#graph.dispose();
+    this.volume = undefined;
   }
 
   #submit({ targetMs, reference }: Settings): void {
@@ -150,9 +165,17 @@ export class FrameRenderer {
     const { world, particles, stillness } = this;
     const { opaque, glass } = input;
     const graph = this.#graph;
-    graph.sceneConstants = world.constants;
+    const tracesScreen = settings.screenTrace === 'auto' ? Boolean(input.hasUntraced) : settings.screenTrace;
+    graph.setSceneConstants({
+      ...world.constants,
+      HAS_HIT_SHADERS: world.hitShading.shaders.length > 0,
+      HAS_SHORT_RAYS: Math.min(settings.diffuseRayLength, settings.reflectionRayLength) < Infinity,
+      HAS_UNSEEN_SURFACES: tracesScreen && Boolean(glass ?? input.hasHidden),
+      HAS_HORIZON_OCCLUSION: !tracesScreen && Boolean(input.hasUntraced),
+    });
     const viewed = { ...world.bindings, view: this.#view(input, settings) };
-    fitLightsToFixtures(graph, world, input.camera.near, !this.#previous || world.changes.cameOrWent);
+    const fitsAll = !this.#previous || this.#wasIncomplete || world.changes.cameOrWent;
+    graph.whenCompiled(() => fitLightsToFixtures(graph, world, input.camera.near, fitsAll));
     if (!opaque) return { image: referenceImage(graph, viewed, input.size, stillness.pictureFrames) };
 
     const scene = { ...viewed, ...opaque, ...onScreenBindings(graph, opaque, glass) };
@@ -182,12 +205,9 @@ export class FrameRenderer {
     }));
 
     // They are traced together. The probes take their hits first, since they light all the others.
-    const tracesScreen = settings.screenTrace === 'auto' ? input.hasUntraced : settings.screenTrace;
-    const screen = tracesScreen
-      ? { depthPyramid: makeDepthPyramid(graph, opaque), isComplete: !glass && !input.hasHidden }
-      : undefined;
+    const depthPyramid = tracesScreen ? graph.whenCompiled(() => makeDepthPyramid(graph, opaque)) : undefined;
     const keys = planKeyShadows(graph, layers, world.lightOrder);
-    for (const wave of queues.waves) findHits(graph, wave, keys, scene, screen, world.hitShading);
+    for (const wave of queues.waves) findHits(graph, wave, keys, scene, depthPyramid, world.hitShading);
     guessKeys(graph, layers[0], keys);
     const mapsSun =
       settings.sunMap === 'auto' ? queues.batch('diffuse').capacity >= MIN_CELLS_FOR_SUN_MAP : settings.sunMap;
@@ -200,9 +220,9 @@ export class FrameRenderer {
     const [signals] = eachLayer((layer) => {
       const { diffuse, reflections } = rays[layer.index];
       const filtered = {
-        diffuse: filterDiffuse(graph, layer, diffuse, Boolean(input.hasUntraced) && !screen, filter),
+        diffuse: filterDiffuse(graph, layer, diffuse, filter),
         reflections: filterReflections(graph, layer, reflections, particles),
-        localShadows: localShadows(graph, layer, world.lightOrder, filter),
+        localShadows: graph.whenCompiled(() => localShadows(graph, layer, world.lightOrder, filter)),
         keyShadows: keyShadows(graph, layer, keys, world.lightOrder, filter),
       };
       compose(graph, layer, filtered, settings);
@@ -211,9 +231,12 @@ export class FrameRenderer {
 
     const { debug } = settings;
     const image = debug
-      ? debugImage(graph, debug, { ...scene, ...volume }, layers[0], signals, farDepth(world, input.camera))
+      ? graph.whenCompiled(() =>
+          debugImage(graph, debug, { ...scene, ...volume }, layers[0], signals, farDepth(world, input.camera)),
+        )
       : undefined;
-    return { opaque: layers[0].light.current, glass: layers.at(1)?.light.current, image };
+    const hasMappedSun = Boolean(graph.sceneConstants.HAS_MAPPED_SUN);
+    return { opaque: layers[0].light.current, glass: layers.at(1)?.light.current, hasMappedSun, image };
   }
 
   #view({ camera, size }: FrameInput, { seed, intensity }: Settings): GPUBuffer {

@@ -108,7 +108,7 @@ export class Bridge {
           preExposure,
           isScaled: size[0] < this.#subject.size[0],
           keyLights: lit.keyLights.map((handle) => this.#sync.lightOf(handle)),
-          hasMappedSun: lit.hasMappedSun,
+          hasMappedSun: lit.hasMappedSun ?? false,
           opaque: { light: lit.opaque, geometry: this.#opaque.geometryTexture },
           glass: lit.glass && { light: lit.glass, geometry: this.#glass.geometryTexture },
         },

@@ -353,7 +353,8 @@ export class RTGI extends EventDispatcher<RTGIEventMap> {
     } catch (fault) {
       // This runs inside three's frame, and a throw would leave the renderer with no tone mapping, for good.
       bridge.hide();
-      this.#noteFault(fault as Error);
+      if ((fault as Error).name === 'GPUPipelineError') this.#giveUp('unsupported', fault as Error);
+      else this.#noteFault(fault as Error);
       return undefined;
     }
   }

@@ -117,7 +117,7 @@ export class SurfaceEngine extends Engine {
       keyShadowsOut: keyShadows,
       lampShadowsOut: lampShadows,
     };
-    graph.sceneConstants = constants;
+    graph.setSceneConstants(constants);
     graph.pass('spread', spreadLight, size, { ...bindings, ...frame, ...signals });
     graph.pass('shade', shadePicture, size, { ...bindings, ...frame, pictureOut: picture });
     graph.submit();

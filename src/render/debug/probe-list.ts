@@ -1,4 +1,5 @@
 import { Graph } from '../../gpu/graph.js';
+import { pipelineFor } from '../../gpu/pipelines.js';
 import { readBuffer } from '../../gpu/readback.js';
 import type { VolumeBindings } from '../rays/queues.js';
 import { PROBE_COUNT } from '../volume/grid.gen.js';
@@ -7,7 +8,13 @@ import { LISTED_VECTORS, listProbes } from './probe-list.gen.js';
 export const LISTED_FLOATS = 4 * LISTED_VECTORS;
 
 /** The probes that are in use, as the shader lists them: in GPU space, and pre-exposed. */
-export async function readProbes(device: GPUDevice, volume: VolumeBindings): Promise<Float32Array[]> {
+export async function readProbes(
+  device: GPUDevice,
+  volumeOf: () => VolumeBindings | undefined,
+): Promise<Float32Array[]> {
+  await pipelineFor(device, listProbes).compile();
+  const volume = volumeOf();
+  if (!volume) return [];
   const graph = new Graph(device);
   const probeList = graph.buffer('probe list', 4 * LISTED_FLOATS * PROBE_COUNT);
   graph.pass('probe list', listProbes, PROBE_COUNT, { ...volume, probeList });

@@ -35,15 +35,11 @@ export function castDiffuseRays(
   return { ...batch.bindings, rayLinks };
 }
 
-/**
- * Bounce light, sky light and the light of emitters, for each cell of the layer. `horizonOcclusion` is for a screen
- * that shows meshes which rays cannot meet.
- */
+/** Bounce light, sky light and the light of emitters, for each cell of the layer. */
 export function filterDiffuse(
   graph: Graph,
   { scene, cells, light, index }: Layer,
   rays: DiffuseRays,
-  horizonOcclusion: boolean,
   filter: DenoiseSettings,
 ): DiffuseLight {
   const raw = {
@@ -58,7 +54,7 @@ export function filterDiffuse(
     rawSignalOut: raw.signal,
     rawDirectionOut: raw.direction,
   };
-  graph.pass('diffuse gather', gatherDiffuse, cells.size, bindings, { HAS_HORIZON_OCCLUSION: horizonOcclusion });
+  graph.pass('diffuse gather', gatherDiffuse, cells.size, bindings);
   // The see-through layer's cells are twice as far apart, so one level fewer reaches as far.
   const levels = Math.max(Math.min(filter.levels, 1), filter.levels - index);
   return { rays, raw, filtered: denoise(graph, 'diffuse', scene, cells, raw, { ...filter, levels }) };

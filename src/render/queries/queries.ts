@@ -1,5 +1,7 @@
 import { Graph } from '../../gpu/graph.js';
+import { pipelineFor, type Pipeline } from '../../gpu/pipelines.js';
 import { readBuffer } from '../../gpu/readback.js';
+import { constantsFor } from '../../gpu/scene-constants.js';
 import type { Material } from '../../world/materials/material-table.js';
 import type { World } from '../../world/world.js';
 import { traceQueries } from './queries.gen.js';
@@ -28,6 +30,7 @@ const FARTHEST = 1e18;
 export class Queries {
   readonly #world: World;
   readonly #graph: Graph;
+  #isDisposed = false;
 
   constructor(device: GPUDevice, world: World) {
     this.#world = world;
@@ -35,6 +38,11 @@ export class Queries {
   }
 
   async cast(queries: readonly Query[]): Promise<Answer[]> {
+    const { device } = this.#graph;
+    const pipeline = (): Pipeline =>
+      pipelineFor(device, traceQueries, constantsFor(traceQueries, this.#world.constants));
+    while (!pipeline().isCompiled) await pipeline().compile();
+    if (this.#isDisposed) throw new Error('Rays cannot be cast: the scene is not lit');
     const batches: Promise<Answer[]>[] = [];
     for (let first = 0; first < queries.length; first += RAYS_PER_BATCH)
       batches.push(this.#castBatch(queries.slice(first, first + RAYS_PER_BATCH)));
@@ -42,6 +50,7 @@ export class Queries {
   }
 
   dispose(): void {
+    this.#isDisposed = true;
     this.#graph.dispose();
   }
 
@@ -53,7 +62,7 @@ export class Queries {
       rays.set([...start, Math.min(far, FARTHEST), ...direction], FLOATS * i);
     }
     const queryResults = graph.buffer('results', rays.byteLength);
-    graph.sceneConstants = world.constants;
+    graph.setSceneConstants(world.constants);
     graph.pass('queries', traceQueries, queries.length, {
       ...world.bindings,
       queryRays: graph.upload('rays', rays),

@@ -6,7 +6,7 @@ import { HITS_PER_ROW, INPUT_ROWS } from './hit_inputs.gen.js';
 import type { RayWave, SceneBindings } from './queues.js';
 import { resolveHits } from './resolve-hits.gen.js';
 import { traceOnScreen } from './screen-trace.gen.js';
-import type { OnScreenBindings, ScreenTrace } from './screen-trace.js';
+import type { OnScreenBindings } from './screen-trace.js';
 import { traceRays } from './trace-rays.gen.js';
 import { NO_TILES, traceJobs } from './trace-rays.js';
 
@@ -16,21 +16,13 @@ export function findHits(
   wave: RayWave,
   keys: KeyShadowJobs,
   scene: SceneBindings & OnScreenBindings,
-  screen: ScreenTrace | undefined,
+  depthPyramid: GPUTexture | undefined,
   { shaders, frame }: HitShading,
 ): void {
   const { capacity } = wave;
   const bindings = { ...scene, ...wave.bindings };
-  if (screen) {
-    const { depthPyramid, isComplete } = screen;
-    graph.pass(
-      'rays on screen',
-      traceOnScreen,
-      capacity,
-      { ...bindings, depthPyramid },
-      { SCREEN_IS_COMPLETE: isComplete },
-    );
-  }
+  if (depthPyramid)
+    graph.whenCompiled(() => graph.pass('rays on screen', traceOnScreen, capacity, { ...bindings, depthPyramid }));
   const { threads, ...jobs } = traceJobs(
     graph,
     `ray jobs ${wave.index}`,
@@ -39,15 +31,17 @@ export function findHits(
   );
   graph.pass('rays in the world', traceRays, threads, { ...bindings, ...keys.bindings, ...jobs });
 
-  const shaded = shaders.length > 0 ? wave.capacities.reflection : 0;
+  const shaded = graph.sceneConstants.HAS_HIT_SHADERS && shaders.length > 0 ? wave.capacities.reflection : 0;
   if (shaded === 0) {
     const hitInputsOut = graph.texture('no hit inputs', 'rgba32float', [1, 1]);
     return graph.pass('hits resolve', resolveHits, capacity, { ...bindings, hitInputsOut });
   }
   const [width, height] = [Math.min(shaded, HITS_PER_ROW), Math.ceil(shaded / HITS_PER_ROW)];
   const inputs = graph.texture(`hit inputs ${wave.index}`, 'rgba32float', [width, INPUT_ROWS * height]);
-  graph.pass('hits resolve', resolveHits, capacity, { ...bindings, hitInputsOut: inputs }, { HAS_HIT_SHADERS: true });
-  graph.interlude(() => shaders.forEach((shader, index) => shader.run({ ...frame, id: index + 1, inputs })));
-  const hitOutputs = shaders[0].outputs(width, height);
-  graph.pass('hits resolve', mergeShadedHits, shaded, { ...bindings, hitInputs: inputs, hitOutputs });
+  graph.pass('hits resolve', resolveHits, capacity, { ...bindings, hitInputsOut: inputs });
+  graph.whenCompiled(() => {
+    graph.interlude(() => shaders.forEach((shader, index) => shader.run({ ...frame, id: index + 1, inputs })));
+    const hitOutputs = shaders[0].outputs(width, height);
+    graph.pass('hits resolve', mergeShadedHits, shaded, { ...bindings, hitInputs: inputs, hitOutputs });
+  });
 }

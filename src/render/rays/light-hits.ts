@@ -40,19 +40,19 @@ export function lightHits(
     shadowRays: graph.buffer('shadow rays', room * ShadowRay.bytes),
     hitLighting: graph.uniform('hit lighting', HitLighting, { ...settings, shadowCapacity: room }),
   };
-  const hasShortRays = Math.min(settings.diffuseRayLength, settings.reflectionRayLength) < Infinity;
-  const constants = { HAS_SHORT_RAYS: hasShortRays };
   for (const [i, { capacities, bindings: queues }] of waves.entries()) {
     const slots = slotCounts[i];
     if (slots === 0) continue;
     const bindings = { ...shared, ...queues, finalCursors: queues.cursors };
     const { threads, ...jobs } = traceJobs(graph, `shadow jobs ${i}`, room, i === 0 ? keys.pixelTiles : NO_TILES);
-    graph.pass('hits shade', shadeHits, slots, bindings, constants);
+    graph.pass('hits shade', shadeHits, slots, bindings);
     graph.pass('shadow rays', traceShadowRays, threads, { ...bindings, ...keys.bindings, ...jobs });
     graph.pass('hits sum', sumShadowRays, slots, bindings);
     if (room < MAX_SHADOW_RAYS_PER_SLOT * slots)
-      graph.pass('hits overflow', lightOverflow, Math.ceil(slots / OVERFLOW_SLOTS_PER_THREAD), bindings, constants);
+      graph.whenCompiled(() =>
+        graph.pass('hits overflow', lightOverflow, Math.ceil(slots / OVERFLOW_SLOTS_PER_THREAD), bindings),
+      );
     if (settings.reflectionBounces > 1 && capacities.reflection > 0)
-      graph.pass('hits bounces', followBounces, capacities.reflection, bindings, constants);
+      graph.whenCompiled(() => graph.pass('hits bounces', followBounces, capacities.reflection, bindings));
   }
 }

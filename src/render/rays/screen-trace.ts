@@ -3,12 +3,6 @@ import type { Graph } from '../../gpu/graph.js';
 import type { GBuffer } from '../screen/screen.js';
 import { reduceDepths } from './depth_pyramid.gen.js';
 
-export interface ScreenTrace {
-  depthPyramid: GPUTexture;
-  /** Whether the opaque G-buffer shows all that rays can meet on screen. */
-  isComplete: boolean;
-}
-
 /** The G-buffers as rays see them, whichever layer the rays come from. */
 export type OnScreenBindings = Record<
   `opaque${'Geometry' | 'Color'}` | `glass${'Geometry' | 'Color' | 'Motion'}`,

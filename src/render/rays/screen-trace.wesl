@@ -11,9 +11,9 @@ import package::shading::math::{FAR, maxOf};
 import package::shading::packing::unpackDirection;
 import package::shading::surface::{SURFACE_UNTRACED, depthOf, faceNormalOf};
 
-// False when rays can meet what the depth does not show: glass, or a mesh that is traced but not drawn.
+// True when rays can meet what the depth does not show: glass, or a mesh that is traced but not drawn.
 // Then only hits on untraced meshes count, and the rest is left to the world.
-override SCREEN_IS_COMPLETE = true;
+override HAS_UNSEEN_SURFACES = false;
 const MAX_SCREEN_STEPS = 64;
 // An endless ray is followed to this many times its origin's depth, where it has all but reached its vanishing point.
 const VANISHING_DEPTHS = 1e4;
@@ -111,14 +111,14 @@ fn settleOnScreen(slot: u32) {
     let geometry = textureLoad(opaqueGeometry, marched.pixel, 0);
     let surface = seenByRay(surfaceOnScreen(marched.pixel, geometry), ray);
     // Only the world knows what share of an emitter's light is sampled, and so not to be gathered.
-    let needsWorld = !SCREEN_IS_COMPLETE || (batchKind() != BATCH_REFLECTIONS && maxOf(surface.emission) > 0.0);
+    let needsWorld = HAS_UNSEEN_SURFACES || (batchKind() != BATCH_REFLECTIONS && maxOf(surface.emission) > 0.0);
     if (!needsWorld || (surface.flags & SURFACE_UNTRACED) != 0u) {
       let position = rayOriginAt(marched.pixel, geometry);
       storeHit(slot, ray.owner, RayHit(surface, position, direction, marched.distance, vec3f(1.0), FATE_SCREEN_HIT, false, false, isSharp(ray)));
     }
-  } else if (SCREEN_IS_COMPLETE && marched.outcome == SCREEN_MISS) {
+  } else if (!HAS_UNSEEN_SURFACES && marched.outcome == SCREEN_MISS) {
     storeMiss(slot, vec3f(1.0));
-  } else if (SCREEN_IS_COMPLETE) {
+  } else if (!HAS_UNSEEN_SURFACES) {
     // Well short of where it stopped, since a pixel says nothing of what lies within it.
     storeStart(slot, 0.5 * marched.distance);
   }

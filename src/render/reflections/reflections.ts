@@ -83,7 +83,8 @@ export function filterReflections(
   { batch, bindings }: ReflectionRays,
   particles: ParticleView,
 ): ReflectionLight {
-  if (particles.bindings) blendParticles(graph, batch, { ...scene, ...particles.bindings });
+  const { bindings: particleBindings } = particles;
+  if (particleBindings) graph.whenCompiled(() => blendParticles(graph, batch, { ...scene, ...particleBindings }));
   const history = graph.history('reflections', 'rg32uint', pixels.size);
   const rays = { ...batch.bindings, ...bindings };
   graph.pass(

@@ -51,7 +51,10 @@ export function planKeyShadows(graph: Graph, layers: Layer[], { keyLightCount }:
 
 /** Fills the opaque pixels in from the samples, and lists the tiles that the shadow kernel is to trace. */
 export function guessKeys(graph: Graph, { scene, pixels }: Layer, { pixelTiles, bindings }: KeyShadowJobs): void {
-  if (pixelTiles !== NO_TILES) graph.pass('key shadows', guessKeyShadows, pixels.size, { ...scene, ...bindings });
+  graph.pass('key shadows', guessKeyShadows, pixelTiles === NO_TILES ? NO_TILES : pixels.size, {
+    ...scene,
+    ...bindings,
+  });
 }
 
 /** The key lights' visibility at every pixel of the layer, once the jobs have run. Hard shadows are not filtered. */
@@ -65,14 +68,11 @@ export function keyShadows(
   if (keyLightCount === 0) return undefined;
   const signal = layer.index === 0 ? bindings.keyShadowsOut : bindings.glassKeyShadowsOut;
   if (!lights.slice(0, keyLightCount).some(isSoft)) return signal;
-  return denoise(
-    graph,
-    'key shadows',
-    layer.scene,
-    layer.pixels,
-    { signal },
-    { ...filter, levels: SHADOW_FILTER_LEVELS },
-  ).signal;
+  const settings = { ...filter, levels: SHADOW_FILTER_LEVELS };
+  return (
+    graph.whenCompiled(() => denoise(graph, 'key shadows', layer.scene, layer.pixels, { signal }, settings).signal) ??
+    signal
+  );
 }
 
 /** The share of the other lights' light that arrives, for each cell of the layer. */

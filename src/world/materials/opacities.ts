@@ -25,6 +25,9 @@ export type OpacityBindings = AcceleratorBindings & {
  */
 const MIN_FOLIAGE_TRIANGLES = 64;
 
+/** This kernel seldom runs, so one variant serves every scene. */
+export const ANY_MATERIAL = { HAS_TRANSLUCENCY: true, HAS_SEASONS: true, HAS_CLIPPING: true, HAS_SECOND_MAPS: true };
+
 function isFoliage({ lists }: Material): boolean {
   let triangles = 0;
   for (const [{ instances }, parts] of lists) {
@@ -51,6 +54,7 @@ export class TriangleOpacities {
 
   constructor(device: GPUDevice, table: MaterialTable) {
     this.#graph = new Graph(device);
+    this.#graph.setSceneConstants(ANY_MATERIAL);
     this.#table = table;
   }
 
@@ -86,7 +90,6 @@ export class TriangleOpacities {
     for (const material of this.#staleMaterials) this.#restamp(material);
     this.#staleMaterials.clear();
     let passes = 0;
-    this.#graph.sceneConstants = this.#table.constants;
     for (const geometry of this.#staleGeometries) if (this.#measure(geometry, passes, bindingsOf)) passes++;
     this.#staleGeometries.clear();
     if (passes > 0) this.#graph.submit();
