@@ -246,10 +246,9 @@ export class Engine {
    * In place of `render`: compiles in the background the shaders that it would need. From then on no frame waits for a
    * compile, and one that lacks a shader does without.
    */
-  compile(raster: Raster): void {
+  async compile(raster: Raster): Promise<void> {
     const { camera, size, settings } = this.#frame!;
-    this.scheduler.start('update', this.frames.compile({ ...raster, camera, size }, settings));
-    this.scheduler.start('update', compileWorldKernels(this.device));
+    await Promise.all([this.frames.compile({ ...raster, camera, size }, settings), compileWorldKernels(this.device)]);
   }
 
   /** In place of both halves of a frame, when the host shows the last picture again. */

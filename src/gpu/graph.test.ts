@@ -1,7 +1,6 @@
 import { beforeEach, describe, expect, test } from 'vitest';
 import { testDevice } from '../../test/support/device.js';
 import { linkKernels } from '../../test/support/kernels.js';
-import { Scheduler } from '../util/scheduler.js';
 import { Graph } from './graph.js';
 import { readBuffer, readTexture } from './readback.js';
 
@@ -105,9 +104,7 @@ describe('passes', () => {
   test('compiling runs nothing', async () => {
     const counts = graph.buffer('counts', 4);
     graph.pass('count', count, 1, { counts });
-    const scheduler = new Scheduler();
-    scheduler.start('update', graph.compile());
-    await scheduler.settle();
+    await graph.compile();
     expect(await countFrame(counts)).toEqual([1]);
   });
 

@@ -5,7 +5,6 @@ import { compileAll, pipelineFor, type Pipeline } from './pipelines.js';
 import { hasSize, Resources, type Size } from './resources.js';
 import { constantsFor } from './scene-constants.js';
 import { allocateScratch, Scratch, type BoundPass } from './scratch.js';
-import type { Steps } from '../util/scheduler.js';
 import { packStructs, type Struct } from './struct.js';
 import { PassTimer, type PassTime } from './timer.js';
 
@@ -189,8 +188,8 @@ export class Graph {
     this.#interludes.set(this.#dispatches.length, submitOthers);
   }
 
-  /** Drops the passes added so far. Returns a task that compiles their kernels instead of running them. */
-  compile(): Steps {
+  /** Drops the passes added so far. It compiles their kernels instead of running them. */
+  compile(): Promise<void> {
     const pipelines = new Set(this.#dispatches.map(({ pipeline }) => pipeline));
     this.#dropPasses();
     return compileAll(pipelines);

@@ -1,6 +1,6 @@
 import type { Constants, Kernel } from './kernel.js';
 import { getOrCreate } from '../util/maps.js';
-import { waitFor, type Steps } from '../util/scheduler.js';
+import { LOADING_BUDGET_MS, nextTask } from '../util/scheduler.js';
 
 const requestsByDevice = new WeakMap<GPUDevice, Map<Pipeline, Promise<void>>>();
 
@@ -73,16 +73,19 @@ export async function awaitRequestedPipelines(device: GPUDevice): Promise<boolea
   return requests.length > 0;
 }
 
-/** Starts one compile a step, since parsing a shader holds the main thread in some hosts. It ends when all have. */
-export function* compileAll(pipelines: Iterable<Pipeline>): Steps {
+/** Lets the page run now and then, since parsing a shader holds the main thread in some hosts. */
+export async function compileAll(pipelines: Iterable<Pipeline>): Promise<void> {
   const compiling: Promise<void>[] = [];
+  let deadline = performance.now() + LOADING_BUDGET_MS;
   for (const pipeline of pipelines) {
     compiling.push(pipeline.compile());
     // A failure is thrown below.
     compiling.at(-1)!.catch(() => {});
-    yield;
+    if (performance.now() < deadline) continue;
+    await nextTask();
+    deadline = performance.now() + LOADING_BUDGET_MS;
   }
-  yield* waitFor(Promise.all(compiling));
+  await Promise.all(compiling);
 }
 
 const pipelinesByDevice = new WeakMap<GPUDevice, Map<Kernel, Map<string, Pipeline>>>();

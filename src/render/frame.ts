@@ -4,7 +4,6 @@ import { Graph } from '../gpu/graph.js';
 import type { Size } from '../gpu/resources.js';
 import type { PassTime } from '../gpu/timer.js';
 import { lengthOf, relativeTo } from '../world/description.js';
-import type { Steps } from '../util/scheduler.js';
 import type { World } from '../world/world.js';
 import { compose } from './compose/compose.js';
 import { debugImage } from './debug/debug.js';
@@ -114,15 +113,15 @@ export class FrameRenderer {
     this.qualityController.noteRest();
   }
 
-  /** Returns a task that compiles the shaders that `render` would need. */
-  compile(input: FrameInput, settings: Settings): Steps {
+  /** Compiles the shaders that `render` would need. */
+  compile(input: FrameInput, settings: Settings): Promise<void> {
     const graph = this.#graph;
     graph.compilesInBackground = false;
     this.#declare(input, settings);
-    const steps = graph.compile();
+    const compiled = graph.compile();
     graph.compilesInBackground = true;
     this.reset();
-    return steps;
+    return compiled;
   }
 
   /** Reads the last frame's pass times and ray counts. */

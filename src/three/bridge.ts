@@ -1,11 +1,10 @@
 import { type Camera, type Scene, type WebGPURenderer } from 'three/webgpu';
 import { Engine, type FramePlan, type Query, type Raster, type Settings, type Size } from '../engine/index.js';
-import { waitFor, type Steps } from '../util/scheduler.js';
+import { nextTask } from '../util/scheduler.js';
 import { Warnings, type WarningListener } from '../util/warnings.js';
 import { sparingNestedRenders } from './internals/nested-renders.js';
 import { asPrepared, withOverrides } from './internals/overrides.js';
 import { precompile } from './internals/precompile.js';
-import { uploadTextures } from './materials/texture-sources.js';
 import { EngineCamera } from './raster/engine-camera.js';
 import type { GBufferSource } from './raster/gbuffer-nodes.js';
 import { PictureCheck } from './raster/picture-check.js';
@@ -35,6 +34,8 @@ export const engines = new WeakMap<object, Engine>();
 export class Bridge {
   readonly engine: Engine;
   readonly materialLighting: TracedLighting;
+  /** Whether the load has got so far that drawing the beauty pass builds no material's shader. */
+  hasMaterialShaders = false;
   readonly #renderer: WebGPURenderer;
   readonly #subject: Subject;
   readonly #settings: () => Settings;
@@ -81,13 +82,17 @@ export class Bridge {
     return engine.converged;
   }
 
-  /** Brings the scene as it is into the engine, and compiles the shaders meanwhile. */
+  /** Brings the scene as it is into the engine. Its maps, its BVHs and all shaders are made side by side. */
   async load(): Promise<void> {
-    const { scheduler } = this.engine;
-    scheduler.start('update', uploadTextures(this.#renderer, this.#subject.scene));
-    await this.#settle(() => {
-      scheduler.start('update', this.#compile(this.#beginFrame(true).size)).finish();
-    });
+    this.hasMaterialShaders = false;
+    await nextTask();
+    if (this.#isDisposed) return;
+    this.#sync.uploadMaps(this.#subject.scene);
+    const { size } = this.#readForLoad();
+    await Promise.all([this.#compileKernels(size), this.#compileMaterials(size), this.#settle()]);
+    if (this.#isDisposed) return;
+    // Some of what the kernels must be able to do shows only once all is in the engine, and it may have been edited.
+    await Promise.all([this.#compileKernels(this.#readForLoad().size), this.#settle()]);
   }
 
   /** Returns an image to show in place of the scene, if the settings ask for one. */
@@ -137,7 +142,8 @@ export class Bridge {
 
   /** Brings the engine up to date while no frames are lit. */
   async catchUp(): Promise<void> {
-    await this.#settle(() => this.#beginFrame(true));
+    this.#readForLoad();
+    await this.#settle();
     this.engine.reset();
   }
 
@@ -152,31 +158,40 @@ export class Bridge {
     for (const owned of [this.#sync, this.engine, this.materialLighting, this.#opaque, this.#glass]) owned.dispose();
   }
 
-  /** Reads the scene and waits for the work that this starts, until no more does: BLASes first, then texture averages. */
-  async #settle(firstRound: () => void): Promise<void> {
+  get #isDisposed(): boolean {
+    return this.#disposal.signal.aborted;
+  }
+
+  #readForLoad(): FramePlan {
+    return this.#exclusively(() => {
+      this.#readScene(true);
+      return this.#beginFrame(true);
+    });
+  }
+
+  /** Waits for the work that reading the scene has started and reads it again, until that starts no more. */
+  async #settle(): Promise<void> {
     const { scheduler } = this.engine;
-    for (let round = 0; round < MAX_LOADING_ROUNDS; round++) {
+    for (let round = 0; round < MAX_LOADING_ROUNDS && (scheduler.pending || this.#sync.isStale); round++) {
       await scheduler.settle();
-      if (this.#disposal.signal.aborted) return;
-      this.#exclusively(() => {
-        this.#readScene(true);
-        if (round === 0) firstRound();
-        else this.#beginFrame(true);
-      });
-      if (!scheduler.pending && !this.#sync.isStale) return;
+      if (this.#isDisposed) return;
+      this.#readForLoad();
     }
   }
 
-  *#compile(size: Size): Steps {
-    const prePasses = this.#prePasses();
-    const [opaque, glass] = prePasses.map((prePass) => prePass.allocate(size));
-    this.engine.compile({ ...this.#coverage(), opaque, glass });
+  #compileKernels(size: Size): Promise<void> {
+    const [opaque, glass] = this.#prePasses().map((prePass) => prePass.allocate(size));
+    return this.engine.compile({ ...this.#coverage(), opaque, glass });
+  }
+
+  async #compileMaterials(size: Size): Promise<void> {
     const { scene, camera } = this.#subject;
     const passes = [
       () => this.#withShadowMapsAsSet(() => this.#subject.compileAsync(this.#renderer)),
-      ...prePasses.map((prePass) => () => prePass.render(scene, camera, size, 1)),
+      ...this.#prePasses().map((prePass) => () => prePass.render(scene, camera, size, 1)),
     ];
-    yield* waitFor(precompile(this.#renderer, passes, this.#disposal.signal));
+    await precompile(this.#renderer, passes, this.#disposal.signal);
+    this.hasMaterialShaders = true;
   }
 
   #readScene(isFrame: boolean): void {

@@ -2,7 +2,7 @@ import { error, EventDispatcher } from 'three/webgpu';
 import type { Camera, Node, Scene, WebGPURenderer } from 'three/webgpu';
 import { hasCoreFeatures, resolveSettings, watchDevice, type Settings } from '../engine/index.js';
 import type { ViewCamera } from './raster/antialiasing.js';
-import { deviceOf, trustCoreFeatures } from './internals/backend.js';
+import { deviceOf, hasDrawn, trustCoreFeatures } from './internals/backend.js';
 import { hasListeners } from './internals/events.js';
 import { Bridge, engines } from './bridge.js';
 import type { GBufferNodes } from './raster/gbuffer-nodes.js';
@@ -181,7 +181,10 @@ export class RTGI extends EventDispatcher<RTGIEventMap> {
     if (this.#state === 'disposed') throw new Error('This RTGI has been disposed');
     if (!this.#renderer.hasInitialized()) return;
     const isConnected = this.#bridge !== undefined || this.#state === 'plain';
-    if (isConnected && !this.#hasManyViews) return this.#beautyPass.render();
+    // While our shaders for the materials are being built, the frames go on with three's own, if it has them.
+    const waits =
+      this.#state === 'loading' && !this.#bridge?.hasMaterialShaders && hasDrawn(this.#renderer, this.scene);
+    if (isConnected && !waits && !this.#hasManyViews) return this.#beautyPass.render();
     if ('isArrayCamera' in this.camera)
       this.#bridge?.engine.warnings.report(
         'limit',

@@ -34,7 +34,7 @@ interface Job {
 
 /** The main-thread time that tasks get in a frame, and between two turns of the event loop while a scene loads. */
 const FRAME_BUDGET_MS = 2;
-const LOADING_BUDGET_MS = 12;
+export const LOADING_BUDGET_MS = 12;
 
 export const nextTask = (): Promise<void> => new Promise((resolve) => setTimeout(resolve));
 

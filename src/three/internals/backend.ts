@@ -1,5 +1,5 @@
 // What three's WebGPU backend holds for its objects.
-import type { Node, NodeFrame, Texture, WebGPURenderer } from 'three/webgpu';
+import type { Node, NodeFrame, Scene, Texture, WebGPURenderer } from 'three/webgpu';
 import { withOverrides } from './overrides.js';
 
 interface Backend {
@@ -42,6 +42,14 @@ export function withoutBundles<Result>(renderer: WebGPURenderer, draw: () => Res
 /** There is none until three has uploaded or drawn the texture, or once it is disposed. */
 export function gpuTextureOf(renderer: WebGPURenderer, texture: Texture): GPUTexture | undefined {
   return backendOf(renderer).get(texture).texture;
+}
+
+/** Whether three holds shaders from drawing the scene by itself, with the renderer's own lighting. */
+export function hasDrawn(renderer: WebGPURenderer, scene: Scene): boolean {
+  const { _objects: objects } = renderer as unknown as { _objects: { _renderObjects: Set<{ lightsNode: Node }> } };
+  const lights = renderer.lighting.getNode(scene);
+  for (const { lightsNode } of objects._renderObjects) if (lightsNode === lights) return true;
+  return false;
 }
 
 /** The clock and the counters that nodes update by. */

@@ -33,27 +33,32 @@ export function placeColorAndAlpha(
 
 const hasImage = (texture: Texture): boolean => texture.version > 0 || texture.isRenderTargetTexture;
 
-/** Uploads the textures of a scene's materials, one a step. three would do all at once, when it first draws them. */
-export function* uploadTextures(renderer: WebGPURenderer, scene: Scene): Steps {
+function mapsOf(scene: Scene): Texture[] {
   const materials = new Set<Material>();
   scene.traverseVisible((object) => {
     for (const material of [(object as Partial<Mesh>).material].flat()) if (material) materials.add(material);
   });
-  const values = [...materials].flatMap((material): unknown[] => Object.values(material));
-  for (const texture of new Set(values as (Texture | null)[])) {
-    if (!texture?.isTexture || texture.version === 0 || texture.isRenderTargetTexture) continue;
-    renderer.initTexture(texture);
-    yield;
-  }
+  const values = [...materials].flatMap((material): unknown[] => Object.values(material)) as (Texture | null)[];
+  return values.filter((value): value is Texture =>
+    Boolean(value?.isTexture && value.version > 0 && !value.isRenderTargetTexture),
+  );
 }
 
 /** three's textures as rays read them. */
 export class TextureSources {
   readonly #renderer: WebGPURenderer;
   readonly #sources = new WeakMap<Texture, SourceTexture & { isFilterable: boolean }>();
+  /** Maps that wait their turn to be uploaded. Until then rays do without them. */
+  readonly #queued = new Set<Texture>();
 
   constructor(renderer: WebGPURenderer) {
     this.#renderer = renderer;
+  }
+
+  /** Returns a task that uploads the maps of a scene's materials, one a step. three would do all at once. */
+  uploadMaps(scene: Scene): Steps {
+    for (const map of mapsOf(scene)) if (!gpuTextureOf(this.#renderer, map)) this.#queued.add(map);
+    return this.#uploadQueued();
   }
 
   /** Uploads a texture if it is new, changed or disposed, so that what this returns is never a destroyed one. */
@@ -78,18 +83,30 @@ export class TextureSources {
 
   /** Does the same for a material's map, which must be a plain 2D texture for rays to read it. */
   of(texture: Texture | null | undefined): SourceTexture | undefined {
-    const source = this.uploaded(texture);
+    const source = this.#unlessQueued(texture);
     return source && this.#sources.get(texture!)!.isFilterable ? source : undefined;
   }
 
   /** Adds all that decides what a texture shows, and where. */
   addTo(check: DirtyCheck, texture: Texture): void {
     const { offset, repeat, center } = texture;
-    check.add(this.uploaded(texture)).addNumber(texture.version).addNumber(texture.channel);
+    check.add(this.#unlessQueued(texture)).addNumber(texture.version).addNumber(texture.channel);
     check.addNumber(texture.wrapS).addNumber(texture.wrapT);
     if (!texture.matrixAutoUpdate) return void check.addNumbers(texture.matrix.elements);
     check.addNumber(offset.x).addNumber(offset.y).addNumber(repeat.x).addNumber(repeat.y);
     check.addNumber(center.x).addNumber(center.y).addNumber(texture.rotation);
+  }
+
+  *#uploadQueued(): Steps {
+    for (const map of this.#queued) {
+      this.#queued.delete(map);
+      this.#renderer.initTexture(map);
+      yield;
+    }
+  }
+
+  #unlessQueued(texture: Texture | null | undefined): SourceTexture | undefined {
+    return texture && this.#queued.has(texture) ? undefined : this.uploaded(texture);
   }
 
   #isFilterable({ format, dimension, depthOrArrayLayers }: GPUTexture): boolean {

@@ -57,6 +57,11 @@ export class SceneSync {
     return this.#context.materials.byHandle.get(handle)!;
   }
 
+  /** Uploads a scene's maps in the background, so that the updates of its load do not wait for them. */
+  uploadMaps(scene: Scene): void {
+    this.#context.engine.scheduler.start('update', this.#context.materials.textures.uploadMaps(scene));
+  }
+
   /** World matrices must be up to date. An update between two frames does not count toward anything's interval. */
   update(scene: Scene, camera: Camera, settings: Pick<Settings, 'season' | 'occludeAmbient'>, isFrame = true): void {
     const context = this.#context;
