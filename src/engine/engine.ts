@@ -244,11 +244,12 @@ export class Engine {
 
   /**
    * In place of `render`: compiles in the background the shaders that it would need. From then on no frame waits for a
-   * compile, and one that lacks a shader does without.
+   * compile, and one that lacks a shader does without. It returns the textures that the first frame will fill.
    */
-  async compile(raster: Raster): Promise<void> {
+  compile(raster: Raster): LitFrame & { compiled: Promise<unknown> } {
     const { camera, size, settings } = this.#frame!;
-    await Promise.all([this.frames.compile({ ...raster, camera, size }, settings), compileWorldKernels(this.device)]);
+    const { compiled, ...output } = this.frames.compile({ ...raster, camera, size }, settings);
+    return { ...output, keyLights: [], compiled: Promise.all([compiled, compileWorldKernels(this.device)]) };
   }
 
   /** In place of both halves of a frame, when the host shows the last picture again. */

@@ -255,16 +255,21 @@ export class Graph {
 
   /** Forgets all history: the next frame gets new, zeroed resources. */
   reset(): void {
-    this.#resources.clear();
-    this.#bindGroups.clear();
+    // Before the first frame they are zero still, and a host may have bound some.
+    if (this.frame > 0) this.#free();
     this.#clears = [];
     this.frame = 0;
   }
 
   dispose(): void {
-    this.reset();
+    this.#free();
     this.#timer?.dispose();
     this.#timer = undefined;
+  }
+
+  #free(): void {
+    this.#resources.clear();
+    this.#bindGroups.clear();
   }
 
   #pipelineFor(kernel: Kernel, sceneConstants: Constants, own: Constants | undefined): Pipeline {

@@ -113,15 +113,15 @@ export class FrameRenderer {
     this.qualityController.noteRest();
   }
 
-  /** Compiles the shaders that `render` would need. */
-  compile(input: FrameInput, settings: Settings): Promise<void> {
+  /** Compiles the shaders that `render` would need. Returns the textures that it would give, with nothing in them. */
+  compile(input: FrameInput, settings: Settings): FrameOutput & { compiled: Promise<void> } {
     const graph = this.#graph;
+    this.reset();
     graph.compilesInBackground = false;
-    this.#declare(input, settings);
-    const compiled = graph.compile();
+    const output = { ...this.#declare(input, settings), compiled: graph.compile() };
     graph.compilesInBackground = true;
     this.reset();
-    return compiled;
+    return output;
   }
 
   /** Reads the last frame's pass times and ray counts. */

@@ -1,5 +1,13 @@
 import { type Camera, type Scene, type WebGPURenderer } from 'three/webgpu';
-import { Engine, type FramePlan, type Query, type Raster, type Settings, type Size } from '../engine/index.js';
+import {
+  Engine,
+  type FramePlan,
+  type LitFrame,
+  type Query,
+  type Raster,
+  type Settings,
+  type Size,
+} from '../engine/index.js';
 import { nextTask } from '../util/scheduler.js';
 import { Warnings, type WarningListener } from '../util/warnings.js';
 import { sparingNestedRenders } from './internals/nested-renders.js';
@@ -85,14 +93,15 @@ export class Bridge {
   /** Brings the scene as it is into the engine. Its maps, its BVHs and all shaders are made side by side. */
   async load(): Promise<void> {
     this.hasMaterialShaders = false;
+    this.hide();
     await nextTask();
     if (this.#isDisposed) return;
     this.#sync.uploadMaps(this.#subject.scene);
-    const { size } = this.#readForLoad();
-    await Promise.all([this.#compileKernels(size), this.#compileMaterials(size), this.#settle()]);
+    const plan = this.#readForLoad();
+    await Promise.all([this.#compileKernels(plan), this.#compileMaterials(plan.size), this.#settle()]);
     if (this.#isDisposed) return;
     // Some of what the kernels must be able to do shows only once all is in the engine, and it may have been edited.
-    await Promise.all([this.#compileKernels(this.#readForLoad().size), this.#settle()]);
+    await Promise.all([this.#compileKernels(this.#readForLoad()), this.#settle()]);
   }
 
   /** Returns an image to show in place of the scene, if the settings ask for one. */
@@ -107,17 +116,7 @@ export class Bridge {
       );
       const lit = this.engine.render({ ...this.#coverage(), opaque: opaqueIn, glass: glassIn, hasChanged });
       gbuffer.show(opaqueIn && { gbuffer: opaqueIn, camera, preExposure });
-      this.materialLighting.show(
-        lit.opaque && {
-          camera,
-          preExposure,
-          isScaled: size[0] < this.#subject.size[0],
-          keyLights: lit.keyLights.map((handle) => this.#sync.lightOf(handle)),
-          hasMappedSun: lit.hasMappedSun ?? false,
-          opaque: { light: lit.opaque, geometry: this.#opaque.geometryTexture },
-          glass: lit.glass && { light: lit.glass, geometry: this.#glass.geometryTexture },
-        },
-      );
+      this.#show(lit, { size, preExposure }, camera);
       return lit.image;
     });
   }
@@ -179,9 +178,26 @@ export class Bridge {
     }
   }
 
-  #compileKernels(size: Size): Promise<void> {
-    const [opaque, glass] = this.#prePasses().map((prePass) => prePass.allocate(size));
-    return this.engine.compile({ ...this.#coverage(), opaque, glass });
+  /** Materials get their textures of light at once, so that the first lit frame need not bind them to every mesh. */
+  #compileKernels(plan: FramePlan): Promise<unknown> {
+    const [opaque, glass] = this.#prePasses().map((prePass) => prePass.allocate(plan.size));
+    const empty = this.engine.compile({ ...this.#coverage(), opaque, glass });
+    this.#show(empty, plan, undefined);
+    return empty.compiled;
+  }
+
+  #show(lit: LitFrame, { size, preExposure }: FramePlan, camera: Camera | undefined): void {
+    this.materialLighting.show(
+      lit.opaque && {
+        camera,
+        preExposure,
+        isScaled: size[0] < this.#subject.size[0],
+        keyLights: lit.keyLights.map((handle) => this.#sync.lightOf(handle)),
+        hasMappedSun: lit.hasMappedSun ?? false,
+        opaque: { light: lit.opaque, geometry: this.#opaque.geometryTexture },
+        glass: lit.glass && { light: lit.glass, geometry: this.#glass.geometryTexture },
+      },
+    );
   }
 
   async #compileMaterials(size: Size): Promise<void> {

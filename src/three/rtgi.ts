@@ -343,7 +343,7 @@ export class RTGI extends EventDispatcher<RTGIEventMap> {
   #lightFrame(): GPUTexture | undefined {
     const bridge = this.#bridge;
     if (!bridge || !this.#isLighting) {
-      bridge?.hide();
+      if (this.#state !== 'loading') bridge?.hide();
       return undefined;
     }
     const start = performance.now();

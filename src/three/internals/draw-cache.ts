@@ -6,6 +6,7 @@ import type { BufferGeometry, Material, Mesh, Object3D, RenderTarget, WebGPURend
 import { updateCopy } from '../../util/dirty-check.js';
 import { getOrCreate, sameItems } from '../../util/maps.js';
 import { nodeFrameOf } from './backend.js';
+import { EncodedDraw, type PassState, type RecordOf, type RenderObject } from './encoded-draw.js';
 import { hasCallbacks } from './overrides.js';
 
 export type DrawFunction = WebGPURenderer['renderObject'];
@@ -19,29 +20,12 @@ export interface PassInputs {
   onFailure(material: Material): void;
 }
 
-interface Monitor {
-  needsVelocity: unknown;
-}
-
-interface RenderObject {
-  object: Object3D;
-  material: Material;
-  geometry: BufferGeometry;
-  context: { renderTarget: RenderTarget | null };
-  clippingContext: { cacheKey: string } | null;
-  clippingContextCacheKey: string;
-  pipeline: object | null;
-  group: unknown;
-  getMonitor(): Monitor;
-}
-
 interface Internals {
-  _currentRenderContext: unknown;
+  _currentRenderContext: RenderObject['context'];
   _nodes: { needsRefresh: (renderObject: RenderObject) => number };
-  _objects: { _renderObjects: Set<RenderObject> };
   _attributes: { disposeVersion: number };
-  backend: { draw(renderObject: RenderObject, info: unknown): void; get(pipeline: object): { error?: boolean } };
-  info: unknown;
+  backend: { draw(renderObject: RenderObject, info: unknown): void; get: RecordOf };
+  info: { update(object: Object3D, vertexCount: number, instanceCount: number): void };
 }
 
 /** The last render in which three found a material, a geometry or a shader to be as it was. */
@@ -49,14 +33,20 @@ interface Check {
   render: number;
 }
 
-/** One mesh with one material, as it was when three last handled it. */
+/** One mesh with one material, as it was when three last handled it. Its fields are flat, since they are read for every draw. */
 interface Draw {
   readonly renderObject: RenderObject;
   readonly matrix: number[];
-  /** Of its shader, its material and its geometry. */
-  checks: readonly [Check, Check, Check];
+  readonly material: Material;
+  readonly context: unknown;
+  readonly shaderCheck: Check;
+  readonly materialCheck: Check;
+  geometryCheck: Check;
   geometry: BufferGeometry;
+  clipping: RenderObject['clippingContext'];
+  clippingKey: string | undefined;
   pipeline: object | null;
+  encoded: EncodedDraw | undefined;
   receiveShadow: boolean;
   objectInput: number;
   materialInput: number;
@@ -64,6 +54,8 @@ interface Draw {
   render: number;
   /** The frame of its last change, until it has been refreshed in a later one, which brings its motion back to zero. */
   changeFrame: number | undefined;
+  /** The mesh's draw with another material. */
+  next: Draw | undefined;
 }
 
 const { FULL } = RenderObjectRefreshType;
@@ -83,11 +75,13 @@ export class DrawCache {
   readonly #target: RenderTarget;
   readonly #inputs: PassInputs;
   readonly #draws = new WeakMap<RenderObject, Draw>();
-  /** The draws of rigid meshes that three has found unchanged, one for each material. */
-  readonly #steadyDraws = new WeakMap<Object3D, Draw[]>();
+  /** The first of each rigid mesh's draws that three has found unchanged. */
+  readonly #steadyDraws = new WeakMap<Object3D, Draw>();
   readonly #checks = new WeakMap<object, Check>();
   #shared: readonly unknown[] = [];
   #render = 0;
+  /** The pass of this render, once three has drawn in it, unless that holds occlusion queries. */
+  #pass: PassState | undefined;
   /** The draw that three has just found unchanged, if it has. */
   #unchanged: Draw | undefined;
 
@@ -129,32 +123,34 @@ export class DrawCache {
   }
 
   #replay(object: Object3D, material: Material, group: unknown, clipping: unknown): boolean {
-    const draws = this.#steadyDraws.get(object);
-    const draw = draws?.length === 1 ? draws[0] : draws?.find(({ renderObject }) => renderObject.material === material);
+    let draw = this.#steadyDraws.get(object);
+    while (draw && draw.material !== material) draw = draw.next;
     const render = this.#render;
     if (!draw || draw.render < render - 1 || draw.changeFrame !== undefined) return false;
-    const { renderObject, checks } = draw;
     const internals = this.#internals;
     const { geometry, receiveShadow, matrixWorld, count } = object as Mesh;
     const isSame =
-      checks[0].render === render &&
-      checks[1].render === render &&
-      checks[2].render === render &&
-      renderObject.material === material &&
-      renderObject.context === internals._currentRenderContext &&
-      renderObject.clippingContext === clipping &&
-      renderObject.clippingContext?.cacheKey === renderObject.clippingContextCacheKey &&
+      draw.shaderCheck.render === render &&
+      draw.materialCheck.render === render &&
+      draw.geometryCheck.render === render &&
+      draw.context === internals._currentRenderContext &&
+      draw.clipping === clipping &&
+      draw.clippingKey === draw.clipping?.cacheKey &&
       draw.geometry === geometry &&
       draw.receiveShadow === receiveShadow &&
       count === 1 &&
       !hasCallbacks(object) &&
       draw.objectInput === this.#inputs.ofObject(object) &&
-      internals._objects._renderObjects.has(renderObject) &&
       !updateCopy(draw.matrix, matrixWorld.elements);
     if (!isSame) return false;
     draw.render = render;
-    renderObject.group = group;
-    internals.backend.draw(renderObject, internals.info);
+    if (draw.encoded && this.#pass && !group) {
+      draw.encoded.encode(this.#pass);
+      internals.info.update(object, draw.encoded.vertexCount, 1);
+    } else {
+      draw.renderObject.group = group;
+      internals.backend.draw(draw.renderObject, internals.info);
+    }
     return true;
   }
 
@@ -180,9 +176,12 @@ export class DrawCache {
       hasCallbacks(object);
     const isStale = hasChanged || draw.changeFrame !== undefined;
     if (hasChanged || draw.changeFrame !== frameId) draw.changeFrame = hasChanged ? frameId : undefined;
-    if (draw.geometry !== geometry) draw.checks = this.#checksOf(renderObject);
+    if (draw.geometry !== geometry) draw.geometryCheck = this.#checkOf(geometry);
+    if (isStale || draw.pipeline !== pipeline) draw.encoded = undefined;
     updateCopy(draw.matrix, object.matrixWorld.elements);
     draw.geometry = geometry;
+    draw.clipping = renderObject.clippingContext;
+    draw.clippingKey = draw.clipping?.cacheKey;
     draw.pipeline = pipeline;
     draw.receiveShadow = object.receiveShadow;
     draw.objectInput = objectInput;
@@ -199,34 +198,53 @@ export class DrawCache {
     if (draw?.renderObject.object !== object || draw.renderObject.material !== material) return;
     // three draws the two sides of such a material one after the other.
     const isDrawnTwice = material.transparent && material.side === DoubleSide && !material.forceSinglePass;
-    if (isDrawnTwice || !isRigid(object) || draw.pipeline !== draw.renderObject.pipeline) return;
-    for (const check of draw.checks) check.render = this.#render;
-    const draws = this.#steadyDraws.get(object) ?? [];
-    if (draws.includes(draw)) return;
-    const isCurrent = (other: Draw): boolean =>
-      other.render >= this.#render - 1 && other.renderObject.material !== material;
-    this.#steadyDraws.set(object, [...draws.filter(isCurrent), draw]);
+    const { renderObject } = draw;
+    // With another pipeline, it must be found unchanged once more before it is drawn as it was.
+    if (draw.pipeline !== renderObject.pipeline) draw.changeFrame = -1;
+    if (isDrawnTwice || !isRigid(object) || draw.pipeline !== renderObject.pipeline) return;
+    draw.shaderCheck.render = draw.materialCheck.render = draw.geometryCheck.render = this.#render;
+    const { backend } = this.#internals;
+    this.#pass = renderObject.context.occlusionQueryCount > 0 ? undefined : backend.get(renderObject.context);
+    if (draw.encoded) return;
+    draw.encoded = EncodedDraw.of(renderObject, (key) => backend.get(key));
+    const others: Draw[] = [];
+    for (let other = this.#steadyDraws.get(object); other; other = other.next)
+      if (other.material !== material && other.render >= this.#render - 1) others.push(other);
+    for (const [i, listed] of [draw, ...others].entries()) listed.next = others[i];
+    this.#steadyDraws.set(object, draw);
   }
 
   #addDraw(renderObject: RenderObject): Draw {
+    const { object, material, geometry, context, onDispose } = renderObject;
     const draw: Draw = {
       renderObject,
-      matrix: [...renderObject.object.matrixWorld.elements],
-      checks: this.#checksOf(renderObject),
-      geometry: renderObject.geometry,
+      matrix: [...object.matrixWorld.elements],
+      material,
+      context,
+      shaderCheck: this.#checkOf(renderObject.getMonitor()),
+      materialCheck: this.#checkOf(material),
+      geometryCheck: this.#checkOf(geometry),
+      geometry,
+      clipping: null,
+      clippingKey: undefined,
       pipeline: null,
+      encoded: undefined,
       receiveShadow: false,
       objectInput: NaN,
       materialInput: NaN,
       render: -1,
       changeFrame: undefined,
+      next: undefined,
+    };
+    renderObject.onDispose = (): void => {
+      draw.render = -1;
+      onDispose();
     };
     this.#draws.set(renderObject, draw);
     return draw;
   }
 
-  #checksOf(renderObject: RenderObject): Draw['checks'] {
-    const checkOf = (checked: object): Check => getOrCreate(this.#checks, checked, () => ({ render: -1 }));
-    return [checkOf(renderObject.getMonitor()), checkOf(renderObject.material), checkOf(renderObject.geometry)];
+  #checkOf(checked: object): Check {
+    return getOrCreate(this.#checks, checked, () => ({ render: -1 }));
   }
 }

@@ -16,6 +16,7 @@ interface Item {
 }
 
 interface Compiler {
+  _callDepth: number;
   _compilationPromises: Item[];
   _createObjectPipeline(...args: unknown[]): void;
   _beginPreCompile(state: { item: Item | null }): void;
@@ -76,6 +77,8 @@ async function compilePass(renderer: WebGPURenderer, pass: Pass, signal: AbortSi
     restoreRender();
     const finish = compiler._finishPreCompile.bind(compiler);
     const restoreQueue = override(renderer, {
+      // In a frame, our passes run inside the render of a full-screen quad, and three keeps each depth's objects apart.
+      _callDepth: 0,
       renderObject: (...args: Parameters<typeof renderObject>): void => {
         const draw = renderer.getRenderObjectFunction() ?? renderObject;
         // An object's callbacks may draw or copy, as a lens flare's do, and nothing is being drawn.
@@ -89,8 +92,8 @@ async function compilePass(renderer: WebGPURenderer, pass: Pass, signal: AbortSi
         savePassState(renderer, items.at(-1)!);
       },
       _finishPreCompile: (): void => {
-        restoreQueue();
         finish();
+        restoreQueue();
       },
     });
     compiled = compileAsync(scene, camera);

@@ -46,7 +46,8 @@ export interface LayerTextures {
 }
 
 export interface LitFrame {
-  camera: Camera;
+  /** With none, the textures are bound and not used. */
+  camera: Camera | undefined;
   preExposure: number;
   /** The light has fewer pixels than the picture. */
   isScaled: boolean;
