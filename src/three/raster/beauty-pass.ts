@@ -135,13 +135,12 @@ export class BeautyPass extends PassNode {
     const drawScene = (): void => {
       // The callback may edit the scene, so it runs ahead of the lighting, and once.
       (scene.onBeforeRender as (...args: unknown[]) => void)(renderer, scene, camera, this.renderTarget);
-      withOverrides(scene, { onBeforeRender: nothing }, drawLitScene);
-    };
-    const drawLitScene = (): void => {
       const image = this.#hooks.lightFrame();
       this.#image.show(image);
       this.#showsImage.value = Number(image !== undefined);
-      if (!image) this.#hooks.aroundDraw(() => this.#withOwnDraws(() => super.updateBefore(frame)));
+      if (image) return;
+      const draw = (): void => this.#hooks.aroundDraw(() => this.#withOwnDraws(() => super.updateBefore(frame)));
+      withOverrides(scene, { onBeforeRender: nothing }, draw);
     };
     if (!renderer.xr.isPresenting) this.setSize(...this.size);
     if (!method) drawScene();

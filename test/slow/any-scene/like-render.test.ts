@@ -38,7 +38,7 @@ async function readCanvas(texture) {
 }
 
 /** `make(renderer)` gives the scene, and may give the camera and what a frame does round its `draw`. */
-async function picture(make, { isPlain = false, parameters = {}, options = {} } = {}) {
+async function picture(make, { isPlain = false, parameters = {}, options = {}, logged = undefined } = {}) {
   const canvas = new HeadlessCanvas();
   const renderer = Object.assign(new THREE.WebGPURenderer({ canvas, device, ...parameters }), {
     frameAutoUpdate: false,
@@ -56,6 +56,7 @@ async function picture(make, { isPlain = false, parameters = {}, options = {} } 
     await Promise.all([gi?.ready, device.queue.onSubmittedWorkDone()]);
   }
   const image = await readCanvas(canvas.getCurrentTexture());
+  if (logged) expect(throwFault).toThrow(logged);
   throwFault();
   return { ...image, errors, gi };
 }
@@ -120,6 +121,26 @@ describe('a material is drawn', () => {
     await expectAlike(() => ({ scene: sunlit(Object.assign(patch(full()), { userData: traced })) }), {}, [
       expect.stringMatching(`"full" is drawn without ray-traced light.* limit of ${limit}`),
     ]);
+  });
+
+  test('as three draws it if the device refuses our shader for it, with one warning', async () => {
+    const count = device.limits.maxInterStageShaderVariables;
+    const shares = Array.from({ length: count }, (_, i) =>
+      T.varying(
+        T.uv()
+          .x.mul(i, 1e-6)
+          .add(1 / count),
+      ),
+    );
+    const colorNode = T.vec3(
+      shares.reduce((a, b) => a.add(b)),
+      0,
+      0,
+    );
+    const make = () => ({ scene: sunlit(patch(new THREE.MeshBasicNodeMaterial({ name: 'wide', colorNode }))) });
+    const lit = await picture(make, { logged: /pipeline creation failed/ });
+    expect(imageError(lit, await picture(make, { isPlain: true }), 8)).toBeLessThan(0.03);
+    expect(lit.errors).toEqual([expect.stringMatching('"wide" is drawn without ray-traced light.* refused')]);
   });
 
   test('on instances that have all the vertex buffers that the device allows', () =>

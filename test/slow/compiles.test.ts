@@ -1,0 +1,100 @@
+// Once `ready` has resolved, no frame waits for a compute shader.
+import * as T from 'three/tsl';
+import * as THREE from 'three/webgpu';
+import { expect, onTestFinished, test, vi } from 'vitest';
+import { awaitRequestedPipelines } from '../../src/engine/index.js';
+import { Terrain } from '../../src/index.js';
+import { deviceOf } from '../../src/node/renderer.js';
+import { crown } from '../support/foliage.js';
+import { brightness } from '../support/measures.js';
+import { box, environmentOf, matte, placed, textureOf } from '../support/scenes.js';
+import { openStudio } from '../support/studio.js';
+import { expectHalfShaded, fromAbove, halfRoofed, LEFT, RIGHT } from '../support/sunlit.js';
+
+const { light, renderer } = await openStudio(16);
+const device = deviceOf(renderer);
+const CHEAP = { probeDensity: 1, probeBudget: 16, intensity: 0 };
+
+/** A frame as a browser draws it, with no wait for what it lacks. */
+async function frameAtOnce(gi) {
+  const target = new THREE.RenderTarget(16, 16, { type: THREE.FloatType });
+  renderer.updateFrame(1 / 60);
+  renderer.setRenderTarget(target);
+  gi.render();
+  renderer.setRenderTarget(null);
+  const rgba = await renderer.readRenderTargetPixelsAsync(target, 0, 0, 16, 16);
+  target.dispose();
+  return { width: 16, height: 16, data: rgba.filter((_, i) => i % 4 < 3) };
+}
+
+/** Has compiles last until the returned function is called. */
+function holdCompiles() {
+  const compile = device.createComputePipelineAsync.bind(device);
+  const { promise, resolve } = Promise.withResolvers();
+  const spy = vi
+    .spyOn(device, 'createComputePipelineAsync')
+    .mockImplementation((what) => promise.then(() => compile(what)));
+  return () => (spy.mockRestore(), resolve(undefined));
+}
+
+test('whatever is added or set, the old shaders go on lighting the scene until the new ones are there', async () => {
+  const scene = halfRoofed();
+  const shot = await light(scene, fromAbove(), CHEAP);
+  const { gi } = shot;
+  const compileNow = vi.spyOn(device, 'createComputePipeline');
+  onTestFinished(() => compileNow.mockRestore());
+  const add = (object) => scene.add(placed(object, [10, 0, 0]));
+  const cube = (material) => box([1, 1, 1], [0, 0, 0], material);
+  const withSettings = (owner, rtgi) => Object.assign(owner, { userData: { rtgi } });
+  const lamps = (count) => Array.from({ length: count }, () => add(new THREE.PointLight(0xffffff, 1, 2)));
+  const edits = {
+    'a texture': () => add(cube(matte(1, { map: textureOf(2, 2, () => [1, 0, 0]) }))),
+    'an environment': () => (scene.environment = environmentOf(() => [0.001, 0.001, 0.001])),
+    'a transparent mesh': () => add(cube(matte(1, { transparent: true, opacity: 0.5 }))),
+    'an untraced mesh': () => add(withSettings(cube(matte()), { trace: 'never' })),
+    foliage: () => add(crown()),
+    'a node material': () => add(cube(new THREE.MeshStandardNodeMaterial({ colorNode: T.positionWorld.fract() }))),
+    'a third light': () => lamps(2),
+    'a dozen lamps': () => lamps(10),
+    'a spot light with a map': () =>
+      add(Object.assign(new THREE.SpotLight(0xffffff, 1, 2), { map: textureOf(2, 2, () => [1, 1, 1]) })),
+    particles: () => add(new THREE.Sprite()),
+    'a terrain': () => add(new Terrain({ size: 4, segments: 32, height: () => 0, heightRange: [-1, 1] }, matte())),
+    'short rays and a sun map': () => gi.set({ diffuseRayLength: 1, sunMap: true }),
+    'horizon occlusion': () => gi.set({ screenTrace: false }),
+  };
+  for (const [name, edit] of Object.entries(edits)) {
+    const release = holdCompiles();
+    edit();
+    for (let i = 0; i < 3; i++) {
+      const image = await frameAtOnce(gi);
+      expect.soft(brightness(image, LEFT), name).toBeLessThan(0.01);
+      expect.soft(brightness(image, RIGHT), name).toBeCloseTo(0.5, 1);
+    }
+    release();
+    expectHalfShaded(await shot.frames(3));
+  }
+  await Promise.all([
+    shot.view('albedo'),
+    gi.castRays([{ origin: { x: 0, y: 1, z: 0 }, direction: { x: 0, y: -1, z: 0 } }]),
+  ]);
+  await shot.reference(1);
+  expect(compileNow.mock.calls.map(([{ label }]) => label)).toEqual([]);
+});
+
+test('the picture has not converged while it lacks a shader, and a shader that fails is an error event', async () => {
+  const shot = await light(halfRoofed(), fromAbove(), CHEAP);
+  const { gi } = shot;
+  const { promise, reject } = Promise.withResolvers();
+  const compile = vi.spyOn(device, 'createComputePipelineAsync').mockReturnValue(promise);
+  onTestFinished(() => compile.mockRestore());
+  const errors = [];
+  gi.addEventListener('error', ({ kind, error }) => errors.push([kind, error.message]));
+  gi.set({ debug: 'probes' });
+  for (let i = 0; i < 100; i++) await frameAtOnce(gi);
+  expect(gi.converged).toBe(false);
+  reject(Object.assign(new Error('refused'), { name: 'GPUPipelineError' }));
+  await awaitRequestedPipelines(device);
+  expect(brightness(await frameAtOnce(gi), LEFT), 'as three draws it').toBeCloseTo(0.5, 1);
+  expect(errors).toEqual([['unsupported', 'refused']]);
+});
