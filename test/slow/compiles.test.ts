@@ -30,7 +30,8 @@ async function frameAtOnce(gi) {
 /** Has compiles last until the returned function is called. */
 function holdCompiles() {
   const compile = device.createComputePipelineAsync.bind(device);
-  const { promise, resolve } = Promise.withResolvers();
+  let resolve;
+  const promise = new Promise((done) => (resolve = done));
   const spy = vi
     .spyOn(device, 'createComputePipelineAsync')
     .mockImplementation((what) => promise.then(() => compile(what)));
@@ -47,20 +48,24 @@ test('whatever is added or set, the old shaders go on lighting the scene until t
   const cube = (material) => box([1, 1, 1], [0, 0, 0], material);
   const withSettings = (owner, rtgi) => Object.assign(owner, { userData: { rtgi } });
   const lamps = (count) => Array.from({ length: count }, () => add(new THREE.PointLight(0xffffff, 1, 2)));
+  const white = () => textureOf(2, 2, () => [1, 1, 1]);
   const edits = {
-    'a texture': () => add(cube(matte(1, { map: textureOf(2, 2, () => [1, 0, 0]) }))),
-    'an environment': () => (scene.environment = environmentOf(() => [0.001, 0.001, 0.001])),
-    'a transparent mesh': () => add(cube(matte(1, { transparent: true, opacity: 0.5 }))),
-    'an untraced mesh': () => add(withSettings(cube(matte()), { trace: 'never' })),
-    foliage: () => add(crown()),
-    'a node material': () => add(cube(new THREE.MeshStandardNodeMaterial({ colorNode: T.positionWorld.fract() }))),
-    'a third light': () => lamps(2),
-    'a dozen lamps': () => lamps(10),
-    'a spot light with a map': () =>
-      add(Object.assign(new THREE.SpotLight(0xffffff, 1, 2), { map: textureOf(2, 2, () => [1, 1, 1]) })),
-    particles: () => add(new THREE.Sprite()),
-    'a terrain': () => add(new Terrain({ size: 4, segments: 32, height: () => 0, heightRange: [-1, 1] }, matte())),
-    'short rays and a sun map': () => gi.set({ diffuseRayLength: 1, sunMap: true }),
+    'what needs kernels of its own': () => {
+      add(cube(matte(1, { map: white() })));
+      add(cube(matte(1, { transparent: true, opacity: 0.5 })));
+      add(new THREE.Sprite());
+      add(crown());
+      lamps(2);
+      scene.environment = environmentOf(() => [0.001, 0.001, 0.001]);
+    },
+    'what needs other variants of the same kernels': () => {
+      add(withSettings(cube(matte()), { trace: 'never' }));
+      add(cube(new THREE.MeshStandardNodeMaterial({ colorNode: T.positionWorld.fract() })));
+      add(Object.assign(new THREE.SpotLight(0xffffff, 1, 2), { map: white() }));
+      add(new Terrain({ size: 4, segments: 32, height: () => 0, heightRange: [-1, 1] }, matte()));
+      lamps(10);
+      gi.set({ diffuseRayLength: 1, sunMap: true });
+    },
     'horizon occlusion': () => gi.set({ screenTrace: false }),
   };
   for (const [name, edit] of Object.entries(edits)) {
@@ -85,7 +90,8 @@ test('whatever is added or set, the old shaders go on lighting the scene until t
 test('the picture has not converged while it lacks a shader, and a shader that fails is an error event', async () => {
   const shot = await light(halfRoofed(), fromAbove(), CHEAP);
   const { gi } = shot;
-  const { promise, reject } = Promise.withResolvers();
+  let reject;
+  const promise = new Promise((_, fail) => (reject = fail));
   const compile = vi.spyOn(device, 'createComputePipelineAsync').mockReturnValue(promise);
   onTestFinished(() => compile.mockRestore());
   const errors = [];
