@@ -44,7 +44,7 @@ export class Pipeline {
     if (this.#compiled) return true;
     if (this.#failure) throw this.#failure;
     const requests = getOrCreate(requestsByDevice, this.#device, () => new Map<Pipeline, Promise<void>>());
-    getOrCreate(requests, this, () =>
+    void getOrCreate(requests, this, () =>
       this.compile()
         .catch((failure: Error) => void (this.#failure = failure))
         .finally(() => requests.delete(this)),

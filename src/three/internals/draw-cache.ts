@@ -2,8 +2,7 @@
 // `velocity` target refreshes all its uniforms. Here three checks one mesh of each material and geometry, and the others
 // that have not moved are drawn as they were in the last frame.
 import { DoubleSide, RenderObjectRefreshType } from 'three/webgpu';
-import type { BufferGeometry, Material, Mesh, Object3D, RenderTarget, WebGPURenderer } from 'three/webgpu';
-import { updateCopy } from '../../util/dirty-check.js';
+import type { BufferGeometry, Material, Matrix4, Mesh, Object3D, RenderTarget, WebGPURenderer } from 'three/webgpu';
 import { getOrCreate, sameItems } from '../../util/maps.js';
 import { nodeFrameOf } from './backend.js';
 import { EncodedDraw, type PassState, type RecordOf, type RenderObject } from './encoded-draw.js';
@@ -36,7 +35,7 @@ interface Check {
 /** One mesh with one material, as it was when three last handled it. Its fields are flat, since they are read for every draw. */
 interface Draw {
   readonly renderObject: RenderObject;
-  readonly matrix: number[];
+  readonly matrix: Matrix4;
   readonly material: Material;
   readonly context: unknown;
   readonly shaderCheck: Check;
@@ -52,8 +51,10 @@ interface Draw {
   materialInput: number;
   /** The last render that drew it. */
   render: number;
-  /** The frame of its last change, until it has been refreshed in a later one, which brings its motion back to zero. */
-  changeFrame: number | undefined;
+  /** Whether three has found it unchanged since it was last refreshed. */
+  isSteady: boolean;
+  /** The frame of its last move, until it has been refreshed in a later one, which brings its motion back to zero. */
+  moveFrame: number | undefined;
   /** The mesh's draw with another material. */
   next: Draw | undefined;
 }
@@ -126,7 +127,7 @@ export class DrawCache {
     let draw = this.#steadyDraws.get(object);
     while (draw && draw.material !== material) draw = draw.next;
     const render = this.#render;
-    if (!draw || draw.render < render - 1 || draw.changeFrame !== undefined) return false;
+    if (!draw || !draw.isSteady || draw.render < render - 1) return false;
     const internals = this.#internals;
     const { geometry, receiveShadow, matrixWorld, count } = object as Mesh;
     const isSame =
@@ -141,7 +142,7 @@ export class DrawCache {
       count === 1 &&
       !hasCallbacks(object) &&
       draw.objectInput === this.#inputs.ofObject(object) &&
-      !updateCopy(draw.matrix, matrixWorld.elements);
+      draw.matrix.equals(matrixWorld);
     if (!isSame) return false;
     draw.render = render;
     if (draw.encoded && this.#pass && !group) {
@@ -174,11 +175,14 @@ export class DrawCache {
       draw.objectInput !== objectInput ||
       draw.materialInput !== materialInput ||
       hasCallbacks(object);
-    const isStale = hasChanged || draw.changeFrame !== undefined;
-    if (hasChanged || draw.changeFrame !== frameId) draw.changeFrame = hasChanged ? frameId : undefined;
+    const isStale = hasChanged || draw.moveFrame !== undefined;
+    const mayHaveMoved = !draw.matrix.equals(object.matrixWorld) || (hasChanged && !isRigid(object));
+    if (mayHaveMoved) draw.moveFrame = frameId;
+    else if (draw.moveFrame !== frameId) draw.moveFrame = undefined;
     if (draw.geometry !== geometry) draw.geometryCheck = this.#checkOf(geometry);
     if (isStale || draw.pipeline !== pipeline) draw.encoded = undefined;
-    updateCopy(draw.matrix, object.matrixWorld.elements);
+    draw.isSteady &&= !isStale;
+    draw.matrix.copy(object.matrixWorld);
     draw.geometry = geometry;
     draw.clipping = renderObject.clippingContext;
     draw.clippingKey = draw.clipping?.cacheKey;
@@ -187,7 +191,7 @@ export class DrawCache {
     draw.objectInput = objectInput;
     draw.materialInput = materialInput;
     // A mesh with two groups of one material is drawn twice, and any change was found the first time.
-    this.#unchanged = hasChanged || draw.render === this.#render ? undefined : draw;
+    this.#unchanged = isStale || draw.render === this.#render ? undefined : draw;
     draw.render = this.#render;
     return isStale ? FULL : answer;
   }
@@ -199,9 +203,8 @@ export class DrawCache {
     // three draws the two sides of such a material one after the other.
     const isDrawnTwice = material.transparent && material.side === DoubleSide && !material.forceSinglePass;
     const { renderObject } = draw;
-    // With another pipeline, it must be found unchanged once more before it is drawn as it was.
-    if (draw.pipeline !== renderObject.pipeline) draw.changeFrame = -1;
-    if (isDrawnTwice || !isRigid(object) || draw.pipeline !== renderObject.pipeline) return;
+    draw.isSteady = !isDrawnTwice && isRigid(object) && draw.pipeline === renderObject.pipeline;
+    if (!draw.isSteady) return;
     draw.shaderCheck.render = draw.materialCheck.render = draw.geometryCheck.render = this.#render;
     const { backend } = this.#internals;
     this.#pass = renderObject.context.occlusionQueryCount > 0 ? undefined : backend.get(renderObject.context);
@@ -218,7 +221,7 @@ export class DrawCache {
     const { object, material, geometry, context, onDispose } = renderObject;
     const draw: Draw = {
       renderObject,
-      matrix: [...object.matrixWorld.elements],
+      matrix: object.matrixWorld.clone(),
       material,
       context,
       shaderCheck: this.#checkOf(renderObject.getMonitor()),
@@ -233,7 +236,8 @@ export class DrawCache {
       objectInput: NaN,
       materialInput: NaN,
       render: -1,
-      changeFrame: undefined,
+      isSteady: false,
+      moveFrame: undefined,
       next: undefined,
     };
     renderObject.onDispose = (): void => {

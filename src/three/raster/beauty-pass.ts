@@ -196,7 +196,8 @@ export class BeautyPass extends PassNode {
     const asked = this.#hooks.antialias();
     if (!asked || renderer.xr.isPresenting) return undefined;
     if (asked === 'fxaa' || !this.getMRT()) return this.#methods.fxaa;
-    if (!isPrepared(this.camera, renderer)) return undefined;
+    // A load's first frame builds enough shaders without those of TRAA, which has no history yet.
+    if (!isPrepared(this.camera, renderer) || (!this.#last && !this.#hooks.isLit())) return undefined;
     return 'isOrthographicCamera' in this.camera ? this.#methods.orthographic : this.#methods.perspective;
   }
 }

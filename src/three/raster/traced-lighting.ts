@@ -83,6 +83,7 @@ export class TracedLighting extends Lighting {
   /** Materials whose shaders the device has refused, each with its version at the time. */
   readonly #failed = new WeakMap<Material, number>();
   #frame: LitFrame | undefined;
+  #glassVersion = 0;
 
   /** Exposure, whether the light is scaled, and whether it is this camera's: a mirror's or a map's must not take it. */
   readonly #state = uniform(new Vector3())
@@ -111,15 +112,15 @@ export class TracedLighting extends Lighting {
     return this.#scene.depth;
   }
 
-  /** The textures that every lit material reads. */
+  /** The textures that every opaque material reads. */
   get textures(): unknown[] {
-    const { opaque, glass } = this.#frame ?? {};
-    return [opaque?.light, opaque?.geometry, glass?.light, glass?.geometry];
+    return [this.#frame?.opaque.light, this.#frame?.opaque.geometry];
   }
 
-  /** A number that changes with the uniforms that a material gets from us. A style has too many, and gives NaN. */
+  /** A number that changes with what else a material gets from us. A style has too many values, and gives NaN. */
   inputOf(material: Material): number {
-    return styleOf(material) === NO_STYLE ? this.#scene.skyGainOf(material) : NaN;
+    if (styleOf(material) !== NO_STYLE) return NaN;
+    return this.#scene.skyGainOf(material) + (isSeeThrough(material) ? 1024 * this.#glassVersion : 0);
   }
 
   /** Has a material drawn as three alone would draw it, until its `needsUpdate` is set. */
@@ -136,6 +137,7 @@ export class TracedLighting extends Lighting {
 
   /** With none, materials are lit as three alone would light them. */
   show(frame: LitFrame | undefined): void {
+    if (frame?.glass?.light !== this.#frame?.glass?.light) this.#glassVersion++;
     this.#frame = frame;
     for (const name of ['opaque', 'glass'] as const) {
       this.#layers[name].light.show(frame?.[name]?.light);

@@ -38,7 +38,7 @@ async function readCanvas(texture) {
 }
 
 /** `make(renderer)` gives the scene, and may give the camera and what a frame does round its `draw`. */
-async function picture(make, { isPlain = false, parameters = {}, options = {}, logged = undefined } = {}) {
+async function picture(make, { isPlain = false, parameters = {}, options = {}, logged } = {}) {
   const canvas = new HeadlessCanvas();
   const renderer = Object.assign(new THREE.WebGPURenderer({ canvas, device, ...parameters }), {
     frameAutoUpdate: false,

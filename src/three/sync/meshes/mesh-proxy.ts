@@ -28,8 +28,7 @@ export abstract class MeshProxy<Type extends Mesh = Mesh> extends ObjectProxy<Ty
   mayBeSky = false;
   isSkyDome = false;
   enclosesCamera = false;
-  /** Its box in the world, while it is among the scene's enclosures. */
-  box: Box3 | undefined;
+  #box: Box3 | undefined;
   #isParticles = false;
   #materials: MaterialProxy[] = [];
   // What the last update found.
@@ -44,6 +43,11 @@ export abstract class MeshProxy<Type extends Mesh = Mesh> extends ObjectProxy<Ty
 
   override get isWatched(): boolean {
     return super.isWatched || this.#isParticles;
+  }
+
+  /** Its box in the world. */
+  get box(): Box3 {
+    return (this.#box ??= worldBox(this.object));
   }
 
   /** Whether it is drawn, and rays meet it only on screen. */
@@ -67,7 +71,7 @@ export abstract class MeshProxy<Type extends Mesh = Mesh> extends ObjectProxy<Ty
   }
 
   followCamera(): void {
-    const enclosesCamera = this.box!.containsPoint(this.context.eye);
+    const enclosesCamera = this.box.containsPoint(this.context.eye);
     if (enclosesCamera !== this.enclosesCamera) this.invalidate();
     this.enclosesCamera = enclosesCamera;
   }
@@ -89,8 +93,8 @@ export abstract class MeshProxy<Type extends Mesh = Mesh> extends ObjectProxy<Ty
     this.mayBeSky = isDrawn && trace === 'auto' && mayBeSky(mesh, context.camera);
     this.isSkyDome &&= this.mayBeSky;
     include(contents.enclosures, this, this.mayBeSky || outlineKind === 'outline or room');
-    this.box = contents.enclosures.has(this) ? worldBox(mesh) : undefined;
-    this.enclosesCamera = this.box?.containsPoint(context.eye) ?? false;
+    this.#box = undefined;
+    this.enclosesCamera = contents.enclosures.has(this) && this.box.containsPoint(context.eye);
 
     const isOutline = outlineKind === 'outline' || (outlineKind === 'outline or room' && !this.enclosesCamera);
     const isTraceable = isSurface && !materials.every(isImmaterial);
@@ -143,7 +147,7 @@ export abstract class MeshProxy<Type extends Mesh = Mesh> extends ObjectProxy<Ty
     }
     if (hasMoved) {
       this.move();
-      if (this.box) this.box = worldBox(mesh);
+      this.#box = undefined;
     }
     if (this.#isParticles) listParticles(this, this.context.contents.particles);
   }

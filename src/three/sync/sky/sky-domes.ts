@@ -60,7 +60,7 @@ export function mayBeSky(mesh: Mesh, camera: Camera): boolean {
 function* litBoxes(sky: readonly MeshProxy[], { contents: { lit } }: SyncContext): Generator<Box3> {
   const stride = Math.ceil(lit.size / MAX_COMPARED_MESHES);
   let index = 0;
-  for (const proxy of lit) if (index++ % stride === 0 && !sky.includes(proxy)) yield worldBox(proxy.object);
+  for (const proxy of lit) if (index++ % stride === 0 && !sky.includes(proxy)) yield proxy.box;
 }
 
 /** Whether some meshes, whose box is `box`, surround the other lit ones as a sky does. */
@@ -97,16 +97,16 @@ function isSkyShell(proxy: MeshProxy, context: SyncContext): boolean {
   } else if (reflectsLight(proxy.object) || materials.some(({ side }) => (side === BackSide) === facesInward)) {
     return false;
   }
-  return surrounds([proxy], proxy.box!, openness < CLOSED_OPENNESS, context);
+  return surrounds([proxy], proxy.box, openness < CLOSED_OPENNESS, context);
 }
 
 /** Those of `sheets` that are a sky together. */
 function skyOfSheets(sheets: readonly MeshProxy[], context: SyncContext): MeshProxy[] {
   const { eye } = context;
   const reach = MIN_DISTANCE * diagonalOf(boxOfAll(sheets.map(({ object }) => object)));
-  const far = sheets.filter(({ box }) => box!.distanceToPoint(eye) > reach);
+  const far = sheets.filter(({ box }) => box.distanceToPoint(eye) > reach);
   const box = boxOfAll(far.map(({ object }) => object));
-  const covered = far.reduce((sum, sheet) => sum + Math.max(...facesOf(sheet.box!)), 0);
+  const covered = far.reduce((sum, sheet) => sum + Math.max(...facesOf(sheet.box)), 0);
   const coverage = covered / (2 * facesOf(box).reduce((sum, area) => sum + area));
   return box.containsPoint(eye) && coverage > MIN_SHEET_COVERAGE && surrounds(far, box, coverage > 0.9, context)
     ? far
@@ -118,14 +118,14 @@ function highIn(sky: readonly MeshProxy[], others: readonly MeshProxy[], context
   if (sky.length === 0 || others.length === 0) return [];
   const top = Math.max(...Array.from(litBoxes(sky, context), ({ max }) => max.y));
   const least = top + MIN_DISTANCE * diagonalOf(boxOfAll(sky.map(({ object }) => object)));
-  return top > -Infinity ? others.filter(({ box, object }) => box!.min.y > least && !reflectsLight(object)) : [];
+  return top > -Infinity ? others.filter(({ box, object }) => box.min.y > least && !reflectsLight(object)) : [];
 }
 
 /** Whether a mesh stands for a directional light: it is unlit, small, and where that light is. */
 function showsSun({ box, object }: MeshProxy, suns: readonly Light[]): boolean {
   const isAt = ({ matrixWorld, target }: Light & Partial<Pick<DirectionalLight, 'target'>>): boolean =>
-    box!.distanceToPoint(point.setFromMatrixPosition(matrixWorld)) < 0.01 * diagonalOf(box!) &&
-    diagonalOf(box!) < MAX_SUN_WIDTH * (target ? point.distanceTo(target.position) : point.length());
+    box.distanceToPoint(point.setFromMatrixPosition(matrixWorld)) < 0.01 * diagonalOf(box) &&
+    diagonalOf(box) < MAX_SUN_WIDTH * (target ? point.distanceTo(target.position) : point.length());
   return suns.some(isAt) && !reflectsLight(object);
 }
 
@@ -138,7 +138,7 @@ export function findSkyDomes(context: SyncContext): Mesh[] {
   for (const proxy of enclosures) {
     const { object: mesh, box } = proxy;
     if (!proxy.mayBeSky) continue;
-    const isNear = box!.distanceToPoint(context.eye) < diagonalOf(box!);
+    const isNear = box.distanceToPoint(context.eye) < diagonalOf(box);
     const isSheet = isNear && shellOf(mesh.geometry).openness >= SHEET_OPENNESS;
     if ('isSkyMesh' in mesh || (isNear && !isSheet && isSkyShell(proxy, context))) sky.push(proxy);
     else (showsSun(proxy, suns) ? sunMeshes : others).push(proxy);
