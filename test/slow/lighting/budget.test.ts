@@ -1,9 +1,9 @@
 import * as THREE from 'three/webgpu';
 import { expect, test } from 'vitest';
-import { engines } from '../../src/three/bridge.js';
-import { expectNear, meanColor } from '../support/measures.js';
-import { box, cameraAt, matte, sceneOf } from '../support/scenes.js';
-import { openStudio } from '../support/studio.js';
+import { engines } from '../../../src/three/bridge.js';
+import { expectNear, meanColor } from '../../support/measures.js';
+import { box, cameraAt, matte, sceneOf } from '../../support/scenes.js';
+import { openStudio } from '../../support/studio.js';
 
 const { light, start } = await openStudio(8);
 const FEW_PROBES = { probeDensity: 1, probeBudget: 16 };

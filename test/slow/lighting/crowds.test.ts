@@ -1,11 +1,11 @@
 // Meshes that share a material and a geometry are drawn as they were in the last frame, until one of them is edited.
 import * as THREE from 'three/webgpu';
 import { expect, onTestFinished, test, vi } from 'vitest';
-import { Capture } from '../../src/node/capture.js';
-import { brightness, imageError } from '../support/measures.js';
-import { floor, matte, placed, sceneOf, textureOf } from '../support/scenes.js';
-import { openStudio } from '../support/studio.js';
-import { fromAbove, roof } from '../support/sunlit.js';
+import { Capture } from '../../../src/node/capture.js';
+import { brightness, imageError } from '../../support/measures.js';
+import { floor, matte, placed, sceneOf, textureOf } from '../../support/scenes.js';
+import { openStudio } from '../../support/studio.js';
+import { fromAbove, roof } from '../../support/sunlit.js';
 
 const { light, plain, renderer } = await openStudio(32);
 const DIRECT = { probeDensity: 1, probeBudget: 16, intensity: 0 };

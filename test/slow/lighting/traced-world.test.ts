@@ -1,10 +1,10 @@
 // Rays through the camera's own pixels must find what three rasterises.
 import * as THREE from 'three/webgpu';
 import { describe, expect, test } from 'vitest';
-import { randomPoint, randomRotation, seededRandom } from '../support/bvh/geometry.js';
-import { box, cameraAt, glowing, matte, placed, sceneOf, textureOf } from '../support/scenes.js';
-import { openStudio } from '../support/studio.js';
-import { expectAgreement, shareDiffering, untilBuilt } from '../support/traced-views.js';
+import { randomPoint, randomRotation, seededRandom } from '../../support/bvh/geometry.js';
+import { box, cameraAt, glowing, matte, placed, sceneOf, textureOf } from '../../support/scenes.js';
+import { openStudio } from '../../support/studio.js';
+import { expectAgreement, shareDiffering, untilBuilt } from '../../support/traced-views.js';
 
 const { light } = await openStudio(48);
 const show = (scene, camera = cameraAt([0.3, 0.4, 3]), options = {}) =>

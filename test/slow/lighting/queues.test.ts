@@ -1,12 +1,12 @@
 // How the rays are queued changes what a frame costs, and not its light.
 import * as THREE from 'three/webgpu';
 import { afterEach, expect, test, vi } from 'vitest';
-import { Graph } from '../../src/gpu/graph.js';
-import { RayQueues } from '../../src/render/rays/queues.js';
-import { ShadowQueueSize } from '../../src/render/rays/shadow-queue.js';
-import { imageError } from '../support/measures.js';
-import { box, cameraAt, matte, metal, placed, room, sceneOf } from '../support/scenes.js';
-import { openStudio } from '../support/studio.js';
+import { Graph } from '../../../src/gpu/graph.js';
+import { RayQueues } from '../../../src/render/rays/queues.js';
+import { ShadowQueueSize } from '../../../src/render/rays/shadow-queue.js';
+import { imageError } from '../../support/measures.js';
+import { box, cameraAt, matte, metal, placed, room, sceneOf } from '../../support/scenes.js';
+import { openStudio } from '../../support/studio.js';
 
 const { light, renderer } = await openStudio(32);
 afterEach(() => void vi.restoreAllMocks());

@@ -1,12 +1,12 @@
 import * as THREE from 'three/webgpu';
 import { expect, test, vi } from 'vitest';
-import { seededRandom } from '../support/bvh/geometry.js';
-import { Accelerator } from '../../src/bvh/accelerator.js';
-import { crown, LEAF, leafMaterial } from '../support/foliage.js';
-import { brightness, expectNear, meanColor } from '../support/measures.js';
-import { cameraAt, floor, matte, panel, placed, sceneOf, textureOf } from '../support/scenes.js';
-import { openStudio } from '../support/studio.js';
-import { expectAgreement, shareDiffering } from '../support/traced-views.js';
+import { seededRandom } from '../../support/bvh/geometry.js';
+import { Accelerator } from '../../../src/bvh/accelerator.js';
+import { crown, LEAF, leafMaterial } from '../../support/foliage.js';
+import { brightness, expectNear, meanColor } from '../../support/measures.js';
+import { cameraAt, floor, matte, panel, placed, sceneOf, textureOf } from '../../support/scenes.js';
+import { openStudio } from '../../support/studio.js';
+import { expectAgreement, shareDiffering } from '../../support/traced-views.js';
 
 const { light } = await openStudio(32);
 const sun = () => placed(new THREE.DirectionalLight(0xffffff, Math.PI), [0.1, 1, 0.05]);

@@ -1,15 +1,15 @@
 // The RTGI class on renderers and devices of other kinds, and on those that fail.
 import * as THREE from 'three/webgpu';
 import { expect, onTestFinished, test, vi } from 'vitest';
-import { RTGI, Terrain } from '../../src/index.js';
-import { HeadlessCanvas } from '../../src/node/canvas.js';
-import { Capture } from '../../src/node/capture.js';
-import { throwFault } from '../../src/node/faults.js';
-import { brightness, expectNear } from '../support/measures.js';
-import { environmentOf, matte } from '../support/scenes.js';
-import { expectHalfShaded, fromAbove, halfRoofed, roof, sunlit } from '../support/sunlit.js';
-import { openStudio } from '../support/studio.js';
-import { untilBuilt } from '../support/traced-views.js';
+import { RTGI, Terrain } from '../../../src/index.js';
+import { HeadlessCanvas } from '../../../src/node/canvas.js';
+import { Capture } from '../../../src/node/capture.js';
+import { throwFault } from '../../../src/node/faults.js';
+import { brightness, expectNear } from '../../support/measures.js';
+import { environmentOf, matte } from '../../support/scenes.js';
+import { expectHalfShaded, fromAbove, halfRoofed, roof, sunlit } from '../../support/sunlit.js';
+import { openStudio } from '../../support/studio.js';
+import { untilBuilt } from '../../support/traced-views.js';
 
 const studio = await openStudio(16);
 const CHEAP = { probeDensity: 1, probeBudget: 16 };

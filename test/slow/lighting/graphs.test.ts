@@ -2,13 +2,13 @@
 import * as T from 'three/tsl';
 import * as THREE from 'three/webgpu';
 import { expect, test, vi } from 'vitest';
-import { whenTraced } from '../../src/index.js';
-import { deviceOf } from '../../src/node/renderer.js';
-import { wallFormFactor } from '../support/form-factors.js';
-import { expectNear, imageError, meanColor } from '../support/measures.js';
-import { box, cameraAt, floor, metal, panel, placed, sceneOf, textureOf } from '../support/scenes.js';
-import { openStudio } from '../support/studio.js';
-import { expectAgreement, shareDiffering, untilBuilt } from '../support/traced-views.js';
+import { whenTraced } from '../../../src/index.js';
+import { deviceOf } from '../../../src/node/renderer.js';
+import { wallFormFactor } from '../../support/form-factors.js';
+import { expectNear, imageError, meanColor } from '../../support/measures.js';
+import { box, cameraAt, floor, metal, panel, placed, sceneOf, textureOf } from '../../support/scenes.js';
+import { openStudio } from '../../support/studio.js';
+import { expectAgreement, shareDiffering, untilBuilt } from '../../support/traced-views.js';
 
 const { light, renderer } = await openStudio(32);
 const FEW_PROBES = { probeDensity: 1, probeBudget: 16 };
