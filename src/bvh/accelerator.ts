@@ -200,6 +200,11 @@ export class Accelerator {
     this.#tlas.move(instance, world_from_object);
   }
 
+  /** Brings what a move of the first `count` instances will read into the processor's cache. */
+  prefetchInstances(instances: Int32Array, count: number): void {
+    this.#tlas.prefetch(instances, count);
+  }
+
   /** Sets an instance's mesh and data. Returns whether either changed. */
   setInstanceData(instance: number, mesh: TracedMesh, data: InstanceData): boolean {
     return this.#tlas.setData(instance, mesh as StoredMesh, data);

@@ -1,3 +1,4 @@
+import { keepReads } from '../../util/prefetch.js';
 import { boxArea } from '../boxes.js';
 import { OriginShift } from './origin-shift.js';
 import { MAX_INTERIM, Partition, removeFromBvh, type TlasState } from './partition.js';
@@ -123,6 +124,17 @@ export class Tlas {
     this.table.setMatrix(instance, world_from_object);
     this.#movedAt[instance] = this.#frame;
     this.#assign(instance);
+  }
+
+  prefetch(instances: Int32Array, count: number): void {
+    const { table, membership, bvhs } = this.#state;
+    let sum = 0;
+    for (let i = 0; i < count; i++) {
+      const instance = instances[i];
+      sum += table.prefetch(instance) + this.#movedAt[instance] + Number(this.#hidden[instance]);
+      sum += Number(membership.cells[instance] === undefined) + Number(bvhs[instance] === undefined);
+    }
+    keepReads(sum);
   }
 
   /** Sets an instance's mesh and data. Returns whether either changed. */

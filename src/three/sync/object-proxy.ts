@@ -52,6 +52,15 @@ export class ObjectProxy<Type extends Object3D = Object3D> {
     return (this.#check ??= new DirtyCheck());
   }
 
+  /** Reads from each place in memory that `update` does, and returns the sum. */
+  prefetch(): number {
+    const { userData, layers, matrixWorld, children } = this.object;
+    const now = matrixWorld.elements;
+    const was = this.#matrix;
+    const ofMatrices = now[0] + now[7] + now[15] + was[0] + was[7] + was[15];
+    return ofMatrices + Number(userData.rtgi === undefined) + layers.mask + children.length;
+  }
+
   /** Runs the dirty check and acts on what it finds. Returns whether that bears on the objects under it. */
   update(): boolean {
     const { object, parent, context } = this;

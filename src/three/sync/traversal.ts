@@ -1,5 +1,6 @@
 import type { Object3D, Scene } from 'three/webgpu';
 import { getOrCreate } from '../../util/maps.js';
+import { keepReads, PREFETCH_COUNT } from '../../util/prefetch.js';
 import { Sectors } from '../objects/sectors.js';
 import type { SyncContext } from './context.js';
 import { LightProxy } from './lights/light-proxy.js';
@@ -9,6 +10,9 @@ import { PlainMeshProxy } from './meshes/plain-mesh-proxy.js';
 import { TerrainProxy } from './meshes/terrain-proxy.js';
 import { ObjectProxy } from './object-proxy.js';
 import { CloudProxy, LodProxy, ParticlesProxy, SectorsProxy } from './other-proxies.js';
+
+/** Fewer children than this are likely to be in the processor's cache already. */
+const MANY_CHILDREN = 256;
 
 function proxyClassOf(object: Object3D): new (object: never, context: SyncContext) => ObjectProxy {
   if ('isTerrain' in object) return TerrainProxy;
@@ -29,6 +33,12 @@ function hasOtherChildren({ object: { children: now }, children, settings }: Obj
     if (now[i] !== children[i].object) return true;
   }
   return false;
+}
+
+function prefetch(proxies: readonly ObjectProxy[], first: number): void {
+  let sum = 0;
+  for (let i = first; i < Math.min(proxies.length, first + PREFETCH_COUNT); i++) sum += proxies[i].prefetch();
+  keepReads(sum);
 }
 
 /** Keeps a proxy for each object of a scene, and visits all that are not static in each update. */
@@ -84,7 +94,10 @@ export class Traversal {
     const isRegrouped = hasOtherChildren(proxy);
     if (isRegrouped) this.#followChildren(proxy);
     const children = rereads || isRegrouped ? proxy.children : proxy.watched;
-    for (let i = 0; i < children.length; i++) this.#visit(children[i], rereads);
+    for (let i = 0; i < children.length; i++) {
+      if (children.length > MANY_CHILDREN && i % PREFETCH_COUNT === 0) prefetch(children, i);
+      this.#visit(children[i], rereads);
+    }
     if (!rereads && !isRegrouped) return;
     const watchesAll = !proxy.settings.static || proxy instanceof LodProxy;
     proxy.watched = watchesAll ? children : children.filter(({ isWatched }) => isWatched);

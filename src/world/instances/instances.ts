@@ -2,15 +2,15 @@ import type { Accelerator, InstanceData } from '../../bvh/accelerator.js';
 import { MATRIX } from '../../bvh/tlas/instances.js';
 import { SURFACE_CHARACTER } from '../../shading/surface.gen.js';
 import { RegionUnion, type DirtyRegions, type Sphere } from '../dirty-regions.js';
-import { packColor, packTint, type Geometry } from '../geometry.js';
+import { packColor, packTint } from '../geometry.js';
 import type { Emitters } from '../lights/emitters.js';
 import type { MaterialTable } from '../materials/material-table.js';
 import type { TriangleOpacities } from '../materials/opacities.js';
 import { MASK_SEEN, MASK_SHADOWS } from '../world.gen.js';
-import { markStale } from './clusters.js';
 import { Culling } from './culling.js';
 import { copyCount, Instance, storeCopyMatrix, storeSphere } from './instance.js';
 import type { Copies, CopyRange, InstanceDescription } from './instance.js';
+import { Moves, RESHAPING_RATE } from './moves.js';
 
 /** The stores that must hear of each change to an instance. */
 export interface InstanceStores {
@@ -21,8 +21,6 @@ export interface InstanceStores {
   dirtyRegions: DirtyRegions;
 }
 
-/** A mesh that changes without moving is being reshaped or tinted, most often a little in every frame. */
-const RESHAPING_RATE = 0.03;
 /** More copies than this that come or go together make one dirty region. */
 const MAX_SEPARATE_COPIES = 16;
 /** Bounding spheres must cover this many times the side of their box for their copies to count as one surface. */
@@ -31,7 +29,6 @@ const UNTINTED = packColor(1, 1, 1, 1);
 
 const matrix = new Float64Array(MATRIX);
 const sphere = new Float64Array(4);
-const oldSphere = new Float64Array(4);
 const data = { mask: 0, testedParts: 0, payload: new Uint32Array(4) } satisfies InstanceData;
 
 /** The world's instances. An update works only on those that were edited. */
@@ -41,11 +38,13 @@ export class Instances {
   count = 0;
   readonly #stores: InstanceStores;
   readonly #all = new Set<Instance>();
+  readonly #moves: Moves;
   #queue: Instance[] = [];
 
   constructor(stores: InstanceStores) {
     this.#stores = stores;
     this.culling = new Culling(stores.accelerator, this.#all);
+    this.#moves = new Moves(stores, this.culling);
   }
 
   get all(): Iterable<Instance> {
@@ -67,8 +66,8 @@ export class Instances {
 
   setTransform(instance: Instance, world_from_object: ArrayLike<number>): void {
     instance.world_from_object = world_from_object;
-    // Most edits are the move of a single copy, which needs none of the steps of an update.
-    if (!instance.copies && !instance.isQueued) return this.#moveCopy(instance, 0, false);
+    // Most edits are the move of a single copy, which needs no other step of an update.
+    if (!instance.copies && !instance.isQueued) return this.#moves.add(instance, 0, false);
     instance.isEdited = true;
     this.rewrite(instance);
   }
@@ -100,6 +99,7 @@ export class Instances {
 
   /** The first half of an update: takes out what is gone, and gives the rest their lists of materials. */
   resolve(): void {
+    this.#moves.flush();
     for (const instance of this.#queue) {
       this.#shorten(instance, instance.isRemoved ? 0 : copyCount(instance));
       if (instance.isRemoved) this.#all.delete(instance);
@@ -115,6 +115,7 @@ export class Instances {
       instance.isQueued = false;
       if (!instance.isRemoved) this.#place(instance, isLoading);
     }
+    this.#moves.flush();
   }
 
   #enqueue(instance: Instance): void {
@@ -161,7 +162,7 @@ export class Instances {
       for (let copy = start; copy < Math.min(slots.length, start + count); copy++) {
         data.payload[2] = this.#tintOf(instance, copy);
         const hasOtherData = this.#stores.accelerator.setInstanceData(slots[copy], geometry.mesh, data);
-        this.#moveCopy(instance, copy, hasOtherData && instance.isEdited);
+        this.#moves.add(instance, copy, hasOtherData && instance.isEdited);
       }
     }
     if (copyCount(instance) > slots.length) this.#lengthen(instance, !isLoading && !description.streamed);
@@ -171,49 +172,6 @@ export class Instances {
 
   #tintOf({ copies }: Instance, copy: number): number {
     return copies?.tints ? packTint(copies.tints, copy) : UNTINTED;
-  }
-
-  /** A host knows only that some of its copies have moved, so this finds out whether one did. */
-  #moveCopy(instance: Instance, copy: number, looksDifferent: boolean): void {
-    const { accelerator, emitters } = this.#stores;
-    const { matrices } = accelerator;
-    const slot = instance.slots[copy];
-    const at = slot * MATRIX;
-    storeCopyMatrix(instance, copy, matrix);
-    let turn = 0;
-    let hasMoved = false;
-    for (let i = 0; i < MATRIX; i++) {
-      const now = matrix[i];
-      const was = matrices[at + i];
-      if (now === was || (now !== now && was !== was)) continue;
-      hasMoved = true;
-      if (i < 9 && Math.abs(now - was) > turn) turn = Math.abs(now - was);
-    }
-    if (!hasMoved && !looksDifferent) return;
-    if (accelerator.isInstanceShown(slot)) this.#markMove(instance.geometry!, at, turn);
-    else this.culling.wake();
-    if (instance.clustering) markStale(instance.clustering, copy);
-    if (hasMoved) accelerator.moveInstance(slot, matrix);
-    emitters.followCopy(instance, copy);
-  }
-
-  /** Marks one sphere round where a copy was and where `matrix` puts it. */
-  #markMove(geometry: Geometry, at: number, turn: number): void {
-    const { accelerator, dirtyRegions } = this.#stores;
-    storeSphere(geometry, accelerator.matrices, at, oldSphere);
-    storeSphere(geometry, matrix, 0, sphere);
-    const radius = Math.max(sphere[3], oldSphere[3]);
-    const x = sphere[0] - oldSphere[0];
-    const y = sphere[1] - oldSphere[1];
-    const z = sphere[2] - oldSphere[2];
-    const step = Math.sqrt(x * x + y * y + z * z);
-    if (!(step <= 2 * radius)) {
-      dirtyRegions.add(oldSphere, 1);
-      return dirtyRegions.add(sphere, 1);
-    }
-    for (let axis = 0; axis < 3; axis++) sphere[axis] = (sphere[axis] + oldSphere[axis]) / 2;
-    sphere[3] = radius + step / 2;
-    dirtyRegions.add(sphere, Math.min(1, (step + turn * geometry.radius) / radius) || RESHAPING_RATE);
   }
 
   #lengthen(instance: Instance, isUrgent: boolean): void {

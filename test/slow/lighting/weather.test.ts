@@ -7,7 +7,18 @@ import * as THREE from 'three/webgpu';
 import { expect, onTestFinished, test } from 'vitest';
 import { CloudShadow } from '../../../src/index.js';
 import { average, brightness, colorSeen, expectNear, meanColor } from '../../support/measures.js';
-import { box, cameraAt, floor, glowing, matte, metal, panel, placed, sceneOf, textureOf } from '../../support/scenes.js';
+import {
+  box,
+  cameraAt,
+  floor,
+  glowing,
+  matte,
+  metal,
+  panel,
+  placed,
+  sceneOf,
+  textureOf,
+} from '../../support/scenes.js';
 import { openStudio } from '../../support/studio.js';
 
 const { light, renderer } = await openStudio(48);
