@@ -51,6 +51,21 @@ describe('in the frame that draws it', () => {
     expect(passed).toEqual([...edits.map(() => 1), 0, 0]);
   });
 
+  test('the moves of more meshes than one batch holds, though some then leave or move on', async () => {
+    const meshes = row(70);
+    const shot = await light(sceneOf(...meshes), rowCamera(), FEW_PROBES);
+    for (const mesh of meshes) mesh.position.z = 0.1;
+    await shot.frames(2);
+    for (const mesh of meshes) mesh.position.x += 1;
+    // Asking makes it read the scene between two frames.
+    expect(shot.gi.converged).toBe(false);
+    meshes[68].removeFromParent();
+    meshes[69].position.x = 140;
+    await shot.frames(1);
+    const xs = Array.from({ length: 141 }, (_, x) => x);
+    expect(await areHit(shot, ...xs)).toEqual(xs.map((x) => (x < 136 ? x % 2 === 1 : x === 140)));
+  });
+
   test('showing thousands of meshes and instances that have never been visible', async () => {
     const instances = new THREE.InstancedMesh(ball(), matte(), 3000);
     for (let i = 0; i < instances.count; i++)

@@ -84,3 +84,23 @@ test.each([
   const sunlit = (0.5 * 30 * sun.position.clone().normalize().y) / Math.PI;
   expectNear(meanColor(await shot.frames(1)), sunlit, 0.05, 'in the frame that moves it away');
 });
+
+test('a sector joins over four frames, and rays meet each mesh in the frame that draws it', async () => {
+  const mesh = new THREE.Mesh(new THREE.BoxGeometry(0.5, 0.5, 0.5), matte());
+  const xs = [1, 2, 3, 4, 5, 6, 7, 8];
+  const scatters = xs.map((x) => ({
+    mesh,
+    matrices: Float32Array.from(new THREE.Matrix4().setPosition(x, 0, 5).elements),
+  }));
+  const sectors = new Sectors({ size: 10, radius: 1, load: () => scatters });
+  const camera = cameraAt([5, 3, 5], [6, 3, 5]);
+  await sectors.fill(camera);
+  const shot = await light(sceneOf(sectors), camera, FEW_PROBES);
+  camera.position.x = 15;
+  await shot.frames(1);
+  for (const count of [2, 4, 6, 8]) {
+    await shot.frames(1);
+    const answers = await shot.gi.castRays(xs.map((x) => down(10 + x, 5)));
+    expect(answers.map(({ hit }) => hit !== null)).toEqual(xs.map((x) => x <= count));
+  }
+});

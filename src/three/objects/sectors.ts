@@ -25,7 +25,7 @@ interface Sector {
   x: number;
   z: number;
   scatters: InstancedMesh[];
-  /** This holds them, once it has joined the scene. */
+  /** This holds them, once it has begun to join the scene. */
   group?: Group;
   isFar: boolean;
   loading: AbortController;
@@ -35,6 +35,8 @@ interface Sector {
 /** A sector stays until it is this many sides farther than where it was loaded. */
 const KEEPING_SIDES = 0.5;
 const MAX_LOADS_AT_ONCE = 4;
+/** A sector's meshes join the scene over this many frames. With fewer, each of those frames is longer. */
+const FRAMES_TO_JOIN = 4;
 /** This bounds the work of looking for the next sector. */
 const MAX_RADIUS_SIDES = 64;
 
@@ -72,7 +74,7 @@ export class Sectors extends Group {
   override readonly type: string = 'Sectors';
   readonly #options: Required<SectorsOptions>;
   readonly #sectors = new Map<string, Sector>();
-  /** The sectors that are loaded, and wait for a frame of their own in which to join the scene. */
+  /** The sectors that are loaded, and have yet to join the scene in whole. */
   readonly #arrived: Sector[] = [];
   #loads = 0;
 
@@ -90,13 +92,13 @@ export class Sectors extends Group {
     this.userData.rtgi = { scattered: true };
   }
 
-  /** Takes one step toward what the camera needs: one sector goes, one starts to load, and one joins the scene or changes its detail. */
+  /** Takes one step toward what the camera needs. One sector starts to load, and one goes, joins in part or changes its detail. */
   update(camera: Camera): void {
     this.#look(camera);
     const [left] = this.#departed();
-    if (left) this.#unload(left);
     if (this.#loads < MAX_LOADS_AT_ONCE) this.#loadNearest();
-    if (this.#arrived.length > 0) this.#show(this.#arrived.shift()!);
+    if (left) this.#unload(left);
+    else if (this.#arrived.length > 0) this.#joinNext();
     else for (const sector of this.#outgrown().slice(0, 1)) this.#show(sector);
   }
 
@@ -180,17 +182,35 @@ export class Sectors extends Group {
     this.#sectors.set(`${x} ${z}`, sector);
   }
 
-  /** What is static is not looked at again, so other settings take another group. */
+  #joinNext(): void {
+    const [sector] = this.#arrived;
+    const { scatters } = sector;
+    const group = sector.group ?? this.#regroup(sector);
+    const joined = group.children.length;
+    for (const instances of scatters.slice(joined, joined + Math.ceil(scatters.length / FRAMES_TO_JOIN))) {
+      group.add(instances);
+      instances.updateMatrixWorld(true);
+    }
+    if (group.children.length >= scatters.length) this.#arrived.shift();
+  }
+
   #show(sector: Sector): void {
+    const group = this.#regroup(sector);
+    for (const instances of sector.scatters) group.add(instances);
+    group.updateMatrixWorld(true);
+  }
+
+  /** Gives a sector a new, empty group. What is static is not looked at again, so other settings take another one. */
+  #regroup(sector: Sector): Group {
     const { size, impostorRadius } = this.#options;
     sector.isFar = this.#distance(sector.x, sector.z) > impostorRadius / size;
     sector.group?.removeFromParent();
     const group = (sector.group = new Group());
     group.position.set(sector.x * size, 0, sector.z * size);
     group.userData.rtgi = { static: true, impostor: sector.isFar || undefined };
-    for (const instances of sector.scatters) group.add(instances);
     this.add(group);
     group.updateMatrixWorld(true);
+    return group;
   }
 
   #unload(sector: Sector): void {
