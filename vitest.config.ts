@@ -24,7 +24,7 @@ export default defineConfig({
         extends: true,
         test: { name: 'quick', include: ['{src,test,scripts,bench}/**/*.test.ts'], exclude: ['test/slow/**'] },
       },
-      // These need Chromium, the registry or ../shared, or take minutes. CI runs them.
+      // These need Chromium, Deno, the registry or ../shared, or take minutes. CI runs them.
       { extends: true, test: { name: 'slow', include: ['test/slow/**/*.test.ts'] } },
     ],
   },

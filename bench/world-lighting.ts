@@ -78,7 +78,7 @@ export async function measureAlphaMethods(renderer: THREE.WebGPURenderer, file: 
   const view = await loadView(file, renderer);
   const times = new Map<string, number>();
   for (const alphaMethod of ['exact', 'dithered', 'shrunk', 'auto'] as const) {
-    const speed = await timeOf(renderer, view, { alphaMethod, alphaTests: 1024 });
+    const speed = await timeOf(renderer, view, { alphaMethod });
     times.set(alphaMethod, msOf(speed, /rays in the world/));
     console.log(
       `  ${alphaMethod}: rays ${times.get(alphaMethod)!.toFixed(2)} ms, all ${speed.lightingMs.toFixed(2)} ms`,

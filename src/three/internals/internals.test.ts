@@ -28,6 +28,7 @@ import { box, cameraAt, environmentOf, matte, placed, sceneOf, textureOf } from 
 import { Capture, createRenderer } from '../../node/index.js';
 import { deviceOf, gpuTextureOf, nodeFrameOf, ownInputsOf, shadersUsedBy, withoutBundles } from './backend.js';
 import { batchInstancesOf, batchVersionOf } from './batched-mesh.js';
+import { DrawCache } from './draw-cache.js';
 import { hasListeners } from './events.js';
 import {
   handlesExtension,
@@ -320,6 +321,26 @@ test("compileAsync's _createObjectPipeline, _compilationPromises, _beginPreCompi
   await precompile(renderer, [passOf(scene)], new AbortController().signal);
   expect(built).toEqual(['a', 'b', 'c'].map((name) => [name, ours]));
   expect([renderer.lighting === theirs, Object.hasOwn(renderer, '_beginPreCompile')]).toEqual([true, false]);
+});
+
+test("_nodes.needsRefresh, _currentRenderContext, a render object's getters and the backend's records of a draw", () => {
+  const target = new THREE.RenderTarget(4, 4);
+  const cache = new DrawCache(renderer, target, { ofObject: () => 0, ofMaterial: () => 0, onFailure: () => {} });
+  const first = cubeOf();
+  const scene = sceneOf(first, first.clone(), first.clone());
+  const draw = vi.fn((...args) => renderer.renderObject(...args));
+  const backendDraw = vi.spyOn(renderer.backend, 'draw');
+  renderer.setRenderTarget(target);
+  for (let frame = 0; frame < 5; frame++) {
+    for (const spy of [draw, backendDraw]) spy.mockClear();
+    renderer.updateFrame(1 / 60);
+    renderer.info.reset();
+    cache.run([], draw, () => renderer.render(scene, camera));
+  }
+  renderer.setRenderTarget(null);
+  expect([draw.mock.calls.length, backendDraw.mock.calls.length, renderer.info.render.triangles]).toEqual([1, 1, 36]);
+  backendDraw.mockRestore();
+  target.dispose();
 });
 
 test("TRAANode's _resolveMaterial, _historyTextureNode, _jitterIndex, setViewOffset and use of the pipeline", async () => {
