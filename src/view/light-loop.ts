@@ -2,7 +2,7 @@
 // ClusteredLighting drops the lights past 64 in a cluster. This shades them all, in a loop over a texture.
 import { cameraViewMatrix, Fn, If, ivec2, Loop, positionView, smoothstep, textureLoad, vec4 } from 'three/tsl';
 import { DataTexture, FloatType, Lighting, NodeUpdateType, RGBAFormat, Vector3 } from 'three/webgpu';
-import type { Light, LightsNode, Node, Object3D, SpotLight } from 'three/webgpu';
+import type { Light, LightsNode, Node, NodeFrame, Object3D, SpotLight } from 'three/webgpu';
 import { PooledLightsNode, type ShadeLight } from '../three/internals/pooled-lights-node.js';
 import { luminanceOf } from './exposure.js';
 
@@ -82,12 +82,14 @@ class LoopedLightsNode extends PooledLightsNode {
     return this.#groups.flatMap((group) => [group.length, group[0].id]);
   }
 
-  override updateBefore(): undefined {
+  override updateBefore({ renderer }: NodeFrame): undefined {
     if (this.#groups.length === 0) return;
     const texture = this.#lightsTexture();
     for (const [i, light] of this.#groups.flat().entries())
       writeLight(light, texture.image.data as Float32Array, 4 * TEXELS_PER_LIGHT * i);
     texture.needsUpdate = true;
+    // three uploads a shader's textures only for a mesh that has changed.
+    renderer!.initTexture(texture);
   }
 
   protected shadePool(shade: ShadeLight): void {

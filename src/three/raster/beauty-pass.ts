@@ -1,4 +1,4 @@
-import { Fn, mix, mrt, output, passTexture, uniform, uv, vec2, velocity } from 'three/tsl';
+import { Fn, mrt, output, passTexture, uniform, uniformFlow, uv, vec2, velocity } from 'three/tsl';
 import { NodeUpdateType, PassNode, Vector2, Vector4 } from 'three/webgpu';
 import type {
   Material,
@@ -84,7 +84,8 @@ export class BeautyPass extends PassNode {
     });
     this.gbuffer = new GBufferSource(this);
     this.#drawn = passTexture(this, this.renderTarget.texture);
-    this.outputNode = mix(this.#drawn, texelAt(this.#image.node, uv()), this.#showsImage);
+    // A mix would let an infinite pixel of the hidden one through.
+    this.outputNode = uniformFlow(this.#showsImage.equal(1).select(texelAt(this.#image.node, uv()), this.#drawn));
   }
 
   /** The picture's size in pixels. */
@@ -180,8 +181,10 @@ export class BeautyPass extends PassNode {
       if (ownFunction) Reflect.apply(ownFunction, renderer, [object, scene, camera, geometry, drawn, ...rest]);
       else renderer.renderObject(object, scene, camera, geometry, drawn, ...rest);
     };
-    // The application's own function must hear of every draw, so with one, each frame counts as different.
-    const shared = [this.scene, this.camera, ownFunction && {}, ...(this.lighting?.textures ?? [])];
+    // The application's own function must hear of every draw, and three finds no edit to the uniforms of a scene's
+    // nodes. So with either, each frame counts as different.
+    const isEverNew = Boolean(ownFunction ?? this.scene.fogNode ?? this.scene.environmentNode);
+    const shared = [this.scene, this.camera, isEverNew && {}, ...(this.lighting?.textures ?? [])];
     return this.#draws.run(shared, drawObject, () =>
       withoutBundles(renderer, () => sparingVertexBuffers(renderer, draw)),
     );

@@ -1,4 +1,5 @@
 // Meshes that share a material and a geometry are drawn as they were in the last frame, until one of them is edited.
+import { fog, uniform, vec3 } from 'three/tsl';
 import * as THREE from 'three/webgpu';
 import { expect, onTestFinished, test, vi } from 'vitest';
 import { Capture } from '../../../src/node/capture.js';
@@ -100,4 +101,14 @@ test('a mesh has motion in the frame in which it moves, and none in the next', a
   last.position.x -= 0.02;
   expect(await fastest()).toBeCloseTo(0.02 / (0.9 * Math.tan(Math.PI / 12)), 2);
   for (let i = 0; i < 3; i++) expect(await fastest()).toBeCloseTo(0, 5);
+});
+
+test("a uniform in the scene's fog reaches every mesh in the next frame", async () => {
+  const { scene, camera } = tiles();
+  const density = uniform(0);
+  scene.fogNode = fog(vec3(0), density);
+  const shot = await light(scene, camera, DIRECT);
+  const clear = brightness(await shot.frames(5));
+  density.value = 0.75;
+  expect(brightness(await shot.frames(1)) / clear).toBeCloseTo(0.25, 2);
 });
