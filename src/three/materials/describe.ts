@@ -39,7 +39,8 @@ export function addProperties(check: DirtyCheck, material: AnyMaterial, textures
   addMap(check, material.metalnessMap, textures);
   addMap(check, material.transmissionMap, textures);
   addMap(check, material.lightMap, textures);
-  check.addNumber(material.lightMapIntensity).addNumber(material.envMapIntensity).addNumber(material.envMap?.version);
+  addMap(check, material.envMap, textures);
+  check.addNumber(material.lightMapIntensity).addNumber(material.envMapIntensity);
   const translucent = material as Partial<DiffuseTransmissionMaterial>;
   if (translucent.diffuseTransmission === undefined) return;
   check.addNumber(translucent.diffuseTransmission);
