@@ -1,7 +1,7 @@
 // The RTGI class among an application's other cameras, scenes and effects.
 import { bloom } from 'three/addons/tsl/display/BloomNode.js';
 import { ao } from 'three/addons/tsl/display/GTAONode.js';
-import { mix, pass, reflector, screenUV, vec3, vec4 } from 'three/tsl';
+import { mix, pass, reflector, renderOutput, screenUV, vec3, vec4 } from 'three/tsl';
 import * as THREE from 'three/webgpu';
 import { expect, onTestFinished, test } from 'vitest';
 import { Capture } from '../../src/node/capture.js';
@@ -139,6 +139,12 @@ test("three's own effects run on the picture and the G-buffer", async () => {
   expect(brightness(occlusion, [0, 0.4, 1, 0.6])).toBeLessThan(0.9 * brightness(occlusion, [0, 0.9, 1, 1]));
   const plain = brightness(await draw(gi.outputNode, 4));
   expect(brightness(await draw(gi.outputNode.add(bloom(gi.outputNode)), 2))).toBeGreaterThan(1.2 * plain);
+});
+
+test('a shader may read the picture many times, and in both arms of a branch', async () => {
+  const { outputNode } = (await light(halfRoofed(), fromAbove())).gi;
+  expectHalfShaded(await draw(renderOutput(outputNode, THREE.NoToneMapping, THREE.LinearSRGBColorSpace), 3));
+  expectHalfShaded(await draw(screenUV.y.lessThan(0.5).select(outputNode.max(0), outputNode.min(1)), 1));
 });
 
 test('two instances share one pipeline and one camera', async () => {

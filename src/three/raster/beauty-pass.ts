@@ -1,4 +1,4 @@
-import { Fn, mrt, output, passTexture, uniform, uniformFlow, uv, vec2, velocity } from 'three/tsl';
+import { Fn, mrt, output, passTexture, uniform, uv, vec2, velocity } from 'three/tsl';
 import { NodeUpdateType, PassNode, Vector2, Vector4 } from 'three/webgpu';
 import type {
   Material,
@@ -38,6 +38,15 @@ export interface BeautyPassHooks {
 }
 
 const WHOLE_CANVAS: { target: RenderTarget | null; share: Size } = { target: null, share: [1, 1] };
+
+/**
+ * The second colour if `isSecond` is 1, or else the first. A mix would let an infinite pixel of the other one through.
+ * It is a function of its own, since three works out a bare select only where a shader first reads it.
+ */
+const either = Fn(
+  ([first, second, isSecond]: [Node<'vec4'>, Node<'vec4'>, Node<'float'>]) => isSecond.equal(1).select(second, first),
+  { first: 'vec4', second: 'vec4', isSecond: 'float', return: 'vec4' },
+);
 
 /** three makes a camera's projection anew when it first draws with it, which would undo a jitter or be undone by it. */
 const isPrepared = (camera: ViewCamera, renderer: WebGPURenderer): boolean =>
@@ -84,8 +93,7 @@ export class BeautyPass extends PassNode {
     });
     this.gbuffer = new GBufferSource(this);
     this.#drawn = passTexture(this, this.renderTarget.texture);
-    // A mix would let an infinite pixel of the hidden one through.
-    this.outputNode = uniformFlow(this.#showsImage.equal(1).select(texelAt(this.#image.node, uv()), this.#drawn));
+    this.outputNode = either(this.#drawn, texelAt(this.#image.node, uv()), this.#showsImage);
   }
 
   /** The picture's size in pixels. */
