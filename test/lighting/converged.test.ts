@@ -59,6 +59,26 @@ test('every kind of edit ends it, before the next frame and in it', async () => 
   }
 });
 
+test('an attribute that is updated in every frame ends it only with other values', async () => {
+  const line = new THREE.Line(
+    new THREE.BufferGeometry().setFromPoints([new THREE.Vector3(), new THREE.Vector3(1, 1, 1)]),
+  );
+  const copies = new THREE.InstancedMesh(new THREE.BoxGeometry(), matte(), 2);
+  const { position } = line.geometry.attributes;
+  const shot = await light(sceneOf(line, copies, new THREE.DirectionalLight()), cameraAt([0, 1, 4]), OPTIONS);
+  async function frames(count) {
+    for (let i = 0; i < count; i++) {
+      position.needsUpdate = copies.instanceMatrix.needsUpdate = true;
+      await shot.frames(1);
+    }
+  }
+  await frames(3);
+  expect(await settle({ gi: shot.gi, frames })).toBe(true);
+  position.setX(0, 0.5);
+  await frames(1);
+  expect(shot.gi.converged).toBe(false);
+});
+
 test('a scene at rest converges, whatever three itself updates in every frame', async () => {
   const { lighting } = renderer;
   Object.assign(renderer, { lighting: new ClusteredLighting() }).shadowMap.enabled = true;

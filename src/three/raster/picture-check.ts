@@ -3,9 +3,10 @@ import type { Camera, InstancedMesh, Material, Scene, Texture, WebGPURenderer } 
 import type { Size } from '../../engine/index.js';
 import { DirtyCheck } from '../../util/dirty-check.js';
 import { batchInstancesOf, batchVersionOf } from '../internals/batched-mesh.js';
-import { addGeometry } from '../sync/geometry/geometry-check.js';
+import { addAttributes } from '../sync/geometry/geometry-check.js';
 import type { ObjectProxy } from '../sync/object-proxy.js';
 import { ShaderInputs } from '../sync/shader-inputs.js';
+import { editCountOf } from './attribute-edits.js';
 import { hasUnseenInput } from './unseen-inputs.js';
 
 /** Anti-aliasing jitters the projection's centre by up to a pixel, which is no change. */
@@ -105,8 +106,10 @@ export class PictureCheck {
     const { geometry, material, count, morphTargetInfluences, instanceMatrix, instanceColor } =
       object as Partial<InstancedMesh>;
     if (geometry && material) {
-      addGeometry(check, geometry, Array.isArray(material)).addData(material).addData(morphTargetInfluences);
-      check.addNumber(count).addNumber(instanceMatrix?.version).addNumber(instanceColor?.version);
+      addAttributes(check, geometry, editCountOf).addData(Array.isArray(material) && geometry.groups);
+      check.addData(material).addData(morphTargetInfluences).addNumber(count);
+      for (const perInstance of [instanceMatrix, instanceColor])
+        check.add(perInstance).addNumber(editCountOf(perInstance));
       addValue(check, (object as { center?: unknown }).center);
       if ('isBatchedMesh' in object)
         check.addNumber(batchVersionOf(object as never)).addData(batchInstancesOf(object as never));

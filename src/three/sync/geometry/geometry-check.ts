@@ -10,23 +10,23 @@ const POLLED_PER_FRAME = 256;
 const checks = new WeakMap<BufferGeometry, { check: DirtyCheck; stamp: number }>();
 let lastStamp = 0;
 
+/** Adds a geometry's draw range and its attributes, each with the number that `revisionOf` gives it. */
+export function addAttributes(check: DirtyCheck, geometry: BufferGeometry, revisionOf: typeof versionOf): DirtyCheck {
+  const { attributes, morphAttributes, index, drawRange, instanceCount } = geometry as InstancedBufferGeometry;
+  check.add(index).addNumber(revisionOf(index));
+  check.addNumber(drawRange.start).addNumber(drawRange.count).addNumber(instanceCount);
+  for (const name in attributes) check.add(attributes[name]).addNumber(revisionOf(attributes[name]));
+  if (morphAttributes.position) {
+    for (const target of morphAttributes.position) check.add(target).addNumber(revisionOf(target));
+    for (const target of morphAttributes.normal ?? []) check.add(target).addNumber(revisionOf(target));
+  }
+  return check;
+}
+
 /** Returns a number that differs after any edit to a geometry but to its groups, and from every other geometry's. */
 export function geometryStampOf(geometry: BufferGeometry): number {
   const known = getOrCreate(checks, geometry, () => ({ check: new DirtyCheck(), stamp: 0 }));
-  const { check } = known;
-  const { attributes, morphAttributes, index, drawRange, instanceCount } = geometry as InstancedBufferGeometry;
-  check
-    .add(index)
-    .addNumber(index?.version)
-    .addNumber(drawRange.start)
-    .addNumber(drawRange.count)
-    .addNumber(instanceCount);
-  for (const name in attributes) check.add(attributes[name]).addNumber(versionOf(attributes[name]));
-  if (morphAttributes.position) {
-    for (const target of morphAttributes.position) check.add(target).addNumber(versionOf(target));
-    for (const target of morphAttributes.normal ?? []) check.add(target).addNumber(versionOf(target));
-  }
-  return check.changed() ? (known.stamp = ++lastStamp) : known.stamp;
+  return addAttributes(known.check, geometry, versionOf).changed() ? (known.stamp = ++lastStamp) : known.stamp;
 }
 
 /** Adds all of a geometry that an application can edit. Its groups count only under a list of materials. */
