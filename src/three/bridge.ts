@@ -91,14 +91,18 @@ export class Bridge {
   }
 
   /** Brings the scene as it is into the engine. Its maps, its BVHs and all shaders are made side by side. */
-  async load(): Promise<void> {
+  async load(onGeometryLoaded: () => void): Promise<void> {
     this.hasMaterialShaders = false;
     this.hide();
     await nextTask();
     if (this.#isDisposed) return;
     this.#sync.uploadMaps(this.#subject.scene);
     const plan = this.#readForLoad();
-    await Promise.all([this.#compileKernels(plan), this.#compileMaterials(plan.size), this.#settle()]);
+    await Promise.all([
+      this.#compileKernels(plan),
+      this.#compileMaterials(plan.size),
+      this.#settle().then(onGeometryLoaded),
+    ]);
     if (this.#isDisposed) return;
     // Some of what the kernels must be able to do shows only once all is in the engine, and it may have been edited.
     await Promise.all([this.#compileKernels(this.#readForLoad()), this.#settle()]);

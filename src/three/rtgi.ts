@@ -309,11 +309,11 @@ export class RTGI extends EventDispatcher<RTGIEventMap> {
       const bridge = this.#bridge!;
       this.#progress = 1;
       this.#noteProgress(0);
-      ticker = setInterval(
-        () => isCurrent() && this.#noteProgress(GEOMETRY_SHARE * bridge.engine.scheduler.progress),
-        PROGRESS_INTERVAL_MS,
-      );
-      await bridge.load();
+      const tick = (): void => {
+        if (isCurrent()) this.#noteProgress(GEOMETRY_SHARE * bridge.engine.scheduler.progress);
+      };
+      ticker = setInterval(tick, PROGRESS_INTERVAL_MS);
+      await bridge.load(tick);
     } catch (fault) {
       if (!isCurrent()) return;
       if (!this.#bridge || (fault as Error).name === 'GPUPipelineError') this.#giveUp('unsupported', fault as Error);
