@@ -1,5 +1,6 @@
 import { NodeIO } from '@gltf-transform/core';
 import { ALL_EXTENSIONS } from '@gltf-transform/extensions';
+import sharp from 'sharp';
 import { expect, test } from 'vitest';
 import { openChromium } from '../browser/chromium.js';
 import { placeOf, room, SIZE } from '../browser/room.js';
@@ -20,8 +21,12 @@ async function renderInChromium() {
   const { page, seen } = await open(address);
   const crash = new Promise((_, reject) => page.on('pageerror', reject));
   const rendering = page.evaluate((job) => window.renderModel(job), { url: '/room.glb', frames: FRAMES, ...SIZE });
-  const png = await readPng(Buffer.from((await Promise.race([rendering, crash])).split(',')[1], 'base64'));
-  return { ...seen, picture: { ...png, data: Float32Array.from(png.data, linearFromByte) } };
+  const file = Buffer.from((await Promise.race([rendering, crash])).split(',')[1], 'base64');
+  const png = await readPng(file);
+  // The canvas is clear where there is no room, and the CLI draws on black. A PNG's colours are not premultiplied.
+  const alpha = await sharp(file).extractChannel('alpha').raw().toBuffer();
+  const data = Float32Array.from(png.data, (byte, i) => (linearFromByte(byte) * alpha[Math.floor(i / 3)]) / 255);
+  return { ...seen, picture: { ...png, data } };
 }
 
 test('three lines light an untouched glTF in Chromium as they do in Node', async () => {
