@@ -102,6 +102,22 @@ describe('the sun passes', () => {
   });
 });
 
+test.each([
+  ['two double-sided halves', 2, 1, THREE.DoubleSide],
+  ['two halves', 2, 1, THREE.BackSide],
+  ['eighths', 4, 2, THREE.DoubleSide],
+])('a sky in %s lets the sun in from any side, and gives its own light', async (_, around, down, side) => {
+  const [turn, tilt] = [(2 * Math.PI) / around, Math.PI / down];
+  const material = new THREE.MeshBasicMaterial({ color: new THREE.Color(0.4, 0.4, 0.4), side });
+  const pieces = Array.from({ length: around * down }, (__, i) => {
+    const piece = new THREE.SphereGeometry(40, 8, 8, turn * (i % around), turn, tilt * Math.floor(i / around), tilt);
+    return placed(new THREE.Mesh(piece, material), [3, -3, 3]);
+  });
+  const suns = [-1, 1].map((z) => placed(new THREE.DirectionalLight(0xffffff, Math.PI / Math.SQRT2), [0, 1, z]));
+  const scene = sceneOf(floor(4, matte(0.5)), ...suns, ...pieces);
+  expectNear(meanColor(await shine(scene, 8, { intensity: 1 })), 0.5 * (1 + 0.4), 0.04);
+});
+
 describe('a lit shell is a room, and takes shadows, however near the camera can see', () => {
   const inward = () => matte(0.5, { side: THREE.BackSide });
   const closeUp = () => {

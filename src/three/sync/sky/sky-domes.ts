@@ -1,5 +1,5 @@
-// The sky is what surrounds most of what is lit: one shell or some sheets together, and the unlit things high in it.
-// One that reflects light must also stand far from everything, since a room does not.
+// The sky is what surrounds most of what is lit: one shell, whole or in pieces, or some sheets together, and the unlit
+// things high in it. One that reflects light must also stand far from everything, since a room does not.
 import { BackSide, Box3, Vector3 } from 'three/webgpu';
 import type { Camera, DirectionalLight, Light, Mesh, PerspectiveCamera } from 'three/webgpu';
 import { glows, materialsOf, onlyGlows } from '../../materials/kinds.js';
@@ -11,10 +11,15 @@ import { shellOf } from './shell.js';
 const SHEET_OPENNESS = 0.7;
 /** Half a sphere is more open than this, and the walls and ceiling of a room are less. */
 const CLOSED_OPENNESS = 0.4;
+/** An eighth of a sphere is less open than this. */
+const FLAT_OPENNESS = 0.9;
 /** A part of the sky is at least this share of the whole sky's diagonal away, as the ground is not. */
 const MIN_DISTANCE = 0.1;
 /** The sheets of a sky cover at least this share of their box. */
 const MIN_SHEET_COVERAGE = 0.5;
+/** A piece of a shell spans at least this share of it along each axis, and the pieces' boxes fill this share of its box. */
+const MIN_PIECE_SPAN = 0.4;
+const MIN_PIECE_FILL = 0.75;
 /** A sky that reflects light is at least this many of the camera's near planes across, and this share as high. */
 const MIN_LIT_NEAR_PLANES = 300;
 const MIN_LIT_HEIGHT = 0.4;
@@ -113,6 +118,17 @@ function skyOfSheets(sheets: readonly MeshProxy[], context: SyncContext): MeshPr
     : [];
 }
 
+/** Those of `open` that are the pieces of one shell of sky, such as its two halves. */
+function skyOfPieces(open: readonly MeshProxy[], context: SyncContext): MeshProxy[] {
+  const box = boxOfAll(open.map(({ object }) => object));
+  const size = box.getSize(new Vector3());
+  const sharesOf = (piece: MeshProxy): number[] => piece.box.getSize(point).divide(size).toArray();
+  const pieces = open.filter((piece) => Math.min(...sharesOf(piece)) > MIN_PIECE_SPAN);
+  const fill = pieces.map(sharesOf).reduce((sum, [x, y, z]) => sum + x * y * z, 0);
+  const isShell = pieces.length > 1 && fill > MIN_PIECE_FILL && box.containsPoint(context.eye);
+  return isShell && surrounds(pieces, box, false, context) ? pieces : [];
+}
+
 /** The unlit meshes that are high over all that is lit, as a moon, a cloud or the lid of a sky is. */
 function highIn(sky: readonly MeshProxy[], others: readonly MeshProxy[], context: SyncContext): MeshProxy[] {
   if (sky.length === 0 || others.length === 0) return [];
@@ -134,16 +150,20 @@ export function findSkyDomes(context: SyncContext): Mesh[] {
   const { enclosures } = context.contents;
   if (enclosures.size === 0) return [];
   const { suns } = context.lights;
-  const [sky, sheets, others, sunMeshes]: MeshProxy[][] = [[], [], [], []];
+  const [sky, sheets, open, others, sunMeshes]: MeshProxy[][] = [[], [], [], [], []];
   for (const proxy of enclosures) {
     const { object: mesh, box } = proxy;
     if (!proxy.mayBeSky) continue;
     const isNear = box.distanceToPoint(context.eye) < diagonalOf(box);
-    const isSheet = isNear && shellOf(mesh.geometry).openness >= SHEET_OPENNESS;
+    const openness = isNear ? shellOf(mesh.geometry).openness : 0;
+    const isSheet = openness >= SHEET_OPENNESS;
     if ('isSkyMesh' in mesh || (isNear && !isSheet && isSkyShell(proxy, context))) sky.push(proxy);
     else (showsSun(proxy, suns) ? sunMeshes : others).push(proxy);
-    if (isSheet && materialsOf(mesh).every(glows)) sheets.push(proxy);
+    if (openness < CLOSED_OPENNESS || !materialsOf(mesh).every(glows)) continue;
+    if (isSheet) sheets.push(proxy);
+    if (openness < FLAT_OPENNESS) open.push(proxy);
   }
+  if (open.length > 1) sky.push(...skyOfPieces(open, context));
   if (sheets.length > 0) sky.push(...skyOfSheets(sheets, context));
   const domes = new Set([...sky, ...highIn(sky, others, context)]);
   for (const proxy of enclosures) {
