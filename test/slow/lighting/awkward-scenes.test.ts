@@ -1,7 +1,7 @@
 // What breaks other tracers. Each scene must look as its plain twin does.
 import * as THREE from 'three/webgpu';
 import { expect, test } from 'vitest';
-import { brightness, expectNear, imageError, meanColor } from '../support/measures.js';
+import { brightness, expectNear, imageError, meanColor } from '../../support/measures.js';
 import {
   box,
   cameraAt,
@@ -16,8 +16,8 @@ import {
   roomCamera,
   sceneOf,
   textureOf,
-} from '../support/scenes.js';
-import { openStudio } from '../support/studio.js';
+} from '../../support/scenes.js';
+import { openStudio } from '../../support/studio.js';
 
 const { light } = await openStudio();
 const FRAMES = 24;

@@ -1,13 +1,13 @@
 // An edit reaches the rays in the frame that draws it, costs what it changes, and cannot spoil the rest of the scene.
 import * as THREE from 'three/webgpu';
 import { describe, expect, onTestFinished, test, vi } from 'vitest';
-import { setMaterialSettings, setObjectSettings } from '../../src/index.js';
-import { engines } from '../../src/three/bridge.js';
-import { brightness, expectNear, meanColor } from '../support/measures.js';
-import { box, cameraAt, floor, glowing, matte, panel, placed, sceneOf, textureOf } from '../support/scenes.js';
-import { openStudio } from '../support/studio.js';
-import { expectHalfShaded, fromAbove, halfRoofed, roof, sunlit } from '../support/sunlit.js';
-import { expectAgreement, untilBuilt } from '../support/traced-views.js';
+import { setMaterialSettings, setObjectSettings } from '../../../src/index.js';
+import { engines } from '../../../src/three/bridge.js';
+import { brightness, expectNear, meanColor } from '../../support/measures.js';
+import { box, cameraAt, floor, glowing, matte, panel, placed, sceneOf, textureOf } from '../../support/scenes.js';
+import { openStudio } from '../../support/studio.js';
+import { expectHalfShaded, fromAbove, halfRoofed, roof, sunlit } from '../../support/sunlit.js';
+import { expectAgreement, untilBuilt } from '../../support/traced-views.js';
 
 const { light, start, renderer } = await openStudio(16);
 const FEW_PROBES = { probeDensity: 1, probeBudget: 16 };

@@ -1,11 +1,11 @@
 // Where the probes stand, and how they are kept up.
 import * as THREE from 'three/webgpu';
 import { expect, test } from 'vitest';
-import { Terrain } from '../../src/index.js';
-import { engines } from '../../src/three/bridge.js';
-import { average, brightness, expectNear } from '../support/measures.js';
-import { box, cameraAt, floor, glowing, matte, placed, room, roomCamera, sceneOf } from '../support/scenes.js';
-import { openStudio } from '../support/studio.js';
+import { Terrain } from '../../../src/index.js';
+import { engines } from '../../../src/three/bridge.js';
+import { average, brightness, expectNear } from '../../support/measures.js';
+import { box, cameraAt, floor, glowing, matte, placed, room, roomCamera, sceneOf } from '../../support/scenes.js';
+import { openStudio } from '../../support/studio.js';
 
 const { light, start } = await openStudio(24);
 const sky = () => new THREE.AmbientLight(0xffffff, Math.PI);

@@ -2,9 +2,9 @@
 import { ClusteredLighting } from 'three/addons/lighting/ClusteredLighting.js';
 import * as THREE from 'three/webgpu';
 import { expect, onTestFinished, test } from 'vitest';
-import { average, brightness, colorSeen, expectNear, imageError } from '../support/measures.js';
-import { box, cameraAt, floor, matte, placed, sceneOf, textureOf } from '../support/scenes.js';
-import { openStudio } from '../support/studio.js';
+import { average, brightness, colorSeen, expectNear, imageError } from '../../support/measures.js';
+import { box, cameraAt, floor, matte, placed, sceneOf, textureOf } from '../../support/scenes.js';
+import { openStudio } from '../../support/studio.js';
 
 const { light, renderer, start } = await openStudio(32);
 

@@ -2,11 +2,11 @@ import * as THREE from 'three/webgpu';
 import { GLTFLoader } from 'three/addons/loaders/GLTFLoader.js';
 import { RectAreaLightTexturesLib } from 'three/addons/lights/RectAreaLightTexturesLib.js';
 import { expect, test } from 'vitest';
-import { gltfDiffuseTransmission } from '../../src/index.js';
-import { brightness, colorSeen, expectNear, meanColor } from '../support/measures.js';
-import { box, cameraAt, matte, metal, panel, placed, room, sceneOf, textureOf } from '../support/scenes.js';
-import { openStudio } from '../support/studio.js';
-import { expectAgreement } from '../support/traced-views.js';
+import { gltfDiffuseTransmission } from '../../../src/index.js';
+import { brightness, colorSeen, expectNear, meanColor } from '../../support/measures.js';
+import { box, cameraAt, matte, metal, panel, placed, room, sceneOf, textureOf } from '../../support/scenes.js';
+import { openStudio } from '../../support/studio.js';
+import { expectAgreement } from '../../support/traced-views.js';
 
 const { light } = await openStudio(32);
 const FEW_PROBES = { probeDensity: 1, probeBudget: 16 };
