@@ -70,11 +70,20 @@ struct HitPlane {
   testError: f32,
 }
 
-fn trianglePlane(hit: Hit, direction: vec3f) -> HitPlane {
+// In object space.
+fn triangleVertices(hit: Hit) -> mat3x3f {
   let rows = triangleRows(hit.triangle, vec3u(0u, 1u, 2u));
-  let vertices = transpose(
-    mat3x3f(bitcast<vec3f>(rows.first.xyz), bitcast<vec3f>(rows.second.xyz), bitcast<vec3f>(rows.third.xyz)),
-  );
+  return transpose(mat3x3f(bitcast<vec3f>(rows.first.xyz), bitcast<vec3f>(rows.second.xyz), bitcast<vec3f>(rows.third.xyz)));
+}
+
+// From the triangle's first vertex to the other two, in the world. It takes no shape.
+fn hitEdges(hit: Hit) -> mat2x3f {
+  let vertices = triangleVertices(hit);
+  return transpose(recordTransform(detailsAddress(hit)).rows) * mat2x3f(vertices[1] - vertices[0], vertices[2] - vertices[0]);
+}
+
+fn trianglePlane(hit: Hit, direction: vec3f) -> HitPlane {
+  let vertices = triangleVertices(hit);
   let edge1 = vertices[1] - vertices[0];
   let edge2 = vertices[2] - vertices[0];
   let position = vertices[0] + (edge1 * hit.barycentrics.x + edge2 * hit.barycentrics.y);

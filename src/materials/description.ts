@@ -42,6 +42,38 @@ export interface Translucency {
   colorMap?: SourceTexture;
 }
 
+/** What lies behind a surface that has transmission. */
+export interface Glass {
+  ior: number;
+  /** Whether it fills the mesh. Otherwise it is a thin sheet, which bends nothing. */
+  isSolid: boolean;
+  /** The coefficient of Beer's law, for each unit of length in the world. For a sheet, it is times the thickness. */
+  absorption: Rgb;
+  /** 20 over the Abbe number. */
+  dispersion: number;
+}
+
+/** A factor times a map. With no placement, the map counts as its average. */
+export interface Channel {
+  factor: number | readonly number[];
+  map?: SourceTexture;
+  placement?: MapPlacement;
+}
+
+/** The shader module of finish maps says what each channel's factor and map mean. */
+export type Finish = Partial<
+  Record<
+    | `coat${'' | 'Roughness' | 'Normal'}`
+    | `sheen${'' | 'Roughness'}`
+    | `specular${'' | 'Tint'}`
+    | 'normal'
+    | 'anisotropy'
+    | 'iridescence'
+    | 'film',
+    Channel
+  >
+>;
+
 /** Vegetation at one time of the year. */
 export interface Season {
   /** A leaf's colour becomes `tint` times its luminance, plus `kept` times itself. */
@@ -118,6 +150,11 @@ export interface MaterialDescription {
   metalnessMap?: SourceTexture;
   /** Rays use the average of its red channel. */
   transmissionMap?: SourceTexture;
+  /** Where the path tracer reads those three maps. It too takes the average of one that has no placement. */
+  placements?: Partial<Record<'roughness' | 'metalness' | 'transmission', MapPlacement>>;
+  /** With none, what transmits is a clear sheet. */
+  glass?: Glass;
+  finish?: Finish;
   /** Its emission shows in the picture and in mirrors, and lights nothing. */
   glowsOnly?: boolean;
   /** Brighter emission is scaled down to this. */
@@ -158,6 +195,10 @@ export function texturesOf(material: MaterialDescription): SourceTexture[] {
 export function letsLightThrough(material: MaterialDescription): boolean {
   return material.alphaCutoff > 0 || material.blended || material.transmission > 0 || material.clipping !== undefined;
 }
+
+/** Whether rays refract at it. */
+export const isSolid = (material: MaterialDescription): boolean =>
+  material.transmission > 0 && material.glass?.isSolid === true;
 
 /** Whether each point of it is either a hole or solid, and always the same one. */
 export function isCutOut(material: MaterialDescription): boolean {

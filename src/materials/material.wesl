@@ -13,6 +13,9 @@ const SIDE_BOTH = 2u; // @host
 
 // Whether any mesh has second attributes, or any material an alpha map of its own or baked light.
 override HAS_SECOND_MAPS = false;
+// Whether any material transmits light, and whether any of those is a solid.
+override HAS_GLASS = false;
+override HAS_SOLIDS = false;
 
 struct AtlasMap { // @host
   map_from_uv: mat3x2f,
@@ -71,6 +74,14 @@ struct Material { // @host
   bakedLight: vec3f,
   side: u32,
   lightMap: AtlasMap,
+  // What its glass absorbs for each unit of length. For a sheet it is the optical depth of the whole.
+  absorption: vec3f,
+  ior: f32,
+  // 1 if its glass fills the mesh.
+  isSolid: u32,
+  dispersion: f32,
+  // Which run of finish channels is its own, counted from 1. 0 if it has none.
+  finish: u32,
   planes: array<vec4f, 8>,
 }
 

@@ -2,7 +2,10 @@ import { SURFACE_BAKED, SURFACE_GLOWS_ONLY, SURFACE_UNLIT, SURFACE_WRAPPED } fro
 import type { Scheduler } from '../util/scheduler.js';
 import { Atlas, type Tile, type TileSources } from './atlas.js';
 import { TextureAverages } from './averages.js';
-import type { Clipping, MapPlacement, MaterialDescription, Rgb, Wrap } from './description.js';
+import { isSolid } from './description.js';
+import type { Channel, Clipping, MapPlacement, MaterialDescription, Rgb, Wrap } from './description.js';
+import { CHANNEL_SHEEN_ROUGHNESS, CHANNEL_SPECULAR, type FinishChannel } from './finish_maps.gen.js';
+import { foldedFactor } from './finishes.js';
 import {
   MAX_CLIPPING_PLANES,
   NO_PAGE,
@@ -57,6 +60,11 @@ function twigSources({ season, alphaPlacement, colorPlacement }: MaterialDescrip
   return placement && season?.twigMap && { color: season.twigMap, wrap: placement.wrap, cutoff: 0 };
 }
 
+function channelSources({ map, placement }: Channel, index: number): TileSources | undefined {
+  const ignoresAlpha = index !== CHANNEL_SHEEN_ROUGHNESS && index !== CHANNEL_SPECULAR;
+  return placement && map && { color: map, ignoresAlpha, wrap: placement.wrap, cutoff: 0 };
+}
+
 function kindOf({ unlit, bakedLight, isToon }: MaterialDescription): number {
   if (unlit) return SURFACE_UNLIT;
   return bakedLight ? SURFACE_BAKED : isToon ? SURFACE_WRAPPED : 0;
@@ -92,6 +100,8 @@ export interface RecordContext {
   origin: ArrayLike<number>;
   /** The number of the material's hit shader. */
   shader: number;
+  /** The number of its run of finish channels. */
+  finish: number;
 }
 
 /** Turns material descriptions into hit records, and keeps the atlas and the averages that those need. */
@@ -107,8 +117,9 @@ export class MaterialRecords {
   }
 
   /** Takes the atlas's tiles for a material's maps. The caller releases each. */
-  acquireTiles(material: MaterialDescription): Tile[] {
+  acquireTiles(material: MaterialDescription, channels: readonly Channel[]): Tile[] {
     const wanted = [colorSources, alphaSources, emissionSources, lightSources, twigSources].map((of) => of(material));
+    wanted.push(...channels.map(channelSources));
     return wanted.filter((sources) => sources !== undefined).map((sources) => this.atlas.acquire(sources));
   }
 
@@ -175,10 +186,21 @@ export class MaterialRecords {
       fallen: season && material.alphaCutoff > 0 ? 1 - season.leaves : 0,
       twigMap: mapOf(this.#tile(twigSources(material)), alphaPlacement ?? colorPlacement),
       shader: context.shader,
+      finish: context.finish,
+      absorption: material.glass?.absorption ?? BLACK,
+      ior: material.glass?.ior ?? 1.5,
+      isSolid: Number(isSolid(material)),
+      dispersion: material.glass?.dispersion ?? 0,
       ...this.#bakedLight(material),
       ...this.#translucency(material),
       ...planesOf(material.clipping, context.origin),
     };
+  }
+
+  channelRecord(channel: Channel, index: number): FinishChannel {
+    const tile = this.#tile(channelSources(channel, index));
+    const mean = tile ? ONES : this.averages.of(channel.map).plain;
+    return { factor: foldedFactor(channel, index, mean), map: mapOf(tile, channel.placement) };
   }
 
   dispose(): void {

@@ -21,7 +21,7 @@ struct Attributes {
 
 struct AttributeRecord {
   uv: vec2f,
-  uvArea: f32,
+  uvEdges: mat2x2f,
   rest: vec2u,
 }
 
@@ -30,18 +30,23 @@ fn loadRecord(index: u32, barycentrics: vec2f) -> AttributeRecord {
   let first = bitcast<vec4f>(textureLoad(triangleAttributes, texel, 0));
   let second = textureLoad(triangleAttributes, texel + vec2u(1u, 0u), 0);
   let edges = mat2x2f(first.zw - first.xy, bitcast<vec2f>(second.xy) - first.xy);
-  return AttributeRecord(first.xy + edges * barycentrics, 0.5 * abs(determinant(edges)), second.zw);
+  return AttributeRecord(first.xy + edges * barycentrics, edges, second.zw);
+}
+
+// From the triangle's first vertex to the other two, in its first UVs.
+fn loadUvEdges(triangle: u32) -> mat2x2f {
+  return loadRecord(triangle, vec2f(0.0)).uvEdges;
 }
 
 // The second attributes are `secondOffset` records on, or missing if that is 0. `color` is the triangle's packed one.
 fn loadAttributes(triangle: u32, secondOffset: u32, color: u32, barycentrics: vec2f) -> Attributes {
   let first = loadRecord(triangle, barycentrics);
-  var attributes = Attributes(first.uv.xyxy, vec2f(first.uvArea), first.rest, unpackColor(color));
+  var attributes = Attributes(first.uv.xyxy, vec2f(0.5 * abs(determinant(first.uvEdges))), first.rest, unpackColor(color));
   if (HAS_SECOND_MAPS && secondOffset != 0u) {
     let second = loadRecord(triangle + secondOffset, barycentrics);
     let alphas = unpack4x8unorm(second.rest.x).xyz;
     attributes.uvs = vec4f(first.uv, second.uv);
-    attributes.uvAreas.y = second.uvArea;
+    attributes.uvAreas.y = 0.5 * abs(determinant(second.uvEdges));
     attributes.color.a = alphas.x + dot(alphas.yz - alphas.x, barycentrics);
   }
   return attributes;

@@ -31,6 +31,14 @@ struct HitPoint {
   shader: u32,
   painted: vec3f,
   uv: vec2f,
+  // Its material's record, and where that material's maps are read.
+  material: u32,
+  place: MapPoint,
+}
+
+// Whether the ray came from behind the triangle, whichever side the raster draws.
+fn isInsideOf(point: HitPoint) -> bool {
+  return point.isBackFace != (materials[point.material].side == SIDE_BACK);
 }
 
 // The base colour and the opacity.
@@ -93,6 +101,6 @@ fn resolveHit(ray: Ray, hit: Hit, footprint: f32) -> HitPoint {
     surface, frame.position + frame.offset * faceNormal, isBackFace, !isBackFace || materials[index].side == SIDE_BOTH,
     frame.offset, materials[index].emitterDensity,
     select(1.0, saturate(color.a), materials[index].blended != 0u), materials[index].transmission,
-    materials[index].shader, painted.rgb, attributes.uvs.xy,
+    materials[index].shader, painted.rgb, attributes.uvs.xy, index, point,
   );
 }

@@ -1,15 +1,17 @@
-// Rays through the world with its materials: holes let them pass, and glass tints them.
-import package::bvh::hit::{hitPayload, hitTriangle};
+// Rays through the world with its materials: holes let them pass, and glass tints them without bending them.
+import package::bvh::hit::{hitFrame, hitPayload, hitTriangle, worldNormal};
 import package::bvh::traverse::{
   HIT_DROPPED, HIT_MISS, Hit, Ray, advanceTrace, beginTrace, candidateHit, commitCandidate, finishTrace, hasCandidate, trace
 };
 import package::materials::alpha::{ALPHA_EXACT, alphaMethodFor, stopsCheaply, wantsTruth};
 import package::materials::lookup::{isClipped, testedColorAt};
-import package::materials::material::{MapPoint, materials};
+import package::materials::material::{HAS_GLASS, HAS_SOLIDS, MapPoint, materials};
+import package::shading::dielectric::bendAt;
 import package::shading::math::{FAR, maxOf};
+import package::shading::microfacet::grazingWeight;
 import package::shading::packing::unpackColor;
 import package::shading::random::{hash, unitFloats};
-import package::world::attributes::loadAttributes;
+import package::world::attributes::{FLAT_TRIANGLE, interpolatedNormal, loadAttributes};
 import package::world::world::world;
 
 // The nearest opaque surface.
@@ -27,16 +29,28 @@ const MIN_TRANSMITTANCE = 0.01;
 
 struct Traced {
   hit: Hit,
-  // What the glass on the way lets through.
+  // What the glass on the way lets through, and how it would have bent the ray.
   transmittance: vec3f,
+  bend: vec4f,
 }
 
 fn isHit(hit: Hit) -> bool {
   return hit.instance != HIT_MISS && hit.instance != HIT_DROPPED;
 }
 
-// The share of light that passes the surface at `hit`, and the share that its opaque part stops.
-fn transmittanceAt(hit: Hit) -> vec4f {
+// What becomes of the light that meets a surface.
+struct Passing {
+  // The share of its area that is there at all, and the share that is there and no glass.
+  coverage: f32,
+  opaque: f32,
+  // The light that passes beside that area, and the light that its glass would pass if it reflected none.
+  uncovered: vec3f,
+  clear: vec3f,
+  // Interpolated, in object space. It is zero on a flat triangle.
+  normal: vec3f,
+}
+
+fn passingAt(hit: Hit) -> Passing {
   let payload = hitPayload(hit);
   let triangle = hitTriangle(hit);
   let index = payload.x + triangle.part;
@@ -44,22 +58,10 @@ fn transmittanceAt(hit: Hit) -> vec4f {
   let color = testedColorAt(index, attributes.color * unpackColor(payload.z), MapPoint(attributes.uvs, vec2f(0.0)));
   let coverage = color.a;
   let tint = saturate(color.rgb);
-  // Blended glass has no tint of its own for what passes, so it takes its colour as far as it is opaque.
   let clear = materials[index].transmission * (1.0 - materials[index].metalness);
-  return vec4f((1.0 - coverage) * mix(vec3f(1.0), tint, coverage) + coverage * clear * tint, coverage * (1.0 - clear));
-}
-
-// The share of a ray that passes `candidate`, by its material.
-fn passingShare(ray: Ray, candidate: Hit, find: u32) -> vec3f {
-  if (isClipped(hitPayload(candidate).x + hitTriangle(candidate).part, ray.origin + candidate.distance * ray.direction)) {
-    return vec3f(1.0);
-  }
-  let share = transmittanceAt(candidate);
-  if (find == FIND_SCATTERING && share.a > 0.0) {
-    let draw = unitFloats(vec2u(hash(bitcast<u32>(ray.direction.x + candidate.barycentrics.x)))).x;
-    return select(saturate(share.rgb / (1.0 - share.a)), vec3f(0.0), draw < share.a);
-  }
-  return share.rgb;
+  let normal = f32((attributes.normals.x & FLAT_TRIANGLE) == 0u) * interpolatedNormal(attributes.normals, hit.barycentrics);
+  // A blended surface has no tint of its own for what passes, so it takes its colour as far as it is opaque.
+  return Passing(coverage, coverage * (1.0 - clear), (1.0 - coverage) * mix(vec3f(1.0), tint, coverage), coverage * clear * tint, normal);
 }
 
 // A ray's way through the world, which a kernel can take step by step.
@@ -69,12 +71,36 @@ struct Walk {
   nearestGlass: f32,
   lastGlass: f32,
   tests: u32,
+  // Candidates come in no order. So each way out of a solid adds its absorption times its distance to the optical
+  // depth, and each way in takes that off. What is entered and not left absorbs up to the ray's end.
+  opticalDepth: vec3f,
+  enteredAbsorption: vec3f,
+  bend: vec4f,
+}
+
+// Notes that a straight ray crosses glass, and returns the share of light that its surface lets in.
+fn crossGlass(walk: ptr<function, Walk>, candidate: Hit, index: u32, storedNormal: vec3f) -> vec3f {
+  let direction = trace.ray.direction;
+  let isSolid = HAS_SOLIDS && materials[index].isSolid != 0u;
+  var normal = hitFrame(trace.ray, candidate).faceNormal;
+  let absorption = materials[index].absorption * sign(dot(normal, direction));
+  if (any(storedNormal != vec3f(0.0))) {
+    let stored = worldNormal(candidate, storedNormal);
+    normal = select(stored, -stored, dot(stored, normal) < 0.0);
+  }
+  (*walk).bend += bendAt(normal, materials[index].ior, materials[index].roughness, isSolid);
+  if (isSolid) {
+    (*walk).opticalDepth += absorption * candidate.distance;
+    (*walk).enteredAbsorption -= absorption;
+  }
+  let reflectance = mix(materials[index].specular, materials[index].specularGrazing, grazingWeight(abs(dot(normal, direction))));
+  return (1.0 - reflectance) * exp(-f32(!isSolid) * materials[index].absorption);
 }
 
 // Cut-outs are met by the method that the thread last chose.
 fn beginWalk(ray: Ray, find: u32, anyHit: bool) -> Walk {
   beginTrace(ray, anyHit);
-  return Walk(find, vec3f(1.0), FAR, FAR, 0u);
+  return Walk(find, vec3f(1.0), FAR, FAR, 0u, vec3f(0.0), vec3f(0.0), vec4f(0.0));
 }
 
 fn stopsAt(walk: ptr<function, Walk>, candidate: Hit) -> bool {
@@ -88,17 +114,30 @@ fn stopsAt(walk: ptr<function, Walk>, candidate: Hit) -> bool {
     return true;
   }
   (*walk).tests++;
-  let passing = passingShare(trace.ray, candidate, (*walk).find);
-  let isHole = all(passing == vec3f(1.0));
-  let stops = maxOf(passing) < MIN_TRANSMITTANCE || ((*walk).find == FIND_GLASS && !isHole);
+  let index = hitPayload(candidate).x + triangle.part;
+  let passing = passingAt(candidate);
+  if (passing.coverage == 0.0 || isClipped(index, trace.ray.origin + candidate.distance * trace.ray.direction)) {
+    return false;
+  }
+  var scale = 1.0;
+  if ((*walk).find == FIND_SCATTERING) {
+    let draw = unitFloats(vec2u(hash(bitcast<u32>(trace.ray.direction.x + candidate.barycentrics.x)))).x;
+    scale = select(1.0 / (1.0 - passing.opaque), 0.0, draw < passing.opaque);
+  }
+  if ((*walk).find == FIND_GLASS || scale * maxOf(passing.uncovered + passing.clear) < MIN_TRANSMITTANCE) {
+    return true;
+  }
   // A baked BVH may hold a triangle in several leaves, and its material may since have turned to glass.
-  let isMetAgain = candidate.distance == (*walk).lastGlass || candidate.distance == (*walk).nearestGlass;
-  if (!stops && !isHole && !isMetAgain) {
+  if (candidate.distance != (*walk).lastGlass && candidate.distance != (*walk).nearestGlass) {
+    var clear = passing.clear;
+    if (HAS_GLASS && materials[index].transmission > 0.0) {
+      clear *= crossGlass(walk, candidate, index, passing.normal);
+    }
     (*walk).lastGlass = candidate.distance;
-    (*walk).transmittance *= passing;
+    (*walk).transmittance *= saturate(scale * (passing.uncovered + clear));
     (*walk).nearestGlass = min((*walk).nearestGlass, candidate.distance);
   }
-  return stops;
+  return false;
 }
 
 // Takes one step. False when the walk is over.
@@ -112,8 +151,15 @@ fn stepWalk(walk: ptr<function, Walk>) -> bool {
 
 fn endWalk(walk: Walk) -> Traced {
   let hit = finishTrace();
+  var transmittance = walk.transmittance;
+  if (HAS_SOLIDS) {
+    // A ray to the sky has left every solid, but for an open mesh, which then absorbs nothing. Sums that cancel leave a rounding error.
+    let isInside = walk.enteredAbsorption * walk.nearestGlass > 1e-4 * abs(walk.opticalDepth);
+    let rest = select(vec3f(0.0), walk.enteredAbsorption * hit.distance, isInside & vec3(hit.distance < 0.5 * FAR));
+    transmittance *= exp(-max(walk.opticalDepth + rest, vec3f(0.0)));
+  }
   // Candidates come in no order, so some of the glass may lie behind the hit. If the nearest does, all of it does.
-  return Traced(hit, select(walk.transmittance, vec3f(1.0), isHit(hit) && hit.distance < walk.nearestGlass));
+  return Traced(hit, select(transmittance, vec3f(1.0), isHit(hit) && hit.distance < walk.nearestGlass), walk.bend);
 }
 
 fn traceWorld(ray: Ray, find: u32) -> Traced {

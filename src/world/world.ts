@@ -24,6 +24,7 @@ export interface WorldSettings extends CullingSettings, LightSettings {
   alphaMethod: AlphaMethod;
   alphaTests: number;
   atlasMegabytes: number;
+  reference: boolean;
 }
 
 /** What changed in the last update. */
@@ -44,7 +45,7 @@ export interface WorldChanges {
 export type WorldBindings = Accelerator['bindings'] &
   SurroundingsBindings &
   LightBindings &
-  Record<'materials' | 'emitters' | 'changes', GPUBuffer> & {
+  Record<'materials' | 'finishChannels' | 'emitters' | 'changes', GPUBuffer> & {
     triangleAttributes: GPUTexture;
     materialAtlas: GPUTexture;
     atlasSampler: GPUSampler;
@@ -118,7 +119,7 @@ export class World {
       triangleAttributes: this.geometries.attributes.texture,
       materialAtlas: this.materials.records.atlas.texture,
       atlasSampler: this.materials.records.sampler,
-      materials: this.materials.buffer,
+      ...this.materials.bindings,
       emitters: this.#emitters.buffer,
       changes: this.#changes.buffer,
     };
@@ -206,7 +207,7 @@ export class World {
       for (const instance of geometry.instances) instances.markDirty(instance, NEW_PATCH_RATE, patch);
     });
     this.materials.constants.HAS_SECOND_MAPS ||= geometries.hasSecondAttributes;
-    const materials = this.#updateMaterials(settings.atlasMegabytes * 2 ** 20);
+    const materials = this.#updateMaterials(settings);
     instances.place(isLoading);
     this.#clusterImpostors.dropOutdated(settings.instanceBudget);
     const culled = instances.culling.advance(instances.count);
@@ -227,9 +228,9 @@ export class World {
   }
 
   /** Returns the materials whose records are new or differ. */
-  #updateMaterials(atlasBudgetBytes: number): ReadonlySet<Material> {
+  #updateMaterials({ atlasMegabytes, reference }: WorldSettings): ReadonlySet<Material> {
     const { instances } = this;
-    const { refreshed, edited, retested } = this.materials.update(this.origin, atlasBudgetBytes);
+    const { refreshed, edited, retested } = this.materials.update(this.origin, atlasMegabytes * 2 ** 20, reference);
     for (const material of refreshed) {
       this.#emitters.followMaterial(material);
       this.#opacities.followMaterial(material);

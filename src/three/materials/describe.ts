@@ -1,8 +1,9 @@
 // Turns one of three's materials into what rays see of it.
-import { BackSide, DoubleSide, type Color, type Texture } from 'three/webgpu';
+import { BackSide, DoubleSide, type Color, type Mesh, type Texture } from 'three/webgpu';
 import type { BakedLight, MaterialDescription } from '../../engine/index.js';
 import type { DirtyCheck } from '../../util/dirty-check.js';
 import type { DiffuseTransmissionMaterial } from './diffuse-transmission.js';
+import { finishOf, glassOf } from './finish.js';
 import { isAbsent, rgbOf, safeRgb, takesLight, type AnyMaterial } from './kinds.js';
 import type { MaterialProxy } from './material-proxy.js';
 import type { MaterialSettings } from './settings.js';
@@ -11,6 +12,19 @@ import type { NodeSurface } from './tsl/evaluator.js';
 
 type ShapeNode = 'positionNode' | 'vertexNode' | 'transmissionNode' | 'backdropNode' | 'opacityNode' | 'lights';
 
+const FINISH_MAPS = [
+  'clearcoatMap',
+  'clearcoatRoughnessMap',
+  'clearcoatNormalMap',
+  'sheenColorMap',
+  'sheenRoughnessMap',
+  'iridescenceMap',
+  'iridescenceThicknessMap',
+  'anisotropyMap',
+  'specularColorMap',
+  'specularIntensityMap',
+] as const;
+
 function addColor(check: DirtyCheck, color: Color | undefined): void {
   if (color) check.addNumber(color.r).addNumber(color.g).addNumber(color.b);
 }
@@ -18,6 +32,19 @@ function addColor(check: DirtyCheck, color: Color | undefined): void {
 function addMap(check: DirtyCheck, map: Texture | null | undefined, textures: TextureSources | undefined): void {
   check.add(map);
   if (map) textures?.addTo(check, map);
+}
+
+function addFinish(check: DirtyCheck, material: AnyMaterial, textures: TextureSources | undefined): void {
+  check.addNumber(material.thickness).addNumber(material.attenuationDistance).addNumber(material.dispersion);
+  check.addNumber(material.clearcoat).addNumber(material.clearcoatRoughness);
+  check.addNumber(material.clearcoatNormalScale?.x).addNumber(material.clearcoatNormalScale?.y);
+  check.addNumber(material.sheen).addNumber(material.sheenRoughness);
+  check.addNumber(material.iridescence).addNumber(material.iridescenceIOR);
+  check.addNumber(material.iridescenceThicknessMinimum).addNumber(material.iridescenceThicknessMaximum);
+  check.addNumber(material.anisotropy).addNumber(material.anisotropyRotation);
+  addColor(check, material.attenuationColor);
+  addColor(check, material.sheenColor);
+  for (const name of FINISH_MAPS) addMap(check, material[name], textures);
 }
 
 /**
@@ -41,6 +68,10 @@ export function addProperties(check: DirtyCheck, material: AnyMaterial, textures
   addMap(check, material.lightMap, textures);
   addMap(check, material.envMap, textures);
   check.addNumber(material.lightMapIntensity).addNumber(material.envMapIntensity);
+  addMap(check, material.normalMap, textures);
+  if (material.normalMap)
+    check.addNumber(material.normalScale?.x).addNumber(material.normalScale?.y).addNumber(material.normalMapType);
+  if (material.clearcoat !== undefined) addFinish(check, material, textures);
   const translucent = material as Partial<DiffuseTransmissionMaterial>;
   if (translucent.diffuseTransmission === undefined) return;
   check.addNumber(translucent.diffuseTransmission);
@@ -92,6 +123,7 @@ function bakedLightOf(material: AnyMaterial, hasOwnSky: boolean, textures: Textu
 
 export function describeMaterial(
   { material, settings, style, hasOwnSky }: Pick<MaterialProxy, 'material' | 'settings' | 'style' | 'hasOwnSky'>,
+  mesh: Mesh,
   nodes: NodeSurface | undefined,
   textures: TextureSources,
 ): MaterialDescription {
@@ -119,6 +151,8 @@ export function describeMaterial(
     roughnessMap: textures.of(material.roughnessMap),
     metalnessMap: textures.of(material.metalnessMap),
     transmissionMap: textures.of(material.transmissionMap),
+    glass: glassOf(material, mesh),
+    finish: finishOf(material, mesh, textures),
     bakedLight: bakedLightOf(material, hasOwnSky, textures),
     glowsOnly: settings.emitsLight === false,
     maxEmission: settings.maxEmission,
@@ -131,5 +165,11 @@ export function describeMaterial(
     ...nodes,
   };
   applyTracedValues(description, settings);
+  description.placements = {};
+  for (const name of ['roughness', 'metalness', 'transmission'] as const) {
+    // A node or a traced value may have taken the map's place.
+    const map = material[`${name}Map`];
+    if (description[`${name}Map`] === textures.of(map)) description.placements[name] = placementOf(map, material);
+  }
   return isAbsent(material) ? { ...description, opacity: 0, alphaCutoff: 1 } : description;
 }

@@ -57,6 +57,11 @@ export const isSeeThrough = (material: AnyMaterial): boolean =>
   (material.transmission ?? 0) > 0 ||
   Boolean(withNodes(material).transmissionNode ?? withNodes(material).backdropNode);
 
+/** Whether it is glass with a thickness. */
+export const hasVolume = (material: AnyMaterial): boolean =>
+  ((material.transmission ?? 0) > 0 || Boolean(withNodes(material).transmissionNode)) &&
+  ((material.thickness ?? 0) > 0 || Boolean(withNodes(material).thicknessNode));
+
 export const hasLightMap = (material: AnyMaterial): boolean =>
   Boolean(material.lightMap ?? withNodes(material).lightMapNode);
 

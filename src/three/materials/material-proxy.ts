@@ -4,8 +4,9 @@ import { DirtyCheck } from '../../util/dirty-check.js';
 import { getOrCreate } from '../../util/maps.js';
 import { clippingGroupOf, clippingOf } from './clipping.js';
 import { addKind, addProperties, describeMaterial } from './describe.js';
-import { glows, hasHoles, isAbsent, isInk, isSeeThrough, onlyGlows, type AnyMaterial } from './kinds.js';
+import { glows, hasHoles, hasVolume, isAbsent, isInk, isSeeThrough, onlyGlows, type AnyMaterial } from './kinds.js';
 import { cellUsers, secondUvsOf, uvChannelOf } from './uv-sets.js';
+import { isOpenSheet } from './mesh-shape.js';
 import { skyGainOf, type SceneSky } from './own-sky.js';
 import { nameOf, settingsOf, type MaterialSettings } from './settings.js';
 import { NO_STYLE, readStyle, showStyle } from './styles.js';
@@ -39,6 +40,9 @@ export interface MaterialVariant {
 
 /** This many meshes get node textures of their own from one material. Further ones share the first's. */
 const MAX_TEXTURED_MESHES = 32;
+
+/** The key of the variant for the meshes that glass with a thickness cannot fill. */
+const OPEN_SHEETS = {};
 
 /** The one record that is kept for a material of the scene. */
 export class MaterialProxy {
@@ -75,7 +79,8 @@ export class MaterialProxy {
     const shared = isCrowded
       ? [...this.#variants.values()].find((other) => other.clippingGroup === clippingGroup)
       : undefined;
-    const key = isPerMesh ? mesh : (clippingGroup ?? this.material);
+    const isSheet = hasVolume(this.material) && isOpenSheet(mesh.geometry);
+    const key = isPerMesh ? mesh : (clippingGroup ?? (isSheet ? OPEN_SHEETS : this.material));
     const create = (): MaterialVariant => ({ proxy: this, mesh, clippingGroup, check: new DirtyCheck(), userCount: 0 });
     const variant = shared ?? getOrCreate(this.#variants, key, create);
     if (variant.userCount++ === 0) this.#updateVariant(variant, true);
@@ -114,7 +119,7 @@ export class MaterialProxy {
 
     addKind(kind, material).add(isSeeThrough(material)).add(glows(material)).add(isInk(material));
     kind.add(onlyGlows(material)).add(uvChannelOf(material)).add(secondUvsOf(material));
-    kind.add(isAbsent(material)).add(this.#graph?.plan.isPerMesh === true);
+    kind.add(isAbsent(material)).add(hasVolume(material)).add(this.#graph?.plan.isPerMesh === true);
     if (kind.changed()) for (const watcher of this.watchers) watcher.invalidate();
   }
 
@@ -153,7 +158,7 @@ export class MaterialProxy {
     const surface = variant.evaluator?.surface;
     const clipping = variant.clippingGroup && clippingOf(variant.clippingGroup);
     if (!variant.check.add(surface).addData(clipping).changed() && !isEdited) return;
-    const description = { ...describeMaterial(this, surface, textures), clipping };
+    const description = { ...describeMaterial(this, variant.mesh, surface, textures), clipping };
     if (variant.handle) engine.setMaterial(variant.handle, description);
     else variant.handle = engine.addMaterial(description);
     if (!clipping || clipping.union.length + clipping.intersection.length <= MAX_CLIPPING_PLANES) return;

@@ -1,19 +1,25 @@
 import { RecordBuffer } from '../../gpu/record-buffer.js';
 import type { Tile } from '../../materials/atlas.js';
-import { INVISIBLE, letsLightThrough, texturesOf } from '../../materials/description.js';
-import type { HitShader, MaterialDescription } from '../../materials/description.js';
+import { INVISIBLE, isSolid, letsLightThrough, texturesOf } from '../../materials/description.js';
+import type { Channel, HitShader, MaterialDescription } from '../../materials/description.js';
+import { averagedMapsOf, channelsOf, type FinishDetail } from '../../materials/finishes.js';
 import { Material as MaterialRecord } from '../../materials/material.gen.js';
 import { MaterialRecords } from '../../materials/records.js';
 import { getOrCreate } from '../../util/maps.js';
 import type { Scheduler } from '../../util/scheduler.js';
 import { luminance, type Vector } from '../description.js';
 import type { Instance } from '../instances/instance.js';
+import { FinishTable } from './finish-table.js';
 
 /** The hit shaders in use, numbered from 1, and what they need to know of the frame. */
 export interface HitShading {
   shaders: readonly HitShader[];
   frame: { origin: Vector; preExposure: number };
 }
+
+/** A material that is smoother and more metallic than this shows the normal maps of what it reflects. */
+const MIRROR_ROUGHNESS = 0.15;
+const MIRROR_METALNESS = 0.5;
 
 let lastId = 0;
 
@@ -23,6 +29,7 @@ export class Material {
   /** The lists that hold it, each with the parts that it is on. */
   readonly lists = new Map<MaterialList, number[]>();
   tiles: Tile[] = [];
+  channels: Channel[] = [];
   /** The luminance of its mean emission. */
   brightness = 0;
   /** The chance with which emitter sampling picks each unit of its area. */
@@ -55,8 +62,13 @@ export interface MaterialChanges {
 export class MaterialTable {
   readonly records: MaterialRecords;
   hitShaders: HitShader[] = [];
+  /** Whether every frame is path traced, whatever the settings say. */
+  isAlwaysPathTraced = false;
   /** What the shaders must be able to do. Each stays on once it is, since a change compiles them anew. */
-  readonly constants = { HAS_TRANSLUCENCY: false, HAS_SEASONS: false, HAS_CLIPPING: false, HAS_SECOND_MAPS: false };
+  readonly constants = { HAS_TRANSLUCENCY: false, HAS_SEASONS: false, HAS_CLIPPING: false, HAS_SECOND_MAPS: false, HAS_GLASS: false, HAS_SOLIDS: false, HAS_FINISHES: false };
+  readonly #finishes: FinishTable<Material>;
+  #detail: FinishDetail = 'none';
+  #hasSharpRays = false;
   readonly #buffer: RecordBuffer<MaterialRecord>;
   readonly #invisible = new Material(INVISIBLE);
   readonly #lists = new Map<string, MaterialList>();
@@ -80,14 +92,15 @@ export class MaterialTable {
   constructor(device: GPUDevice, scheduler: Scheduler) {
     this.records = new MaterialRecords(device, scheduler);
     this.#buffer = new RecordBuffer(device, 'materials', MaterialRecord);
+    this.#finishes = new FinishTable(device);
   }
 
-  get buffer(): GPUBuffer {
-    return this.#buffer.buffer;
+  get bindings(): Record<'materials' | 'finishChannels', GPUBuffer> {
+    return { materials: this.#buffer.buffer, finishChannels: this.#finishes.records.buffer };
   }
 
   get bytes(): number {
-    return this.#buffer.bytes + this.records.atlas.bytes;
+    return this.#buffer.bytes + this.#finishes.records.bytes + this.records.atlas.bytes;
   }
 
   set(material: Material, description: MaterialDescription): void {
@@ -131,9 +144,10 @@ export class MaterialTable {
   }
 
   /** Brings the atlas and all else that records are made from up to date. */
-  update(origin: Vector, atlasBudgetBytes: number): MaterialChanges {
+  update(origin: Vector, atlasBudgetBytes: number, isPathTraced: boolean): MaterialChanges {
     this.#freeUnusedLists();
     this.#findStale(origin);
+    this.#chooseDetail(isPathTraced);
     for (const material of this.#stale) this.#updateTiles(material);
     if (this.records.atlas.update(atlasBudgetBytes)) {
       for (const material of this.#used) if (material.tiles.length > 0) this.#stale.add(material);
@@ -160,12 +174,15 @@ export class MaterialTable {
     }
     this.#unwritten.clear();
     this.#buffer.upload();
+    this.#finishes.records.upload();
   }
 
   /** The material must be in use, or retained. */
-  recordOf({ description, emitterDensity }: Material): MaterialRecord {
+  recordOf(material: Material): MaterialRecord {
+    const { description, emitterDensity } = material;
+    const finish = this.#finishes.numberOf(material);
     const shader = this.hitShaders.indexOf(description.hitShader!) + 1;
-    return this.records.record(description, emitterDensity, { origin: this.#origin, shader });
+    return this.records.record(description, emitterDensity, { origin: this.#origin, shader, finish });
   }
 
   /** The material of each record, as they are laid out now. A later update does not change it. */
@@ -177,6 +194,7 @@ export class MaterialTable {
   dispose(): void {
     this.records.dispose();
     this.#buffer.dispose();
+    this.#finishes.records.dispose();
   }
 
   #freeUnusedLists(): void {
@@ -204,12 +222,26 @@ export class MaterialTable {
     this.#origin = origin;
   }
 
+  /** The atlas takes no map that no ray would show, since each one makes the others smaller. */
+  #chooseDetail(isPathTraced: boolean): void {
+    for (const { description, lists } of this.#stale) {
+      const isMirror = description.roughness < MIRROR_ROUGHNESS && description.metalness > MIRROR_METALNESS;
+      this.#hasSharpRays ||= lists.size > 0 && (isMirror || isSolid(description));
+    }
+    const detail = isPathTraced || this.isAlwaysPathTraced ? 'all' : this.#hasSharpRays ? 'normals' : 'none';
+    if (detail === this.#detail) return;
+    this.#detail = detail;
+    this.constants.HAS_FINISHES = false;
+    for (const material of this.#used) this.#stale.add(material);
+  }
+
   #updateTiles(material: Material): void {
     const old = material.tiles;
     const isUsed = material.lists.size > 0 || this.#retained.has(material);
     if (isUsed) this.#used.add(material);
     else this.#used.delete(material);
-    material.tiles = isUsed ? this.records.acquireTiles(material.description) : [];
+    material.channels = isUsed ? channelsOf(material.description, this.#detail) : [];
+    material.tiles = isUsed ? this.records.acquireTiles(material.description, material.channels) : [];
     for (const tile of old) this.records.atlas.release(tile);
   }
 
@@ -222,7 +254,12 @@ export class MaterialTable {
     constants.HAS_SEASONS ||= description.season !== undefined;
     constants.HAS_SECOND_MAPS ||= (description.alphaPlacement ?? description.bakedLight) !== undefined;
     constants.HAS_CLIPPING ||= description.clipping !== undefined;
-    if (records.averages.request(texturesOf(description))) this.#awaitingAverages.add(material);
+    constants.HAS_GLASS ||= description.transmission > 0;
+    constants.HAS_SOLIDS ||= isSolid(description);
+    constants.HAS_FINISHES ||= material.channels.length > 0;
+    this.#finishes.set(material, material.channels.map((channel, i) => records.channelRecord(channel, i)));
+    const averaged = [...texturesOf(description), ...averagedMapsOf(material.channels)];
+    if (records.averages.request(averaged)) this.#awaitingAverages.add(material);
     else this.#awaitingAverages.delete(material);
     this.#unwritten.add(material);
 

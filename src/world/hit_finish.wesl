@@ -1,0 +1,83 @@
+// A hit's normal map, and the rest of its finish.
+import package::bvh::hit::{hitEdges, hitPayload, hitTriangle};
+import package::bvh::procedural::shape_hit::isShapeHit;
+import package::bvh::traverse::Hit;
+import package::materials::finish_maps::{
+  CHANNEL_ANISOTROPY, CHANNEL_COAT, CHANNEL_COAT_NORMAL, CHANNEL_COAT_ROUGHNESS, CHANNEL_COUNT, CHANNEL_FILM, CHANNEL_IRIDESCENCE,
+  CHANNEL_METALNESS, CHANNEL_NORMAL, CHANNEL_ROUGHNESS, CHANNEL_SHEEN, CHANNEL_SHEEN_ROUGHNESS, CHANNEL_SPECULAR,
+  CHANNEL_SPECULAR_TINT, CHANNEL_TRANSMISSION, FinishChannel, HAS_FINISHES, finishChannel
+};
+import package::materials::material::{NO_PAGE, materials, sampleMapAt};
+import package::shading::finish::{Finish, plainFinish};
+import package::shading::math::{TINY, basisAround, maxOf};
+import package::world::attributes::loadUvEdges;
+import package::world::hit_surface::{HitPoint, isInsideOf};
+
+// The directions in which the first UVs grow, and the smooth normal. All three turn round on a triangle's back.
+fn tangentFrame(hit: Hit, point: HitPoint) -> mat3x3f {
+  let normal = point.surface.smoothNormal;
+  if (isShapeHit(hit)) {
+    return basisAround(normal);
+  }
+  let uv = loadUvEdges(hitPayload(hit).y + hitTriangle(hit).source);
+  let along = hitEdges(hit) * mat2x2f(uv[1].y, -uv[0].y, -uv[1].x, uv[0].x) * (sign(determinant(uv)) * select(1.0, -1.0, isInsideOf(point)));
+  let across = cross(normal, along[0] / max(maxOf(abs(along[0])), TINY));
+  if (dot(across, across) < 1e-8) {
+    return basisAround(normal);
+  }
+  let bitangent = normalize(across);
+  return mat3x3f(cross(bitangent, normal), select(bitangent, -bitangent, dot(bitangent, along[1]) < 0.0), normal);
+}
+
+// A map with two channels has no z, which follows from the other two.
+fn mappedNormal(frame: mat3x3f, channel: FinishChannel, texel: vec4f) -> vec3f {
+  let slope = 2.0 * texel.xy - 1.0;
+  let height = select(2.0 * texel.z - 1.0, sqrt(saturate(1.0 - dot(slope, slope))), texel.z < 0.25);
+  return select(normalize(frame * vec3f(slope * channel.factor.xy, max(height, 0.01))), frame[2], channel.map.page == NO_PAGE);
+}
+
+// The point's normal with its normal map, and with nothing else of its finish.
+fn normalAt(hit: Hit, point: HitPoint) -> vec3f {
+  let number = materials[point.material].finish;
+  if (!HAS_FINISHES || number == 0u) {
+    return point.surface.normal;
+  }
+  let channel = finishChannel(number, CHANNEL_NORMAL);
+  return mappedNormal(tangentFrame(hit, point), channel, sampleMapAt(channel.map, point.place));
+}
+
+// Puts every map that the atlas holds into the point's surface, and returns its finish.
+fn resolveFinish(hit: Hit, point: ptr<function, HitPoint>) -> Finish {
+  let number = materials[(*point).material].finish;
+  let ior = materials[(*point).material].ior;
+  if (!HAS_FINISHES || number == 0u) {
+    return plainFinish((*point).transmission, ior);
+  }
+  var values: array<vec4f, CHANNEL_COUNT>;
+  for (var i = 0u; i < CHANNEL_COUNT; i++) {
+    let channel = finishChannel(number, i);
+    values[i] = sampleMapAt(channel.map, (*point).place) * select(channel.factor, vec4f(1.0), i <= CHANNEL_FILM);
+  }
+  let frame = tangentFrame(hit, *point);
+  var surface = (*point).surface;
+  surface.normal = mappedNormal(frame, finishChannel(number, CHANNEL_NORMAL), values[CHANNEL_NORMAL]);
+  surface.roughness = saturate(values[CHANNEL_ROUGHNESS].g);
+  surface.metalness = saturate(values[CHANNEL_METALNESS].b);
+  surface.specular *= values[CHANNEL_SPECULAR].a;
+  surface.specularGrazing *= mix(values[CHANNEL_SPECULAR].a, 1.0, surface.metalness);
+  (*point).surface = surface;
+
+  let anisotropy = finishChannel(number, CHANNEL_ANISOTROPY);
+  let turn = select(2.0 * values[CHANNEL_ANISOTROPY].xy - 1.0, vec2f(1.0, 0.0), anisotropy.map.page == NO_PAGE);
+  let stretch = mat2x2f(anisotropy.factor.xy, vec2f(-anisotropy.factor.y, anisotropy.factor.x)) * turn;
+  let film = finishChannel(number, CHANNEL_FILM).factor;
+  return Finish(
+    frame * vec3f(stretch.x, stretch.y * anisotropy.factor.z, 0.0) / max(length(stretch), 1e-6),
+    saturate(length(anisotropy.factor.xy) * values[CHANNEL_ANISOTROPY].b),
+    mappedNormal(frame, finishChannel(number, CHANNEL_COAT_NORMAL), values[CHANNEL_COAT_NORMAL]),
+    saturate(values[CHANNEL_COAT].r), saturate(values[CHANNEL_COAT_ROUGHNESS].g),
+    saturate(values[CHANNEL_SHEEN].rgb), saturate(values[CHANNEL_SHEEN_ROUGHNESS].a), values[CHANNEL_SPECULAR_TINT].rgb,
+    saturate(values[CHANNEL_IRIDESCENCE].r), film.z, film.x + film.y * values[CHANNEL_FILM].g,
+    saturate(values[CHANNEL_TRANSMISSION].r), ior,
+  );
+}
