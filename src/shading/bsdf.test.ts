@@ -101,7 +101,8 @@ test('glass reflects as Fresnel says, and the hues of dispersion add up to white
     [0.7, 1 / 1.5],
   ];
   const results = await fresnel(views);
-  for (const [i, expected] of [0.04, 0.5 * (1.25 / 3.25) ** 2, 1].entries()) expect(results[i][0]).toBeCloseTo(expected, 4);
+  for (const [i, expected] of [0.04, 0.5 * (1.25 / 3.25) ** 2, 1].entries())
+    expect(results[i][0]).toBeCloseTo(expected, 4);
   const [, tint, abbeNumber] = results[0];
   expect(tint).toBeLessThan(1e-3);
   expect(abbeNumber).toBeCloseTo(40, 0);

@@ -52,7 +52,10 @@ export function finishOf(material: AnyMaterial, mesh: Mesh, textures: TextureSou
   if (iridescence > 0) {
     const [least, most] = [material.iridescenceThicknessMinimum!, material.iridescenceThicknessMaximum!];
     finish.iridescence = channel(iridescence, material.iridescenceMap);
-    finish.film = channel([least, most - least, Math.max(1, material.iridescenceIOR!)], material.iridescenceThicknessMap);
+    finish.film = channel(
+      [least, most - least, Math.max(1, material.iridescenceIOR!)],
+      material.iridescenceThicknessMap,
+    );
   }
   if (anisotropy > 0) {
     const vector = [anisotropy * Math.cos(anisotropyRotation), anisotropy * Math.sin(anisotropyRotation)];

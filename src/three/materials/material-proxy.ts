@@ -119,7 +119,10 @@ export class MaterialProxy {
 
     addKind(kind, material).add(isSeeThrough(material)).add(glows(material)).add(isInk(material));
     kind.add(onlyGlows(material)).add(uvChannelOf(material)).add(secondUvsOf(material));
-    kind.add(isAbsent(material)).add(hasVolume(material)).add(this.#graph?.plan.isPerMesh === true);
+    kind
+      .add(isAbsent(material))
+      .add(hasVolume(material))
+      .add(this.#graph?.plan.isPerMesh === true);
     if (kind.changed()) for (const watcher of this.watchers) watcher.invalidate();
   }
 

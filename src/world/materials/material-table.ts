@@ -65,7 +65,15 @@ export class MaterialTable {
   /** Whether every frame is path traced, whatever the settings say. */
   isAlwaysPathTraced = false;
   /** What the shaders must be able to do. Each stays on once it is, since a change compiles them anew. */
-  readonly constants = { HAS_TRANSLUCENCY: false, HAS_SEASONS: false, HAS_CLIPPING: false, HAS_SECOND_MAPS: false, HAS_GLASS: false, HAS_SOLIDS: false, HAS_FINISHES: false };
+  readonly constants = {
+    HAS_TRANSLUCENCY: false,
+    HAS_SEASONS: false,
+    HAS_CLIPPING: false,
+    HAS_SECOND_MAPS: false,
+    HAS_GLASS: false,
+    HAS_SOLIDS: false,
+    HAS_FINISHES: false,
+  };
   readonly #finishes: FinishTable<Material>;
   #detail: FinishDetail = 'none';
   #hasSharpRays = false;
@@ -257,7 +265,10 @@ export class MaterialTable {
     constants.HAS_GLASS ||= description.transmission > 0;
     constants.HAS_SOLIDS ||= isSolid(description);
     constants.HAS_FINISHES ||= material.channels.length > 0;
-    this.#finishes.set(material, material.channels.map((channel, i) => records.channelRecord(channel, i)));
+    this.#finishes.set(
+      material,
+      material.channels.map((channel, i) => records.channelRecord(channel, i)),
+    );
     const averaged = [...texturesOf(description), ...averagedMapsOf(material.channels)];
     if (records.averages.request(averaged)) this.#awaitingAverages.add(material);
     else this.#awaitingAverages.delete(material);
