@@ -1,11 +1,11 @@
-// Finds the fixture round each local light, by rays from the light. A light that is inside a solid thing, or
-// behind a glowing surface, stands for that thing's light, so nothing as near to it as that thing casts its shadow.
+// Finds the fixture round each local light, by rays from the light. A light that is inside a solid thing, just behind
+// a small one or behind a glowing panel stands for that thing's light, so nothing as near to it as that casts its shadow.
 import package::bvh::hit::{hitFrame, hitPayload, hitTriangle};
 import package::bvh::traverse::Ray;
 import package::materials::material::{SIDE_BACK, SIDE_BOTH, materials};
 import package::shading::math::{FAR, PI, basisAround, maxOf};
 import package::world::changes::changes;
-import package::world::lights::lights::{LIGHT_DIRECTIONAL, LIGHT_RECT, Light};
+import package::world::lights::lights::{LIGHT_DIRECTIONAL, LIGHT_POINT, LIGHT_RECT, Light};
 import package::world::trace::{FIND_GLASS, isHit, traceWorld};
 import package::world::world::MASK_SHADOWS;
 
@@ -25,8 +25,14 @@ const FIXTURE_RAYS = 32u; // @host
 const MAX_LAYERS = 3u;
 // The share of the rays that must meet a fixture for it to enclose the light. An open shade stays under it.
 const ENCLOSING_SHARE = 0.85;
-// The same for a glowing surface in front of the light, which counts twice if the light is behind it.
+// The share that must meet a glowing surface for it to be a lantern or a panel. It counts twice if the light is behind it.
 const GLOWING_SHARE = 0.55;
+// The mean of a panel's normals is at least this long, and that of a shade's is not.
+const PANEL_FLATNESS = 0.9;
+// A fainter surface does not show as a lamp: its emission stands for ambient light.
+const MIN_GLOW = 0.25;
+// A spot's housing reaches no farther past its end than this many times its length. A wall does.
+const MAX_HOUSING_WIDTH = 2.0;
 // A surface that is farther than this many times the median belongs to something else.
 const MAX_SPREAD = 8.0;
 // The rays miss a fixture's farthest corner.
@@ -35,10 +41,29 @@ const CLEARANCE_MARGIN = 1.3;
 var<uniform> fixtures: Fixtures;
 var<storage, read_write> fittedLights: array<Light>;
 
-// For each ray: how far off it met what may be a fixture, or FAR, and how much that counts as a glow.
-var<workgroup> found: array<vec2f, FIXTURE_RAYS>;
+// What one ray has met.
+struct Met {
+  normal: vec3f,
+  distance: f32,
+  isBehind: bool,
+  // Whether it may be a part of a fixture, and how much it counts as a glow.
+  isFixture: bool,
+  glow: f32,
+}
+
+// What the rays look for, in turn: where a spot's axis enters a solid, where it leaves, how far that solid reaches from
+// its middle, and then each layer round the light.
+const STEP_ENTRY = 0u;
+const STEP_EXIT = 1u;
+const STEP_HOUSING = 2u;
+const STEP_LAYERS = 3u;
+const STEP_DONE = STEP_LAYERS + MAX_LAYERS;
+
+var<workgroup> found: array<Met, FIXTURE_RAYS>;
+var<workgroup> nextStep: u32;
+// The distances along a spot's axis between which it is inside a solid.
+var<workgroup> solid: vec2f;
 var<workgroup> clearance: f32;
-var<workgroup> goesOn: bool;
 
 fn needsFitting(light: Light) -> bool {
   var isTouched = fixtures.fitsAll != 0u || light.isFitted == 0u;
@@ -57,76 +82,124 @@ fn directionOf(light: Light, lane: u32) -> vec3f {
   return select(direction.xzy, basisAround(light.direction) * direction, light.kind == LIGHT_RECT);
 }
 
-fn lookFrom(light: Light, lane: u32, start: f32) -> vec2f {
-  let direction = directionOf(light, lane);
-  let ray = Ray(light.position + start * direction, FAR, direction, MASK_SHADOWS);
+fn rayOf(light: Light, step: u32, lane: u32) -> Ray {
+  let direction = select(directionOf(light, lane), light.direction, step < STEP_HOUSING);
+  let along = vec3f(0.0, 1.01 * solid.x, 0.5 * (solid.x + solid.y));
+  let offset = select(along[min(step, STEP_HOUSING)] * light.direction, clearance * direction, step >= STEP_LAYERS);
+  return Ray(light.position + offset, FAR, direction, MASK_SHADOWS);
+}
+
+fn look(light: Light, ray: Ray) -> Met {
   let hit = traceWorld(ray, FIND_GLASS).hit;
   if (!isHit(hit)) {
-    return vec2f(FAR, 0.0);
+    return Met(vec3f(0.0), FAR, false, false, 0.0);
   }
   let index = hitPayload(hit).x + hitTriangle(hit).part;
-  let reach = start + hit.distance;
-  let isBehind = (dot(hitFrame(ray, hit).faceNormal, direction) > 0.0) != (materials[index].side == SIDE_BACK);
-  let glows = maxOf(materials[index].emission) > 0.0;
+  let normal = hitFrame(ray, hit).faceNormal;
+  let isAway = dot(normal, ray.direction) > 0.0;
+  let reach = length(ray.origin - light.position + hit.distance * ray.direction);
+  var met = Met(select(normal, -normal, isAway), reach, isAway != (materials[index].side == SIDE_BACK), false, 0.0);
+  let glows = maxOf(materials[index].emission) >= MIN_GLOW;
+  let isOneSided = materials[index].side != SIDE_BOTH;
   if (light.kind == LIGHT_RECT) {
     // It may well stand just outside a window or face a wall, so only a glowing panel counts.
-    return select(vec2f(FAR, 0.0), vec2f(reach, 1.0), glows && reach < min(fixtures.smallReach, fixtures.maxReach));
-  }
-  if (reach > fixtures.maxReach) {
+    met.isFixture = glows && reach < min(fixtures.smallReach, fixtures.maxReach);
+    met.glow = f32(met.isFixture);
+  } else if (reach > fixtures.maxReach) {
     // It does not count as a glow, so it must enclose the light, as a star does.
-    return vec2f(select(FAR, reach, glows && isBehind && materials[index].side != SIDE_BOTH), 0.0);
+    met.isFixture = glows && met.isBehind && isOneSided;
+  } else {
+    let isSpecial = glows || materials[index].blended != 0u || materials[index].transmission > 0.0;
+    // The inside of a plain mesh that is drawn on both sides may be a room, unless it is too small for one.
+    let isInside = met.isBehind && (isSpecial || isOneSided || reach < 0.5 * fixtures.smallReach);
+    met.isFixture = isInside || reach < select(fixtures.tinyReach, fixtures.smallReach, isSpecial);
+    met.glow = f32(glows && met.isFixture) * select(1.0, 2.0, met.isBehind);
   }
-  let isSpecial = glows || materials[index].blended != 0u || materials[index].transmission > 0.0;
-  // The inside of a plain mesh that is drawn on both sides may be a room, unless it is too small for one.
-  let isInside = isBehind && (isSpecial || materials[index].side != SIDE_BOTH || reach < 0.5 * fixtures.smallReach);
-  if (isInside || reach < select(fixtures.tinyReach, fixtures.smallReach, isSpecial)) {
-    return vec2f(reach, f32(glows) * select(1.0, 2.0, isBehind));
+  return met;
+}
+
+// How far the solid reaches from the light, if it is a housing: small, compact, and hardly farther off than it is long.
+fn housingReach() -> f32 {
+  var farthest = 0.0;
+  for (var i = 0u; i < FIXTURE_RAYS; i++) {
+    farthest = max(farthest, select(FAR, found[i].distance, found[i].isBehind));
   }
-  return vec2f(FAR, 0.0);
+  let depth = solid.y - solid.x;
+  let most = min(min(fixtures.smallReach, fixtures.maxReach), solid.y + MAX_HOUSING_WIDTH * depth);
+  return select(0.0, farthest, solid.x < depth && farthest < most);
+}
+
+fn fixtureDistance(i: u32) -> f32 {
+  return select(FAR, found[i].distance, found[i].isFixture);
 }
 
 // How far the fixture reaches that the rays have met, or 0 if they have met none.
 fn fixtureReach() -> f32 {
   var count = 0u;
   for (var i = 0u; i < FIXTURE_RAYS; i++) {
-    count += u32(found[i].x < FAR);
+    count += u32(found[i].isFixture);
   }
   var median = FAR;
   for (var i = 0u; i < FIXTURE_RAYS; i++) {
     var rank = 0u;
     for (var j = 0u; j < FIXTURE_RAYS; j++) {
-      rank += u32(found[j].x <= found[i].x);
+      rank += u32(fixtureDistance(j) <= fixtureDistance(i));
     }
-    median = select(median, min(median, found[i].x), 2u * rank >= count);
+    median = select(median, min(median, fixtureDistance(i)), 2u * rank >= count);
   }
   var farthest = 0.0;
-  var shares = vec2f(0.0);
+  var fixtureRays = 0.0;
+  // The sum of the glowing surfaces' normals, and of how much each counts.
+  var glow = vec4f(0.0);
   for (var i = 0u; i < FIXTURE_RAYS; i++) {
-    if (found[i].x < min(FAR, MAX_SPREAD * median)) {
-      farthest = max(farthest, found[i].x);
-      shares += vec2f(1.0, found[i].y) / f32(FIXTURE_RAYS);
+    if (fixtureDistance(i) < min(FAR, MAX_SPREAD * median)) {
+      farthest = max(farthest, found[i].distance);
+      fixtureRays += 1.0;
+      glow += found[i].glow * vec4f(found[i].normal, 1.0);
     }
   }
-  return select(0.0, farthest, any(shares >= vec2f(ENCLOSING_SHARE, GLOWING_SHARE)));
+  // A lantern's cap and base close it, though they do not glow.
+  var nearRays = 0.0;
+  for (var i = 0u; i < FIXTURE_RAYS; i++) {
+    nearRays += f32(found[i].distance <= CLEARANCE_MARGIN * farthest);
+  }
+  let glows = glow.w >= GLOWING_SHARE * f32(FIXTURE_RAYS);
+  let encloses = select(fixtureRays, nearRays, glows) >= ENCLOSING_SHARE * f32(FIXTURE_RAYS);
+  return select(0.0, farthest, encloses || (glows && length(glow.xyz) > PANEL_FLATNESS * glow.w));
 }
 
-// A workgroup takes one light.
+// Takes in what the rays of `step` have met, and returns the step that comes next.
+fn advance(step: u32) -> u32 {
+  if (step < STEP_HOUSING) {
+    solid[step] = found[0].distance;
+    return select(STEP_LAYERS, step + 1u, found[0].distance < fixtures.smallReach && found[0].isBehind == (step == STEP_EXIT));
+  }
+  if (step == STEP_HOUSING) {
+    clearance = CLEARANCE_MARGIN * housingReach();
+    return STEP_LAYERS;
+  }
+  let reach = fixtureReach();
+  clearance = max(clearance, CLEARANCE_MARGIN * reach);
+  return select(STEP_DONE, step + 1u, reach > 0.0 && clearance < fixtures.maxReach);
+}
+
+// A workgroup takes one light. All steps share one loop, so that the kernel holds one copy of traversal.
 @compute @workgroup_size(FIXTURE_RAYS)
 fn fitLights(@builtin(workgroup_id) id: vec3u, @builtin(local_invocation_index) lane: u32) {
   let light = fittedLights[id.x];
   if (lane == 0u) {
-    goesOn = needsFitting(light);
+    let isSpot = light.kind == LIGHT_POINT && light.cosOuter >= -1.0;
+    nextStep = select(STEP_DONE, select(STEP_LAYERS, STEP_ENTRY, isSpot), needsFitting(light));
   }
-  if (!workgroupUniformLoad(&goesOn)) {
+  var step = workgroupUniformLoad(&nextStep);
+  if (step == STEP_DONE) {
     return;
   }
-  for (var layer = 0u; layer < MAX_LAYERS && workgroupUniformLoad(&goesOn); layer++) {
-    found[lane] = lookFrom(light, lane, clearance);
+  for (; step < STEP_DONE; step = workgroupUniformLoad(&nextStep)) {
+    found[lane] = look(light, rayOf(light, step, lane));
     workgroupBarrier();
     if (lane == 0u) {
-      let reach = fixtureReach();
-      clearance = max(clearance, CLEARANCE_MARGIN * reach);
-      goesOn = reach > 0.0 && clearance < fixtures.maxReach;
+      nextStep = advance(step);
     }
   }
   if (lane == 0u) {

@@ -56,6 +56,7 @@ describe('the sun passes', () => {
       'a double-sided dome': () => dome(basic({ side: THREE.DoubleSide })),
       'a black, glowing dome': () => dome(Object.assign(glowing(0.2), { side: THREE.BackSide })),
       'a lit dome': () => dome(new THREE.MeshLambertMaterial({ side: THREE.BackSide })),
+      'a small lit dome': () => dome(matte(0.5, { side: THREE.BackSide }), new THREE.SphereGeometry(1.5)),
       'half a lit dome, turned inside out': () =>
         dome(matte(), new THREE.SphereGeometry(40, 16, 8, 0, 2 * Math.PI, 0, Math.PI / 2).scale(-1, 1, 1)),
       'a small sky that follows the camera and writes no depth': () => [
@@ -189,6 +190,10 @@ describe('a light at the height of 1', () => {
             glowing(1),
           ),
         ),
+      'a lantern with a plain cap and base': () => [
+        at(new THREE.CylinderGeometry(0.3, 0.3, 0.5, 12, 1, true), glowing(1)),
+        ...[0.74, 1.26].map((y) => box([0.6, 0.02, 0.6], [0, y, 0])),
+      ],
       'a flat ceiling panel': () => [at(new THREE.BoxGeometry(0.6, 0.03, 0.6), glowing(1))],
       'a glowing disc just under it': () => [at(new THREE.CircleGeometry(0.15).rotateX(Math.PI / 2), glowing(1), 0.98)],
     }),
@@ -200,9 +205,28 @@ describe('a light at the height of 1', () => {
         at(new THREE.SphereGeometry(0.3, 12, 8, 0, 2 * Math.PI, 1.2, Math.PI - 1.2), matte()),
       ],
       'a double-sided hut': () => [at(new THREE.BoxGeometry(1, 1, 1), matte(0.5, { side: THREE.DoubleSide }))],
+      'an open, glowing shade on its side': () => [
+        at(
+          new THREE.CylinderGeometry(0.3, 0.3, 0.6, 12, 1, true).rotateX(Math.PI / 2),
+          Object.assign(glowing(1), { side: THREE.DoubleSide }),
+        ),
+      ],
+      'a double-sided hut with a faint glow': () => [
+        at(new THREE.BoxGeometry(1, 1, 1), matte(0.5, { side: THREE.DoubleSide, emissive: 0x303030 })),
+      ],
       'a shelf under its globe': () => [at(sphere(0.2), matte()), box([0.3, 0.01, 0.3], [0, 0.6, 0])],
     }),
   )('is shaded by %s', async (_, make) => expect(await lightUnder(await shotOf(...make()))).toBeLessThan(0.01));
+
+  test.each([
+    ['shines through a housing just in front of it', [0.2, 0.3, 0.2], 1],
+    ['is shaded by a slab just in front of it', [1.6, 0.1, 1.6], 0],
+    ['is shaded by a block that is farther off', [0.2, 0.3, 0.2], 0, 0.35],
+  ])('that is a spot %s', async (_, size, share, gap = 0.02) => {
+    const spot = placed(new THREE.SpotLight(0xffffff, Math.PI, 0, 0.3), [0, 1, 0]);
+    const shot = await light(sceneOf(floor(20), spot, box(size, [0, 1 - gap - size[1] / 2, 0])), camera, DIRECT);
+    expect(Math.abs((await lightUnder(shot)) - 0.5 * share)).toBeLessThan(0.015);
+  });
 
   test('shines out of a glowing globe that fills much of the scene', async () => {
     const scene = sceneOf(floor(1), lamp(), at(sphere(0.5), glowing(1)));

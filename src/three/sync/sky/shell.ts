@@ -1,36 +1,63 @@
-import { Vector3, type BufferGeometry } from 'three/webgpu';
+import { BackSide, DoubleSide, Triangle, Vector3, type BufferGeometry, type Mesh } from 'three/webgpu';
 import { getOrCreate } from '../../../util/maps.js';
+import { isInk, materialsOf } from '../../materials/kinds.js';
 import { triangleTotalOf } from '../../materials/uv-sets.js';
 
 /** About this many triangles stand for all. */
 const SAMPLED_TRIANGLES = 4093;
+/** Each triangle of a sphere faces its middle to within this cosine, and those of a box do not. */
+const ROUND_COSINE = 0.95;
+/** Fewer triangles show whether it is round, since that is asked in each frame. */
+const ROUND_TRIANGLES = 31;
 
 interface Shell {
   /** The summed area vector over the summed area: 0 for a closed mesh, 0.5 for half a sphere and 1 for a plane. */
   openness: number;
-  /** Whether the fronts of its triangles look toward the middle of its box. */
-  facesInward: boolean;
+  /** The volume within it over that of its box. It is negative if the fronts of its triangles look inward. */
+  fill: number;
 }
 
-const known = new WeakMap<BufferGeometry, Shell>();
+const shells = new WeakMap<BufferGeometry, Shell>();
+const [triangle, normal, point] = [new Triangle(), new Vector3(), new Vector3()];
+
+/** Whether `holds` for each of about `samples` triangles, which it finds in `triangle`. */
+function everyTriangle(geometry: BufferGeometry, samples: number, holds: () => boolean): boolean {
+  const [{ index, attributes }, total] = [geometry, triangleTotalOf(geometry)];
+  const vertex = (corner: number): number => index?.getX(corner) ?? corner;
+  for (let i = 0; i < total; i += Math.max(1, total / samples)) {
+    const first = 3 * Math.floor(i);
+    triangle.setFromAttributeAndIndices(attributes.position, vertex(first), vertex(first + 1), vertex(first + 2));
+    if (!holds()) return false;
+  }
+  return total > 0;
+}
 
 export function shellOf(geometry: BufferGeometry): Shell {
-  return getOrCreate(known, geometry, () => {
-    const { index, attributes } = geometry;
-    const corners = [new Vector3(), new Vector3(), new Vector3()];
-    const [sum, total] = [new Vector3(), triangleTotalOf(geometry)];
+  return getOrCreate(shells, geometry, () => {
     if (!geometry.boundingBox) geometry.computeBoundingBox();
-    const center = geometry.boundingBox!.getCenter(new Vector3());
+    const [center, size] = [
+      geometry.boundingBox!.getCenter(new Vector3()),
+      geometry.boundingBox!.getSize(new Vector3()),
+    ];
+    const sum = new Vector3();
     let [area, volume] = [0, 0];
-    for (let triangle = 0; triangle < total; triangle += Math.max(1, total / SAMPLED_TRIANGLES)) {
-      const first = 3 * Math.floor(triangle);
-      const [a, b, c] = corners.map((corner, i) =>
-        corner.fromBufferAttribute(attributes.position, index?.getX(first + i) ?? first + i),
-      );
-      sum.add(b.sub(a).cross(c.sub(a)));
-      area += b.length();
-      volume += b.dot(a.sub(center));
-    }
-    return { openness: sum.length() / area, facesInward: volume < 0 };
+    everyTriangle(geometry, SAMPLED_TRIANGLES, () => {
+      sum.add(triangle.getNormal(normal).multiplyScalar(triangle.getArea()));
+      area += normal.length();
+      volume += normal.dot(triangle.a.sub(center)) / 3;
+      return true;
+    });
+    volume *= Math.max(1, triangleTotalOf(geometry) / SAMPLED_TRIANGLES);
+    return { openness: sum.length() / area, fill: volume / (size.x * size.y * size.z) };
+  });
+}
+
+/** Whether it is a sphere round its origin, or a part of one, that shows a colour, and only from within. No building does. */
+export function isDome(mesh: Mesh): boolean {
+  const [material] = materialsOf(mesh);
+  if (!material || material.side === DoubleSide || isInk(material)) return false;
+  return everyTriangle(mesh.geometry, ROUND_TRIANGLES, () => {
+    const outward = triangle.getNormal(normal).dot(triangle.getMidpoint(point).normalize());
+    return normal.lengthSq() === 0 || (material.side === BackSide ? outward : -outward) > ROUND_COSINE;
   });
 }

@@ -1,11 +1,11 @@
 // The sky is what surrounds most of what is lit: one shell, whole or in pieces, or some sheets together, and the unlit
-// things high in it. One that reflects light must also stand far from everything, since a room does not.
+// things high in it. One that reflects light must also be a dome or stand far from everything, since a room does neither.
 import { BackSide, Box3, Vector3 } from 'three/webgpu';
 import type { Camera, DirectionalLight, Light, Mesh, PerspectiveCamera } from 'three/webgpu';
 import { glows, materialsOf, onlyGlows } from '../../materials/kinds.js';
 import type { SyncContext } from '../context.js';
 import type { MeshProxy } from '../meshes/mesh-proxy.js';
-import { shellOf } from './shell.js';
+import { isDome, shellOf } from './shell.js';
 
 /** A shell is less open than this, and a sheet more. */
 const SHEET_OPENNESS = 0.7;
@@ -55,7 +55,7 @@ const reflectsLight = (mesh: Mesh): boolean => !materialsOf(mesh).every(onlyGlow
 /** A first test, which spares most meshes the others. */
 export function mayBeSky(mesh: Mesh, camera: Camera): boolean {
   if ('isInstancedMesh' in mesh || 'isTerrain' in mesh) return false;
-  if (!reflectsLight(mesh)) return true;
+  if (!reflectsLight(mesh) || isDome(mesh)) return true;
   if (!mesh.geometry.boundingSphere) mesh.geometry.computeBoundingSphere();
   const size = 2 * mesh.geometry.boundingSphere!.radius * mesh.matrixWorld.getMaxScaleOnAxis();
   return size > MIN_LIT_NEAR_PLANES * (camera as PerspectiveCamera).near;
@@ -85,21 +85,26 @@ function surrounds(sky: readonly MeshProxy[], box: Box3, isClosed: boolean, cont
   if (within < MAJORITY * beyond) return false;
   const standsFar = inMiddle > MAJORITY * offMiddle;
   // Seen from outside, a shell that fits closely is an outline or a planet's air.
-  if (!sky.some(({ object }) => reflectsLight(object))) return standsFar || box.containsPoint(context.eye);
+  const isAround = standsFar || box.containsPoint(context.eye);
+  if (!sky.some(({ object }) => reflectsLight(object))) return isAround;
   // A shell that is lit only from within is a room, at any size.
   const { lights, contents, materials } = context;
   const hasOuterLight = lights.suns.length + contents.ambientLights.length > 0 || materials.setting.sky !== undefined;
-  return standsFar && hasOuterLight && size.y > MIN_LIT_HEIGHT * Math.max(size.x, size.z);
+  if (sky.every(({ object }) => isDome(object))) return hasOuterLight && isAround;
+  return hasOuterLight && standsFar && size.y > MIN_LIT_HEIGHT * Math.max(size.x, size.z);
 }
 
 function isSkyShell(proxy: MeshProxy, context: SyncContext): boolean {
   const materials = materialsOf(proxy.object);
-  const { openness, facesInward } = shellOf(proxy.object.geometry);
+  const { openness, fill } = shellOf(proxy.object.geometry);
   if (proxy.enclosesCamera) {
     // A small sky that follows the camera hides nothing, since all else is drawn over it.
     const isBackdrop = materials.every((m) => onlyGlows(m) && !m.transparent && !(m.depthWrite && m.depthTest));
     if (isBackdrop) return true;
-  } else if (reflectsLight(proxy.object) || materials.some(({ side }) => (side === BackSide) === facesInward)) {
+  } else if (
+    !isDome(proxy.object) &&
+    (reflectsLight(proxy.object) || materials.some(({ side }) => (side === BackSide) === fill < 0))
+  ) {
     return false;
   }
   return surrounds([proxy], proxy.box, openness < CLOSED_OPENNESS, context);
