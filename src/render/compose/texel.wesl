@@ -7,7 +7,7 @@
 // how open it is, from 0 to 1.
 // @host source
 import package::shading::packing::{packColor, packRadiance, unpackColor, unpackRadiance};
-import package::shading::surface::{depthOf, takesLight};
+import package::shading::surface::{SURFACE_CATCHER, depthOf, flagsOf, kindOf, takesLight};
 
 fn packLight(diffuse: vec3f, specular: vec3f, keys: vec4f, locals: vec4f) -> vec4u {
   return vec4u(packRadiance(diffuse), packRadiance(specular), packColor(keys.rgb, keys.a), packColor(locals.rgb, locals.a));
@@ -45,6 +45,11 @@ fn lightForFragment(light: texture_2d<u32>, geometry: texture_2d<u32>, uv: vec2f
   }
   columns[0].a = f32(leastGap < NO_SURFACE_GAP);
   return columns;
+}
+
+fn isCatcherAt(geometry: texture_2d<u32>, uv: vec2f) -> bool {
+  let size = textureDimensions(geometry);
+  return kindOf(flagsOf(textureLoad(geometry, min(vec2u(uv * vec2f(size)), size - 1u), 0))) == SURFACE_CATCHER;
 }
 
 // Depths within this share of each other are taken for one surface's.

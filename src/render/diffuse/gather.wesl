@@ -6,9 +6,9 @@ import package::render::rays::light_sum::MIN_CHANCE;
 import package::render::rays::past_light::{pastLight, pastLightAt};
 import package::render::rays::queue::{FATE_BITS, FATE_MISS, makeRay, ownerOfCell, pushRay};
 import package::render::rays::results::{NO_LINK, intervalOf, linkAt, linkToSparseSlot, linkedResult, rayLinksOut};
-import package::render::screen::faces::faceAt;
+import package::render::screen::faces::{PixelFace, faceAt};
 import package::render::screen::gbuffer::loadGeometry;
-import package::render::screen::guide::{gridSize, gridStride, guideOut, packGuide};
+import package::render::screen::guide::{centerAt, gridSize, gridStride, guideOut, likeness, packGuide};
 import package::render::screen::signal::HIT_DISTANCE_PIXELS;
 import package::render::screen::view::{isInside, pixelWidthAt, view};
 import package::shading::math::{FAR, PI, TINY, keptAbove, luminance, maxOf, safeRadiance};
@@ -57,6 +57,17 @@ fn faceOf(cell: vec2u, geometry: vec4u) -> Face {
     return pickFace(wholeFlagsOf(geometry), unitFloats(vec2u(hash(ownerOfCell(cell)) + view.frameSeed * GOLDEN_STEP)).x);
   }
   return Face(false, vec3f(1.0));
+}
+
+// The face at a random one of the pixels that a cell stands for, if that lies on the cell's own surface. A sun in the
+// environment casts a sharp shadow, whose edge would otherwise show the cells as steps.
+fn faceInCell(cell: vec2u, geometry: vec4u, isBack: bool) -> PixelFace {
+  let own = vec2i(cell) * gridStride();
+  let offset = (evenRandom2(cell, view.frameSeed, 10u) - 0.5) * f32(gridStride());
+  let pixel = clamp(own + vec2i(round(offset)), vec2i(0), vec2i(view.size) - 1);
+  let other = loadGeometry(pixel);
+  let isAlike = likeness(centerAt(own, packGuide(geometry)), pixel, packGuide(other), 1.0) > 0.5;
+  return faceAt(select(own, pixel, isAlike), select(geometry, other, isAlike), isBack);
 }
 
 @compute @workgroup_size(8, 8)
@@ -118,14 +129,16 @@ fn gatherDiffuse(@builtin(global_invocation_id) id: vec3u) {
   let draw = evenRandom2(id.xy / 8u, view.frameSeed, 9u).x;
   for (var source = u32(world.emitterCount == 0u || isCatcher); source < 1u + u32(world.environmentScale > 0.0); source++) {
     var sample: LightSample;
+    var start = face;
     if (source == 0u) {
       sample = sampleEmitters(face.origin, face.normal, PIXEL_EMITTER_CANDIDATES);
     } else {
       sample = sampleBrightSky(evenRandom2(id.xy, view.frameSeed, 1u).x);
+      start = faceInCell(id.xy, geometry, picked.isBack);
     }
     let chance = clamp(maxOf(sample.irradiance) / (PI * faintLevel), MIN_CHANCE, 1.0);
     sample.irradiance *= f32(draw < chance) / chance;
-    let seen = shadowOf(sample, face.origin, face.normal, face.faceNormal, flagsOf(geometry));
+    let seen = shadowOf(sample, start.origin, face.normal, start.faceNormal, flagsOf(geometry));
     let arriving = safeRadiance(sample.irradiance * picked.weight * select(seen, 1.0 - seen, isCatcher) / PI);
     light += arriving * saturate(dot(sample.direction, face.normal));
     flow += luminance(arriving) * select(sample.direction, -sample.direction, picked.isBack);

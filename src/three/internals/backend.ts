@@ -81,3 +81,17 @@ export function ownInputsOf(shaders: readonly Shader[]): Node[] {
   );
   return [...new Set(inputs)].filter((node) => !filledIn.has(node));
 }
+
+/** Runs `draw`, inside a pass over a whole target, so that it covers only the pixels whose depth is still clear. */
+export function atFarPlane(renderer: WebGPURenderer, draw: () => void): void {
+  const { _currentRenderContext: context, backend } = renderer as unknown as {
+    _currentRenderContext: { width: number; height: number };
+    backend: { get(context: object): { currentPass?: GPURenderPassEncoder } };
+  };
+  // There is no pass while three only compiles.
+  const pass = backend.get(context).currentPass;
+  const far = Number(!renderer.reversedDepthBuffer);
+  pass?.setViewport(0, 0, context.width, context.height, far, far);
+  draw();
+  pass?.setViewport(0, 0, context.width, context.height, 0, 1);
+}

@@ -26,7 +26,15 @@ import * as THREE from 'three/webgpu';
 import { afterAll, expect, test, vi } from 'vitest';
 import { box, cameraAt, environmentOf, matte, placed, sceneOf, textureOf } from '../../../test/support/scenes.js';
 import { Capture, createRenderer } from '../../node/index.js';
-import { deviceOf, gpuTextureOf, nodeFrameOf, ownInputsOf, shadersUsedBy, withoutBundles } from './backend.js';
+import {
+  atFarPlane,
+  deviceOf,
+  gpuTextureOf,
+  nodeFrameOf,
+  ownInputsOf,
+  shadersUsedBy,
+  withoutBundles,
+} from './backend.js';
 import { batchInstancesOf, batchVersionOf } from './batched-mesh.js';
 import { DrawCache } from './draw-cache.js';
 import { hasListeners } from './events.js';
@@ -91,6 +99,21 @@ test("backend.draw, and a NodeBuilderState's bindings and updateNodes", () => {
   expect(inputs.map(({ value }) => value)).toContain(map.value);
   expect(inputs.map(({ value }) => value)).not.toContain(material.color);
   expect(Object.hasOwn(renderer.backend, 'draw')).toBe(false);
+});
+
+test("_currentRenderContext, and the backend's currentPass for it", async () => {
+  const [behind, inFront] = [0.25, 1].map((level) =>
+    cubeOf(new THREE.MeshBasicMaterial({ color: new THREE.Color().setScalar(level) })),
+  );
+  inFront.translateZ(1).renderOrder = 1;
+  renderer.setRenderObjectFunction((object, ...rest) =>
+    object === inFront
+      ? atFarPlane(renderer, () => renderer.renderObject(object, ...rest))
+      : renderer.renderObject(object, ...rest),
+  );
+  const shown = [await draw(pass(sceneOf(behind, inFront), camera)), await draw(pass(sceneOf(inFront), camera))];
+  renderer.setRenderObjectFunction(null);
+  expect(shown).toEqual([0.25, 1]);
 });
 
 test("a BatchedMesh's _instanceInfo, _matricesTexture and _colorsTexture", () => {

@@ -54,6 +54,8 @@ export interface OutputInputs {
   skyGain: Node<'float'>;
   /** The fragment's depth from the engine's camera. */
   depth: Node<'float'>;
+  /** For the see-through layer: whether the opaque one has a shadow catcher in this pixel already. */
+  hasCatcher: Node<'bool'> | undefined;
   preExposure: Node<'float'>;
 }
 
@@ -107,7 +109,14 @@ function unlitColorOf(material: Material & { outputNode?: Node | null; emissiveN
   return withEnvironment(material, lit, reflectVector).add(material.emissiveNode ? emissive : 0);
 }
 
-export function makeOutputs({ objectFlags, tolerance, skyGain, depth, preExposure }: OutputInputs): MRTNode {
+export function makeOutputs({
+  objectFlags,
+  tolerance,
+  skyGain,
+  depth,
+  hasCatcher,
+  preExposure,
+}: OutputInputs): MRTNode {
   const geometryTexel = surfaceFn(
     `fn geometryTexel(depth: f32, normal: vec3f, smoothNormal: vec3f, faceNormal: vec3f, finish: vec4f) -> vec4u {
       return packGeometry(depth, normal, smoothNormal, faceNormal, finish);
@@ -123,6 +132,7 @@ export function makeOutputs({ objectFlags, tolerance, skyGain, depth, preExposur
     const material: AnyMaterial = builder.material!;
     const isFlat = !takesLight(material) || material.flatShading || !builder.geometry?.hasAttribute('normal');
     if (material.transparent) diffuseColor.a.lessThan(MIN_GLASS_OPACITY).discard();
+    if (catchesShadows(material)) hasCatcher?.discard();
     const texel = geometryTexel(
       depth,
       toWorld(takesLight(material) ? normalView : normalFlat),

@@ -10,7 +10,7 @@ import {
 } from 'three/webgpu';
 import type { Camera, Material, MRTNode, NodeMaterial, Object3D, Scene, Texture, WebGPURenderer } from 'three/webgpu';
 import { SURFACE_LOOSE, SURFACE_UNSHADOWED, SURFACE_UNTRACED, type GBuffer, type Size } from '../../engine/index.js';
-import { gpuTextureOf, withoutBundles } from '../internals/backend.js';
+import { atFarPlane, gpuTextureOf, withoutBundles } from '../internals/backend.js';
 import { DrawCache, type DrawFunction } from '../internals/draw-cache.js';
 import { asPrepared, nothing, override, withoutCallbacks, withOverrides } from '../internals/overrides.js';
 import { sparingVertexBuffers } from '../internals/shader-limits.js';
@@ -59,7 +59,8 @@ export class PrePass {
     const tolerance = uniform(0).onObjectUpdate(({ object }) => this.#proxyOf(object!)?.tolerance ?? 0);
     const skyGain = uniform(1).onObjectUpdate(({ material }) => sync.skyGainOf(material!));
     const { depth } = lighting;
-    this.#outputs = makeOutputs({ objectFlags, tolerance, skyGain, depth, preExposure: this.#preExposure });
+    const hasCatcher = this.#isGlass ? lighting.opaqueLayerHasCatcher : undefined;
+    this.#outputs = makeOutputs({ objectFlags, tolerance, skyGain, depth, hasCatcher, preExposure: this.#preExposure });
     this.#draws = new DrawCache(renderer, this.#target, {
       ofObject: (object) => this.#inputOf(object),
       ofMaterial: (material) => lighting.inputOf(material),
@@ -88,7 +89,10 @@ export class PrePass {
     this.#preExposure.value = preExposure;
     const clears = { autoClear: true, autoClearColor: true, autoClearDepth: true, autoClearStencil: true };
     // See-through surfaces may be masked by what opaque ones write to the stencil buffer.
-    const lists = { opaque: !this.#isGlass || renderer.stencil, transparent: this.#isGlass };
+    const lists = {
+      opaque: !this.#isGlass || renderer.stencil,
+      transparent: this.#isGlass || this.#sync.contents.catchers.size > 0,
+    };
     const restore = [
       override(renderer, { ...clears, ...lists, lighting: this.#unlit }),
       override(scene, { onAfterRender: nothing }),
@@ -122,13 +126,14 @@ export class PrePass {
   #inputOf(object: Object3D): number {
     const proxy = this.#proxyOf(object);
     if (!proxy) return 0;
-    return proxy.isSkyDome ? NaN : 1024 * flagsOf(proxy) + proxy.tolerance;
+    return proxy.isSkyDome || this.#sync.contents.catchers.has(proxy) ? NaN : 1024 * flagsOf(proxy) + proxy.tolerance;
   }
 
   #belongs(object: Object3D, material: Material): boolean {
     // A material with a whole fragment shader of its own cannot write these targets.
     if (!('isMesh' in object) || (material as Partial<NodeMaterial>).fragmentNode) return false;
     if (this.#lighting.hasGivenUpOn(material)) return false;
+    if (!this.#isGlass && isSeeThrough(material)) return catchesShadows(material) && material.depthTest;
     if (!material.colorWrite) return material.stencilWrite;
     if (this.#isGlass && !isSeeThrough(material)) return material.stencilWrite;
     if (this.#sync.contents.enclosures.size > 0 && this.#proxyOf(object)?.isSkyDome) return false;
@@ -146,6 +151,8 @@ export class PrePass {
     // An object's callbacks run once a frame, in the beauty pass.
     const isStencilOnly = this.#isGlass && !isSeeThrough(material);
     if (isStencilOnly) withOverrides(material, { colorWrite: false }, () => withoutCallbacks(object, draw));
+    // A shadow catcher hides nothing, so of the opaque layer it takes only the empty pixels. That leaves the other to glass.
+    else if (!this.#isGlass && isSeeThrough(material)) atFarPlane(this.#renderer, () => withoutCallbacks(object, draw));
     else withoutCallbacks(object, draw);
     material.depthWrite = depthWrite;
   };

@@ -59,7 +59,9 @@ export interface LitFrame {
   glass?: LayerTextures;
 }
 
-const makeLayer = (): Record<keyof LayerTextures, SharedTexture> => ({
+type Layer = Record<keyof LayerTextures, SharedTexture>;
+
+const makeLayer = (): Layer => ({
   light: new SharedTexture('uint'),
   geometry: new SharedTexture('uint'),
 });
@@ -101,6 +103,11 @@ export class TracedLighting extends Lighting {
       return lightForFragment(light, geometry, uv, depth, scaled > 0.0);
     }`,
   );
+
+  /** Whether the opaque layer has a shadow catcher in a fragment's pixel, as it does where it has nothing else. */
+  readonly opaqueLayerHasCatcher = lightFn(
+    'fn hasCatcher(geometry: texture_2d<u32>, uv: vec2f) -> bool { return isCatcherAt(geometry, uv); }',
+  )(this.#layers.opaque.geometry.node, screenUV) as Node<'bool'>;
 
   constructor(base: Lighting, scene: LitScene) {
     super();
@@ -213,12 +220,18 @@ export class TracedLighting extends Lighting {
   }
 
   #readLight(builder: NodeBuilder): FragmentLight {
-    const layer = this.#layers[isSeeThrough(builder.material!) ? 'glass' : 'opaque'];
-    const found = this.#lookUp(layer.light.node, layer.geometry.node, screenUV, this.#scene.depth, this.#state.y);
-    const texel = (new WithinTextures(found, this.#onFull) as unknown as Node<'mat4'>).toVar();
-    const [diffuse, specular, keys, locals] = [0, 1, 2, 3].map((i) =>
-      (texel as unknown as { element(i: number): Node<'vec4'> }).element(i).toVar(),
-    );
+    const material = builder.material!;
+    const columnsOf = ({ light, geometry }: Layer): Node<'vec4'>[] => {
+      const found = this.#lookUp(light.node, geometry.node, screenUV, this.#scene.depth, this.#state.y);
+      const texel = (new WithinTextures(found, this.#onFull) as unknown as Node<'mat4'>).toVar();
+      return [0, 1, 2, 3].map((i) => (texel as unknown as { element(i: number): Node<'vec4'> }).element(i).toVar());
+    };
+    let columns = columnsOf(this.#layers[isSeeThrough(material) ? 'glass' : 'opaque']);
+    if (catchesShadows(material) && isSeeThrough(material)) {
+      const isOpaque = this.opaqueLayerHasCatcher.toVar();
+      columns = columnsOf(this.#layers.opaque).map((opaque, i) => isOpaque.select(opaque, columns[i]).toVar());
+    }
+    const [diffuse, specular, keys, locals] = columns;
     const exposure = this.#state.x;
     const light = {
       diffuse: diffuse.rgb.mul(exposure),

@@ -50,6 +50,41 @@ describe('a ShadowMaterial on a transparent canvas', () => {
     expect(brightness(alpha, [0.8, 0, 1, 1])).toBeLessThan(0.04);
   });
 
+  test("has a smooth edge on the shadow of an environment's sun", async () => {
+    const environment = environmentOf(({ y }) => Array(3).fill(y > 0.9999 ? 30000 : 0), 512);
+    const low = box([2, 0.001, 2], [-1, 0.02, 0]);
+    const roofs = new THREE.Group().add(
+      Object.assign(low, { visible: false, userData: { rtgi: { trace: 'always' } } }),
+    );
+    const alpha = await alphaOf(Object.assign(sceneOf(roofs.rotateY(0.1)), { environment }));
+    // The shadow in each row grows evenly along a straight edge, and in jumps along steps.
+    const rows = Array.from(
+      { length: 28 },
+      (_, y) => (32 / 0.8) * brightness(alpha, [0, (y + 2) / 32, 1, (y + 3) / 32]),
+    );
+    const slope = (rows[27] - rows[0]) / 27;
+    expectNear(Math.abs(slope), Math.tan(0.1), 0.15);
+    expect(Math.max(...rows.slice(1).map((row, y) => Math.abs(row - rows[y] - slope)))).toBeLessThan(0.2);
+  });
+
+  test('keeps its shadow behind blended glass', async () => {
+    const pane = box([2, 0.001, 2], [0, 0.5, 0], matte(1, { transparent: true, opacity: 0.25 }));
+    pane.userData.rtgi = { castShadows: false };
+    const alpha = await alphaOf(sceneOf(sun(), halfRoof(), pane));
+    expectNear(brightness(alpha, LEFT), 0.25 + 0.75 * 0.8, 0.02);
+    expectNear(brightness(alpha, RIGHT), 0.25, 0.02);
+  });
+
+  test('catches a shadow over an opaque floor, which keeps its own light', async () => {
+    const catcher = floor(4, new THREE.ShadowMaterial({ opacity: 0.8 })).translateY(0.01);
+    const unshadowed = Object.assign(floor(), { userData: { rtgi: { receiveShadows: false } } });
+    const image = await (
+      await light(sceneOf(unshadowed, catcher, sun(), halfRoof()), fromAbove(), FEW_PROBES)
+    ).frames(4);
+    expectNear(brightness(image, LEFT), 0.5 * 0.2, 0.05);
+    expectNear(brightness(image, RIGHT), 0.5, 0.02);
+  });
+
   test('is wholly clear where nothing is over it', async () => {
     const scene = Object.assign(sceneOf(sun()), { environment: environmentOf(({ x }) => [1 + x, 1, 1]) });
     expect(Math.max(...(await alphaOf(scene)).data)).toBe(0);

@@ -106,7 +106,8 @@ export abstract class MeshProxy<Type extends Mesh = Mesh> extends ObjectProxy<Ty
 
     include(contents.untraced, this, isDrawn && !isWanted && !isOutline && (trace === 'never' || lit.length > 0));
     include(contents.hidden, this, isTraced && !isDrawn);
-    include(contents.glass, this, lit.some(isSeeThrough) || (isDrawn && materials.some(catchesShadows)));
+    include(contents.catchers, this, isDrawn && materials.some(catchesShadows));
+    include(contents.glass, this, lit.some(isSeeThrough) || contents.catchers.has(this));
     include(contents.lit, this, isTraced && materials.some(takesLight));
     const withEnvMap = lit.find((material) => material.envMap && environmentOf(material) === material.envMap);
     if (withEnvMap) contents.envMaps.set(this, withEnvMap);
@@ -116,8 +117,8 @@ export abstract class MeshProxy<Type extends Mesh = Mesh> extends ObjectProxy<Ty
 
   override dispose(): void {
     const { contents, invalid, materials } = this.context;
-    const { untraced, hidden, glass, lit, enclosures, envMaps } = contents;
-    for (const list of [untraced, hidden, glass, lit, enclosures, envMaps, invalid]) list.delete(this);
+    const { untraced, hidden, glass, catchers, lit, enclosures, envMaps } = contents;
+    for (const list of [untraced, hidden, glass, catchers, lit, enclosures, envMaps, invalid]) list.delete(this);
     this.tracing = 'none';
     this.trace();
     materials.watch(this, this.#materials, []);
