@@ -160,6 +160,8 @@ export interface MaterialDescription {
   /** Brighter emission is scaled down to this. */
   maxEmission?: number;
   bakedLight?: BakedLight;
+  /** How many times as bright the sky is for it in mirrors. At 0, both its lobes reflect `bakedLight` in place of the scene. */
+  skyGain?: number;
   translucency?: Translucency;
   season?: Season;
   clipping?: Clipping;

@@ -82,6 +82,7 @@ struct Material { // @host
   dispersion: f32,
   // Which run of finish channels is its own, counted from 1. 0 if it has none.
   finish: u32,
+  skyGain: f32,
   planes: array<vec4f, 8>,
 }
 

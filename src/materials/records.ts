@@ -191,6 +191,7 @@ export class MaterialRecords {
       ior: material.glass?.ior ?? 1.5,
       isSolid: Number(isSolid(material)),
       dispersion: material.glass?.dispersion ?? 0,
+      skyGain: material.skyGain ?? 1,
       ...this.#bakedLight(material),
       ...this.#translucency(material),
       ...planesOf(material.clipping, context.origin),

@@ -46,6 +46,8 @@ struct Surface {
   specularGrazing: f32,
   emission: vec3f,
   flags: u32,
+  // How many times as bright the sky is for it. At 0 it takes no indirect light. The G-buffer does not hold it.
+  skyGain: f32,
 }
 
 // The G-buffer's `geometry` texel, whose first word is free for the depth.
@@ -134,6 +136,6 @@ fn unpackSurface(geometry: vec4u, colors: vec2u) -> Surface {
   let specular = select(vec2f(finish.y * finish.y, finish.z), ofSheet, (flagsOf(geometry) & SURFACE_TRANSLUCENT) != 0u);
   return Surface(
     unpackDirection(geometry.y), smoothNormalOf(geometry), faceNormalOf(geometry), base.rgb, base.a, finish.x,
-    specular.x, specular.y, unpackRadiance(colors.y), wholeFlagsOf(geometry),
+    specular.x, specular.y, unpackRadiance(colors.y), wholeFlagsOf(geometry), 1.0,
   );
 }

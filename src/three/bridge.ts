@@ -238,8 +238,9 @@ export class Bridge {
   }
 
   #coverage(): Raster {
-    const { untraced, hidden } = this.#sync.contents;
-    return { hasUntraced: untraced.size > 0, hasHidden: hidden.size > 0 };
+    const { untraced, hidden, envMaps } = this.#sync.contents;
+    // The G-buffer does not say how a material's own environment lights it, so rays must find that in the world.
+    return { hasUntraced: untraced.size > 0, hasHidden: hidden.size + envMaps.size > 0 };
   }
 
   #withShadowMapsAsSet<Result>(work: () => Result): Result {

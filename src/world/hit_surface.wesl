@@ -3,6 +3,7 @@ import package::bvh::hit::{hitFrame, hitPayload, hitTriangle, worldNormal};
 import package::bvh::traverse::{Hit, Ray};
 import package::materials::lookup::{HAS_SEASONS, emissionAt, leafShareAt};
 import package::materials::material::{HAS_SECOND_MAPS, MapPoint, SIDE_BACK, SIDE_BOTH, materials, sampleMapAt};
+import package::shading::brdf::lobeAlbedos;
 import package::shading::math::TINY;
 import package::shading::packing::unpackColor;
 import package::shading::seasons::seasonalColor;
@@ -81,7 +82,7 @@ fn resolveHit(ray: Ray, hit: Hit, footprint: f32) -> HitPoint {
   var surface = Surface(
     normal, normal, faceNormal, color.rgb, materials[index].metalness, materials[index].roughness, materials[index].specular,
     materials[index].specularGrazing, emissionAt(index, point) * world.preExposure,
-    flags | select(0u, payload.w & SURFACE_KIND, kindOf(flags) == 0u),
+    flags | select(0u, payload.w & SURFACE_KIND, kindOf(flags) == 0u), materials[index].skyGain,
   );
   var baked = vec3f(1.0);
   if (HAS_SECOND_MAPS) {
@@ -91,7 +92,9 @@ fn resolveHit(ray: Ray, hit: Hit, footprint: f32) -> HitPoint {
     surface.emission *= painted.rgb * baked;
     surface.baseColor = vec3f(0.0);
   } else if (HAS_SECOND_MAPS && kindOf(flags) == SURFACE_BAKED) {
-    surface.emission += color.rgb * (1.0 - surface.metalness) * baked * world.preExposure;
+    let lobes = lobeAlbedos(surface, -ray.direction);
+    let albedo = select(color.rgb * (1.0 - surface.metalness), lobes.diffuse + lobes.specular, surface.skyGain == 0.0);
+    surface.emission += albedo * baked * world.preExposure;
   } else if (HAS_TRANSLUCENCY && materials[index].translucency > 0.0) {
     let through = materials[index].translucencyColor;
     surface = madeTranslucent(surface, materials[index].translucency, through.rgb * mix(vec3f(1.0), color.rgb, through.a));

@@ -68,15 +68,15 @@ fn vertexAt(point: HitPoint, finish: Finish, bsdf: ptr<function, Bsdf>) -> Verte
   return at;
 }
 
-// Follows one lobe. `behind` is what the path is in if it goes through.
-fn scatter(bsdf: ptr<function, Bsdf>, vertex: Vertex, behind: vec4u, distance: f32, isBaked: bool) {
+// Follows one lobe. `behind` is what the path is in if it goes through. Baked light stands for the lobes before `firstTraced`.
+fn scatter(bsdf: ptr<function, Bsdf>, vertex: Vertex, behind: vec4u, distance: f32, firstTraced: u32) {
   var at = vertex;
   var lobe = 0u;
   for (var u = random(); lobe < LOBE_GLASS && u >= at.chances[lobe]; lobe++) {
     u -= at.chances[lobe];
   }
   let sample = sampleLobe(bsdf, lobe, vec3f(random2(), random()));
-  let isLost = at.chances[lobe] == 0.0 || (isBaked && lobe < LOBE_SPECULAR);
+  let isLost = at.chances[lobe] == 0.0 || lobe < firstTraced;
   path.throughput *= select(sample.weight / at.chances[lobe], vec3f(0.0), isLost);
   path.ray.origin = at.position + f32(sample.isTransmitted) * at.through;
   path.ray.direction = keptAbove(sample.direction, select(at.faceNormal, -at.faceNormal, sample.isTransmitted));
@@ -130,7 +130,7 @@ fn visit(hit: Hit, found: HitPoint, isSolid: bool) {
   }
   let at = vertexAt(point, finish, &bsdf);
   path.radiance += path.throughput * (sampledLight(&bsdf, at) + fill);
-  scatter(&bsdf, at, behind, hit.distance, isBaked);
+  scatter(&bsdf, at, behind, hit.distance, u32(isBaked) * select(LOBE_SPECULAR, LOBE_GLASS, point.surface.skyGain == 0.0));
 }
 
 // three's fog lies on what the camera sees, and the real-time light adds it to reflections.

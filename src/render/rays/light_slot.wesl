@@ -89,14 +89,15 @@ fn addReflectedLight(path: Path, hit: RayHit) -> Bounce {
   let surface = hit.surface;
   let albedo = lobeAlbedos(surface, -hit.direction).specular;
   let isMirror = hit.isSharp && surface.roughness < MAX_BOUNCE_ROUGHNESS && luminance(albedo) > MIN_BOUNCE_ALBEDO;
-  let bounces = isMirror && path.hits + 1u < hitLighting.reflectionBounces;
+  // A mirror with an environment of its own shows that, and not the scene.
+  let bounces = isMirror && surface.skyGain > 0.0 && path.hits + 1u < hitLighting.reflectionBounces;
   addGlossyLight(hit, Viewer(path.pixelLight, path.length + hit.distance), throughput, !bounces);
   if (!bounces) {
     return Bounce();
   }
   let alpha = rayAlpha(surface.roughness);
   let direction = reflect(hit.direction, sampleVisibleNormal(surface.normal, -hit.direction, alpha, random2()));
-  return Bounce(keptAbove(direction, surface.faceNormal), throughput * albedo, alpha);
+  return Bounce(keptAbove(direction, surface.faceNormal), throughput * albedo * surface.skyGain, alpha);
 }
 
 fn seedSlot(slot: u32, stream: u32) {

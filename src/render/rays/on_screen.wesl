@@ -50,7 +50,9 @@ fn refinedOnScreen(traced: Surface, position: vec3f) -> Surface {
   if (kinds.x != kinds.y && max(kinds.x, kinds.y) >= SURFACE_UNLIT) {
     return traced;
   }
-  return surfaceOnScreen(pixel, geometry);
+  var surface = surfaceOnScreen(pixel, geometry);
+  surface.skyGain = traced.skyGain;
+  return surface;
 }
 
 // Only a mirror's rays see an emitter that is kept out of the lighting.

@@ -141,11 +141,25 @@ struct RayHit {
   isSharp: bool,
 }
 
+// No hit needs its smooth normal, so the sky's gain takes that place.
+fn hitGeometry(surface: Surface, distance: f32) -> vec4u {
+  var geometry = surfaceGeometry(surface, distance);
+  geometry.z = insertBits(geometry.z, pack2x16float(vec2f(surface.skyGain, 0.0)), 0u, 16u);
+  return geometry;
+}
+
+fn hitSurface(slot: Slot) -> Surface {
+  var surface = unpackSurface(slot.body, slot.tail.xy);
+  surface.smoothNormal = surface.normal;
+  surface.skyGain = unpack2x16float(slot.body.z & 0xffffu).x;
+  return surface;
+}
+
 fn storeHit(slot: u32, owner: u32, hit: RayHit) {
   let s = hit.surface;
   let flags = hit.fate + HIT_BACK_FACE * u32(hit.isBackFace) + HIT_UNDER_TERRAIN * u32(hit.isUnderTerrain) + HIT_SHARP * u32(hit.isSharp);
   slots[slot] = Slot(
-    vec4u(bitcast<vec3u>(hit.position), owner), surfaceGeometry(s, hit.distance),
+    vec4u(bitcast<vec3u>(hit.position), owner), hitGeometry(s, hit.distance),
     vec4u(packColors(s.baseColor, s.metalness, s.emission), packDirection(hit.direction), lastWord(SLOT_HIT, hit.transmittance) | (flags << 24u)),
   );
 }
@@ -154,7 +168,7 @@ fn loadHit(slot: u32) -> RayHit {
   let hit = slots[slot];
   let flags = hit.tail.w >> 24u;
   return RayHit(
-    unpackSurface(hit.body, hit.tail.xy), bitcast<vec3f>(hit.head.xyz), unpackDirection(hit.tail.z), bitcast<f32>(hit.body.x),
+    hitSurface(hit), bitcast<vec3f>(hit.head.xyz), unpackDirection(hit.tail.z), bitcast<f32>(hit.body.x),
     unpackColor(hit.tail.w).rgb, flags & FATE_BITS, (flags & HIT_BACK_FACE) != 0u, (flags & HIT_UNDER_TERRAIN) != 0u,
     (flags & HIT_SHARP) != 0u,
   );

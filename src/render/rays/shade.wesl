@@ -1,5 +1,5 @@
 // The light that leaves a hit: its own, the lights', and from the probes every further bounce.
-import package::render::rays::direct::{SOURCE_COUNT, SOURCE_SUN, needsRay, sampleSource, shadowAtHit};
+import package::render::rays::direct::{SOURCE_BRIGHT_SKY, SOURCE_COUNT, SOURCE_SUN, needsRay, sampleSource, shadowAtHit};
 import package::render::rays::light_sum::{addLight, addShadowedLight};
 import package::render::rays::shadow_queue::SHADOW_EXACT;
 import package::render::rays::queue::{FATE_SCREEN_HIT, RayHit};
@@ -118,12 +118,16 @@ fn addFaceLight(hit: RayHit, viewer: Viewer, diffuseWeight: vec3f, specularWeigh
     if (kindOf(surface.flags) == SURFACE_WRAPPED) {
       share.diffuse = albedos.diffuse * diffuseCosine(surface.flags, dot(sample.direction, surface.normal)) / PI;
     }
-    addDirectLight(hit, source, sample, sample.irradiance * (diffuseWeight * share.diffuse + highlight * share.specular));
+    let gain = select(1.0, surface.skyGain, source == SOURCE_BRIGHT_SKY);
+    addDirectLight(hit, source, sample, gain * sample.irradiance * (diffuseWeight * share.diffuse + highlight * share.specular));
   }
 
   addLight((diffuse + specular) * unoccludedRadiance(surface.normal));
+  if (surface.skyGain == 0.0) {
+    return;
+  }
   let blur = smoothstep(0.3, 0.8, surface.roughness);
-  let weights = ProbeWeights(diffuse * f32(kindOf(surface.flags) != SURFACE_BAKED) + blur * specular, (1.0 - blur) * specular);
+  let weights = ProbeWeights(diffuse * f32(kindOf(surface.flags) != SURFACE_BAKED) + blur * specular, (1.0 - blur) * specular, surface.skyGain);
   // Foliage has too much detail of its own for a faint leak to show on it.
   let showsLeaks = hit.isSharp && kindOf(surface.flags) != SURFACE_VEGETATION;
   addReflectedProbeLight(queryAt(hit), surface.normal, reflect(hit.direction, surface.normal), viewer, showsLeaks, weights);

@@ -5,7 +5,8 @@ import package::shading::math::TINY;
 import package::render::volume::grid::{mapTaps, probeGrid, probeIrradiance, probePosition, probeRadiance};
 import package::render::volume::lookup::{Query, isProbe};
 import package::render::volume::trust::{Viewer, addProbeLight, blendedIrradiance, findProbe};
-import package::world::sky::sky::gatheredSky;
+import package::world::sky::sky::{OPEN_SKY_SAMPLES, gatheredSky, openSkyDirection, plainSky};
+import package::world::world::world;
 
 // The retry steps back this many spacings: far enough to come out from under what shades the point, and near enough to have its light.
 const STEP_BACK = 0.25;
@@ -16,6 +17,21 @@ const FAIR_STAND_IN = 0.9;
 struct ProbeWeights {
   irradiance: vec3f,
   radiance: vec3f,
+  skyGain: f32,
+}
+
+// Scales as much of `light` as the environment could have given, as the raster does. The rest is bounce light.
+fn withSkyGain(light: vec3f, normal: vec3f, mirrored: vec3f, weights: ProbeWeights) -> vec3f {
+  if (weights.skyGain == 1.0) {
+    return light;
+  }
+  var around = vec3f(0.0);
+  for (var i = 0u; i < OPEN_SKY_SAMPLES; i++) {
+    around += gatheredSky(openSkyDirection(normal, i)) / f32(OPEN_SKY_SAMPLES);
+  }
+  let open = weights.irradiance * around + weights.radiance * gatheredSky(mirrored);
+  let ambient = weights.irradiance * mix(world.skyBelow, world.skyAbove, 0.5 + 0.5 * dot(normal, world.skyAxis)) + weights.radiance * plainSky(mirrored);
+  return light + min(light, open) * (weights.skyGain - 1.0) * saturate(1.0 - ambient / max(open, vec3f(TINY)));
 }
 
 // An underside near the floor has only probes below the floor before it. So it steps back along its own ray,
@@ -47,7 +63,8 @@ fn addReflectedProbeLight(first: Query, normal: vec3f, mirrored: vec3f, viewer: 
     }
     let retries = isSharp && !isRetry && !found.isTrusted && isProbe(found.probe) && !(found.isLikelySeen && found.viewerShare >= FAIR_STAND_IN);
     let flags = select(0u, SHADOW_HAS_FALLBACK, retries) | select(0u, SHADOW_FALLBACK, isRetry);
-    addProbeLight(found, flags, ifSeen, select(ifHidden, vec3f(0.0), retries));
+    ifHidden = select(withSkyGain(ifHidden, normal, mirrored, weights), vec3f(0.0), retries);
+    addProbeLight(found, flags, withSkyGain(ifSeen, normal, mirrored, weights), ifHidden);
     if (!retries) {
       break;
     }

@@ -66,8 +66,7 @@ export function addProperties(check: DirtyCheck, material: AnyMaterial, textures
   addMap(check, material.metalnessMap, textures);
   addMap(check, material.transmissionMap, textures);
   addMap(check, material.lightMap, textures);
-  addMap(check, material.envMap, textures);
-  check.addNumber(material.lightMapIntensity).addNumber(material.envMapIntensity);
+  check.addNumber(material.lightMapIntensity);
   addMap(check, material.normalMap, textures);
   if (material.normalMap)
     check.addNumber(material.normalScale?.x).addNumber(material.normalScale?.y).addNumber(material.normalMapType);
@@ -113,16 +112,15 @@ function applyTracedValues(description: MaterialDescription, { traced = {} }: Ma
     override({ opacity, blended: opacity < 1, alphaCutoff: 0, alphaMap: undefined, ignoresMapAlpha: true });
 }
 
-/** A light map, or else an environment that is not the scene's, by its mean. */
-function bakedLightOf(material: AnyMaterial, hasOwnSky: boolean, textures: TextureSources): BakedLight | undefined {
-  const { lightMap, lightMapIntensity = 1, envMap, envMapIntensity = 1 } = material;
-  const map = textures.of(lightMap ?? (hasOwnSky ? envMap : undefined));
-  const radiance = safeRgb([1, 1, 1], lightMap ? lightMapIntensity / Math.PI : envMapIntensity);
+function lightMapOf(material: AnyMaterial, textures: TextureSources): BakedLight | undefined {
+  const { lightMap, lightMapIntensity = 1 } = material;
+  const map = textures.of(lightMap);
+  const radiance = safeRgb([1, 1, 1], lightMapIntensity / Math.PI);
   return map && { radiance, map, placement: placementOf(lightMap, material) };
 }
 
 export function describeMaterial(
-  { material, settings, style, hasOwnSky }: Pick<MaterialProxy, 'material' | 'settings' | 'style' | 'hasOwnSky'>,
+  { material, settings, style, skyGain }: Pick<MaterialProxy, 'material' | 'settings' | 'style' | 'skyGain'>,
   mesh: Mesh,
   nodes: NodeSurface | undefined,
   textures: TextureSources,
@@ -153,7 +151,8 @@ export function describeMaterial(
     transmissionMap: textures.of(material.transmissionMap),
     glass: glassOf(material, mesh),
     finish: finishOf(material, mesh, textures),
-    bakedLight: bakedLightOf(material, hasOwnSky, textures),
+    bakedLight: lightMapOf(material, textures),
+    skyGain,
     glowsOnly: settings.emitsLight === false,
     maxEmission: settings.maxEmission,
     season: season && { ...season, twigMap: textures.of(style.twigMap) },

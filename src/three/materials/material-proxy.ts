@@ -4,10 +4,20 @@ import { DirtyCheck } from '../../util/dirty-check.js';
 import { getOrCreate } from '../../util/maps.js';
 import { clippingGroupOf, clippingOf } from './clipping.js';
 import { addKind, addProperties, describeMaterial } from './describe.js';
-import { glows, hasHoles, hasVolume, isAbsent, isInk, isSeeThrough, onlyGlows, type AnyMaterial } from './kinds.js';
+import {
+  glows,
+  hasHoles,
+  hasLightMap,
+  hasVolume,
+  isAbsent,
+  isInk,
+  isSeeThrough,
+  onlyGlows,
+  type AnyMaterial,
+} from './kinds.js';
 import { cellUsers, secondUvsOf, uvChannelOf } from './uv-sets.js';
 import { isOpenSheet } from './mesh-shape.js';
-import { skyGainOf, type SceneSky } from './own-sky.js';
+import { environmentOf, skyGainOf, type SceneSky } from './own-sky.js';
 import { nameOf, settingsOf, type MaterialSettings } from './settings.js';
 import { NO_STYLE, readStyle, showStyle } from './styles.js';
 import { hasNodes, NODE_NAMES, type WithNodes } from './tsl/channels.js';
@@ -43,13 +53,15 @@ const MAX_TEXTURED_MESHES = 32;
 
 /** The key of the variant for the meshes that glass with a thickness cannot fill. */
 const OPEN_SHEETS = {};
+/** Hits hold the gain as a half float. */
+const MAX_SKY_GAIN = 60000;
 
 /** The one record that is kept for a material of the scene. */
 export class MaterialProxy {
   settings: MaterialSettings = {};
   style = NO_STYLE;
-  /** Whether it is lit by an environment other than the scene's. */
-  hasOwnSky = false;
+  /** See `skyGainOf`. At 0, rays take the mean of its own environment for its light map, unless it has one. */
+  skyGain = 1;
   readonly watchers = new Set<MaterialWatcher>();
   readonly #tools: NodeTools;
   /** By the mesh that a variant serves alone, or else by its clipping group, or else by the material. */
@@ -104,10 +116,10 @@ export class MaterialProxy {
       this.settings = settingsOf(material, (fault) => this.#tools.engine.warnings.report('setting', fault));
     // The textures of a material that no ray meets are left alone: they may have been disposed.
     addProperties(properties, material, this.#userCount > 0 ? this.#tools.textures : undefined);
-    this.hasOwnSky = skyGainOf(material, sky) === 0;
+    this.skyGain = Math.min(MAX_SKY_GAIN, skyGainOf(material, sky)) || Number(hasLightMap(material));
     const isEdited =
       addKind(properties, material)
-        .add(this.hasOwnSky)
+        .addNumber(this.skyGain)
         .addNumber(this.settings.seasons ? season : 0)
         .changed() || isResettled;
     if (isEdited) this.style = readStyle(material, this.settings, season);
@@ -138,7 +150,8 @@ export class MaterialProxy {
   /** Returns the material's node graph, if it has nodes that rays see. `mesh` gives the types of its attributes. */
   #followGraph(mesh: Mesh): NodeGraph | undefined {
     const material = this.material as WithNodes;
-    if (!hasNodes(material)) {
+    const environment = this.skyGain === 0 ? environmentOf(material) : undefined;
+    if (!hasNodes(material) && !environment) {
       if (this.#graph) {
         cellUsers.delete(material);
         this.dispose();
@@ -148,8 +161,8 @@ export class MaterialProxy {
     const check = this.#checks.nodes;
     for (const name of NODE_NAMES) check.add(material[name]);
     check.add(this.settings.graph).add(material.version).add(material.transparent).add(hasHoles(material));
-    if (addLook(check, material).changed()) this.dispose();
-    return (this.#graph ??= new NodeGraph(material, mesh, this.settings.graph, this.#tools));
+    if (addLook(check, material).add(environment).changed()) this.dispose();
+    return (this.#graph ??= new NodeGraph(material, mesh, this.settings.graph, environment, this.#tools));
   }
 
   #updateVariant(variant: MaterialVariant, isEdited: boolean): void {

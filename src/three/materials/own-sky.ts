@@ -2,15 +2,17 @@
 import type { Euler, MeshStandardNodeMaterial, Node, Texture } from 'three/webgpu';
 import type { AnyMaterial } from './kinds.js';
 
+export type Environment = Texture | Node;
+
 /** The environment that rays see, unless sky domes are that. */
 export interface SceneSky {
-  source: Texture | Node;
+  source: Environment;
   rotation: Euler;
   intensity: number;
 }
 
 /** The other materials use their `envMap` as a colour, and not as light. */
-export function environmentOf(material: AnyMaterial): Texture | Node | undefined {
+export function environmentOf(material: AnyMaterial): Environment | undefined {
   if (!('isMeshStandardMaterial' in material)) return undefined;
   return (material as Partial<MeshStandardNodeMaterial>).envNode ?? material.envMap ?? undefined;
 }

@@ -74,6 +74,8 @@ export class SceneSync {
     context.geometryPoll.begin(frame);
     for (const list of [contents.ambientLights, contents.clouds, contents.particles, contents.volumes]) list.length = 0;
 
+    // Materials that are new in this update need the sky, and the meshes that are new may decide it.
+    materials.setting.sky = skyOf(scene, contents);
     this.#traversal.update(scene);
     const sky = (materials.setting.sky = skyOf(scene, contents));
     materials.update();

@@ -55,13 +55,17 @@ fn sampleBrightSky(choice: f32) -> LightSample {
   return LightSample(unpackDirection(texel.x), FAR, world.environmentScale * unpackRadiance(texel.y));
 }
 
+// One of OPEN_SKY_SAMPLES directions that are spread round `normal` by the cosine.
+fn openSkyDirection(normal: vec3f, i: u32) -> vec3f {
+  return sampleCosine(normal, vec2f((f32(i) + 0.5) / f32(OPEN_SKY_SAMPLES), fract(f32(i) * 0.618034)));
+}
+
 // The radiance of a white matte surface from which nothing hides the sky.
 fn openSkyLight(normal: vec3f) -> vec3f {
   var sum = vec3f(0.0);
   for (var i = 0u; i < OPEN_SKY_SAMPLES; i++) {
-    let u = vec2f((f32(i) + 0.5) / f32(OPEN_SKY_SAMPLES), fract(f32(i) * 0.618034));
-    let bright = sampleBrightSky(u.x);
-    sum += gatheredSky(sampleCosine(normal, u)) + bright.irradiance * saturate(dot(bright.direction, normal)) / PI;
+    let bright = sampleBrightSky((f32(i) + 0.5) / f32(OPEN_SKY_SAMPLES));
+    sum += gatheredSky(openSkyDirection(normal, i)) + bright.irradiance * saturate(dot(bright.direction, normal)) / PI;
   }
   return sum / f32(OPEN_SKY_SAMPLES);
 }

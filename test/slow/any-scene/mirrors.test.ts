@@ -17,20 +17,24 @@ import {
 } from '../../support/scenes.js';
 import { openStudio } from '../../support/studio.js';
 
-const { light } = await openStudio(24);
+const { light, renderer } = await openStudio(24);
 const FEW_PROBES = { probeDensity: 1, probeBudget: 16 };
 const flat = (...rgba) => textureOf(2, 2, () => rgba);
 const ORANGE = new THREE.Color(0.8, 0.4, 0.1);
 const rim = (facing) => facing.clamp().oneMinus().pow(12);
 
 /** The mean colour of a ball that is behind the camera, seen straight on and in a mirror. */
-async function looksOf(material) {
+async function looksOf(material, environment: THREE.Texture | null = null) {
   const ball = placed(new THREE.Mesh(new THREE.SphereGeometry(1), material), [0, 0, 10]);
   ball.geometry.setAttribute('uv1', ball.geometry.attributes.uv.clone());
   const sun = placed(new THREE.DirectionalLight(0xffffff, 2), [1, 0, -0.3]);
   const mirror = panel([0.5, 0.5], [0, 0, -1], [0, 0, 0], metal());
   const camera = cameraAt([0, 0, -2], [0, 0, 10], 9);
-  const shot = await light(sceneOf(ball, mirror, sun), camera, FEW_PROBES);
+  const shot = await light(
+    Object.assign(sceneOf(ball, mirror, sun), { environment, background: environment }),
+    camera,
+    FEW_PROBES,
+  );
   const straight = meanColor(await shot.frames(4));
   placed(camera, [0, 0, 0], [0, 0, -1]);
   return [straight, meanColor(await shot.frames(8))];
@@ -79,6 +83,27 @@ test.each(
 )('%s', async (_, material) => {
   const [straight, mirrored] = await looksOf(material());
   expect(Math.max(...straight)).toBeGreaterThan(0.05);
+  expectNear(mirrored, straight, 0.08);
+});
+
+const SKY = environmentOf(({ y }) => [0.5 + 0.3 * y, 0.5, 0.5]);
+const cubeOf = (...rgb) =>
+  new THREE.CubeRenderTarget(32, { type: THREE.HalfFloatType }).fromEquirectangularTexture(
+    renderer,
+    environmentOf(() => rgb),
+  ).texture;
+const chrome = (more) => new THREE.MeshStandardNodeMaterial({ metalness: 1, roughness: 0.1, ...more });
+
+test.each(
+  Object.entries({
+    'a low envMapIntensity': () => matte(0.8, { envMap: SKY, envMapIntensity: 0.2 }),
+    'a high envMapIntensity on a metal': () => chrome({ envMap: SKY, envMapIntensity: 3 }),
+    'a cube map of its own on a metal': () =>
+      chrome({ roughness: 0.5, envMap: cubeOf(0.1, 0.4, 0.1), envMapIntensity: 2 }),
+    'an envNode': () => chrome({ metalness: 0, roughness: 1, envNode: T.vec3(0.1, 0.2, 1) }),
+  }),
+)('%s, under another sky', async (_, material) => {
+  const [straight, mirrored] = await looksOf(material(), SKY);
   expectNear(mirrored, straight, 0.08);
 });
 

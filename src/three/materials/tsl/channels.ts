@@ -15,7 +15,8 @@ import {
 } from 'three/tsl';
 import type { Material, Node } from 'three/webgpu';
 import { hasHoles, takesLight } from '../kinds.js';
-import { hasLook, withLook } from './looks.js';
+import type { Environment } from '../own-sky.js';
+import { hasLook, meanIrradianceOf, withLook } from './looks.js';
 
 export const NODE_NAMES = [
   'colorNode',
@@ -78,9 +79,14 @@ function opacityOf(material: WithNodes): Node<'float'> {
 
 /**
  * The node for each channel that the graph has a say in. Colour and opacity share a tile of the atlas, so a graph
- * takes both or neither. `discarding` lists the nodes that discard fragments, which the opacity must run too.
+ * takes both or neither. `discarding` lists the nodes that discard fragments, which the opacity must run too. `environment` is
+ * the material's own, if that is not the sky.
  */
-export function channelsOf(material: WithNodes, discarding: readonly Node[]): Partial<Record<Channel, Node>> {
+export function channelsOf(
+  material: WithNodes,
+  discarding: readonly Node[],
+  environment: Environment | undefined,
+): Partial<Record<Channel, Node>> {
   const hasOpacity = material.transparent || hasHoles(material);
   const setsOpacity = hasOpacity && (material.opacityNode || testsItself(material));
   const setsColor =
@@ -106,7 +112,7 @@ export function channelsOf(material: WithNodes, discarding: readonly Node[]): Pa
     roughness: isPhysical && material.roughnessNode,
     metalness: isPhysical && material.metalnessNode,
     transmission: isPhysical && material.transmissionNode,
-    light: material.lightMapNode,
+    light: environment ? meanIrradianceOf(material, environment) : material.lightMapNode,
   };
   if (!takesLight(material) && material.emissiveNode) {
     // All that an unlit material shows is its colour.

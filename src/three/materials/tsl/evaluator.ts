@@ -44,6 +44,8 @@ const TEXTURE_SIZES: Record<Channel, number> = {
   transmission: 64,
   light: 256,
 };
+/** For the mean of an environment, which is the same all over a mesh. */
+const MEAN_SIZE = 16;
 const WHITE = [1, 1, 1, 1];
 /** An opacity of exactly 0 is a hole under it, and a blended one keeps its share. */
 const LEAST_CUTOFF = 1e-3;
@@ -96,8 +98,9 @@ export class NodeEvaluator {
     const { channel, program } = plan;
     const { renderer, textures } = this.#tools;
     const mesh = program.reads('place', 'vertices') ? this.#mesh : undefined;
+    const size = channel === 'light' && !this.#material.lightMapNode ? MEAN_SIZE : TEXTURE_SIZES[channel];
     const drawn = getOrCreate(this.#drawnChannels, channel, () => ({
-      texture: new NodeTexture(renderer, plan, TEXTURE_SIZES[channel], this.#material, mesh),
+      texture: new NodeTexture(renderer, plan, size, this.#material, mesh),
       inputs: new DirtyCheck(),
       waited: 0,
       isStale: true,
@@ -106,7 +109,7 @@ export class NodeEvaluator {
     program.visitInputs(
       surroundings,
       (value) => inputs.addAll(value),
-      (texture) => textures.addTo(inputs, texture),
+      (texture) => textures.addTo(inputs.addNumber(texture.pmremVersion), texture),
     );
     if (mesh) addGeometry(inputs, mesh.geometry, true).addNumbers(mesh.matrixWorld.elements);
     drawn.isStale = inputs.changed() || drawn.isStale;

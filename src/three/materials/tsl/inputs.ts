@@ -130,6 +130,10 @@ export function inputFor(
   if (accessor) return unsupported(accessor, [], 'place');
   if (SHOWS_THE_BACKDROP.test(type)) return unsupported(type, [], 'backdrop');
   if (DRAWS_A_PICTURE.test(type)) return { ...constant([0, 0, 0, 1]), reads: 'picture' };
+  if (type === 'PMREMNode')
+    return unsupported(type, [
+      sampled(() => node.value as Texture, [node.uvNode ? compile(node.uvNode) : constant([0])]),
+    ]);
   if (node.updateBeforeType !== 'none') return unsupported(type, [], 'picture');
   if (node.isTextureNode) {
     const isPlain = node.uvNode ? false : (node.value as Texture).channel === uvChannelOf(material);

@@ -2,6 +2,7 @@ import type { Material, Mesh, Texture, WebGPURenderer } from 'three/webgpu';
 import type { Engine, HitShader } from '../../../engine/index.js';
 import { waitFor, type Steps } from '../../../util/scheduler.js';
 import { nodeFrameOf } from '../../internals/backend.js';
+import type { Environment } from '../own-sky.js';
 import { nameOf, type MaterialSettings } from '../settings.js';
 import type { TextureSources } from '../texture-sources.js';
 import { cellUsers } from '../uv-sets.js';
@@ -61,10 +62,16 @@ export class NodeGraph {
   hitShader: HitShader | undefined;
   readonly #shader: CompiledShader | undefined;
 
-  constructor(material: Material, mesh: Mesh, mode: MaterialSettings['graph'], tools: NodeTools) {
+  constructor(
+    material: Material,
+    mesh: Mesh,
+    mode: MaterialSettings['graph'],
+    environment: Environment | undefined,
+    tools: NodeTools,
+  ) {
     const { warnings, scheduler } = tools.engine;
     const warn = (message: string): void => warnings.report('limit', new Error(message));
-    this.plan = planGraph(tools.surroundingsOf(material, mesh), mode, warn);
+    this.plan = planGraph(tools.surroundingsOf(material, mesh), mode, environment, warn);
     if (this.plan.bakesMesh) cellUsers.add(material);
     else cellUsers.delete(material);
     if (mode !== 'exact' || !this.plan.isRunnable) return;

@@ -1,6 +1,7 @@
 // Decides, for each channel of a material's graph, how rays will see it.
 import type { Node } from 'three/webgpu';
 import { hasHoles, takesLight } from '../kinds.js';
+import type { Environment } from '../own-sky.js';
 import { nameOf, type MaterialSettings } from '../settings.js';
 import { channelsOf, NODE_NAMES, type Channel, type WithNodes } from './channels.js';
 import { compileGraph } from './compile.js';
@@ -66,6 +67,7 @@ function reconcile(channels: readonly ChannelPlan[], surroundings: Surroundings)
 export function planGraph(
   surroundings: Surroundings,
   mode: MaterialSettings['graph'],
+  environment: Environment | undefined,
   warn: (message: string) => void,
 ): Plan {
   const { material } = surroundings;
@@ -75,7 +77,10 @@ export function planGraph(
   const discarding = own.filter((_, i) => programs[i].reads('discard'));
   const readsPicture = programs.some((program) => program.reads('picture', 'backdrop'));
   const isClear = readsPicture && (!takesLight(material) || programs.some((program) => program.reads('backdrop')));
-  for (const [channel, node] of Object.entries(isClear ? {} : channelsOf(material, discarding)) as [Channel, Node][]) {
+  for (const [channel, node] of Object.entries(isClear ? {} : channelsOf(material, discarding, environment)) as [
+    Channel,
+    Node,
+  ][]) {
     const program = compileGraph(node, material);
     const subject = `The ${channel} of the material ${nameOf(material)} uses ${program.unsupported.join(', ')}`;
     if (program.reads('picture') && program.unsupported.length > 0) {
