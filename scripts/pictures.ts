@@ -5,7 +5,7 @@ import sharp from 'sharp';
 import type { DirectionalLight } from 'three/webgpu';
 import { builtInView } from '../src/demo/built-in-scene.js';
 import { encoderFor } from '../src/cli/images.js';
-import { autoExposure } from '../src/view/exposure.js';
+import { autoExposure } from '../src/three/exposure/metering.js';
 import { RTGI, type DebugView, type RTGIOptions } from '../src/index.js';
 import { Capture, createRenderer, type LinearImage } from '../src/node/index.js';
 

@@ -11,3 +11,5 @@ export { Terrain, type TerrainOptions } from './three/objects/terrain.js';
 export type { RayQuery, RayResult } from './three/ray-casts.js';
 export { RTGI, type RTGIEventMap, type RTGIOptions, type RTGIStats } from './three/rtgi.js';
 export { Sectors, type Scatter, type SectorsOptions } from './three/objects/sectors.js';
+export type { StillOptions } from './three/stills/options.js';
+export type { Still } from './three/stills/still.js';

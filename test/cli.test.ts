@@ -108,7 +108,7 @@ describe('a failure is one line, and changes no file', () => {
     ['poster.glb --size 8192x8192 --memory 4', /needs about .* for --size 8192x8192, and the limit is 4\.0 GiB/],
     ['floor.json --stats floor.glb.rtgi', /floor\.glb\.rtgi: it would overwrite/],
     ['poster.glb --set nonsense=1', /nonsense/],
-    ['-o out.jpg', /out\.jpg: .*\.png, \.exr or \.pfm/],
+    ['-o out.gif', /out\.gif: .*\.png, \.jpg, \.webp, \.exr or \.pfm/],
     ['-o kept.png/out.png', /out\.png: not a directory/],
     ['gone.glb -o new/out.png', /gone\.glb: no such file/],
     ['-o folder.png', /folder\.png: it is not a regular file/],

@@ -23,6 +23,7 @@ declare global {
   const renderer: THREE.WebGPURenderer, scene: THREE.Scene, camera: THREE.PerspectiveCamera;
   const mesh: THREE.Mesh, material: THREE.MeshStandardNodeMaterial, texture: THREE.Texture, gltf: { scene: THREE.Group };
   const gi: import('three-rtgi').RTGI;
+  const controls: import('three/addons/controls/OrbitControls.js').OrbitControls;
   const device: GPUDevice, depth: GPUTexture, normal: GPUTexture, color: GPUTexture;
   const world_from_object: number[], world_from_view: number[], clip_from_view: number[];
 }`;
@@ -32,8 +33,8 @@ test('the code in the manual compiles against the built package', () => {
   rmSync(folder, { recursive: true, force: true });
   mkdirSync(folder, { recursive: true });
   const files = pages.flatMap((page) =>
-    [...textOf(page).matchAll(/```[jt]s\n(.*?)```/gs)].map(([, code], i) => {
-      const name = `${path.basename(page, '.md')}-${i}.ts`;
+    [...textOf(page).matchAll(/```(js|tsx?)\n(.*?)```/gs)].map(([, language, code], i) => {
+      const name = `${path.basename(page, '.md')}-${i}.${language === 'tsx' ? 'tsx' : 'ts'}`;
       writeFileSync(path.join(folder, name), `${code}export {};\n`);
       return name;
     }),
@@ -46,8 +47,9 @@ test('the code in the manual compiles against the built package', () => {
     noUnusedLocals: false,
     noUnusedParameters: false,
     rootDir: '.',
+    jsx: 'react-jsx',
   };
-  const config = { extends: '../../tsconfig.json', compilerOptions, include: ['*.ts'], exclude: [] };
+  const config = { extends: '../../tsconfig.json', compilerOptions, include: ['*.ts', '*.tsx'], exclude: [] };
   writeFileSync(path.join(folder, 'tsconfig.json'), JSON.stringify(config));
   const compiler = at('node_modules/typescript/bin/tsc');
   expect(spawnSync(process.execPath, [compiler, '-p', folder], { encoding: 'utf8' })).toMatchObject({
@@ -56,7 +58,7 @@ test('the code in the manual compiles against the built package', () => {
   });
 });
 
-test('every link leads to a file, and to a heading in it', () => {
+test('every link leads to a file of the package, and to a heading in it', () => {
   const headingsOf = (file) =>
     [...textOf(file).matchAll(/^#+ (.*)/gm)].map(([, title]) =>
       title
@@ -64,11 +66,13 @@ test('every link leads to a file, and to a heading in it', () => {
         .replaceAll(/[^\w -]/g, '')
         .replaceAll(' ', '-'),
     );
+  const { files } = JSON.parse(textOf('package.json'));
   const broken = pages.flatMap((page) =>
     [...textOf(page).matchAll(/\]\((?!https?:)([^)#]*)#?([^)]*)\)/g)]
       .filter(([, target, heading]) => {
-        const file = target ? path.join(path.dirname(page), target) : page;
-        return !existsSync(at(file)) || (heading && !headingsOf(file).includes(heading));
+        const file = target ? path.join(path.dirname(page), target) : path.normalize(page);
+        const isPacked = [...files, 'README.md', 'LICENSE'].includes(file.split(path.sep)[0]);
+        return !isPacked || !existsSync(at(file)) || (heading && !headingsOf(file).includes(heading));
       })
       .map(([link]) => `${page}: ${link}`),
   );

@@ -24,7 +24,7 @@ export interface Conditions {
   background: (typeof BACKGROUNDS)[number];
   /** In sRGB hex. */
   backgroundColor: string;
-  floor: boolean;
+  floor: boolean | 'shadow';
   toneMapping: ToneMappingName;
   bounceIntensity?: number;
 }

@@ -4,7 +4,7 @@ import { FloatType, RenderPipeline, RenderTarget, Vector3 } from 'three/webgpu';
 import type { Node, WebGPURenderer } from 'three/webgpu';
 import { RTGI } from '../src/index.js';
 import { backgroundColor, displayColor } from '../src/view/display.js';
-import { autoExposure } from '../src/view/exposure.js';
+import { autoExposure } from '../src/three/exposure/metering.js';
 import { fittingLightScale } from '../src/view/light-scale.js';
 import type { Stage } from '../src/view/stage.js';
 import type { Conditions, Content } from './content.js';

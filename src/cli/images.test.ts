@@ -7,7 +7,7 @@ import { largestDifference, readPfm, readPng } from '../../test/support/images.j
 import { scratchFolder } from '../../test/support/models.js';
 import { Capture, createRenderer } from '../node/index.js';
 import { encoderFor } from './images.js';
-import { autoExposure } from '../view/exposure.js';
+import { autoExposure } from '../three/exposure/metering.js';
 
 const { save } = scratchFolder();
 const [width, height] = [19, 17];

@@ -1,15 +1,16 @@
 import path from 'node:path';
+import type { Sharp } from 'sharp';
 import { EXRExporter } from 'three/addons/exporters/EXRExporter.js';
 import { screenCoordinate, textureLoad, uniform } from 'three/tsl';
 import { DataTexture, FloatType, RGBAFormat, Vector3, type WebGPURenderer } from 'three/webgpu';
 import type { LinearImage } from '../node/index.js';
 import { importSharp } from '../node/native.js';
 import { backgroundColor, displayColor } from '../view/display.js';
-import { drawPixels } from '../view/draw-pixels.js';
-import { autoExposure } from '../view/exposure.js';
+import { drawPixels } from '../three/draw-pixels.js';
+import { autoExposure } from '../three/exposure/metering.js';
 import type { ViewSettings } from '../view/view-file.js';
 
-/** The `background` shows only where the image has alpha. With no `exposure`, a PNG is metered. */
+/** The `background` shows only where the image has alpha. With no `exposure`, a tone-mapped picture is metered. */
 export interface Display extends Pick<ViewSettings, 'exposure' | 'toneMapping' | 'background'> {
   /** The values are meant to be seen as they are, with no tone mapping. */
   displayReady?: boolean;
@@ -38,7 +39,7 @@ function floatRows(
 }
 
 /** It is tone mapped on the GPU, by the same node as the viewer's picture. */
-async function png(image: LinearImage, display: Display, renderer: WebGPURenderer): Promise<Uint8Array> {
+async function toneMapped(image: LinearImage, display: Display, renderer: WebGPURenderer): Promise<Sharp> {
   const { width, height, data, alpha } = image;
   const { displayReady, toneMapping = 'neutral', exposure = displayReady ? 1 : autoExposure(data) } = display;
   const color = backgroundColor(display.background);
@@ -53,7 +54,7 @@ async function png(image: LinearImage, display: Display, renderer: WebGPURendere
   );
   const bytes = await drawPixels(renderer, shown, image).finally(() => light.dispose());
   const picture = (await importSharp())(bytes, { raw: { width, height, channels: 4 } });
-  return (behind === 'transparent' ? picture : picture.removeAlpha()).png().toBuffer();
+  return behind === 'transparent' ? picture : picture.removeAlpha();
 }
 
 function exr(image: LinearImage, display: Display): Promise<Uint8Array> {
@@ -73,15 +74,39 @@ function pfm(image: LinearImage, display: Display): Uint8Array {
   return Buffer.concat([header, new Uint8Array(floatRows(image, 3, 'bottom first', display).buffer)]);
 }
 
-const ENCODERS = { png, exr, pfm };
+/** From 1 to 100. At this, the loss is hard to see on a product's edges and gradients. */
+const LOSSY_QUALITY = 92;
 
-export function formatOf(file: string): keyof typeof ENCODERS {
+const jpeg = (picture: Sharp): Sharp => picture.jpeg({ quality: LOSSY_QUALITY, chromaSubsampling: '4:4:4' });
+const TONE_MAPPED = {
+  png: (picture: Sharp): Sharp => picture.png(),
+  jpg: jpeg,
+  jpeg,
+  webp: (picture: Sharp): Sharp => picture.webp({ quality: LOSSY_QUALITY, smartSubsample: true }),
+};
+const LINEAR = { exr, pfm };
+
+type Format = keyof typeof TONE_MAPPED | keyof typeof LINEAR;
+
+function formatOf(file: string): Format {
   const format = path.extname(file).toLowerCase().slice(1);
-  if (!Object.hasOwn(ENCODERS, format)) throw new Error(`${file}: the output must be a .png, .exr or .pfm file`);
-  return format as keyof typeof ENCODERS;
+  if (!Object.hasOwn(TONE_MAPPED, format) && !Object.hasOwn(LINEAR, format))
+    throw new Error(`${file}: the output must be a .png, .jpg, .webp, .exr or .pfm file`);
+  return format as Format;
+}
+
+const isLinearFormat = (format: Format): format is keyof typeof LINEAR => format in LINEAR;
+
+/** Whether a file holds linear light, with no exposure or tone mapping. Throws if its format is not one of ours. */
+export const isLinear = (file: string): boolean => isLinearFormat(formatOf(file));
+
+export function checkBackground(file: string, background: Display['background']): void {
+  if (background === 'transparent' && formatOf(file).startsWith('jp'))
+    throw new Error(`${file}: a JPEG cannot be transparent: write a .png or .webp, or give --background a colour`);
 }
 
 export function encoderFor(file: string, renderer: WebGPURenderer): Encoder {
-  const encode = ENCODERS[formatOf(file)];
-  return (image, display) => encode(image, display, renderer);
+  const format = formatOf(file);
+  if (isLinearFormat(format)) return LINEAR[format];
+  return async (image, display) => TONE_MAPPED[format](await toneMapped(image, display, renderer)).toBuffer();
 }

@@ -1,7 +1,7 @@
 // How much memory a render needs, worked out before it is spent.
 import os from 'node:os';
 import type { BufferGeometry, Mesh, Scene } from 'three/webgpu';
-import type { ImageSize } from '../view/draw-pixels.js';
+import type { ImageSize } from '../three/draw-pixels.js';
 import { TEXTURE_BUDGET_BYTES } from '../view/gltf/images.js';
 import { materialsIn, texturesOf } from '../view/gltf/materials.js';
 import { note } from './report.js';
@@ -20,6 +20,9 @@ const BASE_BYTES = 0.75 * GIB;
 const PICTURE_BYTES_PER_PIXEL = 140;
 /** The G-buffer, the rays and the filters, for each pixel that is lit. */
 const LIGHTING_BYTES_PER_PIXEL = 200;
+/** A still's floats and their copies on the way to the file, and what a tile takes whatever the size. */
+const STILL_BYTES_PER_PIXEL = 70;
+const STILL_TILE_BYTES = 0.25 * GIB;
 /** The decoded image, its upload, and the texture with its mipmaps. */
 const BYTES_PER_TEXEL = 10;
 /** The sky, its cube map and its PMREM. */
@@ -71,9 +74,12 @@ export class MemoryBudget {
   }
 
   /** Throws if a picture, of which `maxLitPixels` are lit, does not fit; or with `scene`, if both together do not. */
-  check({ width, height }: ImageSize, maxLitPixels: number, scene?: Scene): void {
+  check({ width, height }: ImageSize, maxLitPixels: number | 'still', scene?: Scene): void {
     const pixels = width * height;
-    const picture = PICTURE_BYTES_PER_PIXEL * pixels + LIGHTING_BYTES_PER_PIXEL * Math.min(pixels, maxLitPixels);
+    const picture =
+      maxLitPixels === 'still'
+        ? STILL_BYTES_PER_PIXEL * pixels + STILL_TILE_BYTES
+        : PICTURE_BYTES_PER_PIXEL * pixels + LIGHTING_BYTES_PER_PIXEL * Math.min(pixels, maxLitPixels);
     const needs: [string, number][] = [[`--size ${width}x${height}`, picture], ...(scene ? sceneNeeds(scene) : [])];
     const total = needs.reduce((sum, [, bytes]) => sum + bytes, BASE_BYTES);
     const [name, most] = needs.reduce((a, b) => (b[1] > a[1] ? b : a));

@@ -1,6 +1,8 @@
 import { InvalidArgumentError, Option, type Command } from 'commander';
 import { z } from 'zod';
 import { DEBUG_VIEWS } from '../index.js';
+import { TONE_MAPPINGS } from '../view/display.js';
+import { amount, background, coordinate } from '../view/view-file.js';
 import { render, type RenderFlags } from './render.js';
 
 function parser<Value>(schema: z.ZodType<Value>, expected: string): (text: string) => Value {
@@ -13,11 +15,14 @@ function parser<Value>(schema: z.ZodType<Value>, expected: string): (text: strin
 
 const count = parser(z.coerce.number().int().positive(), 'a whole number from 1 up');
 const factor = parser(z.coerce.number().positive(), 'a number above 0');
+const numeral = z.string().trim().min(1).transform(Number);
 const upTo = (most: number): ((text: string) => number) =>
-  parser(
-    z.string().trim().min(1).transform(Number).pipe(z.number().min(0).max(most)),
-    `a number from 0 ${most < Infinity ? `to ${most}` : 'up'}`,
-  );
+  parser(numeral.pipe(z.number().min(0).max(most)), `a number from 0 ${most < Infinity ? `to ${most}` : 'up'}`);
+
+const floor = parser(
+  z.enum(['true', 'false', 'shadow']).transform((kind) => (kind === 'shadow' ? kind : kind === 'true')),
+  'true, false or shadow',
+);
 
 /** Far more than one run can render, and few enough to check their files first. */
 const MAX_SEQUENCE_FRAMES = 100_000;
@@ -52,14 +57,45 @@ export function addRenderCommand(program: Command): void {
     .command('render')
     .description('render a model, a view file or the built-in scene to an image')
     .argument('[input]', 'a .glb, .gltf or view .json, or "showcase"; the built-in scene if there is none')
-    .option('-o, --output <file>', 'a .png, or a linear .exr or .pfm', 'render.png')
+    .option('-o, --output <file>', 'a .png, .jpg or .webp, or a linear .exr or .pfm', 'render.png')
     .option('--size <WxH>', 'in pixels (default: 1280x720)', size)
     .option('--frames <n>', 'real-time frames to run; the last is written (default: 128)', count)
     .addOption(new Option('--quality <preset>').choices(['lowest', 'low', 'balanced', 'high']).default('balanced'))
     .option('--env <file>', 'an equirectangular .hdr or .exr as the sky')
-    .option('--exposure <factor>', "multiplies a PNG's light before tone mapping (default: automatic)", factor)
-    .addOption(new Option('--reference', 'use the path tracer').conflicts('frames'))
-    .option('--samples <n>', 'samples per pixel, with --reference (default: 1024)', count)
+    .option('--env-rotation <degrees>', 'turns the sky about +Y', parser(numeral.pipe(coordinate), 'a number'))
+    .option('--env-intensity <factor>', 'multiplies the sky', parser(numeral.pipe(amount), 'a number from 0 up'))
+    .option(
+      '--background <kind>',
+      '"sky", "transparent" or a colour such as "#ffffff"',
+      parser(background, 'sky, transparent or #rrggbb'),
+    )
+    .option('--floor <kind>', '"true" for a grey floor, "shadow" for one that shows only shadows, or "false"', floor)
+    .option('--camera <name>', "one of the model's cameras, by the name of its node")
+    .option('--exposure <factor>', 'multiplies the light before tone mapping (default: automatic)', factor)
+    .addOption(new Option('--tone-mapping <name>', '(default: neutral)').choices(Object.keys(TONE_MAPPINGS)))
+    .addOption(
+      new Option('--still', 'a clean path-traced picture, with full-size textures').conflicts([
+        'frames',
+        'reference',
+        'realTime',
+        'debug',
+        'stats',
+      ]),
+    )
+    .option('--no-denoise', 'with --still: keep the noise that the samples leave')
+    .option('--aperture <diameter>', 'with --still: the size of the lens in world units, for depth of field', factor)
+    .option(
+      '--focus-distance <distance>',
+      "with --aperture: how far ahead it is sharp (default: the camera's target)",
+      factor,
+    )
+    .addOption(
+      new Option('--panorama', 'with --still: all 360 degrees (default size: 2560x1280)').conflicts('aperture'),
+    )
+    .addOption(
+      new Option('--reference', 'the bare path tracer, to check the real-time light against').conflicts('frames'),
+    )
+    .option('--samples <n>', 'samples per pixel, with --still (default: 256) or --reference (default: 1024)', count)
     .addOption(
       new Option('--time <seconds>', 'the moment of the animation to show')
         .argParser(upTo(Infinity))

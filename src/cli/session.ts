@@ -1,5 +1,5 @@
 import type { WebGPURenderer } from 'three/webgpu';
-import { RTGI, type RTGIOptions, type RTGIStats } from '../index.js';
+import { RTGI, type RTGIEventMap, type RTGIOptions, type RTGIStats } from '../index.js';
 import { Capture, type LinearImage } from '../node/index.js';
 import { CLIPPED, fittingLightScale, peakOf } from '../view/light-scale.js';
 import { startProgress } from './progress.js';
@@ -9,10 +9,27 @@ import type { Subject } from './subject.js';
 /** Enough for a steady median. Reading a frame's times stalls the GPU, so earlier frames are not read. */
 const TIMED_FRAMES = 32;
 /** Each try at a clipped picture dims the light at least 16 times, so this reaches from 1e18 and beyond. */
-const MAX_SCALE_TRIES = 16;
+export const MAX_SCALE_TRIES = 16;
 
-/** Draws the frames of one subject, and reads them back in the scene's own units of light. */
-export class Session {
+/** Draws the pictures of one subject, in the scene's own units of light. */
+export interface Drawing {
+  /** Rejects if the scene cannot be lit whole. */
+  load(): Promise<void>;
+  /** The picture after so many frames or samples. Nothing is left in it of what was drawn before. */
+  settle(count: number): Promise<LinearImage>;
+  dispose(): void;
+}
+
+/** Whether a fault of the lighting fails the render. One that does not is printed as a warning. */
+export function isFatal({ kind, error }: RTGIEventMap['error']): boolean {
+  const isOverLimit = error instanceof RangeError || error.cause instanceof RangeError;
+  const isWarning = kind === 'setting' || (kind === 'limit' && !isOverLimit);
+  if (isWarning) note(`warning: ${error.message}`);
+  return !isWarning;
+}
+
+/** Runs the frames of an `RTGI`, and reads the last one back. */
+export class Session implements Drawing {
   /** Those of the frames that were timed, if the option `timing` is on. */
   readonly stats: RTGIStats[] = [];
   readonly #subject: Subject;
@@ -26,10 +43,8 @@ export class Session {
 
   constructor(renderer: WebGPURenderer, subject: Subject, options: RTGIOptions) {
     const gi = (this.#gi = new RTGI(renderer, subject.scene, subject.camera, options));
-    gi.addEventListener('error', ({ kind, error }) => {
-      const isOverLimit = error instanceof RangeError || error.cause instanceof RangeError;
-      if (kind === 'setting' || (kind === 'limit' && !isOverLimit)) note(`warning: ${error.message}`);
-      else this.#fault ??= error;
+    gi.addEventListener('error', (event) => {
+      if (isFatal(event)) this.#fault ??= event.error;
     });
     this.#subject = subject;
     this.#hasAlpha = (subject.settings.background ?? 'sky') !== 'sky' && !gi.settings.debug;
@@ -38,13 +53,11 @@ export class Session {
     this.#capture = new Capture(renderer, matte?.node ?? gi.outputNode);
   }
 
-  /** Rejects if the scene cannot be lit whole. */
   async load(): Promise<void> {
     await this.#gi.ready;
     if (this.#fault) throw this.#fault;
   }
 
-  /** The picture after `frames` frames. Nothing is left in it of what was drawn before. */
   async settle(frames: number): Promise<LinearImage> {
     if (this.#hasDrawn) return this.#finish(await this.#redraw(frames), frames);
     this.#hasDrawn = true;

@@ -7,10 +7,12 @@ import type { Light, Mesh, Scene } from './scene.js';
 /** These options are about how three.js draws. */
 const NOT_FOR_CORE = [
   'antialias',
+  'autoExposure',
   'debug',
   'maxPixels',
   'occludeAmbient',
   'reference',
+  'refine',
   'season',
   'shadowMaps',
   'timing',

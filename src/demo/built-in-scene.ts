@@ -16,7 +16,7 @@ import {
   type Vector3Tuple,
   type WebGPURenderer,
 } from 'three/webgpu';
-import { readEnvironment, stageFor, type ViewOptions } from '../node/view.js';
+import { readEnvironment, stageFor, type OpenOptions } from '../node/view.js';
 import type { Stage } from '../view/stage.js';
 import type { ViewSettings } from '../view/view-file.js';
 
@@ -103,6 +103,7 @@ function furnishings(): Mesh[] {
   ];
 }
 
-export async function builtInView(renderer: WebGPURenderer, options: ViewOptions = {}): Promise<Stage> {
-  return stageFor(renderer, [...hall(), ...furnishings()], SETTINGS, await readEnvironment(options.env, options));
+export async function builtInView(renderer: WebGPURenderer, options: OpenOptions = {}): Promise<Stage> {
+  const environment = await readEnvironment(options.env, options);
+  return stageFor(renderer, [...hall(), ...furnishings()], { ...SETTINGS, ...options.overrides }, environment);
 }

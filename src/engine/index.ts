@@ -1,7 +1,9 @@
 // All that a host may use. `RTGI` and `RTGICore` import nothing else from the layers under them, but for `util`.
 export { Engine, type FramePlan, type FrameRequest, type LitFrame, type Raster } from './engine.js';
 export { SurfaceEngine, type SurfaceLight, type Surfaces } from './surfaces/surface-engine.js';
-export { resolveSettings, type Quality, type Settings } from './settings.js';
+export { StillEngine } from './still-engine.js';
+export { STILL_FILTER_REACH, type Round } from '../render/stills/stills.js';
+export { MAX_STILL_SAMPLES, resolveSettings, type Quality, type Settings } from './settings.js';
 export { DEBUG_VIEWS, type DebugView } from '../render/debug/views.js';
 export { awaitRequestedPipelines } from '../gpu/pipelines.js';
 export { hasCoreFeatures, watchDevice } from '../gpu/device-watch.js';

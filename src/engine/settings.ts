@@ -13,6 +13,10 @@ export interface Settings {
   debug: DebugView | null;
   /** Shows the path tracer, which adds one sample a pixel in each frame, in place of the real-time picture. */
   reference: boolean;
+  /** While nothing moves, a path-traced still is made in the background and faded in. A number is its samples. */
+  refine: boolean | number;
+  /** Brightens a dark picture and dims a bright one, gradually. A pair is the least and the most that it multiplies by. */
+  autoExposure: boolean | readonly [least: number, most: number];
   /** Times each pass on the GPU, for `stats()`. */
   timing: boolean;
   /** The GPU time to hold, by tracing less than the other options ask for. 8 in a browser, and `null`, off, in Node. */
@@ -88,11 +92,14 @@ export interface Settings {
 }
 
 export const MAX_INSTANCES = 500_000;
+export const MAX_STILL_SAMPLES = 65_536;
 
 const BALANCED: Settings = {
   quality: 'balanced',
   debug: null,
   reference: false,
+  refine: false,
+  autoExposure: false,
   timing: false,
   targetMs: 'document' in globalThis || 'importScripts' in globalThis ? 8 : null,
   seed: 0,
@@ -175,6 +182,17 @@ const RULES: Record<keyof Settings, Rule> = {
   quality: oneOf(...Object.keys(PRESETS)),
   debug: oneOf(null, ...DEBUG_VIEWS),
   reference: FLAG,
+  refine: {
+    expected: `true, false or a whole number from 1 to ${MAX_STILL_SAMPLES}`,
+    accepts: (value) => FLAG.accepts(value) || integer(1, MAX_STILL_SAMPLES).accepts(value),
+  },
+  autoExposure: {
+    expected: 'true, false or two numbers over 0, the lesser first',
+    accepts: (value) =>
+      Array.isArray(value)
+        ? value.length === 2 && value.every(number(Number.MIN_VALUE, Number.MAX_VALUE).accepts) && value[0] <= value[1]
+        : FLAG.accepts(value),
+  },
   timing: FLAG,
   targetMs: {
     expected: 'a number over 0, or null',

@@ -1,5 +1,5 @@
 import { DataTexture } from 'three/webgpu';
-import type { ImageSize } from '../view/draw-pixels.js';
+import type { ImageSize } from '../three/draw-pixels.js';
 import type { ImageDecoder } from '../view/gltf/images.js';
 import { importSharp } from './native.js';
 

@@ -20,6 +20,11 @@ export interface ViewOptions extends ModelOptions {
   env?: string;
 }
 
+export interface OpenOptions extends ViewOptions, Pick<LoadOptions, 'textureBudgetBytes'> {
+  /** These take the place of the view file's keys. */
+  overrides?: ViewSettings;
+}
+
 /** For a model with no lights: a high sun from the front left, some five times as strong as the sky. */
 const DEFAULT_LIGHT: ViewSettings = {
   sun: { toward: [-0.35, 1, 0.45], color: [1, 0.95, 0.87], intensity: 6 },
@@ -56,7 +61,7 @@ export function stageFor(
 export async function openView(
   file: string,
   renderer: WebGPURenderer,
-  options: ViewOptions & Pick<LoadOptions, 'textureBudgetBytes'>,
+  options: OpenOptions,
 ): Promise<{ stage: Stage; settings: ViewSettings }> {
   const isBare = !isViewFile(file);
   const view: ViewFile = isBare ? { models: [{ src: file }] } : await readViewFile(file);
@@ -71,7 +76,7 @@ export async function openView(
   for (const [i, model] of models.entries()) await readBake(model, files[i], options);
 
   const isUnlit = isBare && !environment && !models[0].getObjectByProperty('isLight', true);
-  const settings = isUnlit ? DEFAULT_LIGHT : view;
+  const settings = { ...(isUnlit ? DEFAULT_LIGHT : view), ...options.overrides };
   return { stage: await naming(file, () => stageFor(renderer, models, settings, environment)), settings };
 }
 

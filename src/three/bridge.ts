@@ -1,6 +1,6 @@
-import { type Camera, type Scene, type WebGPURenderer } from 'three/webgpu';
+import { type Camera, type Object3D, type Scene, type WebGPURenderer } from 'three/webgpu';
 import {
-  Engine,
+  type Engine,
   type FramePlan,
   type LitFrame,
   type Query,
@@ -19,6 +19,7 @@ import { PictureCheck } from './raster/picture-check.js';
 import { PrePass } from './raster/pre-pass.js';
 import { TracedLighting } from './raster/traced-lighting.js';
 import { resultOf, type RayResult } from './ray-casts.js';
+import { MeshProxy } from './sync/meshes/mesh-proxy.js';
 import { SceneSync } from './sync/scene-sync.js';
 
 /** A scene that changes all the time is never quite in the engine: loading ends after this many rounds regardless. */
@@ -28,7 +29,7 @@ const MAX_LOADING_ROUNDS = 7;
 export interface Subject {
   readonly scene: Scene;
   readonly camera: Camera;
-  readonly gbuffer: GBufferSource;
+  readonly gbuffer: Pick<GBufferSource, 'show'>;
   /** The picture's size in pixels. */
   readonly size: Size;
   /** Compiles the pass that draws the picture. */
@@ -39,8 +40,8 @@ export interface Subject {
 export const engines = new WeakMap<object, Engine>();
 
 /** Joins three to the engine: the scene and its G-buffer go in, and light comes back to its materials. */
-export class Bridge {
-  readonly engine: Engine;
+export class Bridge<Kind extends Engine = Engine> {
+  readonly engine: Kind;
   readonly materialLighting: TracedLighting;
   /** Whether the load has got so far that drawing the beauty pass builds no material's shader. */
   hasMaterialShaders = false;
@@ -62,11 +63,12 @@ export class Bridge {
     subject: Subject,
     settings: () => Settings,
     onWarning: WarningListener,
+    EngineKind: new (device: GPUDevice, warnings: Warnings) => Kind,
   ) {
     this.#renderer = renderer;
     this.#subject = subject;
     this.#settings = settings;
-    this.engine = new Engine(device, new Warnings(onWarning));
+    this.engine = new EngineKind(device, new Warnings(onWarning));
     this.#sync = new SceneSync(renderer, this.engine);
     this.materialLighting = new TracedLighting(renderer.lighting, {
       castsShadows: (light) => this.#sync.proxyOf(light)?.settings.castShadows ?? true,
@@ -153,6 +155,12 @@ export class Bridge {
   async castRays(queries: readonly Query[]): Promise<RayResult[]> {
     const answers = await this.engine.castRays(queries);
     return answers.map((answer, i) => resultOf(queries[i], answer, (handle) => this.#sync.materialOf(handle)));
+  }
+
+  /** Whether a mesh is taken for a part of the sky, and so is in neither the G-buffer nor the BVH. */
+  isSky(object: Object3D): boolean {
+    const proxy = this.#sync.proxyOf(object);
+    return proxy instanceof MeshProxy && proxy.isSkyDome;
   }
 
   dispose(): void {

@@ -1,13 +1,19 @@
-import { error, EventDispatcher } from 'three/webgpu';
+import { error, EventDispatcher, NoToneMapping } from 'three/webgpu';
 import type { Camera, Node, Scene, WebGPURenderer } from 'three/webgpu';
-import { hasCoreFeatures, resolveSettings, watchDevice, type Settings } from '../engine/index.js';
+import { Engine, hasCoreFeatures, resolveSettings, watchDevice, type Settings } from '../engine/index.js';
 import type { ViewCamera } from './raster/antialiasing.js';
 import { deviceOf, hasDrawn, trustCoreFeatures } from './internals/backend.js';
 import { hasListeners } from './internals/events.js';
 import { Bridge, engines } from './bridge.js';
+import { AutoExposure } from './exposure/auto-exposure.js';
+import { FrameRequests } from './frame-requests.js';
 import type { GBufferNodes } from './raster/gbuffer-nodes.js';
 import { describeRay, type RayQuery, type RayResult } from './ray-casts.js';
 import { BeautyPass } from './raster/beauty-pass.js';
+import { frozenView } from './stills/frozen-view.js';
+import { planStill, type StillOptions } from './stills/options.js';
+import { Refinement } from './stills/refinement.js';
+import type { Still } from './stills/still.js';
 
 /** Any of the settings. `undefined` gives one back to its preset. */
 export type RTGIOptions = Partial<Settings>;
@@ -32,6 +38,11 @@ export interface RTGIStats {
 
 /** The events of an {@link RTGI}, for `addEventListener`. */
 export interface RTGIEventMap {
+  /**
+   * For a page that draws only on demand: another frame would show more, since the scene has loaded, an option has
+   * changed or the light is still settling. It comes in an animation frame, at most once in each, so its listener can draw.
+   */
+  needsframe: object;
   /** While a scene loads, and while meshes that were added later do. The last one of a load has `progress` 1. */
   progress: { progress: number };
   /**
@@ -72,7 +83,12 @@ function checkCamera(camera: Camera): ViewCamera {
 export class RTGI extends EventDispatcher<RTGIEventMap> {
   readonly #renderer: WebGPURenderer;
   readonly #beautyPass: BeautyPass;
+  readonly #refinement: Refinement;
+  readonly #autoExposure: AutoExposure;
   readonly #connected: Promise<void>;
+  readonly #frameRequests = new FrameRequests(() => this.dispatchEvent({ type: 'needsframe' }));
+  /** Aborts when this instance lights no more, which ends its stills. */
+  readonly #end = new AbortController();
   #ready: Promise<void>;
   #bridge: Bridge | undefined;
   #stopWatching: (() => void) | undefined;
@@ -80,6 +96,7 @@ export class RTGI extends EventDispatcher<RTGIEventMap> {
   #settings: Settings;
   #state: 'loading' | 'lit' | 'plain' | 'disposed' = 'loading';
   #isEnabled = true;
+  #isResting = false;
   #cpuMs = 0;
   #loads = 0;
   #progress = 1;
@@ -92,14 +109,18 @@ export class RTGI extends EventDispatcher<RTGIEventMap> {
     this.#renderer = renderer;
     this.#options = { ...options };
     this.#settings = resolveSettings(options);
+    this.#refinement = new Refinement(renderer, (kind, fault) => this.#report(kind, fault));
+    this.#autoExposure = new AutoExposure(renderer, () => this.requestFrame());
     this.#beautyPass = new BeautyPass(renderer, checkScene(scene), checkCamera(camera), {
       antialias: () =>
         !(this.#isLighting && (this.#settings.debug || this.#settings.reference)) && this.#settings.antialias,
       isLit: () => this.#isLighting,
       isStill: () => this.#isLighting && this.#bridge!.engine.isStill,
-      tryToRest: () => this.#tryToRest(),
+      tryToRest: () => (this.#isResting = this.#tryToRest()),
       lightFrame: () => this.#lightFrame(),
       aroundDraw: (draw) => (this.#isLighting ? this.#bridge!.aroundDraw(draw) : draw()),
+      finish: (picture) => this.#autoExposure.expose(this.#refinement.over(picture)),
+      afterFrame: (seconds) => this.#afterFrame(seconds),
     });
     this.#connected = this.#connect();
     this.#ready = this.#startLoad();
@@ -122,6 +143,7 @@ export class RTGI extends EventDispatcher<RTGIEventMap> {
     if (scene === this.scene) return;
     this.#beautyPass.scene = checkScene(scene);
     if (this.#state === 'lit' || this.#state === 'loading') this.#ready = this.#startLoad();
+    this.requestFrame();
   }
 
   /** Perspective or orthographic. With another one, light is gathered anew. */
@@ -143,6 +165,7 @@ export class RTGI extends EventDispatcher<RTGIEventMap> {
   set enabled(enabled: boolean) {
     if (!enabled) this.reset();
     this.#isEnabled = enabled;
+    this.requestFrame();
   }
 
   /**
@@ -173,7 +196,13 @@ export class RTGI extends EventDispatcher<RTGIEventMap> {
    * itself, so a loop may skip its frames while this is true.
    */
   get converged(): boolean {
-    return this.#isLighting ? this.#bridge!.converged : this.#state === 'plain' || !this.#isEnabled;
+    const hasSettled = this.#isLighting ? this.#bridge!.converged : this.#state === 'plain' || !this.#isEnabled;
+    return hasSettled && this.#isFinished;
+  }
+
+  /** What `autoExposure` has multiplied the last frame by. It is 1 while that option is off. */
+  get exposure(): number {
+    return this.#autoExposure.factor;
   }
 
   /** Draws a frame as `renderer.render` would: into its render target and viewport, with its clearing and tone mapping. */
@@ -193,6 +222,11 @@ export class RTGI extends EventDispatcher<RTGIEventMap> {
     this.#renderer.render(this.scene, this.camera);
   }
 
+  /** Asks for a `needsframe` event. A page that draws only on demand calls it after an edit, as often as it likes. */
+  requestFrame(): void {
+    if (this.#state !== 'disposed' && hasListeners(this, 'needsframe')) this.#frameRequests.request();
+  }
+
   /** Changes options from the next frame on. If one is wrong it throws, and none changes. */
   set(options: RTGIOptions): void {
     const before = this.#settings;
@@ -203,11 +237,13 @@ export class RTGI extends EventDispatcher<RTGIEventMap> {
     // The picture has to settle anew. The path tracer's does not depend on the options, and its count is its weight.
     if (this.#bridge && !before.reference && shown(before) !== shown(this.#settings))
       this.#bridge.engine.restartPicture();
+    this.requestFrame();
   }
 
   /** Forgets all gathered light. Changes to the scene and cuts of the camera need no such call. */
   reset(): void {
     if (this.#state === 'lit') this.#bridge!.engine.reset();
+    this.requestFrame();
   }
 
   /**
@@ -221,6 +257,22 @@ export class RTGI extends EventDispatcher<RTGIEventMap> {
     if (this.#state === 'lit' && !this.#isLighting) await this.#bridge!.catchUp();
     if (this.#state !== 'lit') throw new Error('Rays cannot be cast: the scene is not lit');
     return this.#bridge!.castRays(queries);
+  }
+
+  /**
+   * Path traces a clean, anti-aliased picture from where the camera stands now. The live picture goes on meanwhile, and
+   * the camera may move, but the scene should hold still. Rejects if an option or the scene is wrong, or with no WebGPU.
+   */
+  async still(options: StillOptions = {}): Promise<Still> {
+    const [renderer, view] = [this.#renderer, frozenView(this.#beautyPass.camera)];
+    const plan = planStill(options, view, this.#beautyPass.size);
+    const { toneMapping, toneMappingExposure } = renderer;
+    const look = { toneMapping, exposure: this.exposure * (toneMapping === NoToneMapping ? 1 : toneMappingExposure) };
+    const subject = { renderer, scene: this.scene, view, settings: this.#settings, look };
+    const signal = AbortSignal.any([this.#end.signal, plan.signal ?? this.#end.signal]);
+    const [{ takeStill }] = await Promise.all([import('./stills/take-still.js'), this.#connected]);
+    signal.throwIfAborted();
+    return takeStill({ ...subject, onWarning: (kind, fault) => this.#report(kind, fault) }, { ...plan, signal });
   }
 
   /** What the last frame cost. It waits for the GPU to finish that frame, and does not hold up the next. */
@@ -242,12 +294,24 @@ export class RTGI extends EventDispatcher<RTGIEventMap> {
   /** Frees all that it holds, at any moment. The scene and the renderer are left as they were. */
   dispose(): void {
     if (this.#state === 'disposed') return;
+    this.#end.abort(new Error('This RTGI has been disposed'));
     this.#disconnect('disposed');
-    this.#beautyPass.dispose();
+    this.#frameRequests.cancel();
+    for (const owned of [this.#beautyPass, this.#refinement, this.#autoExposure]) owned.dispose();
   }
 
   get #isLighting(): boolean {
     return this.#state === 'lit' && this.#isEnabled && !this.#hasManyViews;
+  }
+
+  get #refines(): boolean {
+    const { refine, reference, debug } = this.#settings;
+    return refine !== false && this.active && !reference && !debug;
+  }
+
+  /** Whether the refinement and the exposure have come to their end. */
+  get #isFinished(): boolean {
+    return this.#autoExposure.isAtRest && (!this.#refines || this.#refinement.isDone);
   }
 
   /** A headset's eyes are other cameras than ours, and so are the parts of an ArrayCamera. */
@@ -272,15 +336,18 @@ export class RTGI extends EventDispatcher<RTGIEventMap> {
       this.#beautyPass,
       () => this.#settings,
       (kind, fault) => this.#report(kind, fault),
+      Engine,
     );
     engines.set(this, this.#bridge.engine);
     this.#beautyPass.lighting = this.#bridge.materialLighting;
     this.#stopWatching = watchDevice(device, (kind, fault) => this.#giveUp(kind, fault));
+    this.requestFrame();
   }
 
   #disconnect(state: 'plain' | 'disposed'): void {
     this.#state = state;
     this.#stopWatching?.();
+    this.#refinement.release();
     this.#bridge?.dispose();
     this.#bridge = undefined;
     engines.delete(this);
@@ -288,8 +355,10 @@ export class RTGI extends EventDispatcher<RTGIEventMap> {
   }
 
   #giveUp(kind: FaultKind, fault: Error): void {
+    this.#end.abort(new Error(`There can be no still: ${fault.message}`, { cause: fault }));
     this.#disconnect('plain');
     this.#report(kind, fault);
+    if (kind !== 'device-lost') this.requestFrame();
   }
 
   #startLoad(): Promise<void> {
@@ -324,8 +393,20 @@ export class RTGI extends EventDispatcher<RTGIEventMap> {
       if (isCurrent()) {
         this.#state = 'lit';
         this.#noteProgress(1);
+        this.requestFrame();
       }
     }
+  }
+
+  #afterFrame(seconds: number): void {
+    const settings = this.#settings;
+    const isSettling = this.active && !this.#bridge!.engine.converged;
+    if (!settings.refine) this.#refinement.release();
+    else if (this.#refines && !isSettling) this.#refinement.advance(this.#beautyPass, settings);
+    else this.#refinement.drop();
+    this.#autoExposure.update(!settings.debug && settings.autoExposure, seconds, !this.#isResting);
+    this.#isResting = false;
+    if (isSettling || !this.#isFinished) this.requestFrame();
   }
 
   #tryToRest(): boolean {

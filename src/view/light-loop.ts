@@ -4,7 +4,7 @@ import { cameraViewMatrix, Fn, If, ivec2, Loop, positionView, smoothstep, textur
 import { DataTexture, FloatType, Lighting, NodeUpdateType, RGBAFormat, Vector3 } from 'three/webgpu';
 import type { Light, LightsNode, Node, NodeFrame, Object3D, SpotLight } from 'three/webgpu';
 import { PooledLightsNode, type ShadeLight } from '../three/internals/pooled-lights-node.js';
-import { luminanceOf } from './exposure.js';
+import { luminanceOf } from '../three/exposure/metering.js';
 
 /** Up to this many lights stay in the shader, where they cost a little less. */
 export const MAX_UNROLLED_LIGHTS = 16;

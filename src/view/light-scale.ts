@@ -2,7 +2,7 @@
 // linear, so such a scene is drawn with all its sources dimmed by a power of two, and the picture is multiplied back.
 // A scene too faint for half floats, such as one in millimetres, is brightened in the same way.
 import type { Color, Light, Material, MeshStandardMaterial, Scene } from 'three/webgpu';
-import { luminanceOf } from './exposure.js';
+import { luminanceOf } from '../three/exposure/metering.js';
 import { materialsIn } from './gltf/materials.js';
 
 /** A pixel this bright has been clipped, or has been blended with one that was. */

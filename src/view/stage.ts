@@ -10,6 +10,7 @@ import {
   Mesh,
   MeshStandardMaterial,
   Scene,
+  ShadowMaterial,
 } from 'three/webgpu';
 import type { Light, Node, Object3D, Texture } from 'three/webgpu';
 import type { RTGIOptions } from '../index.js';
@@ -28,7 +29,7 @@ const FLOOR_GAP = 0.001;
 function floorUnder(bounds: Box3): Mesh {
   const size = bounds.min.distanceTo(bounds.max);
   const geometry = new CircleGeometry(FLOOR_RADIUS * size, 96).rotateX(-Math.PI / 2);
-  const floor = new Mesh(geometry, new MeshStandardMaterial({ color: 0xb9b4ab, roughness: 0.6 }));
+  const floor = new Mesh(geometry);
   bounds.getCenter(floor.position).setY(bounds.min.y - FLOOR_GAP * size);
   return floor;
 }
@@ -44,11 +45,17 @@ export class Stage {
   readonly animation: Animation;
   /** Whether the models bring lights of their own. */
   readonly hasLights: boolean;
+  /** Whether an HDR is its sky. */
+  hasEnvironment = false;
   readonly daylight = new Daylight();
   /** Shows the sky alone, whatever the background is. */
   readonly #skyScene = new Scene();
   readonly #models: Object3D[];
   readonly #floor: Mesh;
+  readonly #floorMaterials = {
+    grey: new MeshStandardMaterial({ color: 0xb9b4ab, roughness: 0.6 }),
+    shadow: new ShadowMaterial(),
+  };
   readonly #sun = new DirectionalLight();
   readonly #ambient = new AmbientLight();
   #boxes: Box3[];
@@ -88,6 +95,7 @@ export class Stage {
     const { sun, sky, hour, cloudiness = 0, envRotation = 0, envIntensity = 1, background = 'sky' } = settings;
     const { scene, daylight, lightScale } = this;
     this.lightScale = 1;
+    this.hasEnvironment = environment !== undefined;
     const lights: Light[] = [];
     let backdrop: Texture | Color | null = null;
     if (sun) {
@@ -106,6 +114,7 @@ export class Stage {
       lights.push(Object.assign(this.#ambient, { color: backdrop.clone(), intensity: Math.PI }));
     }
 
+    this.#floor.material = this.#floorMaterials[settings.floor === 'shadow' ? 'shadow' : 'grey'];
     const wanted: Object3D[] = settings.floor ? [...lights, this.#floor] : lights;
     for (const object of [this.#sun, daylight.sun, this.#ambient, this.#floor]) {
       if (!wanted.includes(object)) object.removeFromParent();
@@ -150,6 +159,7 @@ export class Stage {
 
   /** Frees what the stage has made. The models and the environment stay the caller's. */
   dispose(): void {
-    for (const owned of [this.daylight.sky, this.#floor.geometry, this.#floor.material].flat()) owned.dispose();
+    for (const owned of [this.daylight.sky, this.#floor.geometry, ...Object.values(this.#floorMaterials)])
+      owned.dispose();
   }
 }

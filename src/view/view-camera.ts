@@ -3,7 +3,7 @@ import type { Box3, Object3D } from 'three/webgpu';
 import { fitCamera, framingCamera, union, type DepthRange, type ViewCamera } from './framing.js';
 import type { ViewSettings } from './view-file.js';
 
-type CameraSettings = NonNullable<ViewSettings['camera']>;
+type CameraSettings = Extract<ViewSettings['camera'], object>;
 
 const UP = new Vector3(0, 1, 0);
 /** A camera that is rolled by less than this is saved as upright. */
@@ -24,7 +24,18 @@ function depthRangeOf({ near, far }: ViewCamera): DepthRange {
   return near >= 0 && near < far ? { near, far: far < Infinity ? far : undefined } : {};
 }
 
-/** A view's camera: the view file's, or else a copy of a model's first, or else one that frames the models. */
+/** The models' camera whose node has that name, or their first if no name is given. */
+function cameraIn(models: Object3D, name: string | undefined): ViewCamera | undefined {
+  const cameras = models.getObjectsByProperty('isCamera', true) as ViewCamera[];
+  if (name === undefined) return cameras.at(0);
+  // three's loader changes names, and keeps the file's own here. A node that has a mesh too is the camera's parent.
+  const names = cameras.map((camera) => String(camera.userData.name ?? camera.parent?.userData.name ?? camera.name));
+  if (!names.includes(name))
+    throw new Error(`camera: there is no camera ${JSON.stringify(name)} among ${JSON.stringify(names)}`);
+  return cameras[names.indexOf(name)];
+}
+
+/** A view's camera: the view file's, or else a copy of one of the models', or else one that frames the models. */
 export class CameraRig {
   readonly camera: ViewCamera;
   /** The point that the camera looks at. */
@@ -34,8 +45,9 @@ export class CameraRig {
   #followed: ViewCamera | undefined;
   #depthRange: DepthRange = {};
 
-  constructor(models: Object3D, boxes: Box3[], settings: CameraSettings | undefined, aspect: number) {
-    const own = settings ? undefined : (models.getObjectByProperty('isCamera', true) as ViewCamera | undefined);
+  constructor(models: Object3D, boxes: Box3[], asked: ViewSettings['camera'], aspect: number) {
+    const settings = typeof asked === 'object' ? asked : undefined;
+    const own = typeof asked === 'object' ? undefined : cameraIn(models, asked);
     const bounds = union(boxes);
     this.isFramed = !settings && !own;
     this.target = settings ? new Vector3(...settings.target) : bounds.getCenter(new Vector3());

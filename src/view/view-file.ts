@@ -5,8 +5,8 @@ import { parseJson } from './json.js';
 
 /** The square of a number up to this still fits the GPU's 32-bit floats. */
 const LARGEST = 1e18;
-const coordinate = z.number().min(-LARGEST).max(LARGEST);
-const amount = z.number().min(0).max(LARGEST);
+export const coordinate = z.number().min(-LARGEST).max(LARGEST);
+export const amount = z.number().min(0).max(LARGEST);
 const positive = amount.min(1 / LARGEST);
 const share = z.number().min(0).max(1);
 const vector = z.tuple([coordinate, coordinate, coordinate]);
@@ -28,7 +28,7 @@ const camera = z
   .refine(({ near, height }) => near !== 0 || height !== undefined, 'near must be above 0 for a perspective camera');
 
 const BACKGROUNDS = 'expected "sky", "transparent", "#rrggbb" or three linear numbers from 0 to 1';
-const background = z.union(
+export const background = z.union(
   [
     z.enum(['sky', 'transparent']),
     z.string().regex(/^#([\da-f]{3}){1,2}$/i, BACKGROUNDS),
@@ -40,7 +40,7 @@ const background = z.union(
 const viewFile = z
   .strictObject({
     models: z.array(z.strictObject({ src: z.string().min(1) })),
-    camera: camera.optional(),
+    camera: z.union([camera, z.string().min(1)]).optional(),
     sun: z.strictObject({ toward: direction, color: color.default([1, 1, 1]), intensity: amount }).optional(),
     sky: z.strictObject({ color }).optional(),
     hour: z.number().min(0).max(24).optional(),
@@ -49,7 +49,7 @@ const viewFile = z
     envRotation: coordinate.optional(),
     envIntensity: amount.optional(),
     background: background.optional(),
-    floor: z.boolean().optional(),
+    floor: z.literal([true, false, 'shadow']).optional(),
     exposure: positive.optional(),
     toneMapping: z.enum(Object.keys(TONE_MAPPINGS) as ToneMappingName[]).optional(),
     time: amount.optional(),
@@ -71,8 +71,11 @@ export type ViewFile = z.infer<typeof viewFile>;
 /** All of a view but the files that it names. */
 export type ViewSettings = Omit<ViewFile, 'models' | 'env'>;
 
-function describe({ path, message }: z.core.$ZodIssue): string {
-  return `${z.core.toDotPath(path) || 'top level'}: ${message.replace(/^Invalid input: /, '')}`;
+function describe(issue: z.core.$ZodIssue): string {
+  // A camera is an object or a name, and what is wrong with an object is in the first of the two.
+  if (issue.code === 'invalid_union' && issue.path[0] === 'camera')
+    return issue.errors[0].map((inner) => describe({ ...inner, path: [...issue.path, ...inner.path] })).join('; ');
+  return `${z.core.toDotPath(issue.path) || 'top level'}: ${issue.message.replace(/^Invalid input: /, '')}`;
 }
 
 export function parseViewFile(bytes: Uint8Array): ViewFile {

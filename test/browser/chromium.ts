@@ -25,7 +25,10 @@ const executablePath =
     .flatMap((name) => process.env.PATH.split(path.delimiter).map((folder) => path.join(folder, name)))
     .find(existsSync);
 
-/** One Chromium for a test file. `open` gives a page for one test, which any error or warning in it fails. */
+/**
+ * One Chromium for a test file. `open` gives a page, which any error or warning in it fails. It `lasts` for the 'test'
+ * or the 'file', and runs `prepare` before its own scripts.
+ */
 export async function openChromium() {
   if (!executablePath) throw new Error('This test needs chromium on the PATH, or RTGI_CHROMIUM set to one');
   // Chromium brings its own Vulkan driver.
@@ -35,7 +38,10 @@ export async function openChromium() {
   const context = await browser.newContext();
   context.setDefaultTimeout(PATIENCE.timeout);
 
-  return async function open(url: string, { width = 64, height = 48, withoutWebGpu = false, excused = /^$/ } = {}) {
+  return async function open(
+    url: string,
+    { width = 64, height = 48, withoutWebGpu = false, excused = /^$/, prepare = () => {}, lasts = 'test' } = {},
+  ) {
     const page = await context.newPage();
     await page.setViewportSize({ width, height });
     const seen = { complaints: [] as string[], excused: [] as string[], workers: 0 };
@@ -46,11 +52,12 @@ export async function openChromium() {
       (excused.test(line.text()) ? seen.excused : seen.complaints).push(line.text());
     });
     page.on('pageerror', (error) => seen.complaints.push(error.stack));
-    onTestFinished(async () => {
+    (lasts === 'test' ? onTestFinished : afterAll)(async () => {
       await page.close();
       expect(seen.complaints.join('\n')).toBe('');
     });
     if (withoutWebGpu) await page.addInitScript(() => delete (Navigator.prototype as { gpu?: GPU }).gpu);
+    await page.addInitScript(prepare);
     await page.goto(url);
 
     /** Waits for `check` to stop throwing, but no longer than the page goes without a complaint. */

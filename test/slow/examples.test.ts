@@ -3,7 +3,7 @@ import { readFileSync } from 'node:fs';
 import { fileURLToPath } from 'node:url';
 import { promisify } from 'node:util';
 import { build, preview } from 'vite';
-import { afterAll, expect, test } from 'vitest';
+import { afterAll, afterEach, expect, test } from 'vitest';
 import { CHEAP, openChromium, pictureOf } from '../browser/chromium.js';
 import { colorAt } from '../support/images.js';
 import { scratchFolder } from '../support/models.js';
@@ -13,16 +13,52 @@ const { at } = scratchFolder();
 const config = {
   root: here('../../examples'),
   logLevel: 'error',
-  resolve: { alias: [{ find: /^three-rtgi$/, replacement: here('../browser/cheap-rtgi.ts') }] },
+  resolve: {
+    alias: [
+      { find: /^three-rtgi$/, replacement: here('../browser/cheap-rtgi.ts') },
+      { find: /^three-rtgi\/react$/, replacement: here('../browser/cheap-react.ts') },
+    ],
+  },
   define: { 'import.meta.env.RTGI_OPTIONS': JSON.stringify(JSON.stringify(CHEAP)) },
-  build: { outDir: at('site'), minify: false },
+  build: { outDir: at('site'), minify: false, manifest: true },
   preview: { host: '127.0.0.1', port: 0 },
 };
 await build(config);
 const server = await preview(config);
 afterAll(() => server.close());
 const openPage = await openChromium();
-const open = (name, options?) => openPage(`${server.resolvedUrls.local[0]}?${name}`, options);
+const manifest = JSON.parse(readFileSync(at('site/.vite/manifest.json'), 'utf8'));
+
+/** Runs in the page. Every example gets one device, so that SwiftShader compiles each shader once. */
+function shareDevice() {
+  const requestDevice = Reflect.get(GPUAdapter.prototype, 'requestDevice');
+  let device;
+  GPUAdapter.prototype.requestDevice = function (descriptor) {
+    return (device ??= requestDevice.call(this, descriptor));
+  };
+}
+
+/** Runs in the page. It ends the example that is running, and its animation loop. */
+function endExample() {
+  globalThis.gi?.dispose();
+  for (let handle = requestAnimationFrame(() => {}); handle > 0; handle--) cancelAnimationFrame(handle);
+  for (const element of document.querySelectorAll('canvas, aside')) element.remove();
+}
+
+const shared = await openPage(`${server.resolvedUrls.local[0]}?smallest`, {
+  // Fiber itself makes a Clock.
+  excused: /^THREE\.Clock: This module has been deprecated/,
+  prepare: shareDevice,
+  lasts: 'file',
+});
+afterEach(() => expect(shared.seen.complaints.splice(0).join('\n')).toBe(''));
+
+async function open(name) {
+  if (name === 'smallest') return shared;
+  await shared.page.evaluate(endExample);
+  await shared.page.evaluate(`void import('/${(manifest[`${name}.ts`] ?? manifest[`${name}.tsx`]).file}')`);
+  return shared;
+}
 
 const isRed = ([r, g, b]) => r > 60 && r > 2 * g && r > 2 * b;
 const isOrange = ([r, g, b]) => r > 60 && r > 1.4 * g && g > 1.2 * b;
@@ -50,15 +86,6 @@ test('bloom', async () => {
     expect(right[2]).toBeGreaterThan(Math.max(70, 1.15 * right[0]));
     expect(await page.evaluate(async () => (await gi.stats()).rays)).toBeGreaterThan(0);
   });
-});
-
-test('react', async () => {
-  // Fiber itself makes a Clock.
-  const { page, until } = await open('react', { excused: /^THREE\.Clock: This module has been deprecated/ });
-  await until(async () => expectBallAndShadow(await pictureOf(page), [0.7, 0.64]));
-  await page.addStyleTag({ content: 'nav { display: none }' });
-  await page.mouse.click(32, 24);
-  await until(async () => expect(colorAt(await pictureOf(page), 0.46, 0.42)).toSatisfy(([r, g]) => g > 1.5 * r));
 });
 
 test('character', async () => {
@@ -121,6 +148,32 @@ test('core', async () => {
       'the floor in the sun',
     ).toBe(true);
   });
+});
+
+// It is the last in the page, since nothing here can unmount it.
+test('react, in strict mode and on demand', async () => {
+  const { page, until } = await open('react');
+  const isLit = async () => expectBallAndShadow(await pictureOf(page), [0.7, 0.64]);
+  await until(isLit);
+  await page.addStyleTag({ content: 'nav { display: none }' });
+  await page.mouse.click(32, 24);
+  await until(async () => expect(colorAt(await pictureOf(page), 0.46, 0.42)).toSatisfy(([r, g]) => g > 1.5 * r));
+  await page.mouse.click(32, 24);
+
+  const showsProps = async (props, expected) => {
+    await page.evaluate((given) => setProps(given), props);
+    const stateNow = () => page.evaluate(() => [gi?.settings.intensity, gi?.active, seen.length]);
+    await until(async () => expect(await stateNow()).toEqual(expected));
+  };
+  const isPlain = async () => expect(colorAt(await pictureOf(page), 0.7, 0.64)[1]).toBeGreaterThan(120);
+  await showsProps({ intensity: 2, enabled: false }, [2, false, 1]);
+  await until(isPlain);
+  await showsProps({}, [1, true, 1]);
+  await until(isLit);
+  await showsProps({ isGone: true }, [undefined, undefined, 1]);
+  await until(isPlain);
+  await expect(page.evaluate(() => seen[0].render())).rejects.toThrow('disposed');
+  await page.close();
 });
 
 test('node', async () => {

@@ -35,6 +35,10 @@ export interface BeautyPassHooks {
   lightFrame(): GPUTexture | undefined;
   /** Runs `draw`, which draws the scene. */
   aroundDraw(draw: () => void): void;
+  /** Returns what is shown of the anti-aliased picture. It is called once. */
+  finish(picture: Node<'vec4'>): Node<'vec4'>;
+  /** Runs when the frame's picture is there to be read, be it new or the last one again, `seconds` after that one. */
+  afterFrame(seconds: number): void;
 }
 
 const WHOLE_CANVAS: { target: RenderTarget | null; share: Size } = { target: null, share: [1, 1] };
@@ -93,7 +97,7 @@ export class BeautyPass extends PassNode {
     });
     this.gbuffer = new GBufferSource(this);
     this.#drawn = passTexture(this, this.renderTarget.texture);
-    this.outputNode = either(this.#drawn, texelAt(this.#image.node, uv()), this.#showsImage);
+    this.outputNode = hooks.finish(either(this.#drawn, texelAt(this.#image.node, uv()), this.#showsImage));
   }
 
   /** The picture's size in pixels. */
@@ -133,6 +137,11 @@ export class BeautyPass extends PassNode {
     if (this.#state === 'disposed' || this.#drawnFrame === frame.frameId) return;
     if (this.#drawnFrame !== 'due') this.#destination = WHOLE_CANVAS;
     this.#drawnFrame = frame.frameId;
+    this.#drawFrame(frame);
+    this.#hooks.afterFrame(frame.deltaTime);
+  }
+
+  #drawFrame(frame: NodeFrame): void {
     const { scene, camera } = this;
     const renderer = frame.renderer as WebGPURenderer;
     const method = this.#methodFor(renderer);

@@ -1,6 +1,6 @@
 // A model's images are measured while it is parsed, and decoded only when it is known how large they can all be.
 import type { Material, Texture } from 'three/webgpu';
-import type { ImageSize } from '../draw-pixels.js';
+import type { ImageSize } from '../../three/draw-pixels.js';
 import { naming } from '../file-error.js';
 import { texturesOf } from './materials.js';
 import { plannedTextures } from './specular-glossiness.js';

@@ -11,7 +11,7 @@ import {
   Vector3,
 } from 'three/webgpu';
 import type { Material, MeshPhysicalMaterial, Node, Texture, WebGPURenderer } from 'three/webgpu';
-import { drawPixels, type ImageSize } from '../draw-pixels.js';
+import { drawPixels, type ImageSize } from '../../three/draw-pixels.js';
 import { texturesOf } from './materials.js';
 
 const EXTENSION = 'KHR_materials_pbrSpecularGlossiness';

@@ -1,0 +1,116 @@
+import { Graph } from '../gpu/graph.js';
+import { readTexture } from '../gpu/readback.js';
+import type { Size } from '../gpu/resources.js';
+import { View } from '../render/screen/view.gen.js';
+import { viewUniform, type CameraDescription } from '../render/screen/view.js';
+import { fitLightsToFixtures } from '../render/shadows/fixtures.js';
+import { STILL_BAND_ROWS, StillPasses, type Round } from '../render/stills/stills.js';
+import { compileWorldKernels } from '../world/kernels.js';
+import { Engine, type FramePlan, type FrameRequest, type LitFrame, type Raster } from './engine.js';
+
+/** A band of rows is to take the GPU about this long. Longer is more efficient, and makes the page's frames wait. */
+const BAND_MS = 12;
+/** The seeds of a still's paths count up from this many times the option `seed`. */
+const SEED_STRIDE = 0x10001;
+
+/** The engine for path-traced stills. A frame only brings it a G-buffer, from which `addRound` then traces paths. */
+export class StillEngine extends Engine {
+  readonly #graph = new Graph(this.device);
+  #request: FrameRequest | undefined;
+  #raster: Raster = {};
+  #fitsAllLights = true;
+  #bandPaths = 0;
+  #lastBand: Promise<unknown> | undefined;
+
+  override get bytes(): number {
+    return super.bytes + this.#graph.bytes;
+  }
+
+  /** The last frame's camera and G-buffers. */
+  get frame(): Raster & { camera: CameraDescription } {
+    return { ...this.#raster, camera: this.#request!.camera };
+  }
+
+  override beginFrame(request: FrameRequest, isLoading?: boolean): FramePlan {
+    const plan = super.beginFrame(request, isLoading);
+    this.#request = request;
+    this.#fitsAllLights ||= isLoading === true || this.world.changes.anything;
+    return plan;
+  }
+
+  override render(raster: Raster): LitFrame {
+    this.#raster = raster;
+    return { keyLights: [] };
+  }
+
+  override compile(raster: Raster): LitFrame & { compiled: Promise<unknown> } {
+    const round = { corner: [0, 0], size: [1, 1], supersampling: 1, rounds: 0, paths: 1, hasCatchers: false } as const;
+    this.#raster = raster;
+    const passes = this.#declare(round);
+    passes.trace(0, 1);
+    passes.gather();
+    passes.resolve(true);
+    return { keyLights: [], compiled: Promise.all([this.#graph.compile(), compileWorldKernels(this.device)]) };
+  }
+
+  /** Traces the last frame's G-buffer, and adds it to its tile. The GPU is given one short band of rows at a time. */
+  async addRound(round: Round, signal: AbortSignal): Promise<void> {
+    const [width, height] = this.#request!.pictureSize;
+    // Compiles what only this scene, or an edit to it, has come to need.
+    this.#declare(round).trace(0, 1);
+    await this.#graph.compile();
+    for (let row = 0; row < height;) {
+      signal.throwIfAborted();
+      const pathsPerStep = STILL_BAND_ROWS * width * round.paths;
+      const steps = Math.max(1, Math.floor(this.#bandPaths / pathsPerStep));
+      const rows = Math.min(steps * STILL_BAND_ROWS, height - row);
+      const passes = this.#declare(round);
+      passes.trace(row, rows);
+      row += rows;
+      if (row === height) passes.gather();
+      this.#graph.submit();
+      this.#fitsAllLights = false;
+      // One band stays queued while the next is made, so the wait is what a band takes.
+      const [before, start] = [this.#lastBand, performance.now()];
+      this.#lastBand = this.device.queue.onSubmittedWorkDone();
+      await before;
+      const gain = Math.min(1.5, Math.max(0.5, BAND_MS / (performance.now() - start)));
+      this.#bandPaths = Math.min(
+        Math.max(pathsPerStep, gain * this.#bandPaths),
+        width * height * round.paths + pathsPerStep,
+      );
+    }
+  }
+
+  /** The tile, of which `round.rounds` have been added, as premultiplied RGBA. */
+  async readTile(round: Round, denoises: boolean): Promise<Float32Array> {
+    const picture = this.#declare(round).resolve(denoises);
+    this.#graph.submit();
+    return new Float32Array(await readTexture(this.device, picture));
+  }
+
+  override dispose(): void {
+    super.dispose();
+    this.#graph.dispose();
+  }
+
+  protected override litSize(size: Size): Size {
+    return size;
+  }
+
+  #declare(round: Round): StillPasses {
+    const { world } = this;
+    const graph = this.#graph;
+    const { camera, pictureSize, settings } = this.#request!;
+    const frameSeed = (SEED_STRIDE * settings.seed + round.rounds * round.paths) % 2 ** 32;
+    const counters = { frameIndex: round.rounds, frameSeed, stillFrames: 0 };
+    const view = graph.uniform('view', View, viewUniform(camera, camera, world.origin, pictureSize, counters));
+    graph.setSceneConstants(world.constants);
+    if (this.#fitsAllLights) fitLightsToFixtures(graph, world, camera.near, true);
+    return new StillPasses(
+      graph,
+      { ...world.bindings, view, opaque: this.#raster.opaque!, glass: this.#raster.glass },
+      round,
+    );
+  }
+}

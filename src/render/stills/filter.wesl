@@ -1,0 +1,86 @@
+// An edge-avoiding à-trous filter (Dammertz et al. 2010), guided by variance (Schied et al. 2017). Two pixels exchange
+// light only as far as their difference could be noise, and each gains what the other loses, so no light is lost.
+import package::render::screen::view::isInside;
+import package::render::stills::sums::meanOf;
+import package::shading::math::TINY;
+
+struct Level { // @host
+  // The distance between taps, in pixels.
+  spacing: i32,
+}
+
+const TAP_RADIUS = 2; // @host
+// A difference of this many variances beyond the expected one has a weight of 1/e. More is smoother, and softens shadows.
+const NOISE_TOLERANCE = 6.0;
+// The same for the square of the difference between two normals. Less keeps fainter bumps, and more noise on them.
+const NORMAL_TOLERANCE = 0.03;
+
+var<uniform> level: Level;
+var guide: texture_2d<f32>;
+var signal: texture_2d<f32>;
+// The sum of each pixel's weights.
+var totals: texture_2d<f32>;
+var totalsOut: texture_storage_2d<r32float, write>;
+var signalOut: texture_storage_2d<rgba32float, write>;
+
+const TAP_COUNT = (2 * TAP_RADIUS + 1) * (2 * TAP_RADIUS + 1);
+
+fn tapOffset(tap: i32) -> vec2i {
+  return vec2i(tap % (2 * TAP_RADIUS + 1), tap / (2 * TAP_RADIUS + 1)) - TAP_RADIUS;
+}
+
+// It is the same from either end.
+fn weightBetween(pixel: vec2i, offset: vec2i) -> f32 {
+  let other = pixel + level.spacing * offset;
+  if (!isInside(other, textureDimensions(signal))) {
+    return 0.0;
+  }
+  let a = textureLoad(guide, pixel, 0);
+  let b = textureLoad(guide, other, 0);
+  // A mean normal is short where a pixel's normals disagree, as on an edge, and is then less certain.
+  let spread = max(2.0 - dot(a.xyz, a.xyz) - dot(b.xyz, b.xyz), 0.0);
+  let bend = dot(a.xyz - b.xyz, a.xyz - b.xyz) / (NORMAL_TOLERANCE + spread);
+  let p = textureLoad(signal, pixel, 0);
+  let q = textureLoad(signal, other, 0);
+  let step = max(meanOf((p.rgb - q.rgb) * (p.rgb - q.rgb)) / max(p.a + q.a, TINY) - 1.0, 0.0) / NOISE_TOLERANCE;
+  return a.w * b.w * exp(-min(0.4 * f32(dot(offset, offset)) + bend + step, 80.0));
+}
+
+@compute @workgroup_size(8, 8)
+fn sumWeights(@builtin(global_invocation_id) id: vec3u) {
+  let pixel = vec2i(id.xy);
+  if (!isInside(pixel, textureDimensions(signal))) {
+    return;
+  }
+  var total = 0.0;
+  for (var tap = 0; tap < TAP_COUNT; tap++) {
+    total += weightBetween(pixel, tapOffset(tap));
+  }
+  textureStore(totalsOut, pixel, vec4f(max(total, 1.0)));
+}
+
+// Dividing by the larger of two totals keeps the weights symmetric, as in the Metropolis rule.
+@compute @workgroup_size(8, 8)
+fn filterLevel(@builtin(global_invocation_id) id: vec3u) {
+  let pixel = vec2i(id.xy);
+  if (!isInside(pixel, textureDimensions(signal))) {
+    return;
+  }
+  let total = textureLoad(totals, pixel, 0).x;
+  let own = textureLoad(signal, pixel, 0);
+  var sum = vec4f(own.rgb, 0.0);
+  var kept = 1.0;
+  for (var tap = 0; tap < TAP_COUNT; tap++) {
+    let offset = tapOffset(tap);
+    let weight = weightBetween(pixel, offset);
+    if (weight == 0.0 || tap == TAP_COUNT / 2) {
+      continue;
+    }
+    let other = pixel + level.spacing * offset;
+    let share = weight / max(total, textureLoad(totals, other, 0).x);
+    let taken = textureLoad(signal, other, 0);
+    sum += share * vec4f(taken.rgb - own.rgb, share * taken.a);
+    kept -= share;
+  }
+  textureStore(signalOut, pixel, sum + vec4f(0.0, 0.0, 0.0, kept * kept * own.a));
+}

@@ -1,0 +1,82 @@
+// Adds a round's paths, and what the raster has drawn behind and over them, to the sums of a still's pixels.
+import package::render::screen::gbuffer::loadSurface;
+import package::render::screen::view::{isInside, toEyeAt};
+import package::render::stills::layers::{frontOf, isThere, layersAt, seenEmission};
+import package::render::stills::sums::{Sums, indexOf, meanOf, pixelSums, tile};
+import package::shading::brdf::lobeAlbedos;
+import package::shading::math::safeRadiance;
+import package::shading::packing::unpackDirection;
+import package::world::world::world;
+
+// Keeps a black texel from magnifying its noise.
+const MIN_ALBEDO = 0.02;
+
+var pathMean: texture_2d<f32>;
+// Premultiplied. The backdrop shows where the G-buffer has no surface, and the overlay lies over the surfaces.
+var backdrop: texture_2d<f32>;
+var overlay: texture_2d<f32>;
+var caughtShadow: texture_2d<f32>;
+
+// A layer that the scene does not need is one empty texel.
+fn texelOf(layer: texture_2d<f32>, pixel: vec2i) -> vec4f {
+  return textureLoad(layer, min(pixel, vec2i(textureDimensions(layer)) - 1), 0);
+}
+
+fn rasterAt(layer: texture_2d<f32>, pixel: vec2i) -> vec4f {
+  let texel = texelOf(layer, pixel);
+  return vec4f(safeRadiance(texel.rgb) * world.preExposure, saturate(texel.a));
+}
+
+fn sampleAt(pixel: vec2i) -> Sums {
+  let layers = layersAt(pixel);
+  var front = frontOf(layers);
+  var light = textureLoad(pathMean, pixel, 0);
+  var albedo = vec3f(1.0);
+  var over = rasterAt(overlay, pixel);
+  if (!isThere(front)) {
+    light = rasterAt(backdrop, pixel);
+    if (!isThere(layers.catcher)) {
+      return Sums(vec4f(0.0), vec4f(light.rgb, 1.0 - light.a), vec3f(0.0), 0.0, vec3f(0.0), 0.0, 0.0);
+    }
+    // The backdrop is to a catcher what a texture is to a surface, and it holds the overlay already.
+    front = layers.catcher;
+    albedo = light.rgb + MIN_ALBEDO;
+    over = vec4f(0.0);
+  } else if (!isThere(layers.glass)) {
+    let lobes = lobeAlbedos(loadSurface(pixel, front), toEyeAt(pixel));
+    albedo = lobes.diffuse + lobes.specular + MIN_ALBEDO;
+  }
+  let shown = 1.0 - over.a;
+  let unshaded = 1.0 - texelOf(caughtShadow, pixel).x;
+  let noisy = unshaded * vec4f(light.rgb, 1.0 - light.a);
+  let quotient = noisy.rgb / albedo;
+  let clean = vec4f(over.rgb + shown * unshaded * seenEmission(pixel, layers), 0.0);
+  return Sums(
+    shown * noisy, clean, shown * albedo, shown * meanOf(quotient * quotient), shown * unpackDirection(front.y),
+    shown * noisy.a * noisy.a, shown,
+  );
+}
+
+fn added(a: Sums, b: Sums) -> Sums {
+  return Sums(
+    a.noisy + b.noisy, a.clean + b.clean, a.albedo + b.albedo, a.lightSquare + b.lightSquare, a.normal + b.normal,
+    a.transparencySquare + b.transparencySquare, a.weight + b.weight,
+  );
+}
+
+@compute @workgroup_size(8, 8)
+fn gatherStill(@builtin(global_invocation_id) id: vec3u) {
+  let pixel = vec2i(id.xy);
+  if (!isInside(pixel, tile.size)) {
+    return;
+  }
+  var sums = Sums();
+  if (tile.rounds > 0u) {
+    sums = pixelSums[indexOf(pixel)];
+  }
+  let side = i32(tile.supersampling);
+  for (var i = 0; i < side * side; i++) {
+    sums = added(sums, sampleAt(side * pixel + vec2i(i % side, i / side)));
+  }
+  pixelSums[indexOf(pixel)] = sums;
+}

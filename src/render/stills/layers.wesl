@@ -1,0 +1,47 @@
+// What the raster has drawn at a pixel of a still, front to back.
+import package::render::screen::gbuffer::{gbufferColor, gbufferGeometry, glassGeometry};
+import package::shading::surface::{SURFACE_CATCHER, depthOf, flagsOf, kindOf, unpackSurface};
+
+// Each is a texel of the G-buffer's geometry, or zero if the pixel shows no such surface.
+struct Layers {
+  catcher: vec4u,
+  glass: vec4u,
+  opaque: vec4u,
+}
+
+fn isThere(geometry: vec4u) -> bool {
+  return depthOf(geometry) > 0.0;
+}
+
+fn isCatcher(geometry: vec4u) -> bool {
+  return kindOf(flagsOf(geometry)) == SURFACE_CATCHER;
+}
+
+fn layersAt(pixel: vec2i) -> Layers {
+  var layers = Layers(vec4u(), vec4u(), textureLoad(gbufferGeometry, pixel, 0));
+  // A scene with no see-through surfaces binds one empty texel.
+  let glass = textureLoad(glassGeometry, min(pixel, vec2i(textureDimensions(glassGeometry)) - 1), 0);
+  if (isThere(glass) && (!isThere(layers.opaque) || depthOf(glass) <= depthOf(layers.opaque))) {
+    layers.glass = glass;
+  }
+  if (isCatcher(layers.glass)) {
+    return Layers(layers.glass, vec4u(), layers.opaque);
+  }
+  if (isCatcher(layers.opaque) && !isThere(layers.glass)) {
+    return Layers(layers.opaque, vec4u(), vec4u());
+  }
+  return layers;
+}
+
+// The nearest surface that paths start from.
+fn frontOf(layers: Layers) -> vec4u {
+  return select(layers.opaque, layers.glass, isThere(layers.glass));
+}
+
+// Emission that the camera sees directly has no noise, and is kept out of the filter.
+fn seenEmission(pixel: vec2i, layers: Layers) -> vec3f {
+  if (isThere(layers.glass) || !isThere(layers.opaque)) {
+    return vec3f(0.0);
+  }
+  return unpackSurface(layers.opaque, textureLoad(gbufferColor, pixel, 0).xy).emission;
+}

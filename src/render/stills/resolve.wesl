@@ -1,0 +1,45 @@
+// Turns a still's sums into signals for the filter, and the filtered signals into the picture.
+import package::render::screen::view::isInside;
+import package::render::stills::sums::{indexOf, meanOf, pixelSums, tile};
+import package::shading::math::TINY;
+import package::world::world::world;
+
+// A signal is three values and the variance of their mean.
+var light: texture_2d<f32>;
+var transparency: texture_2d<f32>;
+var lightOut: texture_storage_2d<rgba32float, write>;
+var transparencyOut: texture_storage_2d<rgba32float, write>;
+// The mean normal, and 1 if the pixel has a signal.
+var guideOut: texture_storage_2d<rgba16float, write>;
+// Linear light, premultiplied, and its alpha.
+var pictureOut: texture_storage_2d<rgba32float, write>;
+
+// Textures are divided out of the light, so that the filter cannot blur them.
+@compute @workgroup_size(8, 8)
+fn splitStill(@builtin(global_invocation_id) id: vec3u) {
+  let pixel = vec2i(id.xy);
+  if (!isInside(pixel, tile.size)) {
+    return;
+  }
+  let sums = pixelSums[indexOf(pixel)];
+  let count = max(sums.weight, TINY);
+  let freedom = max(count - 1.0, 1.0);
+  let mean = sums.noisy.rgb / max(sums.albedo, vec3f(TINY));
+  let clear = saturate(sums.noisy.a / count);
+  textureStore(lightOut, pixel, vec4f(mean, max(sums.lightSquare / count - meanOf(mean * mean), 0.0) / freedom));
+  textureStore(transparencyOut, pixel, vec4f(vec3f(clear), max(sums.transparencySquare / count - clear * clear, 0.0) / freedom));
+  textureStore(guideOut, pixel, vec4f(sums.normal / count, f32(sums.weight > 0.0)));
+}
+
+@compute @workgroup_size(8, 8)
+fn joinStill(@builtin(global_invocation_id) id: vec3u) {
+  let pixel = vec2i(id.xy);
+  if (!isInside(pixel, tile.size)) {
+    return;
+  }
+  let sums = pixelSums[indexOf(pixel)];
+  let count = f32(tile.rounds * tile.supersampling * tile.supersampling);
+  let color = textureLoad(light, pixel, 0).rgb * sums.albedo + sums.clean.rgb;
+  let clear = textureLoad(transparency, pixel, 0).x * sums.weight + sums.clean.a;
+  textureStore(pictureOut, pixel, vec4f(max(color, vec3f(0.0)) / (count * world.preExposure), saturate(1.0 - clear / count)));
+}

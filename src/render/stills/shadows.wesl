@@ -1,0 +1,38 @@
+// Finds how dark a still's shadow catchers are, in a band of rows.
+import package::materials::alpha::{ALPHA_TRUTH, chooseAlphaMethod};
+import package::render::screen::gbuffer::{gbufferGeometry, glassMotion, rayOriginAt};
+import package::render::screen::view::{isInside, view};
+import package::render::stills::catcher::blockedAndWholeLight;
+import package::render::stills::layers::{isThere, layersAt};
+import package::render::stills::band::{band, pixelInBand};
+import package::shading::math::TINY;
+import package::shading::random::seedRandom;
+import package::shading::surface::{faceNormalOf, smoothNormalOf};
+
+// A ratio of two estimates is biased, by less the more samples they have.
+const SAMPLES_PER_PATH = 2u;
+
+var shadowOut: texture_storage_2d<r32float, write>;
+
+@compute @workgroup_size(8, 8)
+fn catchShadows(@builtin(global_invocation_id) id: vec3u) {
+  let pixel = pixelInBand(id);
+  if (!isInside(pixel, view.size)) {
+    return;
+  }
+  let catcher = layersAt(pixel).catcher;
+  var shadow = 0.0;
+  if (isThere(catcher)) {
+    seedRandom(band.corner + vec2u(pixel), ~view.frameSeed);
+    chooseAlphaMethod(ALPHA_TRUTH, 0.0);
+    let origin = rayOriginAt(pixel, catcher);
+    var sums = vec2f(0.0);
+    for (var i = 0u; i < SAMPLES_PER_PATH * band.paths; i++) {
+      sums += blockedAndWholeLight(origin, smoothNormalOf(catcher), faceNormalOf(catcher));
+    }
+    let isOpaque = all(textureLoad(gbufferGeometry, pixel, 0) == catcher);
+    let opacity = select(textureLoad(glassMotion, pixel, 0).a, 1.0, isOpaque);
+    shadow = saturate(opacity * sums.x / max(sums.y, TINY));
+  }
+  textureStore(shadowOut, pixel, vec4f(shadow));
+}

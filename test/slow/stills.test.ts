@@ -1,0 +1,177 @@
+// gi.still(), held against closed forms and the path tracer.
+import * as THREE from 'three/webgpu';
+import { expect, test } from 'vitest';
+import { RTGI } from '../../src/index.js';
+import { colorAt } from '../support/images.js';
+import { brightness, colorSeen, expectNear, imageError, meanColor } from '../support/measures.js';
+import {
+  box,
+  cameraAt,
+  environmentOf,
+  floor,
+  glowing,
+  matte,
+  panel,
+  placed,
+  room,
+  roomCamera,
+  sceneOf,
+} from '../support/scenes.js';
+import { openStudio } from '../support/studio.js';
+
+const { start, light, renderer } = await openStudio(32);
+
+/** The path tracer has the fewest shaders to compile, and a still does not depend on the live picture. */
+const stillOf = (scene, camera, options) => start(scene, camera, { reference: true }).gi.still(options);
+const whiteSky = () => new THREE.AmbientLight(0xffffff, Math.PI);
+const alphaOf = ({ width, height, alpha }) => ({ width, height, data: [...alpha].flatMap((a) => [a, a, a]) });
+const facing = () => cameraAt([0, 0, 1], [0, 0, 0], 90);
+
+const litRoom = () =>
+  sceneOf(
+    room({ left: matte([0.7, 0.1, 0.1]) }),
+    box([0.5, 0.8, 0.5], [0.3, 0.4, -0.4]),
+    placed(new THREE.PointLight(0xffffff, 3), [-0.3, 1.7, 0.2]),
+  );
+
+test('a still has the light of the path tracer, and its filter takes out noise and no light', async () => {
+  const shot = await light(litRoom(), roomCamera(), { reference: true });
+  const truth = await shot.frames(600);
+  const [raw, filtered] = [await shot.gi.still({ samples: 64, denoise: false }), await shot.gi.still({ samples: 64 })];
+  expectNear(meanColor(raw), meanColor(truth), 0.015);
+  expectNear(meanColor(filtered), meanColor(raw), 0.003);
+  expect(imageError(filtered, truth, 1)).toBeLessThan(0.7 * imageError(raw, truth, 1));
+  expect(imageError(filtered, truth, 4)).toBeLessThan(0.025);
+  expect(new Set(filtered.alpha)).toEqual(new Set([1]));
+});
+
+test('the background, lines and sprites are as three draws them, and a transparent still has no background', async () => {
+  const wall = panel([1, 2], [-0.5, 0, 0], [-0.5, 0, 1], matte(0.5));
+  const sprite = (color, position) => {
+    const made = placed(new THREE.Sprite(new THREE.SpriteMaterial({ color, opacity: 0.5 })), position);
+    made.scale.set(1, 0.25, 1);
+    return made;
+  };
+  const scene = sceneOf(wall, whiteSky(), sprite(0xff0000, [0, 0.3, 0.4]), sprite(0x00ff00, [0, -0.55, -0.1]));
+  scene.background = new THREE.Color(0, 0, 2);
+  const seen = (image) =>
+    [
+      [0.25, 0.5],
+      [0.75, 0.5],
+      [0.3, 0.25],
+      [0.7, 0.25],
+      [0.35, 0.73],
+      [0.6, 0.73],
+    ].map(([x, y]) => colorAt(image, x, y));
+  const opaque = await stillOf(scene, facing(), { samples: 4 });
+  expectNear(
+    seen(opaque).flat(),
+    [0.5, 0.5, 0.5, 0, 0, 2, 0.75, 0.25, 0.25, 0.5, 0, 1, 0.5, 0.5, 0.5, 0, 0.5, 1],
+    0.02,
+  );
+  expect(Math.min(...opaque.alpha)).toBe(1);
+
+  const cutOut = await stillOf(scene, facing(), { samples: 4, transparent: true });
+  expectNear(
+    seen(cutOut).flat(),
+    [0.5, 0.5, 0.5, 0, 0, 0, 0.75, 0.25, 0.25, 0.5, 0, 0, 0.5, 0.5, 0.5, 0, 0.5, 0],
+    0.03,
+  );
+  expectNear(
+    seen(alphaOf(cutOut)).map(([alpha]) => alpha),
+    [1, 0, 1, 0.5, 1, 0.5],
+    0.01,
+  );
+  const pixels = await cutOut.toPixels();
+  const bytesAt = (x, y) => [...pixels.subarray(4 * (32 * y + x), 4 * (32 * y + x + 1))];
+  expectNear(
+    [bytesAt(8, 16), bytesAt(22, 8), bytesAt(24, 16)].flat(),
+    [188, 188, 188, 255, 255, 0, 0, 128, 0, 0, 0, 0],
+    0.01,
+  );
+  await expect(cutOut.toBlob()).rejects.toThrow('needs a browser');
+});
+
+test('a shadow catcher shows the share of its light that is blocked', async () => {
+  // The sky gives an irradiance of 1, and the sun of 3. The blocker is too far off to hide much of the sky.
+  const sun = placed(new THREE.DirectionalLight(0xffffff, 3), [0, 1, 0]);
+  const catcher = floor(20, new THREE.ShadowMaterial());
+  const scene = sceneOf(catcher, box([1, 0.1, 1], [-1, 20, 0]), sun, new THREE.AmbientLight(0xffffff, 1));
+  scene.background = new THREE.Color(1, 1, 1);
+  const camera = cameraAt([0, 3, 0.01]);
+  const [shade, open] = [
+    [-1, 0, 0],
+    [1, 0, 0],
+  ];
+  const alpha = alphaOf(await stillOf(scene, camera, { samples: 8, transparent: true }));
+  expectNear([colorSeen(alpha, camera, shade)[0], colorSeen(alpha, camera, open)[0]], [0.75, 0], 0.02);
+  const onWhite = await stillOf(scene, camera, { samples: 8 });
+  expectNear([colorSeen(onWhite, camera, shade)[0], colorSeen(onWhite, camera, open)[0]], [0.25, 1], 0.02);
+});
+
+test('depth of field keeps the plane of focus sharp, and blurs another by its circle of confusion', async () => {
+  const scene = sceneOf(panel([20, 40], [-10, 0, -1], [-10, 0, 1], glowing(1)));
+  scene.background = new THREE.Color(0, 0, 0);
+  /** The light that has crossed the edge, in pixels. A disc of radius r sends 2r / 3pi across. */
+  const spill = async (focusDistance) =>
+    16 *
+    brightness(
+      await stillOf(scene, facing(), { samples: 64, depthOfField: { focusDistance, aperture: 0.5 } }),
+      [0.5, 0, 1, 1],
+    );
+  expect(await spill(2)).toBeLessThan(0.02);
+  // At 2 units, with the focus at 1, the circle is 0.25 units in radius, and a unit is 8 pixels.
+  expectNear(await spill(1), (2 * 2) / (3 * Math.PI), 0.1);
+});
+
+test('a panorama shows every direction, level, with the heading in its middle', async () => {
+  const radiance = ({ x, y, z }) => [1 + x, 1 + y, 1 + z];
+  const scene = Object.assign(sceneOf(), { background: environmentOf(radiance, 256) });
+  const still = await stillOf(scene, cameraAt([0, 0, 0], [1, 0.5, 0]), { width: 48, samples: 4, panorama: true });
+  const expected = Array.from({ length: 48 * 24 }, (_, i) => {
+    const [right, up] = [
+      2 * Math.PI * (((i % 48) + 0.5) / 48 - 0.5),
+      Math.PI * (0.5 - (Math.floor(i / 48) + 0.5) / 24),
+    ];
+    return radiance({ x: Math.cos(up) * Math.cos(right), y: Math.sin(up), z: Math.cos(up) * Math.sin(right) });
+  });
+  expect([still.width, still.height]).toEqual([48, 24]);
+  expectNear([...still.data], expected.flat(), 0.02);
+});
+
+test('it reports its progress, shows the camera as it stood, stops when told, and frees what it took', async () => {
+  const camera = roomCamera();
+  const { gi, frames } = await light(litRoom(), camera, { reference: true });
+  await frames(1);
+  const first = await gi.still({ samples: 8 });
+  const held = { ...renderer.info.memory };
+  const reports = [];
+  const second = gi.still({ samples: 8, onProgress: (share) => reports.push(share) });
+  camera.position.x += 0.5;
+  expect((await second).data).toEqual(first.data);
+  expect(reports).toEqual([0, 0.5, 1]);
+
+  const stop = new AbortController();
+  const onProgress = (share) => share > 0 && stop.abort(new Error('Enough'));
+  await expect(gi.still({ samples: 4096, signal: stop.signal, onProgress })).rejects.toThrow('Enough');
+  expect(renderer.info.memory).toMatchObject({ textures: held.textures, renderTargets: held.renderTargets });
+  await expect(gi.still({ samples: 4096, onProgress: (share) => share > 0 && gi.dispose() })).rejects.toThrow(
+    'disposed',
+  );
+  await expect(gi.still()).rejects.toThrow('disposed');
+});
+
+test.each([
+  [{ width: 8193 }, /"width" of a still must be a whole number from 1 to 8192, not 8193/],
+  [{ height: 8192, panorama: true }, /16384 x 8192: the limit is 1 to 8192/],
+  [{ sample: 4 }, /no option "sample": did you mean "samples"/],
+  [{ depthOfField: { aperture: 1 } }, /"depthOfField".*focusDistance and an aperture/],
+  [{ depthOfField: { aperture: 1, focusDistance: 0 } }, /"depthOfField.focusDistance".*over 0/],
+  [{ panorama: true, depthOfField: { aperture: 1, focusDistance: 1 } }, /panorama cannot have depth of field/],
+  [null, /must be an object/],
+])('%j is refused', async (options, message) => {
+  const gi = new RTGI(renderer, sceneOf(), facing());
+  const still = gi.still(options);
+  gi.dispose();
+  await expect(still).rejects.toThrow(message);
+});
