@@ -12,7 +12,7 @@ import { positionOf, type CameraDescription } from '../render/screen/view.js';
 import { Scheduler } from '../util/scheduler.js';
 import { Warnings } from '../util/warnings.js';
 import type { Pose } from '../world/deform/rig.js';
-import type { FogDescription, SkyDescription, Vector, VolumeDescription } from '../world/description.js';
+import type { Background, FogDescription, SkyDescription, Vector, VolumeDescription } from '../world/description.js';
 import type { BuildListener } from '../world/geometry-store.js';
 import type { Geometry, GeometrySource } from '../world/geometry.js';
 import { compileWorldKernels } from '../world/kernels.js';
@@ -203,6 +203,11 @@ export class Engine {
 
   setFog(fog: FogDescription | undefined): void {
     this.#edited.surroundings.setFog(fog);
+  }
+
+  /** With none, the sky shows through glass. */
+  setBackground(background: Background | undefined): void {
+    this.#edited.surroundings.setBackground(background);
   }
 
   setVolumes(volumes: readonly VolumeDescription[]): void {

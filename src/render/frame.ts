@@ -8,6 +8,7 @@ import type { World } from '../world/world.js';
 import { compose } from './compose/compose.js';
 import { debugImage } from './debug/debug.js';
 import { castDiffuseRays, filterDiffuse } from './diffuse/diffuse.js';
+import { Refraction } from './glass/refraction.js';
 import type { Particles } from './particles/particles.js';
 import { referenceImage } from './path-tracer/path-tracer.js';
 import { probeBatch, Probes, updateProbes } from './probes/probes.js';
@@ -42,6 +43,8 @@ export interface FrameInput {
 export interface FrameOutput {
   opaque?: GPUTexture;
   glass?: GPUTexture;
+  /** What is seen through solid glass, if the scene has any. */
+  refraction?: GPUTexture;
   /** Whether the second channel of key shadows holds the first light's, from past its own shadow map. */
   hasMappedSun?: boolean;
   /** The path tracer's image or a debug view, to be shown as it is. */
@@ -63,6 +66,7 @@ export class FrameRenderer {
   volume: VolumeBindings | undefined;
   readonly #graph: Graph;
   readonly #shadowQueue = new ShadowQueueSize();
+  readonly #refraction = new Refraction();
   #isMeasuring = false;
   #isResting = false;
   /** Whether the last frame lacked a shader, so that an edit shows only in this one or later. */
@@ -102,7 +106,8 @@ export class FrameRenderer {
       return {};
     }
     this.#submit(settings);
-    if (input.opaque) this.#shadowQueue.follow(this.#queues!, this.#graph.frame);
+    if (input.opaque) this.#shadowQueue.follow(() => this.#queues!.countShadowRays(), this.#graph.frame);
+    if (output.refraction) this.#refraction.followDemand(this.#graph);
     this.#previous = { camera: input.camera, size: input.size, stride: settings.diffuseStride };
     return output;
   }
@@ -177,9 +182,11 @@ export class FrameRenderer {
     graph.whenCompiled(() => fitLightsToFixtures(graph, world, input.camera.near, fitsAll));
     if (!opaque) return { image: referenceImage(graph, viewed, input.size, stillness.pictureFrames) };
 
-    const scene = { ...viewed, ...opaque, ...onScreenBindings(graph, opaque, glass) };
+    const onScreen = onScreenBindings(graph, opaque, glass);
+    const scene = { ...viewed, ...opaque, ...onScreen };
+    const refracts = Boolean(glass && settings.refraction && graph.sceneConstants.HAS_SOLIDS);
     const filter = stillness.filterSettings(settings);
-    const layers = this.#openLayers(scene, glass, settings);
+    const layers = this.#openLayers(scene, glass, settings, refracts ? this.#refraction.slotsFor(input.size) : 0);
     const queues = (this.#queues = new RayQueues(graph, [
       probeBatch(settings),
       ...layers.flatMap(({ batches }) => batches),
@@ -202,6 +209,11 @@ export class FrameRenderer {
         filter,
       ),
     }));
+    const glassPaths = refracts
+      ? graph.whenCompiled(() =>
+          this.#refraction.followPaths(graph, layers[1], queues.batch('reflection', 1), onScreen),
+        )
+      : undefined;
 
     // They are traced together. The probes take their hits first, since they light all the others.
     const depthPyramid = tracesScreen ? graph.whenCompiled(() => makeDepthPyramid(graph, opaque)) : undefined;
@@ -216,7 +228,13 @@ export class FrameRenderer {
     lightHits(graph, queues.waves, keys, this.#shadowQueue, { ...scene, ...volume, ...past }, sunMap, settings);
 
     // Each layer filters its rays, adds its shadows, and packs all of that into one texel a pixel.
+    let refraction: GPUTexture | undefined;
     const [signals] = eachLayer((layer) => {
+      // This needs the opaque layer's light, and its slots before the reflections' passes add to them.
+      if (layer.index === 1 && glassPaths)
+        refraction = graph.whenCompiled(() =>
+          this.#refraction.filter(graph, layers, glassPaths, onScreen, filter.maxFrames),
+        );
       const { diffuse, reflections } = rays[layer.index];
       const filtered = {
         diffuse: filterDiffuse(graph, layer, diffuse, filter),
@@ -235,7 +253,7 @@ export class FrameRenderer {
         )
       : undefined;
     const hasMappedSun = Boolean(graph.sceneConstants.HAS_MAPPED_SUN);
-    return { opaque: layers[0].light.current, glass: layers.at(1)?.light.current, hasMappedSun, image };
+    return { opaque: layers[0].light.current, glass: layers.at(1)?.light.current, refraction, hasMappedSun, image };
   }
 
   #view({ camera, size }: FrameInput, { seed, intensity }: Settings): GPUBuffer {
@@ -251,13 +269,16 @@ export class FrameRenderer {
     return this.#graph.uniform('view', View, view);
   }
 
-  #openLayers(scene: SceneBindings, glass: GBuffer | undefined, settings: Settings): Layer[] {
+  #openLayers(scene: SceneBindings, glass: GBuffer | undefined, settings: Settings, refractionSlots: number): Layer[] {
+    const glassReflections = GLASS_REFLECTION_SHARE * settings.reflectionBudget * this.maxPixels(settings);
+    const room = RayQueues.maxRays(this.#graph.device) - Math.ceil(glassReflections);
     const open = (index: number, bindings: SceneBindings, strideFactor: number, reflectionShare: number): Layer =>
       inLayerScope(this.#graph, index, () =>
         openLayer(this.#graph, index, bindings, {
           stride: strideFactor * settings.diffuseStride,
           previousStride: strideFactor * (this.#previous?.stride ?? settings.diffuseStride),
           reflectionBudget: reflectionShare * settings.reflectionBudget,
+          refractionRays: index * Math.min(refractionSlots, room),
         }),
       );
     if (!glass) return [open(0, scene, 1, 1)];

@@ -8,11 +8,13 @@ import {
   type Settings,
   type Size,
 } from '../engine/index.js';
+import { DirtyCheck } from '../util/dirty-check.js';
 import { nextTask } from '../util/scheduler.js';
 import { Warnings, type WarningListener } from '../util/warnings.js';
 import { sparingNestedRenders } from './internals/nested-renders.js';
 import { asPrepared, withOverrides } from './internals/overrides.js';
 import { precompile } from './internals/precompile.js';
+import { backgroundOf } from './raster/background.js';
 import { EngineCamera } from './raster/engine-camera.js';
 import type { GBufferSource } from './raster/gbuffer-nodes.js';
 import { PictureCheck } from './raster/picture-check.js';
@@ -53,6 +55,7 @@ export class Bridge<Kind extends Engine = Engine> {
   readonly #camera = new EngineCamera();
   readonly #opaque: PrePass;
   readonly #glass: PrePass;
+  readonly #background = new DirtyCheck();
   readonly #disposal = new AbortController();
   /** Whether the scene is being read or drawn, during which the application's callbacks may ask for `converged`. */
   #isBusy = false;
@@ -208,6 +211,7 @@ export class Bridge<Kind extends Engine = Engine> {
         hasMappedSun: lit.hasMappedSun ?? false,
         opaque: { light: lit.opaque, geometry: this.#opaque.geometryTexture },
         glass: lit.glass && { light: lit.glass, geometry: this.#glass.geometryTexture },
+        refraction: lit.refraction,
       },
     );
   }
@@ -227,6 +231,11 @@ export class Bridge<Kind extends Engine = Engine> {
     if (scene.matrixWorldAutoUpdate) scene.updateMatrixWorld();
     if (!camera.parent && camera.matrixWorldAutoUpdate) camera.updateMatrixWorld();
     this.#sync.update(scene, camera, this.#settings(), isFrame);
+    // Only paths see it, and a change restarts the light's filters.
+    const isSeen = this.#settings().reference || this.#sync.contents.glass.size > 0;
+    const hasSkyMesh = [...this.#sync.contents.enclosures].some(({ isSkyDome }) => isSkyDome);
+    const background = isSeen && !hasSkyMesh ? backgroundOf(this.#renderer, scene) : undefined;
+    if (this.#background.addData(background).changed()) this.engine.setBackground(background);
   }
 
   /** Whether the picture differs in a way that the engine has not heard of. The path tracer draws no raster. */

@@ -68,3 +68,9 @@ export const cross = (a: Vector, b: Vector): Vector => [
   a[2] * b[0] - a[0] * b[2],
   a[0] * b[1] - a[1] * b[0],
 ];
+
+/** One colour that the host fills its picture with, premultiplied. It shows through glass, and lights nothing. */
+export interface Background {
+  color: Rgb;
+  alpha: number;
+}

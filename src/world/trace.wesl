@@ -6,7 +6,7 @@ import package::bvh::traverse::{
 import package::materials::alpha::{ALPHA_EXACT, alphaMethodFor, stopsCheaply, wantsTruth};
 import package::materials::lookup::{isClipped, testedColorAt};
 import package::materials::material::{HAS_GLASS, HAS_SOLIDS, MapPoint, materials};
-import package::shading::dielectric::bendAt;
+import package::shading::dielectric::{bendAt, straightShare};
 import package::shading::math::{FAR, maxOf};
 import package::shading::microfacet::grazingWeight;
 import package::shading::packing::unpackColor;
@@ -26,6 +26,9 @@ const FIND_SCATTERING = 3u;
 const FIND_BLOCKER = 4u;
 // What lets less than this through counts as opaque.
 const MIN_TRANSMITTANCE = 0.01;
+// A lens that reflects a gathering ray sends it to other surroundings, which are about as bright. So the ray loses only
+// this share of what is reflected.
+const LENS_LOSS_SHARE = 0.25;
 
 struct Traced {
   hit: Hit,
@@ -76,9 +79,11 @@ struct Walk {
   opticalDepth: vec3f,
   enteredAbsorption: vec3f,
   bend: vec4f,
+  // What the surfaces of glass have not reflected.
+  unreflected: f32,
 }
 
-// Notes that a straight ray crosses glass, and returns the share of light that its surface lets in.
+// Notes that a straight ray crosses glass, and returns the share of light that a sheet does not absorb.
 fn crossGlass(walk: ptr<function, Walk>, candidate: Hit, index: u32, storedNormal: vec3f) -> vec3f {
   let direction = trace.ray.direction;
   let isSolid = HAS_SOLIDS && materials[index].isSolid != 0u;
@@ -93,14 +98,14 @@ fn crossGlass(walk: ptr<function, Walk>, candidate: Hit, index: u32, storedNorma
     (*walk).opticalDepth += absorption * candidate.distance;
     (*walk).enteredAbsorption -= absorption;
   }
-  let reflectance = mix(materials[index].specular, materials[index].specularGrazing, grazingWeight(abs(dot(normal, direction))));
-  return (1.0 - reflectance) * exp(-f32(!isSolid) * materials[index].absorption);
+  (*walk).unreflected *= 1.0 - mix(materials[index].specular, materials[index].specularGrazing, grazingWeight(abs(dot(normal, direction))));
+  return exp(-f32(!isSolid) * materials[index].absorption);
 }
 
 // Cut-outs are met by the method that the thread last chose.
 fn beginWalk(ray: Ray, find: u32, anyHit: bool) -> Walk {
   beginTrace(ray, anyHit);
-  return Walk(find, vec3f(1.0), FAR, FAR, 0u, vec3f(0.0), vec3f(0.0), vec4f(0.0));
+  return Walk(find, vec3f(1.0), FAR, FAR, 0u, vec3f(0.0), vec3f(0.0), vec4f(0.0), 1.0);
 }
 
 fn stopsAt(walk: ptr<function, Walk>, candidate: Hit) -> bool {
@@ -152,6 +157,10 @@ fn stepWalk(walk: ptr<function, Walk>) -> bool {
 fn endWalk(walk: Walk) -> Traced {
   let hit = finishTrace();
   var transmittance = walk.transmittance;
+  if (HAS_GLASS) {
+    let lossShare = select(1.0, mix(LENS_LOSS_SHARE, 1.0, straightShare(walk.bend)), walk.find == FIND_SCATTERING);
+    transmittance *= mix(1.0, walk.unreflected, lossShare);
+  }
   if (HAS_SOLIDS) {
     // A ray to the sky has left every solid, but for an open mesh, which then absorbs nothing. Sums that cancel leave a rounding error.
     let isInside = walk.enteredAbsorption * walk.nearestGlass > 1e-4 * abs(walk.opticalDepth);

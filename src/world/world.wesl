@@ -24,6 +24,9 @@ struct World { // @host
   unoccludedBelow: vec3f,
   emitterCount: u32,
   maxAlphaTests: u32,
+  // 1 if the host fills its picture with this premultiplied colour, which then shows through glass in place of the sky.
+  showsBackground: u32,
+  background: vec4f,
 }
 
 var<uniform> world: World;

@@ -17,6 +17,7 @@ import package::world::hit_finish::resolveFinish;
 import package::world::hit_surface::{HitPoint, isInsideOf, resolveHit};
 import package::world::lights::emitters::emitterDirectionDensity;
 import package::world::media::{NO_HUE, etaBetween, mediaBefore, mediaBehind, mediumTransmittance};
+import package::world::sky::sky::skyRadiance;
 import package::world::trace::{FIND_GLASS, isHit, passingAt, traceWorld};
 import package::world::world::{MASK_SEEN, fogShare, unoccludedRadiance, world};
 
@@ -94,6 +95,7 @@ fn scatter(bsdf: ptr<function, Bsdf>, vertex: Vertex, behind: vec4u, distance: f
     path.straight = 1.0;
     return;
   }
+  path.hasMetGlass = true;
   path.passed += distance;
   path.bend = select(vec4f(0.0, 0.0, 0.0, 1.0), at.bend, sample.isTransmitted);
   if (path.media.x == 0u) {
@@ -145,17 +147,31 @@ fn crossFog(distance: f32, direction: vec3f) {
   path.depth = end;
 }
 
-// The radiance that arrives along a camera ray, pre-exposed. The caller seeds the random numbers.
-fn tracePath(origin: vec3f, direction: vec3f) -> vec3f {
+// The light of a path that has left the scene. What the camera sees through glass is the host's background.
+fn escaped() -> vec4f {
+  let mean = dot(path.throughput, vec3f(1.0 / 3.0));
+  if (path.isCameraRay && !path.hasMetGlass) {
+    return vec4f(path.radiance, 1.0 - mean);
+  }
+  if (path.isCameraRay && world.showsBackground != 0u) {
+    return vec4f(path.radiance + path.throughput * world.background.rgb, 1.0 - mean * (1.0 - world.background.a));
+  }
+  return vec4f(path.radiance + path.throughput * unsampledSky(path.ray.direction), 1.0);
+}
+
+// The radiance that arrives along a camera ray, pre-exposed, and the share of the host's own background that it hides.
+// The caller seeds the random numbers.
+fn tracePremultiplied(origin: vec3f, direction: vec3f) -> vec4f {
   chooseAlphaMethod(ALPHA_TRUTH, 0.0);
   path = Path(
-    Ray(origin, FAR, direction, MASK_SEEN), vec3f(1.0), vec3f(0.0), true, true, true, false, view.near, FAR, 0.0, FAR, vec4u(0u), NO_HUE,
+    Ray(origin, FAR, direction, MASK_SEEN), vec3f(1.0), vec3f(0.0), true, false, true, true, false, view.near, FAR, 0.0, FAR, vec4u(0u), NO_HUE,
     vec4f(0.0), 1.0, vec3f(1.0),
   );
   for (var vertex = 0; vertex < MAX_PATH_VERTICES; vertex++) {
     let hit = traceWorld(path.ray, FIND_GLASS).hit;
     if (!isHit(hit)) {
-      return path.radiance + f32(hit.instance == HIT_MISS) * path.throughput * unsampledSky(path.ray.direction);
+      path.throughput *= f32(hit.instance == HIT_MISS);
+      return escaped();
     }
     // The samples of a pixel already spread over it, so textures are read sharper than that.
     let point = resolveHit(path.ray, hit, 0.25 * pixelWidthAt(hit.distance));
@@ -181,5 +197,11 @@ fn tracePath(origin: vec3f, direction: vec3f) -> vec3f {
     }
     path.throughput /= survival;
   }
-  return path.radiance;
+  return vec4f(path.radiance, 1.0);
+}
+
+// The same over the sky.
+fn tracePath(origin: vec3f, direction: vec3f) -> vec3f {
+  let light = tracePremultiplied(origin, direction);
+  return light.rgb + (1.0 - light.a) * skyRadiance(direction);
 }

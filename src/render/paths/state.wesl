@@ -7,6 +7,7 @@ struct Path {
   radiance: vec3f,
   // It has not scattered yet, though it may have passed through glass.
   isCameraRay: bool,
+  hasMetGlass: bool,
   // It has met only mirrors and clear glass.
   isSharp: bool,
   // It has met no diffuse lobe.

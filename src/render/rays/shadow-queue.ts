@@ -1,4 +1,3 @@
-import type { RayQueues } from './queues.js';
 import { SHADOW_LINK } from './shadow_queue.gen.js';
 
 /** A sharp hit on a translucent sheet casts, from each face, a ray to each of three sources and two to probes. */
@@ -28,11 +27,10 @@ export class ShadowQueueSize {
   }
 
   /** Call it when `frame` has been submitted. */
-  follow(queues: RayQueues, frame: number): void {
+  follow(readDemand: () => Promise<number>, frame: number): void {
     if (this.#isReading || frame % FRAMES_PER_READING !== 0) return;
     this.#isReading = true;
-    queues
-      .countShadowRays()
+    readDemand()
       .then((demand) => this.note(demand))
       // It fails only when the device is lost, which the application hears of from its renderer.
       .catch(() => {})

@@ -36,7 +36,7 @@ const MOVING_PARTICLE_FRAMES = 24;
 
 export function castReflectionRays(
   graph: Graph,
-  { scene, tiles: active, pixels: { size } }: Layer,
+  { scene, tiles: active, pixels: { size }, reflectionRays }: Layer,
   batch: RayBatch,
   volume: VolumeBindings,
   particles: ParticleView,
@@ -49,7 +49,7 @@ export function castReflectionRays(
     rayLinks: graph.texture('reflection links', 'r32uint', size),
     tileLevels: graph.scratch('reflection tiles', 'r32uint', tiles),
     reflections: graph.uniform('reflections', Reflections, {
-      rayBudget: batch.capacity * (batch.capacity < size[0] * size[1] ? BUDGET_AIM : 1),
+      rayBudget: reflectionRays * (reflectionRays < size[0] * size[1] ? BUDGET_AIM : 1),
       tailCut: settings.reflectionTailCut,
       maxRoughness: settings.reflectionMaxRoughness,
       roughRayLength: settings.reflectionRayLength < Infinity ? settings.reflectionRayLength : 0,

@@ -18,6 +18,8 @@ export interface Layer {
   light: History;
   guide: History;
   batches: BatchPlan[];
+  /** How many slots of its reflections' batch are for those. */
+  reflectionRays: number;
 }
 
 export interface LayerBudget {
@@ -25,6 +27,8 @@ export interface LayerBudget {
   previousStride: number;
   /** Reflection rays for each pixel. */
   reflectionBudget: number;
+  /** Further slots in their batch, for the paths through glass. */
+  refractionRays?: number;
 }
 
 export function openLayer(graph: Graph, index: number, scene: SceneBindings, budget: LayerBudget): Layer {
@@ -32,9 +36,10 @@ export function openLayer(graph: Graph, index: number, scene: SceneBindings, bud
   const light = graph.historyInPlace('light', 'rgba32uint', size);
   const guide = graph.historyInPlace('pixel guide', 'r32uint', size);
   const cells = makeGrid(graph, scene, guide.previous, budget);
+  const reflectionRays = Math.ceil(size[0] * size[1] * budget.reflectionBudget);
   const batches: BatchPlan[] = [
     { kind: 'diffuse', layer: index, capacity: cells.size[0] * cells.size[1], stride: budget.stride },
-    { kind: 'reflection', layer: index, capacity: Math.ceil(size[0] * size[1] * budget.reflectionBudget), stride: 1 },
+    { kind: 'reflection', layer: index, capacity: reflectionRays + (budget.refractionRays ?? 0), stride: 1 },
   ];
   const tiles = graph.history('active tiles', 'rg32uint', tilesOf(size, TILE));
   return {
@@ -46,5 +51,6 @@ export function openLayer(graph: Graph, index: number, scene: SceneBindings, bud
     light,
     guide,
     batches,
+    reflectionRays,
   };
 }

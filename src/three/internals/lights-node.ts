@@ -15,8 +15,15 @@ export interface LightingContext {
   radiance: Variable;
   ambientOcclusion: VarNode<'float', Node>;
   reflectedLight: DirectLobes;
-  lightingModel: { clearcoatRadiance?: Variable | null; shadowNode?: VarNode<'float', Node> };
+  lightingModel: {
+    transmission?: boolean;
+    totalScatteringDielectric?: Vec3;
+    clearcoatRadiance?: Variable | null;
+    shadowNode?: VarNode<'float', Node>;
+  };
   materialLightings: Node[];
+  /** What a material with transmission shows of the scene behind it. */
+  backdrop: Node<'vec4'> | null;
   /** The part of the irradiance that a LightProbeGrid gives. */
   lightProbeIrradiance?: Vec3;
 }

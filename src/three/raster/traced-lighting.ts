@@ -20,6 +20,7 @@ import { isPlain } from '../internals/stand-ins.js';
 import { nameOf } from '../materials/settings.js';
 import { NO_STYLE, styleOf } from '../materials/styles.js';
 import { replaceIndirect, type FragmentLight } from './indirect-light.js';
+import { refractionLookUp, replaceBackdrop } from './refracted-light.js';
 import { ShadowCatcher } from './shadow-catcher.js';
 import { shadowMapCoverage } from './shadow-maps.js';
 import { SharedTexture } from './shared-texture.js';
@@ -57,6 +58,7 @@ export interface LitFrame {
   hasMappedSun: boolean;
   opaque: LayerTextures;
   glass?: LayerTextures;
+  refraction?: GPUTexture;
 }
 
 type Layer = Record<keyof LayerTextures, SharedTexture>;
@@ -76,6 +78,8 @@ export class TracedLighting extends Lighting {
   readonly #skyGain = uniform(1).onObjectUpdate(({ material }) => this.#scene.skyGainOf(material!));
   readonly #catchers = new WeakMap<NodeBuilder, ShadowCatcher>();
   readonly #layers = { opaque: makeLayer(), glass: makeLayer() };
+  readonly #refraction = new SharedTexture('uint');
+  readonly #lookUpRefraction = refractionLookUp();
   readonly #fragmentLights = new WeakMap<NodeBuilder, FragmentLight>();
   /** The materials' own nodes, each with what takes our hooks out of it. */
   readonly #adopted = new Map<LightsNode, () => void>();
@@ -144,7 +148,9 @@ export class TracedLighting extends Lighting {
 
   /** With none, materials are lit as three alone would light them. */
   show(frame: LitFrame | undefined): void {
-    if (frame?.glass?.light !== this.#frame?.glass?.light) this.#glassVersion++;
+    if (frame?.glass?.light !== this.#frame?.glass?.light || frame?.refraction !== this.#frame?.refraction)
+      this.#glassVersion++;
+    this.#refraction.show(frame?.refraction);
     this.#frame = frame;
     for (const name of ['opaque', 'glass'] as const) {
       this.#layers[name].light.show(frame?.[name]?.light);
@@ -193,6 +199,7 @@ export class TracedLighting extends Lighting {
 
   override dispose(): void {
     super.dispose();
+    this.#refraction.dispose();
     for (const restore of this.#adopted.values()) restore();
     for (const layer of Object.values(this.#layers)) for (const shared of Object.values(layer)) shared.dispose();
   }
@@ -207,25 +214,40 @@ export class TracedLighting extends Lighting {
   }
 
   readonly #onFull = ({ material }: NodeBuilder, limit: number): void => {
-    const cause = `the lighting's two textures would take it over the device's limit of ${limit}`;
+    const cause = `the lighting's textures would take it over the device's limit of ${limit}`;
     this.#scene.warn(new Error(`The material ${nameOf(material!)} is drawn without ray-traced light: ${cause}`));
   };
 
   #lightFragment(builder: NodeBuilder, setUp: () => void): void {
     const material = builder.material!;
-    if (takesLight(material)) return replaceIndirect(builder, this.#readLight(builder), this.#skyGain, setUp);
+    if (takesLight(material)) {
+      replaceIndirect(builder, this.#readLight(builder), this.#skyGain, setUp);
+      if (lightingContextOf(builder).lightingModel.transmission) this.#refract(builder);
+      return;
+    }
     if (catchesShadows(material)) this.#catchers.set(builder, new ShadowCatcher(this.#readLight(builder)));
     setUp();
     this.#catchers.get(builder)?.finish(builder);
   }
 
+  #refract(builder: NodeBuilder): void {
+    const found = this.#lookUpRefraction(this.#refraction.node, this.#scene.depth);
+    const [traced, isTraced] = this.#columnsOf(found, 2);
+    replaceBackdrop(builder, vec4(traced.rgb.mul(this.#state.x), traced.a), isTraced.x.mul(this.#state.z));
+  }
+
+  /** The first columns of a matrix that is read from our textures. They are zero in a shader that has no room for those. */
+  #columnsOf(matrix: Node, count: number): Node<'vec4'>[] {
+    const read = (new WithinTextures(matrix, this.#onFull) as unknown as Node<'mat4'>).toVar();
+    return Array.from({ length: count }, (_, i) =>
+      (read as unknown as { element(i: number): Node<'vec4'> }).element(i).toVar(),
+    );
+  }
+
   #readLight(builder: NodeBuilder): FragmentLight {
     const material = builder.material!;
-    const columnsOf = ({ light, geometry }: Layer): Node<'vec4'>[] => {
-      const found = this.#lookUp(light.node, geometry.node, screenUV, this.#scene.depth, this.#state.y);
-      const texel = (new WithinTextures(found, this.#onFull) as unknown as Node<'mat4'>).toVar();
-      return [0, 1, 2, 3].map((i) => (texel as unknown as { element(i: number): Node<'vec4'> }).element(i).toVar());
-    };
+    const columnsOf = ({ light, geometry }: Layer): Node<'vec4'>[] =>
+      this.#columnsOf(this.#lookUp(light.node, geometry.node, screenUV, this.#scene.depth, this.#state.y), 4);
     let columns = columnsOf(this.#layers[isSeeThrough(material) ? 'glass' : 'opaque']);
     if (catchesShadows(material) && isSeeThrough(material)) {
       const isOpaque = this.opaqueLayerHasCatcher.toVar();

@@ -1,7 +1,7 @@
 import { RecordBuffer } from '../../gpu/record-buffer.js';
 import type { Warnings } from '../../util/warnings.js';
 import { luminance, scaled, transformPoint, uniformSky } from '../description.js';
-import type { FogDescription, SkyDescription, Vector, VolumeDescription } from '../description.js';
+import type { Background, FogDescription, SkyDescription, Vector, VolumeDescription } from '../description.js';
 import type { Light, LightOrder } from '../lights/lights.js';
 import { MAX_VOLUMES, Volumes } from '../volumes.gen.js';
 import { World as WorldUniform } from '../world.gen.js';
@@ -46,6 +46,7 @@ export class Surroundings {
   readonly #volumesUniform: RecordBuffer<Volumes>;
   #sky = uniformSky();
   #fog: FogDescription | undefined;
+  #background: Background | undefined;
   #volumes: readonly VolumeDescription[] = [];
 
   constructor(device: GPUDevice, warnings: Warnings) {
@@ -71,6 +72,11 @@ export class Surroundings {
 
   setFog(fog: FogDescription | undefined): void {
     this.#fog = fog;
+    this.hasEdits = true;
+  }
+
+  setBackground(background: Background | undefined): void {
+    this.#background = background;
     this.hasEdits = true;
   }
 
@@ -129,6 +135,8 @@ export class Surroundings {
       keyLightCount,
       emitterCount,
       maxAlphaTests: Math.min(alphaTests, 2 ** 32 - 1),
+      showsBackground: Number(this.#background !== undefined),
+      background: [...scaled(this.#background?.color ?? [0, 0, 0], preExposure), this.#background?.alpha ?? 1],
       fogColor: scaled(fog?.color ?? [0, 0, 0], preExposure),
       fog: fog ? [fog.near, fog.far, fog.density, 1] : [0, 1, 0, 0],
     };
