@@ -24,11 +24,15 @@ const FIND_GLASS = 2u;
 const FIND_SCATTERING = 3u;
 // Any surface. Cut-outs and glass count, which saves their tests.
 const FIND_BLOCKER = 4u;
+// The same as FIND_SCATTERING, but for a solid of glass, which stops it too. The caller refracts it.
+const FIND_REFRACTING = 5u;
 // What lets less than this through counts as opaque.
 const MIN_TRANSMITTANCE = 0.01;
 // A lens that reflects a gathering ray sends it to other surroundings, which are about as bright. So the ray loses only
 // this share of what is reflected.
 const LENS_LOSS_SHARE = 0.25;
+// Fitted to the light that a ball of glass leaves in its own shadow, from one to ten radii away.
+const LENS_SPREAD = 0.55;
 
 struct Traced {
   hit: Hit,
@@ -81,6 +85,9 @@ struct Walk {
   bend: vec4f,
   // What the surfaces of glass have not reflected.
   unreflected: f32,
+  // The ways out of solids less the ways in, and the distance to the farthest.
+  exits: f32,
+  farthestSolid: f32,
 }
 
 // Notes that a straight ray crosses glass, and returns the share of light that a sheet does not absorb.
@@ -88,7 +95,8 @@ fn crossGlass(walk: ptr<function, Walk>, candidate: Hit, index: u32, storedNorma
   let direction = trace.ray.direction;
   let isSolid = HAS_SOLIDS && materials[index].isSolid != 0u;
   var normal = hitFrame(trace.ray, candidate).faceNormal;
-  let absorption = materials[index].absorption * sign(dot(normal, direction));
+  let outward = sign(dot(normal, direction));
+  let absorption = materials[index].absorption * outward;
   if (any(storedNormal != vec3f(0.0))) {
     let stored = worldNormal(candidate, storedNormal);
     normal = select(stored, -stored, dot(stored, normal) < 0.0);
@@ -97,6 +105,8 @@ fn crossGlass(walk: ptr<function, Walk>, candidate: Hit, index: u32, storedNorma
   if (isSolid) {
     (*walk).opticalDepth += absorption * candidate.distance;
     (*walk).enteredAbsorption -= absorption;
+    (*walk).exits += outward;
+    (*walk).farthestSolid = max((*walk).farthestSolid, candidate.distance);
   }
   (*walk).unreflected *= 1.0 - mix(materials[index].specular, materials[index].specularGrazing, grazingWeight(abs(dot(normal, direction))));
   return exp(-f32(!isSolid) * materials[index].absorption);
@@ -105,7 +115,7 @@ fn crossGlass(walk: ptr<function, Walk>, candidate: Hit, index: u32, storedNorma
 // Cut-outs are met by the method that the thread last chose.
 fn beginWalk(ray: Ray, find: u32, anyHit: bool) -> Walk {
   beginTrace(ray, anyHit);
-  return Walk(find, vec3f(1.0), FAR, FAR, 0u, vec3f(0.0), vec3f(0.0), vec4f(0.0), 1.0);
+  return Walk(find, vec3f(1.0), FAR, FAR, 0u, vec3f(0.0), vec3f(0.0), vec4f(0.0), 1.0, 0.0, 0.0);
 }
 
 fn stopsAt(walk: ptr<function, Walk>, candidate: Hit) -> bool {
@@ -125,11 +135,12 @@ fn stopsAt(walk: ptr<function, Walk>, candidate: Hit) -> bool {
     return false;
   }
   var scale = 1.0;
-  if ((*walk).find == FIND_SCATTERING) {
+  let refracts = HAS_SOLIDS && (*walk).find == FIND_REFRACTING;
+  if ((*walk).find == FIND_SCATTERING || refracts) {
     let draw = unitFloats(vec2u(hash(bitcast<u32>(trace.ray.direction.x + candidate.barycentrics.x)))).x;
     scale = select(1.0 / (1.0 - passing.opaque), 0.0, draw < passing.opaque);
   }
-  if ((*walk).find == FIND_GLASS || scale * maxOf(passing.uncovered + passing.clear) < MIN_TRANSMITTANCE) {
+  if ((*walk).find == FIND_GLASS || (refracts && materials[index].isSolid != 0u) || scale * maxOf(passing.uncovered + passing.clear) < MIN_TRANSMITTANCE) {
     return true;
   }
   // A baked BVH may hold a triangle in several leaves, and its material may since have turned to glass.
@@ -154,6 +165,17 @@ fn stepWalk(walk: ptr<function, Walk>) -> bool {
   return goesOn;
 }
 
+// A lens turns light aside, so its shadow is darker the farther that is from it, and darkest at the rim. This is the share
+// that stays. The path tracer follows the light instead.
+fn unscatteredShare(walk: Walk) -> f32 {
+  let width = walk.farthestSolid - walk.nearestGlass;
+  if (walk.find != FIND_ANY || wantsTruth() || walk.exits != 0.0 || width <= 0.0) {
+    return 1.0;
+  }
+  let aside = LENS_SPREAD * length(walk.bend.xyz) * walk.nearestGlass / width;
+  return mix(1.0 / (1.0 + aside * aside), 1.0, straightShare(vec4f(walk.bend.xyz, 0.0)));
+}
+
 fn endWalk(walk: Walk) -> Traced {
   let hit = finishTrace();
   var transmittance = walk.transmittance;
@@ -165,7 +187,7 @@ fn endWalk(walk: Walk) -> Traced {
     // A ray to the sky has left every solid, but for an open mesh, which then absorbs nothing. Sums that cancel leave a rounding error.
     let isInside = walk.enteredAbsorption * walk.nearestGlass > 1e-4 * abs(walk.opticalDepth);
     let rest = select(vec3f(0.0), walk.enteredAbsorption * hit.distance, isInside & vec3(hit.distance < 0.5 * FAR));
-    transmittance *= exp(-max(walk.opticalDepth + rest, vec3f(0.0)));
+    transmittance *= unscatteredShare(walk) * exp(-max(walk.opticalDepth + rest, vec3f(0.0)));
   }
   // Candidates come in no order, so some of the glass may lie behind the hit. If the nearest does, all of it does.
   return Traced(hit, select(transmittance, vec3f(1.0), isHit(hit) && hit.distance < walk.nearestGlass), walk.bend);

@@ -5,8 +5,9 @@ import package::shading::brdf::ggxAlpha;
 import package::shading::dielectric::{headOnReflectance, refractivePower, tintedReflectance};
 import package::shading::math::{TINY, basisAround, keptAbove};
 import package::shading::microfacet::sampleMicrofacet;
+import package::shading::random::{random, random2};
 import package::world::hit_surface::{HitPoint, isInsideOf};
-import package::world::media::{etaBetween, mediaBefore, mediaBehind, mediumTransmittance};
+import package::world::media::{NO_HUE, etaBetween, mediaBefore, mediaBehind, mediumTransmittance};
 
 struct GlassPath {
   ray: Ray,
@@ -20,6 +21,14 @@ struct GlassPath {
   // The angle over which rough surfaces have spread it.
   spread: f32,
   hasReflected: bool,
+  crossings: u32,
+}
+
+// A reflection that is still in glass after this many surfaces takes the next for a matte one.
+const MAX_REFLECTED_CROSSINGS = 6u;
+
+fn beginGlassPath(ray: Ray, choice: f32, randomness: f32) -> GlassPath {
+  return GlassPath(ray, vec3f(1.0), vec4u(0u), NO_HUE, choice, randomness, 0.0, false, 0u);
 }
 
 fn isSolidAt(point: HitPoint) -> bool {
@@ -52,6 +61,7 @@ fn crossBoundary(path: ptr<function, GlassPath>, point: HitPoint, u: vec2f, isFi
   (*path).choice = min(select(((*path).choice - chance) / max(1.0 - chance, TINY), (*path).choice / max(chance, TINY), reflects), 0.9999999);
   (*path).spread += max(0.0, alpha * select(1.0, power, isSolid) - 2.0 * ggxAlpha(0.0));
   (*path).hasReflected |= reflects;
+  (*path).crossings++;
 
   let mirrored = reflect(direction, half);
   (*path).ray.origin = point.position;
@@ -62,4 +72,15 @@ fn crossBoundary(path: ptr<function, GlassPath>, point: HitPoint, u: vec2f, isFi
     (*path).throughput *= select(s.baseColor, vec3f(1.0), isFirst) * exp(-f32(!isSolid) * materials[point.material].absorption);
     (*path).media = behind;
   }
+}
+
+// Takes a reflection's path to `point`, and on through it if it is clear glass. False if the point is to be lit instead.
+fn refractsAt(path: ptr<function, GlassPath>, point: HitPoint, distance: f32) -> bool {
+  reachPoint(path, point, distance);
+  let clear = point.transmission * (1.0 - point.surface.metalness);
+  if (!isSolidAt(point) || (*path).crossings >= MAX_REFLECTED_CROSSINGS || random() >= clear) {
+    return false;
+  }
+  crossBoundary(path, point, random2(), false);
+  return true;
 }

@@ -2,7 +2,7 @@
 import package::bvh::traverse::{HIT_MISS, Ray};
 import package::materials::alpha::{ALPHA_EXACT, chooseAlphaMethod};
 import package::materials::material::materials;
-import package::render::glass::boundary::{GlassPath, crossBoundary, isSolidAt, reachPoint};
+import package::render::glass::boundary::{beginGlassPath, crossBoundary, isSolidAt, reachPoint};
 import package::render::glass::exit::{
   EXIT_BACKGROUND, EXIT_DISPERSED, EXIT_KIND_SHIFT, EXIT_LIT, EXIT_PIXEL, EXIT_SLOT, choicesAt, pastRefraction
 };
@@ -57,7 +57,7 @@ fn followGlass(pixel: vec2i, geometry: vec4u) -> vec4u {
   let start = max(view.near, (1.0 - START_MARGIN) * depthOf(geometry));
   let depthPerDistance = 1.0 / length(positionAt(pixel, 1.0) - positionAt(pixel, 0.0));
   let around = pastLightAt(pastGlassLight, vec2u(pixel));
-  var path = GlassPath(Ray(positionAt(pixel, start), FAR, -toEye, MASK_SEEN), vec3f(1.0), vec4u(0u), NO_HUE, choices.x, 0.0, 0.0, false);
+  var path = beginGlassPath(Ray(positionAt(pixel, start), FAR, -toEye, MASK_SEEN), choices.x, 0.0);
   var radiance = vec3f(0.0);
   var exit = EXIT_LIT;
   var firstDepth = 0.0;

@@ -52,7 +52,7 @@ export function lightHits(
       graph.whenCompiled(() =>
         graph.pass('hits overflow', lightOverflow, Math.ceil(slots / OVERFLOW_SLOTS_PER_THREAD), bindings),
       );
-    if (settings.reflectionBounces > 1 && capacities.reflection > 0)
+    if ((settings.reflectionBounces > 1 || graph.sceneConstants.HAS_SOLIDS) && capacities.reflection > 0)
       graph.whenCompiled(() => graph.pass('hits bounces', followBounces, capacities.reflection, bindings));
   }
 }

@@ -1,10 +1,11 @@
 // Lights one slot, be it a miss or a hit, into the thread's `lightSum`.
+import package::materials::material::HAS_SOLIDS;
 import package::render::rays::batches::{BATCH_REFLECTIONS, batch, batchKind};
 import package::render::rays::light_sum::{addLight, lightSum};
 import package::render::rays::mirror::rayAlpha;
 import package::render::rays::past_light::pixelLightOf;
 import package::render::rays::queue::{
-  Bounce, FATE_MISS, QueuedRay, RayHit, RayResult, SLOT_MISS, cellOfOwner, isSharp, loadHit, loadRay, ownerOf, packFound, stateOf,
+  Bounce, FATE_GLASS, FATE_MISS, FATE_WORLD_HIT, QueuedRay, RayHit, RayResult, SLOT_MISS, cellOfOwner, isSharp, loadHit, loadRay, ownerOf, packFound, stateOf,
   transmittanceOf
 };
 import package::render::rays::shade::{addGlossyLight, addMatteLight};
@@ -85,6 +86,9 @@ fn addReflectedLight(path: Path, hit: RayHit) -> Bounce {
   let fog = fogShare(start, start + hit.distance);
   addLight(path.throughput * fog * world.fogColor);
   let throughput = path.throughput * (1.0 - fog) * hit.transmittance;
+  if (HAS_SOLIDS && hit.fate == FATE_GLASS) {
+    return Bounce(hit.direction, throughput, 0.0);
+  }
   lightSum.faintLevel = luminance(path.pixelLight) * select(FAINT_SHARE, SHARP_FAINT_SHARE, hit.isSharp);
   let surface = hit.surface;
   let albedo = lobeAlbedos(surface, -hit.direction).specular;
@@ -125,5 +129,5 @@ fn lightSlot(slot: u32) -> LitSlot {
     lightSum.faintLevel = FAINT_SHARE * luminance(viewer.light);
     addMatteLight(hit, viewer);
   }
-  return LitSlot(RayResult(packFound(lightSum.radiance, hit.distance, hit.fate), packDirection(hit.direction), lightSum.lastShadowRay), bounce);
+  return LitSlot(RayResult(packFound(lightSum.radiance, hit.distance, select(hit.fate, FATE_WORLD_HIT, hit.fate == FATE_GLASS)), packDirection(hit.direction), lightSum.lastShadowRay), bounce);
 }

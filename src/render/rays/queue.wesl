@@ -8,6 +8,8 @@ import package::shading::surface::{Surface, packColors, surfaceGeometry, unpackS
 const FATE_MISS = 0u;
 const FATE_WORLD_HIT = 1u;
 const FATE_SCREEN_HIT = 2u;
+// A sharp ray has met a solid of glass, and goes on through it. No result has this fate.
+const FATE_GLASS = 3u;
 const FATE_BITS = 3u;
 
 // state          head                body                                      tail

@@ -3,14 +3,17 @@ import package::bvh::layout::recordTransform;
 import package::bvh::procedural::shape_hit::{isImpostorHit, isShapeHit};
 import package::bvh::traverse::{Hit, Ray};
 import package::gpu::dispatch::{LINEAR_GROUP, linearIndex};
+import package::materials::material::HAS_SOLIDS;
+import package::render::glass::boundary::isSolidAt;
 import package::render::rays::batches::{BATCH_REFLECTIONS, NO_RAY, batchKind, enterRay};
 import package::render::rays::hit_inputs::inputTexel;
 import package::render::rays::on_screen::{hidesGlowFrom, refinedOnScreen, seenByRay};
 import package::render::rays::queue::{
-  FATE_WORLD_HIT, QueuedRay, RayHit, SLOT_TRACED, isSharp, loadRay, loadTraced, spreadOf, stateOf, storeHit, transmittanceOf
+  FATE_GLASS, FATE_WORLD_HIT, QueuedRay, RayHit, SLOT_TRACED, isSharp, loadRay, loadTraced, spreadOf, stateOf, storeHit, transmittanceOf
 };
 import package::render::screen::view::{pixelWidthAt, view};
 import package::shading::packing::unpackDirection;
+import package::world::hit_finish::normalAt;
 import package::world::hit_surface::{HitPoint, resolveHit};
 import package::world::lights::emitters::{emitterDirectionDensity, gatheredShare};
 
@@ -24,6 +27,9 @@ fn pointSeen(queued: QueuedRay, direction: vec3f, hit: Hit) -> HitPoint {
   let pixelWidth = select(0.0, pixelWidthAt(length(queued.origin - view.cameraPosition) + hit.distance), isReflection);
   var point = resolveHit(Ray(queued.origin, hit.distance, direction, 0u), hit, pixelWidth + spreadOf(queued) * hit.distance);
   if (isReflection) {
+    if (isSharp(queued)) {
+      point.surface.normal = normalAt(hit, point);
+    }
     point.surface = refinedOnScreen(point.surface, point.position);
   } else {
     let cosine = dot(point.surface.faceNormal, direction);
@@ -53,8 +59,9 @@ fn resolveSlot(slot: u32) -> bool {
     storeShaderInputs(slot, hit, point);
   }
   let isUnderTerrain = point.isBackFace && isShapeHit(hit) && !isImpostorHit(hit);
+  let isGlass = HAS_SOLIDS && batchKind() == BATCH_REFLECTIONS && isSharp(queued) && isSolidAt(point);
   storeHit(slot, queued.owner, RayHit(
-    point.surface, point.position, direction, hit.distance, transmittanceOf(slot), FATE_WORLD_HIT, point.isBackFace,
+    point.surface, point.position, direction, hit.distance, transmittanceOf(slot), select(FATE_WORLD_HIT, FATE_GLASS, isGlass), point.isBackFace,
     isUnderTerrain, isSharp(queued),
   ));
   return isShaded;

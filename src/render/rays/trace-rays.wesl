@@ -4,6 +4,7 @@
 import package::bvh::traverse::{HIT_DROPPED, Ray};
 import package::gpu::dispatch::LINEAR_GROUP;
 import package::materials::alpha::{ALPHA_DITHERED, ALPHA_EXACT, ALPHA_SHRUNK, chooseAlphaMethod};
+import package::materials::material::HAS_SOLIDS;
 import package::render::rays::batches::{BATCH_REFLECTIONS, NO_RAY, batchKind, cursors, enterRay};
 import package::render::rays::queue::{SLOT_RAY, isSharp, loadRay, stateOf, storeMiss, storeTraced};
 import package::render::rays::shadow_queue::{SHADOW_BLOCKED, shadowRays};
@@ -11,7 +12,7 @@ import package::render::rays::shadow_trace::{beginShadowWalk, isClear, lightLetT
 import package::render::shadows::key::{keyTiles, sampleKeyTile, traceKeyTile};
 import package::shading::packing::{packRadiance, unpackDirection};
 import package::shading::random::{hash, unitFloats};
-import package::world::trace::{FIND_SCATTERING, Walk, endWalk, isHit, stepWalk, traceWorld};
+import package::world::trace::{FIND_REFRACTING, FIND_SCATTERING, Walk, endWalk, isHit, stepWalk, traceWorld};
 import package::world::world::MASK_SEEN;
 
 struct TraceJobs { // @host
@@ -33,7 +34,8 @@ fn traceSlot(slot: u32) {
   let method = select(ALPHA_SHRUNK, select(ALPHA_DITHERED, ALPHA_EXACT, isSharp(ray)), batchKind() == BATCH_REFLECTIONS);
   chooseAlphaMethod(method, select(0.0, unitFloats(vec2u(hash(ray.direction + ray.owner))).x, method == ALPHA_DITHERED));
   let direction = unpackDirection(ray.direction);
-  let traced = traceWorld(Ray(ray.origin + ray.start * direction, ray.maxDistance - ray.start, direction, MASK_SEEN), FIND_SCATTERING);
+  let find = select(FIND_SCATTERING, FIND_REFRACTING, HAS_SOLIDS && method == ALPHA_EXACT);
+  let traced = traceWorld(Ray(ray.origin + ray.start * direction, ray.maxDistance - ray.start, direction, MASK_SEEN), find);
   if (isHit(traced.hit)) {
     storeTraced(slot, traced.hit, traced.transmittance);
   } else if (traced.hit.instance == HIT_DROPPED) {

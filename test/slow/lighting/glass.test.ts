@@ -1,0 +1,112 @@
+// Every scene has a solid and a sun, so that all share their shaders.
+import * as THREE from 'three/webgpu';
+import { expect, test } from 'vitest';
+import { brightness, colorSeen, expectNear, meanColor } from '../../support/measures.js';
+import { box, cameraAt, colorOf, floor, glowing, metal, panel, placed, sceneOf } from '../../support/scenes.js';
+import { openStudio } from '../../support/studio.js';
+
+const { light } = await openStudio(24);
+
+const glass = (more = {}) => new THREE.MeshPhysicalMaterial({ transmission: 1, roughness: 0, thickness: 1, ...more });
+const tinted = (color: number[], more = {}) =>
+  glass({ attenuationColor: colorOf(color), attenuationDistance: 1, ...more });
+const ball = (radius: number, position: [number, number, number], material: THREE.Material) =>
+  placed(new THREE.Mesh(new THREE.SphereGeometry(radius, 32, 16), material), position);
+const sun = (intensity = 0) => placed(new THREE.DirectionalLight(0xffffff, intensity), [0, 1, 0]);
+const wall = (radiance: number | number[] = 1) => panel([9, 9], [0, 0, -2], [0, 0, 0], glowing(radiance));
+const alongZ = () => cameraAt([0, 0, 4], [0, 0, 0], 2);
+
+/** What two parallel faces of glass let through, with all the reflections between them. */
+const SLAB = 0.96 / 1.04;
+
+/** The real-time picture and the path tracer's. */
+async function bothOf(scene: THREE.Scene, camera: THREE.Camera, frames = 24, samples = 32) {
+  const shot = await light(scene, camera, { screenTrace: false });
+  return Object.entries({ 'real time': await shot.frames(frames), 'path traced': await shot.reference(samples) });
+}
+
+test("a solid absorbs by Beer's law, over the way that a ray takes and not over its `thickness`", async () => {
+  const slab = box([2, 2, 0.5], [0, 0, 0], tinted([1, 0.25, 0.01], { thickness: 7 }));
+  for (const [name, image] of await bothOf(sceneOf(slab, wall(), sun()), alongZ()))
+    expectNear(meanColor(image), [SLAB, 0.5 * SLAB, 0.1 * SLAB], 0.03, name);
+});
+
+test('a drink that overlaps its glass absorbs over its own width', async () => {
+  const walls = [-0.55, 0.55].map((z) => box([2, 2, 0.2], [0, 0, z], glass()));
+  const drink = box([1.5, 1.5, 1], [0, 0, 0], tinted([1, 0.5, 0.25], { ior: 1.33 }));
+  // The far wall was entered last, so it takes the place of 0.05 of the drink.
+  const expected = [1, 0.5, 0.25].map((kept) => 0.915 * kept ** 0.95);
+  for (const [name, image] of await bothOf(sceneOf(...walls, drink, wall(), sun()), alongZ()))
+    expectNear(meanColor(image), expected, 0.03, name);
+});
+
+test('a prism shows what is off screen, by total internal reflection', async () => {
+  const corners = [new THREE.Vector2(-1, -1), new THREE.Vector2(1, -1), new THREE.Vector2(1, 1)];
+  const shape = new THREE.ExtrudeGeometry(new THREE.Shape(corners), { depth: 2, bevelEnabled: false });
+  const prism = new THREE.Mesh(shape.translate(0, 0, -1).rotateX(-Math.PI / 2), glass());
+  const aside = panel([9, 9], [6, 0, 0], [0, 0, 0], glowing([0, 1, 0]));
+  for (const [name, image] of await bothOf(sceneOf(prism, aside, wall([1, 0, 0]), sun()), alongZ()))
+    expectNear(meanColor(image), [0, SLAB, 0], 0.04, name);
+});
+
+test('a ball turns the picture behind it over, in a mirror too', async () => {
+  const halves = [-1, 1].map((side) =>
+    panel([9, 9], [4.5 * side, 0, -9], [4.5 * side, 0, 0], glowing([1 - side, 1 + side, 0])),
+  );
+  const scene = sceneOf(ball(1, [0, 0, -3], glass()), ...halves, sun());
+  const [left, right] = [0, 0.6].map((x) => [x, 0.3, x + 0.4, 0.7]);
+  for (const [name, image] of await bothOf(scene, cameraAt([0, 0, 3], [0, 0, -3], 8))) {
+    expectNear(meanColor(image, left), [0, 2 * 0.92, 0], 0.06, name);
+    expectNear(meanColor(image, right), [2 * 0.92, 0, 0], 0.06, name);
+  }
+  scene.add(panel([2, 2], [0, 0, 2], [0, 0, 0], metal()));
+  for (const [name, image] of await bothOf(scene, cameraAt([0, 0, 1], [0, 0, 2], 8)))
+    expectNear(meanColor(image, left), [2 * 0.92, 0, 0], 0.08, `${name}, mirrored`);
+});
+
+test('clear, frosted, dispersive and open glass all vanish under an even sky', async () => {
+  const things = [
+    ball(0.5, [-0.5, 0.5, 0], glass()),
+    ball(0.5, [0.5, 0.5, 0], glass({ roughness: 0.5 })),
+    ball(0.5, [-0.5, -0.5, 0], glass({ ior: 2.4, dispersion: 1 })),
+    placed(new THREE.Mesh(new THREE.CylinderGeometry(0.4, 0.4, 0.8, 16, 1, true), glass()), [0.5, -0.5, 0]),
+  ];
+  const scene = Object.assign(sceneOf(...things, new THREE.AmbientLight(0xffffff, Math.PI), sun()), {
+    background: colorOf(1),
+  });
+  for (const [name, image] of await bothOf(scene, cameraAt([0, 1, 4], [0, 0, 0], 28)))
+    for (const [x, y] of [0, 0.5].flatMap((left) => [0, 0.5].map((top) => [left, top])))
+      expectNear(meanColor(image, [x, y, x + 0.5, y + 0.5]), 1, 0.05, `${name} at ${x}, ${y}`);
+});
+
+test('the background shows through glass, and the sky only in its reflection', async () => {
+  const scene = sceneOf(box([2, 2, 0.5], [0, 0, 0], glass()), new THREE.AmbientLight(0x00ff00, Math.PI), sun());
+  scene.background = colorOf([1, 0, 0]);
+  for (const [name, image] of await bothOf(scene, alongZ())) expectNear(meanColor(image), [0.92, 0.08, 0], 0.03, name);
+});
+
+test('a mesh that encloses nothing is a sheet, whose `thickness` absorbs', async () => {
+  const sheet = panel([2, 2], [0, 0, 0], [0, 0, 1], tinted([1, 0.25, 0.01], { thickness: 0.5 }));
+  for (const [name, image] of await bothOf(sceneOf(sheet, ball(1, [0, 30, 0], glass()), wall(), sun()), alongZ()))
+    expectNear(meanColor(image), [0.96, 0.48, 0.096], 0.03, name);
+});
+
+test("a slab's shadow has the colour of its volume, and the sun counts once", async () => {
+  const camera = cameraAt([0, 0.5, 3], [0, 0, 0], 10);
+  const slab = box([2, 0.5, 2], [0, 2, 0], tinted([1, 0.25, 0.01]));
+  for (const [name, image] of await bothOf(sceneOf(floor(), slab, sun(2 * Math.PI)), camera, 8))
+    expectNear(colorSeen(image, camera, [0, 0, 0], 2), [0.92, 0.46, 0.092], 0.05, name);
+});
+
+test.each([0, 0.4])(
+  'a ball of roughness %d focuses the sun for the path tracer, and shades as much in real time',
+  async (roughness) => {
+    // The camera sees the floor round the shadow from under the ball.
+    const camera = placed(new THREE.OrthographicCamera(-0.7, 0.7, 0.7, -0.7, 0.01, 1), [0, 0.1, 0], [0, 0, -1e-6]);
+    const scene = sceneOf(floor(), ball(0.5, [0, 0.7, 0], glass({ roughness })), sun(2 * Math.PI));
+    const [[, realTime], [, traced]] = await bothOf(scene, camera, 8, 512);
+    expectNear(brightness(realTime), brightness(traced), 0.08);
+    expect(brightness(traced, [0.42, 0.42, 0.58, 0.58])).toBeGreaterThan(3);
+    for (const image of [realTime, traced]) expect(brightness(image, [0.17, 0.45, 0.25, 0.55])).toBeLessThan(0.8);
+  },
+);
