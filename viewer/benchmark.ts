@@ -75,7 +75,8 @@ function showResult(result: Result): void {
   drawChart(byId('chart'), result.passes, `${result.size.join(' x ')}, ${result.quality}`, Infinity);
 }
 
-void startPage(async (renderer, { info }) => {
+void startPage('WebGPU', async (renderer, adapter) => {
+  const { info } = adapter!;
   Object.assign(renderer, { frameAutoUpdate: false, toneMapping: NeutralToneMapping });
   const [form, run, save] = [
     byId<HTMLFormElement>('form'),

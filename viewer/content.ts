@@ -53,6 +53,8 @@ export interface Content {
   readonly target: Vector3;
   /** The names of its animations. */
   readonly clips: readonly string[];
+  /** Whether any of its materials changes with the season. */
+  readonly hasSeasons: boolean;
   /** The clip that it opens with. With `seconds`, it opens paused at that time. */
   readonly start?: { clip?: number; seconds?: number };
   /** The conditions that it opens in, where they are not the defaults. */

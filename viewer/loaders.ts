@@ -78,7 +78,7 @@ export function loadSelectedModels({ models, find }: Selection, renderer: WebGPU
   // The panel can turn daylight on at any time, and its sky is an environment map.
   const host = {
     renderer,
-    limits: deviceOf(renderer)!.limits,
+    limits: deviceOf(renderer)?.limits,
     images: browserDecoder,
     withDecoders,
     hasEnvironment: true,

@@ -1,16 +1,15 @@
 import { acceptFiles } from './dropped.js';
 import { openFirst, openSelection, openShowcase, type Opened } from './open.js';
-import { clearFaults, optionsInAddress, showFault, showStatus, startPage } from './page.js';
+import { clearFaults, optionsInAddress, pictureAspect, showFault, showStatus, startPage } from './page.js';
 import { makePanel } from './panel.js';
+import { makeToolbar } from './toolbar.js';
 import { Viewer } from './viewer.js';
 
-const aspect = (): number => innerWidth / Math.max(1, innerHeight);
-
-void startPage(async (renderer) => {
+void startPage('WebGPU or WebGL', async (renderer) => {
   const { resolution = 1, ...options } = optionsInAddress();
   if (!(typeof resolution === 'number' && resolution > 0 && resolution <= 1))
     throw new RangeError('"resolution" must be a number over 0, and 1 at most');
-  const first = await openFirst(renderer, aspect()).catch(async (fault: unknown) => {
+  const first = await openFirst(renderer, pictureAspect()).catch(async (fault: unknown) => {
     showFault(fault);
     return { content: await openShowcase() };
   });
@@ -23,13 +22,15 @@ void startPage(async (renderer) => {
     const opened = await opening.finally(showStatus);
     if (opening !== latest) return;
     viewer.show(opened);
-    refreshPanel();
+    refresh();
   }
 
-  const refreshPanel = makePanel(
-    viewer,
-    () => void open(openShowcase().then((content) => ({ content }))).catch(showFault),
-  );
-  refreshPanel();
-  acceptFiles((selection) => open(openSelection(selection, renderer, aspect())));
+  const reopenShowcase = (): void => void open(openShowcase().then((content) => ({ content }))).catch(showFault);
+  const controls = [makePanel(viewer, reopenShowcase, refresh), makeToolbar(viewer, refresh)];
+  function refresh(): void {
+    for (const update of controls) update();
+  }
+  refresh();
+  viewer.gi.addEventListener('error', refresh);
+  acceptFiles((selection) => open(openSelection(selection, renderer, pictureAspect())));
 });

@@ -1,7 +1,9 @@
 import type { Object3D, Scene, Vector3 } from 'three/webgpu';
 import type { ContentList } from '../src/cli/view-content.js';
+import type { MaterialSettings } from '../src/index.js';
 import { backgroundColor } from '../src/view/display.js';
 import type { ViewCamera } from '../src/view/framing.js';
+import { materialsIn } from '../src/view/gltf/materials.js';
 import { Stage } from '../src/view/stage.js';
 import type { ViewFile, ViewSettings } from '../src/view/view-file.js';
 import { backgroundOf, disposeAll, type Conditions, type Content } from './content.js';
@@ -54,6 +56,7 @@ export class Models implements Content {
   readonly camera: ViewCamera;
   readonly target: Vector3;
   readonly clips: string[];
+  readonly hasSeasons: boolean;
   readonly conditions: Partial<Conditions>;
   readonly exposure: number | undefined;
   readonly start: Content['start'];
@@ -70,6 +73,9 @@ export class Models implements Content {
     this.name = list.models.map(nameOf).join(', ');
     [this.scene, this.camera, this.target] = [stage.scene, stage.camera, stage.rig.target];
     this.clips = clips.map((name, i) => `${i + 1}. ${name}`);
+    this.hasSeasons = [...materialsIn(stage.scene)].some(
+      ({ userData }) => (userData.rtgi as MaterialSettings | null)?.seasons,
+    );
     this.conditions = conditionsOf(list, stage);
     this.exposure = list.exposure;
     this.start = { clip: typeof list.clip === 'string' ? clips.indexOf(list.clip) : list.clip, seconds: list.time };

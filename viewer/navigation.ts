@@ -2,11 +2,14 @@ import { OrbitControls } from 'three/addons/controls/OrbitControls.js';
 import { Euler, MathUtils, Vector3 } from 'three/webgpu';
 import type { Content } from './content.js';
 
-export const HINTS = {
-  orbit: 'Drag to orbit, right-drag to pan, scroll to zoom',
-  walk: 'Drag to look, W A S D to move, E and Q for up and down, scroll for speed',
-};
-export type NavigationMode = keyof typeof HINTS;
+export type NavigationMode = 'orbit' | 'walk';
+
+export function hintFor(mode: NavigationMode): string {
+  if (mode === 'walk') return 'Drag to look, W A S D to move, E and Q for up and down, scroll for speed';
+  return matchMedia('(pointer: coarse), (width < 720px)').matches
+    ? 'Drag to turn, pinch to zoom, two fingers to move'
+    : 'Drag to turn, scroll to zoom, right-drag to move';
+}
 
 const KEYS: Record<string, [right: number, up: number, back: number] | undefined> = {
   KeyW: [0, 0, -1],

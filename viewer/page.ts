@@ -1,6 +1,8 @@
 // What the viewer and the benchmark page share. Text from files only ever goes into the page as text.
+import WebGL from 'three/addons/capabilities/WebGL.js';
 import { WebGPURenderer } from 'three/webgpu';
 import type { RTGIOptions } from '../src/index.js';
+import { deviceOf } from '../src/three/internals/backend.js';
 import { adapterLimits } from '../src/view/gltf/device-limits.js';
 import { LoopedLighting } from '../src/view/light-loop.js';
 
@@ -64,29 +66,49 @@ export function optionsInAddress(): RTGIOptions & Record<string, unknown> {
   return Object.fromEntries([...new URLSearchParams(location.search)].map(([name, text]) => [name, parse(text)]));
 }
 
+/** The picture's width over its height. */
+export function pictureAspect(): number {
+  const { clientWidth, clientHeight } = byId('picture');
+  return Math.max(1, clientWidth) / Math.max(1, clientHeight);
+}
+
+function whyNoWebGpu(): string {
+  if (!isSecureContext)
+    return 'Browsers offer it only to pages that come over HTTPS or from this machine, and this one does not.';
+  return navigator.gpu
+    ? 'This browser has it, but found no graphics card that it will use. Turn on hardware acceleration in its settings, or update the graphics driver.'
+    : 'This browser does not have it, or has it turned off. Try a current Chrome, Edge, Safari or Firefox.';
+}
+
+export function showWhyUnlit(renderer: WebGPURenderer, fault: Error): void {
+  const notice = byId('unlit');
+  notice.hidden = false;
+  notice.querySelector('p')!.textContent = deviceOf(renderer)
+    ? `${fault.message}.`
+    : `Bounce light, reflections and shadows need WebGPU. ${whyNoWebGpu()}`;
+}
+
 function explainNoWebGpu(): void {
-  const cause = !isSecureContext
-    ? 'Browsers offer it only to pages that come over HTTPS or from this machine, and this one does not.'
-    : navigator.gpu
-      ? 'This browser has it, but found no graphics card that it will use. Turn on hardware acceleration in its settings, or update the graphics driver.'
-      : 'This browser does not have it, or has it turned off. Try a current Chrome, Edge, Safari or Firefox.';
   const instead = 'You can also render a picture with no browser: npx rtgi render model.glb';
   document.body.className = 'page';
   document.body.replaceChildren(
-    element('main', element('h1', 'This page needs WebGPU'), element('p', cause), element('p', instead)),
+    element('main', element('h1', 'This page needs WebGPU'), element('p', whyNoWebGpu()), element('p', instead)),
   );
 }
 
-/** Runs a page on its canvas, or says why it cannot. */
-export async function startPage(run: (renderer: WebGPURenderer, adapter: GPUAdapter) => Promise<void>): Promise<void> {
+/** Runs a page on its canvas, or says why it cannot. A page that can do without rays may run on WebGL, with no adapter. */
+export async function startPage(
+  needs: 'WebGPU' | 'WebGPU or WebGL',
+  run: (renderer: WebGPURenderer, adapter: GPUAdapter | undefined) => Promise<void>,
+): Promise<void> {
   const powerPreference = 'high-performance';
-  const adapter = await (navigator.gpu as GPU | undefined)?.requestAdapter({ powerPreference });
-  if (!adapter) return explainNoWebGpu();
+  const adapter = (await (navigator.gpu as GPU | undefined)?.requestAdapter({ powerPreference })) ?? undefined;
+  if (!adapter && (needs === 'WebGPU' || !WebGL.isWebGL2Available())) return explainNoWebGpu();
   try {
     const renderer = new WebGPURenderer({
       canvas: byId<HTMLCanvasElement>('picture'),
       powerPreference,
-      requiredLimits: adapterLimits(adapter),
+      ...(adapter ? { requiredLimits: adapterLimits(adapter) } : { forceWebGL: true }),
     });
     renderer.lighting = new LoopedLighting();
     await run(await renderer.init(), adapter);

@@ -1,23 +1,18 @@
 // What reaches the canvas: the lit picture, whatever it is compared with, and the exposure.
 import { pass, screenUV, toneMappingExposure, uniform, vec4 } from 'three/tsl';
-import { FloatType, RenderPipeline, RenderTarget, Vector3 } from 'three/webgpu';
+import { RenderPipeline, Vector3 } from 'three/webgpu';
 import type { Node, WebGPURenderer } from 'three/webgpu';
 import { RTGI } from '../src/index.js';
 import { backgroundColor, displayColor } from '../src/view/display.js';
+import { Adaptation } from '../src/three/exposure/adaptation.js';
+import { Meter } from '../src/three/exposure/meter.js';
 import { autoExposure } from '../src/three/exposure/metering.js';
 import { fittingLightScale } from '../src/view/light-scale.js';
 import type { Stage } from '../src/view/stage.js';
 import type { Conditions, Content } from './content.js';
 
-export const COMPARISONS = ['nothing', 'plain three.js', 'path tracer'] as const;
+export const COMPARISONS = ['nothing', 'three.js alone', 'path tracer'] as const;
 export type Comparison = (typeof COMPARISONS)[number];
-
-/** The meter reads a picture of this size. */
-const METER_SIZE = [64, 36] as const;
-/** Smaller changes are not followed, or the picture would never come to rest. */
-const METER_DEAD_STOPS = 0.2;
-const ADAPTATION_SECONDS = 0.35;
-const RESTING_STOPS = 0.02;
 
 type Look = Pick<Conditions, 'toneMapping' | 'background' | 'backgroundColor'>;
 
@@ -26,40 +21,43 @@ export class Screen {
   readonly split = uniform(0.5);
   /** The stops to add to the exposure that the meter chooses. */
   stops = 0;
+  /** While true, the meter changes neither the exposure nor the scale of the scene's light. */
+  isHeld = false;
   readonly #renderer: WebGPURenderer;
   readonly #gi: RTGI;
   readonly #look: Look;
   readonly #behind = uniform(new Vector3());
   readonly #pipeline: RenderPipeline;
-  readonly #meter: RenderPipeline;
-  readonly #meterTarget = new RenderTarget(...METER_SIZE, { type: FloatType, depthBuffer: false });
+  #meter: Meter | undefined;
   #stage: Stage | undefined;
   #other: RTGI | ReturnType<typeof pass> | undefined;
   #mattes: ReturnType<Stage['withoutSky']>[] = [];
   #comparison: Comparison = 'nothing';
-  #metered: number | undefined;
-  #adapted = 0;
+  #adaptation = new Adaptation();
   #isFixed = false;
-  #isMetering = false;
+  /** Whether a reading of the meter has yet to show. */
+  #isStale = false;
 
   /** Call `rebuild` when the tone mapping or the kind of background in `look` has changed. */
   constructor(renderer: WebGPURenderer, gi: RTGI, look: Look) {
     this.#renderer = renderer;
     this.#gi = gi;
     this.#look = look;
-    [this.#pipeline, this.#meter] = [0, 1].map(() =>
-      Object.assign(new RenderPipeline(renderer), { outputColorTransform: false }),
-    );
+    this.#pipeline = Object.assign(new RenderPipeline(renderer), { outputColorTransform: false });
   }
 
   get converged(): boolean {
-    const isAdapted = Math.abs((this.#metered ?? this.#adapted) - this.#adapted) < RESTING_STOPS;
-    return isAdapted && this.#gi.converged && (!(this.#other instanceof RTGI) || this.#other.converged);
+    return (
+      !this.#isStale &&
+      this.#adaptation.isAtRest &&
+      this.#gi.converged &&
+      (!(this.#other instanceof RTGI) || this.#other.converged)
+    );
   }
 
   /** What the scene's light is multiplied by before tone mapping. */
   get exposure(): number {
-    return 2 ** (this.#adapted + this.stops);
+    return this.#adaptation.exposure * 2 ** this.stops;
   }
 
   compareWith(comparison: Comparison): void {
@@ -67,12 +65,13 @@ export class Screen {
     this.#comparison = comparison;
     this.#other?.dispose();
     this.#other = undefined;
-    if (comparison === 'plain three.js') this.#other = pass(scene, camera, { samples: 4 });
+    if (comparison === 'three.js alone') this.#other = pass(scene, camera, { samples: 4 });
     if (comparison === 'path tracer')
       this.#other = new RTGI(this.#renderer, scene, camera, {
         ...settings,
         debug: null,
         timing: false,
+        refine: false,
         reference: true,
       });
     this.rebuild();
@@ -81,9 +80,8 @@ export class Screen {
   /** Starts on other content. If that has no exposure of its own, the picture is metered. */
   restart({ exposure, stage }: Content): void {
     this.#stage = stage;
-    this.#metered = undefined;
     this.#isFixed = exposure !== undefined;
-    this.#adapted = Math.log2(exposure ?? 1);
+    this.#adaptation = new Adaptation(exposure);
     this.compareWith(this.#comparison);
   }
 
@@ -108,37 +106,28 @@ export class Screen {
       ? displayColor(this.#gi.outputNode, uniform(1), 'linear', 'sky')
       : shown(light);
     this.#pipeline.outputNode = this.#other ? screenUV.x.step(this.split).mix(shown(lightOf(this.#other)), ours) : ours;
-    this.#meter.outputNode = light;
-    this.#pipeline.needsUpdate = this.#meter.needsUpdate = true;
+    this.#pipeline.needsUpdate = true;
+    this.#meter?.dispose();
+    this.#meter = new Meter(this.#renderer, light);
   }
 
   draw(seconds: number): void {
-    this.#adapted += ((this.#metered ?? this.#adapted) - this.#adapted) * (1 - Math.exp(-seconds / ADAPTATION_SECONDS));
-    this.#renderer.toneMappingExposure = this.exposure / (this.#stage?.lightScale ?? 1);
+    const stage = this.#stage;
+    this.#isStale = false;
+    this.#adaptation.advance(seconds);
+    this.#renderer.toneMappingExposure = this.exposure / (stage?.lightScale ?? 1);
     this.#behind.value.setFromColor(backgroundColor(this.#look.backgroundColor)!);
     this.#pipeline.render();
-    if (this.#stage && !this.#isMetering && !this.#gi.settings.debug) void this.#measure(this.#stage);
+    if (stage && !this.#gi.settings.debug) this.#meter!.read((rgb) => this.#follow(stage, rgb));
   }
 
-  async #measure(stage: Stage): Promise<void> {
-    const renderer = this.#renderer;
-    this.#isMetering = true;
-    renderer.setRenderTarget(this.#meterTarget);
-    this.#meter.render();
-    renderer.setRenderTarget(null);
-    // It fails only when the device is lost, which the viewer is told of anyway.
-    const rgba = await renderer.readRenderTargetPixelsAsync(this.#meterTarget, 0, 0, ...METER_SIZE).catch(() => {});
-    if (!rgba) return;
-    this.#isMetering = false;
-    if (stage !== this.#stage) return;
-    const rgb = (rgba as Float32Array).filter((_, i) => i % 4 < 3);
+  #follow(stage: Stage, rgb: Float32Array): void {
+    if (this.isHeld) return;
     const { lightScale } = stage;
     stage.lightScale = fittingLightScale(lightScale, rgb);
     if (stage.lightScale !== lightScale)
       for (const each of [this.#gi, this.#other]) if (each instanceof RTGI) each.reset();
-    if (this.#isFixed) return;
-    const stops = Math.log2(autoExposure(rgb) * lightScale);
-    if (this.#metered === undefined) this.#adapted = stops;
-    if (Math.abs(stops - (this.#metered ?? Infinity)) > METER_DEAD_STOPS) this.#metered = stops;
+    const isAimedAnew = !this.#isFixed && this.#adaptation.aimAt(autoExposure(rgb) * lightScale);
+    this.#isStale ||= isAimedAnew || stage.lightScale !== lightScale;
   }
 }

@@ -14,6 +14,7 @@ export function showcaseContent(): Content {
     target,
     groundHeight,
     exposure: 1,
+    hasSeasons: true,
     clips: ['village life'],
     conditions: {
       source: 'daylight',

@@ -1,11 +1,14 @@
 import { Timer, type WebGPURenderer } from 'three/webgpu';
 import { ProbeHelper, RTGI, TreeHelper, type RTGIOptions } from '../src/index.js';
+import { encodePixels } from '../src/three/stills/pixels.js';
+import { displayPixels } from '../src/view/display.js';
 import { lightingOptionsOf } from '../src/view/stage.js';
 import { drawChart } from './chart.js';
-import { DEFAULT_CONDITIONS, type Conditions, type Content } from './content.js';
-import { HINTS, Navigation, type NavigationMode } from './navigation.js';
+import { backgroundOf, DEFAULT_CONDITIONS, type Conditions, type Content } from './content.js';
+import { FrameTime } from './frame-time.js';
+import { hintFor, Navigation, type NavigationMode } from './navigation.js';
 import type { Opened } from './open.js';
-import { byId, download, downloadJson, showFault, showStatus } from './page.js';
+import { byId, download, downloadJson, pictureAspect, showFault, showStatus, showWhyUnlit } from './page.js';
 import { Screen, type Comparison } from './screen.js';
 import { showSplit, watchSplit } from './split.js';
 
@@ -21,6 +24,9 @@ export interface Choices extends Conditions {
   /** An index, or `DEFAULT_CLIPS`. */
   clip: number;
   playing: boolean;
+  /** The longer side of a still in pixels, or 0 for the size on screen. */
+  stillSide: number;
+  stillSamples: number;
   chart: boolean;
   probes: boolean;
   /** The level of the BVHs to draw, or 0. */
@@ -44,8 +50,6 @@ const SCENE_CHOICES: (keyof Choices)[] = [
 const INSPECTION_INTERVAL_MS = 500;
 /** A long frame does not make the camera or an animation jump. */
 const MAX_STEP_SECONDS = 0.25;
-/** A scene with something that moves by itself never converges, and its still is taken after this many frames. */
-const MAX_STILL_FRAMES = 1100;
 
 export class Viewer {
   readonly gi: RTGI;
@@ -59,11 +63,16 @@ export class Viewer {
     bounceIntensity: 1,
     clip: DEFAULT_CLIPS,
     playing: true,
+    stillSide: 0,
+    stillSamples: 256,
     chart: false,
     probes: false,
     bvhLevel: 0,
   };
   content: Content;
+  /** False on a device that cannot trace rays, where the scene is drawn as three.js alone draws it. */
+  hasRays = true;
+  readonly #frameTime = new FrameTime();
   readonly #renderer: WebGPURenderer;
   readonly #screen: Screen;
   readonly #timer = new Timer();
@@ -74,7 +83,7 @@ export class Viewer {
   /** Whether something changed since the last frame. A picture that has converged is not drawn again. */
   #isStale = true;
   #inspectAt = 0;
-  #still: { frames: number; targetMs: number | null } | undefined;
+  #saving: AbortController | undefined;
 
   constructor(
     renderer: WebGPURenderer,
@@ -87,9 +96,14 @@ export class Viewer {
     this.choices.resolution = resolution;
     const gi = (this.gi = new RTGI(renderer, first.content.scene, first.content.camera, options));
     gi.addEventListener('progress', ({ progress }) =>
-      showStatus(progress < 1 ? 'Preparing the rays' : undefined, progress),
+      showStatus(progress < 1 ? 'Preparing the lighting' : undefined, progress),
     );
-    gi.addEventListener('error', ({ error }) => showFault(error));
+    gi.addEventListener('error', ({ kind, error }) => {
+      if (kind !== 'unsupported') return showFault(error);
+      this.hasRays = false;
+      showStatus();
+      showWhyUnlit(renderer, error);
+    });
     this.#screen = new Screen(renderer, gi, this.choices);
     this.choices.bounceIntensity = gi.settings.intensity;
     this.#probes = new ProbeHelper(gi);
@@ -100,12 +114,13 @@ export class Viewer {
       this.#screen.split.value = place;
       this.#isStale = true;
     });
-    addEventListener('resize', () => this.choose('resolution'));
+    new ResizeObserver(() => this.choose('resolution')).observe(renderer.domElement);
     void renderer.setAnimationLoop(() => this.#frame());
   }
 
   show({ content, environment }: Opened): void {
     const { choices, gi } = this;
+    this.cancelStill();
     if (content) {
       this.#navigation?.dispose();
       content.scene.add(this.#probes, this.#bvhs);
@@ -138,13 +153,13 @@ export class Viewer {
     const { choices, content } = this;
     if (name === 'navigation') {
       this.#navigation!.mode = choices.navigation;
-      byId('hint').textContent = HINTS[choices.navigation];
       this.#renderer.domElement.focus();
     } else if (name === 'comparison') {
       this.#screen.compareWith(choices.comparison);
       showSplit(choices.comparison === 'nothing' ? undefined : choices.comparison);
     } else if (name === 'resolution') {
-      const [width, height] = [innerWidth, innerHeight].map((side) =>
+      const { clientWidth, clientHeight } = this.#renderer.domElement;
+      const [width, height] = [clientWidth, clientHeight].map((side) =>
         Math.ceil(side * devicePixelRatio * choices.resolution),
       );
       this.#renderer.setSize(Math.max(1, width), Math.max(1, height), false);
@@ -160,6 +175,7 @@ export class Viewer {
     if (name === 'season' || name === 'bounceIntensity') this.gi.set(lightingOptionsOf(choices));
     if (name === 'background' || name === 'toneMapping') this.#screen.rebuild();
     this.#screen.stops = choices.exposure + this.#nightStops;
+    byId('hint').textContent = hintFor(choices.navigation);
     this.#probes.visible = choices.probes;
     this.#bvhs.visible = choices.bvhLevel > 0;
     this.#fitCamera();
@@ -171,16 +187,36 @@ export class Viewer {
     this.#isStale = true;
   }
 
-  /** Holds everything still until the picture has converged, at the preset's full quality, and saves it. */
-  saveStill(): void {
-    if (this.#still) return;
-    this.#still = { frames: 0, targetMs: this.gi.settings.targetMs };
+  get isSaving(): boolean {
+    return this.#saving !== undefined;
+  }
+
+  /** Holds everything still, path traces the view, and saves it as a PNG. */
+  async saveStill(): Promise<void> {
+    const { stillSide, stillSamples: samples, toneMapping } = this.choices;
+    const { signal } = (this.#saving = new AbortController());
+    const background = backgroundOf(this.choices);
+    const exposure = this.#screen.exposure / (this.content.stage?.lightScale ?? 1);
+    const size = stillSide > 0 && { [pictureAspect() >= 1 ? 'width' : 'height']: stillSide };
+    const onProgress = (share: number): void => showStatus('Rendering the still', share);
     this.#navigation!.mode = 'locked';
-    if (this.#still.targetMs !== null) {
-      this.set({ targetMs: null });
-      this.gi.reset();
+    this.#screen.isHeld = true;
+    try {
+      const still = await this.gi.still({ ...size, samples, transparent: background !== 'sky', signal, onProgress });
+      const pixels = await displayPixels(this.#renderer, still, { exposure, toneMapping, background });
+      download('still.png', await encodePixels(pixels, still.width, { type: 'image/png' }));
+    } catch (fault) {
+      if (!signal.aborted) throw fault;
+    } finally {
+      this.#saving = undefined;
+      this.#screen.isHeld = false;
+      this.choose('navigation');
+      showStatus();
     }
-    this.#isStale = true;
+  }
+
+  cancelStill(): void {
+    this.#saving?.abort();
   }
 
   saveView(): void {
@@ -190,36 +226,27 @@ export class Viewer {
   }
 
   #fitCamera(): void {
-    this.content.fitCamera(innerWidth / Math.max(1, innerHeight));
+    this.content.fitCamera(pictureAspect());
     this.#isStale = true;
   }
 
   #frame(): void {
     const { choices, content } = this;
-    const seconds = Math.min(this.#timer.update().getDelta(), MAX_STEP_SECONDS);
+    const elapsed = this.#timer.update().getDelta();
+    const seconds = Math.min(elapsed, MAX_STEP_SECONDS);
+    // A still needs the scene to hold still, and is sooner done with the GPU to itself.
+    if (this.#saving) return this.#frameTime.note(elapsed, false);
     this.#navigation!.update(seconds);
-    const isPlaying = choices.playing && content.clips.length > 0 && !this.#still;
+    const isPlaying = choices.playing && content.clips.length > 0;
     if (isPlaying) content.advance(seconds);
     const isInspecting = choices.chart || choices.probes || choices.bvhLevel > 0;
-    if (this.#isStale || isPlaying || isInspecting || !this.#screen.converged || this.#still) {
+    const isDue = this.#isStale || isPlaying || isInspecting || !this.#screen.converged;
+    this.#frameTime.note(elapsed, isDue);
+    if (isDue) {
       this.#isStale = false;
       this.#screen.draw(seconds);
       if (isInspecting && performance.now() >= this.#inspectAt) this.#inspect().catch(showFault);
-      if (this.#still) this.#followStill(this.#still);
     }
-  }
-
-  #followStill(still: { frames: number; targetMs: number | null }): void {
-    showStatus(`Converging: frame ${++still.frames}`);
-    if (!this.#screen.converged && still.frames < MAX_STILL_FRAMES) return;
-    // A canvas holds its picture only in the task that drew it.
-    this.#renderer.domElement.toBlob((png) =>
-      png ? download('still.png', png) : showFault('The still could not be encoded'),
-    );
-    this.gi.set({ targetMs: still.targetMs });
-    this.#still = undefined;
-    this.choose('navigation');
-    showStatus();
   }
 
   /** Reads back what the chart and the helpers show. */

@@ -1,12 +1,10 @@
 import path from 'node:path';
 import type { Sharp } from 'sharp';
 import { EXRExporter } from 'three/addons/exporters/EXRExporter.js';
-import { screenCoordinate, textureLoad, uniform } from 'three/tsl';
-import { DataTexture, FloatType, RGBAFormat, Vector3, type WebGPURenderer } from 'three/webgpu';
+import { DataTexture, FloatType, RGBAFormat, type WebGPURenderer } from 'three/webgpu';
 import type { LinearImage } from '../node/index.js';
 import { importSharp } from '../node/native.js';
-import { backgroundColor, displayColor } from '../view/display.js';
-import { drawPixels } from '../three/draw-pixels.js';
+import { backgroundColor, displayPixels } from '../view/display.js';
 import { autoExposure } from '../three/exposure/metering.js';
 import type { ViewSettings } from '../view/view-file.js';
 
@@ -18,17 +16,16 @@ export interface Display extends Pick<ViewSettings, 'exposure' | 'toneMapping' |
 
 type Encoder = (image: LinearImage, display: Display) => Promise<Uint8Array> | Uint8Array;
 
-/** Premultiplied floats, with a background colour put behind them if one is given. */
+/** Premultiplied floats, bottom row first, with a background colour put behind them if one is given. */
 function floatRows(
   { width, height, data, alpha }: LinearImage,
   channels: 3 | 4,
-  order: 'top first' | 'bottom first',
-  display: Display = {},
+  display: Display,
 ): Float32Array<ArrayBuffer> {
   const behind = backgroundColor(display.background)?.toArray();
   const rows = new Float32Array(width * height * channels);
   for (let y = 0, from = 0; y < height; y++) {
-    let to = channels * width * (order === 'top first' ? y : height - 1 - y);
+    let to = channels * width * (height - 1 - y);
     for (let x = 0; x < width; x++, from++) {
       const coverage = alpha ? alpha[from] : 1;
       for (let c = 0; c < 3; c++) rows[to++] = data[3 * from + c] + (behind ? (1 - coverage) * behind[c] : 0);
@@ -42,36 +39,22 @@ function floatRows(
 async function toneMapped(image: LinearImage, display: Display, renderer: WebGPURenderer): Promise<Sharp> {
   const { width, height, data, alpha } = image;
   const { displayReady, toneMapping = 'neutral', exposure = displayReady ? 1 : autoExposure(data) } = display;
-  const color = backgroundColor(display.background);
-  const behind = alpha ? (color ? uniform(new Vector3().setFromColor(color)) : 'transparent') : 'sky';
-  const light = new DataTexture(floatRows(image, 4, 'top first'), width, height, RGBAFormat, FloatType);
-  light.needsUpdate = true;
-  const shown = displayColor(
-    textureLoad(light, screenCoordinate),
-    uniform(exposure),
-    displayReady ? 'linear' : toneMapping,
-    behind,
-  );
-  const bytes = await drawPixels(renderer, shown, image).finally(() => light.dispose());
+  const background = alpha ? (display.background ?? 'transparent') : 'sky';
+  const curve = displayReady ? 'linear' : toneMapping;
+  const bytes = await displayPixels(renderer, image, { exposure, toneMapping: curve, background });
   const picture = (await importSharp())(bytes, { raw: { width, height, channels: 4 } });
-  return behind === 'transparent' ? picture : picture.removeAlpha();
+  return background === 'transparent' ? picture : picture.removeAlpha();
 }
 
 function exr(image: LinearImage, display: Display): Promise<Uint8Array> {
-  const texture = new DataTexture(
-    floatRows(image, 4, 'bottom first', display),
-    image.width,
-    image.height,
-    RGBAFormat,
-    FloatType,
-  );
+  const texture = new DataTexture(floatRows(image, 4, display), image.width, image.height, RGBAFormat, FloatType);
   return new EXRExporter().parse(texture, { type: FloatType });
 }
 
 function pfm(image: LinearImage, display: Display): Uint8Array {
   // A negative scale means little-endian.
   const header = Buffer.from(`PF\n${image.width} ${image.height}\n-1.0\n`);
-  return Buffer.concat([header, new Uint8Array(floatRows(image, 3, 'bottom first', display).buffer)]);
+  return Buffer.concat([header, new Uint8Array(floatRows(image, 3, display).buffer)]);
 }
 
 /** From 1 to 100. At this, the loss is hard to see on a product's edges and gradients. */

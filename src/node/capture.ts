@@ -1,16 +1,10 @@
 import { FloatType, RenderPipeline, RenderTarget, Vector2, type Node, type WebGPURenderer } from 'three/webgpu';
 import { awaitRequestedPipelines } from '../engine/index.js';
+import type { LinearImage } from '../three/stills/image.js';
 import { throwFault } from './faults.js';
 import { deviceOf } from './renderer.js';
 
-export interface LinearImage {
-  width: number;
-  height: number;
-  /** Linear RGB, top row first. */
-  data: Float32Array;
-  /** How much of each pixel is covered, if that was asked for. `data` is premultiplied by it. */
-  alpha?: Float32Array;
-}
+export type { LinearImage };
 
 /** A fixed step keeps anything that depends on time the same from run to run. */
 const FRAME_SECONDS = 1 / 60;

@@ -1,5 +1,5 @@
 // From linear light to the colours of a screen or a PNG.
-import { mix, sRGBTransferOETF, toneMapping, vec3, vec4 } from 'three/tsl';
+import { mix, sRGBTransferOETF, toneMapping, uniform, vec3, vec4 } from 'three/tsl';
 import {
   ACESFilmicToneMapping,
   AgXToneMapping,
@@ -8,8 +8,12 @@ import {
   LinearToneMapping,
   NeutralToneMapping,
   ReinhardToneMapping,
+  Vector3,
   type Node,
+  type WebGPURenderer,
 } from 'three/webgpu';
+import type { LinearImage } from '../three/stills/image.js';
+import { shadePixels } from '../three/stills/pixels.js';
 
 export const TONE_MAPPINGS = {
   neutral: NeutralToneMapping,
@@ -47,4 +51,15 @@ export function displayColor(
   const alpha = light.a.clamp();
   const color = mapped(light.rgb.div(alpha.max(1e-6)));
   return behind === 'transparent' ? vec4(encoded(color), alpha) : vec4(encoded(mix(behind, color, alpha)), 1);
+}
+
+/** The bytes of an image as `displayColor` shows it. */
+export function displayPixels(
+  renderer: WebGPURenderer,
+  image: LinearImage,
+  look: { exposure: number; toneMapping: ToneMappingName; background: Background },
+): Promise<Uint8ClampedArray<ArrayBuffer>> {
+  const color = backgroundColor(look.background);
+  const behind = color ? uniform(new Vector3().setFromColor(color)) : (look.background as 'sky' | 'transparent');
+  return shadePixels(renderer, image, (light) => displayColor(light, uniform(look.exposure), look.toneMapping, behind));
 }

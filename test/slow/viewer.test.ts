@@ -38,7 +38,8 @@ async function open(args, options = {}, size = { width: 128, height: 96 }) {
   const { page, until } = await openPage(address, size);
   const control = (label) => page.locator('.lil-controller', { has: page.getByText(label, { exact: true }) });
   // A window large enough for the panel would take SwiftShader longer to show than the picture takes to draw.
-  const press = (label) => control(label).locator('button, input').dispatchEvent('click');
+  const press = (label) =>
+    control(label).locator('button, input').or(page.locator('footer').getByText(label)).dispatchEvent('click');
   return {
     page,
     control,
@@ -75,14 +76,16 @@ test('a model is lit, compared, inspected and walked through', async () => {
   expect(await page.locator('#title').textContent()).toBe(`${MARKUP}.glb`);
   expect(await page.locator('#status').isHidden()).toBe(true);
 
-  await pick('Compare with', 'plain three.js');
+  await press('Before / after');
   await see(isPlain);
   await page.mouse.move(64, 8);
   await page.mouse.down();
   await page.mouse.move(4, 8);
   await page.mouse.up();
   await see(hasShadow);
-  await pick('Compare with', 'nothing');
+  await press('Before / after');
+  expect(await page.locator('#split').isHidden()).toBe(true);
+  expect(await page.locator('#frame-time').textContent()).toMatch(/^\d+\.\d ms a frame/);
 
   expect(await control('Show').locator('option').allTextContents()).toEqual(['picture', ...DEBUG_VIEWS]);
   await pick('Show', 'albedo');
@@ -94,7 +97,7 @@ test('a model is lit, compared, inspected and walked through', async () => {
   await until(async () => expect(await page.locator('#chart').textContent()).toMatch(/ms of lighting.*diffuse/));
   await press('Pass times');
 
-  await pick('Camera', 'walk');
+  await pick('Movement', 'walk');
   await page.keyboard.down('w');
   await until(async () =>
     expect(JSON.parse(readFileSync(await download('Save the view file'), 'utf8')).camera.position[2]).toBeLessThan(2.6),
@@ -183,17 +186,57 @@ test('files are dropped in, and bad ones change nothing', async () => {
   expect(await control('Time of day').getAttribute('style')).toContain('display: none');
 });
 
-test('the path tracer is compared with itself, and a still is saved once it has converged', async () => {
-  const { pick, see, download } = await open([ROOM], { reference: true, resolution: 0.25 });
+/** The boxes of all that is shown and matches `selector`, which must lie in the window with none of their text cut off. */
+async function boxesOf(page, selector) {
+  const boxes = await page.locator(selector).evaluateAll((elements) =>
+    elements
+      .filter((element) => element.checkVisibility())
+      .map((element) => {
+        const { left, top, right, bottom } = element.getBoundingClientRect();
+        const isCut = element.scrollWidth > element.clientWidth + 1 || element.scrollHeight > element.clientHeight + 1;
+        const isInside = left >= 0 && top >= 0 && right <= innerWidth && bottom <= innerHeight;
+        return { text: element.textContent, top, bottom, isWhole: isInside && !isCut };
+      }),
+  );
+  expect(boxes.filter(({ isWhole }) => !isWhole)).toEqual([]);
+  return boxes;
+}
+
+test('the path tracer is compared with itself, a still is saved, and the controls fit a laptop and a phone', async () => {
+  const { page, pick, press, type, see, until, download } = await open([ROOM], { reference: true, resolution: 0.25 });
   await pick('Compare with', 'path tracer');
   await see(hasShadow);
-  await pick('Compare with', 'nothing');
-  const still = await readPng(await download('Save a converged still'));
+  await press('Before / after');
+
+  await pick('Finish', 'best');
+  await press('Save a still');
+  await press('Cancel the still');
+  await page.getByText('Save a still').waitFor();
+  await pick('Finish', 'good');
+  const still = await readPng(await download('Save a still'));
   expect([still.width, still.height]).toEqual([32, 24]);
   hasShadow(still);
   // The back wall is smooth: one sample a pixel would not be.
   const wall = [0.62, 0.65, 0.68].map((u) => colorAt(still, u, 0.55)[1]);
   expect(Math.abs(wall[0] - 2 * wall[1] + wall[2])).toBeLessThan(5);
+  expect(await page.locator('#messages').textContent()).toBe('');
+
+  await type('Resolution', 0.1);
+  await page.setViewportSize({ width: 390, height: 720 });
+  await until(async () => expect(await page.locator('#hint').textContent()).toContain('pinch'));
+  expect(await boxesOf(page, 'footer button, #panel')).toHaveLength(4);
+  await press('Settings');
+  const [picture, panel] = await boxesOf(page, '#picture, #panel');
+  expect(picture.bottom).toBeCloseTo(panel.top, 0);
+  expect(picture.bottom).toBeGreaterThan(360);
+
+  await page.setViewportSize({ width: 1280, height: 720 });
+  const shown = await boxesOf(
+    page,
+    'footer button, footer p, .lil-root > .lil-children, .lil-gui:not(.lil-closed, .lil-root) .lil-name',
+  );
+  expect(shown.map(({ text }) => text)).toEqual(expect.arrayContaining(['Before / after', 'Save a still', 'Floor']));
+  expect(shown.filter(({ text }) => /^(Season|Play|Time of day|BVH level)$/.test(text))).toEqual([]);
 });
 
 /** Renders a saved view on the command line, at the size of `like`. */
@@ -244,10 +287,10 @@ test('a view that is saved with an HDR renders as it was seen', async () => {
     { width: 48, height: 36 },
   );
   const showsBox = (picture) => expect(colorAt(picture, 0.5, 0.5)).not.toEqual(colorAt(picture, 0.1, 0.5));
-  await viewer.type('HDR rotation', 120);
-  await viewer.type('HDR intensity', 2);
-  await viewer.type('Exposure', 0.5);
-  await viewer.pick('Tone mapping', 'agx');
+  await viewer.type('Turn the sky', 120);
+  await viewer.type('Sky brightness', 2);
+  await viewer.type('Brightness', 0.5);
+  await viewer.pick('Look', 'soft (AgX)');
   await viewer.see(showsBox);
   await viewer.press('Play');
   await viewer.page.locator('#status').waitFor({ state: 'hidden' });
@@ -275,14 +318,15 @@ test('a view with daylight and a background colour renders as it was seen, and o
   const viewer = await open([await saveProduct()], options);
   await viewer.see((picture) => expect(new Set(picture.data).size).toBeGreaterThan(50));
   await viewer.press('Play');
-  await viewer.press('Floor');
+  await viewer.pick('Floor', 'shadow only');
   await viewer.type('Time of day', 20);
   await viewer.pick('Background', 'colour');
   await viewer.page.locator('#status').waitFor({ state: 'hidden' });
-  const [still, view] = [await readPng(await viewer.download('Save a converged still')), await savedView(viewer)];
+  await viewer.pick('Finish', 'draft');
+  const [still, view] = [await readPng(await viewer.download('Save a still')), await savedView(viewer)];
   await viewer.page.close();
   expect(colorAt(still, 0, 0)).toEqual([255, 255, 255]);
-  expect(differenceOf(still, await renderSaved(view, still, '--reference --samples 256'))).toBeLessThan(0.01);
+  expect(differenceOf(still, await renderSaved(view, still, '--still --samples 32'))).toBeLessThan(0.01);
 
   const again = await savedView(await open([at('saved-view.json')], options));
   expect(again).toEqual({ ...view, exposure: expect.closeTo(view.exposure, 6), camera: again.camera });
@@ -290,9 +334,10 @@ test('a view with daylight and a background colour renders as it was seen, and o
 });
 
 test('with no model it opens the showcase, whose hour can be set', async () => {
-  const { page, press, type, see } = await open([], { reference: true, resolution: 0.25 });
+  const { page, control, press, type, see } = await open([], { reference: true, resolution: 0.25 });
   await press('Play');
   expect(await page.locator('#title').textContent()).toContain('village');
+  expect(await control('Season').getAttribute('style')).not.toContain('display: none');
   const skyOf = (picture) => colorAt(picture, 0.5, 0.05, 4);
   await see((picture) => expect(skyOf(picture)[2]).toBeGreaterThan(140));
   await type('Time of day', 0);
@@ -316,8 +361,12 @@ test('the benchmark page times the passes', async () => {
   expect(await page.locator('#chart i').count()).toBe(result.passes.length);
 });
 
-test('without WebGPU it says so', async () => {
-  const { page } = await openPage(await startViewer([]), { withoutWebGpu: true });
+test('without WebGPU it shows the model, and says why it is unlit', async () => {
+  const address = await startViewer([ROOM]);
+  const { page, until } = await openPage(address, { withoutWebGpu: true });
+  await until(async () => isPlain(await pictureOf(page)));
+  expect(await page.locator('#unlit:visible').textContent()).toContain('This browser does not have it');
+  expect(await page.locator('#save-still, #compare').filter({ visible: true }).count()).toBe(0);
+  await page.goto(`${address}benchmark.html`);
   await page.getByText('This page needs WebGPU').waitFor();
-  expect(await page.locator('body').textContent()).toContain('This browser does not have it');
 });

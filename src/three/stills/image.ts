@@ -1,12 +1,13 @@
-/** Linear light as 32-bit floats, top row first. */
-export interface StillImage {
-  readonly width: number;
-  readonly height: number;
-  /** Red, green and blue for each pixel, multiplied by its alpha. */
-  readonly data: Float32Array;
-  /** How much of each pixel is covered, from 0 to 1. */
-  readonly alpha: Float32Array;
+export interface LinearImage {
+  width: number;
+  height: number;
+  /** Linear RGB, top row first. */
+  data: Float32Array;
+  /** How much of each pixel is covered, if that was asked for. `data` is premultiplied by it. */
+  alpha?: Float32Array;
 }
+
+export type StillImage = Required<LinearImage>;
 
 export const emptyImage = (width: number, height: number): StillImage => ({
   width,
@@ -22,11 +23,11 @@ export function putPixel({ data, alpha }: StillImage, pixel: number, rgba: Float
 }
 
 /** Some of an image's rows, as a texture holds them. */
-export function rgbaRows({ width, data, alpha }: StillImage, firstRow: number, rows: number): Float32Array {
+export function rgbaRows({ width, data, alpha }: LinearImage, firstRow: number, rows: number): Float32Array {
   const rgba = new Float32Array(4 * width * rows);
   for (let to = 0, from = firstRow * width; to < rgba.length; from++) {
     for (let c = 0; c < 3; c++) rgba[to++] = data[3 * from + c];
-    rgba[to++] = alpha[from];
+    rgba[to++] = alpha ? alpha[from] : 1;
   }
   return rgba;
 }

@@ -1,8 +1,8 @@
-import { screenCoordinate, textureLoad, toneMapping, uniform, vec4, workingToColorSpace } from 'three/tsl';
-import { DataTexture, FloatType, LinearToneMapping, NoToneMapping, RGBAFormat, SRGBColorSpace } from 'three/webgpu';
+import { toneMapping, uniform, vec4, workingToColorSpace } from 'three/tsl';
+import { LinearToneMapping, NoToneMapping, SRGBColorSpace } from 'three/webgpu';
 import type { Node, ToneMapping, WebGPURenderer } from 'three/webgpu';
-import { drawPixels } from '../draw-pixels.js';
-import { rgbaRows, type StillImage } from './image.js';
+import type { StillImage } from './image.js';
+import { encodePixels, shadePixels } from './pixels.js';
 
 /** How a still's light becomes the colours of a screen. */
 export interface StillLook {
@@ -11,8 +11,6 @@ export interface StillLook {
   exposure: number;
 }
 
-/** A picture is tone mapped in bands of about this many pixels, which bounds the GPU's memory. */
-const PIXELS_PER_BAND = 1 << 21;
 const BLOB_TYPES = ['image/png', 'image/jpeg', 'image/webp'] as const;
 
 /** A path-traced picture. It holds nothing on the GPU, and its methods need only the renderer that drew it. */
@@ -26,7 +24,6 @@ export class Still implements StillImage {
   readonly #renderer: WebGPURenderer;
   readonly #look: StillLook;
 
-  /** @internal */
   constructor({ width, height, data, alpha }: StillImage, renderer: WebGPURenderer, look: StillLook) {
     [this.width, this.height, this.data, this.alpha] = [width, height, data, alpha];
     this.#renderer = renderer;
@@ -34,21 +31,8 @@ export class Still implements StillImage {
   }
 
   /** RGBA bytes in sRGB with straight alpha, as `ImageData` has them, and as the canvas looked when the still began. */
-  async toPixels(): Promise<Uint8ClampedArray<ArrayBuffer>> {
-    const { width, height } = this;
-    const pixels = new Uint8ClampedArray(4 * width * height);
-    const bandRows = Math.ceil(PIXELS_PER_BAND / width);
-    for (let top = 0; top < height; top += bandRows) {
-      const rows = Math.min(bandRows, height - top);
-      const light = new DataTexture(rgbaRows(this, top, rows), width, rows, RGBAFormat, FloatType);
-      light.needsUpdate = true;
-      const band = drawPixels(this.#renderer, this.#shown(textureLoad(light, screenCoordinate)), {
-        width,
-        height: rows,
-      });
-      pixels.set(await band.finally(() => light.dispose()), 4 * width * top);
-    }
-    return pixels;
+  toPixels(): Promise<Uint8ClampedArray<ArrayBuffer>> {
+    return shadePixels(this.#renderer, this, (light) => this.#shown(light));
   }
 
   /** An image file of `toPixels`, in a browser. `quality` is from 0 to 1, for JPEG and WebP. A JPEG has no alpha. */
@@ -56,12 +40,7 @@ export class Still implements StillImage {
     if (!BLOB_TYPES.includes(type)) throw new RangeError(`A still's type must be one of ${BLOB_TYPES.join(', ')}`);
     if (typeof OffscreenCanvas === 'undefined')
       throw new Error('toBlob() needs a browser. In Node, give toPixels() to an image library');
-    const canvas = new OffscreenCanvas(this.width, this.height);
-    canvas.getContext('2d')!.putImageData(new ImageData(await this.toPixels(), this.width), 0, 0);
-    const blob = await canvas.convertToBlob({ type, quality });
-    // A browser that lacks an encoder gives a PNG without a word.
-    if (blob.type !== type) throw new Error(`This browser cannot encode ${type}`);
-    return blob;
+    return encodePixels(await this.toPixels(), this.width, { type, quality });
   }
 
   #shown(light: Node<'vec4'>): Node<'vec4'> {

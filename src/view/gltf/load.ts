@@ -23,7 +23,8 @@ export interface Decoders {
 /** What differs between Node and a browser. */
 export interface ModelHost {
   renderer: WebGPURenderer;
-  limits: GPUSupportedLimits;
+  /** On WebGL there are none to check. */
+  limits: GPUSupportedLimits | undefined;
   images: ImageDecoder;
   withDecoders<Result>(work: (decoders: Decoders) => Promise<Result>): Promise<Result>;
   warn: (message: string) => void;
@@ -139,7 +140,7 @@ export async function loadModels(files: readonly ModelFile[], host: ModelHost): 
 
   for (const [i, { name }] of files.entries()) {
     await naming(name, async () => {
-      checkDeviceLimits(models[i], host.limits, host.hasEnvironment);
+      if (host.limits) checkDeviceLimits(models[i], host.limits, host.hasEnvironment);
       await convertSpecularGlossiness(materialsIn(models[i]), renderer, (text) => warn(`${name}: ${text}`));
     });
   }
