@@ -20,8 +20,9 @@ const textOf = (page) => readFileSync(at(page), 'utf8');
 const GIVEN = `
 import type * as THREE from 'three/webgpu';
 declare global {
+  const THREE: typeof import('three/webgpu');
   const renderer: THREE.WebGPURenderer, scene: THREE.Scene, camera: THREE.PerspectiveCamera;
-  const mesh: THREE.Mesh, material: THREE.MeshStandardNodeMaterial, texture: THREE.Texture, gltf: { scene: THREE.Group };
+  const mesh: THREE.Mesh, material: THREE.MeshStandardNodeMaterial, texture: THREE.Texture, gltf: { scene: THREE.Group; animations: THREE.AnimationClip[] };
   const gi: import('three-rtgi').RTGI;
   const controls: import('three/addons/controls/OrbitControls.js').OrbitControls;
   const device: GPUDevice, depth: GPUTexture, normal: GPUTexture, color: GPUTexture;
