@@ -2,7 +2,13 @@ import type { Constants, Kernel } from './kernel.js';
 import { getOrCreate } from '../util/maps.js';
 import { LOADING_BUDGET_MS, nextTask } from '../util/scheduler.js';
 
-const requestsByDevice = new WeakMap<GPUDevice, Map<Pipeline, Promise<void>>>();
+const requestsByDevice = new WeakMap<GPUDevice, Map<object, Promise<void>>>();
+
+/** Starts work that frames on the device have to do without for now, unless that of `key` is under way already. */
+export function awaitedByFrames(device: GPUDevice, key: object, start: () => Promise<void>): Promise<void> {
+  const requests = getOrCreate(requestsByDevice, device, () => new Map<object, Promise<void>>());
+  return getOrCreate(requests, key, () => start().finally(() => requests.delete(key)));
+}
 
 /** A kernel with its constants fixed. It compiles on first use, or ahead of that in the background. */
 export class Pipeline {
@@ -43,11 +49,8 @@ export class Pipeline {
   request(): boolean {
     if (this.#compiled) return true;
     if (this.#failure) throw this.#failure;
-    const requests = getOrCreate(requestsByDevice, this.#device, () => new Map<Pipeline, Promise<void>>());
-    void getOrCreate(requests, this, () =>
-      this.compile()
-        .catch((failure: Error) => void (this.#failure = failure))
-        .finally(() => requests.delete(this)),
+    void awaitedByFrames(this.#device, this, () =>
+      this.compile().catch((failure: Error) => void (this.#failure = failure)),
     );
     return false;
   }

@@ -1,16 +1,15 @@
 import { QualityController } from '../engine/quality-controller.js';
 import type { Settings } from '../engine/settings.js';
 import { Graph } from '../gpu/graph.js';
+import { LazyModule } from '../gpu/lazy-module.js';
 import type { Size } from '../gpu/resources.js';
 import type { PassTime } from '../gpu/timer.js';
 import { lengthOf, relativeTo } from '../world/description.js';
 import type { World } from '../world/world.js';
 import { compose } from './compose/compose.js';
-import { debugImage } from './debug/debug.js';
 import { castDiffuseRays, filterDiffuse } from './diffuse/diffuse.js';
 import { Refraction } from './glass/refraction.js';
 import type { Particles } from './particles/particles.js';
-import { referenceImage } from './path-tracer/path-tracer.js';
 import { probeBatch, Probes, updateProbes } from './probes/probes.js';
 import { findHits } from './rays/find-hits.js';
 import { lightHits } from './rays/light-hits.js';
@@ -55,6 +54,9 @@ export interface FrameOutput {
 const GLASS_REFLECTION_SHARE = 0.4;
 /** Little diffuse light shows on glass, so it is traced this much more sparsely. */
 const GLASS_STRIDE_FACTOR = 2;
+
+const PATH_TRACER = new LazyModule(() => import('./path-tracer/path-tracer.js'));
+const DEBUG_IMAGES = new LazyModule(() => import('./debug/debug.js'));
 
 /** The lighting of one view of one world, on plain WebGPU. */
 export class FrameRenderer {
@@ -165,7 +167,7 @@ export class FrameRenderer {
   }
 
   /** The whole frame, in order. */
-  #declare(input: FrameInput, settings: Settings): FrameOutput {
+  #declare(input: FrameInput, settings: Settings): FrameOutput | undefined {
     const { world, particles, stillness } = this;
     const { opaque, glass } = input;
     const graph = this.#graph;
@@ -180,7 +182,10 @@ export class FrameRenderer {
     const viewed = { ...world.bindings, view: this.#view(input, settings) };
     const fitsAll = !this.#previous || this.#wasIncomplete || world.changes.cameOrWent;
     graph.whenCompiled(() => fitLightsToFixtures(graph, world, input.camera.near, fitsAll));
-    if (!opaque) return { image: referenceImage(graph, viewed, input.size, stillness.pictureFrames) };
+    if (!opaque)
+      return graph.whenLoaded(PATH_TRACER, ({ referenceImage }) => ({
+        image: referenceImage(graph, viewed, input.size, stillness.pictureFrames),
+      }));
 
     const onScreen = onScreenBindings(graph, opaque, glass);
     const scene = { ...viewed, ...opaque, ...onScreen };
@@ -249,7 +254,9 @@ export class FrameRenderer {
     const { debug } = settings;
     const image = debug
       ? graph.whenCompiled(() =>
-          debugImage(graph, debug, { ...scene, ...volume }, layers[0], signals, farDepth(world, input.camera)),
+          graph.whenLoaded(DEBUG_IMAGES, ({ debugImage }) =>
+            debugImage(graph, debug, { ...scene, ...volume }, layers[0], signals, farDepth(world, input.camera)),
+          ),
         )
       : undefined;
     const hasMappedSun = Boolean(graph.sceneConstants.HAS_MAPPED_SUN);
