@@ -15,6 +15,7 @@ import { sparingNestedRenders } from './internals/nested-renders.js';
 import { asPrepared, withOverrides } from './internals/overrides.js';
 import { precompile } from './internals/precompile.js';
 import { backgroundOf } from './raster/background.js';
+import { skyGainOf } from './materials/own-sky.js';
 import { EngineCamera } from './raster/engine-camera.js';
 import type { GBufferSource } from './raster/gbuffer-nodes.js';
 import { PictureCheck } from './raster/picture-check.js';
@@ -74,8 +75,8 @@ export class Bridge<Kind extends Engine = Engine> {
     this.engine = new EngineKind(device, new Warnings(onWarning));
     this.#sync = new SceneSync(renderer, this.engine);
     this.materialLighting = new TracedLighting(renderer.lighting, {
-      castsShadows: (light) => this.#sync.proxyOf(light)?.settings.castShadows ?? true,
-      skyGainOf: (material) => this.#sync.skyGainOf(material),
+      castsShadows: (light) => this.#sync.proxies.get(light)?.settings.castShadows ?? true,
+      skyGainOf: (material) => skyGainOf(material, this.#sync.materials.setting.sky),
       depth: this.#camera.depth,
       warn: (error) => this.engine.warnings.report('limit', error),
     });
@@ -101,7 +102,7 @@ export class Bridge<Kind extends Engine = Engine> {
     this.hide();
     await nextTask();
     if (this.#isDisposed) return;
-    this.#sync.uploadMaps(this.#subject.scene);
+    this.engine.scheduler.start('update', this.#sync.materials.textures.uploadMaps(this.#subject.scene));
     const plan = this.#readForLoad();
     await Promise.all([
       this.#compileKernels(plan),
@@ -157,12 +158,14 @@ export class Bridge<Kind extends Engine = Engine> {
 
   async castRays(queries: readonly Query[]): Promise<RayResult[]> {
     const answers = await this.engine.castRays(queries);
-    return answers.map((answer, i) => resultOf(queries[i], answer, (handle) => this.#sync.materialOf(handle)));
+    return answers.map((answer, i) =>
+      resultOf(queries[i], answer, (handle) => this.#sync.materials.byHandle.get(handle)!),
+    );
   }
 
   /** Whether a mesh is taken for a part of the sky, and so is in neither the G-buffer nor the BVH. */
   isSky(object: Object3D): boolean {
-    const proxy = this.#sync.proxyOf(object);
+    const proxy = this.#sync.proxies.get(object);
     return proxy instanceof MeshProxy && proxy.isSkyDome;
   }
 
@@ -207,7 +210,7 @@ export class Bridge<Kind extends Engine = Engine> {
         camera,
         preExposure,
         isScaled: size[0] < this.#subject.size[0],
-        keyLights: lit.keyLights.map((handle) => this.#sync.lightOf(handle)),
+        keyLights: lit.keyLights.map((handle) => this.#sync.lights.get(handle)!.object),
         hasMappedSun: lit.hasMappedSun ?? false,
         opaque: { light: lit.opaque, geometry: this.#opaque.geometryTexture },
         glass: lit.glass && { light: lit.glass, geometry: this.#glass.geometryTexture },
@@ -241,7 +244,8 @@ export class Bridge<Kind extends Engine = Engine> {
   /** Whether the picture differs in a way that the engine has not heard of. The path tracer draws no raster. */
   #pictureChanged(): boolean {
     if (this.#pictureCheck.viewChanged(this.#subject.camera, this.#subject.size)) return true;
-    return !this.engine.hasEdits && !this.#settings().reference && this.#pictureCheck.sceneChanged(this.#sync.root!);
+    const root = this.#sync.proxies.get(this.#subject.scene)!;
+    return !this.engine.hasEdits && !this.#settings().reference && this.#pictureCheck.sceneChanged(root);
   }
 
   #beginFrame(isLoading: boolean): FramePlan {

@@ -1,6 +1,7 @@
 // What a material needs to know of the triangles that it is on.
-import { Triangle, Vector2, Vector3, type BufferGeometry } from 'three/webgpu';
+import { Vector2, Vector3, type BufferGeometry } from 'three/webgpu';
 import { getOrCreate } from '../../util/maps.js';
+import { shellOf } from '../sync/sky/shell.js';
 import { triangleTotalOf } from './uv-sets.js';
 
 /** The faces of a closed mesh cancel each other. A flat one's have a sum of 1 times its area, and a hemisphere's 0.5. */
@@ -8,27 +9,13 @@ const MIN_SHEET_FLATNESS = 0.4;
 /** This many triangles vote on which way the bitangents point. */
 const VOTING_TRIANGLES = 16;
 
-const sheets = new WeakMap<BufferGeometry, boolean>();
 const bitangentSigns = new WeakMap<BufferGeometry, number>();
 
 const cornersOf = ({ index }: BufferGeometry, triangle: number): number[] =>
   [0, 1, 2].map((corner) => index?.getX(3 * triangle + corner) ?? 3 * triangle + corner);
 
 /** Whether it encloses nothing, as a pane or the surface of a lake made of one layer of triangles. */
-export function isOpenSheet(geometry: BufferGeometry): boolean {
-  return getOrCreate(sheets, geometry, () => {
-    const [triangle, normal, sum] = [new Triangle(), new Vector3(), new Vector3()];
-    let area = 0;
-    for (let i = 0, count = triangleTotalOf(geometry); i < count; i++) {
-      const [a, b, c] = cornersOf(geometry, i);
-      const own = triangle.setFromAttributeAndIndices(geometry.attributes.position, a, b, c).getArea();
-      if (!(own > 0)) continue;
-      sum.addScaledVector(triangle.getNormal(normal), own);
-      area += own;
-    }
-    return sum.length() > MIN_SHEET_FLATNESS * area;
-  });
-}
+export const isOpenSheet = (geometry: BufferGeometry): boolean => shellOf(geometry).openness > MIN_SHEET_FLATNESS;
 
 /** Rays take the bitangent to point where v grows. This is -1 if the geometry's own point the other way, as glTF's do. */
 export function bitangentSignOf(geometry: BufferGeometry): number {

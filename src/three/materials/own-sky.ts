@@ -17,6 +17,9 @@ export function environmentOf(material: AnyMaterial): Environment | undefined {
   return (material as Partial<MeshStandardNodeMaterial>).envNode ?? material.envMap ?? undefined;
 }
 
+export const hasEnvMap = (material: AnyMaterial): boolean =>
+  Boolean(material.envMap) && environmentOf(material) === material.envMap;
+
 /** How many times as bright a material's environment is as the sky, if it is the same one. For any other it is 0. */
 export function skyGainOf(material: AnyMaterial, sky: SceneSky | undefined): number {
   const own = environmentOf(material);

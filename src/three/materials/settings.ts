@@ -1,17 +1,6 @@
 import type { Material } from 'three/webgpu';
-import {
-  AMOUNT,
-  checkedAt,
-  FLAG,
-  givenIn,
-  isRecord,
-  number,
-  oneOf,
-  SHARE,
-  throwFault,
-  type FaultListener,
-  type Rule,
-} from '../../util/rules.js';
+import { AMOUNT, FLAG, isRecord, number, oneOf, SHARE, type FaultListener, type Rule } from '../../util/rules.js';
+import { UserSettings } from '../user-settings.js';
 
 /** A linear colour. */
 type Color = readonly [r: number, g: number, b: number];
@@ -86,14 +75,14 @@ const NONE: MaterialSettings = {};
 
 export const nameOf = (material: Material): string => JSON.stringify(material.name || material.type);
 
-const checked = (material: Material, settings: unknown, onFault: FaultListener): MaterialSettings =>
-  checkedAt(`userData.rtgi of the material ${nameOf(material)}`, settings, RULES, onFault);
+const materialSettings = new UserSettings<Material, MaterialSettings>(
+  RULES,
+  (material) => `the material ${nameOf(material)}`,
+);
 
 /** The material's settings, but for the wrong ones, which `onFault` hears of. */
-export function settingsOf(material: Material, onFault: FaultListener): MaterialSettings {
-  const own: unknown = material.userData.rtgi;
-  return own === undefined ? NONE : checked(material, own, onFault);
-}
+export const settingsOf = (material: Material, onFault: FaultListener): MaterialSettings =>
+  materialSettings.read(material, onFault) ?? NONE;
 
 /**
  * Adds settings to a material's `userData.rtgi`, with their types checked. `undefined` takes one away.
@@ -104,6 +93,5 @@ export function settingsOf(material: Material, onFault: FaultListener): Material
  * ```
  */
 export function setMaterialSettings(material: Material, settings: MaterialSettings): void {
-  checked(material, settings, throwFault);
-  material.userData.rtgi = givenIn({ ...(material.userData.rtgi as object), ...settings });
+  materialSettings.add(material, settings);
 }

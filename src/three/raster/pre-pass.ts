@@ -15,15 +15,16 @@ import { DrawCache, type DrawFunction } from '../internals/draw-cache.js';
 import { asPrepared, nothing, override, withoutCallbacks, withOverrides } from '../internals/overrides.js';
 import { sparingVertexBuffers } from '../internals/shader-limits.js';
 import { catchesShadows, isSeeThrough, takesLight } from '../materials/kinds.js';
+import { skyGainOf } from '../materials/own-sky.js';
 import { MeshProxy } from '../sync/meshes/mesh-proxy.js';
 import type { SceneSync } from '../sync/scene-sync.js';
 import { makeOutputs } from './gbuffer-outputs.js';
 import type { TracedLighting } from './traced-lighting.js';
 
-function flagsOf(proxy: MeshProxy | undefined): number {
+function flagsOf(proxy: MeshProxy | undefined, { contents }: SceneSync): number {
   if (!proxy) return 0;
   const unshadowed = proxy.settings.receiveShadows ? 0 : SURFACE_UNSHADOWED;
-  return unshadowed | (proxy.tolerance > 0 ? SURFACE_LOOSE : 0) | (proxy.isUntraced ? SURFACE_UNTRACED : 0);
+  return unshadowed | (proxy.tolerance > 0 ? SURFACE_LOOSE : 0) | (contents.untraced.has(proxy) ? SURFACE_UNTRACED : 0);
 }
 
 /** Rasterises a G-buffer with the scene's own materials: of the opaque surfaces, or of the nearest see-through ones. */
@@ -55,9 +56,9 @@ export class PrePass {
     motion.name = 'velocity';
     Object.assign(geometry, { name: 'geometry', format: RGBAIntegerFormat, type: UnsignedIntType });
     Object.assign(color, { name: 'color', format: RGIntegerFormat, type: UnsignedIntType });
-    const objectFlags = uniform(0).onObjectUpdate(({ object }) => flagsOf(this.#proxyOf(object!)));
+    const objectFlags = uniform(0).onObjectUpdate(({ object }) => flagsOf(this.#proxyOf(object!), sync));
     const tolerance = uniform(0).onObjectUpdate(({ object }) => this.#proxyOf(object!)?.tolerance ?? 0);
-    const skyGain = uniform(1).onObjectUpdate(({ material }) => sync.skyGainOf(material!));
+    const skyGain = uniform(1).onObjectUpdate(({ material }) => skyGainOf(material!, sync.materials.setting.sky));
     const { depth } = lighting;
     const hasCatcher = this.#isGlass ? lighting.opaqueLayerHasCatcher : undefined;
     this.#outputs = makeOutputs({ objectFlags, tolerance, skyGain, depth, hasCatcher, preExposure: this.#preExposure });
@@ -118,7 +119,7 @@ export class PrePass {
   }
 
   #proxyOf(object: Object3D): MeshProxy | undefined {
-    const proxy = this.#sync.proxyOf(object);
+    const proxy = this.#sync.proxies.get(object);
     return proxy instanceof MeshProxy ? (proxy as MeshProxy) : undefined;
   }
 
@@ -126,7 +127,9 @@ export class PrePass {
   #inputOf(object: Object3D): number {
     const proxy = this.#proxyOf(object);
     if (!proxy) return 0;
-    return proxy.isSkyDome || this.#sync.contents.catchers.has(proxy) ? NaN : 1024 * flagsOf(proxy) + proxy.tolerance;
+    return proxy.isSkyDome || this.#sync.contents.catchers.has(proxy)
+      ? NaN
+      : 1024 * flagsOf(proxy, this.#sync) + proxy.tolerance;
   }
 
   #belongs(object: Object3D, material: Material): boolean {

@@ -1,12 +1,12 @@
 import { Vector3, type Camera, type Light, type Object3D, type WebGPURenderer } from 'three/webgpu';
-import type { Engine } from '../../engine/index.js';
-import type { AnyMaterial } from '../materials/kinds.js';
+import type { Engine, LightHandle } from '../../engine/index.js';
+import { poolTester } from '../internals/lights-node.js';
 import { Materials } from '../materials/materials.js';
 import type { CloudShadow } from '../objects/cloud-shadow.js';
 import { GeometryCache } from './geometry/geometry-cache.js';
 import { GeometryPoll } from './geometry/geometry-check.js';
 import { VertexPrograms } from './geometry/vertex-programs.js';
-import { SceneLights } from './lights/scene-lights.js';
+import type { LightProxy } from './lights/light-proxy.js';
 import type { Merger } from './meshes/merged-meshes.js';
 import type { MeshProxy } from './meshes/mesh-proxy.js';
 import type { ObjectProxy } from './object-proxy.js';
@@ -23,8 +23,8 @@ export class SceneContents {
   readonly lit = new Set<MeshProxy>();
   /** Meshes whose part depends on where the camera is: those that may be sky, or a room in place of an outline. */
   readonly enclosures = new Set<MeshProxy>();
-  /** Lit meshes that have a material with an environment map of its own, with that material. */
-  readonly envMaps = new Map<MeshProxy, AnyMaterial>();
+  /** Lit meshes that have a material with an environment map of its own. */
+  readonly envMaps = new Set<MeshProxy>();
   // These are few, and are listed anew in each update.
   readonly ambientLights: Light[] = [];
   readonly clouds: CloudShadow[] = [];
@@ -39,6 +39,9 @@ export class SyncContext {
   readonly eye = new Vector3();
   /** What the scene inherits. Replacing it has every object read again. */
   rootSettings = DEFAULT_OBJECT_SETTINGS;
+  readonly proxies = new Map<Object3D, ObjectProxy>();
+  /** The proxies of the lights that are drawn. */
+  readonly lights = new Map<LightHandle, LightProxy>();
   readonly contents = new SceneContents();
   /** Meshes that must be read again because something that they depend on has changed. */
   readonly invalid = new Set<MeshProxy>();
@@ -46,7 +49,8 @@ export class SyncContext {
   readonly materials: Materials;
   readonly geometries: GeometryCache;
   readonly vertexPrograms: VertexPrograms;
-  readonly lights: SceneLights;
+  /** Tells whether the application's lighting shades a light in a pool, where none can have a shadow of its own. */
+  readonly isPooled: (light: Light) => boolean;
 
   constructor(
     readonly renderer: WebGPURenderer,
@@ -56,6 +60,10 @@ export class SyncContext {
     this.materials = new Materials(renderer, engine);
     this.geometries = new GeometryCache(engine);
     this.vertexPrograms = new VertexPrograms(renderer, engine);
-    this.lights = new SceneLights(renderer);
+    this.isPooled = poolTester(renderer.lighting);
+  }
+
+  get suns(): Light[] {
+    return [...this.lights.values()].flatMap(({ kind, object }) => (kind === 'directional' ? [object] : []));
   }
 }

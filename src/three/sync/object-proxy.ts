@@ -4,7 +4,8 @@ import type { SyncContext } from './context.js';
 import {
   DEFAULT_OBJECT_SETTINGS,
   isVolume,
-  ownSettings,
+  nameOf,
+  objectSettings,
   type InheritedSettings,
   type ObjectSettings,
 } from './object-settings.js';
@@ -30,6 +31,8 @@ export class ObjectProxy<Type extends Object3D = Object3D> {
   isVisible = false;
   /** Whether it is visible and on one of the camera's layers. */
   isDrawn = false;
+  /** Whether it has work to do in each update, under a static parent too. */
+  protected isAlwaysWatched = false;
   // What the last update found. The values that every object has are compared in place, which is several times quicker.
   readonly #matrix = [...UNKNOWN_MATRIX];
   #inherited: InheritedSettings | undefined;
@@ -44,7 +47,8 @@ export class ObjectProxy<Type extends Object3D = Object3D> {
 
   /** Whether it must be visited in each update, though its parent is static. */
   get isWatched(): boolean {
-    return !this.settings.static || this.own?.static !== undefined || isVolume(this.own) || this.watched.length > 0;
+    const { own, settings, watched, isAlwaysWatched } = this;
+    return isAlwaysWatched || !settings.static || own?.static !== undefined || isVolume(own) || watched.length > 0;
   }
 
   /** The dirty check of the values that only some objects have. */
@@ -71,7 +75,7 @@ export class ObjectProxy<Type extends Object3D = Object3D> {
     const isResettled = hasOtherSettings || parent !== this.#parent || inherited !== this.#inherited;
     if (isResettled) {
       [this.#parent, this.#inherited] = [parent, inherited];
-      this.own = ownSettings(object, (fault) => context.engine.warnings.report('setting', fault));
+      this.own = objectSettings.read(object, (fault) => context.engine.warnings.report('setting', fault));
       this.#isHelper = isHelper(object) && this.own?.trace !== 'always';
       this.settings = this.own ? { ...inherited, ...this.own } : inherited;
       if (this.#isHelper) this.settings = { ...this.settings, trace: 'never' };
@@ -90,14 +94,11 @@ export class ObjectProxy<Type extends Object3D = Object3D> {
 
   /** Reports an exception from reading the object, so that the rest of the scene stays lit. The next update tries again. */
   fail(cause: unknown): void {
-    const name = JSON.stringify(this.object.name || this.object.type);
+    const error = new Error(`${nameOf(this.object)} is not traced as drawn: ${String(cause)}`, { cause });
     this.#check?.invalidate();
     this.#inherited = undefined;
     this.#matrix.fill(Infinity);
-    this.context.engine.warnings.report(
-      'limit',
-      new Error(`${name} is not traced as drawn: ${String(cause)}`, { cause }),
-    );
+    this.context.engine.warnings.report('limit', error);
   }
 
   dispose(): void {}

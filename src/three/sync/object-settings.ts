@@ -1,16 +1,6 @@
 import type { Object3D } from 'three/webgpu';
-import {
-  AMOUNT,
-  checkedAt,
-  FLAG,
-  givenIn,
-  number,
-  oneOf,
-  SHARE,
-  throwFault,
-  type FaultListener,
-  type Rule,
-} from '../../util/rules.js';
+import { AMOUNT, FLAG, number, oneOf, SHARE, type Rule } from '../../util/rules.js';
+import { UserSettings } from '../user-settings.js';
 
 /** What `object.userData.rtgi` may hold. A glTF node's extras arrive there. Children inherit all but the volumes. */
 export interface ObjectSettings {
@@ -73,14 +63,9 @@ const RULES: Record<keyof ObjectSettings, Rule> = {
   angleDegrees: number(0, 90),
 };
 
-const checked = (object: Object3D, settings: unknown, onFault: FaultListener): ObjectSettings =>
-  checkedAt(`userData.rtgi of ${JSON.stringify(object.name || object.type)}`, settings, RULES, onFault);
+export const nameOf = ({ name, type }: Object3D): string => JSON.stringify(name || type);
 
-/** The object's own settings if it has any, but for the wrong ones, which `onFault` hears of. */
-export function ownSettings(object: Object3D, onFault: FaultListener): ObjectSettings | undefined {
-  const own: unknown = object.userData.rtgi;
-  return own === undefined ? undefined : checked(object, own, onFault);
-}
+export const objectSettings = new UserSettings<Object3D, ObjectSettings>(RULES, nameOf);
 
 /**
  * Adds settings to an object's `userData.rtgi`, with their types checked. `undefined` takes one away.
@@ -91,7 +76,5 @@ export function ownSettings(object: Object3D, onFault: FaultListener): ObjectSet
  * ```
  */
 export function setObjectSettings(object: Object3D, settings: ObjectSettings): void {
-  checked(object, settings, throwFault);
-  // Clones may share the old object, so it is replaced and not edited.
-  object.userData.rtgi = givenIn({ ...(object.userData.rtgi as object), ...settings });
+  objectSettings.add(object, settings);
 }

@@ -1,6 +1,8 @@
-import type { Object3D, Scene } from 'three/webgpu';
+import type { LOD, Object3D, Scene } from 'three/webgpu';
+import { DirtyCheck } from '../../util/dirty-check.js';
 import { getOrCreate } from '../../util/maps.js';
 import { keepReads, PREFETCH_COUNT } from '../../util/prefetch.js';
+import type { CloudShadow } from '../objects/cloud-shadow.js';
 import { Sectors } from '../objects/sectors.js';
 import type { SyncContext } from './context.js';
 import { LightProxy } from './lights/light-proxy.js';
@@ -9,10 +11,24 @@ import { InstancedMeshProxy } from './meshes/instanced-mesh-proxy.js';
 import { PlainMeshProxy } from './meshes/plain-mesh-proxy.js';
 import { TerrainProxy } from './meshes/terrain-proxy.js';
 import { ObjectProxy } from './object-proxy.js';
-import { CloudProxy, LodProxy, ParticlesProxy, SectorsProxy } from './other-proxies.js';
+import { listParticles } from './particles/particles.js';
 
 /** Fewer children than this are likely to be in the processor's cache already. */
 const MANY_CHILDREN = 256;
+
+/** The proxy of an object that has no handle of its own, but something to do in each update. */
+class ActiveProxy extends ObjectProxy {
+  protected override isAlwaysWatched = true;
+
+  protected override follow(): void {
+    const { object, isDrawn, context } = this;
+    // three picks a level only as it draws, and until then all of them are visible.
+    if ('isLOD' in object) return (object as LOD).autoUpdate ? (object as LOD).update(context.camera) : undefined;
+    if (isDrawn && object instanceof Sectors) object.update(context.camera);
+    if (isDrawn && 'isCloudShadow' in object) context.contents.clouds.push(object as CloudShadow);
+    listParticles(this, context.contents.particles);
+  }
+}
 
 function proxyClassOf(object: Object3D): new (object: never, context: SyncContext) => ObjectProxy {
   if ('isTerrain' in object) return TerrainProxy;
@@ -20,10 +36,8 @@ function proxyClassOf(object: Object3D): new (object: never, context: SyncContex
   if ('isInstancedMesh' in object) return InstancedMeshProxy;
   if ('isMesh' in object) return PlainMeshProxy;
   if ('isLight' in object) return LightProxy;
-  if ('isSprite' in object || 'isPoints' in object) return ParticlesProxy;
-  if ('isCloudShadow' in object) return CloudProxy;
-  if ('isLOD' in object) return LodProxy;
-  return object instanceof Sectors ? SectorsProxy : ObjectProxy;
+  const isActive = 'isSprite' in object || 'isPoints' in object || 'isCloudShadow' in object || 'isLOD' in object;
+  return isActive || object instanceof Sectors ? ActiveProxy : ObjectProxy;
 }
 
 /** Children are only ever added at the end, so their number and the last one tell of a change to a static list. */
@@ -43,44 +57,26 @@ function prefetch(proxies: readonly ObjectProxy[], first: number): void {
 
 /** Keeps a proxy for each object of a scene, and visits all that are not static in each update. */
 export class Traversal {
-  root: ObjectProxy | undefined;
   readonly #context: SyncContext;
-  readonly #proxies = new Map<Object3D, ObjectProxy>();
   /** Proxies that have lost their parent in this update. One that finds another keeps its geometry. */
   readonly #detached = new Set<ObjectProxy>();
-  #layers = 0;
-  #overrideMaterial: unknown = null;
+  /** What bears on every object. */
+  readonly #check = new DirtyCheck();
+  #root: ObjectProxy | undefined;
 
   constructor(context: SyncContext) {
     this.#context = context;
   }
 
-  proxyOf(object: Object3D): ObjectProxy | undefined {
-    return this.#proxies.get(object);
-  }
-
   update(scene: Scene): void {
-    const { mask } = this.#context.camera.layers;
-    if (scene.overrideMaterial !== this.#overrideMaterial)
-      this.#context.rootSettings = { ...this.#context.rootSettings };
-    this.#overrideMaterial = scene.overrideMaterial;
-    const root = this.#obtain(scene);
-    if (this.root && this.root !== root) this.#detach(this.root);
-    this.root = root;
-    this.#attach(root, undefined);
-    this.#visit(root, mask !== this.#layers);
-    this.#layers = mask;
+    const context = this.#context;
+    if (this.#check.add(context.camera.layers.mask).add(scene.overrideMaterial).changed())
+      context.rootSettings = { ...context.rootSettings };
+    if (this.#root && this.#root.object !== scene) this.#detach(this.#root);
+    this.#root = this.#attach(scene, undefined);
+    this.#visit(this.#root, false);
     for (const proxy of this.#detached) this.#remove(proxy);
     this.#detached.clear();
-  }
-
-  dispose(): void {
-    for (const proxy of this.#proxies.values()) proxy.dispose();
-    this.#proxies.clear();
-  }
-
-  #obtain(object: Object3D): ObjectProxy {
-    return getOrCreate(this.#proxies, object, () => new (proxyClassOf(object))(object as never, this.#context));
   }
 
   /** `rereadsStatic` says that something above has changed that bears on static objects too. */
@@ -99,7 +95,7 @@ export class Traversal {
       this.#visit(children[i], rereads);
     }
     if (!rereads && !isRegrouped) return;
-    const watchesAll = !proxy.settings.static || proxy instanceof LodProxy;
+    const watchesAll = !proxy.settings.static || 'isLOD' in proxy.object;
     proxy.watched = watchesAll ? children : children.filter(({ isWatched }) => isWatched);
   }
 
@@ -107,13 +103,15 @@ export class Traversal {
     const { object } = proxy;
     for (const child of proxy.children)
       if (child.parent === proxy && child.object.parent !== object) this.#detach(child);
-    proxy.children = object.children.map((child) => this.#obtain(child));
-    for (const child of proxy.children) if (child.parent !== proxy) this.#attach(child, proxy);
+    proxy.children = object.children.map((child) => this.#attach(child, proxy));
   }
 
-  #attach(proxy: ObjectProxy, parent: ObjectProxy | undefined): void {
+  #attach(object: Object3D, parent: ObjectProxy | undefined): ObjectProxy {
+    const context = this.#context;
+    const proxy = getOrCreate(context.proxies, object, () => new (proxyClassOf(object))(object as never, context));
+    if (!proxy.parent) this.#detached.delete(proxy);
     proxy.parent = parent;
-    this.#detached.delete(proxy);
+    return proxy;
   }
 
   #detach(proxy: ObjectProxy): void {
@@ -123,7 +121,7 @@ export class Traversal {
 
   #remove(proxy: ObjectProxy): void {
     for (const child of proxy.children) if (child.parent === proxy) this.#remove(child);
-    this.#proxies.delete(proxy.object);
+    this.#context.proxies.delete(proxy.object);
     proxy.dispose();
   }
 }

@@ -5,11 +5,14 @@ import type { PoseReader } from './pose-reader.js';
 import type { ReadGeometry } from './read-geometry.js';
 
 /** What to build a BLAS from: a height field, or triangles that are read a slice at a time. */
-export type GeometryRequest = {
+export type Source = HeightField | { steps: Steps<ReadGeometry>; pose?: PoseReader };
+
+export interface GeometryRequest {
   /** Requests with the same key share one geometry. */
   key: string;
   triangleCount: number;
-} & ({ heightField: HeightField } | { read(): { steps: Steps<ReadGeometry>; pose?: PoseReader } });
+  read(): Source;
+}
 
 export interface GeometryUser {
   readonly isShown: boolean;
@@ -32,8 +35,6 @@ export class CachedGeometry {
   constructor(
     readonly key: string,
     readonly triangleCount: number,
-    /** Whether a mesh other than its first user may ever ask for it. */
-    readonly isShareable: boolean,
   ) {}
 }
 
@@ -61,7 +62,7 @@ export class GeometryCache {
 
   acquire(request: GeometryRequest, user: GeometryUser): CachedGeometry {
     const { key, triangleCount } = request;
-    const cached = getOrCreate(this.#byKey, key, () => new CachedGeometry(key, triangleCount, 'read' in request));
+    const cached = getOrCreate(this.#byKey, key, () => new CachedGeometry(key, triangleCount));
     this.#wake(cached);
     cached.users.add(user);
     return cached;
@@ -73,8 +74,7 @@ export class GeometryCache {
       cached.state = 'loading';
       this.#triangles += cached.triangleCount;
       // The attributes are taken now: other meshes may share the result, and this one may get new geometry meanwhile.
-      const source = 'read' in request ? request.read() : request;
-      cached.task = this.#engine.scheduler.start('loading', this.#build(cached, source));
+      cached.task = this.#engine.scheduler.start('loading', this.#build(cached, request.read()));
     }
     if (!isUrgent || cached.state !== 'loading') return;
     cached.task!.finish();
@@ -92,7 +92,8 @@ export class GeometryCache {
     if (!cached.users.delete(user)) return;
     this.followUser(cached, user);
     if (cached.users.size > 0) return;
-    if (!mayReturn || cached.state !== 'built' || !cached.isShareable || cached.pose) return this.#drop(cached);
+    // A height field has no triangles, and like a posed mesh it serves only its one user.
+    if (!mayReturn || cached.state !== 'built' || cached.triangleCount === 0 || cached.pose) return this.#drop(cached);
     this.#idle.set(cached, this.#frame);
     this.#idleTriangles += cached.triangleCount;
   }
@@ -111,17 +112,13 @@ export class GeometryCache {
     }
   }
 
-  *#build(
-    cached: CachedGeometry,
-    source: { heightField: HeightField } | { steps: Steps<ReadGeometry>; pose?: PoseReader },
-  ): Steps {
+  *#build(cached: CachedGeometry, source: Source): Steps {
     const onBuilt: BuildListener = (error) => {
       Object.assign(cached, { state: error ? 'failed' : 'built', error, task: undefined });
       for (const user of cached.users) user.followGeometry();
     };
     try {
-      if ('heightField' in source)
-        return void (cached.handle = this.#engine.addHeightField(source.heightField, onBuilt));
+      if (!('steps' in source)) return void (cached.handle = this.#engine.addHeightField(source, onBuilt));
       const read = yield* source.steps;
       Object.assign(cached, { pose: source.pose, coarseness: read.error, partCount: read.partTriangleCounts.length });
       cached.handle = this.#engine.addGeometry(read, onBuilt);

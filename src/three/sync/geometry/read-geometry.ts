@@ -67,19 +67,19 @@ export function partsOf(mesh: Mesh, range: { start: number; count: number } = me
   return parts;
 }
 
-function readPart(reader: PartReader): PartTriangles {
-  const { triangleCount } = reader;
-  const triangles = {
-    positions: new Float32Array(9 * triangleCount),
-    uvs: new Float32Array(6 * triangleCount),
-    colors: new Uint32Array(triangleCount),
+/** Returns what reads a part again. It is made out here, so that it keeps the readers alive and not the triangles. */
+function partReading(readers: readonly PartReader[]): (part: number) => PartTriangles {
+  return (part) => {
+    const reader = readers[part];
+    const colors = new Uint32Array(reader.triangleCount);
+    const [positions, uvs] = [new Float32Array(9 * colors.length), new Float32Array(6 * colors.length)];
+    for (let i = 0; i < colors.length; i++) {
+      reader.positions(i, positions, 9 * i);
+      reader.uvs(i, uvs, 6 * i);
+      colors[i] = reader.color(i);
+    }
+    return { positions, uvs, colors };
   };
-  for (let i = 0; i < triangleCount; i++) {
-    reader.positions(i, triangles.positions, 9 * i);
-    reader.uvs(i, triangles.uvs, 6 * i);
-    triangles.colors[i] = reader.color(i);
-  }
-  return triangles;
 }
 
 /** Reads the parts into one geometry, from the attributes that they have now. It yields where other work may run. */
@@ -171,9 +171,3 @@ function* readTriangles(readers: PartReader[]): Generator<void, Omit<GeometrySou
   }
   return { positions, attributes, colors, parts, partTriangleCounts, readPart: partReading(readers) };
 }
-
-/** This is a function of its own, so that what it returns keeps the readers alive and not the triangles. */
-const partReading =
-  (readers: readonly PartReader[]) =>
-  (part: number): PartTriangles =>
-    readPart(readers[part]);

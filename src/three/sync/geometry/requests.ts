@@ -2,7 +2,7 @@ import type { BufferGeometry } from 'three/webgpu';
 import { asImpostor, type Rig } from '../../../engine/index.js';
 import type { InheritedSettings } from '../object-settings.js';
 import { withBakedBvh } from './bakes.js';
-import type { GeometryRequest } from './geometry-cache.js';
+import type { GeometryRequest, Source } from './geometry-cache.js';
 import { keyOf } from './keys.js';
 import { isPosed, PoseReader } from './pose-reader.js';
 import { readGeometry, triangleCountOf, type Part } from './read-geometry.js';
@@ -18,18 +18,14 @@ export function meshRequest(
   if (parts.length === 0) return undefined;
   const [{ mesh }] = parts;
   const [key, triangleCount] = [keyOf(parts), triangleCountOf(parts)];
-  if (isPosed(mesh)) {
-    const read = (): { steps: ReturnType<typeof readGeometry>; pose: PoseReader } => {
-      if (rigs.get(mesh.geometry)?.key !== key) rigs.set(mesh.geometry, { key });
-      const pose = new PoseReader(mesh);
-      const deformation = { pose: pose.pose, shared: rigs.get(mesh.geometry)! };
-      return { steps: readGeometry(parts, { simplify, deformation }), pose };
-    };
-    return { key: `${key} of ${mesh.id}`, triangleCount, read };
-  }
-  const readSteps = (): ReturnType<typeof readGeometry> =>
-    impostor
-      ? asImpostor(readGeometry(parts, { simplify: 0 }))
-      : withBakedBvh(mesh.geometry, readGeometry(parts, { simplify }));
-  return { key: `${key} to ${impostor ? 'impostor' : simplify}`, triangleCount, read: () => ({ steps: readSteps() }) };
+  const isOwn = isPosed(mesh);
+  const read = (): Source => {
+    if (!isOwn && impostor) return { steps: asImpostor(readGeometry(parts, { simplify: 0 })) };
+    if (!isOwn) return { steps: withBakedBvh(mesh.geometry, readGeometry(parts, { simplify })) };
+    if (rigs.get(mesh.geometry)?.key !== key) rigs.set(mesh.geometry, { key });
+    const pose = new PoseReader(mesh);
+    const deformation = { pose: pose.pose, shared: rigs.get(mesh.geometry)! };
+    return { steps: readGeometry(parts, { simplify, deformation }), pose };
+  };
+  return { key: isOwn ? `${key} of ${mesh.id}` : `${key} to ${impostor ? 'impostor' : simplify}`, triangleCount, read };
 }

@@ -1,7 +1,8 @@
 import { float, instanceIndex, positionLocal, uint, uniform, vec2, vec4, vertexIndex } from 'three/tsl';
 import { FloatType, Layers, NoBlending, NodeMaterial, RenderTarget } from 'three/webgpu';
 import type { Camera, Mesh, WebGPURenderer } from 'three/webgpu';
-import { withOverrides } from '../../internals/overrides.js';
+import { getOrCreate } from '../../../util/maps.js';
+import { nothing, withOverrides } from '../../internals/overrides.js';
 import { drawingTo } from '../../materials/tsl/stand-in.js';
 import type { AnyMaterial } from '../../materials/kinds.js';
 
@@ -18,7 +19,6 @@ export const CAPTURED = 2;
 
 const everyLayer = new Layers();
 everyLayer.enableAll();
-const nothing = (): void => {};
 
 /** Runs a material's own vertex program on a mesh, and reads back where it puts the vertices. */
 export class VertexCapture {
@@ -89,9 +89,8 @@ export class VertexCapture {
 
   /** The mesh as points. It inherits from the mesh, so that a node which reads any property of its object still can. */
   #standIn(mesh: Mesh, instances: number): Mesh {
-    let standIn = this.#standIns.get(mesh);
-    if (!standIn) {
-      standIn = Object.assign(Object.create(mesh) as Mesh, {
+    const standIn = getOrCreate(this.#standIns, mesh, () =>
+      Object.assign(Object.create(mesh) as Mesh, {
         isMesh: false,
         isSkinnedMesh: false,
         isPoints: true,
@@ -105,10 +104,8 @@ export class VertexCapture {
         layers: everyLayer,
         material: this.#material,
         morphTargetInfluences: mesh.morphTargetInfluences?.map(() => 0),
-      });
-      this.#standIns.set(mesh, standIn);
-    }
-    standIn.count = instances;
-    return standIn;
+      }),
+    );
+    return Object.assign(standIn, { count: instances });
   }
 }

@@ -3,6 +3,7 @@ import type { BufferAttribute, BufferGeometry, Camera, InstancedMesh, Mesh, Node
 import { DirtyCheck } from '../../../util/dirty-check.js';
 import { waitFor, type Steps } from '../../../util/scheduler.js';
 import type { AnyMaterial } from '../../materials/kinds.js';
+import type { MeshProxy } from '../meshes/mesh-proxy.js';
 import { versionOf } from './keys.js';
 import { fitPlacements } from './placements.js';
 import { floatsOf, isPosed } from './pose-reader.js';
@@ -28,14 +29,10 @@ const point = new Vector3();
 const drawn = new Vector3();
 const matrix = new Matrix4();
 
-export interface ProgramUser {
-  invalidate(): void;
-}
-
 /** What a material's vertex program does to one geometry: the shape that rays meet, and how far the drawn one strays. */
 export class VertexProgram {
   /** The meshes that take these vertices. */
-  readonly users = new Map<Mesh, ProgramUser>();
+  readonly users = new Set<MeshProxy>();
   /** Three floats a vertex; none where the program moves nothing, or the mesh is posed. */
   positions: Float32Array | undefined;
   /** A matrix for each instance, if it is the program that places them. */
@@ -71,7 +68,7 @@ export class VertexProgram {
 
   *run(capture: VertexCapture, camera: Camera): Steps {
     const { outdated } = this;
-    const mesh = [...this.users.keys()][outdated ? 0 : this.#checks++ % this.users.size];
+    const { object: mesh } = [...this.users][outdated ? 0 : this.#checks++ % this.users.size];
     this.outdated = undefined;
     if (outdated === 'shape') yield* this.#readShape(capture, mesh, camera);
     if (outdated === 'placements' || (outdated && hasNoMatrices(mesh))) yield* this.#place(capture, mesh, camera);

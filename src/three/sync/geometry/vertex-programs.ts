@@ -1,12 +1,13 @@
-import type { BufferGeometry, Camera, Mesh, NodeMaterial, WebGPURenderer } from 'three/webgpu';
+import type { BufferGeometry, Camera, NodeMaterial, WebGPURenderer } from 'three/webgpu';
 import type { Engine } from '../../../engine/index.js';
 import { getOrCreate } from '../../../util/maps.js';
 import type { Steps, Task } from '../../../util/scheduler.js';
 import type { AnyMaterial } from '../../materials/kinds.js';
 import { nameOf } from '../../materials/settings.js';
+import type { MeshProxy } from '../meshes/mesh-proxy.js';
 import type { Part } from './read-geometry.js';
 import { VertexCapture } from './vertex-capture.js';
-import { hasNoMatrices, VertexProgram, type ProgramUser } from './vertex-program.js';
+import { hasNoMatrices, VertexProgram } from './vertex-program.js';
 
 /** Whether only the GPU knows where a part's vertices are: its material moves them, or a compute pass may. */
 export const isShaped = ({ mesh, material }: Part): boolean =>
@@ -43,17 +44,17 @@ export class VertexPrograms {
    * Returns the programs of a mesh's parts in place of the `old` ones, and gives the parts their moved vertices.
    * The `user` is invalidated when these change.
    */
-  follow(mesh: Mesh, user: ProgramUser, old: readonly VertexProgram[], parts: readonly Part[]): VertexProgram[] {
+  follow(user: MeshProxy, old: readonly VertexProgram[], parts: readonly Part[]): VertexProgram[] {
     const programs: VertexProgram[] = [];
     for (const part of parts.filter(isShaped)) {
       const fits = ({ material, geometry }: VertexProgram): boolean =>
-        material === part.material && geometry === mesh.geometry;
-      const program = programs.find(fits) ?? old.find(fits) ?? this.#join(mesh, part.material, user);
-      program.followInputs(mesh);
+        material === part.material && geometry === user.object.geometry;
+      const program = programs.find(fits) ?? old.find(fits) ?? this.#join(user, part.material);
+      program.followInputs(user.object);
       part.positions = program.positions;
       programs.push(program);
     }
-    for (const program of old) if (!programs.includes(program)) this.#leave(program, mesh);
+    for (const program of old) if (!programs.includes(program)) this.#leave(program, user);
     return programs;
   }
 
@@ -88,10 +89,11 @@ export class VertexPrograms {
     const hasOtherVertices =
       positions !== program.positions || placements !== program.placements || isRead !== program.isRead;
     if (hasOtherVertices || sway !== program.sway) this.#eagerUntil = this.#frame + EAGER_FRAMES;
-    if (hasOtherVertices) for (const user of program.users.values()) user.invalidate();
+    if (hasOtherVertices) for (const user of program.users) user.invalidate();
   }
 
-  #join(mesh: Mesh, material: AnyMaterial, user: ProgramUser): VertexProgram {
+  #join(user: MeshProxy, material: AnyMaterial): VertexProgram {
+    const mesh = user.object;
     const { families } = getOrCreate(this.#materials, material, () => ({
       capture: new VertexCapture(this.#renderer, material),
       families: new Map<BufferGeometry, VertexProgram[]>(),
@@ -102,13 +104,13 @@ export class VertexPrograms {
       family.push(new VertexProgram(mesh.geometry, material, family));
     const program = family.at(-1)!;
     this.#programs.add(program);
-    program.users.set(mesh, user);
+    program.users.add(user);
     return program;
   }
 
-  #leave(program: VertexProgram, mesh: Mesh): void {
+  #leave(program: VertexProgram, user: MeshProxy): void {
     const { geometry, material, family, users } = program;
-    if (!users.delete(mesh) || users.size > 0) return;
+    if (!users.delete(user) || users.size > 0) return;
     const { capture, families } = this.#materials.get(material)!;
     this.#tasks.get(program)?.cancel();
     for (const list of [this.#tasks, this.#programs]) list.delete(program);

@@ -57,7 +57,7 @@ export function describeLight(
   light: AnyLight,
   kind: LightDescription['kind'],
   settings: InheritedSettings,
-  { renderer, camera, lights, materials }: SyncContext,
+  { renderer, camera, isPooled, materials }: SyncContext,
 ): LightDescription {
   const { target, distance = 0, decay = 2, angle = 0, penumbra = 0, width = 0, height = 0 } = light;
   const position = placeOf(light);
@@ -79,7 +79,7 @@ export function describeLight(
     radius: kind === 'directional' ? Math.tan(MathUtils.degToRad(settings.angleDegrees) / 2) : settings.radius,
     shadowed: settings.castShadows,
     mappedReach: kind === 'directional' ? mappedReachOf(light, aim, renderer, camera) : undefined,
-    pooled: (kind === 'point' || kind === 'spot') && lights.isPooled(light),
+    pooled: (kind === 'point' || kind === 'spot') && isPooled(light),
     beam: kind === 'spot' && hasBeam(light) ? describeBeam(light as SpotLight, materials.textures) : undefined,
   };
 }

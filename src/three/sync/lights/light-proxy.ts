@@ -1,16 +1,17 @@
 import type { LightHandle } from '../../../engine/index.js';
-import { WatchedProxy } from '../other-proxies.js';
+import { ObjectProxy } from '../object-proxy.js';
 import { describeLight, hasBeam, kindOf, type AnyLight } from './describe.js';
 
 /** The proxy of any light. Ambient and hemisphere lights have no handle, and count as sky. */
-export class LightProxy extends WatchedProxy<AnyLight> {
+export class LightProxy extends ObjectProxy<AnyLight> {
+  protected override isAlwaysWatched = true;
   readonly kind = kindOf(this.object);
   #handle: LightHandle | undefined;
 
   override dispose(): void {
     if (!this.#handle) return;
     this.context.engine.removeLight(this.#handle);
-    this.context.lights.byHandle.delete(this.#handle);
+    this.context.lights.delete(this.#handle);
     this.#handle = undefined;
   }
 
@@ -29,6 +30,6 @@ export class LightProxy extends WatchedProxy<AnyLight> {
     if (!check.changedSoFar() && !isAltered && !hasMoved) return;
     const description = described ?? describeLight(light, kind, this.settings, context);
     if (this.#handle) context.engine.setLight(this.#handle, description);
-    else context.lights.byHandle.set((this.#handle = context.engine.addLight(description)), this);
+    else context.lights.set((this.#handle = context.engine.addLight(description)), this);
   }
 }

@@ -12,7 +12,6 @@ interface Group {
   instance: MeshInstance;
   /** The id of three's instance in each place, or NONE. */
   ids: number[];
-  freePlaces: number[];
   matrices: number[];
   tints: number[];
 }
@@ -27,9 +26,6 @@ const color = new Color();
 export class BatchedMeshProxy extends MeshProxy<BatchedMesh> {
   /** By the id of a geometry in the batch. */
   readonly #groups = new Map<number, Group>();
-  /** By the id of an instance: its geometry or NONE, and its place in that one's group. */
-  #geometryIds: number[] = [];
-  readonly #places: number[] = [];
 
   protected override get ownTolerance(): number {
     const [{ displacementMap, displacementScale = 1, displacementBias = 0 }] = materialsOf(this.object);
@@ -53,7 +49,6 @@ export class BatchedMeshProxy extends MeshProxy<BatchedMesh> {
     if (this.tracing !== 'none') return this.#followInstances(true);
     for (const { instance } of this.#groups.values()) instance.dispose();
     this.#groups.clear();
-    this.#geometryIds = [];
   }
 
   protected override move(): void {
@@ -65,7 +60,7 @@ export class BatchedMeshProxy extends MeshProxy<BatchedMesh> {
     const known = new Set(this.#groups.keys());
     this.#regroup();
     for (const [geometryId, group] of this.#groups) {
-      if (group.freePlaces.length === group.ids.length) {
+      if (group.ids.every((id) => id === NONE)) {
         group.instance.dispose();
         this.#groups.delete(geometryId);
         continue;
@@ -80,28 +75,26 @@ export class BatchedMeshProxy extends MeshProxy<BatchedMesh> {
   /** Moves each of three's instances that has come, gone or taken another geometry to its group. */
   #regroup(): void {
     const instances = batchInstancesOf(this.object);
-    const [geometryIds, places] = [this.#geometryIds, this.#places];
-    for (let id = 0; id < Math.max(instances.length, geometryIds.length); id++) {
-      const geometryId = instances.at(id)?.active ? instances[id].geometryIndex : NONE;
-      if (geometryId === geometryIds[id]) continue;
-      const old = this.#groups.get(geometryIds[id]);
-      if (old) old.ids[places[id]] = NONE;
-      old?.freePlaces.push(places[id]);
-      geometryIds[id] = geometryId;
-      if (geometryId === NONE) continue;
-      const { ids, freePlaces } = getOrCreate(this.#groups, geometryId, () => this.#newGroup());
-      ids[(places[id] = freePlaces.pop() ?? ids.length)] = id;
+    const isPlaced = new Uint8Array(instances.length);
+    for (const [geometryId, { ids }] of this.#groups) {
+      for (let place = 0; place < ids.length; place++) {
+        const instance = instances[ids[place]];
+        if (instance?.active && instance.geometryIndex === geometryId) isPlaced[ids[place]] = 1;
+        else ids[place] = NONE;
+      }
     }
+    const lastFilled = new Map<Group, number>();
+    instances.forEach(({ active, geometryIndex }, id) => {
+      if (!active || isPlaced[id]) return;
+      const group = getOrCreate(this.#groups, geometryIndex, () => this.#newGroup());
+      const free = group.ids.indexOf(NONE, lastFilled.get(group));
+      lastFilled.set(group, free < 0 ? group.ids.length : free);
+      group.ids[lastFilled.get(group)!] = id;
+    });
   }
 
   #newGroup(): Group {
-    return {
-      instance: new MeshInstance(this.context, this.object, this),
-      ids: [],
-      freePlaces: [],
-      matrices: [],
-      tints: [],
-    };
+    return { instance: new MeshInstance(this.context, this.object, this), ids: [], matrices: [], tints: [] };
   }
 
   #copy({ instance, ids, matrices, tints }: Group): void {

@@ -9,12 +9,8 @@ const matrix = new Matrix4();
 /** The proxy of an InstancedMesh: one instance, with a copy for each of three's. */
 export class InstancedMeshProxy extends PlainMeshProxy<InstancedMesh> {
   protected override mayMerge = false;
-  // What the last update found.
-  #matrices: unknown;
-  #colors: unknown;
+  /** The version of the matrices that the engine has. */
   #matrixVersion = 0;
-  #colorVersion = 0;
-  #count = 0;
   #largestScale: number | undefined;
 
   protected override get largestCopyScale(): number {
@@ -29,16 +25,8 @@ export class InstancedMeshProxy extends PlainMeshProxy<InstancedMesh> {
   protected override follow(isAltered: boolean, hasMoved: boolean): void {
     super.follow(isAltered, hasMoved);
     const { instanceMatrix, instanceColor, count } = this.object;
-    const colorVersion = instanceColor === null ? 0 : instanceColor.version;
-    const isReplaced =
-      instanceMatrix !== this.#matrices || instanceColor !== this.#colors || colorVersion !== this.#colorVersion;
-    if (!isReplaced && instanceMatrix.version === this.#matrixVersion && Object.is(count, this.#count)) return;
-    [this.#matrices, this.#colors, this.#colorVersion, this.#count] = [
-      instanceMatrix,
-      instanceColor,
-      colorVersion,
-      count,
-    ];
+    const isReplaced = this.check.add(instanceMatrix).add(instanceColor).add(instanceColor?.version).changedSoFar();
+    if (!this.check.addNumber(instanceMatrix.version).addNumber(count).changedSoFar() && !isReplaced) return;
     if (this.placements) this.invalidate();
     this.#setCopies(isReplaced ? undefined : this.#editedRanges());
   }

@@ -117,22 +117,14 @@ export class MergedMeshes {
 export class Merger {
   /** The merges that must be flushed at the end of the update. */
   readonly edited = new Set<MergedMeshes>();
+  /** At the end of the update, each of these joins a merge or is told to trace itself alone. */
+  readonly offered = new Set<PlainMeshProxy>();
   readonly #isEnabled: boolean;
-  readonly #offered = new Set<PlainMeshProxy>();
   /** The id of the only mesh that was seen with a geometry, or -1. A geometry that several use stays shared. */
   readonly #soleUsers = new WeakMap<BufferGeometry, number>();
 
   constructor(isEnabled: boolean) {
     this.#isEnabled = isEnabled;
-  }
-
-  /** At the end of the update, the mesh joins a merge or is told to trace itself alone. */
-  offer(proxy: PlainMeshProxy): void {
-    this.#offered.add(proxy);
-  }
-
-  withdraw(proxy: PlainMeshProxy): void {
-    this.#offered.delete(proxy);
   }
 
   /** Notes that a mesh uses a geometry. */
@@ -142,7 +134,7 @@ export class Merger {
 
   flush(context: SyncContext): void {
     const sets = new Map<string, { proxies: PlainMeshProxy[]; triangles: number }>();
-    for (const proxy of this.#isEnabled ? this.#offered : []) {
+    for (const proxy of this.#isEnabled ? this.offered : []) {
       const { object: mesh, settings } = proxy;
       const isExact = settings.simplify + settings.tolerance === 0 && !settings.impostor;
       if (!isExact || this.#soleUsers.get(mesh.geometry) !== mesh.id) continue;
@@ -154,8 +146,8 @@ export class Merger {
       set.triangles = triangles;
     }
     for (const { proxies } of sets.values()) if (proxies.length > 1) new MergedMeshes(proxies, context).flush();
-    for (const proxy of this.#offered) if (!proxy.merge) proxy.traceAlone();
-    this.#offered.clear();
+    for (const proxy of this.offered) if (!proxy.merge) proxy.traceAlone();
+    this.offered.clear();
     for (const merge of this.edited) merge.flush();
     this.edited.clear();
   }

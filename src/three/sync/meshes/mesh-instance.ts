@@ -1,24 +1,17 @@
 import type { Mesh } from 'three/webgpu';
-import type { Copies, CopyRange, GeometryHandle, InstanceDescription, InstanceHandle } from '../../../engine/index.js';
-import { sameItems } from '../../../util/maps.js';
+import type { Copies, CopyRange, GeometryHandle, InstanceHandle } from '../../../engine/index.js';
+import { DirtyCheck } from '../../../util/dirty-check.js';
 import { isImmaterial, type AnyMaterial } from '../../materials/kinds.js';
 import type { MaterialVariant } from '../../materials/material-proxy.js';
 import type { SyncContext } from '../context.js';
 import type { CachedGeometry, GeometryRequest, GeometryUser } from '../geometry/geometry-cache.js';
-import { DEFAULT_OBJECT_SETTINGS, type InheritedSettings } from '../object-settings.js';
+import { DEFAULT_OBJECT_SETTINGS, nameOf, type InheritedSettings } from '../object-settings.js';
 
 /** A part of the geometry has this material, as it is on this mesh. With none it is hidden. */
 export interface PartMaterial {
   mesh: Mesh;
   material: AnyMaterial | undefined;
 }
-
-const isSame = (a: InstanceDescription, b: InstanceDescription): boolean =>
-  a.geometry === b.geometry &&
-  a.castsShadows === b.castsShadows &&
-  a.scattered === b.scattered &&
-  a.streamed === b.streamed &&
-  sameItems(a.materials, b.materials);
 
 /** One instance in the engine, with its geometry and its materials. It keeps its last geometry until the next is built. */
 export class MeshInstance implements GeometryUser {
@@ -28,7 +21,7 @@ export class MeshInstance implements GeometryUser {
   readonly #owner: { invalidate(): void };
   #placedBy: Mesh;
   #handle: InstanceHandle | undefined;
-  #description: InstanceDescription | undefined;
+  readonly #check = new DirtyCheck();
   #current: CachedGeometry | undefined;
   #next: CachedGeometry | undefined;
   /** Whether the triangles changed again while the next geometry was being built. */
@@ -128,13 +121,12 @@ export class MeshInstance implements GeometryUser {
     const { engine } = this.#context;
     const cached = this.isShown ? this.#current : undefined;
     if (cached?.error) {
-      const name = JSON.stringify(this.#placedBy.name || this.#placedBy.type);
-      const message = `${name} is drawn but not traced: ${cached.error.message}`;
+      const message = `${nameOf(this.#placedBy)} is drawn but not traced: ${cached.error.message}`;
       engine.warnings.report('limit', new Error(message, { cause: cached.error }));
     }
     if (cached?.state !== 'built') {
       if (this.#handle) engine.removeInstance(this.#handle);
-      this.#handle = this.#description = undefined;
+      this.#handle = undefined;
       return;
     }
     const description = {
@@ -145,12 +137,12 @@ export class MeshInstance implements GeometryUser {
       scattered: this.#settings.scattered,
       streamed: this.#settings.static,
     };
+    const hasChanged = this.#check.addData(description).changed();
     if (!this.#handle) {
       this.#handle = engine.addInstance(description, this.#placedBy.matrixWorld.elements);
       if (this.#copies) engine.setCopies(this.#handle, this.#copies);
-    } else if (!isSame(description, this.#description!)) {
+    } else if (hasChanged) {
       engine.setInstance(this.#handle, description);
     }
-    this.#description = description;
   }
 }

@@ -9,13 +9,15 @@ import {
   takesLight,
 } from '../../materials/kinds.js';
 import type { MaterialProxy } from '../../materials/material-proxy.js';
-import { environmentOf } from '../../materials/own-sky.js';
+import { hasEnvMap } from '../../materials/own-sky.js';
 import { geometryStampOf } from '../geometry/geometry-check.js';
+import { isPosed } from '../geometry/pose-reader.js';
 import { ObjectProxy } from '../object-proxy.js';
 import { isVolume } from '../object-settings.js';
 import { listParticles } from '../particles/particles.js';
 import { isParticles } from '../particles/source.js';
-import { mayBeSky, worldBox } from '../sky/sky-domes.js';
+import { boxOf } from '../sky/shell.js';
+import { mayBeSky } from '../sky/sky-domes.js';
 import { outlineKindOf } from './outlines.js';
 
 /** A `'spare'` mesh is hidden, or its material is. Its BLAS is kept ready, so that rays meet it in the frame that shows it. */
@@ -41,18 +43,10 @@ export abstract class MeshProxy<Type extends Mesh = Mesh> extends ObjectProxy<Ty
   #isReshaped = false;
   readonly #pollTurn = this.object.id;
 
-  override get isWatched(): boolean {
-    return super.isWatched || this.#isParticles;
-  }
-
   /** Its box in the world. */
   get box(): Box3 {
-    return (this.#box ??= worldBox(this.object));
-  }
-
-  /** Whether it is drawn, and rays meet it only on screen. */
-  get isUntraced(): boolean {
-    return this.context.contents.untraced.has(this);
+    const { geometry, matrixWorld } = this.object;
+    return (this.#box ??= boxOf(geometry).clone().applyMatrix4(matrixWorld));
   }
 
   /** How far its traced surface may be from the drawn one, in the world's units. */
@@ -86,6 +80,7 @@ export abstract class MeshProxy<Type extends Mesh = Mesh> extends ObjectProxy<Ty
     this.#materials = context.materials.watch(this, this.#materials, materials);
 
     this.#isParticles = trace !== 'always' && isParticles(mesh);
+    this.isAlwaysWatched = this.#isParticles || isPosed(mesh) || 'isTerrain' in mesh;
     const isSurface = !this.#isParticles && !isVolume(this.own);
     const isDrawn = isSurface && this.isDrawn;
     const lit = isDrawn ? materials.filter(takesLight) : [];
@@ -109,9 +104,7 @@ export abstract class MeshProxy<Type extends Mesh = Mesh> extends ObjectProxy<Ty
     include(contents.catchers, this, isDrawn && materials.some(catchesShadows));
     include(contents.glass, this, lit.some(isSeeThrough) || contents.catchers.has(this));
     include(contents.lit, this, isTraced && materials.some(takesLight));
-    const withEnvMap = lit.find((material) => material.envMap && environmentOf(material) === material.envMap);
-    if (withEnvMap) contents.envMaps.set(this, withEnvMap);
-    else contents.envMaps.delete(this);
+    include(contents.envMaps, this, lit.some(hasEnvMap));
     this.trace();
   }
 

@@ -1,6 +1,6 @@
 import { Matrix4, type Mesh } from 'three/webgpu';
 import { isPosed } from '../geometry/pose-reader.js';
-import { partsOf, type Part } from '../geometry/read-geometry.js';
+import { partsOf } from '../geometry/read-geometry.js';
 import { meshRequest } from '../geometry/requests.js';
 import type { VertexProgram } from '../geometry/vertex-program.js';
 import { isShaped } from '../geometry/vertex-programs.js';
@@ -17,13 +17,8 @@ export class PlainMeshProxy<Type extends Mesh = Mesh> extends MeshProxy<Type> {
   protected instance: MeshInstance | undefined;
   /** Only a mesh that is new to the rays is offered for a merge. One that has left a merge is likely to change again. */
   protected mayMerge = true;
+  protected placements: Float32Array | undefined;
   #programs = NO_PROGRAMS;
-  #placements: Float32Array | undefined;
-  #isPosed = false;
-
-  override get isWatched(): boolean {
-    return super.isWatched || this.#isPosed;
-  }
 
   protected override get ownTolerance(): number {
     const coarseness = this.instance?.coarseness ?? 0;
@@ -42,28 +37,35 @@ export class PlainMeshProxy<Type extends Mesh = Mesh> extends MeshProxy<Type> {
     const isUrgent = this.merge?.isTraced ?? false;
     this.#leaveMerge();
     this.mayMerge = false;
-    this.#traceParts(partsOf(this.object), isUrgent);
+    const { object: mesh, context, settings } = this;
+    const [parts, isShown] = [partsOf(mesh), this.tracing === 'traced'];
+    this.#programs = context.vertexPrograms.follow(this, this.#programs, parts);
+    // It keeps the geometry that it has until the GPU has run its vertex programs.
+    const request = this.#programs.every(({ isRead }) => isRead) ? meshRequest(parts, settings) : 'same';
+    this.instance ??= new MeshInstance(context, mesh, this);
+    this.instance.set(request, parts, settings, isShown, isUrgent && isShown);
+    const placements = this.#programs.at(0)?.placements;
+    if (placements !== this.placements) this.setPlacements((this.placements = placements));
   }
 
   protected override follow(isAltered: boolean, hasMoved: boolean): void {
     super.follow(isAltered, hasMoved);
-    if (this.#isPosed) this.instance?.followPose();
+    if (this.isAlwaysWatched) this.instance?.followPose();
   }
 
   protected override trace(): void {
     if (this.tracing === 'none') {
       this.#leaveMerge();
-      this.#programs = this.context.vertexPrograms.follow(this.object, this, this.#programs, []);
+      this.#programs = this.context.vertexPrograms.follow(this, this.#programs, []);
       this.instance?.dispose();
-      this.instance = this.#placements = undefined;
+      this.instance = this.placements = undefined;
       return;
     }
     const parts = partsOf(this.object);
     if (!this.instance && !this.merge) this.context.merger.countUser(this.object.geometry, this.object.id);
-    this.#isPosed = isPosed(this.object);
-    const isRigid = !this.#isPosed && !parts.some(isShaped);
+    const isRigid = !isPosed(this.object) && !parts.some(isShaped);
     if (this.merge && isRigid && this.merge.keeps(this, parts)) return;
-    if (this.mayMerge && isRigid && !this.merge && this.object.visible) this.context.merger.offer(this);
+    if (this.mayMerge && isRigid && !this.merge && this.object.visible) this.context.merger.offered.add(this);
     else this.traceAlone();
   }
 
@@ -72,30 +74,14 @@ export class PlainMeshProxy<Type extends Mesh = Mesh> extends MeshProxy<Type> {
     this.merge?.move();
   }
 
-  protected get placements(): Float32Array | undefined {
-    return this.#placements;
-  }
-
   /** Takes the matrices of the instances that a shader places, or goes back to having none. */
   protected setPlacements(matrices: Float32Array | undefined): void {
     this.instance?.setCopies(matrices ? { count: matrices.length / 16, matrices } : ONE_COPY);
   }
 
   #leaveMerge(): void {
-    this.context.merger.withdraw(this);
+    this.context.merger.offered.delete(this);
     this.merge?.remove(this);
     this.merge = undefined;
-  }
-
-  #traceParts(parts: Part[], isUrgent: boolean): void {
-    const { object: mesh, context, settings } = this;
-    const isShown = this.tracing === 'traced';
-    this.#programs = context.vertexPrograms.follow(mesh, this, this.#programs, parts);
-    // It keeps the geometry that it has until the GPU has run its vertex programs.
-    const request = this.#programs.every(({ isRead }) => isRead) ? meshRequest(parts, settings) : 'same';
-    this.instance ??= new MeshInstance(context, mesh, this);
-    this.instance.set(request, parts, settings, isShown, isUrgent && isShown);
-    const placements = this.#programs.at(0)?.placements;
-    if (placements !== this.#placements) this.setPlacements((this.#placements = placements));
   }
 }

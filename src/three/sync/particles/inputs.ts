@@ -4,6 +4,7 @@ import type { InputFields } from '../../internals/tsl-nodes.js';
 import { DirtyCheck } from '../../../util/dirty-check.js';
 import { getOrCreate } from '../../../util/maps.js';
 import { addGeometry } from '../geometry/geometry-check.js';
+import { versionOf } from '../geometry/keys.js';
 
 type Attribute = BufferAttribute | InterleavedBufferAttribute;
 
@@ -21,9 +22,6 @@ export interface Quad {
 
 /** How far the fourth corner may be from a parallelogram's, as a share of the diagonal. */
 const QUAD_TOLERANCE = 1e-3;
-
-const bufferOf = (attribute: Attribute): { version: number; usage: number } =>
-  'data' in attribute ? attribute.data : attribute;
 
 export const isPerInstance = (attribute: Attribute): boolean =>
   'data' in attribute && 'isInstancedInterleavedBuffer' in attribute.data
@@ -74,13 +72,9 @@ export function read(input: Input, index: number, component: number, missing = 0
 
 /** Adds an input to a dirty check. Returns true if it may have changed all the same: three uploads a dynamic attribute in every frame. */
 export function addInput(check: DirtyCheck, input: Input): boolean {
-  if (!('itemSize' in input)) {
-    check.addAll(input);
-    return false;
-  }
-  const { version, usage } = bufferOf(input);
-  check.add(input).add(version);
-  return usage === DynamicDrawUsage;
+  if ('itemSize' in input) check.add(input).add(versionOf(input));
+  else check.addAll(input);
+  return 'itemSize' in input && ('data' in input ? input.data : input).usage === DynamicDrawUsage;
 }
 
 function findQuad({ attributes: { position, uv }, index }: BufferGeometry): Quad | undefined {

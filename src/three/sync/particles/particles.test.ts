@@ -195,7 +195,7 @@ test('instanced billboards are not among the triangles, which alone cast shadows
   const sync = new SceneSync(renderer, engine);
   sync.update(sceneOf(auto, always, lit, solid), mirrorCamera(), resolveSettings({}));
   expect(sync.contents.particles.map(({ id }) => id)).toEqual([auto.id]);
-  expect([auto, always, lit, solid].map((mesh) => sync.proxyOf(mesh).tracing)).toEqual([
+  expect([auto, always, lit, solid].map((mesh) => sync.proxies.get(mesh).tracing)).toEqual([
     'none',
     'traced',
     'traced',

@@ -3,7 +3,7 @@ import type { Camera, InstancedMesh, Mesh, Object3D } from 'three/webgpu';
 import { INVISIBLE, MAX_PARTICLES, PARTICLE_VALUES } from '../../../engine/index.js';
 import type { MaterialDescription, ParticleScene, ParticleSet } from '../../../engine/index.js';
 import { DirtyCheck } from '../../../util/dirty-check.js';
-import { getOrCreate } from '../../../util/maps.js';
+import { getOrCreate, sameItems } from '../../../util/maps.js';
 import { materialsOf } from '../../materials/kinds.js';
 import { placementOf } from '../../materials/texture-sources.js';
 import type { SyncContext } from '../context.js';
@@ -15,8 +15,7 @@ import type { Lens, ParticleMaterial, ParticleSource } from './source.js';
 /** The record of all the particles that share a look. */
 interface SetProxy {
   set: ParticleSet;
-  materialCheck: DirtyCheck;
-  valuesCheck: DirtyCheck;
+  check: DirtyCheck;
   /** Each object's first serial number. */
   serials: WeakMap<Object3D, number>;
   nextSerial: number;
@@ -54,12 +53,6 @@ function verticalAxisOf({ up }: Camera): ParticleScene['verticalAxis'] {
   const [x, y, z] = [Math.abs(up.x), Math.abs(up.y), Math.abs(up.z)];
   if (y >= x && y >= z) return 1;
   return x > z ? 0 : 2;
-}
-
-function sameValues(a: Float64Array, b: Float64Array): boolean {
-  if (a.length !== b.length) return false;
-  for (let i = 0; i < a.length; i++) if (!Object.is(a[i], b[i])) return false;
-  return true;
 }
 
 /** Follows a scene's sprites, points and instanced billboards, as one set for each look. */
@@ -112,13 +105,7 @@ export class ParticleSets {
       fogged: material.fog === true,
       uv_from_quad: quad.uv_from_quad,
     };
-    return {
-      set,
-      materialCheck: new DirtyCheck(),
-      valuesCheck: new DirtyCheck(),
-      serials: new WeakMap(),
-      nextSerial: 0,
-    };
+    return { set, check: new DirtyCheck(), serials: new WeakMap(), nextSerial: 0 };
   }
 
   #describe(material: ParticleMaterial): MaterialDescription {
@@ -138,12 +125,12 @@ export class ParticleSets {
 
   /** Returns the set, which is another object whenever its particles have changed. */
   #follow(proxy: SetProxy, sources: readonly ParticleSource[], lens: Lens): ParticleSet {
-    const { set, materialCheck, valuesCheck, serials } = proxy;
+    const { set, check, serials } = proxy;
     const description = this.#describe(sources[0].object.material);
-    if (materialCheck.addData(description).changed()) this.#context.engine.setMaterial(set.material, description);
+    if (check.addData(description).changedSoFar()) this.#context.engine.setMaterial(set.material, description);
     let isDynamic = false;
-    for (const source of sources) isDynamic = addSource(valuesCheck, source, lens) || isDynamic;
-    if (!valuesCheck.changed() && !isDynamic) return set;
+    for (const source of sources) isDynamic = addSource(check, source, lens) || isDynamic;
+    if (!check.changed() && !isDynamic) return set;
     const values = new Float64Array(PARTICLE_VALUES * sources.reduce((sum, { count }) => sum + count, 0));
     let start = 0;
     for (const source of sources) {
@@ -151,6 +138,6 @@ export class ParticleSets {
       writeParticles(source, lens, serials.get(source.object)!, values, start);
       start += source.count;
     }
-    return sameValues(values, set.values) ? set : (proxy.set = { ...set, values });
+    return sameItems(set.values, values) ? set : (proxy.set = { ...set, values });
   }
 }

@@ -1,7 +1,8 @@
 import { AdditiveBlending, Matrix3, Matrix4, NoBlending, NormalBlending, Vector2, Vector3 } from 'three/webgpu';
-import type { BufferGeometry, InstancedBufferGeometry, InstancedMesh, Object3D } from 'three/webgpu';
+import type { BufferGeometry, InstancedMesh, Mesh, Object3D } from 'three/webgpu';
 import { FIELD, PARTICLE_VALUES } from '../../../engine/index.js';
 import { rgbOf, takesLight, type AnyMaterial } from '../../materials/kinds.js';
+import { instanceCount } from '../geometry/read-geometry.js';
 import { countOf, inputOf, isPerInstance, livesOnGpu, quadOf, read } from './inputs.js';
 import type { Input, Quad } from './inputs.js';
 
@@ -64,12 +65,16 @@ function kindOf(object: Drawn): ParticleSource['kind'] | undefined {
 /** Whether it is made of particles, be they readable or not. */
 export const isParticles = (object: Object3D): boolean => kindOf(object as Drawn) !== undefined;
 
-function rangeOf(object: Drawn, isDots: boolean): [first: number, end: number] {
-  const { geometry, count = 1 } = object;
-  if (!isDots)
-    return [0, 'isInstancedMesh' in object ? count : ((geometry as InstancedBufferGeometry).instanceCount ?? count)];
-  const { drawRange, index, attributes } = geometry;
-  return [drawRange.start, Math.min(drawRange.start + drawRange.count, (index ?? attributes.position)?.count ?? 0)];
+/** The vertices of Points, or else the instances that three draws and that every input has a value for. */
+function rangeOf(object: Drawn, inputs: Input[]): { first: number; count: number } {
+  if (!('isPoints' in object))
+    return { first: 0, count: Math.min(instanceCount(object as Mesh), ...inputs.map(countOf)) };
+  const {
+    drawRange: { start, count },
+    index,
+    attributes,
+  } = object.geometry;
+  return { first: start, count: Math.max(0, Math.min(count, ((index ?? attributes.position)?.count ?? 0) - start)) };
 }
 
 function inputsOf(object: Drawn, quad: Quad | undefined): ParticleSource['inputs'] | undefined {
@@ -105,19 +110,7 @@ export function particleSourceOf(candidate: Object3D): ParticleSource | undefine
     return undefined;
   const quad = kind === 'dots' ? undefined : quadOf(geometry);
   const inputs = (quad || kind === 'dots') && inputsOf(object, quad);
-  if (!inputs) return undefined;
-  const [first, end] = rangeOf(object, kind === 'dots');
-  const limits = kind === 'dots' ? [] : Object.values(inputs).map(countOf);
-  if (kind === 'quads') limits.push((candidate as InstancedMesh).instanceMatrix.count);
-  const last = Math.min(end, ...limits);
-  return {
-    object,
-    kind,
-    quad: quad ?? DOT,
-    first,
-    count: Number.isFinite(last) ? Math.max(0, last - first) : 0,
-    inputs,
-  };
+  return inputs ? { object, kind, quad: quad ?? DOT, inputs, ...rangeOf(object, Object.values(inputs)) } : undefined;
 }
 
 /** Whether their size in the world follows their distance from the camera. */
@@ -131,18 +124,12 @@ const linear = new Matrix3();
 function placeQuad({ object, quad }: ParticleSource, i: number, values: Float64Array, at: number): void {
   (object as unknown as InstancedMesh).getMatrixAt(i, matrix);
   linear.setFromMatrix4(matrix.premultiply(object.matrixWorld));
-  point
-    .copy(quad.center)
-    .applyMatrix4(matrix)
-    .toArray(values, at + FIELD.position);
-  point
-    .copy(quad.right)
-    .applyMatrix3(linear)
-    .toArray(values, at + FIELD.right);
-  point
-    .copy(quad.up)
-    .applyMatrix3(linear)
-    .toArray(values, at + FIELD.up);
+  point.copy(quad.center).applyMatrix4(matrix);
+  point.toArray(values, at + FIELD.position);
+  for (const edge of ['right', 'up'] as const) {
+    point.copy(quad[edge]).applyMatrix3(linear);
+    point.toArray(values, at + FIELD[edge]);
+  }
 }
 
 /** The size in the world of a unit of the quad along x (0) or y (1), for a particle at `position`. */

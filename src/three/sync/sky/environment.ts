@@ -21,15 +21,19 @@ import {
   vec4,
 } from 'three/tsl';
 import { HalfFloatType, Matrix4, NodeMaterial, QuadMesh, RenderTarget } from 'three/webgpu';
-import type { CubeTexture, Mesh, Node, Scene, Texture, TextureNode } from 'three/webgpu';
+import type { CubeTexture, Node, Scene, Texture, TextureNode } from 'three/webgpu';
 import type { SkyDescription, SourceTexture } from '../../../engine/index.js';
 import { DirtyCheck } from '../../../util/dirty-check.js';
 import { gpuTextureOf } from '../../internals/backend.js';
-import type { SceneSky } from '../../materials/own-sky.js';
+import { addKind, addProperties } from '../../materials/describe.js';
+import { materialsOf } from '../../materials/kinds.js';
+import { hasEnvMap, type SceneSky } from '../../materials/own-sky.js';
 import { drawingTo } from '../../materials/tsl/stand-in.js';
 import type { SceneContents, SyncContext } from '../context.js';
+import { geometryStampOf } from '../geometry/geometry-check.js';
+import type { MeshProxy } from '../meshes/mesh-proxy.js';
 import { ShaderInputs } from '../shader-inputs.js';
-import { addDome, DomeCube } from './dome-cube.js';
+import { DomeCube } from './dome-cube.js';
 
 const MAP_WIDTH = 1024;
 /** A sky that the application changes in every frame is drawn once in this many frames. */
@@ -51,7 +55,8 @@ const finite = (value: Node<'float'>): Node<'float'> =>
 export function skyOf(scene: Scene, { envMaps, lit }: SceneContents): SceneSky | undefined {
   const source = scene.environmentNode ?? scene.environment;
   if (source) return { source, rotation: scene.environmentRotation, intensity: scene.environmentIntensity };
-  const [material] = envMaps.values();
+  const [mesh] = envMaps;
+  const material = mesh && materialsOf(mesh.object).find(hasEnvMap);
   if (!material?.envMap || 2 * envMaps.size <= lit.size) return undefined;
   return { source: material.envMap, rotation: material.envMapRotation!, intensity: material.envMapIntensity! };
 }
@@ -77,10 +82,10 @@ export class Environment {
 
   /** `sky` is the scene's environment, or else its sky meshes. */
   update(
-    sky: SceneSky | readonly Mesh[],
+    sky: SceneSky | readonly MeshProxy[],
     frame: number,
   ): Pick<SkyDescription, 'environment' | 'environmentIntensity'> & { drifts: boolean } {
-    const { renderer, contents, lights } = this.#context;
+    const { renderer, materials } = this.#context;
     const { makeup, looks } = this.#checks;
     const [own, domes] = 'source' in sky ? [sky, []] : [undefined, sky];
     const source = domes.length > 0 ? this.#domeCube.texture : own && loaded(own.source);
@@ -90,7 +95,11 @@ export class Environment {
     makeup.add(source).addAll(this.#sky_from_world.value.elements);
     // The domes' cube gets a new version whenever we draw it.
     if (own) makeup.add(source.version).add((source as Partial<Texture>).pmremVersion);
-    for (const dome of domes) addDome(makeup, looks, dome);
+    for (const { object: dome } of domes) {
+      makeup.add(dome);
+      looks.addAll(dome.quaternion.toArray()).add(geometryStampOf(dome.geometry));
+      for (const material of materialsOf(dome)) addProperties(addKind(looks, material), material, materials.textures);
+    }
     const isNew = makeup.changed();
     const isChanging = [this.#inputs.changed(), looks.changed()].includes(true);
 
@@ -106,7 +115,7 @@ export class Environment {
       this.#buildShader(source);
       drawingTo(renderer, this.#map, () =>
         this.#inputs.watch(renderer, () => {
-          if (domes.length > 0) this.#domeCube.draw(renderer, domes, contents.ambientLights, lights.suns);
+          if (domes.length > 0) this.#domeCube.draw(domes, this.#context);
           this.#quad.render(renderer);
         }),
       );

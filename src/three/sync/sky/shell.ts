@@ -1,4 +1,4 @@
-import { BackSide, DoubleSide, Triangle, Vector3, type BufferGeometry, type Mesh } from 'three/webgpu';
+import { BackSide, DoubleSide, Triangle, Vector3, type Box3, type BufferGeometry, type Mesh } from 'three/webgpu';
 import { getOrCreate } from '../../../util/maps.js';
 import { isInk, materialsOf } from '../../materials/kinds.js';
 import { triangleTotalOf } from '../../materials/uv-sets.js';
@@ -32,16 +32,18 @@ function everyTriangle(geometry: BufferGeometry, samples: number, holds: () => b
   return total > 0;
 }
 
+export function boxOf(geometry: BufferGeometry): Box3 {
+  if (!geometry.boundingBox) geometry.computeBoundingBox();
+  return geometry.boundingBox!;
+}
+
 export function shellOf(geometry: BufferGeometry): Shell {
   return getOrCreate(shells, geometry, () => {
-    if (!geometry.boundingBox) geometry.computeBoundingBox();
-    const [center, size] = [
-      geometry.boundingBox!.getCenter(new Vector3()),
-      geometry.boundingBox!.getSize(new Vector3()),
-    ];
+    const [center, size] = [boxOf(geometry).getCenter(new Vector3()), boxOf(geometry).getSize(new Vector3())];
     const sum = new Vector3();
     let [area, volume] = [0, 0];
     everyTriangle(geometry, SAMPLED_TRIANGLES, () => {
+      if (!(triangle.getArea() > 0)) return true;
       sum.add(triangle.getNormal(normal).multiplyScalar(triangle.getArea()));
       area += normal.length();
       volume += normal.dot(triangle.a.sub(center)) / 3;

@@ -1,4 +1,4 @@
-// The sky is what surrounds most of what is lit: one shell, whole or in pieces, or some sheets together, and the unlit
+// The sky is what surrounds most of what is lit: one shell, or several pieces together, and the unlit
 // things high in it. One that reflects light must also be a dome or stand far from everything, since a room does neither.
 import { BackSide, Box3, Vector3 } from 'three/webgpu';
 import type { Camera, DirectionalLight, Light, Mesh, PerspectiveCamera } from 'three/webgpu';
@@ -11,15 +11,13 @@ import { isDome, shellOf } from './shell.js';
 const SHEET_OPENNESS = 0.7;
 /** Half a sphere is more open than this, and the walls and ceiling of a room are less. */
 const CLOSED_OPENNESS = 0.4;
-/** An eighth of a sphere is less open than this. */
-const FLAT_OPENNESS = 0.9;
 /** A part of the sky is at least this share of the whole sky's diagonal away, as the ground is not. */
 const MIN_DISTANCE = 0.1;
-/** The sheets of a sky cover at least this share of their box. */
-const MIN_SHEET_COVERAGE = 0.5;
-/** A piece of a shell spans at least this share of it along each axis, and the pieces' boxes fill this share of its box. */
-const MIN_PIECE_SPAN = 0.4;
-const MIN_PIECE_FILL = 0.75;
+/** A piece of a sky spans at least this share of it along two axes, and the pieces cover this share of its box. */
+const MIN_PIECE_SPAN = 0.2;
+const MIN_COVERAGE = 0.5;
+/** A piece that spans this share along all three is curved, so its box may hold the camera. */
+const MIN_CURVED_SPAN = 0.4;
 /** A sky that reflects light is at least this many of the camera's near planes across, and this share as high. */
 const MIN_LIT_NEAR_PLANES = 300;
 const MIN_LIT_HEIGHT = 0.4;
@@ -34,20 +32,15 @@ const MAX_SUN_WIDTH = 0.6;
 
 const point = new Vector3();
 
-export function worldBox({ geometry, matrixWorld }: Mesh): Box3 {
-  if (!geometry.boundingBox) geometry.computeBoundingBox();
-  return geometry.boundingBox!.clone().applyMatrix4(matrixWorld);
-}
-
-export const boxOfAll = (meshes: readonly Mesh[]): Box3 =>
-  meshes.reduce((box, mesh) => box.union(worldBox(mesh)), new Box3());
+export const boxOfAll = (meshes: readonly MeshProxy[]): Box3 =>
+  meshes.reduce((all, { box }) => all.union(box), new Box3());
 
 const diagonalOf = ({ min, max }: Box3): number => min.distanceTo(max);
 
-/** The areas of a box's three faces. */
-function facesOf(box: Box3): number[] {
+/** Half of a box's surface. */
+function areaOf(box: Box3): number {
   const { x, y, z } = box.getSize(point);
-  return [x * y, y * z, z * x];
+  return x * y + y * z + z * x;
 }
 
 const reflectsLight = (mesh: Mesh): boolean => !materialsOf(mesh).every(onlyGlows);
@@ -88,8 +81,8 @@ function surrounds(sky: readonly MeshProxy[], box: Box3, isClosed: boolean, cont
   const isAround = standsFar || box.containsPoint(context.eye);
   if (!sky.some(({ object }) => reflectsLight(object))) return isAround;
   // A shell that is lit only from within is a room, at any size.
-  const { lights, contents, materials } = context;
-  const hasOuterLight = lights.suns.length + contents.ambientLights.length > 0 || materials.setting.sky !== undefined;
+  const { suns, contents, materials } = context;
+  const hasOuterLight = suns.length + contents.ambientLights.length > 0 || materials.setting.sky !== undefined;
   if (sky.every(({ object }) => isDome(object))) return hasOuterLight && isAround;
   return hasOuterLight && standsFar && size.y > MIN_LIT_HEIGHT * Math.max(size.x, size.z);
 }
@@ -110,35 +103,29 @@ function isSkyShell(proxy: MeshProxy, context: SyncContext): boolean {
   return surrounds([proxy], proxy.box, openness < CLOSED_OPENNESS, context);
 }
 
-/** Those of `sheets` that are a sky together. */
-function skyOfSheets(sheets: readonly MeshProxy[], context: SyncContext): MeshProxy[] {
-  const { eye } = context;
-  const reach = MIN_DISTANCE * diagonalOf(boxOfAll(sheets.map(({ object }) => object)));
-  const far = sheets.filter(({ box }) => box.distanceToPoint(eye) > reach);
-  const box = boxOfAll(far.map(({ object }) => object));
-  const covered = far.reduce((sum, sheet) => sum + Math.max(...facesOf(sheet.box)), 0);
-  const coverage = covered / (2 * facesOf(box).reduce((sum, area) => sum + area));
-  return box.containsPoint(eye) && coverage > MIN_SHEET_COVERAGE && surrounds(far, box, coverage > 0.9, context)
-    ? far
-    : [];
-}
-
-/** Those of `open` that are the pieces of one shell of sky, such as its two halves. */
+/** Those of some open, glowing meshes that are a sky together, as six planes or the two halves of a sphere are. */
 function skyOfPieces(open: readonly MeshProxy[], context: SyncContext): MeshProxy[] {
-  const box = boxOfAll(open.map(({ object }) => object));
-  const size = box.getSize(new Vector3());
-  const sharesOf = (piece: MeshProxy): number[] => piece.box.getSize(point).divide(size).toArray();
-  const pieces = open.filter((piece) => Math.min(...sharesOf(piece)) > MIN_PIECE_SPAN);
-  const fill = pieces.map(sharesOf).reduce((sum, [x, y, z]) => sum + x * y * z, 0);
-  const isShell = pieces.length > 1 && fill > MIN_PIECE_FILL && box.containsPoint(context.eye);
-  return isShell && surrounds(pieces, box, false, context) ? pieces : [];
+  const size = boxOfAll(open).getSize(new Vector3());
+  const pieces = open.filter(({ box }) => {
+    const spans = box
+      .getSize(point)
+      .divide(size)
+      .toArray()
+      .sort((a, b) => a - b);
+    const isFar = box.distanceToPoint(context.eye) > MIN_DISTANCE * size.length();
+    return spans[0] > MIN_CURVED_SPAN || (spans[1] > MIN_PIECE_SPAN && isFar);
+  });
+  const box = boxOfAll(pieces);
+  const coverage = pieces.reduce((sum, piece) => sum + areaOf(piece.box), 0) / (2 * areaOf(box));
+  const isAround = pieces.length > 1 && coverage > MIN_COVERAGE && box.containsPoint(context.eye);
+  return isAround && surrounds(pieces, box, coverage > 0.9, context) ? pieces : [];
 }
 
 /** The unlit meshes that are high over all that is lit, as a moon, a cloud or the lid of a sky is. */
 function highIn(sky: readonly MeshProxy[], others: readonly MeshProxy[], context: SyncContext): MeshProxy[] {
   if (sky.length === 0 || others.length === 0) return [];
   const top = Math.max(...Array.from(litBoxes(sky, context), ({ max }) => max.y));
-  const least = top + MIN_DISTANCE * diagonalOf(boxOfAll(sky.map(({ object }) => object)));
+  const least = top + MIN_DISTANCE * diagonalOf(boxOfAll(sky));
   return top > -Infinity ? others.filter(({ box, object }) => box.min.y > least && !reflectsLight(object)) : [];
 }
 
@@ -151,30 +138,26 @@ function showsSun({ box, object }: MeshProxy, suns: readonly Light[]): boolean {
 }
 
 /** Returns the meshes that give the sky's light, and invalidates each mesh that has become sky or has ceased to be. */
-export function findSkyDomes(context: SyncContext): Mesh[] {
+export function findSkyDomes(context: SyncContext): MeshProxy[] {
   const { enclosures } = context.contents;
   if (enclosures.size === 0) return [];
-  const { suns } = context.lights;
-  const [sky, sheets, open, others, sunMeshes]: MeshProxy[][] = [[], [], [], [], []];
+  const { suns } = context;
+  const [sky, open, others, sunMeshes]: MeshProxy[][] = [[], [], [], []];
   for (const proxy of enclosures) {
     const { object: mesh, box } = proxy;
     if (!proxy.mayBeSky) continue;
     const isNear = box.distanceToPoint(context.eye) < diagonalOf(box);
     const openness = isNear ? shellOf(mesh.geometry).openness : 0;
-    const isSheet = openness >= SHEET_OPENNESS;
-    if ('isSkyMesh' in mesh || (isNear && !isSheet && isSkyShell(proxy, context))) sky.push(proxy);
+    if ('isSkyMesh' in mesh || (isNear && openness < SHEET_OPENNESS && isSkyShell(proxy, context))) sky.push(proxy);
     else (showsSun(proxy, suns) ? sunMeshes : others).push(proxy);
-    if (openness < CLOSED_OPENNESS || !materialsOf(mesh).every(glows)) continue;
-    if (isSheet) sheets.push(proxy);
-    if (openness < FLAT_OPENNESS) open.push(proxy);
+    if (openness >= CLOSED_OPENNESS && materialsOf(mesh).every(glows)) open.push(proxy);
   }
   if (open.length > 1) sky.push(...skyOfPieces(open, context));
-  if (sheets.length > 0) sky.push(...skyOfSheets(sheets, context));
   const domes = new Set([...sky, ...highIn(sky, others, context)]);
   for (const proxy of enclosures) {
     const isSky = domes.has(proxy) || sunMeshes.includes(proxy);
     if (isSky !== proxy.isSkyDome) proxy.invalidate();
     proxy.isSkyDome = isSky;
   }
-  return Array.from(domes, ({ object }) => object);
+  return [...domes];
 }

@@ -1,19 +1,11 @@
-import {
-  Color,
-  Vector3,
-  type Fog,
-  type FogExp2,
-  type HemisphereLight,
-  type Light,
-  type Mesh,
-  type Scene,
-} from 'three/webgpu';
+import { Color, Vector3, type Fog, type FogExp2, type HemisphereLight, type Light, type Scene } from 'three/webgpu';
 import { uniformSky } from '../../../engine/index.js';
 import type { CloudDescription, FogDescription, SkyDescription, VolumeDescription } from '../../../engine/index.js';
 import { DirtyCheck } from '../../../util/dirty-check.js';
 import { rgbOf } from '../../materials/kinds.js';
 import type { SceneSky } from '../../materials/own-sky.js';
 import type { SyncContext } from '../context.js';
+import type { MeshProxy } from '../meshes/mesh-proxy.js';
 import type { ObjectProxy } from '../object-proxy.js';
 import { Environment } from './environment.js';
 
@@ -49,35 +41,27 @@ function describeVolume({ object: { matrixWorld }, own }: ObjectProxy): VolumeDe
 export class Surroundings {
   readonly #context: SyncContext;
   readonly #environment: Environment;
-  readonly #checks = {
-    sky: new DirtyCheck(),
-    fog: new DirtyCheck(),
-    clouds: new DirtyCheck(),
-    volumes: new DirtyCheck(),
-  };
+  readonly #check = new DirtyCheck();
 
   constructor(context: SyncContext) {
     this.#context = context;
     this.#environment = new Environment(context);
   }
 
-  update(scene: Scene, source: SceneSky | readonly Mesh[], occludeAmbient: boolean, frame: number): void {
+  update(scene: Scene, source: SceneSky | readonly MeshProxy[], occludeAmbient: boolean, frame: number): void {
     const { engine, contents } = this.#context;
-    const checks = this.#checks;
+    // Each value goes in under its name, so that none is taken for another when the one before it changes its length.
+    const hasChanged = (data: object): boolean => this.#check.addData(data).changedSoFar();
     const { environment, environmentIntensity, drifts } = this.#environment.update(source, frame);
     const sky = { ...describeAmbient(contents.ambientLights, occludeAmbient), environmentIntensity };
-    const isSkyEdited = checks.sky.addData(sky).changedSoFar();
-    if (checks.sky.addData(environment).changed() || isSkyEdited)
-      engine.setSky({ ...sky, environment }, drifts && !isSkyEdited);
-
-    const [fog, clouds, volumes] = [
-      describeFog(scene.fog),
-      this.#describeClouds(),
-      contents.volumes.flatMap(describeVolume),
-    ];
-    if (checks.fog.addData(fog).changed()) engine.setFog(fog);
-    if (checks.clouds.addData(clouds).changed()) engine.setClouds(clouds);
-    if (checks.volumes.addData(volumes).changed()) engine.setVolumes(volumes);
+    const isSkyEdited = hasChanged({ sky });
+    if (hasChanged({ environment }) || isSkyEdited) engine.setSky({ ...sky, environment }, drifts && !isSkyEdited);
+    const fog = describeFog(scene.fog);
+    if (hasChanged({ fog })) engine.setFog(fog);
+    const clouds = this.#describeClouds();
+    if (hasChanged({ clouds })) engine.setClouds(clouds);
+    const volumes = contents.volumes.flatMap(describeVolume);
+    if (this.#check.addData({ volumes }).changed()) engine.setVolumes(volumes);
   }
 
   dispose(): void {
