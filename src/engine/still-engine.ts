@@ -5,6 +5,7 @@ import { View } from '../render/screen/view.gen.js';
 import { viewUniform, type CameraDescription } from '../render/screen/view.js';
 import { fitLightsToFixtures } from '../render/shadows/fixtures.js';
 import { STILL_BAND_ROWS, StillPasses, type Round } from '../render/stills/stills.js';
+import type { Background } from '../world/description.js';
 import { compileWorldKernels } from '../world/kernels.js';
 import { Engine, type FramePlan, type FrameRequest, type LitFrame, type Raster } from './engine.js';
 
@@ -18,6 +19,8 @@ export class StillEngine extends Engine {
   readonly #graph = new Graph(this.device);
   #request: FrameRequest | undefined;
   #raster: Raster = {};
+  #background: Background | undefined;
+  #isTransparent = false;
   #fitsAllLights = true;
   #bandPaths = 0;
   #lastBand: Promise<unknown> | undefined;
@@ -29,6 +32,17 @@ export class StillEngine extends Engine {
   /** The last frame's camera and G-buffers. */
   get frame(): Raster & { camera: CameraDescription } {
     return { ...this.#raster, camera: this.#request!.camera };
+  }
+
+  /** While this is true, glass shows nothing behind it, whatever the scene's background is. */
+  setTransparent(isTransparent: boolean): void {
+    this.#isTransparent = isTransparent;
+    this.setBackground(this.#background);
+  }
+
+  override setBackground(background: Background | undefined): void {
+    this.#background = background;
+    super.setBackground(this.#isTransparent ? { color: [0, 0, 0], alpha: 0 } : background);
   }
 
   override beginFrame(request: FrameRequest, isLoading?: boolean): FramePlan {

@@ -1,9 +1,10 @@
 // gi.still(), held against closed forms and the path tracer.
+import { float, uv, vec3 } from 'three/tsl';
 import * as THREE from 'three/webgpu';
 import { expect, test } from 'vitest';
 import { RTGI } from '../../src/index.js';
 import { colorAt } from '../support/images.js';
-import { brightness, colorSeen, expectNear, imageError, meanColor } from '../support/measures.js';
+import { average, brightness, colorSeen, expectNear, imageError, meanColor } from '../support/measures.js';
 import {
   box,
   cameraAt,
@@ -16,6 +17,7 @@ import {
   room,
   roomCamera,
   sceneOf,
+  textureOf,
 } from '../support/scenes.js';
 import { openStudio } from '../support/studio.js';
 
@@ -43,6 +45,75 @@ test('a still has the light of the path tracer, and its filter takes out noise a
   expect(imageError(filtered, truth, 1)).toBeLessThan(0.7 * imageError(raw, truth, 1));
   expect(imageError(filtered, truth, 4)).toBeLessThan(0.025);
   expect(new Set(filtered.alpha)).toEqual(new Set([1]));
+});
+
+test('textures keep every texel, and node materials their graph', async () => {
+  // Far more texels than the atlas of rays holds, of which the camera sees 16 x 16.
+  const map = new THREE.DataTexture(new Uint8Array(4 * 8192 * 16), 8192, 16);
+  map.image.data.forEach((_, i, data) => (data[i] = i % 4 === 3 || (i >> 2) & 1 ? 204 : 51));
+  Object.assign(map, { needsUpdate: true }).repeat.set(16 / 8192, 1);
+  const graph = new THREE.MeshPhysicalNodeMaterial({ roughness: 1, specularIntensity: 0 });
+  graph.colorNode = vec3(uv().x.mul(16).floor().mod(2).mul(0.6).add(float(0.2)));
+  for (const material of [matte(1, { map }), graph]) {
+    const scene = sceneOf(panel([2, 2], [0, 0, 0], [0, 0, 1], material), whiteSky());
+    const still = await stillOf(scene, facing(), { width: 16, samples: 4 });
+    const row = Array.from({ length: 16 }, (_, x) => still.data[3 * (8 * 16 + x)]);
+    expectNear(
+      row,
+      [...row.keys()].map((x) => (x & 1 ? 0.8 : 0.2)),
+      0.03,
+    );
+  }
+});
+
+test('a normal map and a roughness map show', async () => {
+  const tilt = Math.SQRT1_2;
+  const normalMap = textureOf(2, 1, (u) => [u < 0.5 ? 0.5 : 0.5 + tilt / 2, 0.5, u < 0.5 ? 1 : 0.5 + tilt / 2]);
+  const sun = placed(new THREE.DirectionalLight(0xffffff, Math.PI), [0, 0, 1]);
+  const bumpy = panel([2, 2], [0, 0, 0], [0, 0, 1], matte(0.5, { normalMap }));
+  const still = await stillOf(sceneOf(bumpy, sun), facing(), { width: 16, samples: 16 });
+  expectNear([colorAt(still, 0.1, 0.5)[0], colorAt(still, 0.9, 0.5)[0]], [0.5, 0.5 * tilt], 0.03);
+
+  // Head on, a white metal has a highlight of 1 / (4 alpha^2) times the sun's irradiance over pi.
+  const roughnessMap = textureOf(2, 1, (u) => Array(3).fill(u < 0.5 ? 0.3 : 0.4));
+  bumpy.material = new THREE.MeshStandardMaterial({ metalness: 1, roughness: 1, roughnessMap });
+  const above = placed(new THREE.OrthographicCamera(-1, 1, 1, -1, 0.1, 5), [0, 0, 1]);
+  const shiny = await stillOf(sceneOf(bumpy, sun), above, { width: 16, samples: 16 });
+  expectNear(colorAt(shiny, 0.1, 0.5)[0], 0.25 / 0.3 ** 4, 0.08);
+  expectNear(colorAt(shiny, 0.9, 0.5)[0], 0.25 / 0.4 ** 4, 0.08);
+});
+
+test('a wide still joins its tiles, keeps the height of the view, and has smooth edges', async () => {
+  const ramp = new THREE.MeshBasicNodeMaterial();
+  ramp.colorNode = vec3(uv().x);
+  // The still shows 300 units across and 2 down. The panel ends a quarter into its last row.
+  const scene = sceneOf(panel([300, 1.625], [0, 0.1875, 0], [0, 0.1875, 1], ramp));
+  scene.background = new THREE.Color(0, 0, 0);
+  const { width, data } = await stillOf(scene, facing(), { width: 600, height: 4, samples: 64 });
+  const row = (y) => Array.from({ length: width }, (_, x) => data[3 * (y * width + x)]);
+  expect(Math.max(...row(1).map((value, x) => Math.abs(value - (x + 0.5) / width)))).toBeLessThan(0.004);
+  expectNear(average(row(3)), 0.25 * 0.5, 0.1);
+});
+
+test('a mesh that rays do not meet is lit and fogged, alike in every tile', async () => {
+  const wall = panel([300, 4], [0, 0, 0], [0, 0, 1], matte(0.5));
+  wall.userData.rtgi = { trace: 'never' };
+  const scene = Object.assign(sceneOf(wall, whiteSky()), { fog: new THREE.Fog(new THREE.Color(1, 0, 0), 0, 2) });
+  const camera = cameraAt([0, 0, 1], [0, 0, 0], 0.4);
+  const still = await stillOf(scene, camera, { width: 600, height: 2, samples: 4 });
+  for (const u of [0.01, 0.49, 0.51, 0.99]) expectNear(colorAt(still, u, 0), [0.75, 0.25, 0.25], 0.02);
+});
+
+test('glass and blended surfaces let the background, or no background, through', async () => {
+  const glass = new THREE.MeshPhysicalMaterial({ transmission: 1, roughness: 0, specularIntensity: 0 });
+  const veil = matte(0.8, { transparent: true, opacity: 0.25 });
+  const panes = [glass, veil].map((material, i) => panel([1, 2], [i - 0.5, 0, 0], [i - 0.5, 0, 1], material));
+  const scene = Object.assign(sceneOf(...panes, whiteSky()), { background: new THREE.Color(0, 0, 1) });
+  const halves = (image) => [meanColor(image, [0.1, 0.1, 0.4, 0.9]), meanColor(image, [0.6, 0.1, 0.9, 0.9])];
+  const cutOut = await stillOf(scene, facing(), { width: 16, samples: 64, transparent: true });
+  expectNear([...halves(alphaOf(cutOut)).map(([alpha]) => alpha), 1], [0, 0.25, 1], 0.06);
+  expectNear([...halves(cutOut).flat(), 1], [0, 0, 0, 0.2, 0.2, 0.2, 1], 0.03);
+  expectNear(halves(await stillOf(scene, facing(), { width: 16, samples: 64 }))[1], [0.2, 0.2, 0.95], 0.06);
 });
 
 test('the background, lines and sprites are as three draws them, and a transparent still has no background', async () => {

@@ -3,12 +3,13 @@ import package::bvh::traverse::{HIT_MISS, Hit, Ray};
 import package::materials::alpha::{ALPHA_TRUTH, chooseAlphaMethod};
 import package::materials::material::{HAS_SOLIDS, materials};
 import package::render::paths::lights::{Vertex, isWideLobe, sampledLight, unsampledSky};
+import package::render::paths::rasterized::{RASTER_NONE, RASTER_UNTRACED, distanceToRaster, matchRaster, repaint, untracedPoint};
 import package::render::paths::state::{Path, path};
 import package::render::screen::view::{pixelWidthAt, view};
 import package::shading::brdf::MIN_ROUGHNESS;
 import package::shading::bsdf::{Bsdf, LOBE_BACK, LOBE_COUNT, LOBE_DIFFUSE, LOBE_GLASS, LOBE_SPECULAR, makeBsdf, sampleLobe};
 import package::shading::dielectric::{bendAt, hueColor, straightShare};
-import package::shading::finish::Finish;
+import package::shading::finish::{Finish, plainFinish};
 import package::shading::math::{FAR, TINY, keptAbove, luminance, maxOf};
 import package::shading::random::{random, random2};
 import package::shading::sampling::powerHeuristic;
@@ -26,6 +27,7 @@ const MAX_PATH_VERTICES = 64;
 const FIRST_ROULETTE_VERTEX = 3;
 // A narrower lobe shows an emitter that is kept out of the lighting.
 const MAX_GLOW_ALPHA = 0.01;
+const PLAIN_IOR = 1.5;
 
 fn passThrough(point: HitPoint, distance: f32) {
   path.ray.origin = point.position - 2.0 * point.offset * point.surface.faceNormal;
@@ -104,9 +106,16 @@ fn scatter(bsdf: ptr<function, Bsdf>, vertex: Vertex, behind: vec4u, distance: f
   }
 }
 
-fn visit(hit: Hit, found: HitPoint, isSolid: bool) {
+fn visit(hit: Hit, found: HitPoint, isSolid: bool, raster: u32) {
   var point = found;
-  let finish = resolveFinish(hit, &point);
+  var finish = plainFinish(0.0, PLAIN_IOR);
+  if (raster != RASTER_UNTRACED) {
+    finish = resolveFinish(hit, &point);
+  }
+  @if(STARTS_FROM_RASTER)
+  if (raster != RASTER_NONE) {
+    repaint(raster, &point.surface, &finish);
+  }
   var behind = path.media;
   var eta = 0.0;
   if (isSolid) {
@@ -137,9 +146,8 @@ fn visit(hit: Hit, found: HitPoint, isSolid: bool) {
 
 // three's fog lies on what the camera sees, and the real-time light adds it to reflections.
 fn crossFog(distance: f32, direction: vec3f) {
-  let forward = view.direction_from_pixel * vec3f(0.5 * vec2f(view.size), 1.0);
-  // three measures it by depth. A ray far from the camera's axis, as a panorama has, takes its length.
-  let depthPerDistance = dot(direction, normalize(forward));
+  // three measures it by depth. A ray far from the camera's axis takes its length.
+  let depthPerDistance = (view.pixel_from_world * vec4f(direction, 0.0)).z;
   let end = path.depth + distance * select(1.0, depthPerDistance, path.isCameraRay && depthPerDistance > 0.3);
   let fog = f32(path.isSpecular) * fogShare(path.depth, end);
   path.radiance += path.throughput * fog * world.fogColor;
@@ -167,15 +175,34 @@ fn tracePremultiplied(origin: vec3f, direction: vec3f) -> vec4f {
     Ray(origin, FAR, direction, MASK_SEEN), vec3f(1.0), vec3f(0.0), true, false, true, true, false, view.near, FAR, 0.0, FAR, vec4u(0u), NO_HUE,
     vec4f(0.0), 1.0, vec3f(1.0),
   );
+  @if(STARTS_FROM_RASTER)
+  {
+    let skipped = distanceToRaster();
+    path.ray.origin += skipped * direction;
+    crossFog(skipped, direction);
+  }
   for (var vertex = 0; vertex < MAX_PATH_VERTICES; vertex++) {
-    let hit = traceWorld(path.ray, FIND_GLASS).hit;
-    if (!isHit(hit)) {
+    var hit = traceWorld(path.ray, FIND_GLASS).hit;
+    var raster = RASTER_NONE;
+    @if(STARTS_FROM_RASTER)
+    {
+      raster = matchRaster(&hit);
+    }
+    let isTraced = raster != RASTER_UNTRACED;
+    if (!isHit(hit) && isTraced) {
       path.throughput *= f32(hit.instance == HIT_MISS);
       return escaped();
     }
-    // The samples of a pixel already spread over it, so textures are read sharper than that.
-    let point = resolveHit(path.ray, hit, 0.25 * pixelWidthAt(hit.distance));
-    let isSolid = HAS_SOLIDS && materials[point.material].isSolid != 0u;
+    var point = HitPoint();
+    if (isTraced) {
+      // The samples of a pixel already spread over it, so textures are read sharper than that.
+      point = resolveHit(path.ray, hit, 0.25 * pixelWidthAt(hit.distance));
+    }
+    @if(STARTS_FROM_RASTER)
+    if (!isTraced) {
+      point = untracedPoint();
+    }
+    let isSolid = HAS_SOLIDS && isTraced && materials[point.material].isSolid != 0u;
     if (HAS_SOLIDS) {
       path.media = mediaBefore(path.media, point.material, isSolid && isInsideOf(point));
       path.throughput *= mediumTransmittance(path.media, hit.distance);
@@ -189,7 +216,7 @@ fn tracePremultiplied(origin: vec3f, direction: vec3f) -> vec4f {
         path.media = mediaBehind(path.media, point.material, isInsideOf(point));
       }
     } else {
-      visit(hit, point, isSolid);
+      visit(hit, point, isSolid, raster);
     }
     let survival = select(1.0, min(1.0, maxOf(path.throughput)), vertex >= FIRST_ROULETTE_VERTEX);
     if (maxOf(path.throughput) <= 0.0 || random() >= survival) {

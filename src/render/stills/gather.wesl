@@ -6,6 +6,7 @@ import package::render::stills::sums::{Sums, indexOf, meanOf, pixelSums, tile};
 import package::shading::brdf::lobeAlbedos;
 import package::shading::math::safeRadiance;
 import package::shading::packing::unpackDirection;
+import package::shading::surface::depthOf;
 import package::world::world::world;
 
 // Keeps a black texel from magnifying its noise.
@@ -30,25 +31,27 @@ fn rasterAt(layer: texture_2d<f32>, pixel: vec2i) -> vec4f {
 fn sampleAt(pixel: vec2i) -> Sums {
   let layers = layersAt(pixel);
   var front = frontOf(layers);
-  var light = textureLoad(pathMean, pixel, 0);
-  var albedo = vec3f(1.0);
+  let behind = rasterAt(backdrop, pixel);
   var over = rasterAt(overlay, pixel);
+  var albedo = vec3f(1.0);
   if (!isThere(front)) {
-    light = rasterAt(backdrop, pixel);
     if (!isThere(layers.catcher)) {
-      return Sums(vec4f(0.0), vec4f(light.rgb, 1.0 - light.a), vec3f(0.0), 0.0, vec3f(0.0), 0.0, 0.0);
+      return Sums(vec4f(0.0), vec4f(behind.rgb, 1.0 - behind.a), vec3f(0.0), 0.0, vec3f(0.0), 0.0, 0.0);
     }
     // The backdrop is to a catcher what a texture is to a surface, and it holds the overlay already.
     front = layers.catcher;
-    albedo = light.rgb + MIN_ALBEDO;
+    albedo = behind.rgb + MIN_ALBEDO;
     over = vec4f(0.0);
   } else if (!isThere(layers.glass)) {
     let lobes = lobeAlbedos(loadSurface(pixel, front), toEyeAt(pixel));
     albedo = lobes.diffuse + lobes.specular + MIN_ALBEDO;
   }
+  // A catcher darkens the backdrop, and the surfaces too if it lies in front of them.
+  let light = textureLoad(pathMean, pixel, 0);
+  let pastCatcher = 1.0 - texelOf(caughtShadow, pixel).x;
+  let unshaded = select(1.0, pastCatcher, depthOf(layers.catcher) < depthOf(front));
+  let noisy = vec4f(unshaded * light.rgb, 0.0) + pastCatcher * (1.0 - light.a) * vec4f(behind.rgb, 1.0 - behind.a);
   let shown = 1.0 - over.a;
-  let unshaded = 1.0 - texelOf(caughtShadow, pixel).x;
-  let noisy = unshaded * vec4f(light.rgb, 1.0 - light.a);
   let quotient = noisy.rgb / albedo;
   let clean = vec4f(over.rgb + shown * unshaded * seenEmission(pixel, layers), 0.0);
   return Sums(

@@ -1,4 +1,4 @@
-// What the raster has drawn at a pixel of a still, front to back.
+// What the raster has drawn at a pixel of a still.
 import package::render::screen::gbuffer::{gbufferColor, gbufferGeometry, glassGeometry};
 import package::shading::surface::{SURFACE_CATCHER, depthOf, flagsOf, kindOf, unpackSurface};
 
@@ -24,11 +24,12 @@ fn layersAt(pixel: vec2i) -> Layers {
   if (isThere(glass) && (!isThere(layers.opaque) || depthOf(glass) <= depthOf(layers.opaque))) {
     layers.glass = glass;
   }
-  if (isCatcher(layers.glass)) {
-    return Layers(layers.glass, vec4u(), layers.opaque);
+  // A catcher may be in either layer, or in both.
+  if (isCatcher(layers.opaque)) {
+    layers = Layers(layers.opaque, layers.glass, vec4u());
   }
-  if (isCatcher(layers.opaque) && !isThere(layers.glass)) {
-    return Layers(layers.opaque, vec4u(), vec4u());
+  if (isCatcher(layers.glass)) {
+    layers = Layers(layers.glass, vec4u(), layers.opaque);
   }
   return layers;
 }

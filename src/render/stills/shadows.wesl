@@ -1,6 +1,6 @@
 // Finds how dark a still's shadow catchers are, in a band of rows.
 import package::materials::alpha::{ALPHA_TRUTH, chooseAlphaMethod};
-import package::render::screen::gbuffer::{gbufferGeometry, glassMotion, rayOriginAt};
+import package::render::screen::gbuffer::{gbufferGeometry, gbufferMotion, glassMotion, rayOriginAt};
 import package::render::screen::view::{isInside, view};
 import package::render::stills::catcher::blockedAndWholeLight;
 import package::render::stills::layers::{isThere, layersAt};
@@ -30,8 +30,8 @@ fn catchShadows(@builtin(global_invocation_id) id: vec3u) {
     for (var i = 0u; i < SAMPLES_PER_PATH * band.paths; i++) {
       sums += blockedAndWholeLight(origin, smoothNormalOf(catcher), faceNormalOf(catcher));
     }
-    let isOpaque = all(textureLoad(gbufferGeometry, pixel, 0) == catcher);
-    let opacity = select(textureLoad(glassMotion, pixel, 0).a, 1.0, isOpaque);
+    let isInOpaqueLayer = all(textureLoad(gbufferGeometry, pixel, 0) == catcher);
+    let opacity = select(textureLoad(glassMotion, pixel, 0).a, textureLoad(gbufferMotion, pixel, 0).a, isInOpaqueLayer);
     shadow = saturate(opacity * sums.x / max(sums.y, TINY));
   }
   textureStore(shadowOut, pixel, vec4f(shadow));

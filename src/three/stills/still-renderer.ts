@@ -80,6 +80,7 @@ export class StillRenderer {
     const { width, height, onProgress = nothing } = job;
     job.signal.throwIfAborted();
     this.#settings = settingsFor(settings);
+    this.#bridge.engine.setTransparent(job.transparent);
     // Where frames do not count by themselves, three would keep the last one's poses.
     if (!this.#renderer.frameAutoUpdate) this.#renderer.updateFrame(0);
     onProgress(0);
