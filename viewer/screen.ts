@@ -31,7 +31,6 @@ export class Screen {
   #meter: Meter | undefined;
   #stage: Stage | undefined;
   #other: RTGI | ReturnType<typeof pass> | undefined;
-  #mattes: ReturnType<Stage['withoutSky']>[] = [];
   #comparison: Comparison = 'nothing';
   #adaptation = new Adaptation();
   #isFixed = false;
@@ -88,20 +87,15 @@ export class Screen {
   /** Also call it after a debug view has come or gone: those are not light, and are not tone mapped. */
   rebuild(): void {
     const { toneMapping, background } = this.#look;
-    for (const matte of this.#mattes.splice(0)) matte.dispose();
-    const lightOf = (source: RTGI | Node): Node<'vec4'> => {
-      if (!(source instanceof RTGI)) return source as Node<'vec4'>;
-      if (!source.settings.reference || background === 'sky' || !this.#stage) return source.outputNode;
-      this.#mattes.push(this.#stage.withoutSky(source.outputNode));
-      return this.#mattes.at(-1)!.node;
-    };
+    const lightOf = (source: RTGI | Node): Node<'vec4'> =>
+      source instanceof RTGI ? source.outputNode : (source as Node<'vec4'>);
     const shown = (light: Node<'vec4'>): Node<'vec4'> => {
       const exposure = toneMappingExposure as unknown as Node<'float'>;
       const color = displayColor(light, exposure, toneMapping, background === 'colour' ? this.#behind : background);
       // A canvas takes premultiplied colours.
       return vec4(color.rgb.mul(color.a), color.a);
     };
-    const light = lightOf(this.#gi);
+    const light = this.#gi.outputNode;
     const ours = this.#gi.settings.debug
       ? displayColor(this.#gi.outputNode, uniform(1), 'linear', 'sky')
       : shown(light);

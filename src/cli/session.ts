@@ -35,7 +35,6 @@ export class Session implements Drawing {
   readonly #subject: Subject;
   readonly #gi: RTGI;
   readonly #capture: Capture;
-  readonly #matte: { dispose: () => void } | undefined;
   readonly #hasAlpha: boolean;
   #fault: Error | undefined;
   #hasDrawn = false;
@@ -48,9 +47,7 @@ export class Session implements Drawing {
     });
     this.#subject = subject;
     this.#hasAlpha = (subject.settings.background ?? 'sky') !== 'sky' && !gi.settings.debug;
-    const matte = this.#hasAlpha && gi.settings.reference ? subject.stage?.withoutSky(gi.outputNode) : undefined;
-    this.#matte = matte;
-    this.#capture = new Capture(renderer, matte?.node ?? gi.outputNode);
+    this.#capture = new Capture(renderer, gi.outputNode);
   }
 
   async load(): Promise<void> {
@@ -77,7 +74,7 @@ export class Session implements Drawing {
   }
 
   dispose(): void {
-    for (const owned of [this.#capture, this.#matte, this.#gi]) owned?.dispose();
+    for (const owned of [this.#capture, this.#gi]) owned?.dispose();
   }
 
   async #read(): Promise<LinearImage> {

@@ -114,6 +114,11 @@ export class Engine {
     return this.frames.qualityController.level;
   }
 
+  /** Whether the host is to draw clear coats into the see-through layer, where they get rays of their own. */
+  tracesCoats(settings: Settings): boolean {
+    return settings.traceGlass && !this.world.materials.isAlwaysPathTraced;
+  }
+
   /** Builds a BLAS in the background. The geometry can have instances once `onBuilt` is called with no error. */
   addGeometry(source: GeometrySource, onBuilt: BuildListener): Geometry {
     return this.world.geometries.add(source, onBuilt);

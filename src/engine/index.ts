@@ -45,7 +45,7 @@ export type { CameraDescription } from '../render/screen/view.js';
 export { PROBE_COUNT } from '../render/volume/grid.gen.js';
 
 // WGSL for a host's own shaders, which write the G-buffer and read the light.
-export { code as lightTexelCode } from '../render/compose/texel.gen.js';
+export { code as lightTexelCode, SAME_SURFACE_GAP } from '../render/compose/texel.gen.js';
 export { code as refractionTexelCode } from '../render/glass/texel.gen.js';
 export { INPUT_ROWS as HIT_INPUT_ROWS } from '../render/rays/hit_inputs.gen.js';
 export { code as seasonsCode } from '../shading/seasons.gen.js';

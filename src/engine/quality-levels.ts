@@ -33,7 +33,7 @@ export function settingsAtLevel(settings: Settings, level: number, picturePixels
     const value = level >= to ? cheapest : asked * (cheapest / asked) ** ((level - from) / (to - from));
     afforded[name] = FRACTIONS.has(name) ? value : Math.round(value);
   }
-  afforded.refraction &&= level < LOWEST_LEVEL;
+  afforded.traceGlass &&= level < LOWEST_LEVEL;
   return afforded;
 }
 

@@ -69,8 +69,8 @@ export interface Settings {
   reflectionMaxRoughness: number;
   /** In probe spacings, at roughness 1; smoother rays go farther. A ray that ends reads the probes. */
   reflectionRayLength: number;
-  /** Traces what is seen through solid glass. Without it, three guesses that from the picture behind. */
-  refraction: boolean;
+  /** Traces refraction through solids, clear coats, and the light of see-through surfaces behind others. */
+  traceGlass: boolean;
   /** The share of a reflection's lobe, from its tail, that gets no rays. */
   reflectionTailCut: number;
   /** Reflections are filtered at this power. Under 1 calms bright spots and loses some of their light. */
@@ -128,7 +128,7 @@ const BALANCED: Settings = {
   reflectionBounces: 2,
   reflectionMaxRoughness: 0.55,
   reflectionRayLength: Infinity,
-  refraction: true,
+  traceGlass: true,
   reflectionTailCut: 0,
   reflectionCompression: 1,
   variableRate: true,
@@ -152,7 +152,7 @@ const PRESETS: Record<Quality, Partial<Settings>> = {
     reflectionBudget: 0.1,
     reflectionBounces: 1,
     reflectionMaxRoughness: 0.3,
-    refraction: false,
+    traceGlass: false,
     screenTrace: false,
     atlasMegabytes: 3,
     instanceBudget: 20_000,
@@ -228,7 +228,7 @@ const RULES: Record<keyof Settings, Rule> = {
   reflectionRayLength: number(0.1, Infinity),
   reflectionTailCut: number(0, 0.5),
   reflectionCompression: number(1 / 16, 1),
-  refraction: FLAG,
+  traceGlass: FLAG,
   variableRate: FLAG,
   screenTrace: oneOf('auto', true, false),
   sunMap: oneOf('auto', true, false),

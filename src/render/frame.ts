@@ -8,6 +8,7 @@ import { lengthOf, relativeTo } from '../world/description.js';
 import type { World } from '../world/world.js';
 import { compose } from './compose/compose.js';
 import { castDiffuseRays, filterDiffuse } from './diffuse/diffuse.js';
+import { innerLight, type InnerLight } from './glass/inner-light.js';
 import { Refraction } from './glass/refraction.js';
 import type { Particles } from './particles/particles.js';
 import { probeBatch, Probes, updateProbes } from './probes/probes.js';
@@ -36,6 +37,8 @@ export interface FrameInput {
   /** Whether the G-buffer shows meshes that the world lacks, and whether the world has meshes that are not drawn. */
   hasUntraced?: boolean;
   hasHidden?: boolean;
+  /** Whether one see-through mesh may lie behind another. */
+  hasStackedGlass?: boolean;
 }
 
 /** It is empty while the shaders of the path tracer, or those of the real-time light after it, are compiling. */
@@ -44,6 +47,8 @@ export interface FrameOutput {
   glass?: GPUTexture;
   /** What is seen through solid glass, if the scene has any. */
   refraction?: GPUTexture;
+  /** The light of what lies behind the nearest see-through surfaces. */
+  inner?: InnerLight;
   /** Whether the second channel of key shadows holds the first light's, from past its own shadow map. */
   hasMappedSun?: boolean;
   /** The path tracer's image or a debug view, to be shown as it is. */
@@ -189,7 +194,7 @@ export class FrameRenderer {
 
     const onScreen = onScreenBindings(graph, opaque, glass);
     const scene = { ...viewed, ...opaque, ...onScreen };
-    const refracts = Boolean(glass && settings.refraction && graph.sceneConstants.HAS_SOLIDS);
+    const refracts = Boolean(glass && settings.traceGlass && graph.sceneConstants.HAS_SOLIDS);
     const filter = stillness.filterSettings(settings);
     const layers = this.#openLayers(scene, glass, settings, refracts ? this.#refraction.slotsFor(input.size) : 0);
     const queues = (this.#queues = new RayQueues(graph, [
@@ -250,6 +255,10 @@ export class FrameRenderer {
       compose(graph, layer, filtered, settings);
       return filtered;
     });
+    const inner =
+      glass && input.hasStackedGlass && world.materials.hasBlended && settings.traceGlass
+        ? graph.whenCompiled(() => innerLight(graph, layers, { ...onScreen, ...volume }))
+        : undefined;
 
     const { debug } = settings;
     const image = debug
@@ -260,7 +269,14 @@ export class FrameRenderer {
         )
       : undefined;
     const hasMappedSun = Boolean(graph.sceneConstants.HAS_MAPPED_SUN);
-    return { opaque: layers[0].light.current, glass: layers.at(1)?.light.current, refraction, hasMappedSun, image };
+    return {
+      opaque: layers[0].light.current,
+      glass: layers.at(1)?.light.current,
+      refraction,
+      inner,
+      hasMappedSun,
+      image,
+    };
   }
 
   #view({ camera, size }: FrameInput, { seed, intensity }: Settings): GPUBuffer {

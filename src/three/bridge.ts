@@ -215,6 +215,7 @@ export class Bridge<Kind extends Engine = Engine> {
         opaque: { light: lit.opaque, geometry: this.#opaque.geometryTexture },
         glass: lit.glass && { light: lit.glass, geometry: this.#glass.geometryTexture },
         refraction: lit.refraction,
+        inner: lit.inner,
       },
     );
   }
@@ -255,13 +256,19 @@ export class Bridge<Kind extends Engine = Engine> {
 
   #prePasses(): PrePass[] {
     if (this.#settings().reference) return [];
-    return this.#sync.contents.glass.size > 0 ? [this.#opaque, this.#glass] : [this.#opaque];
+    const { glass, coated } = this.#sync.contents;
+    this.#glass.drawsCoats = coated.size > 0 && this.engine.tracesCoats(this.#settings());
+    return glass.size > 0 || this.#glass.drawsCoats ? [this.#opaque, this.#glass] : [this.#opaque];
   }
 
   #coverage(): Raster {
     const { untraced, hidden, envMaps } = this.#sync.contents;
     // The G-buffer does not say how a material's own environment lights it, so rays must find that in the world.
-    return { hasUntraced: untraced.size > 0, hasHidden: hidden.size + envMaps.size > 0 };
+    return {
+      hasUntraced: untraced.size > 0,
+      hasHidden: hidden.size + envMaps.size > 0,
+      hasStackedGlass: this.#sync.contents.glass.size > 1,
+    };
   }
 
   #withShadowMapsAsSet<Result>(work: () => Result): Result {

@@ -118,6 +118,7 @@ export class RTGI extends EventDispatcher<RTGIEventMap> {
       isStill: () => this.#isLighting && this.#bridge!.engine.isStill,
       tryToRest: () => (this.#isResting = this.#tryToRest()),
       lightFrame: () => this.#lightFrame(),
+      isSky: (object) => this.#bridge!.isSky(object),
       aroundDraw: (draw) => (this.#isLighting ? this.#bridge!.aroundDraw(draw) : draw()),
       finish: (picture) => this.#autoExposure.expose(this.#refinement.over(picture)),
       afterFrame: (seconds) => this.#afterFrame(seconds),

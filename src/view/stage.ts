@@ -1,5 +1,4 @@
 // A view as a scene. The command line and the viewer both draw this, so a saved view renders as it was seen.
-import { pass, vec4 } from 'three/tsl';
 import {
   AmbientLight,
   Box3,
@@ -12,7 +11,7 @@ import {
   Scene,
   ShadowMaterial,
 } from 'three/webgpu';
-import type { Light, Node, Object3D, Texture } from 'three/webgpu';
+import type { Light, Object3D, Texture } from 'three/webgpu';
 import type { RTGIOptions } from '../index.js';
 import { Animation } from './animation.js';
 import { Daylight } from './daylight.js';
@@ -48,8 +47,6 @@ export class Stage {
   /** Whether an HDR is its sky. */
   hasEnvironment = false;
   readonly daylight = new Daylight();
-  /** Shows the sky alone, whatever the background is. */
-  readonly #skyScene = new Scene();
   readonly #models: Object3D[];
   readonly #floor: Mesh;
   readonly #floorMaterials = {
@@ -86,7 +83,7 @@ export class Stage {
   }
 
   set lightScale(scale: number) {
-    for (const scene of [this.scene, this.#skyScene]) scaleLight(scene, scale / this.#lightScale);
+    scaleLight(this.scene, scale / this.#lightScale);
     this.#lightScale = scale;
   }
 
@@ -122,11 +119,8 @@ export class Stage {
     }
     scene.environment = backdrop instanceof Color ? null : backdrop;
     scene.background = background === 'sky' ? backdrop : null;
-    this.#skyScene.background = backdrop instanceof Color ? backdrop.clone() : backdrop;
-    for (const each of [scene, this.#skyScene]) {
-      each.environmentIntensity = each.backgroundIntensity = environment ? environment.intensity * envIntensity : 1;
-      each.environmentRotation.y = each.backgroundRotation.y = environment ? MathUtils.degToRad(envRotation % 360) : 0;
-    }
+    scene.environmentIntensity = scene.backgroundIntensity = environment ? environment.intensity * envIntensity : 1;
+    scene.environmentRotation.y = scene.backgroundRotation.y = environment ? MathUtils.degToRad(envRotation % 360) : 0;
     this.lightScale = lightScale;
     this.fitCamera();
   }
@@ -144,17 +138,6 @@ export class Stage {
   fitCamera(aspect = this.#aspect): void {
     this.#aspect = aspect;
     this.rig.fit(this.#floor.parent ? [...this.#boxes, new Box3().setFromObject(this.#floor)] : this.#boxes, aspect);
-  }
-
-  /** The path tracer always shows the sky. This takes it out of `image` by a rasterised matte, and leaves it premultiplied. */
-  withoutSky(image: Node<'vec4'>): { node: Node<'vec4'>; dispose: () => void } {
-    const [matte, sky] = [pass(this.scene, this.camera, { samples: 4 }), pass(this.#skyScene, this.camera)];
-    const alpha = matte.getTextureNode().a.clamp();
-    const foreground = image.rgb.sub(sky.getTextureNode().rgb.mul(alpha.oneMinus())).max(0);
-    return {
-      node: vec4(foreground.mul(alpha.sign()), alpha),
-      dispose: () => [matte, sky].forEach((each) => each.dispose()),
-    };
   }
 
   /** Frees what the stage has made. The models and the environment stay the caller's. */

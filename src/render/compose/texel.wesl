@@ -19,6 +19,7 @@ fn unpackLight(texel: vec4u) -> mat4x4f {
 }
 
 // The light of a fragment at `uv` and `depth`, with 0 in the first column's alpha if there is none.
+// The second column's alpha is how far the surface that the light is for lies from the fragment, over its depth.
 // Where the light has fewer pixels than the image, it is a blend of those of the four around that are nearest in depth.
 fn lightForFragment(light: texture_2d<u32>, geometry: texture_2d<u32>, uv: vec2f, depth: f32, isScaled: bool) -> mat4x4f {
   let size = vec2i(textureDimensions(light));
@@ -26,6 +27,7 @@ fn lightForFragment(light: texture_2d<u32>, geometry: texture_2d<u32>, uv: vec2f
   if (!isScaled) {
     let pixel = min(vec2i(place), size - 1);
     var columns = unpackLight(textureLoad(light, pixel, 0));
+    columns[1].a = depthGap(textureLoad(geometry, pixel, 0), depth);
     columns[0].a = f32(takesLight(textureLoad(geometry, pixel, 0)));
     return columns;
   }
@@ -44,7 +46,17 @@ fn lightForFragment(light: texture_2d<u32>, geometry: texture_2d<u32>, uv: vec2f
     columns += unpackLight(texel) * (weights[i] / dot(weights, vec4f(1.0)));
   }
   columns[0].a = f32(leastGap < NO_SURFACE_GAP);
+  columns[1].a = leastGap;
   return columns;
+}
+
+// The same from another layer than the fragment's own, or zeros unless that layer's surface is nearer to it than `maxGap`.
+fn lightWithin(light: texture_2d<u32>, geometry: texture_2d<u32>, uv: vec2f, depth: f32, isScaled: bool, maxGap: f32) -> mat4x4f {
+  if (maxGap < SAME_SURFACE_GAP) {
+    return mat4x4f();
+  }
+  let columns = lightForFragment(light, geometry, uv, depth, isScaled);
+  return columns * f32(columns[1].a < maxGap);
 }
 
 fn isCatcherAt(geometry: texture_2d<u32>, uv: vec2f) -> bool {
@@ -53,7 +65,7 @@ fn isCatcherAt(geometry: texture_2d<u32>, uv: vec2f) -> bool {
 }
 
 // Depths within this share of each other are taken for one surface's.
-const SAME_SURFACE_GAP = 0.02;
+const SAME_SURFACE_GAP = 0.02; // @host
 const NO_SURFACE_GAP = 1e9;
 
 fn depthGap(geometry: vec4u, depth: f32) -> f32 {

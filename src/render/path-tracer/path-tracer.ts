@@ -3,7 +3,7 @@ import type { Size } from '../../gpu/resources.js';
 import type { WorldBindings } from '../../world/world.js';
 import { Reference, tracePaths } from './path-tracer.gen.js';
 
-/** Adds one path a pixel to an image that holds `samples` of them, and returns their mean as linear radiance. */
+/** Adds one path a pixel to an image that holds `samples` of them, and returns their mean as linear radiance, premultiplied. */
 export function referenceImage(
   graph: Graph,
   scene: WorldBindings & { view: GPUBuffer },

@@ -1,5 +1,5 @@
 // The truth that the real-time light is held against: one path a pixel and frame, added to a running mean.
-import package::render::paths::path::tracePath;
+import package::render::paths::path::tracePremultiplied;
 import package::render::screen::view::{isInside, view};
 import package::shading::math::safeRadiance;
 import package::shading::random::{evenRandom2, seedRandom};
@@ -22,7 +22,8 @@ fn tracePaths(@builtin(global_invocation_id) id: vec3u) {
   seedRandom(id.xy, view.frameSeed);
   let p = vec3f(vec2f(id.xy) + evenRandom2(id.xy, view.frameSeed, 0u), 1.0);
   let forward = view.direction_from_pixel * p;
-  let radiance = safeRadiance(tracePath(view.origin_from_pixel * p + view.near * forward, normalize(forward))) / world.preExposure;
-  let mean = mix(textureLoad(pastImage, id.xy, 0).rgb, radiance, 1.0 / f32(reference.samples + 1u));
-  textureStore(imageOut, id.xy, vec4f(select(mean, radiance, reference.samples == 0u), 1.0));
+  let light = tracePremultiplied(view.origin_from_pixel * p + view.near * forward, normalize(forward));
+  let sample = vec4f(safeRadiance(light.rgb) / world.preExposure, light.a);
+  let mean = mix(textureLoad(pastImage, id.xy, 0), sample, 1.0 / f32(reference.samples + 1u));
+  textureStore(imageOut, id.xy, select(mean, sample, reference.samples == 0u));
 }

@@ -44,11 +44,13 @@ export const withinVertexBuffers = <Type extends 'vec2' | 'float'>(motion: Node<
       : motion,
   )() as unknown as Node<Type>;
 
-/** A matrix that is read from textures, or zeros in a shader that has no room for those. */
+/** A matrix that is read from textures, or zeros in a shader that has no room for those. `spare` of the shader's
+ * textures are read through other such nodes, which give way first. */
 export class WithinTextures extends Node {
   constructor(
     readonly matrixNode: Node,
     readonly onFull: (builder: NodeBuilder, limit: number) => void,
+    readonly spare = 0,
   ) {
     super('mat4');
   }
@@ -60,7 +62,7 @@ export class WithinTextures extends Node {
       nodes.flatMap((node) => ('isTextureNode' in node ? [(node as TextureNode).getUniformHash(builder)] : [])),
     );
     const limit = limitsOf(builder)?.maxSampledTexturesPerShaderStage ?? Infinity;
-    if (textures.size <= limit) return this.matrixNode.build(builder, 'mat4') as string;
+    if (textures.size - this.spare <= limit) return this.matrixNode.build(builder, 'mat4') as string;
     this.onFull(builder, limit);
     return 'mat4x4f()';
   }

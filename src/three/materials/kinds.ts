@@ -57,6 +57,13 @@ export const isSeeThrough = (material: AnyMaterial): boolean =>
   (material.transmission ?? 0) > 0 ||
   Boolean(withNodes(material).transmissionNode ?? withNodes(material).backdropNode);
 
+export const hasClearcoat = (material: AnyMaterial): boolean =>
+  (material.clearcoat ?? 0) > 0 || Boolean(withNodes(material).clearcoatNode);
+
+/** Whether it is opaque and has a clear coat, which is then lit as a see-through surface over it. */
+export const hasCoatLayer = (material: AnyMaterial): boolean =>
+  hasClearcoat(material) && takesLight(material) && !isSeeThrough(material);
+
 /** Whether it is glass with a thickness. */
 export const hasVolume = (material: AnyMaterial): boolean =>
   ((material.transmission ?? 0) > 0 || Boolean(withNodes(material).transmissionNode)) &&

@@ -6,6 +6,7 @@ import { clippingGroupOf, clippingOf } from './clipping.js';
 import { addKind, addProperties, describeMaterial } from './describe.js';
 import {
   glows,
+  hasCoatLayer,
   hasHoles,
   hasLightMap,
   hasVolume,
@@ -134,6 +135,7 @@ export class MaterialProxy {
     kind
       .add(isAbsent(material))
       .add(hasVolume(material))
+      .add(hasCoatLayer(material))
       .add(this.#graph?.plan.isPerMesh === true);
     if (kind.changed()) for (const watcher of this.watchers) watcher.invalidate();
   }

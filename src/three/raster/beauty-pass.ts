@@ -5,6 +5,7 @@ import type {
   Node,
   NodeBuilder,
   NodeFrame,
+  Object3D,
   RenderTarget,
   Scene,
   TextureNode,
@@ -31,8 +32,10 @@ export interface BeautyPassHooks {
   isStill: () => boolean;
   /** Returns true if the last picture is to be shown again, with nothing drawn. */
   tryToRest(): boolean;
-  /** Lights the frame, and returns an image to show in place of the scene, if there is one. */
+  /** Lights the frame, and returns an image to lay over the background in place of the scene, if there is one. */
   lightFrame(): GPUTexture | undefined;
+  /** Whether a mesh is a part of the sky, which such an image leaves to the raster. */
+  isSky(object: Object3D): boolean;
   /** Runs `draw`, which draws the scene. */
   aroundDraw(draw: () => void): void;
   /** Returns what is shown of the anti-aliased picture. It is called once. */
@@ -44,12 +47,13 @@ export interface BeautyPassHooks {
 const WHOLE_CANVAS: { target: RenderTarget | null; share: Size } = { target: null, share: [1, 1] };
 
 /**
- * The second colour if `isSecond` is 1, or else the first. A mix would let an infinite pixel of the other one through.
+ * The premultiplied `image` over `drawn` if `isShown` is 1, or else `drawn`. A mix would let an infinite pixel through.
  * It is a function of its own, since three works out a bare select only where a shader first reads it.
  */
-const either = Fn(
-  ([first, second, isSecond]: [Node<'vec4'>, Node<'vec4'>, Node<'float'>]) => isSecond.equal(1).select(second, first),
-  { first: 'vec4', second: 'vec4', isSecond: 'float', return: 'vec4' },
+const withImage = Fn(
+  ([drawn, image, isShown]: [Node<'vec4'>, Node<'vec4'>, Node<'float'>]) =>
+    isShown.equal(1).select(image.a.lessThan(1).select(image.add(drawn.mul(image.a.oneMinus())), image), drawn),
+  { drawn: 'vec4', image: 'vec4', isShown: 'float', return: 'vec4' },
 );
 
 /** three makes a camera's projection anew when it first draws with it, which would undo a jitter or be undone by it. */
@@ -97,7 +101,7 @@ export class BeautyPass extends PassNode {
     });
     this.gbuffer = new GBufferSource(this);
     this.#drawn = passTexture(this, this.renderTarget.texture);
-    this.outputNode = hooks.finish(either(this.#drawn, texelAt(this.#image.node, uv()), this.#showsImage));
+    this.outputNode = hooks.finish(withImage(this.#drawn, texelAt(this.#image.node, uv()), this.#showsImage));
   }
 
   /** The picture's size in pixels. */
@@ -156,7 +160,6 @@ export class BeautyPass extends PassNode {
       const image = this.#hooks.lightFrame();
       this.#image.show(image);
       this.#showsImage.value = Number(image !== undefined);
-      if (image) return;
       const draw = (): void => this.#hooks.aroundDraw(() => this.#withOwnDraws(() => super.updateBefore(frame)));
       withOverrides(scene, { onBeforeRender: nothing }, draw);
     };
@@ -193,6 +196,8 @@ export class BeautyPass extends PassNode {
     const renderer = this.#renderer;
     const ownFunction = renderer.getRenderObjectFunction();
     const drawObject: DrawFunction = (object, scene, camera, geometry, material, ...rest) => {
+      // three's own mesh for the background is in no scene.
+      if (this.#showsImage.value === 1 && object.parent && !this.#hooks.isSky(object)) return;
       this.lighting?.adopt(material);
       const drawn = renderer.getRenderTarget() === this.renderTarget ? this.#standInFor(material) : material;
       if (ownFunction) Reflect.apply(ownFunction, renderer, [object, scene, camera, geometry, drawn, ...rest]);
@@ -201,7 +206,13 @@ export class BeautyPass extends PassNode {
     // The application's own function must hear of every draw, and three finds no edit to the uniforms of a scene's
     // nodes. So with either, each frame counts as different.
     const isEverNew = Boolean(ownFunction ?? this.scene.fogNode ?? this.scene.environmentNode);
-    const shared = [this.scene, this.camera, isEverNew && {}, ...(this.lighting?.textures ?? [])];
+    const shared = [
+      this.scene,
+      this.camera,
+      this.#showsImage.value,
+      isEverNew && {},
+      ...(this.lighting?.textures ?? []),
+    ];
     return this.#draws.run(shared, drawObject, () =>
       withoutBundles(renderer, () => sparingVertexBuffers(renderer, draw)),
     );

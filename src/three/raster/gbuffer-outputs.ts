@@ -2,6 +2,7 @@
 import {
   cameraViewMatrix,
   clearcoat,
+  clearcoatNormalView,
   clearcoatRoughness,
   diffuseColor,
   emissive,
@@ -36,7 +37,17 @@ import {
   surfaceCode,
 } from '../../engine/index.js';
 import { withinVertexBuffers } from '../internals/shader-limits.js';
-import { catchesShadows, hasHoles, hasLightMap, takesLight, wrapsLight, type AnyMaterial } from '../materials/kinds.js';
+import {
+  catchesShadows,
+  hasClearcoat,
+  hasCoatLayer,
+  isSeeThrough,
+  hasHoles,
+  hasLightMap,
+  takesLight,
+  wrapsLight,
+  type AnyMaterial,
+} from '../materials/kinds.js';
 import { environmentOf } from '../materials/own-sky.js';
 import { hasStyle } from '../materials/styles.js';
 import { withEnvironment } from '../materials/tsl/looks.js';
@@ -62,19 +73,17 @@ export interface OutputInputs {
 /** A fainter fragment is left out, so that what lies behind it gets the light. */
 const MIN_GLASS_OPACITY = 0.02;
 
-/** A thinner coat shows less than the layer under it, which then gets the rays. */
+/** A thinner coat is not worth rays. */
 const MIN_CLEARCOAT = 0.05;
 
-const hasClearcoat = (material: AnyMaterial): boolean =>
-  (material.clearcoat ?? 0) > 0 || Boolean((material as { clearcoatNode?: Node }).clearcoatNode);
-
-/** `coated` where a clear coat lies on the fragment, and `bare` where it has none, or its map leaves it out. */
+/** `coated` where a clear coat lies on a see-through fragment, and `bare` where it has none, or its map leaves it out. */
 export const byCoat = (material: AnyMaterial, coated: Node<'vec3'>, bare: Node<'vec3'>): Node<'vec3'> =>
-  hasClearcoat(material) ? clearcoat.greaterThan(MIN_CLEARCOAT).select(coated, bare) : bare;
+  hasClearcoat(material) && isSeeThrough(material) ? clearcoat.greaterThan(MIN_CLEARCOAT).select(coated, bare) : bare;
 
 const toWorld = (direction: Node<'vec3'>): Node<'vec3'> => vec4(direction, 0).mul(cameraViewMatrix).xyz.normalize();
 
-/** Roughness, and the non-metal reflectance head on and at a grazing angle. A coat's sharper lobe gets the rays. */
+/** Roughness, and the non-metal reflectance head on and at a grazing angle. A see-through material has one layer of
+ * rays, which its coat gets. */
 function finishOf(material: AnyMaterial): Node<'vec3'> {
   if (!('isMeshStandardMaterial' in material)) return vec3(1, 0, 0);
   const specular = specularColor.r.max(specularColor.g).max(specularColor.b);
@@ -128,23 +137,29 @@ export function makeOutputs({
   const colorTexel = surfaceFn(
     'fn colorTexel(color: vec3f, metal: f32, emission: vec3f) -> vec2u { return packColors(color, metal, emission); }',
   );
+  const isCoat = (material: Material): boolean => hasCatcher !== undefined && hasCoatLayer(material);
   const geometry = Fn((builder: NodeBuilder) => {
     const material: AnyMaterial = builder.material!;
     const isFlat = !takesLight(material) || material.flatShading || !builder.geometry?.hasAttribute('normal');
     if (material.transparent) diffuseColor.a.lessThan(MIN_GLASS_OPACITY).discard();
     if (catchesShadows(material)) hasCatcher?.discard();
+    if (isCoat(material)) clearcoat.lessThan(MIN_CLEARCOAT).discard();
+    const normal = isCoat(material) ? clearcoatNormalView : normalView;
+    const finish = isCoat(material) ? vec3(clearcoatRoughness, 0.04, 1) : finishOf(material);
     const texel = geometryTexel(
       depth,
-      toWorld(takesLight(material) ? normalView : normalFlat),
+      toWorld(takesLight(material) ? normal : normalFlat),
       toWorld(isFlat ? normalFlat : negateOnBackSide(normalViewGeometry)),
       toWorld(normalFlat),
-      vec4(finishOf(material), objectFlags.add(flagsOf(material, builder.object, skyGain))),
+      vec4(finish, objectFlags.add(flagsOf(material, builder.object, skyGain))),
     );
-    return hasStyle(material, 'translucency') ? translucentTexel(texel, styledColor(builder).backShare!) : texel;
+    return hasStyle(material, 'translucency') && !isCoat(material)
+      ? translucentTexel(texel, styledColor(builder).backShare!)
+      : texel;
   });
   const color = Fn((builder: NodeBuilder) => {
     const material = builder.material!;
-    if (catchesShadows(material)) return colorTexel(vec3(0), float(0), vec3(0));
+    if (catchesShadows(material) || isCoat(material)) return colorTexel(vec3(0), float(0), vec3(0));
     if (!takesLight(material)) return colorTexel(vec3(0), float(0), unlitColorOf(material).mul(preExposure));
     const albedo = withEnvironment(material, styledColor(builder).color, reflectVector);
     const metal = 'isMeshStandardMaterial' in material ? metalness : float(0);
@@ -153,11 +168,12 @@ export function makeOutputs({
   });
   // A loose surface has its tolerance where any other has its opacity, which decals need.
   const lift = tolerance.div(depth.abs()).min(1000);
+  const opacity = Fn(({ material }: NodeBuilder) => (isCoat(material!) ? float(0) : diffuseColor.a));
   return mrt({
     velocity: vec4(
       withinVertexBuffers(velocity),
       withinVertexBuffers(velocityViewZ),
-      tolerance.greaterThan(0).select(lift, diffuseColor.a),
+      tolerance.greaterThan(0).select(lift, opacity()),
     ),
     geometry: geometry(),
     color: color(),

@@ -1,5 +1,5 @@
 // Puts the traced bounce light and reflections in place of three's own, and keeps the light that a material brings.
-import { float, luminance, mix, roughness, smoothstep, vec3 } from 'three/tsl';
+import { clearcoatRoughness, float, luminance, mix, roughness, smoothstep, vec3 } from 'three/tsl';
 import type { Node, NodeBuilder } from 'three/webgpu';
 import { environmentIrradianceOf, lightingContextOf } from '../internals/lights-node.js';
 import { hasLightMap } from '../materials/kinds.js';
@@ -13,6 +13,8 @@ type Float = Node<'float'>;
 export interface FragmentLight {
   diffuse: Vec3;
   specular: Vec3;
+  /** The reflection of an opaque material's clear coat, with 0 in alpha where that got no rays. */
+  coat?: Node<'vec4'>;
   /** For a material with a sky of its own, how open the fragment is. */
   openness: Float;
   keys: Node<'vec4'>;
@@ -35,13 +37,15 @@ export function replaceIndirect(builder: NodeBuilder, light: FragmentLight, skyG
   /** What three has from the sky, with nothing in its way. */
   const open = (baked ? irradiance.sub(baked).max(0) : vec3(irradiance)).toVar();
   let [traced, specular, coverage] = [light.diffuse.mul(Math.PI), light.specular, light.coverage];
+  let coat = light.coat?.rgb;
 
   if (environmentOf(material)) {
     // The material's map is the sky at another intensity. Light past what the sky can give is bounce light, and stays.
     const sky = open.add(environment.mul(skyGain.max(TINY).reciprocal().sub(1))).toVar();
     const gain = open.div(sky.max(TINY)).toVar();
     traced = traced.add(traced.min(sky).mul(gain.sub(1)));
-    specular = specular.mul(luminance(sky).greaterThan(0).select(gain, vec3(1)));
+    const reflectedGain = luminance(sky).greaterThan(0).select(gain, vec3(1)).toVar();
+    [specular, coat] = [specular.mul(reflectedGain), coat?.mul(reflectedGain)];
     // Any other map already shows what is round the mesh, and only near things darken it.
     const hasOwnSky = skyGain.equal(0).and(coverage.greaterThan(0));
     ambientOcclusion.assign(hasOwnSky.select(ambientOcclusion.min(light.openness), ambientOcclusion));
@@ -59,11 +63,16 @@ export function replaceIndirect(builder: NodeBuilder, light: FragmentLight, skyG
     // A grid of probes may hold the light of things that are no longer in the scene.
     irradiance.assign(replaced(irradiance, lightProbeIrradiance?.max(traced) ?? traced, coverage));
   }
-  // A clear coat gets the rays. The layer under it takes the diffuse light, in the shape of three's own reflection as
-  // far as the sky is in sight.
-  const shape = radiance.mul(Math.PI).add(open.sub(environment).max(0)).add(TINY).div(open.add(TINY));
-  const blurred = traced.div(Math.PI).mul(mix(vec3(1), shape, visibility));
-  const underCoat = byCoat(material, mix(specular, blurred, smoothstep(0.05, 0.3, roughness)), specular);
-  radiance.assign(replaced(radiance, underCoat, coverage));
-  lightingModel.clearcoatRadiance?.assign(replaced(lightingModel.clearcoatRadiance, specular, coverage));
+  // Of a coat and the layer under it, one may have no rays. It takes the other's if it is about as rough, and else the
+  // diffuse light, in the shape of three's own reflection as far as the sky is in sight.
+  const untraced = (own: Vec3): Vec3 => {
+    const shape = own.mul(Math.PI).add(open.sub(environment).max(0)).add(TINY).div(open.add(TINY));
+    const blurred = traced.div(Math.PI).mul(mix(vec3(1), shape, visibility));
+    return mix(specular, blurred, smoothstep(0.05, 0.3, roughness.sub(clearcoatRoughness).abs()));
+  };
+  const { clearcoatRadiance } = lightingModel;
+  const onCoat =
+    coat && clearcoatRadiance ? light.coat!.a.greaterThan(0).select(coat, untraced(clearcoatRadiance)) : specular;
+  radiance.assign(replaced(radiance, byCoat(material, untraced(radiance), specular), coverage));
+  clearcoatRadiance?.assign(replaced(clearcoatRadiance, onCoat, coverage));
 }

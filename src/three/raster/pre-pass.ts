@@ -14,7 +14,7 @@ import { atFarPlane, gpuTextureOf, withoutBundles } from '../internals/backend.j
 import { DrawCache, type DrawFunction } from '../internals/draw-cache.js';
 import { asPrepared, nothing, override, withoutCallbacks, withOverrides } from '../internals/overrides.js';
 import { sparingVertexBuffers } from '../internals/shader-limits.js';
-import { catchesShadows, isSeeThrough, takesLight } from '../materials/kinds.js';
+import { catchesShadows, hasCoatLayer, isSeeThrough, takesLight } from '../materials/kinds.js';
 import { skyGainOf } from '../materials/own-sky.js';
 import { MeshProxy } from '../sync/meshes/mesh-proxy.js';
 import type { SceneSync } from '../sync/scene-sync.js';
@@ -29,6 +29,8 @@ function flagsOf(proxy: MeshProxy | undefined, { contents }: SceneSync): number 
 
 /** Rasterises a G-buffer with the scene's own materials: of the opaque surfaces, or of the nearest see-through ones. */
 export class PrePass {
+  /** Whether the see-through layer takes the clear coats of opaque meshes. */
+  drawsCoats = false;
   readonly #renderer: WebGPURenderer;
   readonly #isGlass: boolean;
   readonly #target = new RenderTarget(1, 1, {
@@ -91,7 +93,7 @@ export class PrePass {
     const clears = { autoClear: true, autoClearColor: true, autoClearDepth: true, autoClearStencil: true };
     // See-through surfaces may be masked by what opaque ones write to the stencil buffer.
     const lists = {
-      opaque: !this.#isGlass || renderer.stencil,
+      opaque: !this.#isGlass || renderer.stencil || this.drawsCoats,
       transparent: this.#isGlass || this.#sync.contents.catchers.size > 0,
     };
     const restore = [
@@ -102,7 +104,7 @@ export class PrePass {
     renderer.setMRT(this.#outputs);
     const render = (): void => asPrepared(scene, () => renderer.render(scene, camera));
     try {
-      this.#draws.run([scene, camera], this.#draw, () =>
+      this.#draws.run([scene, camera, this.drawsCoats], this.#draw, () =>
         withoutBundles(renderer, () => sparingVertexBuffers(renderer, render)),
       );
     } finally {
@@ -132,13 +134,17 @@ export class PrePass {
       : 1024 * flagsOf(proxy, this.#sync) + proxy.tolerance;
   }
 
+  #isLeftToOpaqueLayer(material: Material): boolean {
+    return this.#isGlass && !isSeeThrough(material) && !(this.drawsCoats && hasCoatLayer(material));
+  }
+
   #belongs(object: Object3D, material: Material): boolean {
     // A material with a whole fragment shader of its own cannot write these targets.
     if (!('isMesh' in object) || (material as Partial<NodeMaterial>).fragmentNode) return false;
     if (this.#lighting.hasGivenUpOn(material)) return false;
     if (!this.#isGlass && isSeeThrough(material)) return catchesShadows(material) && material.depthTest;
     if (!material.colorWrite) return material.stencilWrite;
-    if (this.#isGlass && !isSeeThrough(material)) return material.stencilWrite;
+    if (this.#isLeftToOpaqueLayer(material)) return material.stencilWrite;
     if (this.#sync.contents.enclosures.size > 0 && this.#proxyOf(object)?.isSkyDome) return false;
     return (
       takesLight(material) || catchesShadows(material) || (!this.#isGlass && material.depthWrite && material.depthTest)
@@ -152,7 +158,7 @@ export class PrePass {
     material.depthWrite ||= this.#isGlass;
     const draw = (): void => this.#renderer.renderObject(object, scene, camera, geometry, material, ...rest);
     // An object's callbacks run once a frame, in the beauty pass.
-    const isStencilOnly = this.#isGlass && !isSeeThrough(material);
+    const isStencilOnly = this.#isLeftToOpaqueLayer(material);
     if (isStencilOnly) withOverrides(material, { colorWrite: false }, () => withoutCallbacks(object, draw));
     // A shadow catcher hides nothing, so of the opaque layer it takes only the empty pixels. That leaves the other to glass.
     else if (!this.#isGlass && isSeeThrough(material)) atFarPlane(this.#renderer, () => withoutCallbacks(object, draw));

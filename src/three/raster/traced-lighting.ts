@@ -1,9 +1,9 @@
-import { mix, renderGroup, screenUV, uniform, vec3, vec4 } from 'three/tsl';
+import { float, mix, renderGroup, screenUV, uniform, vec3, vec4 } from 'three/tsl';
 import { Lighting, Scene, Vector3, Vector4 } from 'three/webgpu';
 import type { Camera, Light, LightsNode, Material, Node, NodeBuilder, NodeMaterial, Texture } from 'three/webgpu';
-import { lightTexelCode } from '../../engine/index.js';
-import { getOrCreate } from '../../util/maps.js';
-import { catchesShadows, isSeeThrough, takesLight } from '../materials/kinds.js';
+import { lightTexelCode, SAME_SURFACE_GAP } from '../../engine/index.js';
+import { getOrCreate, sameItems } from '../../util/maps.js';
+import { catchesShadows, hasCoatLayer, isSeeThrough, takesLight } from '../materials/kinds.js';
 import {
   alwaysLight,
   exposeDynamicLights,
@@ -15,6 +15,7 @@ import {
   wrapLights,
   type DirectLight,
 } from '../internals/lights-node.js';
+import { nothing } from '../internals/overrides.js';
 import { WithinTextures } from '../internals/shader-limits.js';
 import { isPlain } from '../internals/stand-ins.js';
 import { nameOf } from '../materials/settings.js';
@@ -43,7 +44,7 @@ export interface LitScene {
 
 export interface LayerTextures {
   light: GPUTexture;
-  geometry: Texture;
+  geometry: Texture | GPUTexture;
 }
 
 export interface LitFrame {
@@ -58,6 +59,8 @@ export interface LitFrame {
   hasMappedSun: boolean;
   opaque: LayerTextures;
   glass?: LayerTextures;
+  /** For the see-through surfaces behind the nearest. */
+  inner?: LayerTextures;
   refraction?: GPUTexture;
 }
 
@@ -77,7 +80,7 @@ export class TracedLighting extends Lighting {
   readonly #scene: LitScene;
   readonly #skyGain = uniform(1).onObjectUpdate(({ material }) => this.#scene.skyGainOf(material!));
   readonly #catchers = new WeakMap<NodeBuilder, ShadowCatcher>();
-  readonly #layers = { opaque: makeLayer(), glass: makeLayer() };
+  readonly #layers = { opaque: makeLayer(), glass: makeLayer(), inner: makeLayer() };
   readonly #refraction = new SharedTexture('uint');
   readonly #lookUpRefraction = refractionLookUp();
   readonly #fragmentLights = new WeakMap<NodeBuilder, FragmentLight>();
@@ -108,6 +111,12 @@ export class TracedLighting extends Lighting {
     }`,
   );
 
+  readonly #lookUpWithin = lightFn(
+    `fn nearLight(light: texture_2d<u32>, geometry: texture_2d<u32>, uv: vec2f, depth: f32, scaled: f32, gap: f32) -> mat4x4f {
+      return lightWithin(light, geometry, uv, depth, scaled > 0.0, gap);
+    }`,
+  );
+
   /** Whether the opaque layer has a shadow catcher in a fragment's pixel, as it does where it has nothing else. */
   readonly opaqueLayerHasCatcher = lightFn(
     'fn hasCatcher(geometry: texture_2d<u32>, uv: vec2f) -> bool { return isCatcherAt(geometry, uv); }',
@@ -131,7 +140,10 @@ export class TracedLighting extends Lighting {
   /** A number that changes with what else a material gets from us. A style has too many values, and gives NaN. */
   inputOf(material: Material): number {
     if (styleOf(material) !== NO_STYLE) return NaN;
-    return this.#scene.skyGainOf(material) + (isSeeThrough(material) ? 1024 * this.#glassVersion : 0);
+    return (
+      this.#scene.skyGainOf(material) +
+      (isSeeThrough(material) || hasCoatLayer(material) ? 1024 * this.#glassVersion : 0)
+    );
   }
 
   /** Has a material drawn as three alone would draw it, until its `needsUpdate` is set. */
@@ -148,11 +160,11 @@ export class TracedLighting extends Lighting {
 
   /** With none, materials are lit as three alone would light them. */
   show(frame: LitFrame | undefined): void {
-    if (frame?.glass?.light !== this.#frame?.glass?.light || frame?.refraction !== this.#frame?.refraction)
-      this.#glassVersion++;
+    const texturesOf = (of?: LitFrame): unknown[] => [of?.glass?.light, of?.inner?.light, of?.refraction];
+    if (!sameItems(texturesOf(frame), texturesOf(this.#frame))) this.#glassVersion++;
     this.#refraction.show(frame?.refraction);
     this.#frame = frame;
-    for (const name of ['opaque', 'glass'] as const) {
+    for (const name of ['opaque', 'glass', 'inner'] as const) {
       this.#layers[name].light.show(frame?.[name]?.light);
       this.#layers[name].geometry.show(frame?.[name]?.geometry);
     }
@@ -236,9 +248,12 @@ export class TracedLighting extends Lighting {
     replaceBackdrop(builder, vec4(traced.rgb.mul(this.#state.x), traced.a), isTraced.x.mul(this.#state.z));
   }
 
-  /** The first columns of a matrix that is read from our textures. They are zero in a shader that has no room for those. */
-  #columnsOf(matrix: Node, count: number): Node<'vec4'>[] {
-    const read = (new WithinTextures(matrix, this.#onFull) as unknown as Node<'mat4'>).toVar();
+  /** The first columns of a matrix that is read from our textures. They are zero in a shader that has no room for those.
+   * The fragment's own light has `spare` further textures, which it does without before that. */
+  #columnsOf(matrix: Node, count: number, spare?: number): Node<'vec4'>[] {
+    const read = (
+      new WithinTextures(matrix, spare === undefined ? nothing : this.#onFull, spare) as unknown as Node<'mat4'>
+    ).toVar();
     return Array.from({ length: count }, (_, i) =>
       (read as unknown as { element(i: number): Node<'vec4'> }).element(i).toVar(),
     );
@@ -246,18 +261,29 @@ export class TracedLighting extends Lighting {
 
   #readLight(builder: NodeBuilder): FragmentLight {
     const material = builder.material!;
+    const hasOtherLayer = hasCoatLayer(material) || (isSeeThrough(material) && takesLight(material));
+    const spare = 2 * Number(hasOtherLayer) + Number(lightingContextOf(builder).lightingModel.transmission === true);
+    const otherColumnsOf = ({ light, geometry }: Layer, isScaled: Node, maxGap: Node): Node<'vec4'>[] =>
+      this.#columnsOf(this.#lookUpWithin(light.node, geometry.node, screenUV, this.#scene.depth, isScaled, maxGap), 4);
     const columnsOf = ({ light, geometry }: Layer): Node<'vec4'>[] =>
-      this.#columnsOf(this.#lookUp(light.node, geometry.node, screenUV, this.#scene.depth, this.#state.y), 4);
+      this.#columnsOf(this.#lookUp(light.node, geometry.node, screenUV, this.#scene.depth, this.#state.y), 4, spare);
     let columns = columnsOf(this.#layers[isSeeThrough(material) ? 'glass' : 'opaque']);
     if (catchesShadows(material) && isSeeThrough(material)) {
       const isOpaque = this.opaqueLayerHasCatcher.toVar();
       columns = columnsOf(this.#layers.opaque).map((opaque, i) => isOpaque.select(opaque, columns[i]).toVar());
     }
+    if (hasOtherLayer && isSeeThrough(material)) {
+      // Behind the nearest see-through surface, it takes whichever light is for the surface nearer to it.
+      const inner = otherColumnsOf(this.#layers.inner, float(1), columns[1].a.mul(columns[0].a));
+      columns = columns.map((nearest, i) => inner[0].a.greaterThan(0).select(inner[i], nearest).toVar());
+    }
+    const coat = hasCoatLayer(material) && otherColumnsOf(this.#layers.glass, this.#state.y, float(SAME_SURFACE_GAP));
     const [diffuse, specular, keys, locals] = columns;
     const exposure = this.#state.x;
     const light = {
       diffuse: diffuse.rgb.mul(exposure),
       specular: specular.rgb.mul(exposure),
+      coat: coat ? vec4(coat[1].rgb.mul(exposure), coat[0].a) : undefined,
       openness: diffuse.r,
       keys,
       locals,

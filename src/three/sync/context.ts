@@ -19,6 +19,8 @@ export class SceneContents {
   /** Meshes that are traced and not drawn. */
   readonly hidden = new Set<MeshProxy>();
   readonly glass = new Set<MeshProxy>();
+  /** Opaque meshes with a clear coat. */
+  readonly coated = new Set<MeshProxy>();
   readonly catchers = new Set<MeshProxy>();
   readonly lit = new Set<MeshProxy>();
   /** Meshes whose part depends on where the camera is: those that may be sky, or a room in place of an outline. */

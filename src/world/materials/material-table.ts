@@ -64,6 +64,8 @@ export class MaterialTable {
   hitShaders: HitShader[] = [];
   /** Whether every frame is path traced, whatever the settings say. */
   isAlwaysPathTraced = false;
+  /** Whether a lit material that is blended over what lies behind it has been in use. */
+  hasBlended = false;
   /** What the shaders must be able to do. Each stays on once it is, since a change compiles them anew. */
   readonly constants = {
     HAS_TRANSLUCENCY: false,
@@ -262,6 +264,7 @@ export class MaterialTable {
     constants.HAS_SEASONS ||= description.season !== undefined;
     constants.HAS_SECOND_MAPS ||= (description.alphaPlacement ?? description.bakedLight) !== undefined;
     constants.HAS_CLIPPING ||= description.clipping !== undefined;
+    this.hasBlended ||= description.blended && !description.unlit;
     constants.HAS_GLASS ||= description.transmission > 0;
     constants.HAS_SOLIDS ||= isSolid(description);
     constants.HAS_FINISHES ||= material.channels.length > 0;

@@ -2,7 +2,19 @@
 import * as THREE from 'three/webgpu';
 import { expect, test } from 'vitest';
 import { brightness, colorSeen, expectNear, meanColor } from '../../support/measures.js';
-import { box, cameraAt, colorOf, floor, glowing, metal, panel, placed, sceneOf } from '../../support/scenes.js';
+import {
+  box,
+  cameraAt,
+  colorOf,
+  floor,
+  glowing,
+  matte,
+  metal,
+  panel,
+  placed,
+  sceneOf,
+  textureOf,
+} from '../../support/scenes.js';
 import { openStudio } from '../../support/studio.js';
 
 const { light } = await openStudio(24);
@@ -110,3 +122,43 @@ test.each([0, 0.4])(
     for (const image of [realTime, traced]) expect(brightness(image, [0.17, 0.45, 0.25, 0.55])).toBeLessThan(0.8);
   },
 );
+
+test('a clear coat and the metal under it each reflect along their own normal', async () => {
+  const leaning = textureOf(1, 1, () => [0.5 + 0.5 * Math.sin(0.4), 0.5, 0.5 + 0.5 * Math.cos(0.4)]);
+  const paint = new THREE.MeshPhysicalMaterial({ metalness: 1, roughness: 0, normalMap: leaning, clearcoat: 1 });
+  const behind = panel([2, 2], [0, 0, 6], [0, 0, 0], glowing([0, 10, 0]));
+  const aside = panel([2, 2], [6 * Math.sin(0.8), 0, 6 * Math.cos(0.8)], [0, 0, 0], glowing([1, 0, 0]));
+  const scene = sceneOf(panel([2, 2], [0, 0, 0], [0, 0, 1], paint), behind, aside, ball(1, [0, 30, 0], glass()), sun());
+  for (const [name, image] of await bothOf(scene, alongZ(), 8, 256))
+    expectNear(meanColor(image), [0.96, 0.4, 0], 0.05, name);
+});
+
+test('a mirror shows the normal map of what is off screen', async () => {
+  const leaning = textureOf(1, 1, () => [0.5 + 0.5 * Math.sin(1), 0.5, 0.5 + 0.5 * Math.cos(1)]);
+  const ground = floor(0.3, matte(0.1, { normalMap: leaning }));
+  const mirror = Object.assign(panel([1, 1], [0, 1, 0], [0, 0, 1], metal()), {
+    userData: { rtgi: { castShadows: false } },
+  });
+  const scene = sceneOf(ground, mirror, ball(1, [30, 0, 0], glass()), sun(10 * Math.PI));
+  for (const [name, image] of await bothOf(scene, cameraAt([0, 1, 4], [0, 1, 0], 2), 8))
+    expectNear(meanColor(image), Math.cos(1), 0.1, name);
+});
+
+test('a blended surface behind a pane has its own shadow, and not that of the pane', async () => {
+  const water = floor(1, matte(0.5, { transparent: true, opacity: 0.99 })).translateY(1);
+  const pane = panel([1, 1], [0, 2, 1], [0, 3, 2], matte(1, { transparent: true, opacity: 0.05 }));
+  const roof = box([2, 0.1, 0.8], [0, 5, 1], matte(0));
+  const scene = sceneOf(floor(), water, pane, roof, ball(1, [30, 0, 0], glass()), sun(2 * Math.PI));
+  for (const [name, image] of await bothOf(scene, cameraAt([0, 3, 2], [0, 1, 0], 5), 8))
+    expectNear(meanColor(image), 0.95, 0.06, name);
+});
+
+test("the path tracer keeps the scene's background and its fog", async () => {
+  const scene = sceneOf(panel([1, 2], [0.5, 0, 0], [0.5, 0, 1], glowing(1)), ball(1, [0, 30, 0], glass()), sun());
+  scene.add(new THREE.AmbientLight(0x00ff00));
+  Object.assign(scene, { background: textureOf(1, 1, () => [1, 0, 0]), fog: new THREE.Fog(0x0000ff, 2, 6) });
+  for (const [name, image] of await bothOf(scene, alongZ(), 2, 2)) {
+    expectNear(meanColor(image, [0, 0, 0.4, 1]), [1, 0, 0], 0.01, name);
+    expectNear(meanColor(image, [0.6, 0, 1, 1]), [0.5, 0.5, 1], 0.01, name);
+  }
+});

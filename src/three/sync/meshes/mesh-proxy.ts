@@ -5,6 +5,7 @@ import {
   isAbsent,
   isImmaterial,
   isSeeThrough,
+  hasCoatLayer,
   materialsOf,
   takesLight,
 } from '../../materials/kinds.js';
@@ -103,6 +104,7 @@ export abstract class MeshProxy<Type extends Mesh = Mesh> extends ObjectProxy<Ty
     include(contents.hidden, this, isTraced && !isDrawn);
     include(contents.catchers, this, isDrawn && materials.some(catchesShadows));
     include(contents.glass, this, lit.some(isSeeThrough) || contents.catchers.has(this));
+    include(contents.coated, this, lit.some(hasCoatLayer));
     include(contents.lit, this, isTraced && materials.some(takesLight));
     include(contents.envMaps, this, lit.some(hasEnvMap));
     this.trace();
@@ -110,8 +112,9 @@ export abstract class MeshProxy<Type extends Mesh = Mesh> extends ObjectProxy<Ty
 
   override dispose(): void {
     const { contents, invalid, materials } = this.context;
-    const { untraced, hidden, glass, catchers, lit, enclosures, envMaps } = contents;
-    for (const list of [untraced, hidden, glass, catchers, lit, enclosures, envMaps, invalid]) list.delete(this);
+    const { untraced, hidden, glass, coated, catchers, lit, enclosures, envMaps } = contents;
+    for (const list of [untraced, hidden, glass, coated, catchers, lit, enclosures, envMaps, invalid])
+      list.delete(this);
     this.tracing = 'none';
     this.trace();
     materials.watch(this, this.#materials, []);
