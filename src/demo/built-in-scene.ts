@@ -5,6 +5,7 @@ import {
   ExtrudeGeometry,
   LatheGeometry,
   Mesh,
+  MeshPhysicalMaterial,
   MeshStandardMaterial,
   Path,
   Shape,
@@ -89,6 +90,9 @@ function furnishings(): Mesh[] {
   const brass = new MeshStandardMaterial({ color: 0xf2c572, metalness: 1, roughness: 0.25 });
   const glaze = new MeshStandardMaterial({ color: 0x1d4e9e, roughness: 0.2 });
   const glow = new MeshStandardMaterial({ color: 0x000000, emissive: 0xffc98a, emissiveIntensity: 14 });
+  const crystal = new MeshPhysicalMaterial({ transmission: 1, roughness: 0, thickness: 0.8 });
+  const bottleGlass = Object.assign(crystal.clone(), { thickness: 0.4, attenuationDistance: 0.5 });
+  bottleGlass.attenuationColor.set(0x58c890);
   const chalk = matte(0xefece6);
   const lampZ = HALL.back - 0.7;
   return [
@@ -98,6 +102,8 @@ function furnishings(): Mesh[] {
     placed(new CylinderGeometry(0.36, 0.36, 0.55, 32), chalk, [2.3, 0.275, -1.2]),
     placed(vase(0.85), glaze, [2.3, 0.55, -1.2]),
     placed(new SphereGeometry(0.24, 24, 12), matte(0xe8b321), [1.05, 0.24, -0.2]),
+    placed(new SphereGeometry(0.4, 48, 24), crystal, [-0.85, 0.4, 0.1]),
+    placed(new BoxGeometry(0.36, 0.8, 0.36).rotateY(0.7), bottleGlass, [1.55, 0.402, -0.6]),
     placed(new SphereGeometry(0.26, 20, 10), glow, [1.4, 1.9, lampZ]),
     placed(new CylinderGeometry(0.012, 0.012, 1.76, 6), brass, [1.4, 3.02, lampZ]),
   ];

@@ -18,7 +18,6 @@ import package::world::hit_finish::resolveFinish;
 import package::world::hit_surface::{HitPoint, isInsideOf, resolveHit};
 import package::world::lights::emitters::emitterDirectionDensity;
 import package::world::media::{NO_HUE, etaBetween, mediaBefore, mediaBehind, mediumTransmittance};
-import package::world::sky::sky::skyRadiance;
 import package::world::trace::{FIND_GLASS, isHit, passingAt, traceWorld};
 import package::world::world::{MASK_SEEN, fogShare, unoccludedRadiance, world};
 
@@ -225,10 +224,4 @@ fn tracePremultiplied(origin: vec3f, direction: vec3f) -> vec4f {
     path.throughput /= survival;
   }
   return vec4f(path.radiance, 1.0);
-}
-
-// The same over the sky.
-fn tracePath(origin: vec3f, direction: vec3f) -> vec3f {
-  let light = tracePremultiplied(origin, direction);
-  return light.rgb + (1.0 - light.a) * skyRadiance(direction);
 }
