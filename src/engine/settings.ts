@@ -23,7 +23,7 @@ export interface Settings {
   targetMs: number | null;
   /** The same scene and seed give the same noise. */
   seed: number;
-  /** `true` is three's temporal anti-aliasing. `'fxaa'` is rougher, and leaves no trails. */
+  /** `true` is temporal anti-aliasing. `'fxaa'` is rougher, and leaves no trails. */
   antialias: boolean | 'fxaa';
   /** Multiplies the diffuse light that rays gather. 1 is physical. */
   intensity: number;

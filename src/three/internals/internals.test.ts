@@ -2,7 +2,6 @@
 import { ClusteredLighting } from 'three/addons/lighting/ClusteredLighting.js';
 import { DynamicLighting } from 'three/addons/lighting/DynamicLighting.js';
 import { GLTFLoader } from 'three/addons/loaders/GLTFLoader.js';
-import TRAANode from 'three/addons/tsl/display/TRAANode.js';
 import {
   attribute,
   Discard,
@@ -63,7 +62,6 @@ import { PooledLightsNode } from './pooled-lights-node.js';
 import { withOverrides } from './overrides.js';
 import { withVelocity } from './stand-ins.js';
 import { precompile } from './precompile.js';
-import { resolveOf, restartJitter, setUpWithoutPipeline } from './traa.js';
 import { runFunction, typeOf } from './tsl-nodes.js';
 
 const { renderer, dispose } = await createRenderer({ width: 4, height: 4 });
@@ -364,37 +362,6 @@ test("_nodes.needsRefresh, _currentRenderContext, a render object's getters and 
   expect([draw.mock.calls.length, backendDraw.mock.calls.length, renderer.info.render.triangles]).toEqual([1, 1, 36]);
   backendDraw.mockRestore();
   target.dispose();
-});
-
-test("TRAANode's _resolveMaterial, _historyTextureNode, _jitterIndex, setViewOffset and use of the pipeline", async () => {
-  const scenePass = pass(sceneOf(), camera);
-  const jittered = new THREE.PerspectiveCamera();
-  const traa = new TRAANode(...['output', 'depth', 'output'].map((name) => scenePass.getTextureNode(name)), jittered);
-  const pipeline = { context: {} };
-  await draw(
-    Fn((builder) => {
-      const outer = builder.context;
-      builder.context = { ...outer, renderPipeline: pipeline };
-      setUpWithoutPipeline(traa, builder);
-      builder.context = outer;
-      return vec3(0);
-    })(),
-  );
-  expect(pipeline).toEqual({ context: {} });
-  expect(resolveOf(traa)).toMatchObject({
-    material: { fragmentNode: { isNode: true } },
-    history: { isTextureNode: true },
-  });
-  const nextOffset = () => {
-    traa.setViewOffset(8, 8);
-    const offset = jittered.projectionMatrix.elements[8];
-    traa.clearViewOffset();
-    return offset;
-  };
-  const [first, second] = [nextOffset(), nextOffset()];
-  restartJitter(traa);
-  expect([second === first, nextOffset() === first]).toEqual([false, true]);
-  traa.dispose();
 });
 
 test("the fields of TSL's nodes, and the stack that a function's statements go to", () => {

@@ -18,10 +18,11 @@ import { DrawCache, type DrawFunction } from '../internals/draw-cache.js';
 import { nothing, withOverrides } from '../internals/overrides.js';
 import { asPlain, isPlain, withVelocity } from '../internals/stand-ins.js';
 import { sparingVertexBuffers, withinVertexBuffers } from '../internals/shader-limits.js';
-import { Spatial, Temporal, type Antialiasing, type ViewCamera } from './antialiasing.js';
+import { Spatial, type Antialiasing, type ViewCamera } from './antialiasing.js';
 import { GBufferSource, texelAt } from './gbuffer-nodes.js';
 import { Presenter } from './presenter.js';
 import { SharedTexture } from './shared-texture.js';
+import { Temporal } from './taa.js';
 import type { TracedLighting } from './traced-lighting.js';
 
 export interface BeautyPassHooks {
@@ -69,7 +70,7 @@ export class BeautyPass extends PassNode {
   readonly gbuffer: GBufferSource;
   readonly #renderer: WebGPURenderer;
   readonly #hooks: BeautyPassHooks;
-  readonly #methods: Record<'perspective' | 'orthographic' | 'fxaa', Antialiasing>;
+  readonly #methods: { temporal: Temporal; fxaa: Spatial };
   readonly #draws: DrawCache;
   readonly #drawn: TextureNode;
   readonly #image = new SharedTexture('float');
@@ -89,11 +90,7 @@ export class BeautyPass extends PassNode {
     const motion = Fn(({ material }: NodeBuilder) => (isPlain(material) ? vec2(0) : withinVertexBuffers(velocity)));
     this.setMRT(mrt({ output, velocity: motion() }));
     this.#hooks = hooks;
-    this.#methods = {
-      perspective: new Temporal(this, 'perspective', hooks.isStill),
-      orthographic: new Temporal(this, 'orthographic', hooks.isStill),
-      fxaa: new Spatial(this),
-    };
+    this.#methods = { temporal: new Temporal(this, hooks.isStill), fxaa: new Spatial(this) };
     this.#draws = new DrawCache(renderer, this.renderTarget, {
       ofObject: () => 0,
       ofMaterial: (material) => this.lighting?.inputOf(material) ?? 0,
@@ -132,7 +129,7 @@ export class BeautyPass extends PassNode {
     const result = super.setup(builder);
     if (this.#state !== 'new') return result;
     this.#state = 'set up';
-    for (const method of Object.values(this.#methods)) method.setup(builder);
+    this.#methods.fxaa.setup(builder);
     return result;
   }
 
@@ -227,8 +224,8 @@ export class BeautyPass extends PassNode {
     const asked = this.#hooks.antialias();
     if (!asked || renderer.xr.isPresenting) return undefined;
     if (asked === 'fxaa' || !this.getMRT()) return this.#methods.fxaa;
-    // A load's first frame builds enough shaders without those of TRAA, which has no history yet.
+    // A load's first frame builds enough shaders without that of the anti-aliasing, which has no history yet.
     if (!isPrepared(this.camera, renderer) || (!this.#last && !this.#hooks.isLit())) return undefined;
-    return 'isOrthographicCamera' in this.camera ? this.#methods.orthographic : this.#methods.perspective;
+    return this.#methods.temporal;
   }
 }

@@ -1,0 +1,137 @@
+// Temporal anti-aliasing: a running mean of jittered frames, held to what the pixel's neighbours show now.
+// Karis 2014, "High Quality Temporal Supersampling". The mean is of linear light, so small highlights keep theirs.
+// @host source
+import package::shading::math::{TINY, luminance, maxOf, safeRadiance};
+
+// The longest history of a pixel that stands still, and of one that moves. More would round away in half floats, and
+// each resampling blurs a little.
+const STILL_FRAMES = 28.0;
+const MOVING_FRAMES = 7.0;
+// A pixel that moves less than this many pixels in a frame stands still.
+const STILL_PIXELS = 0.01;
+// Catmull-Rom has 0.5. More makes up for the blur of resampling in every frame, and rings more.
+const CUBIC_SHARPNESS = 0.6;
+// How far history outside its neighbours' range is pulled in while the whole picture stands still. Less is less biased,
+// and slower to drop a change.
+const STILL_PULL = 0.5;
+// Moving history stays within this many standard deviations of the neighbours' mean. Fewer leave less of a ghost.
+const MOVING_DEVIATIONS = 1.5;
+// A surface whose depth is off by this share is another one.
+const DEPTH_TOLERANCE = 0.03;
+
+struct Neighbors {
+  low: vec4f,
+  high: vec4f,
+  mean: vec4f,
+  deviation: vec4f,
+}
+
+fn colorAt(colors: texture_2d<f32>, pixel: vec2i) -> vec4f {
+  let color = textureLoad(colors, clamp(pixel, vec2i(0), vec2i(textureDimensions(colors)) - 1), 0);
+  return vec4f(safeRadiance(color.rgb), saturate(color.a));
+}
+
+// With `isWide`, the range takes in a second ring, since a gap that is narrower than a pixel often shows in none of the first.
+fn neighborsOf(colors: texture_2d<f32>, pixel: vec2i, isWide: bool) -> Neighbors {
+  let own = colorAt(colors, pixel);
+  var around = Neighbors(own, own, own, own * own);
+  for (var i = 0; i < select(9, 18, isWide); i++) {
+    let offset = vec2i(i % 3, (i / 3) % 3) - 1;
+    if (any(offset != vec2i(0))) {
+      let color = colorAt(colors, pixel + offset * (1 + i / 9));
+      around.low = min(around.low, color);
+      around.high = max(around.high, color);
+      around.mean += color * f32(i < 9);
+      around.deviation += color * color * f32(i < 9);
+    }
+  }
+  around.mean /= 9.0;
+  around.deviation = sqrt(max(around.deviation / 9.0 - around.mean * around.mean, vec4f(0.0)));
+  return around;
+}
+
+// A bicubic filter in five bilinear taps, without its corners. Jimenez 2016, "Filmic SMAA".
+fn resampled(history: texture_2d<f32>, bilinear: sampler, place: vec2f) -> vec4f {
+  let size = vec2f(textureDimensions(history));
+  let first = floor(place - 0.5) + 0.5;
+  let t = place - first;
+  let before = -CUBIC_SHARPNESS * t * (1.0 - t) * (1.0 - t);
+  let after = -CUBIC_SHARPNESS * t * t * (1.0 - t);
+  let both = 1.0 - before - after;
+  let middle = first + (t * t * (3.0 - 2.0 * t) - before) / both;
+  let sides = vec4f(before.x * both.y, after.x * both.y, before.y * both.x, after.y * both.x);
+  let sum = both.x * both.y * textureSampleLevel(history, bilinear, middle / size, 0.0)
+    + sides.x * textureSampleLevel(history, bilinear, vec2f(first.x - 1.0, middle.y) / size, 0.0)
+    + sides.y * textureSampleLevel(history, bilinear, vec2f(first.x + 2.0, middle.y) / size, 0.0)
+    + sides.z * textureSampleLevel(history, bilinear, vec2f(middle.x, first.y - 1.0) / size, 0.0)
+    + sides.w * textureSampleLevel(history, bilinear, vec2f(middle.x, first.y + 2.0) / size, 0.0);
+  return sum / (both.x * both.y + dot(sides, vec4f(1.0)));
+}
+
+// The point in view space that has `stored` in the depth buffer. `range` is the near plane, the far one, 1 if the
+// buffer is logarithmic, and 1 if it is reversed.
+fn pointAt(uv: vec2f, stored: f32, view_from_clip: mat4x4f, range: vec4f) -> vec3f {
+  let point = view_from_clip * vec4f(2.0 * uv.x - 1.0, 1.0 - 2.0 * uv.y, select(stored, 0.5, range.z == 1.0), 1.0);
+  if (range.z == 1.0) {
+    return point.xyz * (range.x * pow(range.y / range.x, stored) / -point.z);
+  }
+  return point.xyz / point.w;
+}
+
+// The nearest of the nine pixels around, whose motion an edge follows: its place, its stored depth and the farthest one's.
+fn nearestAround(depths: texture_depth_2d, pixel: vec2i, isReversed: bool) -> vec4f {
+  let own = textureLoad(depths, pixel, 0);
+  var nearest = vec4f(vec2f(pixel), own, own);
+  for (var i = 0; i < 9; i++) {
+    let tap = clamp(pixel + vec2i(i % 3, i / 3) - 1, vec2i(0), vec2i(textureDimensions(depths)) - 1);
+    let depth = textureLoad(depths, tap, 0);
+    if (select(nearest.z > depth, depth > nearest.z, isReversed)) {
+      nearest = vec4f(vec2f(tap), depth, nearest.w);
+    }
+    nearest.w = select(max(nearest.w, depth), min(nearest.w, depth), isReversed);
+  }
+  return nearest;
+}
+
+// Returns the pixel's colour, and its state: frames of history, whether it moves, and the signed fourth root of its depth.
+// `previousDepth` gives a point's depth in the last frame. `frame` says whether there is history, and whether this
+// picture is the same as the last.
+fn antialiased(
+  colors: texture_2d<f32>, velocities: texture_2d<f32>, depths: texture_depth_2d, history: texture_2d<f32>, bilinear: sampler,
+  states: texture_2d<f32>, uv: vec2f, view_from_clip: mat4x4f, range: vec4f, previousDepth: vec4f, frame: vec2f,
+) -> mat4x4f {
+  let size = vec2f(textureDimensions(colors));
+  let pixel = vec2i(uv * size);
+  let nearest = nearestAround(depths, pixel, range.w == 1.0);
+  let point = pointAt(uv, nearest.z, view_from_clip, range);
+  let motion = textureLoad(velocities, vec2i(nearest.xy), 0).xy * vec2f(0.5, -0.5) * size;
+  let place = vec2f(pixel) + 0.5 - motion;
+  let isMoving = length(motion) >= STILL_PIXELS;
+  let current = colorAt(colors, pixel);
+  var state = vec4f(1.0, f32(isMoving), -sign(point.z) * sqrt(sqrt(abs(point.z))), 0.0);
+  if (frame.x == 0.0 || !all((place >= vec2f(0.0)) & (place < size))) {
+    return mat4x4f(current, state, vec4f(), vec4f());
+  }
+
+  let was = textureLoad(states, vec2i(place), 0);
+  let expected = dot(previousDepth, vec4f(point, 1.0));
+  let slack = DEPTH_TOLERANCE * abs(expected) + 2.0 * abs(pointAt(uv, nearest.w, view_from_clip, range).z - point.z);
+  if ((isMoving || was.y == 1.0) && abs(was.z * was.z * was.z * abs(was.z) - expected) > slack) {
+    return mat4x4f(current, state, vec4f(), vec4f());
+  }
+
+  let isStill = frame.y == 1.0 && !isMoving;
+  var around = neighborsOf(colors, pixel, isStill);
+  var past = textureLoad(history, pixel, 0);
+  if (isMoving) {
+    past = resampled(history, bilinear, place);
+    around.low = max(around.low, around.mean - MOVING_DEVIATIONS * around.deviation);
+    around.high = min(around.high, around.mean + MOVING_DEVIATIONS * around.deviation);
+  }
+  let held = clamp(past, around.low, around.high);
+  // History that lay outside the range by more than the range is wide shows another light, and what is left of it goes quickly.
+  let strayed = maxOf(abs(past - held).rgb) / (maxOf((around.high - around.low).rgb) + 0.02 * luminance(held.rgb) + TINY);
+  let most = select(select(STILL_FRAMES, MOVING_FRAMES, isMoving), 3.0, !isStill && strayed > 1.0);
+  state.x = min(was.x + 1.0, most);
+  return mat4x4f(mix(mix(past, held, select(1.0, STILL_PULL, isStill)), current, 1.0 / state.x), state, vec4f(), vec4f());
+}
