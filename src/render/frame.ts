@@ -19,6 +19,7 @@ import { makeDepthPyramid, onScreenBindings } from './rays/screen-trace.js';
 import { ShadowQueueSize } from './rays/shadow-queue.js';
 import { MIN_CELLS_FOR_SUN_MAP, updateSunMap } from './rays/sun-map.js';
 import { castReflectionRays, filterReflections } from './reflections/reflections.js';
+import { Cuts } from './screen/cuts.js';
 import { openLayer, type Layer } from './screen/layer.js';
 import type { GBuffer } from './screen/screen.js';
 import { Stillness } from './screen/stillness.js';
@@ -59,6 +60,8 @@ export interface FrameOutput {
 const GLASS_REFLECTION_SHARE = 0.4;
 /** Little diffuse light shows on glass, so it is traced this much more sparsely. */
 const GLASS_STRIDE_FACTOR = 2;
+/** After a cut, the first of these asks for the probes that the view needs, and the next traces them. */
+const PRIMING_FRAMES = 2;
 
 const PATH_TRACER = new LazyModule(() => import('./path-tracer/path-tracer.js'));
 const DEBUG_IMAGES = new LazyModule(() => import('./debug/debug.js'));
@@ -79,6 +82,7 @@ export class FrameRenderer {
   /** Whether the last frame lacked a shader, so that an edit shows only in this one or later. */
   #wasIncomplete = false;
   #probes = new Probes();
+  #cuts = new Cuts();
   #previous: { camera: CameraDescription; size: Size; stride: number } | undefined;
   #queues: RayQueues | undefined;
 
@@ -101,11 +105,14 @@ export class FrameRenderer {
 
   render(input: FrameInput, settings: Settings): FrameOutput {
     this.#isResting = false;
-    this.stillness.note(this.world.changes.anything || this.#wasIncomplete, input.camera, input.size);
+    const changes = this.#wasIncomplete ? { anything: true, sources: true } : this.world.changes;
+    this.stillness.note(changes, input.camera, input.size);
     // The path tracer shows no particles, so they do not restart its projected image.
     if (input.opaque && this.particles.stillFrames === 0) this.stillness.pictureFrames = 0;
     this.#graph.timing = settings.timing;
-    const output = this.#graph.whenCompiled(() => this.#declare(input, settings));
+    const isCut = input.opaque !== undefined && this.#cuts.isCut(input.camera);
+    for (let i = 0; isCut && i < PRIMING_FRAMES; i++) this.#prime(input, settings);
+    const output = this.#graph.whenCompiled(() => this.#declare(input, settings, isCut));
     this.#wasIncomplete = this.#graph.isIncomplete;
     if (this.#wasIncomplete) this.stillness.restartPicture();
     if (!output) {
@@ -148,12 +155,20 @@ export class FrameRenderer {
     this.#graph.reset();
     this.stillness.reset();
     this.#probes = new Probes();
+    this.#cuts = new Cuts();
     this.#previous = this.#queues = this.volume = undefined;
   }
 
   dispose(): void {
     this.#graph.dispose();
     this.volume = undefined;
+  }
+
+  /** Lights a frame that nobody sees. */
+  #prime(input: FrameInput, settings: Settings): void {
+    if (!this.#graph.whenCompiled(() => this.#declare(input, settings, true))) return;
+    this.#graph.submit();
+    this.#previous = { camera: input.camera, size: input.size, stride: settings.diffuseStride };
   }
 
   #submit({ targetMs, reference }: Settings): void {
@@ -172,7 +187,7 @@ export class FrameRenderer {
   }
 
   /** The whole frame, in order. */
-  #declare(input: FrameInput, settings: Settings): FrameOutput | undefined {
+  #declare(input: FrameInput, settings: Settings, isCut = false): FrameOutput | undefined {
     const { world, particles, stillness } = this;
     const { opaque, glass } = input;
     const graph = this.#graph;
@@ -184,7 +199,7 @@ export class FrameRenderer {
       HAS_UNSEEN_SURFACES: tracesScreen && Boolean(glass ?? input.hasHidden),
       HAS_HORIZON_OCCLUSION: !tracesScreen && Boolean(input.hasUntraced),
     });
-    const viewed = { ...world.bindings, view: this.#view(input, settings) };
+    const viewed = { ...world.bindings, view: this.#view(input, settings, isCut) };
     const fitsAll = !this.#previous || this.#wasIncomplete || world.changes.cameOrWent;
     graph.whenCompiled(() => fitLightsToFixtures(graph, world, input.camera.near, fitsAll));
     if (!opaque)
@@ -208,7 +223,7 @@ export class FrameRenderer {
     const probes = this.#probes.castRays(graph, world, scene, queues.batch('probe'), settings);
     const volume = (this.volume = probes.volume);
     const rays = eachLayer((layer) => ({
-      diffuse: castDiffuseRays(graph, layer, queues.batch('diffuse', layer.index), volume, settings),
+      diffuse: castDiffuseRays(graph, layer, queues.batch('diffuse', layer.index), volume, settings, !world.changes.rebased),
       reflections: castReflectionRays(
         graph,
         layer,
@@ -248,7 +263,7 @@ export class FrameRenderer {
       const { diffuse, reflections } = rays[layer.index];
       const filtered = {
         diffuse: filterDiffuse(graph, layer, diffuse, filter),
-        reflections: filterReflections(graph, layer, reflections, particles),
+        reflections: filterReflections(graph, layer, reflections, particles, world.samplesLights),
         localShadows: graph.whenCompiled(() => localShadows(graph, layer, world.lightOrder, filter)),
         keyShadows: keyShadows(graph, layer, keys, world.lightOrder, filter),
       };
@@ -279,7 +294,7 @@ export class FrameRenderer {
     };
   }
 
-  #view({ camera, size }: FrameInput, { seed, intensity }: Settings): GPUBuffer {
+  #view({ camera, size }: FrameInput, { seed, intensity }: Settings, isCut: boolean): GPUBuffer {
     const { frame } = this.#graph;
     const previous = this.#previous ?? { camera, size };
     const view = viewUniform(camera, previous.camera, this.world.origin, size, {
@@ -288,6 +303,7 @@ export class FrameRenderer {
       stillFrames: this.stillness.sceneFrames,
       previousSize: previous.size,
       pastLightScale: 1 / (intensity || 1),
+      isCut: Number(isCut),
     });
     return this.#graph.uniform('view', View, view);
   }

@@ -39,6 +39,8 @@ export interface WorldChanges {
   cameOrWent: boolean;
   /** Whether the origin moved. */
   rebased: boolean;
+  /** Whether a light, an emitter, the sky or the fog changed. */
+  sources: boolean;
   anything: boolean;
 }
 
@@ -68,6 +70,7 @@ export class World {
     lights: false,
     cameOrWent: false,
     rebased: false,
+    sources: false,
     anything: false,
   };
   readonly accelerator: Accelerator;
@@ -134,6 +137,11 @@ export class World {
     return { shaders: this.materials.hitShaders, frame: { origin: this.origin, preExposure: this.preExposure } };
   }
 
+  /** Whether there are emitters or an environment map, whose bright parts are sampled as lights. */
+  get samplesLights(): boolean {
+    return this.#emitters.count > 0 || this.surroundings.hasEnvironment;
+  }
+
   get bytes(): number {
     return this.#sizedStores.reduce((sum, { bytes }) => sum + bytes, 0);
   }
@@ -164,10 +172,11 @@ export class World {
 
     const regions = this.#dirtyRegions.take(eye);
     const isRepainted = [...materials].some(({ lists }) => lists.size > 0);
-    const anything = lightsChanged || around.anything || isRepainted || cameOrWent || regions.length > 0;
+    const sources = lightsChanged || around.anything;
+    const anything = sources || isRepainted || cameOrWent || regions.length > 0;
     if (anything || this.changes.anything) this.#changes.write(0, changesUniform(regions, lights.changeRate, origin));
     this.#changes.upload();
-    this.changes = { regions, materials, lights: lightsChanged || around.sky, cameOrWent, rebased, anything };
+    this.changes = { regions, materials, lights: lightsChanged || around.sky, cameOrWent, rebased, sources, anything };
   }
 
   dispose(): void {

@@ -1,9 +1,11 @@
-import type { Graph } from '../../gpu/graph.js';
+import type { Graph, History } from '../../gpu/graph.js';
 import type { PassTexture } from '../../gpu/scratch.js';
 import type { RayBatch, VolumeBindings } from '../rays/queues.js';
 import { denoise, statisticsOf, type DenoiseSettings, type Signal } from '../screen/denoise.js';
 import type { Layer } from '../screen/layer.js';
-import { Diffuse, gatherDiffuse, makeDiffuseRays } from './gather.gen.js';
+import type { Grid } from '../screen/screen.js';
+import { gatherDiffuse } from './gather.gen.js';
+import { Diffuse, makeDiffuseRays } from './rays.gen.js';
 
 /** The rays of a layer's cells, and the texture that links each cell to its own. */
 export type DiffuseRays = RayBatch['bindings'] & { rayLinks: PassTexture };
@@ -14,22 +16,27 @@ export interface DiffuseLight {
   filtered: Required<Signal>;
 }
 
+/** The paths that go on in the next frame. */
+const pathsOf = (graph: Graph, { size }: Grid): History => graph.historyInPlace('diffuse paths', 'rgba32uint', size);
+
 export function castDiffuseRays(
   graph: Graph,
   { scene, cells }: Layer,
   batch: RayBatch,
   volume: VolumeBindings,
   { diffuseRayLength }: { diffuseRayLength: number },
+  resumesPaths: boolean,
 ): DiffuseRays {
-  const rayLinks = graph.scratch('diffuse links', 'r32uint', cells.size);
+  const rayLinks = graph.scratch('diffuse links', 'rg32uint', cells.size);
   graph.pass('diffuse rays', makeDiffuseRays, cells.size, {
     ...scene,
     ...cells.bindings,
     ...batch.bindings,
     ...volume,
-    diffuse: graph.uniform('diffuse', Diffuse, { rayLength: diffuseRayLength < Infinity ? diffuseRayLength : 0 }),
+    diffuse: graph.uniform('diffuse', Diffuse, { rayLength: diffuseRayLength < Infinity ? diffuseRayLength : 0, resumesPaths: Number(resumesPaths) }),
+    pastPaths: pathsOf(graph, cells).previous,
     pastDiffuseStatistics: statisticsOf(graph, 'diffuse', cells).previous,
-    rayLinksOut: rayLinks,
+    diffuseLinksOut: rayLinks,
     guideOut: cells.bindings.guide,
   });
   return { ...batch.bindings, rayLinks };
@@ -51,6 +58,7 @@ export function filterDiffuse(
     ...cells.bindings,
     ...rays,
     pastLight: light.previous,
+    pathsOut: pathsOf(graph, cells).current,
     rawSignalOut: raw.signal,
     rawDirectionOut: raw.direction,
   };

@@ -1,6 +1,6 @@
 // How often a cell gets a ray. History that moves over the screen is resampled in every frame, which averages it over
 // its neighbours. So once it is long, it has far less noise than one that stands still, and needs fewer rays.
-import package::render::screen::gbuffer::{isMovingAt, reprojectPixel};
+import package::render::screen::gbuffer::reprojectPixel;
 import package::render::screen::guide::{centerAt, gridStride, inPreviousCells, packGuide, wasSameSurface};
 import package::render::screen::view::{positionAt, view};
 import package::shading::random::hash;
@@ -12,17 +12,25 @@ const HALF_RATE_FRAMES = 16.0;
 // The last frame's statistics of the diffuse light, with the frames of history in x.
 var pastDiffuseStatistics: texture_2d<f32>;
 
-// The frames from one of the cell's rays to the next: 1, 2 or 4.
-fn rayInterval(cell: vec2u, geometry: vec4u) -> u32 {
-  let pixel = vec2i(cell) * gridStride();
+// The cell that showed the same point in the last frame, and how many frames of its history still hold.
+struct PastCell {
+  cell: vec2i,
+  frames: f32,
+}
+
+fn pastCellOf(pixel: vec2i, geometry: vec4u) -> PastCell {
   let center = centerAt(pixel, packGuide(geometry));
   let previous = reprojectPixel(pixel, center.guide.depth);
-  let past = vec2i(round(inPreviousCells(previous.xy)));
-  if (!isMovingAt(pixel) || !wasSameSurface(center, previous.z, past)) {
-    return 1u;
+  let cell = vec2i(round(inPreviousCells(previous.xy)));
+  if (!wasSameSurface(center, previous.z, cell)) {
+    return PastCell();
   }
   let allowed = framesForRate(changeRateAt(positionAt(pixel, center.guide.depth), vec3f(0.0), 0.0));
-  let frames = min(textureLoad(pastDiffuseStatistics, past, 0).x, allowed);
+  return PastCell(cell, min(textureLoad(pastDiffuseStatistics, cell, 0).x, allowed));
+}
+
+// The frames from one of a moving cell's rays to the next: 1, 2 or 4.
+fn rayInterval(frames: f32) -> u32 {
   return 1u << (u32(frames >= HALF_RATE_FRAMES) + u32(frames >= 2.0 * HALF_RATE_FRAMES));
 }
 

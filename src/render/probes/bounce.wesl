@@ -2,13 +2,13 @@
 // so every probe in use can take one more bounce of light each frame.
 import package::render::probes::relocate::{noteRay, relocate};
 import package::render::probes::work::{
-  CachedRay, LINK_PROBE, LINK_SOURCE, RAY_HIT, cacheIndex, cachedDistance, isInUse, linkTo, probeRayDirection,
+  CachedRay, LINK_PROBE, LINK_SOURCE, RAY_GLOSSY, RAY_HIT, cacheIndex, cachedDistance, isInUse, linkTo, probeRayDirection,
   probeRays, probeWork
 };
 import package::shading::math::{PI, safeRadiance, square};
 import package::shading::packing::{directionFromEqualArea, directionFromOctahedral, packRadiance, unpackColor, unpackRadiance};
 import package::render::volume::grid::{
-  PROBE_FULL, PROBE_OFF, PROBE_ROUGH, PROBE_SIDE, PROBE_TEXELS, mapTaps, probeIrradiance, probes
+  PROBE_FULL, PROBE_OFF, PROBE_ROUGH, PROBE_SIDE, PROBE_TEXELS, mapTaps, probeLight, probes
 };
 import package::render::volume::lookup::OPEN_SKY;
 import package::world::lights::lights::lights;
@@ -21,11 +21,13 @@ const WANT_DECAY_FRAMES = 24u;
 const SETTLING_FRAMES = 12u;
 // No point that looks a probe up is farther than this many spacings from it.
 const MAX_MOMENT_DISTANCE = 2.5;
+const MAX_AMBIENT_ALBEDO = 0.9;
 
-fn linkedIrradiance(probe: u32, link: u32, normal: vec3f) -> vec3f {
+// The light that arrives from the linked probe, and 1 if that is not known yet.
+fn linkedLight(probe: u32, link: u32, toward: vec3f) -> vec4f {
   var source = link & LINK_PROBE;
   if (source == OPEN_SKY) {
-    return gatheredSky(normal);
+    return vec4f(gatheredSky(toward), 0.0);
   }
   let wanted = probes[probe].wantedFrame - WANT_DECAY_FRAMES;
   let isBroken = linkTo(source) != (link & LINK_SOURCE);
@@ -36,22 +38,38 @@ fn linkedIrradiance(probe: u32, link: u32, normal: vec3f) -> vec3f {
   }
   // The probe itself sees the hit, so its own light is a stand-in that cannot leak.
   source = select(source, probe, isBroken || probes[source].state <= PROBE_OFF);
-  return probeIrradiance(source, mapTaps(normal));
+  if (probes[source].state <= PROBE_OFF) {
+    return vec4f(0.0, 0.0, 0.0, 1.0);
+  }
+  return vec4f(probeLight(source, mapTaps(toward), (link & RAY_GLOSSY) != 0u), 0.0);
 }
 
-fn cachedRadiance(probe: u32, ray: u32, cached: CachedRay) -> vec3f {
+// A ray's radiance is `known`, and `albedo` times the light that no probe has yet.
+struct RayLight {
+  known: vec3f,
+  albedo: vec3f,
+}
+
+fn cachedLight(probe: u32, ray: u32, cached: CachedRay) -> RayLight {
   let albedo = unpackColor(cached.albedo);
-  if ((cached.link & RAY_HIT) == 0u) {
-    return albedo.rgb * gatheredSky(probeRayDirection(probe, ray, probes[probe].rayCount));
-  }
   let normal = directionFromOctahedral(unpack4x8snorm(cached.shape).xy);
+  var toward = normal;
+  if ((cached.link & (RAY_HIT | RAY_GLOSSY)) != RAY_HIT) {
+    let direction = probeRayDirection(probe, ray, probes[probe].rayCount);
+    if ((cached.link & RAY_HIT) == 0u) {
+      return RayLight(albedo.rgb * gatheredSky(direction), vec3f(0.0));
+    }
+    toward = reflect(direction, normal);
+  }
   let sunlight = lights[0].color * (f32(world.sunCount) * albedo.a * saturate(-dot(lights[0].direction, normal)) / PI);
-  let arriving = sunlight + unpackRadiance(cached.localLight) + linkedIrradiance(probe, cached.link, normal);
-  return safeRadiance(unpackRadiance(cached.emission) + albedo.rgb * arriving);
+  let linked = linkedLight(probe, cached.link, toward);
+  let arriving = sunlight + unpackRadiance(cached.localLight) + linked.rgb;
+  return RayLight(safeRadiance(unpackRadiance(cached.emission) + albedo.rgb * arriving), albedo.rgb * linked.a);
 }
 
 struct TexelMean {
   radiance: vec3f,
+  unlitAlbedo: vec3f,
   direction: vec3f,
   moments: vec2f,
 }
@@ -67,13 +85,27 @@ fn meanOfTexel(probe: u32, texel: u32, isJustTraced: bool) -> TexelMean {
   for (var ray = texel; ray < count; ray += PROBE_TEXELS) {
     let cached = probeRays[cacheIndex(probe, ray)];
     let distance = min(cachedDistance(cached), MAX_MOMENT_DISTANCE);
-    mean.radiance += share * cachedRadiance(probe, ray, cached);
+    let light = cachedLight(probe, ray, cached);
+    mean.radiance += share * light.known;
+    mean.unlitAlbedo += share * light.albedo;
     mean.moments += share * vec2f(distance, distance * distance);
     if (isJustTraced) {
       noteRay(ray, cached);
     }
   }
   return mean;
+}
+
+// A new probe would start with one bounce, and fade in from dark. So its hits take the even light that all further
+// bounces would add up to. Cohen et al. 1988, "A Progressive Refinement Approach to Fast Radiosity Image Generation".
+fn ambientEstimate() -> vec3f {
+  var known = vec3f(0.0);
+  var albedo = vec3f(0.0);
+  for (var i = 0u; i < PROBE_TEXELS; i++) {
+    known += texelMeans[i].radiance;
+    albedo += texelMeans[i].unlitAlbedo;
+  }
+  return known / max(f32(PROBE_TEXELS) - albedo, vec3f((1.0 - MAX_AMBIENT_ALBEDO) * f32(PROBE_TEXELS)));
 }
 
 fn convolve(probe: u32, texel: u32) {
@@ -106,6 +138,13 @@ fn bounceProbes(@builtin(workgroup_id) group: vec3u, @builtin(local_invocation_i
   }
   let isJustTraced = probes[probe].tracedFrame == now;
   texelMeans[texel] = meanOfTexel(probe, texel, isJustTraced);
+  workgroupBarrier();
+  var ambient = vec3f(0.0);
+  if (isJustTraced) {
+    ambient = ambientEstimate();
+  }
+  workgroupBarrier();
+  texelMeans[texel].radiance += texelMeans[texel].unlitAlbedo * ambient;
   workgroupBarrier();
   convolve(probe, texel);
   storageBarrier();

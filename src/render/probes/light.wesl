@@ -1,10 +1,10 @@
 // Casts the shadow rays of the scheduled probes' cached hits, and links each hit to a probe that it can see.
 import package::materials::alpha::{ALPHA_DITHERED, chooseAlphaMethod};
 import package::render::probes::work::{
-  JOB_RELIGHT, LINK_PROBE, LINK_SOURCE, RAY_HIT, RAY_THROUGH, cacheIndex, cachedDistance, jobAt, linkTo,
+  JOB_RELIGHT, LINK_PROBE, LINK_SOURCE, RAY_HIT, RAY_MIRROR, RAY_THROUGH, cacheIndex, cachedDistance, jobAt, linkTo,
   probeRayDirection, probeRaySeed, probeRays, probeWork
 };
-import package::render::rays::direct::{SOURCE_COUNT, SOURCE_SUN, sampleSource, shadowAtHit, traceShadow};
+import package::render::rays::direct::{SOURCE_BRIGHT_SKY, SOURCE_COUNT, SOURCE_SUN, sampleSource, shadowAtHit, traceShadow};
 import package::shading::math::PI;
 import package::shading::packing::{directionFromOctahedral, packDirection, packRadiance, unpackDirection};
 import package::shading::random::{random, seedRandom};
@@ -14,11 +14,11 @@ import package::render::volume::lookup::{NO_PROBE, findLink, isProbe, makeQuery}
 // The cached distance is good to 1 part in 1,000, so the point is taken this far from it, in the open.
 const HIT_MARGIN = 0.002;
 
-fn lightCachedHit(index: u32, position: vec3f, normal: vec3f) {
+fn lightCachedHit(index: u32, position: vec3f, normal: vec3f, isMirror: bool) {
   var localLight = vec3f(0.0);
   var isSunlit = false;
   chooseAlphaMethod(ALPHA_DITHERED, random());
-  for (var source = 0u; source < SOURCE_COUNT; source++) {
+  for (var source = select(0u, SOURCE_BRIGHT_SKY, isMirror); source < SOURCE_COUNT; source++) {
     let sample = sampleSource(source, position, normal);
     let shadow = traceShadow(shadowAtHit(source == SOURCE_SUN, sample, position, normal, normal, 0u));
     // Sunlight through tinted glass has a colour of its own, so it is kept with the local lights'.
@@ -57,7 +57,7 @@ fn lightProbes(@builtin(global_invocation_id) id: vec3u) {
   let normal = directionFromOctahedral(unpack4x8snorm(cached.shape).xy);
   seedRandom(vec2u(probeRaySeed(probe, ray)), 0u);
   if ((id.x & probeWork.fullRays) == 0u) {
-    lightCachedHit(index, position, normal);
+    lightCachedHit(index, position, normal, (cached.link & RAY_MIRROR) != 0u);
     return;
   }
   let source = cached.link & LINK_PROBE;

@@ -44,7 +44,7 @@ fn followView(depth: f32) {
   let viewHeight = pixelWidthAt(depth) * f32(min(view.size.x, view.size.y));
   let level = log2(viewHeight / (probePlacement.density * probePlacement.unit));
   let isNew = placedGrid.isPlaced == 0u;
-  let isCut = isNew || abs(level - placedGrid.wantedLevel) > 3.0;
+  let isCut = isNew || view.isCut != 0u || abs(level - placedGrid.wantedLevel) > 3.0;
   placedGrid.wantedLevel = select(mix(placedGrid.wantedLevel, level, LEVEL_RATE), level, isCut);
   if (isNew || abs(placedGrid.wantedLevel - f32(placedGrid.finestLevel)) > LEVEL_SLACK) {
     placedGrid.finestLevel = i32(round(placedGrid.wantedLevel));

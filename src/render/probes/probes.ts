@@ -23,6 +23,10 @@ export interface ProbeSettings {
 const BUSY_FRAMES = 40;
 /** Once it has, probes bounce this seldom: enough to keep those that they read in use. */
 const IDLE_BOUNCE_INTERVAL = 8;
+/** When the lights change by this share at once, the probes take several bounces a frame, so that the old light dies out soon. */
+const SWITCH_RATE = 0.1;
+const SWITCH_FRAMES = 10;
+const SWITCH_BOUNCES = 4;
 
 /** No mix of new probes and full traces within the budget makes more rays. */
 export function probeBatch({ probeBudget }: ProbeSettings): BatchPlan {
@@ -34,6 +38,7 @@ export interface ProbeRays {
   volume: VolumeBindings;
   budget: number;
   fullRays: number;
+  bounces: number;
   bindings: SceneBindings &
     VolumeBindings &
     RayBatch['bindings'] &
@@ -41,10 +46,10 @@ export interface ProbeRays {
 }
 
 /** Caches what the probes' rays found, lights the scheduled probes, and gives every probe in use another bounce. */
-export function updateProbes(graph: Graph, { budget, fullRays, bindings }: ProbeRays, sunMap: SunMapBindings): void {
+export function updateProbes(graph: Graph, { budget, fullRays, bounces, bindings }: ProbeRays, sunMap: SunMapBindings): void {
   graph.pass('probe cache', cacheProbeRays, budget * PROBE_TEXELS, bindings);
   graph.pass('probe light', lightProbes, 2 * budget * fullRays, { ...bindings, ...sunMap });
-  graph.pass('probe bounce', bounceProbes, PROBE_COUNT * PROBE_TEXELS, bindings);
+  for (let i = 0; i < bounces; i++) graph.pass('probe bounce', bounceProbes, PROBE_COUNT * PROBE_TEXELS, bindings);
 }
 
 /** Keeps the probes up to date. Make a new one whenever the graph is reset. */
@@ -53,6 +58,7 @@ export class Probes {
   #basis: { anchor: Vector; unit: number } | undefined;
   #lightFrame = 0;
   #geometryFrame = 0;
+  #switchFrame = -Infinity;
   #changeFrame = PROBE_EPOCH;
 
   /** Places the cascades, picks the frame's jobs, and makes their rays. */
@@ -79,7 +85,9 @@ export class Probes {
     graph.pass('probe schedule', surveyProbes, PROBE_COUNT, bindings);
     graph.pass('probe schedule', scheduleProbes, PROBE_COUNT, bindings);
     graph.pass('probe rays', makeProbeRays, budget * PROBE_TEXELS, bindings);
-    return { volume, budget, fullRays, bindings };
+    if (world.lights.changeRate > SWITCH_RATE) this.#switchFrame = graph.frame;
+    const bounces = graph.frame - this.#switchFrame < SWITCH_FRAMES ? SWITCH_BOUNCES : 1;
+    return { volume, budget, fullRays, bounces, bindings };
   }
 
   #placement({ accelerator: { bounds }, origin }: World, settings: ProbeSettings): ProbePlacement {

@@ -1,10 +1,11 @@
 // Sends the scheduled probes' rays into the queues, and caches what comes out.
 import package::gpu::dispatch::{LINEAR_GROUP, linearIndex};
 import package::render::probes::work::{
-  CachedRay, JOB_FULL_TRACE, JOB_ROUGH_TRACE, PROBE_RAYS, RAY_BACK_FACE, RAY_HIT, RAY_THROUGH, RAY_UNDER_TERRAIN,
-  cacheIndex, jobAt, probeRayDirection, probeRaySeed, probeRays, probeWork
+  CachedRay, JOB_FULL_TRACE, JOB_ROUGH_TRACE, PROBE_RAYS, RAY_BACK_FACE, RAY_GLOSSY, RAY_HIT, RAY_MIRROR, RAY_THROUGH,
+  RAY_UNDER_TERRAIN, cacheIndex, jobAt, probeRayDirection, probeRaySeed, probeRays, probeWork
 };
 import package::render::rays::batches::{NO_RAY, ownSlot};
+import package::render::rays::mirror::{highlightShare, isGlossyMetal};
 import package::render::rays::queue::{SLOT_HIT, loadHit, makeRay, ownerOf, pushRay, stateOf, transmittanceOf};
 import package::render::rays::shade::matteAlbedo;
 import package::shading::math::FAR;
@@ -28,7 +29,7 @@ fn makeProbeRays(@builtin(workgroup_id) group: vec3u, @builtin(local_invocation_
   let count = select(PROBE_TEXELS, probeWork.fullRays, task == JOB_FULL_TRACE);
   for (var ray = texel; ray < count; ray += PROBE_TEXELS) {
     let direction = probeRayDirection(probe, ray, count);
-    _ = pushRay(makeRay(probePosition(probe), probe * PROBE_RAYS + ray, direction, FAR, PROBE_RAY_SPREAD));
+    _ = pushRay(makeRay(probePosition(probe), probe * PROBE_RAYS + ray, direction, FAR, PROBE_RAY_SPREAD, 1.0));
   }
   if (texel == 0u) {
     probes[probe].rayCount = count;
@@ -57,7 +58,8 @@ fn cacheProbeRays(@builtin(global_invocation_id) id: vec3u, @builtin(num_workgro
       packRadiance(hit.transmittance * hit.surface.emission), 0u, packColor(hit.transmittance * matteAlbedo(hit) * face.weight, 0.0),
       packShape(hit.surface.faceNormal * select(1.0, -1.0, face.isBack), hit.distance / probeSpacing(owner / PROBE_RAYS)),
       RAY_HIT | select(0u, RAY_BACK_FACE, hit.isBackFace) | select(0u, RAY_THROUGH, face.isBack)
-        | select(0u, RAY_UNDER_TERRAIN, hit.isUnderTerrain),
+        | select(0u, RAY_UNDER_TERRAIN, hit.isUnderTerrain)
+        | select(0u, select(RAY_GLOSSY, RAY_GLOSSY | RAY_MIRROR, highlightShare(hit.surface.roughness) < 0.5), isGlossyMetal(hit.surface)),
     );
   } else {
     probeRays[cacheIndex(owner / PROBE_RAYS, owner % PROBE_RAYS)] = CachedRay(0u, 0u, packColor(transmittanceOf(slot), 0.0), packShape(vec3f(0.0, 0.0, 1.0), FAR), 0u);

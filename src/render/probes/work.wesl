@@ -45,6 +45,9 @@ const RAY_BACK_FACE = 0x800000u;
 // The hit is on a translucent sheet, and takes the light of its far side.
 const RAY_THROUGH = 0x1000000u;
 const RAY_UNDER_TERRAIN = 0x2000000u;
+// The hit is on glossy metal, and on metal so smooth that it shows no light object.
+const RAY_GLOSSY = 0x4000000u;
+const RAY_MIRROR = 0x8000000u;
 
 var<uniform> probeWork: ProbeWork;
 var<uniform> probeJobs: array<vec4u, 1024>;

@@ -6,11 +6,11 @@ import package::gpu::dispatch::{LINEAR_GROUP, linearIndex};
 import package::materials::alpha::{ALPHA_EXACT, chooseAlphaMethod};
 import package::materials::material::HAS_SOLIDS;
 import package::render::glass::boundary::{beginGlassPath, refractsAt};
-import package::render::rays::batches::{BATCH_PROBES, NO_RAY, batchKind, enterRay};
+import package::render::rays::batches::{BATCH_PROBES, BATCH_REFLECTIONS, NO_RAY, batchKind, enterRay};
 import package::render::rays::light_slot::{addReflectedLight, hitLighting, lightSlot, pathFrom, seedSlot};
 import package::render::rays::light_sum::{LightSum, addLight, lightSum};
 import package::render::rays::queue::{
-  Bounce, FATE_WORLD_HIT, RayHit, SLOT_BOUNCE, SLOT_LIT, goesOn, loadBounce, ownerOf, resultOf, slots, stateOf, storeResult
+  Bounce, FATE_WORLD_HIT, RayHit, SLOT_BOUNCE, SLOT_LIT, bounceOf, goesOn, ownerOf, resultOf, slots, stateOf, storeResult
 };
 import package::render::screen::view::pixelWidthAt;
 import package::shading::math::FAR;
@@ -45,7 +45,7 @@ fn lightOverflow(@builtin(global_invocation_id) id: vec3u, @builtin(num_workgrou
 @compute @workgroup_size(LINEAR_GROUP)
 fn followBounces(@builtin(global_invocation_id) id: vec3u, @builtin(num_workgroups) groups: vec3u) {
   let slot = enterRay(linearIndex(id, groups));
-  if (slot == NO_RAY || stateOf(slot) != SLOT_BOUNCE) {
+  if (slot == NO_RAY || batchKind() != BATCH_REFLECTIONS || stateOf(slot) != SLOT_BOUNCE) {
     return;
   }
   seedSlot(slot, 1u);
@@ -55,7 +55,7 @@ fn followBounces(@builtin(global_invocation_id) id: vec3u, @builtin(num_workgrou
   var path = pathFrom(ownerOf(slot), position, unpackDirection(first.direction), distance);
   addLight(unpackRadiance(first.found.x));
   var glass = beginGlassPath(Ray(), random(), 1.0);
-  for (var bounce = loadBounce(slot); goesOn(bounce);) {
+  for (var bounce = bounceOf(slots[slot].tail); goesOn(bounce);) {
     path.length += distance;
     path.throughput = bounce.throughput;
     // A way on through glass, which has no lobe, is not counted as a bounce.

@@ -5,8 +5,8 @@ import package::render::rays::light_sum::{addLight, lightSum};
 import package::render::rays::mirror::rayAlpha;
 import package::render::rays::past_light::pixelLightOf;
 import package::render::rays::queue::{
-  Bounce, FATE_GLASS, FATE_MISS, FATE_WORLD_HIT, QueuedRay, RayHit, RayResult, SLOT_MISS, cellOfOwner, isSharp, loadHit, loadRay, ownerOf, packFound, stateOf,
-  transmittanceOf
+  Bounce, FATE_GLASS, FATE_MISS, FATE_WORLD_HIT, OWNER_MAY_GO_ON, QueuedRay, RayHit, RayResult, SLOT_MISS, cellOfOwner, densityOf,
+  isSharp, loadHit, loadRay, ownerOf, packFound, stateOf, transmittanceOf
 };
 import package::render::rays::shade::{addGlossyLight, addMatteLight};
 import package::render::screen::view::{project, view};
@@ -17,8 +17,8 @@ import package::shading::brdf::lobeAlbedos;
 import package::shading::math::{FAR, keptAbove, luminance};
 import package::shading::packing::{packDirection, unpackDirection};
 import package::shading::random::{random2, seedRandom};
-import package::shading::sampling::sampleVisibleNormal;
-import package::world::sky::sky::{blurredSky, gatheredSky, skyRadiance};
+import package::shading::sampling::{powerHeuristic, sampleVisibleNormal};
+import package::world::sky::sky::{blurredSky, brightSkyDensity, gatheredSky, skyRadiance};
 import package::world::world::{fogShare, world};
 
 struct HitLighting { // @host
@@ -55,14 +55,16 @@ fn addMissLight(ray: QueuedRay, transmittance: vec3f) {
       return;
     }
   }
-  if (batchKind() != BATCH_REFLECTIONS) {
-    addLight(transmittance * gatheredSky(direction));
-  } else if (isSharp(ray)) {
-    addLight(transmittance * skyRadiance(direction));
-  } else {
-    // A wide cone reads the small sky, and so gets no fireflies from a sun.
-    addLight(transmittance * blurredSky(direction));
+  var sky = gatheredSky(direction);
+  if (batchKind() == BATCH_REFLECTIONS) {
+    var whole = blurredSky(direction);
+    if (isSharp(ray)) {
+      whole = skyRadiance(direction);
+    }
+    // The pixel's light sample brings the rest of the bright parts.
+    sky = mix(sky, whole, powerHeuristic(densityOf(ray), brightSkyDensity(direction)));
   }
+  addLight(transmittance * sky);
 }
 
 // A reflection's way from its pixel.
@@ -127,7 +129,7 @@ fn lightSlot(slot: u32) -> LitSlot {
   } else {
     let viewer = Viewer(pixelLightOf(ownerOf(slot)), hit.distance);
     lightSum.faintLevel = FAINT_SHARE * luminance(viewer.light);
-    addMatteLight(hit, viewer);
+    bounce = addMatteLight(hit, viewer, (ownerOf(slot) & OWNER_MAY_GO_ON) != 0u);
   }
   return LitSlot(RayResult(packFound(lightSum.radiance, hit.distance, select(hit.fate, FATE_WORLD_HIT, hit.fate == FATE_GLASS)), packDirection(hit.direction), lightSum.lastShadowRay), bounce);
 }

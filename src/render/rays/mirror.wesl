@@ -1,7 +1,27 @@
 import package::shading::brdf::{MIN_ROUGHNESS, ggxAlpha};
+import package::shading::surface::Surface;
+
+// A sharper highlight at a hit is found by too few rays to be anything but a firefly.
+const MIN_HIGHLIGHT_ROUGHNESS = 0.15;
+const MAX_GLOSSY_ROUGHNESS = 0.6;
 
 // The lobe that a surface's reflection rays are drawn from. The least roughness is there to give a light's highlight
 // a size; drawn from, its long tail would speckle a mirror.
 fn rayAlpha(roughness: f32) -> f32 {
   return ggxAlpha(roughness) * max(smoothstep(MIN_ROUGHNESS, 1.4 * MIN_ROUGHNESS, roughness), 0.01);
+}
+
+// Its rays are too close together for a light sample ever to do better.
+fn isPerfectMirror(roughness: f32) -> bool {
+  return roughness < 1.4 * MIN_ROUGHNESS;
+}
+
+// How much of a light object's highlight a hit shows. A mirror's is a point, and widening that would paint a light where there is none.
+fn highlightShare(roughness: f32) -> f32 {
+  return smoothstep(MIN_ROUGHNESS + 0.01, MIN_HIGHLIGHT_ROUGHNESS, roughness);
+}
+
+// To a diffuse ray, such a surface shows what it mirrors. Any other is matte.
+fn isGlossyMetal(surface: Surface) -> bool {
+  return surface.metalness > 0.5 && surface.roughness < MAX_GLOSSY_ROUGHNESS;
 }

@@ -46,6 +46,9 @@ fn stateOf(slot: u32) -> u32 {
   return slots[slot].tail.w >> STATE_SHIFT;
 }
 
+// A diffuse ray's owner has this bit if its path may go on from the hit.
+const OWNER_MAY_GO_ON = 0x80000000u;
+
 // A cell's x + 65536 y, or a probe's ray.
 fn ownerOf(slot: u32) -> u32 {
   return slots[slot].head.w;
@@ -56,7 +59,7 @@ fn ownerOfCell(cell: vec2u) -> u32 {
 }
 
 fn cellOfOwner(owner: u32) -> vec2u {
-  return vec2u(owner & 0xffffu, owner >> 16u);
+  return vec2u(owner & 0xffffu, (owner & ~OWNER_MAY_GO_ON) >> 16u);
 }
 
 fn transmittanceOf(slot: u32) -> vec3f {
@@ -74,12 +77,12 @@ struct QueuedRay {
   maxDistance: f32,
   // The ray is known to be free up to here.
   start: f32,
-  // The bits of its cone's angle.
+  // As half floats: its cone's angle, and the base-2 logarithm of the density with which it was drawn.
   cone: u32,
 }
 
-fn makeRay(origin: vec3f, owner: u32, direction: vec3f, maxDistance: f32, spread: f32) -> QueuedRay {
-  return QueuedRay(origin, owner, packDirection(direction), maxDistance, 0.0, bitcast<u32>(spread));
+fn makeRay(origin: vec3f, owner: u32, direction: vec3f, maxDistance: f32, spread: f32, density: f32) -> QueuedRay {
+  return QueuedRay(origin, owner, packDirection(direction), maxDistance, 0.0, pack2x16float(vec2f(spread, log2(max(density, 1e-6)))));
 }
 
 // Whether the ray shows what it hits in any detail: its roughness is under about 0.2.
@@ -88,7 +91,11 @@ fn isSharp(ray: QueuedRay) -> bool {
 }
 
 fn spreadOf(ray: QueuedRay) -> f32 {
-  return bitcast<f32>(ray.cone);
+  return unpack2x16float(ray.cone).x;
+}
+
+fn densityOf(ray: QueuedRay) -> f32 {
+  return exp2(unpack2x16float(ray.cone).y);
 }
 
 // Adds a ray to `ownBatch`. Returns its slot, or NO_RAY if the batch is full.
@@ -192,7 +199,7 @@ fn packFound(radiance: vec3f, distance: f32, fate: u32) -> vec2u {
   return vec2u(packRadiance(radiance), (bitcast<u32>(distance) & ~FATE_BITS) | fate);
 }
 
-// How a reflection goes on from a hit. It ends there if its throughput is zero.
+// How a path goes on from a hit. It ends there if its throughput is zero. A diffuse one has the hit's normal for its direction.
 struct Bounce {
   direction: vec3f,
   throughput: vec3f,
@@ -212,7 +219,6 @@ fn storeResult(slot: u32, result: RayResult, bounce: Bounce) {
   }
 }
 
-fn loadBounce(slot: u32) -> Bounce {
-  let tail = slots[slot].tail;
-  return Bounce(unpackDirection(tail.x), unpackRadiance(tail.y), bitcast<f32>(tail.z));
+fn bounceOf(tail: vec4u) -> Bounce {
+  return Bounce(unpackDirection(tail.x), unpackRadiance(select(0u, tail.y, tail.w >> STATE_SHIFT == SLOT_BOUNCE)), bitcast<f32>(tail.z));
 }

@@ -9,10 +9,11 @@ import package::render::rays::batches::{BATCH_REFLECTIONS, NO_RAY, batchKind, en
 import package::render::rays::hit_inputs::inputTexel;
 import package::render::rays::on_screen::{hidesGlowFrom, refinedOnScreen, seenByRay};
 import package::render::rays::queue::{
-  FATE_GLASS, FATE_WORLD_HIT, QueuedRay, RayHit, SLOT_TRACED, isSharp, loadRay, loadTraced, spreadOf, stateOf, storeHit, transmittanceOf
+  FATE_GLASS, FATE_WORLD_HIT, QueuedRay, RayHit, SLOT_TRACED, densityOf, isSharp, loadRay, loadTraced, spreadOf, stateOf, storeHit, transmittanceOf
 };
 import package::render::screen::view::{pixelWidthAt, view};
 import package::shading::packing::unpackDirection;
+import package::shading::sampling::powerHeuristic;
 import package::world::hit_finish::normalAt;
 import package::world::hit_surface::{HitPoint, resolveHit};
 import package::world::lights::emitters::{emitterDirectionDensity, gatheredShare};
@@ -26,15 +27,14 @@ fn pointSeen(queued: QueuedRay, direction: vec3f, hit: Hit) -> HitPoint {
   let isReflection = batchKind() == BATCH_REFLECTIONS;
   let pixelWidth = select(0.0, pixelWidthAt(length(queued.origin - view.cameraPosition) + hit.distance), isReflection);
   var point = resolveHit(Ray(queued.origin, hit.distance, direction, 0u), hit, pixelWidth + spreadOf(queued) * hit.distance);
+  let sampled = emitterDirectionDensity(point.emitterDensity, hit.distance, dot(point.surface.faceNormal, direction));
   if (isReflection) {
     if (isSharp(queued)) {
       point.surface.normal = normalAt(hit, point);
     }
     point.surface = refinedOnScreen(point.surface, point.position);
-  } else {
-    let cosine = dot(point.surface.faceNormal, direction);
-    point.surface.emission *= gatheredShare(emitterDirectionDensity(point.emitterDensity, hit.distance, cosine));
   }
+  point.surface.emission *= select(gatheredShare(sampled), powerHeuristic(densityOf(queued), sampled), isReflection);
   point.surface = seenByRay(point.surface, queued);
   return point;
 }

@@ -7,6 +7,8 @@ import package::shading::surface::faceNormalOf;
 const NO_LINK = 0u;
 // The sampled direction pointed into the surface's face, so the ray was traced along its mirror image.
 const LINK_MIRRORED = 0x80000000u;
+// A diffuse ray has that bit if it carries on the path of the last frame.
+const LINK_CONTINUED = 0x80000000u;
 // The two bits from here hold the frames that a diffuse ray stands for, less one.
 const LINK_INTERVAL_SHIFT = 29u;
 

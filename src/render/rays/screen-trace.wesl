@@ -3,10 +3,10 @@
 import package::gpu::dispatch::{LINEAR_GROUP, linearIndex};
 import package::render::rays::depth_pyramid::pixelDepth;
 import package::render::rays::on_screen::{depthSlackAt, opaqueGeometry, seenByRay, surfaceOnScreen};
-import package::render::rays::batches::{BATCH_PROBES, BATCH_REFLECTIONS, NO_RAY, batchKind, enterRay};
+import package::render::rays::batches::{BATCH_PROBES, NO_RAY, batchKind, enterRay};
 import package::render::rays::queue::{FATE_SCREEN_HIT, RayHit, isSharp, loadRay, storeHit, storeMiss, storeStart};
 import package::render::screen::gbuffer::rayOriginAt;
-import package::render::screen::view::{isInside, positionAt, view};
+import package::render::screen::view::{isInside, positionAt, project, view};
 import package::shading::math::{FAR, maxOf};
 import package::shading::packing::unpackDirection;
 import package::shading::surface::{SURFACE_UNTRACED, depthOf, faceNormalOf};
@@ -106,12 +106,16 @@ fn march(origin: vec3f, direction: vec3f, maxDistance: f32) -> Marched {
 fn settleOnScreen(slot: u32) {
   let ray = loadRay(slot);
   let direction = unpackDirection(ray.direction);
+  // A path that goes on may start behind the camera.
+  if (project(view.pixel_from_world, ray.origin).z < 0.5 * view.near) {
+    return;
+  }
   let marched = march(ray.origin, direction, ray.maxDistance);
   if (marched.outcome == SCREEN_HIT) {
     let geometry = textureLoad(opaqueGeometry, marched.pixel, 0);
     let surface = seenByRay(surfaceOnScreen(marched.pixel, geometry), ray);
     // Only the world knows what share of an emitter's light is sampled, and so not to be gathered.
-    let needsWorld = HAS_UNSEEN_SURFACES || (batchKind() != BATCH_REFLECTIONS && maxOf(surface.emission) > 0.0);
+    let needsWorld = HAS_UNSEEN_SURFACES || maxOf(surface.emission) > 0.0;
     if (!needsWorld || (surface.flags & SURFACE_UNTRACED) != 0u) {
       let position = rayOriginAt(marched.pixel, geometry);
       storeHit(slot, ray.owner, RayHit(surface, position, direction, marched.distance, vec3f(1.0), FATE_SCREEN_HIT, false, false, isSharp(ray)));

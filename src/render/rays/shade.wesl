@@ -1,15 +1,17 @@
 // The light that leaves a hit: its own, the lights', and from the probes every further bounce.
 import package::render::rays::direct::{SOURCE_BRIGHT_SKY, SOURCE_COUNT, SOURCE_SUN, needsRay, sampleSource, shadowAtHit};
 import package::render::rays::light_sum::{addLight, addShadowedLight};
+import package::render::rays::mirror::{MIN_HIGHLIGHT_ROUGHNESS, highlightShare, isGlossyMetal};
 import package::render::rays::shadow_queue::SHADOW_EXACT;
-import package::render::rays::queue::{FATE_SCREEN_HIT, RayHit};
+import package::render::rays::queue::{Bounce, FATE_SCREEN_HIT, RayHit};
 import package::render::screen::view::{pixelWidthAt, view};
-import package::shading::brdf::{MIN_ROUGHNESS, lobeAlbedos, reflectedShare};
-import package::shading::math::{PI, maxOf};
-import package::shading::random::random;
+import package::shading::brdf::{ggxAlpha, lobeAlbedos, reflectedShare};
+import package::shading::math::{PI, keptAbove, maxOf};
+import package::shading::random::{random, random2};
+import package::shading::sampling::sampleVisibleNormal;
 import package::shading::surface::{SURFACE_BAKED, SURFACE_VEGETATION, SURFACE_WRAPPED, backShareOf, kindOf};
 import package::shading::translucency::{HAS_TRANSLUCENCY, diffuseCosine, isTranslucent, pickFace};
-import package::render::volume::grid::{mapTaps, probeGrid, probeIrradiance};
+import package::render::volume::grid::{mapTaps, probeGrid, probeLight};
 import package::render::volume::lookup::{Query, isProbe, makeQuery};
 import package::render::volume::reflected::{ProbeWeights, addReflectedProbeLight};
 import package::render::volume::trust::{Found, Viewer, addProbeLight, findProbe};
@@ -17,8 +19,10 @@ import package::world::lights::lights::LightSample;
 import package::world::sky::sky::gatheredSky;
 import package::world::world::unoccludedRadiance;
 
-// A sharper highlight at a hit is found by too few rays to be anything but a firefly.
-const MIN_HIGHLIGHT_ROUGHNESS = 0.15;
+// A diffuse ray takes a metal's highlights as if it were at least this rough, since sharper ones would be fireflies.
+const MIN_CAUSTIC_ROUGHNESS = 0.5;
+// A path goes on from a hit within this many probe spacings of its last vertex. More is more exact, and noisier.
+const PATH_REACH = 0.6;
 // A sheet's back is taken to lie this share of the ray's length behind the hit, and this share of its coordinates.
 const SHEET_THICKNESS = 0.002;
 const SHEET_ROUNDING = 2e-6;
@@ -32,7 +36,7 @@ fn probeOcclusion(hit: RayHit, found: Found) -> f32 {
   return mix(1.0, saturate(hit.distance / probeGrid.cascades[found.cascade].spacing), probeGrid.occlusionStrength);
 }
 
-// For diffuse rays every surface is matte, and reflects as much as all its lobes do: metal carries light on too.
+// For diffuse rays a surface has one lobe, which reflects as much as all of its own do.
 // A baked surface's emission holds all that it reflects.
 fn matteAlbedo(hit: RayHit) -> vec3f {
   let lobes = lobeAlbedos(hit.surface, -hit.direction);
@@ -65,12 +69,13 @@ fn addDirectLight(hit: RayHit, source: u32, sample: LightSample, unshadowed: vec
   }
 }
 
-fn addMatteLight(front: RayHit, viewer: Viewer) {
+// Returns how the path goes on, if it `mayGoOn` and the probes are too coarse for the hit.
+fn addMatteLight(front: RayHit, viewer: Viewer, mayGoOn: bool) -> Bounce {
   addLight(front.transmittance * front.surface.emission);
   var hit = front;
   var albedo = hit.transmittance * matteAlbedo(hit);
   if (maxOf(albedo) == 0.0) {
-    return;
+    return Bounce();
   }
   if (HAS_TRANSLUCENCY && isTranslucent(hit.surface.flags)) {
     let face = pickFace(hit.surface.flags, random());
@@ -80,23 +85,40 @@ fn addMatteLight(front: RayHit, viewer: Viewer) {
     }
   }
   let normal = hit.surface.normal;
+  let isMetal = isGlossyMetal(hit.surface);
+  var widened = hit.surface;
+  widened.roughness = max(widened.roughness, MIN_CAUSTIC_ROUGHNESS);
   for (var source = 0u; source < SOURCE_COUNT; source++) {
     let sample = sampleSource(source, hit.position, normal);
-    addDirectLight(hit, source, sample, albedo * sample.irradiance * (saturate(dot(sample.direction, normal)) / PI));
+    var share = albedo * (saturate(dot(sample.direction, normal)) / PI);
+    if (isMetal) {
+      let lobes = reflectedShare(widened, -hit.direction, sample.direction);
+      share = hit.transmittance * (lobes.diffuse + lobes.specular * select(highlightShare(hit.surface.roughness), 1.0, source == SOURCE_BRIGHT_SKY));
+    }
+    addDirectLight(hit, source, sample, share * sample.irradiance);
   }
-  let found = findProbe(queryAt(hit), normal, viewer, false);
-  let taps = mapTaps(normal);
+  var toward = normal;
+  if (isMetal) {
+    toward = keptAbove(reflect(hit.direction, sampleVisibleNormal(normal, -hit.direction, ggxAlpha(hit.surface.roughness), random2())), normal);
+  }
+  let found = findProbe(queryAt(hit), toward, viewer, false);
+  let isNear = hit.distance < PATH_REACH * ldexp(probeGrid.cascades[0].spacing, i32(found.cascade));
+  if (mayGoOn && !isMetal && isProbe(found.probe) && (isNear || !found.isLikelySeen)) {
+    return Bounce(hit.surface.faceNormal, albedo, 1.0);
+  }
+  let taps = mapTaps(toward);
   var ifSeen: vec3f;
   if (isProbe(found.probe)) {
-    ifSeen = probeIrradiance(found.probe, taps) * probeOcclusion(hit, found);
+    ifSeen = probeLight(found.probe, taps, isMetal) * probeOcclusion(hit, found);
   } else {
-    ifSeen = gatheredSky(normal);
+    ifSeen = gatheredSky(toward);
   }
   var ifHidden = found.viewerShare * viewer.light;
   if (isProbe(found.substitute)) {
-    ifHidden = probeIrradiance(found.substitute, taps) * probeOcclusion(hit, found);
+    ifHidden = probeLight(found.substitute, taps, isMetal) * probeOcclusion(hit, found);
   }
   addProbeLight(found, 0u, albedo * ifSeen, albedo * ifHidden);
+  return Bounce();
 }
 
 // Adds what one face reflects, with its lobes scaled by the two weights.
@@ -109,8 +131,7 @@ fn addFaceLight(hit: RayHit, viewer: Viewer, diffuseWeight: vec3f, specularWeigh
   if (maxOf(diffuse + specular) == 0.0) {
     return;
   }
-  // A mirror's highlight is a point, and widening that would paint a light where there is none.
-  let highlight = specularWeight * smoothstep(MIN_ROUGHNESS + 0.01, MIN_HIGHLIGHT_ROUGHNESS, surface.roughness);
+  let highlight = specularWeight * highlightShare(surface.roughness);
   surface.roughness = max(surface.roughness, MIN_HIGHLIGHT_ROUGHNESS);
   for (var source = 0u; source < SOURCE_COUNT; source++) {
     let sample = sampleSource(source, hit.position, surface.normal);

@@ -1,12 +1,12 @@
 // Shares the frame's rays out among tiles by how much their reflections show, and makes the rays.
 import package::render::rays::queue::{makeRay, ownerOfCell, pushRay};
-import package::render::rays::mirror::rayAlpha;
+import package::render::rays::mirror::{isPerfectMirror, rayAlpha};
 import package::render::rays::results::{NO_LINK, linkToSlot, rayLinksOut};
 import package::render::reflections::lobe::{MAX_RATE_LEVEL, isOnLattice, reflections, specularShare, tracedWeight};
 import package::render::screen::gbuffer::{isMovingAt, loadGeometry, loadSurface, rayOriginAt};
 import package::render::screen::tiles::{TILE, isInReflectiveTile, noteTile};
 import package::render::screen::view::{isInside, toEyeAt, view};
-import package::shading::brdf::ggxAlpha;
+import package::shading::brdf::{ggxAlpha, reflectionDensity};
 import package::shading::math::{FAR, keptAbove};
 import package::shading::random::{evenRandom2, random2, seedRandom};
 import package::shading::sampling::sampleVisibleNormal;
@@ -119,6 +119,7 @@ fn castReflection(pixel: vec2i, level: u32) -> u32 {
   let ray = makeRay(
     rayOriginAt(pixel, geometry), ownerOfCell(vec2u(pixel)), keptAbove(direction, surface.faceNormal),
     select(FAR, length, length > 0.0), 0.5 * alpha,
+    select(reflectionDensity(surface.normal, toEyeAt(pixel), direction, alpha), FAR, isPerfectMirror(surface.roughness)),
   );
   return linkToSlot(pushRay(ray), dot(direction, surface.faceNormal) < 0.0);
 }

@@ -6,6 +6,7 @@ import type { DenoiseSettings } from '../screen/denoise.js';
 import type { Layer } from '../screen/layer.js';
 import { tilesOf } from '../screen/screen.js';
 import { TILE } from '../screen/tiles.gen.js';
+import { addHighlights } from './highlights.gen.js';
 import { Reflections } from './lobe.gen.js';
 import { makeReflectionRays, surveyTiles } from './rays.gen.js';
 import { accumulateReflections } from './temporal.gen.js';
@@ -76,13 +77,18 @@ export function castReflectionRays(
   return { batch, bindings: made };
 }
 
-/** Blends particles over the rays' results, and adds those to the reflections' history. */
+/** Adds the light samples and the particles to the rays' results, and those to the reflections' history. */
 export function filterReflections(
   graph: Graph,
-  { scene, pixels }: Layer,
+  { scene, pixels, light }: Layer,
   { batch, bindings }: ReflectionRays,
   particles: ParticleView,
+  samplesLights: boolean,
 ): ReflectionLight {
+  if (samplesLights) {
+    const highlighted = { ...scene, ...batch.bindings, pastLight: light.previous };
+    graph.whenCompiled(() => graph.pass('reflection highlights', addHighlights, batch.capacity, highlighted));
+  }
   const { bindings: particleBindings } = particles;
   if (particleBindings) graph.whenCompiled(() => blendParticles(graph, batch, { ...scene, ...particleBindings }));
   const history = graph.history('reflections', 'rg32uint', pixels.size);

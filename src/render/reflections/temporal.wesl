@@ -79,7 +79,9 @@ fn blendReflection(pixel: vec2i, own: Center, surface: Surface, now: Resolved) -
   if (now.hasMovingParticles) {
     past.frames = min(past.frames, mix(PARTICLE_MIRROR_FRAMES, PARTICLE_ROUGH_FRAMES, blurriness));
   }
-  if ((isMoving || min(view.stillFrames, reflections.stillParticleFrames) < CLIPPED_FRAMES) && now.weight > 0.0) {
+  // A sharp reflection can show the shadow or the image of a change from anywhere. A rough one's history is short near a change.
+  let showsChange = view.stillFrames < CLIPPED_FRAMES && (blurriness < 1.0 || min(past.frames, maxFrames) < f32(CLIPPED_FRAMES));
+  if ((isMoving || showsChange || reflections.stillParticleFrames < CLIPPED_FRAMES) && now.weight > 0.0) {
     // Nine rays say little about a wide lobe, so its box is wider.
     let half = mix(1.5, 4.0, blurriness) * now.deviation + mix(0.02, 0.5, blurriness) * now.mean;
     past.radiance = clamp(past.radiance, now.mean - half, now.mean + half);

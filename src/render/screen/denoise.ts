@@ -12,9 +12,12 @@ export interface Signal {
 }
 
 export interface DenoiseSettings extends Temporal {
-  /** Each one doubles the spatial filter's width. */
+  /** Each one widens the spatial filter two or three times. */
   levels: number;
 }
+
+/** Bounce light is smooth over far more cells than a shadow is. Taps that spread faster than this would leave gaps. */
+const LIGHT_STEP_GROWTH = 2.6;
 
 /** How long and how noisy the history of the signal called `name` is. */
 export const statisticsOf = (graph: Graph, name: string, { size }: Grid): History =>
@@ -71,7 +74,8 @@ export function denoise(
   for (let level = 0; level < settings.levels; level++) {
     const [signalOut, directionOut] = targets[(settings.levels - level) % 2];
     const [noisySignal, noisyDirection] = source;
-    const spatial = graph.uniform(`spatial ${level}`, Spatial, { step: 1 << level });
+    const step = Math.round((raw.direction ? LIGHT_STEP_GROWTH : 2) ** level);
+    const spatial = graph.uniform(`spatial ${step}`, Spatial, { step });
     const textures = { noisySignal, noisyDirection, historyStatistics: statistics.current, signalOut, directionOut };
     graph.pass(`${name} spatial`, smoothen, size, { ...shared, ...textures, spatial }, constants);
     source = [signalOut, directionOut];

@@ -1,8 +1,12 @@
 // A translucent pixel takes light on both of its faces.
 import package::render::screen::gbuffer::rayOriginAt;
-import package::render::screen::view::positionAt;
-import package::shading::surface::{depthOf, faceNormalOf, flagsOf, smoothNormalOf};
-import package::shading::translucency::isTranslucent;
+import package::render::screen::view::{positionAt, view};
+import package::shading::random::{hash, unitFloats};
+import package::shading::surface::{depthOf, faceNormalOf, flagsOf, smoothNormalOf, wholeFlagsOf};
+import package::shading::translucency::{Face, isTranslucent, pickFace};
+
+// Steps evenly through the faces' shares, and out of step with the rays' directions.
+const GOLDEN_STEP = 0x9e3779b9u;
 
 struct PixelFace {
   origin: vec3f,
@@ -21,4 +25,12 @@ fn faceAt(pixel: vec2i, geometry: vec4u, isBack: bool) -> PixelFace {
 // The face that takes the light which comes from `direction`.
 fn faceToward(pixel: vec2i, geometry: vec4u, direction: vec3f) -> PixelFace {
   return faceAt(pixel, geometry, isTranslucent(flagsOf(geometry)) && dot(direction, smoothNormalOf(geometry)) < 0.0);
+}
+
+// A translucent cell's diffuse rays of a frame all leave one of its faces.
+fn faceOfCell(cell: vec2u, geometry: vec4u) -> Face {
+  if (isTranslucent(flagsOf(geometry))) {
+    return pickFace(wholeFlagsOf(geometry), unitFloats(vec2u(hash(cell.x | (cell.y << 16u)) + view.frameSeed * GOLDEN_STEP)).x);
+  }
+  return Face(false, vec3f(1.0));
 }

@@ -114,7 +114,7 @@ fn likeness(center: Center, pixel: vec2i, texel: vec2u, reach: f32) -> f32 {
 
 // Whether the last frame's `cell` showed the centre's surface, which was at `previousDepth` then.
 fn wasSameSurface(center: Center, previousDepth: f32, cell: vec2i) -> bool {
-  if (!isInside(cell, gridLayout.previousSize)) {
+  if (view.isCut != 0u || !isInside(cell, gridLayout.previousSize)) {
     return false;
   }
   let texel = textureLoad(previousGuide, cell * gridLayout.previousStride, 0).x;

@@ -14,6 +14,10 @@ struct Spatial { // @host
 const NOISE_TOLERANCE = 4.0;
 // With fewer frames than this, a cell's own estimate of its noise means little.
 const YOUNG_FRAMES = 6.0;
+// Where no ray is short, the filter reaches this many times as far as hit distances are stored.
+const OPEN_REACH = 4.0;
+// Taps this many cells apart keep detail in a young cell too, by the noise that the finer levels found.
+const WIDE_STEP = 6;
 const DISOCCLUSION_TAPS = 16;
 const DISOCCLUSION_RADIUS_CELLS = 8.0;
 
@@ -40,8 +44,14 @@ struct Filtered {
   error: f32,
   // How much of the weights that keep detail applies: none in a new cell, which has no detail to keep.
   maturity: f32,
+  // In the first level, the share of its own light that a young cell's error is taken to be at least.
+  youth: f32,
   // Light changes over about the distance to what it comes from.
   radiusPixels: f32,
+}
+
+fn errorOf(signal: vec4f, direction: vec4f, youth: f32) -> f32 {
+  return max(direction.w, youth * levelOf(signal));
 }
 
 fn addTap(sums: ptr<function, Sums>, own: Filtered, offset: vec2i, kernel: f32) {
@@ -56,7 +66,7 @@ fn addTap(sums: ptr<function, Sums>, own: Filtered, offset: vec2i, kernel: f32) 
   }
   let signal = textureLoad(noisySignal, cell, 0);
   let direction = textureLoad(noisyDirection, cell, 0);
-  let error = direction.w;
+  let error = errorOf(signal, direction, own.youth);
   // The same for both cells of a pair, so that what one gives the other takes, and no light is lost.
   let noise = NOISE_TOLERANCE * sqrt(0.5 * (square(error) + square(own.error))) + 0.002 * own.level + TINY;
   let unlike = min(abs(levelOf(signal) - own.level) / noise, 10.0);
@@ -82,9 +92,10 @@ fn smoothen(@builtin(global_invocation_id) id: vec3u) {
   let signal = textureLoad(noisySignal, cell, 0);
   let direction = textureLoad(noisyDirection, cell, 0);
   let frames = textureLoad(historyStatistics, cell, 0).x;
-  let radius = select(1e4, 2.0 * f32(gridStride()) + HIT_DISTANCE_PIXELS * signal.a, IS_LIGHT);
-  let maturity = saturate((frames - 2.0) / YOUNG_FRAMES);
-  let own = Filtered(centerAt(cell * gridStride(), texel), cell, levelOf(signal), direction.w, square(maturity), radius);
+  let radius = select(1e4, 2.0 * f32(gridStride()) + HIT_DISTANCE_PIXELS * saturate(signal.a) / (1.0 + 1.0 / OPEN_REACH - saturate(signal.a)), IS_LIGHT);
+  let maturity = select(saturate((frames - 2.0) / YOUNG_FRAMES), 1.0, spatial.step >= WIDE_STEP);
+  let youth = select(0.0, (1.0 - maturity) * inverseSqrt(frames), IS_LIGHT && spatial.step == 1);
+  let own = Filtered(centerAt(cell * gridStride(), texel), cell, levelOf(signal), errorOf(signal, direction, youth), square(maturity), youth, radius);
 
   var sums = Sums(signal, direction.xyz, square(own.error), 1.0);
   for (var i = 0; i < 9; i++) {

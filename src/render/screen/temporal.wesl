@@ -11,8 +11,8 @@ struct Temporal { // @host
   maxFrames: f32,
   // A sample brighter than its neighbours and this many times its history is cut down to that.
   fireflyLimit: f32,
-  // How many standard errors count as a change.
-  changeThreshold: f32,
+  // 1 if the sources of light have changed lately, which may show anywhere.
+  expectsChange: u32,
 }
 
 const TREND_TILE = 8; // @host
@@ -21,16 +21,23 @@ const RECENT_FRAMES = 5.0;
 // History is cut until it lags by about this share of the signal.
 const TOLERATED_LAG = 0.5;
 const MIN_FRAMES = 2.0;
+// Standard errors that count as a change of light: few when one is expected, and many when it is not.
+const EXPECTED_CHANGE_THRESHOLD = 2.0;
+const UNEXPECTED_CHANGE_THRESHOLD = 4.0;
+// A tile expects a change of light for this long after a change near it, while the probes follow that.
+const UNREST_FRAMES = 40.0;
 
 var<uniform> temporal: Temporal;
 var rawSignal: texture_2d<f32>;
-// The frames that the sample stands for are in w. That is 0 where there is no sample.
+// The frames that the sample stands for are in w. That is 0 where there is no sample, and negative for the rest of
+// the last frame's path, which adds light and is no new sample.
 var rawDirection: texture_2d<f32>;
 var pastSignal: texture_2d<f32>;
 var pastDirection: texture_2d<f32>;
 // Frames of history, the root mean square of the samples' level, and its recent mean.
 var pastStatistics: texture_2d<f32>;
-// For each tile, sums of: recent less settled level, the larger of the two, and that difference's variance.
+// For each tile, sums of: recent less settled level, the larger of the two, and that difference's variance. Then the
+// frames for which it still expects a change.
 var pastTrend: texture_2d<f32>;
 var signalOut: texture_storage_2d<rgba16float, write>;
 var directionOut: texture_storage_2d<rgba16float, write>;
@@ -76,20 +83,23 @@ fn fetchPast(center: Center, place: vec2f, previousDepth: f32) -> Past {
 }
 
 // By what share the signal has surely changed.
-fn sureChange(trend: vec3f) -> f32 {
-  return max(0.0, abs(trend.x) - temporal.changeThreshold * sqrt(trend.z)) / max(trend.y, TINY);
+fn sureChange(trend: vec3f, threshold: f32) -> f32 {
+  return max(0.0, abs(trend.x) - threshold * sqrt(trend.z)) / max(trend.y, TINY);
 }
 
 // The tile alone shows small, strong changes; with its neighbours it shows wide, faint ones.
-fn framesAllowedAt(place: vec2f) -> f32 {
+// Returns the frames of history that are allowed, and those for which a change is still expected.
+fn framesAllowedAt(place: vec2f) -> vec2f {
   let last = vec2i(textureDimensions(pastTrend)) - 1;
   let tile = clamp(vec2i(place + 0.5) / TREND_TILE, vec2i(0), last);
   var around = vec3f(0.0);
   for (var i = 0; i < 9; i++) {
     around += textureLoad(pastTrend, clamp(tile + vec2i(i % 3, i / 3) - 1, vec2i(0), last), 0).xyz;
   }
-  let change = max(sureChange(around), sureChange(textureLoad(pastTrend, tile, 0).xyz));
-  return clamp(TOLERATED_LAG / max(change, 1e-6), MIN_FRAMES, temporal.maxFrames);
+  let own = textureLoad(pastTrend, tile, 0);
+  let threshold = select(UNEXPECTED_CHANGE_THRESHOLD, EXPECTED_CHANGE_THRESHOLD, own.w > 0.0 || temporal.expectsChange != 0u);
+  let change = max(sureChange(around, threshold), sureChange(own.xyz, threshold));
+  return vec2f(clamp(TOLERATED_LAG / max(change, 1e-6), MIN_FRAMES, temporal.maxFrames), own.w);
 }
 
 // What to scale this frame's sample by, so that a lone outlier does not show for the rest of the history.
@@ -113,13 +123,14 @@ fn ditheredHalf(value: vec4f) -> vec4f {
 }
 
 // Returns the cell's part of its tile's trend.
-fn accumulateCell(cell: vec2i, texel: vec2u) -> vec3f {
+fn accumulateCell(cell: vec2i, texel: vec2u) -> vec4f {
   let center = centerAt(cell * gridStride(), texel);
   let previous = reprojectPixel(cell * gridStride(), center.guide.depth);
   let place = inPreviousCells(previous.xy);
   let past = fetchPast(center, place, previous.z);
   let expected = framesForRate(changeRateAt(positionAt(cell * gridStride(), center.guide.depth), vec3f(0.0), 0.0));
-  let frames = min(past.statistics.x + 1.0, min(framesAllowedAt(place), expected));
+  let allowed = framesAllowedAt(place);
+  let frames = min(past.statistics.x + 1.0, min(allowed.x, expected));
 
   var raw = textureLoad(rawSignal, cell, 0);
   let scale = fireflyScale(cell, levelOf(raw), past);
@@ -128,13 +139,15 @@ fn accumulateCell(cell: vec2i, texel: vec2u) -> vec3f {
   if (IS_LIGHT) {
     direction = textureLoad(rawDirection, cell, 0);
   }
-  let share = min(direction.w / frames, 1.0);
-  let signal = mix(past.signal, raw, share);
+  let share = min(abs(direction.w) / frames, 1.0);
+  let isSample = f32(direction.w > 0.0);
+  let signal = past.signal + share * (raw - isSample * past.signal);
   let settled = levelOf(signal);
   // No history of this length is noisier than one lone sample makes it. More is left over from a far brighter past,
   // and would pass the light's fading off as noise.
-  let meanSquare = min(mix(square(past.statistics.y), square(levelOf(raw)), share), frames * square(settled));
-  let recent = mix(past.statistics.z, levelOf(raw), min(direction.w, 1.0) / min(past.statistics.x + 1.0, RECENT_FRAMES));
+  let meanSquare = min(square(past.statistics.y) * (1.0 - isSample * share) + share * square(levelOf(raw)), frames * square(settled));
+  let recentShare = min(abs(direction.w), 1.0) / min(past.statistics.x + 1.0, RECENT_FRAMES);
+  let recent = past.statistics.z + recentShare * (levelOf(raw) - isSample * past.statistics.z);
   let variance = max(0.0, meanSquare - square(settled));
 
   seedRandom(vec2u(cell), view.frameSeed);
@@ -142,17 +155,18 @@ fn accumulateCell(cell: vec2i, texel: vec2u) -> vec3f {
   let error = sqrt(variance / frames);
   textureStore(statisticsOut, cell, vec4f(frames, sqrt(meanSquare), recent, error));
   if (IS_LIGHT) {
-    textureStore(directionOut, cell, vec4f(mix(past.direction, scale * direction, share).xyz, error));
+    textureStore(directionOut, cell, vec4f((past.direction + share * (scale * direction - isSample * past.direction)).xyz, error));
   }
   let change = recent - settled;
-  return vec3f(change, max(recent, settled), max(variance / (2.0 * RECENT_FRAMES - 1.0), square(change)));
+  let unrest = select(max(allowed.y - 1.0, 0.0), UNREST_FRAMES, expected < temporal.maxFrames);
+  return vec4f(change, max(recent, settled), max(variance / (2.0 * RECENT_FRAMES - 1.0), square(change)), unrest);
 }
 
-var<workgroup> trends: array<vec3f, 64>;
+var<workgroup> trends: array<vec4f, 64>;
 
 @compute @workgroup_size(8, 8)
 fn accumulate(@builtin(global_invocation_id) id: vec3u, @builtin(local_invocation_index) lane: u32) {
-  var trend = vec3f(0.0);
+  var trend = vec4f(0.0);
   if (all(id.xy < gridSize())) {
     let texel = loadGuide(vec2i(id.xy));
     if (texel.x != 0u) {
@@ -163,8 +177,8 @@ fn accumulate(@builtin(global_invocation_id) id: vec3u, @builtin(local_invocatio
   workgroupBarrier();
   if (lane == 0u) {
     for (var i = 1u; i < 64u; i++) {
-      trend += trends[i];
+      trend = vec4f(trend.xyz + trends[i].xyz, max(trend.w, trends[i].w));
     }
-    textureStore(trendOut, vec2i(id.xy) / TREND_TILE, vec4f(trend, 0.0));
+    textureStore(trendOut, vec2i(id.xy) / TREND_TILE, trend);
   }
 }

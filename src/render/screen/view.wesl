@@ -22,6 +22,8 @@ struct View { // @host
   previousSize: vec2u,
   // Undoes the `intensity` option: light that rays bring back to their pixel would grow by it in every frame.
   pastLightScale: f32,
+  // 1 if the last frame showed another place, so that none of its history holds.
+  isCut: u32,
 }
 
 var<uniform> view: View;

@@ -131,3 +131,11 @@ fn probeRadiance(probe: u32, taps: MapTaps) -> vec3f {
   let words = vec4u(probes[probe].radiance[t.x], probes[probe].radiance[t.y], probes[probe].radiance[t.z], probes[probe].radiance[t.w]);
   return blendTexels(words, taps.weights);
 }
+
+// What a glossy surface or a matte one takes from the probe.
+fn probeLight(probe: u32, taps: MapTaps, isGlossy: bool) -> vec3f {
+  if (isGlossy) {
+    return probeRadiance(probe, taps);
+  }
+  return probeIrradiance(probe, taps);
+}

@@ -1,6 +1,6 @@
 // Light from infinitely far. An environment map is split in two: its bright parts are sampled as lights,
 // and the rest is gathered by diffuse rays.
-import package::shading::math::{FAR, PI, safeRadiance};
+import package::shading::math::{FAR, PI, TINY, luminance, safeRadiance};
 import package::shading::packing::{equalAreaFromDirection, unpackDirection, unpackRadiance};
 import package::shading::sampling::sampleCosine;
 import package::world::lights::lights::LightSample;
@@ -58,6 +58,13 @@ fn sampleBrightSky(choice: f32) -> LightSample {
 // One of OPEN_SKY_SAMPLES directions that are spread round `normal` by the cosine.
 fn openSkyDirection(normal: vec3f, i: u32) -> vec3f {
   return sampleCosine(normal, vec2f((f32(i) + 0.5) / f32(OPEN_SKY_SAMPLES), fract(f32(i) * 0.618034)));
+}
+
+// About the density with which `sampleBrightSky` draws `direction`.
+fn brightSkyDensity(direction: vec3f) -> f32 {
+  let texel = smallSkyTexel(direction);
+  let bright = max(0.0, luminance(unpackRadiance(texel.y) - unpackRadiance(texel.x)));
+  return bright / max(luminance(unpackRadiance(textureLoad(brightSky, vec2u(0u), 0).y)), TINY);
 }
 
 // The radiance of a white matte surface from which nothing hides the sky.

@@ -60,6 +60,10 @@ export class Surroundings {
     return { ...this.#skyMaps.bindings, world: this.#uniform.buffer, volumes: this.#volumesUniform.buffer };
   }
 
+  get hasEnvironment(): boolean {
+    return this.#sky.environment !== undefined;
+  }
+
   get bytes(): number {
     return this.#skyMaps.bytes;
   }

@@ -1,0 +1,80 @@
+// One ray for each cell whose turn it is, or whose last path goes on.
+import package::render::diffuse::guiding::{loadGuidingTexel, sampleGuided};
+import package::render::diffuse::paths::{pastPaths, unpackPath};
+import package::render::diffuse::rate::{isTurnOf, pastCellOf, rayInterval};
+import package::render::rays::queue::{OWNER_MAY_GO_ON, makeRay, ownerOfCell, pushRay};
+import package::render::rays::results::{LINK_CONTINUED, NO_LINK, linkToSparseSlot};
+import package::render::screen::faces::{faceAt, faceOfCell};
+import package::render::screen::gbuffer::{isMovingAt, loadGeometry};
+import package::render::screen::guide::{gridSize, gridStride, guideOut, packGuide};
+import package::render::screen::view::{positionAt, view};
+import package::render::volume::grid::probeGrid;
+import package::shading::math::{FAR, keptAbove, maxOf};
+import package::shading::packing::packRadiance;
+import package::shading::random::evenRandom2;
+import package::shading::sampling::sampleCosine;
+import package::shading::surface::{SURFACE_CATCHER, depthOf, faceNormalOf, flagsOf, kindOf, smoothNormalOf, takesLight};
+
+struct Diffuse { // @host
+  // In finest probe spacings, and longer for a far pixel. 0 for no limit.
+  rayLength: f32,
+  // 0 in a frame in which the last one's positions do not hold.
+  resumesPaths: u32,
+}
+
+// Wide enough that a hit reads a coarse level of its textures.
+const DIFFUSE_RAY_SPREAD = 0.15;
+// A path goes on only from a cell with this much history, which hides that the rest of its light comes a frame late.
+const MIN_PATH_FRAMES = 8.0;
+// A fainter path ends at the probes.
+const MIN_PATH_WEIGHT = 0.15;
+
+var<uniform> diffuse: Diffuse;
+// The link to each cell's ray, and its packed weight.
+var diffuseLinksOut: texture_storage_2d<rg32uint, write>;
+
+fn castDiffuseRay(cell: vec2u, geometry: vec4u) -> vec2u {
+  let pixel = vec2i(cell) * gridStride();
+  let past = pastCellOf(pixel, geometry);
+  let interval = select(1u, rayInterval(past.frames), isMovingAt(pixel));
+  let open = textureLoad(pastPaths, past.cell, 0);
+  let isContinued = past.frames > 0.0 && open.w != 0u && diffuse.resumesPaths != 0u;
+  var path = unpackPath(open);
+  var direction: vec3f;
+  if (isContinued) {
+    direction = sampleCosine(path.normal, evenRandom2(cell, view.frameSeed, 10u));
+  } else if (isTurnOf(cell, interval)) {
+    let face = faceOfCell(cell, geometry);
+    // The sequence counts the cell's rays. Frames would not do: every fourth point of an even sequence is less even.
+    let drawn = sampleGuided(smoothNormalOf(geometry), evenRandom2(cell, view.frameSeed / interval, 0u));
+    direction = keptAbove(drawn.xyz, faceNormalOf(geometry)) * select(1.0, -1.0, face.isBack);
+    path.position = faceAt(pixel, geometry, face.isBack).origin;
+    path.weight = vec3f(drawn.w);
+  } else {
+    return vec2u(NO_LINK);
+  }
+  let mayGoOn = past.frames >= MIN_PATH_FRAMES && maxOf(path.weight) > MIN_PATH_WEIGHT && kindOf(flagsOf(geometry)) != SURFACE_CATCHER;
+  let spacing = max(probeGrid.cascades[0].spacing, depthOf(geometry) / 8.0);
+  let maxDistance = select(FAR, diffuse.rayLength * spacing, diffuse.rayLength > 0.0);
+  let owner = ownerOfCell(cell) | select(0u, OWNER_MAY_GO_ON, mayGoOn);
+  let slot = pushRay(makeRay(path.position, owner, direction, maxDistance, DIFFUSE_RAY_SPREAD, 1.0));
+  return vec2u(linkToSparseSlot(slot, interval) | select(0u, LINK_CONTINUED, isContinued), packRadiance(path.weight));
+}
+
+@compute @workgroup_size(8, 8)
+fn makeDiffuseRays(@builtin(global_invocation_id) id: vec3u, @builtin(local_invocation_index) lane: u32) {
+  let middle = vec2i(min((id.xy & vec2u(~7u)) + 4u, gridSize() - 1u)) * gridStride();
+  let guiding = loadGeometry(middle);
+  if (takesLight(guiding)) {
+    loadGuidingTexel(lane, positionAt(middle, depthOf(guiding)), smoothNormalOf(guiding));
+  }
+  workgroupBarrier();
+  if (any(id.xy >= gridSize())) {
+    return;
+  }
+  let geometry = loadGeometry(vec2i(id.xy) * gridStride());
+  textureStore(guideOut, id.xy, vec4u(packGuide(geometry), 0u, 0u));
+  if (takesLight(geometry)) {
+    textureStore(diffuseLinksOut, id.xy, vec4u(castDiffuseRay(id.xy, geometry), 0u, 0u));
+  }
+}

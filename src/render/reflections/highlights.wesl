@@ -1,0 +1,69 @@
+// Adds a light sample of the bright sky, and one of the emitters, to each reflection ray. A rough lobe's own rays find a
+// sun or a small lamp too seldom. The two ways share the light by their densities: Veach and Guibas 1995.
+import package::gpu::dispatch::{LINEAR_GROUP, linearIndex};
+import package::render::rays::batches::{NO_RAY, ownSlot};
+import package::render::rays::direct::shadowOf;
+import package::render::rays::light_sum::MIN_CHANCE;
+import package::render::rays::mirror::isPerfectMirror;
+import package::render::rays::past_light::{pastLight, pastLightAt};
+import package::render::rays::queue::{cellOfOwner, ownerOf, slots};
+import package::render::screen::gbuffer::{loadGeometry, rayOriginAt};
+import package::render::screen::view::{toEyeAt, view};
+import package::shading::brdf::{ggxAlbedoTerms, ggxAlpha, ggxDistribution, ggxVisibility, reflectionDensity};
+import package::shading::math::{TINY, luminance, maxOf, safeRadiance};
+import package::shading::packing::{packRadiance, unpackDirection, unpackRadiance};
+import package::shading::random::{evenRandom2, random, random2, seedRandom};
+import package::shading::sampling::powerHeuristic;
+import package::shading::surface::{faceNormalOf, roughnessOf};
+import package::world::lights::emitters::{EmitterSample, sampleEmitter};
+import package::world::sky::sky::{brightSkyDensity, sampleBrightSky};
+import package::world::world::world;
+
+// A sample under this share of the pixel's light gets its shadow ray only by chance, and one far under it gets none.
+const FAINT_SHARE = 0.1;
+const UNSEEN_SHARE = 0.0001;
+
+fn highlightAt(pixel: vec2u, geometry: vec4u) -> vec3f {
+  let origin = rayOriginAt(vec2i(pixel), geometry);
+  let normal = unpackDirection(geometry.y);
+  let toEye = toEyeAt(vec2i(pixel));
+  let cosEye = saturate(dot(normal, toEye));
+  let alpha = ggxAlpha(roughnessOf(geometry));
+  // The reflection is the mean radiance over the lobe, which the material then multiplies by the lobe's albedo.
+  let albedo = dot(ggxAlbedoTerms(roughnessOf(geometry), cosEye), vec2f(1.0));
+  let level = max(luminance(pastLightAt(pastLight, pixel)), TINY);
+  seedRandom(pixel, view.frameSeed + 0x40000000u);
+  var sum = vec3f(0.0);
+  for (var source = u32(world.emitterCount == 0u); source < 1u + u32(world.environmentScale > 0.0); source++) {
+    var sample: EmitterSample;
+    if (source == 0u) {
+      sample = sampleEmitter(origin, random(), random2());
+    } else {
+      sample.light = sampleBrightSky(evenRandom2(pixel, view.frameSeed, 11u).x);
+      sample.directionDensity = brightSkyDensity(sample.light.direction);
+    }
+    let toLight = sample.light.direction;
+    let cosine = saturate(dot(normal, toLight));
+    let lobe = ggxDistribution(normal, normalize(toEye + toLight), alpha) * ggxVisibility(cosEye, cosine, alpha) * cosine / albedo;
+    let share = 1.0 - powerHeuristic(reflectionDensity(normal, toEye, toLight, alpha), sample.directionDensity);
+    let light = safeRadiance(sample.light.irradiance * (lobe * share));
+    let chance = clamp(maxOf(light) / (FAINT_SHARE * level), MIN_CHANCE, 1.0);
+    if (maxOf(light) > UNSEEN_SHARE * level && random() < chance) {
+      sum += light / chance * shadowOf(sample.light, origin, normal, faceNormalOf(geometry), 0u);
+    }
+  }
+  return sum;
+}
+
+@compute @workgroup_size(LINEAR_GROUP)
+fn addHighlights(@builtin(global_invocation_id) id: vec3u, @builtin(num_workgroups) groups: vec3u) {
+  let slot = ownSlot(linearIndex(id, groups));
+  if (slot == NO_RAY) {
+    return;
+  }
+  let pixel = cellOfOwner(ownerOf(slot));
+  let geometry = loadGeometry(vec2i(pixel));
+  if (!isPerfectMirror(roughnessOf(geometry))) {
+    slots[slot].body.x = packRadiance(unpackRadiance(slots[slot].body.x) + highlightAt(pixel, geometry));
+  }
+}
