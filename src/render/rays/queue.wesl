@@ -85,9 +85,11 @@ fn makeRay(origin: vec3f, owner: u32, direction: vec3f, maxDistance: f32, spread
   return QueuedRay(origin, owner, packDirection(direction), maxDistance, 0.0, pack2x16float(vec2f(spread, log2(max(density, 1e-6)))));
 }
 
-// Whether the ray shows what it hits in any detail: its roughness is under about 0.2.
+// A narrower cone shows what it hits in some detail. It is that of a roughness of 0.2.
+const SHARP_SPREAD = 0.02;
+
 fn isSharp(ray: QueuedRay) -> bool {
-  return spreadOf(ray) < 0.02;
+  return spreadOf(ray) < SHARP_SPREAD;
 }
 
 fn spreadOf(ray: QueuedRay) -> f32 {

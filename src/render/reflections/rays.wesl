@@ -1,16 +1,18 @@
 // Shares the frame's rays out among tiles by how much their reflections show, and makes the rays.
-import package::render::rays::queue::{makeRay, ownerOfCell, pushRay};
+import package::render::rays::queue::{SHARP_SPREAD, makeRay, ownerOfCell, pushRay};
 import package::render::rays::mirror::{isPerfectMirror, rayAlpha};
 import package::render::rays::results::{NO_LINK, linkToSlot, rayLinksOut};
 import package::render::reflections::lobe::{MAX_RATE_LEVEL, isOnLattice, reflections, specularShare, tracedWeight};
+import package::render::reflections::tiles::{ReflectiveTile, isTracedBit, pixelOfBit, reflectiveTiles, reflectiveTilesOut, tileIndex};
 import package::render::screen::gbuffer::{isMovingAt, loadGeometry, loadSurface, rayOriginAt};
 import package::render::screen::tiles::{TILE, isInReflectiveTile, noteTile};
 import package::render::screen::view::{isInside, toEyeAt, view};
 import package::shading::brdf::{ggxAlpha, reflectionDensity};
 import package::shading::math::{FAR, keptAbove};
+import package::shading::packing::unpackDirection;
 import package::shading::random::{evenRandom2, random2, seedRandom};
 import package::shading::sampling::sampleVisibleNormal;
-import package::shading::surface::{Surface, roughnessOf, takesLight};
+import package::shading::surface::{SURFACE_VEGETATION, Surface, kindOf, roughnessOf, takesLight};
 import package::render::volume::grid::probeGrid;
 
 // A tile's demand is its wanted rays for this many pixels.
@@ -23,12 +25,13 @@ const ROUGH_DEMAND = 0.1;
 const FLOOR_LEVEL = MAX_RATE_LEVEL - 1u;
 // A tile of up to this demand is rough and mostly diffuse. Motion blurs its history, and it then does with half its rays.
 const FAINT_DEMAND = 5u;
+// This is a turn of about 6 degrees.
+const SCRAMBLING_COSINE = 0.995;
 
 struct Demands {
   // Pixels that trace, and their tiles' demands added up over them.
   pixels: atomic<u32>,
   total: atomic<u32>,
-  tiles: array<u32>,
 }
 
 var<storage, read_write> demands: Demands;
@@ -45,40 +48,47 @@ fn demandAt(pixel: vec2i) -> f32 {
   return select(0.0, select(1.0, demand, reflections.variableRate != 0u), tracedWeight(surface.roughness, share) > 0.0);
 }
 
-fn tileIndex(tile: vec2u) -> u32 {
-  return tile.x + tile.y * ((view.size.x + u32(TILE) - 1u) / u32(TILE));
-}
-
-var<workgroup> tileDemand: atomic<u32>;
-var<workgroup> tilePixels: atomic<u32>;
+var<workgroup> tileSquares: atomic<u32>;
+var<workgroup> tileMask: array<atomic<u32>, 8>;
 var<workgroup> tileTakesLight: atomic<u32>;
 
-// Finds each tile's demand, and whether it is active at all. A thread takes 2 x 2 pixels.
+// Finds each tile's demand, and whether it is active at all. A thread takes 2 x 2 pixels. The demand is the root mean
+// square of its traced pixels', so that a stray glint does not take a mirror's rays.
 @compute @workgroup_size(8, 8)
-fn surveyTiles(@builtin(global_invocation_id) id: vec3u, @builtin(workgroup_id) tile: vec3u, @builtin(local_invocation_index) lane: u32) {
-  var greatest = 0.0;
-  var pixels = 0u;
+fn surveyTiles(@builtin(workgroup_id) tile: vec3u, @builtin(local_invocation_index) lane: u32) {
+  var squares = 0.0;
+  var bits = 0u;
   var isLit = false;
-  for (var i = 0; i < 4; i++) {
-    let pixel = 2 * vec2i(id.xy) + vec2i(i & 1, i >> 1u);
-    let demand = demandAt(pixel);
+  for (var i = 0u; i < 4u; i++) {
+    let pixel = pixelOfBit(tile.xy, 4u * lane + i);
+    let demand = DEMAND_SCALE * demandAt(pixel);
     isLit |= takesLight(loadGeometry(pixel));
-    greatest = max(greatest, demand);
-    pixels += u32(demand > 0.0);
+    squares += demand * demand;
+    bits |= u32(demand > 0.0) << i;
   }
   if (isLit) {
     atomicStore(&tileTakesLight, 1u);
   }
-  if (pixels > 0u) {
-    atomicMax(&tileDemand, u32(ceil(greatest * DEMAND_SCALE)));
-    atomicAdd(&tilePixels, pixels);
+  if (bits != 0u) {
+    atomicAdd(&tileSquares, u32(ceil(squares)));
+    atomicOr(&tileMask[lane >> 3u], bits << (4u * (lane & 7u)));
   }
   workgroupBarrier();
-  if (lane == 0u) {
-    noteTile(tile.xy, atomicLoad(&tileTakesLight) != 0u, atomicLoad(&tilePixels) > 0u);
-    demands.tiles[tileIndex(tile.xy)] = atomicLoad(&tileDemand);
-    atomicAdd(&demands.pixels, atomicLoad(&tilePixels));
-    atomicAdd(&demands.total, atomicLoad(&tileDemand) * atomicLoad(&tilePixels));
+  if (lane != 0u) {
+    return;
+  }
+  var found = ReflectiveTile();
+  var pixels = 0u;
+  for (var i = 0u; i < 8u; i++) {
+    found.mask[i] = atomicLoad(&tileMask[i]);
+    pixels += countOneBits(found.mask[i]);
+  }
+  found.demand = u32(ceil(sqrt(f32(atomicLoad(&tileSquares)) / f32(max(pixels, 1u)))));
+  reflectiveTilesOut[tileIndex(tile.xy)] = found;
+  noteTile(tile.xy, atomicLoad(&tileTakesLight) != 0u, pixels > 0u);
+  if (pixels > 0u) {
+    atomicAdd(&demands.pixels, pixels);
+    atomicAdd(&demands.total, found.demand * pixels);
   }
 }
 
@@ -109,6 +119,13 @@ fn sampleReflection(surface: Surface, pixel: vec2i, level: u32) -> vec3f {
   return direction;
 }
 
+// Whether the surface is too intricate to show an image: a leaf, or one whose normal turns far from pixel to pixel.
+fn scramblesImage(pixel: vec2i, surface: Surface) -> bool {
+  let step = vec2i(1, 0);
+  let sides = vec2f(dot(surface.normal, unpackDirection(loadGeometry(pixel - step).y)), dot(surface.normal, unpackDirection(loadGeometry(pixel + step).y)));
+  return max(sides.x, sides.y) < SCRAMBLING_COSINE || (kindOf(surface.flags) == SURFACE_VEGETATION && surface.metalness < 0.5);
+}
+
 // Returns the link to the ray's slot.
 fn castReflection(pixel: vec2i, level: u32) -> u32 {
   let geometry = loadGeometry(pixel);
@@ -116,34 +133,38 @@ fn castReflection(pixel: vec2i, level: u32) -> u32 {
   let alpha = ggxAlpha(surface.roughness);
   let direction = sampleReflection(surface, pixel, level);
   let length = reflections.roughRayLength * probeGrid.cascades[0].spacing / alpha;
+  var spread = 0.5 * alpha;
+  if (spread < SHARP_SPREAD && scramblesImage(pixel, surface)) {
+    spread = 1.01 * SHARP_SPREAD;
+  }
   let ray = makeRay(
     rayOriginAt(pixel, geometry), ownerOfCell(vec2u(pixel)), keptAbove(direction, surface.faceNormal),
-    select(FAR, length, length > 0.0), 0.5 * alpha,
+    select(FAR, length, length > 0.0), spread,
     select(reflectionDensity(surface.normal, toEyeAt(pixel), direction, alpha), FAR, isPerfectMirror(surface.roughness)),
   );
   return linkToSlot(pushRay(ray), dot(direction, surface.faceNormal) < 0.0);
 }
 
+// A workgroup takes a tile.
 @compute @workgroup_size(8, 8)
-fn makeReflectionRays(@builtin(global_invocation_id) id: vec3u) {
-  let pixel = vec2i(id.xy);
-  if (!isInside(pixel, view.size)) {
-    return;
-  }
-  let tile = id.xy / u32(TILE);
-  let demand = demands.tiles[tileIndex(tile)];
+fn makeReflectionRays(@builtin(workgroup_id) id: vec3u, @builtin(local_invocation_index) lane: u32) {
+  let tile = id.xy;
+  let demand = reflectiveTiles[tileIndex(tile)].demand;
   var level = MAX_RATE_LEVEL + 1u;
-  var link = NO_LINK;
   if (demand > 0u) {
     level = min(levelOfTile(tile, demand), FLOOR_LEVEL) + u32(demand <= FAINT_DEMAND && isMovingAt(vec2i(tile) * TILE));
-    if (isOnLattice(pixel, level) && demandAt(pixel) > 0.0) {
+  }
+  if (lane == 0u) {
+    textureStore(tileLevelsOut, tile, vec4u(level));
+  }
+  for (var bit = 4u * lane; bit < 4u * (lane + 1u) && isInReflectiveTile(vec2i(tile) * TILE); bit++) {
+    let pixel = pixelOfBit(tile, bit);
+    var link = NO_LINK;
+    if (isOnLattice(pixel, level) && isTracedBit(tile, bit)) {
       link = castReflection(pixel, level);
     }
-  }
-  if (demand > 0u || isInReflectiveTile(pixel)) {
-    textureStore(rayLinksOut, pixel, vec4u(link));
-  }
-  if (all(id.xy == tile * u32(TILE))) {
-    textureStore(tileLevelsOut, tile, vec4u(level));
+    if (isInside(pixel, view.size)) {
+      textureStore(rayLinksOut, pixel, vec4u(link));
+    }
   }
 }

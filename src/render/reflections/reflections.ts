@@ -1,4 +1,5 @@
 import type { Graph } from '../../gpu/graph.js';
+import type { Size } from '../../gpu/resources.js';
 import type { PassTexture } from '../../gpu/scratch.js';
 import { blendParticles, type ParticleView } from '../particles/particles.js';
 import type { RayBatch, VolumeBindings } from '../rays/queues.js';
@@ -10,6 +11,7 @@ import { addHighlights } from './highlights.gen.js';
 import { Reflections } from './lobe.gen.js';
 import { makeReflectionRays, surveyTiles } from './rays.gen.js';
 import { accumulateReflections } from './temporal.gen.js';
+import { ReflectiveTile } from './tiles.gen.js';
 
 export interface ReflectionSettings {
   reflectionMaxRoughness: number;
@@ -22,7 +24,7 @@ export interface ReflectionSettings {
 /** The rays of a layer's pixels, the texture that links each pixel to its own, and each tile's rate. */
 export interface ReflectionRays {
   batch: RayBatch;
-  bindings: { reflections: GPUBuffer; rayLinks: PassTexture; tileLevels: PassTexture };
+  bindings: { reflections: GPUBuffer; rayLinks: PassTexture; tileLevels: PassTexture; reflectiveTiles: GPUBuffer };
 }
 
 export type ReflectionLight = RayBatch['bindings'] & ReflectionRays['bindings'] & { reflectionHistory: GPUTexture };
@@ -34,6 +36,12 @@ const FIREFLY_LIMIT_SHARE = 0.05;
 
 /** The longest history while particles move. Longer is calmer, and trails them within what clipping allows. */
 const MOVING_PARTICLE_FRAMES = 24;
+
+/** The threads of a pass that has `side` x `side` of them for each tile of a picture. */
+function threadsOver(size: Size, side: number): Size {
+  const [columns, rows] = tilesOf(size, TILE);
+  return [columns * side, rows * side];
+}
 
 export function castReflectionRays(
   graph: Graph,
@@ -49,6 +57,7 @@ export function castReflectionRays(
     // Tiles that do not reflect are not written, and must stay zero.
     rayLinks: graph.texture('reflection links', 'r32uint', size),
     tileLevels: graph.scratch('reflection tiles', 'r32uint', tiles),
+    reflectiveTiles: graph.buffer('reflective tiles', ReflectiveTile.bytes * tiles[0] * tiles[1]),
     reflections: graph.uniform('reflections', Reflections, {
       rayBudget: reflectionRays * (reflectionRays < size[0] * size[1] ? BUDGET_AIM : 1),
       tailCut: settings.reflectionTailCut,
@@ -66,14 +75,16 @@ export function castReflectionRays(
     ...batch.bindings,
     ...volume,
     reflections: made.reflections,
-    demands: graph.zeroedBuffer('reflection demands', 4 * (2 + tiles[0] * tiles[1])),
+    demands: graph.zeroedBuffer('reflection demands', 8),
+    reflectiveTiles: made.reflectiveTiles,
+    reflectiveTilesOut: made.reflectiveTiles,
     pastActiveTiles: active.previous,
     activeTilesOut: active.current,
     tileLevelsOut: made.tileLevels,
     rayLinksOut: made.rayLinks,
   };
-  graph.pass('reflection rates', surveyTiles, [(tiles[0] * TILE) / 2, (tiles[1] * TILE) / 2], bindings);
-  graph.pass('reflection rays', makeReflectionRays, size, bindings);
+  graph.pass('reflection rates', surveyTiles, threadsOver(size, TILE / 2), bindings);
+  graph.pass('reflection rays', makeReflectionRays, threadsOver(size, TILE / 2), bindings);
   return { batch, bindings: made };
 }
 
@@ -96,7 +107,7 @@ export function filterReflections(
   graph.pass(
     'reflection filter',
     accumulateReflections,
-    pixels.size,
+    threadsOver(pixels.size, TILE),
     { ...scene, ...pixels.bindings, ...rays, pastReflections: history.previous, reflectionsOut: history.current },
     pixels.constants,
   );

@@ -1,6 +1,7 @@
 // Adds this frame's reflection to its history, which follows the reflected image and not the surface.
-import package::render::reflections::lobe::{MAX_RATE_LEVEL, Reflection, reflections, specularShare, tracedWeight, unpackReflection};
+import package::render::reflections::lobe::{Reflection, reflections, unpackReflection};
 import package::render::reflections::resolve::{Resolved, resolveReflection};
+import package::render::reflections::tiles::{isTracedBit, nthTracedBit, pixelOfBit};
 import package::render::screen::gbuffer::{loadGeometry, loadSurface, reprojectPixel};
 import package::render::screen::guide::{Center, centerAt, inPreviousCells, packGuide, wasSameSurface};
 import package::render::screen::tiles::{TILE, isInReflectiveTile};
@@ -9,7 +10,7 @@ import package::shading::brdf::ggxAlpha;
 import package::shading::math::{TINY, bilinearWeight, cornerOffset, luminance, maxOf};
 import package::shading::packing::packRadiance;
 import package::shading::random::{random, seedRandom};
-import package::shading::surface::{Surface, takesLight};
+import package::shading::surface::Surface;
 import package::world::changes::{changeRateAt, framesForRate};
 
 // History is clipped for this long after the scene has changed. At rest clipping would only lose light.
@@ -93,25 +94,31 @@ fn blendReflection(pixel: vec2i, own: Center, surface: Surface, now: Resolved) -
   return Reflection(mix(past.radiance, radiance, share), frames, mix(past.remoteness, now.remoteness, sqrt(share)));
 }
 
+fn filteredTexel(pixel: vec2i, level: u32) -> vec2u {
+  let geometry = loadGeometry(pixel);
+  let surface = loadSurface(pixel, geometry);
+  let center = centerAt(pixel, packGuide(geometry));
+  let reflection = blendReflection(pixel, center, surface, resolveReflection(pixel, center, surface, level));
+  // Dither of about one step of the packed form, or a long history would stall between steps.
+  seedRandom(vec2u(pixel), view.frameSeed);
+  let dither = (random() - 0.5) * exp2(floor(log2(maxOf(reflection.radiance) + TINY)) - 8.0);
+  return vec2u(packRadiance(reflection.radiance + dither), pack2x16float(vec2f(reflection.frames, reflection.remoteness)));
+}
+
+// Four workgroups share a tile. Each thread clears its own pixel if that is not traced, and filters one that is.
 @compute @workgroup_size(8, 8)
-fn accumulateReflections(@builtin(global_invocation_id) id: vec3u) {
-  let pixel = vec2i(id.xy);
-  if (!isInside(pixel, view.size) || !isInReflectiveTile(pixel)) {
+fn accumulateReflections(@builtin(workgroup_id) id: vec3u, @builtin(local_invocation_index) lane: u32) {
+  let tile = id.xy >> vec2u(1u);
+  if (!isInReflectiveTile(TILE * vec2i(tile))) {
     return;
   }
-  var texel = vec2u(0u);
-  let level = textureLoad(tileLevels, pixel / TILE, 0).x;
-  if (level <= MAX_RATE_LEVEL) {
-    let geometry = loadGeometry(pixel);
-    let surface = loadSurface(pixel, geometry);
-    if (takesLight(geometry) && tracedWeight(surface.roughness, specularShare(surface, toEyeAt(pixel))) > 0.0) {
-      let center = centerAt(pixel, packGuide(geometry));
-      let reflection = blendReflection(pixel, center, surface, resolveReflection(pixel, center, surface, level));
-      // Dither of about one step of the packed form, or a long history would stall between steps.
-      seedRandom(id.xy, view.frameSeed);
-      let dither = (random() - 0.5) * exp2(floor(log2(maxOf(reflection.radiance) + TINY)) - 8.0);
-      texel = vec2u(packRadiance(reflection.radiance + dither), pack2x16float(vec2f(reflection.frames, reflection.remoteness)));
-    }
+  let thread = 64u * ((id.x & 1u) + 2u * (id.y & 1u)) + lane;
+  if (!isTracedBit(tile, thread) && isInside(pixelOfBit(tile, thread), view.size)) {
+    textureStore(reflectionsOut, pixelOfBit(tile, thread), vec4u(0u));
   }
-  textureStore(reflectionsOut, pixel, vec4u(texel, 0u, 0u));
+  let bit = nthTracedBit(tile, thread);
+  if (bit < 256u) {
+    let pixel = pixelOfBit(tile, bit);
+    textureStore(reflectionsOut, pixel, vec4u(filteredTexel(pixel, textureLoad(tileLevels, tile, 0).x), 0u, 0u));
+  }
 }
