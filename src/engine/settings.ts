@@ -126,7 +126,7 @@ const BALANCED: Settings = {
   probeOcclusion: 0,
   reflectionBudget: 0.25,
   reflectionBounces: 2,
-  reflectionMaxRoughness: 0.55,
+  reflectionMaxRoughness: 0.45,
   reflectionRayLength: Infinity,
   traceGlass: true,
   reflectionTailCut: 0,

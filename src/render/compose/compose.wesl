@@ -8,7 +8,7 @@ import package::render::screen::guide::{packGuide, packPixelGuide, pixelGuideOut
 import package::render::screen::tiles::isInLitTile;
 import package::render::screen::upsample::{upsampleAt, upsampled};
 import package::render::screen::view::{isInside, toEyeAt, view};
-import package::shading::math::{safeRadiance, square};
+import package::shading::math::safeRadiance;
 import package::shading::surface::{SURFACE_CATCHER, SURFACE_OWN_SKY, kindOf, takesLight};
 import package::world::sky::sky::openSkyLight;
 import package::world::world::{unoccludedRadiance, world};
@@ -31,9 +31,7 @@ fn lightAt(pixel: vec2i, geometry: vec4u) -> vec4u {
   let light = diffuseLightAt(upsample, surface.smoothNormal);
   let diffuse = diffuseToward(light, surface.normal) * mix(1.0, light.openness, compose.occlusion);
 
-  // A wide lobe leans from the mirror direction toward the normal.
-  let lobeAxis = normalize(mix(reflect(-toEye, surface.normal), surface.normal, 0.5 + 0.5 * square(surface.roughness)));
-  var specular = diffuseToward(light, lobeAxis);
+  var specular = diffuseToward(light, surface.normal) * light.glossiness;
   let share = specularShare(surface, toEye);
   let traced = tracedWeight(surface.roughness, share);
   if (traced > 0.0) {

@@ -10,11 +10,12 @@ import package::render::screen::faces::{PixelFace, faceAt, faceOfCell};
 import package::render::screen::gbuffer::loadGeometry;
 import package::render::screen::guide::{centerAt, gridStride, likeness, packGuide};
 import package::render::screen::signal::HIT_DISTANCE_PIXELS;
-import package::render::screen::view::{isInside, pixelWidthAt, view};
-import package::shading::math::{PI, TINY, luminance, maxOf, safeRadiance};
+import package::render::screen::view::{isInside, pixelWidthAt, toEyeAt, view};
+import package::shading::brdf::{ggxAlbedoTerms, ggxAlpha, ggxDistribution, ggxVisibility};
+import package::shading::math::{PI, TINY, keptAbove, luminance, maxOf, safeRadiance};
 import package::shading::packing::{unpackDirection, unpackRadiance};
 import package::shading::random::{evenRandom2, seedRandom};
-import package::shading::surface::{SURFACE_CATCHER, depthOf, flagsOf, kindOf, smoothNormalOf, takesLight};
+import package::shading::surface::{SURFACE_CATCHER, depthOf, flagsOf, kindOf, roughnessOf, smoothNormalOf, takesLight};
 import package::world::lights::emitters::sampleEmitters;
 import package::world::lights::lights::LightSample;
 import package::world::sky::sky::{gatheredSky, sampleBrightSky};
@@ -24,6 +25,10 @@ const PIXEL_EMITTER_CANDIDATES = 4u;
 // A ray nearer to the horizon adds to the direction of the light only what such rays do on average.
 const MIN_DIRECTION_COSINE = 0.2;
 
+// Diffuse rays are too few for a narrower specular lobe, or for the peak of one at a grazing angle.
+const MIN_LOBE_ROUGHNESS = 0.45;
+const MAX_LOBE_WEIGHT = 24.0;
+
 // A light sample under this share of the pixel's light gets its shadow ray only by chance. A workgroup draws one number
 // for that, so that its threads skip their rays together.
 const FAINT_SHARE = 0.05;
@@ -32,6 +37,26 @@ override HAS_HORIZON_OCCLUSION = false;
 
 var rawSignalOut: texture_storage_2d<rgba16float, write>;
 var rawDirectionOut: texture_storage_2d<rgba16float, write>;
+
+struct RoughLobe {
+  normal: vec3f,
+  toEye: vec3f,
+  alpha: f32,
+  albedo: f32,
+}
+
+fn roughLobeAt(pixel: vec2i, geometry: vec4u) -> RoughLobe {
+  let normal = smoothNormalOf(geometry);
+  let toEye = keptAbove(toEyeAt(pixel), normal);
+  let roughness = max(roughnessOf(geometry), MIN_LOBE_ROUGHNESS);
+  return RoughLobe(normal, toEye, ggxAlpha(roughness), dot(ggxAlbedoTerms(roughness, dot(normal, toEye)), vec2f(1.0)));
+}
+
+// The lobe over the diffuse one, each with an albedo of 1.
+fn lobeWeight(lobe: RoughLobe, toLight: vec3f) -> f32 {
+  let visibility = ggxVisibility(dot(lobe.normal, lobe.toEye), saturate(dot(lobe.normal, toLight)), lobe.alpha);
+  return PI * ggxDistribution(lobe.normal, normalize(lobe.toEye + toLight), lobe.alpha) * visibility / lobe.albedo;
+}
 
 fn keepPath(cell: vec2u, link: u32, weight: vec3f) {
   var texel = vec4u(0u);
@@ -56,7 +81,8 @@ fn faceInCell(cell: vec2u, geometry: vec4u, isBack: bool) -> PixelFace {
 }
 
 // The light is kept as the first two bands of spherical harmonics: its colour at the smooth normal, and the vector
-// irradiance of its luminance. Light from the back counts as if it came from the opposite way.
+// irradiance of its luminance. That vector's part along the normal says nothing new, so it gives way to the luminance
+// that a rough specular lobe sees. Light from the back counts as if it came from the opposite way.
 @compute @workgroup_size(8, 8)
 fn gatherDiffuse(@builtin(global_invocation_id) id: vec3u) {
   let pixel = vec2i(id.xy) * gridStride();
@@ -95,9 +121,13 @@ fn gatherDiffuse(@builtin(global_invocation_id) id: vec3u) {
   }
   let cosine = dot(direction, normal);
   var flow = luminance(light) * direction / select(cosine, 0.5 * MIN_DIRECTION_COSINE, cosine < MIN_DIRECTION_COSINE);
+  // The lobe's weight is 1 on average, so only how far the ray is from the pixel's mean need be weighted by it.
+  let pastLevel = luminance(pastLightAt(pastLight, vec2u(pixel)));
+  let lobe = roughLobeAt(pixel, geometry);
+  var glossy = pastLevel + min(lobeWeight(lobe, direction), MAX_LOBE_WEIGHT) * (luminance(light) - drawnWeight.x * pastLevel);
 
   let face = faceAt(pixel, geometry, picked.isBack);
-  let faintLevel = max(FAINT_SHARE * luminance(pastLightAt(pastLight, vec2u(pixel))), TINY);
+  let faintLevel = max(FAINT_SHARE * pastLevel, TINY);
   let draw = evenRandom2(id.xy / 8u, view.frameSeed, 9u).x;
   for (var source = u32(world.emitterCount == 0u || isCatcher); source < 1u + u32(world.environmentScale > 0.0); source++) {
     var sample: LightSample;
@@ -114,7 +144,9 @@ fn gatherDiffuse(@builtin(global_invocation_id) id: vec3u) {
     let arriving = safeRadiance(sample.irradiance * picked.weight * select(seen, 1.0 - seen, isCatcher) / PI);
     light += arriving * saturate(dot(sample.direction, face.normal));
     flow += luminance(arriving) * select(sample.direction, -sample.direction, picked.isBack);
+    glossy += luminance(arriving) * saturate(dot(sample.direction, normal)) * lobeWeight(lobe, sample.direction);
   }
+  flow += (glossy - dot(flow, normal)) * normal;
   let reach = saturate(bitcast<f32>(result.found.y) / (HIT_DISTANCE_PIXELS * pixelWidthAt(depthOf(geometry))));
   textureStore(rawSignalOut, id.xy, vec4f(safeRadiance(light), 1.0 - drawnWeight.x * (1.0 - reach)));
   textureStore(rawDirectionOut, id.xy, vec4f(clamp(flow, vec3f(-6e4), vec3f(6e4)), interval));

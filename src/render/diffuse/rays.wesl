@@ -11,7 +11,7 @@ import package::render::screen::view::{positionAt, view};
 import package::render::volume::grid::probeGrid;
 import package::shading::math::{FAR, keptAbove, maxOf};
 import package::shading::packing::packRadiance;
-import package::shading::random::evenRandom2;
+import package::shading::random::{evenRandom2, hash, random2, seedRandom};
 import package::shading::sampling::sampleCosine;
 import package::shading::surface::{SURFACE_CATCHER, depthOf, faceNormalOf, flagsOf, kindOf, smoothNormalOf, takesLight};
 
@@ -25,13 +25,30 @@ struct Diffuse { // @host
 // Wide enough that a hit reads a coarse level of its textures.
 const DIFFUSE_RAY_SPREAD = 0.15;
 // A path goes on only from a cell with this much history, which hides that the rest of its light comes a frame late.
-const MIN_PATH_FRAMES = 8.0;
+const MIN_PATH_FRAMES = 16.0;
 // A fainter path ends at the probes.
 const MIN_PATH_WEIGHT = 0.15;
 
 var<uniform> diffuse: Diffuse;
 // The link to each cell's ray, and its packed weight.
 var diffuseLinksOut: texture_storage_2d<rg32uint, write>;
+
+// The cell's place in its sequence of directions. It counts rays, since every fourth point of an even sequence is less
+// even. A path that goes on takes the next frame's ray. Were that always the same step on from the one that began the
+// path, some directions would be left out more than others, so such a cell shuffles each run of 64 turns.
+fn turnOf(cell: vec2u, interval: u32, frames: f32) -> u32 {
+  let turn = view.frameSeed / interval;
+  if (interval > 1u || frames < MIN_PATH_FRAMES) {
+    return turn;
+  }
+  let key = hash((turn >> 6u) + hash((cell.x >> 6u) + 4096u * (cell.y >> 6u)));
+  var shuffled = turn;
+  for (var i = 0u; i < 3u; i++) {
+    shuffled = ((shuffled + (key >> (8u * i))) * 37u) & 63u;
+    shuffled ^= shuffled >> 3u;
+  }
+  return (turn & ~63u) | shuffled;
+}
 
 fn castDiffuseRay(cell: vec2u, geometry: vec4u) -> vec2u {
   let pixel = vec2i(cell) * gridStride();
@@ -42,11 +59,11 @@ fn castDiffuseRay(cell: vec2u, geometry: vec4u) -> vec2u {
   var path = unpackPath(open);
   var direction: vec3f;
   if (isContinued) {
-    direction = sampleCosine(path.normal, evenRandom2(cell, view.frameSeed, 10u));
+    seedRandom(cell, view.frameSeed + 0x20000000u);
+    direction = sampleCosine(path.normal, random2());
   } else if (isTurnOf(cell, interval)) {
     let face = faceOfCell(cell, geometry);
-    // The sequence counts the cell's rays. Frames would not do: every fourth point of an even sequence is less even.
-    let drawn = sampleGuided(smoothNormalOf(geometry), evenRandom2(cell, view.frameSeed / interval, 0u));
+    let drawn = sampleGuided(smoothNormalOf(geometry), evenRandom2(cell, turnOf(cell, interval, past.frames), 0u));
     direction = keptAbove(drawn.xyz, faceNormalOf(geometry)) * select(1.0, -1.0, face.isBack);
     path.position = faceAt(pixel, geometry, face.isBack).origin;
     path.weight = vec3f(drawn.w);

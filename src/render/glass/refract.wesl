@@ -96,7 +96,7 @@ fn followGlass(pixel: vec2i, geometry: vec4u) -> vec4u {
       var slot = NO_RAY;
       if (shown == NO_RAY && clear == 0.0) {
         atomicAdd(&exitSlotDemand, 1u);
-        slot = pushRay(makeRay(path.ray.origin, ownerOfCell(vec2u(pixel)), path.ray.direction, FAR, min(0.25 * path.spread, 0.1)));
+        slot = pushRay(makeRay(path.ray.origin, ownerOfCell(vec2u(pixel)), path.ray.direction, FAR, min(0.25 * path.spread, 0.1), FAR));
       }
       if (slot != NO_RAY) {
         storeStart(slot, 0.9 * hit.distance);

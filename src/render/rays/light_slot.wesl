@@ -2,7 +2,7 @@
 import package::materials::material::HAS_SOLIDS;
 import package::render::rays::batches::{BATCH_REFLECTIONS, batch, batchKind};
 import package::render::rays::light_sum::{addLight, lightSum};
-import package::render::rays::mirror::rayAlpha;
+import package::render::rays::mirror::{isPerfectMirror, rayAlpha};
 import package::render::rays::past_light::pixelLightOf;
 import package::render::rays::queue::{
   Bounce, FATE_GLASS, FATE_MISS, FATE_WORLD_HIT, OWNER_MAY_GO_ON, QueuedRay, RayHit, RayResult, SLOT_MISS, cellOfOwner, densityOf,
@@ -31,6 +31,8 @@ override HAS_SHORT_RAYS = false;
 // A hit that is rougher, or reflects less, takes its reflection from the probes.
 const MAX_BOUNCE_ROUGHNESS = 0.35;
 const MIN_BOUNCE_ALBEDO = 0.2;
+// A perfect mirror that reflects this much sends a wide lobe's rays on too.
+const MIN_MIRROR_ALBEDO = 0.5;
 
 // Light under this share of the pixel's is faint. A wide lobe's rays differ by far more than that anyway, while a sharp
 // one shows every ray.
@@ -94,7 +96,8 @@ fn addReflectedLight(path: Path, hit: RayHit) -> Bounce {
   lightSum.faintLevel = luminance(path.pixelLight) * select(FAINT_SHARE, SHARP_FAINT_SHARE, hit.isSharp);
   let surface = hit.surface;
   let albedo = lobeAlbedos(surface, -hit.direction).specular;
-  let isMirror = hit.isSharp && surface.roughness < MAX_BOUNCE_ROUGHNESS && luminance(albedo) > MIN_BOUNCE_ALBEDO;
+  let isTrueMirror = isPerfectMirror(surface.roughness) && luminance(albedo) > MIN_MIRROR_ALBEDO;
+  let isMirror = isTrueMirror || (hit.isSharp && surface.roughness < MAX_BOUNCE_ROUGHNESS && luminance(albedo) > MIN_BOUNCE_ALBEDO);
   // A mirror with an environment of its own shows that, and not the scene.
   let bounces = isMirror && surface.skyGain > 0.0 && path.hits + 1u < hitLighting.reflectionBounces;
   addGlossyLight(hit, Viewer(path.pixelLight, path.length + hit.distance), throughput, !bounces);

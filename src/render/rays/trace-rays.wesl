@@ -94,7 +94,7 @@ fn traceShadowRays(@builtin(workgroup_id) id: vec3u, @builtin(num_workgroups) gr
   if (group < traceJobs.rayGroups) {
     drainShadowQueue();
   } else if (first < traceJobs.tileCount) {
-    for (var index = first; index < keyTiles[0]; index += traceJobs.tileCount) {
+    for (var index = 4u * first + lane / 16u; index < keyTiles[0]; index += 4u * traceJobs.tileCount) {
       traceKeyTile(keyTiles[1u + index], lane);
     }
   }

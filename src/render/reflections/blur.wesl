@@ -5,7 +5,7 @@ import package::render::screen::gbuffer::loadGeometry;
 import package::render::screen::view::{isInside, view};
 import package::shading::math::{TINY, square};
 import package::shading::packing::unpackDirection;
-import package::shading::surface::{depthOf, roughnessOf};
+import package::shading::surface::{depthOf, roughnessOf, smoothNormalOf};
 
 const BLUR_TAPS = 12;
 // A reflection that makes less than this share of its pixel's light takes half the taps.
@@ -15,10 +15,14 @@ const SETTLED_BLUR_SHARE = 0.55;
 const NEW_BLUR_SHARE = 1.1;
 const SETTLED_FRAMES = 64.0;
 const MAX_BLUR_PIXELS = 20.0;
+// The filter reaches over normals that differ by this share of the lobe's width.
+const CURVE_SHARE = 0.35;
+// A rough reflection with less history is noisier than the diffuse rays' estimate is wrong.
+const TRUSTED_FRAMES = 32.0;
 
 var reflectionHistory: texture_2d<u32>;
 
-// The radiance, and 1 if there is any to be had. `shown` is the specular lobe's part in what the surface reflects.
+// The radiance, and how far it is to be trusted over the diffuse rays' estimate. `shown` is the specular lobe's part in what the surface reflects.
 fn blurredReflection(pixel: vec2i, geometry: vec4u, shown: f32) -> vec4f {
   let own = unpackReflection(textureLoad(reflectionHistory, pixel, 0).xy);
   let roughness = roughnessOf(geometry);
@@ -42,12 +46,15 @@ fn blurredReflection(pixel: vec2i, geometry: vec4u, shown: f32) -> vec4f {
         let reflection = unpackReflection(textureLoad(reflectionHistory, tap, 0).xy);
         // A bump that turns the mirror direction out of the lobe shows something else.
         let turned = (1.0 - dot(normal, unpackDirection(other.y))) / (square(square(roughness)) + 1e-4);
-        let unlike = square(radius) + square(10.0 * (roughnessOf(other) - roughness)) + turned;
+        // A curve turns it everywhere, and would widen every highlight.
+        let curved = (1.0 - dot(center.guide.normal, smoothNormalOf(other))) / (square(CURVE_SHARE * square(roughness)) + 1e-4);
+        let unlike = curved + square(radius) + square(10.0 * (roughnessOf(other) - roughness)) + turned;
         let weight = likeness(center, tap, packGuide(other), length(offset)) * exp(-unlike) * min(reflection.frames, 1.0);
         sum += weight * vec4f(reflection.radiance, 1.0);
       }
     }
   }
+  let trust = mix(1.0, saturate((own.frames + 1.0) / TRUSTED_FRAMES), smoothstep(0.25, 0.5, roughness));
   let radiance = sum.rgb / max(sum.a, TINY);
-  return vec4f(select(radiance, pow(radiance + TINY, vec3f(1.0 / reflections.compression)), reflections.compression < 1.0), f32(sum.a > 0.0));
+  return vec4f(select(radiance, pow(radiance + TINY, vec3f(1.0 / reflections.compression)), reflections.compression < 1.0), f32(sum.a > 0.0) * trust);
 }

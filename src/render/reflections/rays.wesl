@@ -25,8 +25,9 @@ const ROUGH_DEMAND = 0.1;
 const FLOOR_LEVEL = MAX_RATE_LEVEL - 1u;
 // A tile of up to this demand is rough and mostly diffuse. Motion blurs its history, and it then does with half its rays.
 const FAINT_DEMAND = 5u;
-// This is a turn of about 6 degrees.
-const SCRAMBLING_COSINE = 0.995;
+// A surface shows an image if it is still smooth this far to one side, and has turned by under 18 degrees there.
+const IMAGE_PIXELS = 3;
+const SCRAMBLING_COSINE = 0.95;
 
 struct Demands {
   // Pixels that trace, and their tiles' demands added up over them.
@@ -119,11 +120,14 @@ fn sampleReflection(surface: Surface, pixel: vec2i, level: u32) -> vec3f {
   return direction;
 }
 
-// Whether the surface is too intricate to show an image: a leaf, or one whose normal turns far from pixel to pixel.
+// Whether the surface is too intricate to show an image: a leaf, a smooth speck, or one whose normal turns far from pixel to pixel.
 fn scramblesImage(pixel: vec2i, surface: Surface) -> bool {
-  let step = vec2i(1, 0);
-  let sides = vec2f(dot(surface.normal, unpackDirection(loadGeometry(pixel - step).y)), dot(surface.normal, unpackDirection(loadGeometry(pixel + step).y)));
-  return max(sides.x, sides.y) < SCRAMBLING_COSINE || (kindOf(surface.flags) == SURFACE_VEGETATION && surface.metalness < 0.5);
+  var isEven = false;
+  for (var step = -IMAGE_PIXELS; step <= IMAGE_PIXELS; step += 2 * IMAGE_PIXELS) {
+    let other = loadGeometry(pixel + vec2i(step, 0));
+    isEven |= dot(surface.normal, unpackDirection(other.y)) > SCRAMBLING_COSINE && 0.5 * ggxAlpha(roughnessOf(other)) < SHARP_SPREAD;
+  }
+  return !isEven || (kindOf(surface.flags) == SURFACE_VEGETATION && surface.metalness < 0.5);
 }
 
 // Returns the link to the ray's slot.
@@ -134,7 +138,8 @@ fn castReflection(pixel: vec2i, level: u32) -> u32 {
   let direction = sampleReflection(surface, pixel, level);
   let length = reflections.roughRayLength * probeGrid.cascades[0].spacing / alpha;
   var spread = 0.5 * alpha;
-  if (spread < SHARP_SPREAD && scramblesImage(pixel, surface)) {
+  // A perfect mirror is never a speck of some texture.
+  if (spread < SHARP_SPREAD && !isPerfectMirror(surface.roughness) && scramblesImage(pixel, surface)) {
     spread = 1.01 * SHARP_SPREAD;
   }
   let ray = makeRay(

@@ -11,7 +11,9 @@ struct Spatial { // @host
 }
 
 // Differences within this many standard errors are taken for noise. More is smoother, and blurs more.
-const NOISE_TOLERANCE = 4.0;
+const NOISE_TOLERANCE = 5.0;
+// A tap whose opposite does not bear it out gets this share of that.
+const LONE_TOLERANCE = 0.8;
 // With fewer frames than this, a cell's own estimate of its noise means little.
 const YOUNG_FRAMES = 6.0;
 // Where no ray is short, the filter reaches this many times as far as hit distances are stored.
@@ -54,29 +56,51 @@ fn errorOf(signal: vec4f, direction: vec4f, youth: f32) -> f32 {
   return max(direction.w, youth * levelOf(signal));
 }
 
-fn addTap(sums: ptr<function, Sums>, own: Filtered, offset: vec2i, kernel: f32) {
-  let cell = own.cell + offset;
-  if (!isInside(cell, gridSize())) {
-    return;
-  }
+struct Tap {
+  signal: vec4f,
+  direction: vec4f,
+  // By the surfaces and the distance alone.
+  weight: f32,
+  // From the centre's level, and the part of that which noise can explain.
+  difference: f32,
+  noise: f32,
+}
+
+fn tapAt(own: Filtered, offset: vec2i) -> Tap {
+  let cell = clamp(own.cell + offset, vec2i(0), vec2i(gridSize()) - 1);
   let reach = length(vec2f(offset * gridStride()));
-  var weight = kernel * likeness(own.center, cell * gridStride(), loadGuide(cell), reach);
-  if (weight <= 0.0) {
-    return;
+  let alike = likeness(own.center, cell * gridStride(), loadGuide(cell), reach) * f32(all(cell == own.cell + offset));
+  if (alike <= 0.0) {
+    return Tap(vec4f(0.0), vec4f(0.0), 0.0, 0.0, 1.0);
   }
   let signal = textureLoad(noisySignal, cell, 0);
-  let direction = textureLoad(noisyDirection, cell, 0);
-  let error = errorOf(signal, direction, own.youth);
+  var direction = textureLoad(noisyDirection, cell, 0);
+  direction.w = errorOf(signal, direction, own.youth);
   // The same for both cells of a pair, so that what one gives the other takes, and no light is lost.
-  let noise = NOISE_TOLERANCE * sqrt(0.5 * (square(error) + square(own.error))) + 0.002 * own.level + TINY;
-  let unlike = min(abs(levelOf(signal) - own.level) / noise, 10.0);
-  weight *= exp(-own.maturity * (square(unlike) + square(reach / own.radiusPixels)));
-  (*sums).signal += weight * signal;
+  let noise = NOISE_TOLERANCE * sqrt(0.5 * (square(direction.w) + square(own.error))) + 0.002 * own.level + TINY;
+  return Tap(signal, direction, alike * exp(-own.maturity * square(reach / own.radiusPixels)), levelOf(signal) - own.level, noise);
+}
+
+fn closeness(own: Filtered, difference: f32, noise: f32) -> f32 {
+  return exp(-own.maturity * square(min(abs(difference) / noise, 10.0)));
+}
+
+fn addTap(sums: ptr<function, Sums>, tap: Tap, weight: f32) {
+  (*sums).signal += weight * tap.signal;
   if (IS_LIGHT) {
-    (*sums).direction += weight * direction.xyz;
+    (*sums).direction += weight * tap.direction.xyz;
   }
-  (*sums).variance += square(weight * error);
+  (*sums).variance += square(weight * tap.direction.w);
   (*sums).weight += weight;
+}
+
+// Adds the taps on both sides. On an even slope they differ from the centre in opposite ways, and together they are right.
+fn addTapPair(sums: ptr<function, Sums>, own: Filtered, offset: vec2i, kernel: f32) {
+  let a = tapAt(own, offset);
+  let b = tapAt(own, -offset);
+  let together = min(a.weight, b.weight) * closeness(own, a.difference + b.difference, a.noise + b.noise);
+  addTap(sums, a, kernel * max(together, a.weight * closeness(own, a.difference, LONE_TOLERANCE * a.noise)));
+  addTap(sums, b, kernel * max(together, b.weight * closeness(own, b.difference, LONE_TOLERANCE * b.noise)));
 }
 
 @compute @workgroup_size(8, 8)
@@ -98,18 +122,17 @@ fn smoothen(@builtin(global_invocation_id) id: vec3u) {
   let own = Filtered(centerAt(cell * gridStride(), texel), cell, levelOf(signal), errorOf(signal, direction, youth), square(maturity), youth, radius);
 
   var sums = Sums(signal, direction.xyz, square(own.error), 1.0);
-  for (var i = 0; i < 9; i++) {
+  for (var i = 0; i < 4; i++) {
     let offset = vec2i(i % 3, i / 3) - 1;
-    if (i != 4) {
-      addTap(&sums, own, offset * spatial.step, select(0.7, 0.5, all(offset != vec2i(0))));
-    }
+    addTapPair(&sums, own, offset * spatial.step, select(0.7, 0.5, all(offset != vec2i(0))));
   }
   // A surface that has just come into view has one or two samples, so it borrows from a wide disc as well.
   if (IS_LIGHT && spatial.step == 1 && frames < 3.5) {
     for (var i = 0; i < DISOCCLUSION_TAPS; i++) {
-      let angle = 2.39996 * f32(i) + f32((cell.x & 3) + 4 * (cell.y & 3));
+      let angle = 2.39996 * f32(i) + 6.2832 * fract(dot(vec2f(cell), vec2f(0.7548777, 0.5698403)));
       let distance = DISOCCLUSION_RADIUS_CELLS * sqrt((f32(i) + 1.0) / f32(DISOCCLUSION_TAPS));
-      addTap(&sums, own, vec2i(round(distance * vec2f(cos(angle), sin(angle)))), 0.5);
+      let tap = tapAt(own, vec2i(round(distance * vec2f(cos(angle), sin(angle)))));
+      addTap(&sums, tap, 0.5 * tap.weight);
     }
   }
   textureStore(signalOut, cell, sums.signal / sums.weight);

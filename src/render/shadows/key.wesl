@@ -13,7 +13,10 @@ import package::world::lights::lights::{isSoftLight, sampleLight};
 import package::world::trace::visibility;
 import package::world::world::world;
 
-const KEY_TILE = 8; // @host
+// A workgroup samples, or guesses, a square of this side.
+const KEY_GROUP = 8; // @host
+// Edges are traced in tiles of this side, four to a workgroup.
+const KEY_TILE = 4; // @host
 // A tile is traced in full until it has shown no edge for a whole turn of the samples, which then miss no thin shadow.
 const CALM_FRAMES = 4u;
 // A pixel takes light with no ray only from a sample whose depth is within this share of its own.
@@ -68,13 +71,13 @@ fn traceKey(key: u32, shadow: Shadow) -> u32 {
   return pack4x8unorm(vec4f(seen, luminance(seen))) & channelsOf(key);
 }
 
-fn cellInTile(tile: vec2u, lane: u32) -> vec2i {
-  return KEY_TILE * vec2i(tile) + vec2i(i32(lane) % KEY_TILE, i32(lane) / KEY_TILE);
+fn cellInSquare(square: vec2u, side: u32, lane: u32) -> vec2i {
+  return vec2i(side * square + vec2u(lane, lane / side) % side);
 }
 
 // A workgroup traces a tile of samples.
 fn sampleKeyTile(tile: vec2u, lane: u32) {
-  let cell = cellInTile(tile, lane);
+  let cell = cellInSquare(tile, u32(KEY_GROUP), lane);
   if (!isInside(cell, textureDimensions(keySamplesOut))) {
     return;
   }
@@ -122,15 +125,19 @@ fn calmFramesAt(pixel: vec2i, depth: f32) -> u32 {
   return select(0u, textureLoad(pastCalmTiles, place / KEY_TILE, 0).x, isInside(place, view.previousSize));
 }
 
-// How many frames the tile is short of calm, and whether any of its pixels cannot be guessed.
-var<workgroup> unrest: atomic<u32>;
-var<workgroup> isUnsure: atomic<u32>;
+// For each of the workgroup's tiles: how many frames it is short of calm, and whether any of its pixels cannot be guessed.
+var<workgroup> unrest: array<atomic<u32>, 4>;
+var<workgroup> isUnsure: array<atomic<u32>, 4>;
+
+fn tileInGroup(pixel: vec2i) -> i32 {
+  return dot((pixel / KEY_TILE) & vec2i(1), vec2i(1, 2));
+}
 
 fn guessKeys(pixel: vec2i, geometry: vec4u) -> vec4f {
   let calmFrames = calmFramesAt(pixel, depthOf(geometry));
   // Every pixel follows the last frame's edges. Only the middle one follows older ones, which would spread with motion.
   if (all(pixel % KEY_TILE == vec2i(KEY_TILE / 2))) {
-    atomicStore(&unrest, CALM_FRAMES - calmFrames);
+    atomicStore(&unrest[tileInGroup(pixel)], CALM_FRAMES - calmFrames);
   }
   var seen = 0u;
   var clear = vec2f(0.0);
@@ -142,7 +149,7 @@ fn guessKeys(pixel: vec2i, geometry: vec4u) -> vec4f {
       let guess = guessFromSamples(key, pixel, depthOf(geometry));
       found = guess.seen;
       if (!guess.isSure || calmFrames == 0u) {
-        atomicStore(&isUnsure, 1u);
+        atomicStore(&isUnsure[tileInGroup(pixel)], 1u);
       }
     }
     seen |= found;
@@ -155,29 +162,31 @@ fn listTile(tile: vec2u, layer: u32) {
 }
 
 // Fills every tile from the samples, and lists those for which that may be wrong.
-@compute @workgroup_size(KEY_TILE, KEY_TILE)
-fn guessKeyShadows(@builtin(global_invocation_id) id: vec3u, @builtin(workgroup_id) tile: vec3u, @builtin(local_invocation_index) lane: u32) {
+@compute @workgroup_size(KEY_GROUP, KEY_GROUP)
+fn guessKeyShadows(@builtin(global_invocation_id) id: vec3u) {
   let pixel = vec2i(id.xy);
   if (isInside(pixel, view.size) && isInLitTile(pixel) && takesLight(loadGeometry(pixel))) {
     textureStore(keyShadowsOut, pixel, guessKeys(pixel, loadGeometry(pixel)));
   }
   workgroupBarrier();
-  if (lane == 0u) {
-    textureStore(calmTilesOut, tile.xy, vec4u(min(CALM_FRAMES + 1u - atomicLoad(&unrest), CALM_FRAMES)));
-    if ((atomicLoad(&isUnsure) | atomicLoad(&unrest)) != 0u) {
-      listTile(tile.xy, 0u);
+  if (all(pixel % KEY_TILE == vec2i(0)) && isInside(pixel, view.size)) {
+    let tile = id.xy / u32(KEY_TILE);
+    let frames = atomicLoad(&unrest[tileInGroup(pixel)]);
+    textureStore(calmTilesOut, tile, vec4u(min(CALM_FRAMES + 1u - frames, CALM_FRAMES)));
+    if ((atomicLoad(&isUnsure[tileInGroup(pixel)]) | frames) != 0u) {
+      listTile(tile, 0u);
     }
     if (isInside(pixel / TILE, textureDimensions(glassTiles)) && textureLoad(glassTiles, pixel / TILE, 0).x != 0u) {
-      listTile(tile.xy, GLASS_TILE);
+      listTile(tile, GLASS_TILE);
     }
   }
 }
 
-// A workgroup traces every pixel of a tile from the list.
+// Sixteen threads trace every pixel of a tile from the list.
 fn traceKeyTile(listed: u32, lane: u32) {
   let tile = vec2u(listed & 0xffffu, (listed & ~GLASS_TILE) >> 16u);
   readsGlass = (listed & GLASS_TILE) != 0u;
-  let pixel = cellInTile(tile, lane);
+  let pixel = cellInSquare(tile, u32(KEY_TILE), lane);
   let geometry = loadGeometry(pixel);
   if (!isInside(pixel, view.size) || !takesLight(geometry)) {
     return;

@@ -6,14 +6,14 @@ import { NO_TILES } from '../rays/trace-rays.js';
 import { denoise, type DenoiseSettings } from '../screen/denoise.js';
 import type { Layer } from '../screen/layer.js';
 import { tilesOf } from '../screen/screen.js';
-import { guessKeyShadows, KEY_TILE } from './key.gen.js';
+import { guessKeyShadows, KEY_GROUP, KEY_TILE } from './key.gen.js';
 import { traceLocalShadows } from './local.gen.js';
 
 /** A shadow has no light of its own to go on spreading, so it is filtered less widely than bounce light. */
 const SHADOW_FILTER_LEVELS = 2;
 
-/** Seldom are more than one in this many tiles listed. If more are, a workgroup takes several in turn. */
-const TILES_PER_WORKGROUP = 3;
+/** A workgroup traces four tiles at once, and seldom are more than a third of all listed. If more are, it takes several turns. */
+const TILES_PER_WORKGROUP = 12;
 
 type KeyTexture = 'keySamples' | 'keySamplesOut' | 'pastCalmTiles' | 'calmTilesOut' | 'glassTiles';
 
@@ -33,7 +33,7 @@ export function planKeyShadows(graph: Graph, layers: Layer[], { keyLightCount }:
   const calm = graph.history('key calm tiles', 'r32uint', [columns, rows]);
   const keyTiles = graph.zeroedBuffer('key tiles', 4 * (1 + layers.length * columns * rows));
   return {
-    sampleTiles: keyLightCount > 0 ? tilesOf(size, 2 * KEY_TILE) : NO_TILES,
+    sampleTiles: keyLightCount > 0 ? tilesOf(size, 2 * KEY_GROUP) : NO_TILES,
     pixelTiles: keyLightCount > 0 ? [columns, Math.ceil(rows / TILES_PER_WORKGROUP)] : NO_TILES,
     bindings: {
       keySamples: samples,

@@ -6,7 +6,7 @@ import package::shading::math::{TINY, luminance, maxOf, safeRadiance};
 // The longest history of a pixel that stands still, and of one that moves. More would round away in half floats, and
 // each resampling blurs a little.
 const STILL_FRAMES = 28.0;
-const MOVING_FRAMES = 7.0;
+const MOVING_FRAMES = 10.0;
 // A pixel that moves less than this many pixels in a frame stands still.
 const STILL_PIXELS = 0.01;
 // Catmull-Rom has 0.5. More makes up for the blur of resampling in every frame, and rings more.
@@ -15,7 +15,7 @@ const CUBIC_SHARPNESS = 0.6;
 // and slower to drop a change.
 const STILL_PULL = 0.5;
 // Moving history stays within this many standard deviations of the neighbours' mean. Fewer leave less of a ghost.
-const MOVING_DEVIATIONS = 1.5;
+const MOVING_DEVIATIONS = 2.0;
 // A surface whose depth is off by this share is another one.
 const DEPTH_TOLERANCE = 0.03;
 
