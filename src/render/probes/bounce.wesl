@@ -1,8 +1,8 @@
 // Makes each probe's maps from its cached rays and from the probes that those are linked to. It traces nothing,
 // so every probe in use can take one more bounce of light each frame.
-import package::render::probes::relocate::{noteRay, relocate};
+import package::render::probes::relocate::{forgetRays, noteRay, relocate};
 import package::render::probes::work::{
-  CachedRay, LINK_PROBE, LINK_SOURCE, RAY_GLOSSY, RAY_HIT, cacheIndex, cachedDistance, isInUse, linkTo, probeRayDirection,
+  CachedRay, LINK_PROBE, LINK_SOURCE, RAY_GLOSSY, RAY_HIT, cacheIndex, cachedDistance, linkTo, probeRayDirection,
   probeRays, probeWork
 };
 import package::shading::math::{PI, safeRadiance, square};
@@ -17,8 +17,6 @@ import package::world::world::world;
 
 // A probe keeps those that it reads in use for this many frames less than itself, so that a ring of them runs down.
 const WANT_DECAY_FRAMES = 24u;
-// A probe that was just lit bounces in every frame for this long.
-const SETTLING_FRAMES = 12u;
 // No point that looks a probe up is farther than this many spacings from it.
 const MAX_MOMENT_DISTANCE = 2.5;
 const MAX_AMBIENT_ALBEDO = 0.9;
@@ -75,7 +73,8 @@ struct TexelMean {
 }
 
 var<workgroup> texelMeans: array<TexelMean, PROBE_TEXELS>;
-var<workgroup> takesBounce: bool;
+// The count of the probes that take a bounce in this frame, and then each one.
+var<storage, read> dueProbes: array<u32>;
 
 fn meanOfTexel(probe: u32, texel: u32, isJustTraced: bool) -> TexelMean {
   let count = probes[probe].rayCount;
@@ -98,17 +97,21 @@ fn meanOfTexel(probe: u32, texel: u32, isJustTraced: bool) -> TexelMean {
 
 // A new probe would start with one bounce, and fade in from dark. So its hits take the even light that all further
 // bounces would add up to. Cohen et al. 1988, "A Progressive Refinement Approach to Fast Radiosity Image Generation".
-fn ambientEstimate() -> vec3f {
+// Returns what that adds to the irradiance round `direction`, and the even light itself.
+fn ambientEstimate(direction: vec3f) -> mat2x3f {
   var known = vec3f(0.0);
   var albedo = vec3f(0.0);
+  var facing = vec4f(0.0);
   for (var i = 0u; i < PROBE_TEXELS; i++) {
     known += texelMeans[i].radiance;
     albedo += texelMeans[i].unlitAlbedo;
+    facing += saturate(dot(direction, texelMeans[i].direction)) * vec4f(texelMeans[i].unlitAlbedo, 1.0);
   }
-  return known / max(f32(PROBE_TEXELS) - albedo, vec3f((1.0 - MAX_AMBIENT_ALBEDO) * f32(PROBE_TEXELS)));
+  let ambient = known / max(f32(PROBE_TEXELS) - albedo, vec3f((1.0 - MAX_AMBIENT_ALBEDO) * f32(PROBE_TEXELS)));
+  return mat2x3f(ambient * facing.rgb / facing.a, ambient);
 }
 
-fn convolve(probe: u32, texel: u32) {
+fn convolve(probe: u32, texel: u32, isJustTraced: bool) {
   let direction = texelMeans[texel].direction;
   var wide = vec4f(0.0);
   var narrow = vec4f(0.0);
@@ -120,36 +123,41 @@ fn convolve(probe: u32, texel: u32) {
     narrow += focused * vec4f(texelMeans[i].radiance, 1.0);
     moments += focused * texelMeans[i].moments;
   }
+  if (isJustTraced) {
+    let ambient = ambientEstimate(direction);
+    wide += vec4f(wide.a * ambient[0], 0.0);
+    narrow += vec4f(narrow.a * texelMeans[texel].unlitAlbedo * ambient[1], 0.0);
+  }
   probes[probe].irradiance[texel] = packRadiance(wide.rgb / wide.a);
   probes[probe].radiance[texel] = packRadiance(narrow.rgb / narrow.a);
   probes[probe].moments[texel] = pack2x16float(moments / narrow.a);
 }
 
-@compute @workgroup_size(PROBE_TEXELS)
-fn bounceProbes(@builtin(workgroup_id) group: vec3u, @builtin(local_invocation_index) texel: u32) {
-  let probe = group.x;
-  let now = probeWork.now;
-  if (texel == 0u) {
-    let isDue = (probe + now) % probeWork.bounceInterval == 0u || now - probes[probe].litFrame < SETTLING_FRAMES;
-    takesBounce = probes[probe].rayCount > 0u && isInUse(probe) && isDue;
-  }
-  if (!workgroupUniformLoad(&takesBounce)) {
-    return;
-  }
-  let isJustTraced = probes[probe].tracedFrame == now;
-  texelMeans[texel] = meanOfTexel(probe, texel, isJustTraced);
-  workgroupBarrier();
-  var ambient = vec3f(0.0);
-  if (isJustTraced) {
-    ambient = ambientEstimate();
+fn bounceProbe(probe: u32, texel: u32) {
+  let isJustTraced = probes[probe].tracedFrame == probeWork.now;
+  // It may have been emptied since it was listed.
+  let hasRays = probes[probe].rayCount > 0u;
+  if (hasRays) {
+    texelMeans[texel] = meanOfTexel(probe, texel, isJustTraced);
   }
   workgroupBarrier();
-  texelMeans[texel].radiance += texelMeans[texel].unlitAlbedo * ambient;
-  workgroupBarrier();
-  convolve(probe, texel);
+  if (hasRays) {
+    convolve(probe, texel, isJustTraced);
+  }
   storageBarrier();
-  if (texel == 0u && isJustTraced) {
+  workgroupBarrier();
+  if (texel == 0u && hasRays && isJustTraced) {
     probes[probe].state = select(PROBE_ROUGH, PROBE_FULL, probes[probe].rayCount == probeWork.fullRays);
     relocate(probe);
+    forgetRays();
+  }
+  workgroupBarrier();
+}
+
+// The workgroups share the list between them.
+@compute @workgroup_size(PROBE_TEXELS)
+fn bounceProbes(@builtin(workgroup_id) group: vec3u, @builtin(num_workgroups) groups: vec3u, @builtin(local_invocation_index) texel: u32) {
+  for (var i = group.x; i < dueProbes[0]; i += groups.x) {
+    bounceProbe(dueProbes[1u + i], texel);
   }
 }

@@ -27,6 +27,8 @@ const IDLE_BOUNCE_INTERVAL = 8;
 const SWITCH_RATE = 0.1;
 const SWITCH_FRAMES = 10;
 const SWITCH_BOUNCES = 4;
+/** About this many probes take a bounce for each job of the budget. If more do, a workgroup takes several in turn. */
+const BOUNCE_GROUPS_PER_JOB = 3;
 
 /** No mix of new probes and full traces within the budget makes more rays. */
 export function probeBatch({ probeBudget }: ProbeSettings): BatchPlan {
@@ -42,14 +44,14 @@ export interface ProbeRays {
   bindings: SceneBindings &
     VolumeBindings &
     RayBatch['bindings'] &
-    Record<'probeWork' | 'probeRays' | 'probeJobs', GPUBuffer>;
+    Record<'probeWork' | 'probeRays' | 'probeJobs' | 'dueProbes', GPUBuffer>;
 }
 
 /** Caches what the probes' rays found, lights the scheduled probes, and gives every probe in use another bounce. */
 export function updateProbes(graph: Graph, { budget, fullRays, bounces, bindings }: ProbeRays, sunMap: SunMapBindings): void {
   graph.pass('probe cache', cacheProbeRays, budget * PROBE_TEXELS, bindings);
   graph.pass('probe light', lightProbes, 2 * budget * fullRays, { ...bindings, ...sunMap });
-  for (let i = 0; i < bounces; i++) graph.pass('probe bounce', bounceProbes, PROBE_COUNT * PROBE_TEXELS, bindings);
+  for (let i = 0; i < bounces; i++) graph.pass('probe bounce', bounceProbes, BOUNCE_GROUPS_PER_JOB * budget * PROBE_TEXELS, bindings);
 }
 
 /** Keeps the probes up to date. Make a new one whenever the graph is reset. */
@@ -69,6 +71,7 @@ export class Probes {
       probeGrid: graph.buffer('probe grid', ProbeGrid.bytes),
     };
     const jobs = graph.zeroedBuffer('probe jobs', 4 * MAX_PROBE_JOBS);
+    const dueProbes = graph.zeroedBuffer('due probes', 4 * (1 + PROBE_COUNT));
     const bindings = {
       ...scene,
       ...batch.bindings,
@@ -78,6 +81,8 @@ export class Probes {
       probeWork: graph.uniform('probe work', ProbeWork, this.#work(world, PROBE_EPOCH + graph.frame, settings)),
       probeRays: graph.buffer('probe rays', PROBE_COUNT * fullRays * CachedRay.bytes),
       rankCounts: graph.zeroedBuffer('probe ranks', 8 * PROBE_RANKS),
+      dueProbes,
+      dueProbesOut: dueProbes,
       probeJobs: jobs,
       probeJobsOut: jobs,
     };

@@ -37,6 +37,16 @@ fn noteRay(ray: u32, cached: CachedRay) {
   }
 }
 
+// Makes the survey ready for the workgroup's next probe.
+fn forgetRays() {
+  atomicStore(&survey.backFaces, 0u);
+  atomicStore(&survey.nearBackFaces, 0u);
+  atomicStore(&survey.undersides, 0u);
+  atomicStore(&survey.nearestBackFace, 0u);
+  atomicStore(&survey.nearest, 0u);
+  atomicStore(&survey.farthest, 0u);
+}
+
 fn keyDistance(key: u32) -> f32 {
   return unpack2x16float(key).y;
 }

@@ -21,6 +21,8 @@ const CALM_TRACE_FRAMES = 64u;
 const CALM_LIGHT_FRAMES = 12u;
 // It does not wait once the lights have changed by this share.
 const MAX_LIGHT_DRIFT = 0.05;
+// A probe that was just lit bounces in every frame for this long.
+const SETTLING_FRAMES = 12u;
 
 // Ranks, most urgent first: new probes by cascade, then traces, then relightings.
 const FIRST_TRACE_RANK = 8u;
@@ -31,6 +33,7 @@ const NO_RANK = 255u;
 // How many probes have each rank, then how many of them have been given a slot.
 var<storage, read_write> rankCounts: array<atomic<u32>, 128>;
 var<storage, read_write> probeJobsOut: array<u32>;
+var<storage, read_write> dueProbesOut: array<atomic<u32>>;
 
 fn claimCell(probe: u32, cell: vec3i, level: i32) {
   if (any(probes[probe].cell != cell) || probes[probe].level != level) {
@@ -138,22 +141,28 @@ fn enlist(job: u32, rank: u32, firstRank: u32, start: u32, end: u32) -> bool {
   return slot < end;
 }
 
-@compute @workgroup_size(64)
-fn scheduleProbes(@builtin(global_invocation_id) id: vec3u) {
-  let probe = id.x;
-  if (probe >= PROBE_COUNT || probeGrid.isPlaced == 0u || probes[probe].rank == 0xffffu) {
-    return;
-  }
+// Returns whether the probe got a job.
+fn scheduleProbe(probe: u32) -> bool {
   let traceRank = probes[probe].rank & 255u;
   let lightRank = probes[probe].rank >> 8u;
   let newEnd = min(countRanks(0u, FIRST_TRACE_RANK), probeWork.budget);
   if (traceRank < FIRST_TRACE_RANK) {
-    _ = enlist(probe | JOB_ROUGH_TRACE, traceRank, 0u, 0u, newEnd);
-    return;
+    return enlist(probe | JOB_ROUGH_TRACE, traceRank, 0u, 0u, newEnd);
   }
   let traceEnd = newEnd + min(countRanks(FIRST_TRACE_RANK, FIRST_LIGHT_RANK), u32(FULL_TRACE_SHARE * f32(probeWork.budget - newEnd)));
   let isTraced = traceRank != NO_RANK && enlist(probe | JOB_FULL_TRACE, traceRank, FIRST_TRACE_RANK, newEnd, traceEnd);
-  if (!isTraced && lightRank != NO_RANK) {
-    _ = enlist(probe | JOB_RELIGHT, lightRank, FIRST_LIGHT_RANK, traceEnd, probeWork.budget);
+  return isTraced || (lightRank != NO_RANK && enlist(probe | JOB_RELIGHT, lightRank, FIRST_LIGHT_RANK, traceEnd, probeWork.budget));
+}
+
+@compute @workgroup_size(64)
+fn scheduleProbes(@builtin(global_invocation_id) id: vec3u) {
+  let probe = id.x;
+  if (probe >= PROBE_COUNT || probeGrid.isPlaced == 0u) {
+    return;
+  }
+  let now = probeWork.now;
+  let isDue = (probe + now) % probeWork.bounceInterval == 0u || now - probes[probe].litFrame < SETTLING_FRAMES;
+  if ((probes[probe].rank != 0xffffu && scheduleProbe(probe)) || (isDue && probes[probe].rayCount > 0u && isInUse(probe))) {
+    atomicStore(&dueProbesOut[1u + atomicAdd(&dueProbesOut[0], 1u)], probe);
   }
 }

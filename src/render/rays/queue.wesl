@@ -185,9 +185,13 @@ fn loadHit(slot: u32) -> RayHit {
   );
 }
 
+// The ray met a glossy surface and went on from it, so what it found is as noisy as that surface is rough.
+const RESULT_BLURRED = 1u;
+
 struct RayResult {
   // Packed radiance, then the ray's length with its fate in the last two bits.
   found: vec2u,
+  // Its last bit is RESULT_BLURRED.
   direction: u32,
   // The link to the last of the shadow rays whose light is still to be added.
   lastShadowRay: u32,
@@ -213,7 +217,8 @@ fn goesOn(bounce: Bounce) -> bool {
 }
 
 fn storeResult(slot: u32, result: RayResult, bounce: Bounce) {
-  slots[slot].body = vec4u(result.found, result.direction, result.lastShadowRay);
+  let direction = (result.direction & ~RESULT_BLURRED) | u32(goesOn(bounce) && bounce.alpha > 0.5 * SHARP_SPREAD);
+  slots[slot].body = vec4u(result.found, direction, result.lastShadowRay);
   if (goesOn(bounce)) {
     slots[slot].tail = vec4u(packDirection(bounce.direction), packRadiance(bounce.throughput), bitcast<u32>(bounce.alpha), SLOT_BOUNCE << STATE_SHIFT);
   } else {

@@ -1,6 +1,7 @@
 // Which pixels trace reflections, which of them do so in this frame, and how wide their blur is on screen.
+import package::render::rays::mirror::rayAlpha;
 import package::render::screen::view::{pixelWidthAt, positionAt, project, toEyeAt, view};
-import package::shading::brdf::{ggxAlpha, lobeAlbedos};
+import package::shading::brdf::lobeAlbedos;
 import package::shading::math::{TINY, luminance};
 import package::shading::packing::unpackRadiance;
 import package::shading::surface::Surface;
@@ -73,7 +74,7 @@ struct Blur {
 fn blurAt(pixel: vec2i, depth: f32, normal: vec3f, roughness: f32, meanRemoteness: f32) -> Blur {
   let width = pixelWidthAt(depth);
   let lean = project(view.pixel_from_world, positionAt(pixel, depth) + 8.0 * width * normal).xy - vec2f(pixel) - 0.5;
-  let radius = 2.0 * ggxAlpha(roughness) * meanRemoteness * depth / width;
+  let radius = 2.0 * rayAlpha(roughness) * meanRemoteness * depth / width;
   let axis = select(vec2f(0.0, 1.0), lean / max(length(lean), TINY), length(lean) > 0.01);
   return Blur(axis, radius * vec2f(1.0, max(dot(normal, toEyeAt(pixel)), 0.05)));
 }

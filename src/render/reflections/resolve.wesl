@@ -1,6 +1,7 @@
 // A pixel's reflection from its neighbours' rays, each weighted by this pixel's own lobe.
 // Stachowiak 2015, "Stochastic Screen-Space Reflections".
 import package::render::particles::reflect::showsParticles;
+import package::render::rays::queue::RESULT_BLURRED;
 import package::render::rays::results::{NO_LINK, linkAt, linkedResult, sampledDirection};
 import package::render::reflections::lobe::{blurAt, latticeOrigin, reflections, remoteness};
 import package::render::screen::gbuffer::loadGeometry;
@@ -13,6 +14,7 @@ import package::shading::surface::{Surface, roughnessOf};
 
 // The share of the lobe's blur that this filter may add. With the last filter's, it widens the blur by under a tenth.
 const RESOLVE_BLUR_SHARE = 0.2;
+const MIN_RADIUS_PIXELS = 0.28;
 // A neighbour that this lobe favours more than its own did counts at most this much.
 const MAX_RAY_WEIGHT = 3.0;
 // What a ray that does not fit the lobe still counts, so that a pixel with no better has something.
@@ -31,6 +33,8 @@ struct Resolved {
   // The level of the second brightest of them.
   runnerUp: f32,
   hasMovingParticles: bool,
+  // Whether all of them show a glossy surface, whose own reflection may then be blurred.
+  showsGloss: bool,
 }
 
 // The lattice point nearest to the pixel, and the steps to the next ones.
@@ -68,11 +72,14 @@ fn resolveReflection(pixel: vec2i, center: Center, surface: Surface, level: u32)
   var alike = array<f32, 9>();
   var box = Resolved();
   var brightest = 0.0;
+  var blurred = RESULT_BLURRED;
   for (var i = 0; i < 9; i++) {
     let tap = tapAt(taps, i);
     if (isInside(tap, view.size) && linkAt(tap) != NO_LINK) {
       alike[i] = likeness(center, tap, packGuide(loadGeometry(tap)), length(vec2f(tap - pixel))) + 1e-4;
-      let result = linkedResult(linkAt(tap)).found;
+      let whole = linkedResult(linkAt(tap));
+      let result = whole.found;
+      blurred &= whole.direction;
       let radiance = filteredRadiance(result.x);
       box.mean += alike[i] * radiance;
       box.deviation += alike[i] * radiance * radiance;
@@ -90,8 +97,8 @@ fn resolveReflection(pixel: vec2i, center: Center, surface: Surface, level: u32)
   let deviation = sqrt(max(box.deviation / box.weight - mean * mean, vec3f(0.0)));
   let blur = blurAt(pixel, center.guide.depth, surface.normal, surface.roughness, box.remoteness / box.weight);
   // No history can fill the gaps between the rays that show moving particles, so there the rays around do.
-  let fillsGaps = box.hasMovingParticles;
-  let radii = max(RESOLVE_BLUR_SHARE * blur.radii, vec2f(select(0.35, 0.45 * length(vec2f(taps.right)), fillsGaps)));
+  let fillsGaps = box.hasMovingParticles || blurred != 0u;
+  let radii = max(RESOLVE_BLUR_SHARE * blur.radii, vec2f(select(MIN_RADIUS_PIXELS, select(0.45, 1.5, blurred != 0u) * length(vec2f(taps.right)), fillsGaps)));
   let toEye = toEyeAt(pixel);
   let cosEye = saturate(dot(surface.normal, toEye));
   let alpha = ggxAlpha(surface.roughness);
@@ -113,5 +120,5 @@ fn resolveReflection(pixel: vec2i, center: Center, surface: Surface, level: u32)
       sum += weight * vec4f(filteredRadiance(result.found.x), 1.0);
     }
   }
-  return Resolved(sum.rgb / sum.a, sum.a, box.remoteness / box.weight, mean, deviation, box.runnerUp, box.hasMovingParticles);
+  return Resolved(sum.rgb / sum.a, sum.a, box.remoteness / box.weight, mean, deviation, box.runnerUp, box.hasMovingParticles, blurred != 0u);
 }

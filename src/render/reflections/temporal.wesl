@@ -1,4 +1,5 @@
 // Adds this frame's reflection to its history, which follows the reflected image and not the surface.
+import package::render::rays::mirror::isPerfectMirror;
 import package::render::reflections::lobe::{Reflection, reflections, unpackReflection};
 import package::render::reflections::resolve::{Resolved, resolveReflection};
 import package::render::reflections::tiles::{isTracedBit, nthTracedBit, pixelOfBit};
@@ -18,6 +19,8 @@ const CLIPPED_FRAMES = 30u;
 // Each resampling blurs the history, so it is kept this short while the image moves.
 const MOVING_MIRROR_FRAMES = 3.0;
 const MOVING_ROUGH_FRAMES = 24.0;
+// A mirror that shows a glossy surface is filtered as if it were this far from smooth to rough.
+const GLOSS_BLURRINESS = 0.6;
 // No motion is known for particles, so history lags them by its length. Shorter is noisier.
 const PARTICLE_MIRROR_FRAMES = 0.5;
 const PARTICLE_ROUGH_FRAMES = 8.0;
@@ -55,6 +58,25 @@ fn fetchPastReflection(center: Center, place: vec2f, previousDepth: f32) -> Refl
   return Reflection(sum.radiance * scale, sum.frames * scale, sum.remoteness * scale);
 }
 
+// Bilinear history would blur a mirror's image a little more in every frame. It is kept where the bicubic lacks a tap.
+fn sharpened(bilinear: vec3f, place: vec2f) -> vec3f {
+  let t = fract(place);
+  let before = -0.5 * t * (1.0 - t) * (1.0 - t);
+  let after = -0.5 * t * t * (1.0 - t);
+  let second = t * t * (3.0 - 2.0 * t) - before;
+  var weights = array(before, 1.0 - before - after - second, second, after);
+  var sum = vec3f(0.0);
+  for (var i = 0; i < 16; i++) {
+    let cell = vec2i(floor(place)) + vec2i(i & 3, i >> 2u) - 1;
+    let past = unpackReflection(textureLoad(pastReflections, cell, 0).xy);
+    if (past.frames == 0.0 || !isInside(cell, view.previousSize)) {
+      return bilinear;
+    }
+    sum += weights[i & 3].x * weights[i >> 2u].y * past.radiance;
+  }
+  return max(sum, vec3f(0.0));
+}
+
 fn fireflyScale(now: Resolved, past: Reflection) -> f32 {
   let mean = luminance(now.mean);
   let around = min(mean, now.runnerUp + mean * reflections.fireflyLimit / LENIENT_FIREFLY_LIMIT);
@@ -69,8 +91,12 @@ fn blendReflection(pixel: vec2i, own: Center, surface: Surface, now: Resolved) -
   let place = previous.xy + shift - 0.5;
   var past = fetchPastReflection(center, inPreviousCells(previous.xy + shift), previous.z);
 
-  let blurriness = smoothstep(0.05, 0.4, surface.roughness);
+  let blurriness = max(smoothstep(0.05, 0.4, surface.roughness), GLOSS_BLURRINESS * f32(now.showsGloss));
   let isMoving = length(place - vec2f(pixel)) > 0.02;
+  let isMirror = isPerfectMirror(surface.roughness) && !now.showsGloss && !now.hasMovingParticles;
+  if (isMirror && isMoving && past.frames > 0.0) {
+    past.radiance = sharpened(past.radiance, inPreviousCells(previous.xy + shift));
+  }
   let mirrored = reflect(-toEyeAt(pixel), surface.normal);
   let changeRate = changeRateAt(positionAt(pixel, own.guide.depth), mirrored, 2.0 * ggxAlpha(surface.roughness));
   var maxFrames = min(reflections.maxFrames, framesForRate(changeRate));
@@ -88,7 +114,8 @@ fn blendReflection(pixel: vec2i, own: Center, surface: Surface, now: Resolved) -
     past.radiance = clamp(past.radiance, now.mean - half, now.mean + half);
   }
   let radiance = now.radiance * select(1.0, fireflyScale(now, past), past.frames > 4.0);
-  let added = min(now.weight, 1.0);
+  // A mirror's pixel waits for a ray of its own, since its neighbours' show something else.
+  let added = min(now.weight, 1.0) * f32(!isMirror || now.weight > 0.5 || past.frames < 1.0);
   let frames = min(past.frames + added, maxFrames);
   let share = added / max(frames, TINY);
   return Reflection(mix(past.radiance, radiance, share), frames, mix(past.remoteness, now.remoteness, sqrt(share)));
