@@ -223,7 +223,14 @@ export class FrameRenderer {
     const probes = this.#probes.castRays(graph, world, scene, queues.batch('probe'), settings);
     const volume = (this.volume = probes.volume);
     const rays = eachLayer((layer) => ({
-      diffuse: castDiffuseRays(graph, layer, queues.batch('diffuse', layer.index), volume, settings, !world.changes.rebased),
+      diffuse: castDiffuseRays(
+        graph,
+        layer,
+        queues.batch('diffuse', layer.index),
+        volume,
+        settings,
+        !world.changes.rebased,
+      ),
       reflections: castReflectionRays(
         graph,
         layer,

@@ -96,6 +96,20 @@ test('each anti-aliasing softens a slanted edge, with either projection', async 
   }
 });
 
+test('a camera that is copied from another in every frame is anti-aliased like any other', async () => {
+  const scene = sceneOf(panel([1, 2], [0.5, 0.1, 0], [0.5, 1, 0], glowing(1)).rotateZ(0.3));
+  const pictureWith = async (move) => {
+    const camera = fromAbove();
+    const shot = await light(scene, camera, { probeBudget: 16, antialias: true });
+    for (let i = 0; i < 6; i++) {
+      move(camera);
+      await shot.frames(1);
+    }
+    return (await shot.frames(0)).data;
+  };
+  expect(await pictureWith((camera) => camera.copy(fromAbove()))).toEqual(await pictureWith(() => {}));
+});
+
 test('frames that were drawn without the light leave no trace in the lit ones', async () => {
   const litAfter = async (plainFrames) => {
     const shot = await light(sunlit(roof().rotateY(0.3).translateX(-1)), fromAbove(), { antialias: true });

@@ -33,7 +33,10 @@ export function castDiffuseRays(
     ...cells.bindings,
     ...batch.bindings,
     ...volume,
-    diffuse: graph.uniform('diffuse', Diffuse, { rayLength: diffuseRayLength < Infinity ? diffuseRayLength : 0, resumesPaths: Number(resumesPaths) }),
+    diffuse: graph.uniform('diffuse', Diffuse, {
+      rayLength: diffuseRayLength < Infinity ? diffuseRayLength : 0,
+      resumesPaths: Number(resumesPaths),
+    }),
     pastPaths: pathsOf(graph, cells).previous,
     pastDiffuseStatistics: statisticsOf(graph, 'diffuse', cells).previous,
     diffuseLinksOut: rayLinks,

@@ -48,10 +48,15 @@ export interface ProbeRays {
 }
 
 /** Caches what the probes' rays found, lights the scheduled probes, and gives every probe in use another bounce. */
-export function updateProbes(graph: Graph, { budget, fullRays, bounces, bindings }: ProbeRays, sunMap: SunMapBindings): void {
+export function updateProbes(
+  graph: Graph,
+  { budget, fullRays, bounces, bindings }: ProbeRays,
+  sunMap: SunMapBindings,
+): void {
   graph.pass('probe cache', cacheProbeRays, budget * PROBE_TEXELS, bindings);
   graph.pass('probe light', lightProbes, 2 * budget * fullRays, { ...bindings, ...sunMap });
-  for (let i = 0; i < bounces; i++) graph.pass('probe bounce', bounceProbes, BOUNCE_GROUPS_PER_JOB * budget * PROBE_TEXELS, bindings);
+  for (let i = 0; i < bounces; i++)
+    graph.pass('probe bounce', bounceProbes, BOUNCE_GROUPS_PER_JOB * budget * PROBE_TEXELS, bindings);
 }
 
 /** Keeps the probes up to date. Make a new one whenever the graph is reset. */

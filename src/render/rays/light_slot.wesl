@@ -96,7 +96,7 @@ fn addReflectedLight(path: Path, hit: RayHit) -> Bounce {
   lightSum.faintLevel = luminance(path.pixelLight) * select(FAINT_SHARE, SHARP_FAINT_SHARE, hit.isSharp);
   let surface = hit.surface;
   let albedo = lobeAlbedos(surface, -hit.direction).specular;
-  let isTrueMirror = isPerfectMirror(surface.roughness) && luminance(albedo) > MIN_MIRROR_ALBEDO;
+  let isTrueMirror = isPerfectMirror(surface.roughness) && luminance(albedo) > MIN_MIRROR_ALBEDO && surface.metalness > 0.5;
   let isMirror = isTrueMirror || (hit.isSharp && surface.roughness < MAX_BOUNCE_ROUGHNESS && luminance(albedo) > MIN_BOUNCE_ALBEDO);
   // A mirror with an environment of its own shows that, and not the scene.
   let bounces = isMirror && surface.skyGain > 0.0 && path.hits + 1u < hitLighting.reflectionBounces;

@@ -19,7 +19,7 @@ import package::world::lights::lights::LightSample;
 import package::world::sky::sky::gatheredSky;
 import package::world::world::unoccludedRadiance;
 
-// A diffuse ray takes a metal's highlights as if it were at least this rough, since sharper ones would be fireflies.
+// A diffuse ray takes a surface's highlights as if it were at least this rough, since sharper ones would be fireflies.
 const MIN_CAUSTIC_ROUGHNESS = 0.5;
 // A path goes on from a hit within this many probe spacings of its last vertex. More is more exact, and noisier.
 const PATH_REACH = 0.6;
@@ -91,7 +91,8 @@ fn addMatteLight(front: RayHit, viewer: Viewer, mayGoOn: bool) -> Bounce {
   for (var source = 0u; source < SOURCE_COUNT; source++) {
     let sample = sampleSource(source, hit.position, normal);
     var share = albedo * (saturate(dot(sample.direction, normal)) / PI);
-    if (isMetal) {
+    // A grazing sun glances off any surface, and goes on forward.
+    if (!isTranslucent(hit.surface.flags) && kindOf(hit.surface.flags) != SURFACE_BAKED) {
       let lobes = reflectedShare(widened, -hit.direction, sample.direction);
       share = hit.transmittance * (lobes.diffuse + lobes.specular * select(highlightShare(hit.surface.roughness), 1.0, source == SOURCE_BRIGHT_SKY));
     }

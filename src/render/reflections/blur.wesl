@@ -1,5 +1,5 @@
 // The last filter: a Gaussian in the shape of the lobe's own blur, and narrower than it.
-import package::render::reflections::lobe::{blurAt, reflections, unpackReflection};
+import package::render::reflections::lobe::{blurAt, curvePenalty, reflections, unpackReflection};
 import package::render::screen::guide::{centerAt, likeness, packGuide};
 import package::render::screen::gbuffer::loadGeometry;
 import package::render::screen::view::{isInside, view};
@@ -15,10 +15,8 @@ const SETTLED_BLUR_SHARE = 0.55;
 const NEW_BLUR_SHARE = 1.1;
 const SETTLED_FRAMES = 64.0;
 const MAX_BLUR_PIXELS = 20.0;
-// The filter reaches over normals that differ by this share of the lobe's width.
-const CURVE_SHARE = 0.35;
 // A rough reflection with less history is noisier than the diffuse rays' estimate is wrong.
-const TRUSTED_FRAMES = 32.0;
+const TRUSTED_FRAMES = 16.0;
 
 var reflectionHistory: texture_2d<u32>;
 
@@ -46,15 +44,13 @@ fn blurredReflection(pixel: vec2i, geometry: vec4u, shown: f32) -> vec4f {
         let reflection = unpackReflection(textureLoad(reflectionHistory, tap, 0).xy);
         // A bump that turns the mirror direction out of the lobe shows something else.
         let turned = (1.0 - dot(normal, unpackDirection(other.y))) / (square(square(roughness)) + 1e-4);
-        // A curve turns it everywhere, and would widen every highlight.
-        let curved = (1.0 - dot(center.guide.normal, smoothNormalOf(other))) / (square(CURVE_SHARE * square(roughness)) + 1e-4);
-        let unlike = curved + square(radius) + square(10.0 * (roughnessOf(other) - roughness)) + turned;
+        let unlike = curvePenalty(center.guide.normal, smoothNormalOf(other), roughness) + square(radius) + square(10.0 * (roughnessOf(other) - roughness)) + turned;
         let weight = likeness(center, tap, packGuide(other), length(offset)) * exp(-unlike) * min(reflection.frames, 1.0);
         sum += weight * vec4f(reflection.radiance, 1.0);
       }
     }
   }
-  let trust = mix(1.0, saturate((own.frames + 1.0) / TRUSTED_FRAMES), smoothstep(0.25, 0.5, roughness));
+  let trust = mix(1.0, saturate((own.frames + 1.0) / TRUSTED_FRAMES), smoothstep(0.3, 0.6, roughness));
   let radiance = sum.rgb / max(sum.a, TINY);
   return vec4f(select(radiance, pow(radiance + TINY, vec3f(1.0 / reflections.compression)), reflections.compression < 1.0), f32(sum.a > 0.0) * trust);
 }

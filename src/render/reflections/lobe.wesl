@@ -2,7 +2,7 @@
 import package::render::rays::mirror::rayAlpha;
 import package::render::screen::view::{pixelWidthAt, positionAt, project, toEyeAt, view};
 import package::shading::brdf::lobeAlbedos;
-import package::shading::math::{TINY, luminance};
+import package::shading::math::{TINY, luminance, square};
 import package::shading::packing::unpackRadiance;
 import package::shading::surface::Surface;
 
@@ -26,6 +26,8 @@ struct Reflections { // @host
 
 // A tile traces 1 in 2 ^ level of its pixels.
 const MAX_RATE_LEVEL = 6u;
+// The filters reach over normals that differ by this share of the lobe's width.
+const CURVE_SHARE = 0.3;
 
 var<uniform> reflections: Reflections;
 
@@ -77,6 +79,12 @@ fn blurAt(pixel: vec2i, depth: f32, normal: vec3f, roughness: f32, meanRemotenes
   let radius = 2.0 * rayAlpha(roughness) * meanRemoteness * depth / width;
   let axis = select(vec2f(0.0, 1.0), lean / max(length(lean), TINY), length(lean) > 0.01);
   return Blur(axis, radius * vec2f(1.0, max(dot(normal, toEyeAt(pixel)), 0.05)));
+}
+
+// On a curve the mirror direction turns from pixel to pixel, so a filter would widen every highlight. A neighbour's
+// weight falls exponentially with this.
+fn curvePenalty(smoothNormal: vec3f, other: vec3f, roughness: f32) -> f32 {
+  return (1.0 - dot(smoothNormal, other)) / (square(CURVE_SHARE * square(roughness)) + 1e-4);
 }
 
 // What the reflection filters keep of a pixel. No frames means no reflection.

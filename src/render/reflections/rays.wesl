@@ -125,7 +125,8 @@ fn scramblesImage(pixel: vec2i, surface: Surface) -> bool {
   var isEven = false;
   for (var step = -IMAGE_PIXELS; step <= IMAGE_PIXELS; step += 2 * IMAGE_PIXELS) {
     let other = loadGeometry(pixel + vec2i(step, 0));
-    isEven |= dot(surface.normal, unpackDirection(other.y)) > SCRAMBLING_COSINE && 0.5 * ggxAlpha(roughnessOf(other)) < SHARP_SPREAD;
+    let isStraight = dot(surface.normal, unpackDirection(other.y)) > SCRAMBLING_COSINE || isPerfectMirror(roughnessOf(other));
+    isEven |= isStraight && takesLight(other) && 0.5 * ggxAlpha(roughnessOf(other)) < SHARP_SPREAD;
   }
   return !isEven || (kindOf(surface.flags) == SURFACE_VEGETATION && surface.metalness < 0.5);
 }
@@ -138,8 +139,7 @@ fn castReflection(pixel: vec2i, level: u32) -> u32 {
   let direction = sampleReflection(surface, pixel, level);
   let length = reflections.roughRayLength * probeGrid.cascades[0].spacing / alpha;
   var spread = 0.5 * alpha;
-  // A perfect mirror is never a speck of some texture.
-  if (spread < SHARP_SPREAD && !isPerfectMirror(surface.roughness) && scramblesImage(pixel, surface)) {
+  if (spread < SHARP_SPREAD && scramblesImage(pixel, surface)) {
     spread = 1.01 * SHARP_SPREAD;
   }
   let ray = makeRay(

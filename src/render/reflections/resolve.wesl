@@ -3,14 +3,14 @@
 import package::render::particles::reflect::showsParticles;
 import package::render::rays::queue::RESULT_BLURRED;
 import package::render::rays::results::{NO_LINK, linkAt, linkedResult, sampledDirection};
-import package::render::reflections::lobe::{blurAt, latticeOrigin, reflections, remoteness};
+import package::render::reflections::lobe::{blurAt, curvePenalty, latticeOrigin, reflections, remoteness};
 import package::render::screen::gbuffer::loadGeometry;
 import package::render::screen::guide::{Center, likeness, packGuide};
 import package::render::screen::view::{isInside, toEyeAt, view};
 import package::shading::brdf::{ggxAlpha, ggxDistribution, ggxVisibility, reflectionDensity};
 import package::shading::math::{TINY, luminance};
 import package::shading::packing::{unpackDirection, unpackRadiance};
-import package::shading::surface::{Surface, roughnessOf};
+import package::shading::surface::{Surface, roughnessOf, smoothNormalOf};
 
 // The share of the lobe's blur that this filter may add. With the last filter's, it widens the blur by under a tenth.
 const RESOLVE_BLUR_SHARE = 0.2;
@@ -115,7 +115,8 @@ fn resolveReflection(pixel: vec2i, center: Center, surface: Surface, level: u32)
       let lobe = ggxDistribution(surface.normal, normalize(toEye + direction), alpha) * ggxVisibility(cosEye, cosine, alpha) * cosine;
       let offset = vec2f(tap - pixel);
       let spread = vec2f(dot(offset, blur.axis), dot(offset, vec2f(-blur.axis.y, blur.axis.x))) / radii;
-      let fit = clamp(lobe / densityOfRay(tap, geometry, direction), f32(fillsGaps), MAX_RAY_WEIGHT) * exp(-0.5 * dot(spread, spread));
+      let curved = curvePenalty(center.guide.normal, smoothNormalOf(geometry), surface.roughness) * f32(!fillsGaps);
+      let fit = clamp(lobe / densityOfRay(tap, geometry, direction), f32(fillsGaps), MAX_RAY_WEIGHT) * exp(-0.5 * dot(spread, spread) - curved);
       let weight = alike[i] * (fit + STRAY_RAY_WEIGHT / (1.0 + dot(offset, offset)));
       sum += weight * vec4f(filteredRadiance(result.found.x), 1.0);
     }

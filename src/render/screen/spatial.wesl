@@ -122,9 +122,10 @@ fn smoothen(@builtin(global_invocation_id) id: vec3u) {
   let own = Filtered(centerAt(cell * gridStride(), texel), cell, levelOf(signal), errorOf(signal, direction, youth), square(maturity), youth, radius);
 
   var sums = Sums(signal, direction.xyz, square(own.error), 1.0);
+  // The light's first level is a box, or the next level's taps would show as a grid.
   for (var i = 0; i < 4; i++) {
     let offset = vec2i(i % 3, i / 3) - 1;
-    addTapPair(&sums, own, offset * spatial.step, select(0.7, 0.5, all(offset != vec2i(0))));
+    addTapPair(&sums, own, offset * spatial.step, select(select(0.8, 0.64, all(offset != vec2i(0))), 1.0, IS_LIGHT && spatial.step == 1));
   }
   // A surface that has just come into view has one or two samples, so it borrows from a wide disc as well.
   if (IS_LIGHT && spatial.step == 1 && frames < 3.5) {

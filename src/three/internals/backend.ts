@@ -1,5 +1,5 @@
 // What three's WebGPU backend holds for its objects.
-import type { Node, NodeFrame, Scene, Texture, WebGPURenderer } from 'three/webgpu';
+import type { Camera, Node, NodeFrame, Scene, Texture, WebGPURenderer } from 'three/webgpu';
 import { withOverrides } from './overrides.js';
 
 interface Backend {
@@ -24,6 +24,14 @@ export const deviceOf = (renderer: WebGPURenderer): GPUDevice | undefined => bac
 /** three takes a device that does not name the core features for one that lacks them, and then blends no second target. */
 export function trustCoreFeatures(renderer: WebGPURenderer): void {
   backendOf(renderer).compatibilityMode = false;
+}
+
+/**
+ * Fits a camera's projection to the renderer, as three does when it draws with a new camera, or with one that was copied
+ * from such a camera. Left until then, that would undo a jitter.
+ */
+export function prepareCamera(renderer: WebGPURenderer, camera: Camera): void {
+  (renderer as unknown as { _updateCamera(camera: Camera, usesHeadset: boolean): void })._updateCamera(camera, false);
 }
 
 /** Runs `draw` with each BundleGroup drawn as a plain group. A bundle would go on reading the textures of its first frame. */

@@ -31,6 +31,7 @@ import {
   gpuTextureOf,
   nodeFrameOf,
   ownInputsOf,
+  prepareCamera,
   shadersUsedBy,
   withoutBundles,
 } from './backend.js';
@@ -362,6 +363,12 @@ test("_nodes.needsRefresh, _currentRenderContext, a render object's getters and 
   expect([draw.mock.calls.length, backendDraw.mock.calls.length, renderer.info.render.triangles]).toEqual([1, 1, 36]);
   backendDraw.mockRestore();
   target.dispose();
+});
+
+test('_updateCamera', () => {
+  const fresh = new THREE.PerspectiveCamera(50, 1, 1, 2);
+  prepareCamera(renderer, fresh);
+  expect(new THREE.Vector3(0, 0, -1).project(fresh).z).toBeCloseTo(0);
 });
 
 test("the fields of TSL's nodes, and the stack that a function's statements go to", () => {

@@ -1,6 +1,15 @@
 import FXAANode from 'three/addons/tsl/display/FXAANode.js';
 import { rtt, texture, toneMappingExposure, vec4 } from 'three/tsl';
-import type { Node, NodeBuilder, NodeFrame, OrthographicCamera, PassNode, PerspectiveCamera, RTTNode, Texture } from 'three/webgpu';
+import type {
+  Node,
+  NodeBuilder,
+  NodeFrame,
+  OrthographicCamera,
+  PassNode,
+  PerspectiveCamera,
+  RTTNode,
+  Texture,
+} from 'three/webgpu';
 
 export type ViewCamera = PerspectiveCamera | OrthographicCamera;
 

@@ -13,7 +13,7 @@ import type {
 } from 'three/webgpu';
 import { sameItems } from '../../util/maps.js';
 import type { Settings, Size } from '../../engine/index.js';
-import { withoutBundles } from '../internals/backend.js';
+import { prepareCamera, withoutBundles } from '../internals/backend.js';
 import { DrawCache, type DrawFunction } from '../internals/draw-cache.js';
 import { nothing, withOverrides } from '../internals/overrides.js';
 import { asPlain, isPlain, withVelocity } from '../internals/stand-ins.js';
@@ -56,10 +56,6 @@ const withImage = Fn(
     isShown.equal(1).select(image.a.lessThan(1).select(image.add(drawn.mul(image.a.oneMinus())), image), drawn),
   { drawn: 'vec4', image: 'vec4', isShown: 'float', return: 'vec4' },
 );
-
-/** three makes a camera's projection anew when it first draws with it, which would undo a jitter or be undone by it. */
-const isPrepared = (camera: ViewCamera, renderer: WebGPURenderer): boolean =>
-  camera.coordinateSystem === renderer.coordinateSystem && (camera.reversedDepth || !renderer.reversedDepthBuffer);
 
 /** three's beauty pass and anti-aliasing, with our lighting run just ahead of them. */
 export class BeautyPass extends PassNode {
@@ -145,6 +141,7 @@ export class BeautyPass extends PassNode {
   #drawFrame(frame: NodeFrame): void {
     const { scene, camera } = this;
     const renderer = frame.renderer as WebGPURenderer;
+    prepareCamera(renderer, camera);
     const method = this.#methodFor(renderer);
     const shown = [method, camera, scene, this.#hooks.isLit()] as const;
     if (!sameItems(this.#last, shown)) this.#last?.[0]?.forget();
@@ -225,7 +222,7 @@ export class BeautyPass extends PassNode {
     if (!asked || renderer.xr.isPresenting) return undefined;
     if (asked === 'fxaa' || !this.getMRT()) return this.#methods.fxaa;
     // A load's first frame builds enough shaders without that of the anti-aliasing, which has no history yet.
-    if (!isPrepared(this.camera, renderer) || (!this.#last && !this.#hooks.isLit())) return undefined;
+    if (!this.#last && !this.#hooks.isLit()) return undefined;
     return this.#methods.temporal;
   }
 }
