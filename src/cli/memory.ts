@@ -22,7 +22,7 @@ const PICTURE_BYTES_PER_PIXEL = 140;
 const LIGHTING_BYTES_PER_PIXEL = 200;
 /** A still's floats and their copies on the way to the file, and what a tile takes whatever the size. */
 const STILL_BYTES_PER_PIXEL = 70;
-const STILL_TILE_BYTES = 0.25 * GIB;
+const STILL_TILE_BYTES = 0.3 * GIB;
 /** The decoded image, its upload, and the texture with its mipmaps. */
 const BYTES_PER_TEXEL = 10;
 /** The sky, its cube map and its PMREM. */

@@ -5,6 +5,7 @@ import { View } from '../render/screen/view.gen.js';
 import { viewUniform, type CameraDescription } from '../render/screen/view.js';
 import { fitLightsToFixtures } from '../render/shadows/fixtures.js';
 import { STILL_BAND_ROWS, StillPasses, type Round } from '../render/stills/stills.js';
+import type { Warnings } from '../util/warnings.js';
 import type { Background } from '../world/description.js';
 import { compileWorldKernels } from '../world/kernels.js';
 import { Engine, type FramePlan, type FrameRequest, type LitFrame, type Raster } from './engine.js';
@@ -24,6 +25,11 @@ export class StillEngine extends Engine {
   #fitsAllLights = true;
   #bandPaths = 0;
   #lastBand: Promise<unknown> | undefined;
+
+  constructor(device: GPUDevice, warnings: Warnings) {
+    super(device, warnings);
+    this.world.materials.isAlwaysPathTraced = true;
+  }
 
   override get bytes(): number {
     return super.bytes + this.#graph.bytes;

@@ -1,8 +1,8 @@
 // An edge-avoiding à-trous filter (Dammertz et al. 2010), guided by variance (Schied et al. 2017). Two pixels exchange
 // light only as far as their difference could be noise, and each gains what the other loses, so no light is lost.
 import package::render::screen::view::isInside;
-import package::render::stills::sums::meanOf;
-import package::shading::math::TINY;
+import package::render::stills::sums::meanSquareOf;
+import package::shading::math::{FAR, TINY};
 
 struct Level { // @host
   // The distance between taps, in pixels.
@@ -11,9 +11,15 @@ struct Level { // @host
 
 const TAP_RADIUS = 2; // @host
 // A difference of this many variances beyond the expected one has a weight of 1/e. More is smoother, and softens shadows.
-const NOISE_TOLERANCE = 6.0;
-// The same for the square of the difference between two normals. Less keeps fainter bumps, and more noise on them.
+const NOISE_TOLERANCE = 3.0;
+// Near taps get this much more, over the square of their spacing. A pixel that stands out after them would stay as a speck.
+const NEAR_TOLERANCE = 14.0;
+// Less keeps edges cleaner, and more of what stands out.
+const MIN_SHARE_OF_VARIANCE = 0.2;
+// Two normals whose difference has this square have a weight of 1/e. Less keeps fainter bumps, and more noise on them.
 const NORMAL_TOLERANCE = 0.03;
+// The taps of a level share their noise from the level before, so a level that doubles the width leaves this much of it.
+const MIN_VARIANCE_LEFT = 0.25;
 
 var<uniform> level: Level;
 var guide: texture_2d<f32>;
@@ -42,8 +48,29 @@ fn weightBetween(pixel: vec2i, offset: vec2i) -> f32 {
   let bend = dot(a.xyz - b.xyz, a.xyz - b.xyz) / (NORMAL_TOLERANCE + spread);
   let p = textureLoad(signal, pixel, 0);
   let q = textureLoad(signal, other, 0);
-  let step = max(meanOf((p.rgb - q.rgb) * (p.rgb - q.rgb)) / max(p.a + q.a, TINY) - 1.0, 0.0) / NOISE_TOLERANCE;
+  let tolerance = NOISE_TOLERANCE + NEAR_TOLERANCE / f32(level.spacing * level.spacing);
+  // A pixel on an edge has a large variance that is not noise, so a calm neighbour's counts for more than its half.
+  let variance = max(2.0 * sqrt(p.a) * sqrt(q.a), MIN_SHARE_OF_VARIANCE * (p.a + q.a));
+  let step = max(meanSquareOf(p.rgb - q.rgb) / max(variance, TINY) - 1.0, 0.0) / tolerance;
   return a.w * b.w * exp(-min(0.4 * f32(dot(offset, offset)) + bend + step, 80.0));
+}
+
+// A pixel whose samples have all missed the light by chance is dark and seems certain, and would stay as a speck. So no
+// pixel is calmer than the third calmest round it, which leaves the calm side of an edge as it is.
+@compute @workgroup_size(8, 8)
+fn raiseVariance(@builtin(global_invocation_id) id: vec3u) {
+  let pixel = vec2i(id.xy);
+  let size = textureDimensions(signal);
+  if (!isInside(pixel, size)) {
+    return;
+  }
+  var calmest = vec3f(FAR);
+  for (var i = 0; i < 9; i++) {
+    let variance = textureLoad(signal, clamp(pixel + vec2i(i % 3, i / 3) - 1, vec2i(0), vec2i(size) - 1), 0).a;
+    calmest = min(calmest, max(vec3f(variance), vec3f(0.0, calmest.xy)));
+  }
+  let own = textureLoad(signal, pixel, 0);
+  textureStore(signalOut, pixel, vec4f(own.rgb, max(own.a, calmest.z)));
 }
 
 @compute @workgroup_size(8, 8)
@@ -68,8 +95,9 @@ fn filterLevel(@builtin(global_invocation_id) id: vec3u) {
   }
   let total = textureLoad(totals, pixel, 0).x;
   let own = textureLoad(signal, pixel, 0);
-  var sum = vec4f(own.rgb, 0.0);
+  var sum = own;
   var kept = 1.0;
+  var squares = 0.0;
   for (var tap = 0; tap < TAP_COUNT; tap++) {
     let offset = tapOffset(tap);
     let weight = weightBetween(pixel, offset);
@@ -78,9 +106,9 @@ fn filterLevel(@builtin(global_invocation_id) id: vec3u) {
     }
     let other = pixel + level.spacing * offset;
     let share = weight / max(total, textureLoad(totals, other, 0).x);
-    let taken = textureLoad(signal, other, 0);
-    sum += share * vec4f(taken.rgb - own.rgb, share * taken.a);
+    sum += share * (textureLoad(signal, other, 0) - own);
     kept -= share;
+    squares += share * share;
   }
-  textureStore(signalOut, pixel, sum + vec4f(0.0, 0.0, 0.0, kept * kept * own.a));
+  textureStore(signalOut, pixel, vec4f(sum.rgb, max(sum.a, 0.0) * max(squares + kept * kept, MIN_VARIANCE_LEFT)));
 }

@@ -2,7 +2,7 @@
 import package::render::screen::gbuffer::loadSurface;
 import package::render::screen::view::{isInside, toEyeAt};
 import package::render::stills::layers::{frontOf, isThere, layersAt, seenEmission};
-import package::render::stills::sums::{Sums, indexOf, meanOf, pixelSums, tile};
+import package::render::stills::sums::{Sums, indexOf, meanSquareOf, pixelSums, tile};
 import package::shading::brdf::lobeAlbedos;
 import package::shading::math::safeRadiance;
 import package::shading::packing::unpackDirection;
@@ -36,7 +36,9 @@ fn sampleAt(pixel: vec2i) -> Sums {
   var albedo = vec3f(1.0);
   if (!isThere(front)) {
     if (!isThere(layers.catcher)) {
-      return Sums(vec4f(0.0), vec4f(behind.rgb, 1.0 - behind.a), vec3f(0.0), 0.0, vec3f(0.0), 0.0, 0.0);
+      var sample = Sums();
+      sample.clean = vec4f(behind.rgb, 1.0 - behind.a);
+      return sample;
     }
     // The backdrop is to a catcher what a texture is to a surface, and it holds the overlay already.
     front = layers.catcher;
@@ -52,18 +54,24 @@ fn sampleAt(pixel: vec2i) -> Sums {
   let unshaded = select(1.0, pastCatcher, depthOf(layers.catcher) < depthOf(front));
   let noisy = vec4f(unshaded * light.rgb, 0.0) + pastCatcher * (1.0 - light.a) * vec4f(behind.rgb, 1.0 - behind.a);
   let shown = 1.0 - over.a;
-  let quotient = noisy.rgb / albedo;
   let clean = vec4f(over.rgb + shown * unshaded * seenEmission(pixel, layers), 0.0);
   return Sums(
-    shown * noisy, clean, shown * albedo, shown * meanOf(quotient * quotient), shown * unpackDirection(front.y),
-    shown * noisy.a * noisy.a, shown,
+    shown * noisy, clean, shown * albedo, 0.0, shown * unpackDirection(front.y), shown * noisy.a * noisy.a,
+    shown * noisy.rgb / albedo, shown, vec3f(0.0),
   );
 }
 
-fn added(a: Sums, b: Sums) -> Sums {
+fn withSample(sums: Sums, sample: Sums) -> Sums {
+  var ranked = array(sums.brightest, sums.secondBrightest, sample.brightest);
+  for (var i = 2; i > 0 && meanSquareOf(ranked[i]) > meanSquareOf(ranked[i - 1]); i--) {
+    let risen = ranked[i];
+    ranked[i] = ranked[i - 1];
+    ranked[i - 1] = risen;
+  }
   return Sums(
-    a.noisy + b.noisy, a.clean + b.clean, a.albedo + b.albedo, a.lightSquare + b.lightSquare, a.normal + b.normal,
-    a.transparencySquare + b.transparencySquare, a.weight + b.weight,
+    sums.noisy + sample.noisy, sums.clean + sample.clean, sums.albedo + sample.albedo,
+    sums.lightSquare + meanSquareOf(ranked[2]), sums.normal + sample.normal,
+    sums.transparencySquare + sample.transparencySquare, ranked[0], sums.weight + sample.weight, ranked[1],
   );
 }
 
@@ -79,7 +87,7 @@ fn gatherStill(@builtin(global_invocation_id) id: vec3u) {
   }
   let side = i32(tile.supersampling);
   for (var i = 0; i < side * side; i++) {
-    sums = added(sums, sampleAt(side * pixel + vec2i(i % side, i / side)));
+    sums = withSample(sums, sampleAt(side * pixel + vec2i(i % side, i / side)));
   }
   pixelSums[indexOf(pixel)] = sums;
 }

@@ -5,14 +5,14 @@ import type { PassTexture } from '../../gpu/scratch.js';
 import type { WorldBindings } from '../../world/world.js';
 import type { GBuffer } from '../screen/screen.js';
 import { Band } from './band.gen.js';
-import { filterLevel, Level, sumWeights, TAP_RADIUS } from './filter.gen.js';
+import { filterLevel, Level, raiseVariance, sumWeights, TAP_RADIUS } from './filter.gen.js';
 import { gatherStill } from './gather.gen.js';
 import { joinStill, splitStill } from './resolve.gen.js';
 import { catchShadows } from './shadows.gen.js';
 import { Sums, Tile } from './sums.gen.js';
 import { traceStill } from './trace.gen.js';
 
-const FILTER_SPACINGS = [1, 2, 4];
+const FILTER_SPACINGS = [1, 2, 4, 8];
 /** How many pixels away the filter takes light from. Tiles overlap by this much. */
 export const STILL_FILTER_REACH = FILTER_SPACINGS.reduce((sum, spacing) => sum + TAP_RADIUS * spacing, 0);
 /** A band of rows starts at a multiple of this. */
@@ -85,27 +85,42 @@ export class StillPasses {
   resolve(denoises: boolean): GPUTexture {
     const graph = this.#graph;
     const { size } = this.#round;
-    const [lightOut, transparencyOut] = ['light', 'transparency'].map((name) =>
+    const [lightOut, firefliesOut, transparencyOut] = ['light', 'fireflies', 'transparency'].map((name) =>
       graph.scratch(name, 'rgba32float', size),
     );
     const guide = graph.scratch('guide', 'rgba16float', size);
     const pictureOut = graph.texture('picture', 'rgba32float', size);
-    graph.pass('split', splitStill, size, { ...this.#bindings, lightOut, transparencyOut, guideOut: guide });
-    const [light, transparency] = [lightOut, transparencyOut].map((raw) => (denoises ? this.#filter(raw, guide) : raw));
-    graph.pass('join', joinStill, size, { ...this.#bindings, light, transparency, pictureOut });
+    const spacings = denoises ? FILTER_SPACINGS : [];
+    graph.pass('split', splitStill, size, {
+      ...this.#bindings,
+      lightOut,
+      firefliesOut,
+      transparencyOut,
+      guideOut: guide,
+    });
+    graph.pass('join', joinStill, size, {
+      ...this.#bindings,
+      light: this.#filter(lightOut, guide, spacings),
+      // With no edges to find, the fine levels can come last and smooth what the coarse ones leave.
+      fireflies: this.#filter(firefliesOut, guide, spacings.toReversed()),
+      transparency: this.#filter(transparencyOut, guide, spacings),
+      pictureOut,
+    });
     return pictureOut;
   }
 
-  #filter(raw: PassTexture, guide: PassTexture): PassTexture {
+  #filter(raw: PassTexture, guide: PassTexture, spacings: number[]): PassTexture {
     const graph = this.#graph;
     const { size } = this.#round;
-    return FILTER_SPACINGS.reduce((signal, spacing) => {
+    const raised = graph.scratch('raised', 'rgba32float', size);
+    graph.pass('variance', raiseVariance, size, { signal: raw, signalOut: raised });
+    return spacings.reduce((signal, spacing) => {
       const level = graph.uniform(`level ${spacing}`, Level, { spacing });
       const totals = graph.scratch('totals', 'r32float', size);
       const signalOut = graph.scratch('filtered', 'rgba32float', size);
       graph.pass('weights', sumWeights, size, { level, guide, signal, totalsOut: totals });
       graph.pass('filter', filterLevel, size, { level, guide, signal, totals, signalOut });
       return signalOut;
-    }, raw);
+    }, raised);
   }
 }

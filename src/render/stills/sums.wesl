@@ -15,12 +15,15 @@ struct Sums { // @host
   clean: vec4f,
   // The noisy light is divided by this for the filter.
   albedo: vec3f,
-  // The square of that quotient, for its variance, and below that of the noisy transparency.
+  // The square of that quotient, for its variance, without the two brightest samples.
   lightSquare: f32,
   normal: vec3f,
   transparencySquare: f32,
+  // The quotients of those two samples, which may be fireflies.
+  brightest: vec3f,
   // How much of the pixel has noisy light.
   weight: f32,
+  secondBrightest: vec3f,
 }
 
 var<uniform> tile: Tile;
@@ -32,4 +35,8 @@ fn indexOf(pixel: vec2i) -> u32 {
 
 fn meanOf(color: vec3f) -> f32 {
   return (color.r + color.g + color.b) / 3.0;
+}
+
+fn meanSquareOf(color: vec3f) -> f32 {
+  return meanOf(color * color);
 }

@@ -2,7 +2,7 @@
 import { STILL_FILTER_REACH, type Size } from '../../engine/index.js';
 
 /** With its margins, a tile has at most this many pixels a side. Larger ones take more memory, and fewer raster passes. */
-const MAX_TILE_SIDE = 544;
+const MAX_TILE_SIDE = 600;
 /** So many positions of the G-buffer in a pixel are enough for smooth edges. Further samples reuse a G-buffer. */
 const ROUNDS_FOR_EDGES = 16;
 const MAX_PATHS_PER_ROUND = 4;
