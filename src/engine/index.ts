@@ -48,6 +48,7 @@ export { PROBE_COUNT } from '../render/volume/grid.gen.js';
 export { code as lightTexelCode, SAME_SURFACE_GAP } from '../render/compose/texel.gen.js';
 export { code as refractionTexelCode } from '../render/glass/texel.gen.js';
 export { INPUT_ROWS as HIT_INPUT_ROWS } from '../render/rays/hit_inputs.gen.js';
+export { code as stretchCode } from '../shading/stretch.gen.js';
 export { code as seasonsCode } from '../shading/seasons.gen.js';
 export {
   code as surfaceCode,

@@ -8,12 +8,12 @@ import package::render::paths::state::path;
 import package::render::rays::direct::{SOURCE_BRIGHT_SKY, SOURCE_SUN, needsRay, sampleSource, shadowPast};
 import package::shading::bsdf::{Bsdf, LOBE_COAT, LOBE_COUNT, LOBE_GLASS, LOBE_SPECULAR, evaluateLobe};
 import package::shading::dielectric::{refractivePower, straightShare};
-import package::shading::math::{TINY, luminance, maxOf};
+import package::shading::math::maxOf;
 import package::shading::random::{random, random2};
 import package::shading::sampling::powerHeuristic;
 import package::world::lights::emitters::sampleEmitter;
 import package::world::lights::lights::{LightSample, sampleLocalLights};
-import package::world::sky::sky::{blurredSky, gatheredSky, sampleBrightSky, skyRadiance};
+import package::world::sky::sky::{brightSkyDensity, gatheredSky, skyRadiance};
 import package::world::trace::{FIND_ANY, traceWorld};
 import package::world::world::world;
 
@@ -43,11 +43,6 @@ struct Vertex {
 fn isWideLobe(bsdf: ptr<function, Bsdf>, lobe: u32) -> bool {
   let isBoundary = lobe == LOBE_GLASS && (*bsdf).eta > 0.0;
   return sqrt((*bsdf).alphas[lobe].x * (*bsdf).alphas[lobe].y) * select(1.0, refractivePower((*bsdf).eta), isBoundary) >= WIDE_ALPHA;
-}
-
-// About the density with which `sampleBrightSky` gives a direction.
-fn brightSkyDensity(direction: vec3f) -> f32 {
-  return max(1e-20, luminance(blurredSky(direction) - gatheredSky(direction)) / max(luminance(sampleBrightSky(0.0).irradiance), TINY));
 }
 
 // The sky at the end of the path, less what light sampling has brought of it.

@@ -7,6 +7,7 @@ import package::render::rays::light_sum::MIN_CHANCE;
 import package::render::rays::mirror::isPerfectMirror;
 import package::render::rays::past_light::{pastLight, pastLightAt};
 import package::render::rays::queue::{cellOfOwner, ownerOf, slots};
+import package::render::reflections::anisotropy::{evaluateStretched, isAnisotropicAt, stretchedLobeAt};
 import package::render::screen::gbuffer::{loadGeometry, rayOriginAt};
 import package::render::screen::view::{toEyeAt, view};
 import package::shading::brdf::{ggxAlbedoTerms, ggxAlpha, ggxDistribution, ggxVisibility, reflectionDensity};
@@ -44,8 +45,14 @@ fn highlightAt(pixel: vec2u, geometry: vec4u) -> vec3f {
     }
     let toLight = sample.light.direction;
     let cosine = saturate(dot(normal, toLight));
-    let lobe = ggxDistribution(normal, normalize(toEye + toLight), alpha) * ggxVisibility(cosEye, cosine, alpha) * cosine / albedo;
-    let share = 1.0 - powerHeuristic(reflectionDensity(normal, toEye, toLight, alpha), sample.directionDensity);
+    var lobe = ggxDistribution(normal, normalize(toEye + toLight), alpha) * ggxVisibility(cosEye, cosine, alpha) * cosine / albedo;
+    var density = reflectionDensity(normal, toEye, toLight, alpha);
+    if (isAnisotropicAt(vec2i(pixel))) {
+      let stretched = evaluateStretched(stretchedLobeAt(vec2i(pixel), normal, roughnessOf(geometry)), toEye, toLight);
+      lobe = stretched.x;
+      density = stretched.y;
+    }
+    let share = 1.0 - powerHeuristic(density, sample.directionDensity);
     let light = safeRadiance(sample.light.irradiance * (lobe * share));
     let chance = clamp(maxOf(light) / (FAINT_SHARE * level), MIN_CHANCE, 1.0);
     if (maxOf(light) > UNSEEN_SHARE * level && random() < chance) {

@@ -1,5 +1,6 @@
 // Which pixels trace reflections, which of them do so in this frame, and how wide their blur is on screen.
 import package::render::rays::mirror::rayAlpha;
+import package::render::reflections::anisotropy::{isAnisotropicAt, stretchedLobeAt};
 import package::render::screen::view::{pixelWidthAt, positionAt, project, toEyeAt, view};
 import package::shading::brdf::lobeAlbedos;
 import package::shading::math::{TINY, luminance, square};
@@ -67,6 +68,7 @@ fn remoteness(distance: f32, depth: f32) -> f32 {
 }
 
 // The reflection's blur on screen: an ellipse that is long toward the normal, and narrow across it at a grazing angle.
+// That of an anisotropic surface is long along the tangent.
 struct Blur {
   axis: vec2f,
   // Along the axis and across it, in pixels.
@@ -75,10 +77,17 @@ struct Blur {
 
 fn blurAt(pixel: vec2i, depth: f32, normal: vec3f, roughness: f32, meanRemoteness: f32) -> Blur {
   let width = pixelWidthAt(depth);
-  let lean = project(view.pixel_from_world, positionAt(pixel, depth) + 8.0 * width * normal).xy - vec2f(pixel) - 0.5;
-  let radius = 2.0 * rayAlpha(roughness) * meanRemoteness * depth / width;
+  var along = normal;
+  var alphas = rayAlpha(roughness) * vec2f(1.0, max(dot(normal, toEyeAt(pixel)), 0.05));
+  if (isAnisotropicAt(pixel)) {
+    let lobe = stretchedLobeAt(pixel, normal, roughness);
+    along = lobe.world_from_local[0];
+    alphas = lobe.alpha;
+  }
+  let lean = project(view.pixel_from_world, positionAt(pixel, depth) + 8.0 * width * along).xy - vec2f(pixel) - 0.5;
+  let radii = 2.0 * alphas * meanRemoteness * depth / width;
   let axis = select(vec2f(0.0, 1.0), lean / max(length(lean), TINY), length(lean) > 0.01);
-  return Blur(axis, radius * vec2f(1.0, max(dot(normal, toEyeAt(pixel)), 0.05)));
+  return Blur(axis, radii);
 }
 
 // On a curve the mirror direction turns from pixel to pixel, so a filter would widen every highlight. A neighbour's

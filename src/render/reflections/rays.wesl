@@ -2,6 +2,7 @@
 import package::render::rays::queue::{SHARP_SPREAD, makeRay, ownerOfCell, pushRay};
 import package::render::rays::mirror::{isPerfectMirror, rayAlpha};
 import package::render::rays::results::{NO_LINK, linkToSlot, rayLinksOut};
+import package::render::reflections::anisotropy::{evaluateStretched, isAnisotropicAt, sampleStretched, stretchedLobeAt};
 import package::render::reflections::lobe::{MAX_RATE_LEVEL, isOnLattice, reflections, specularShare, tracedWeight};
 import package::render::reflections::tiles::{ReflectiveTile, isTracedBit, pixelOfBit, reflectiveTiles, reflectiveTilesOut, tileIndex};
 import package::render::screen::gbuffer::{isMovingAt, loadGeometry, loadSurface, rayOriginAt};
@@ -112,6 +113,9 @@ fn sampleReflection(surface: Surface, pixel: vec2i, level: u32) -> vec3f {
   for (var attempt = 0; attempt < 4; attempt++) {
     let core = vec2f(u.x * (1.0 - reflections.tailCut), u.y);
     direction = reflect(-toEye, sampleVisibleNormal(surface.normal, toEye, rayAlpha(surface.roughness), core));
+    if (isAnisotropicAt(pixel)) {
+      direction = sampleStretched(stretchedLobeAt(pixel, surface.normal, surface.roughness), toEye, core);
+    }
     if (dot(direction, surface.normal) > 0.0) {
       break;
     }
@@ -142,10 +146,14 @@ fn castReflection(pixel: vec2i, level: u32) -> u32 {
   if (spread < SHARP_SPREAD && scramblesImage(pixel, surface)) {
     spread = 1.01 * SHARP_SPREAD;
   }
+  var density = reflectionDensity(surface.normal, toEyeAt(pixel), direction, alpha);
+  if (isAnisotropicAt(pixel)) {
+    density = evaluateStretched(stretchedLobeAt(pixel, surface.normal, surface.roughness), toEyeAt(pixel), direction).y;
+  }
   let ray = makeRay(
     rayOriginAt(pixel, geometry), ownerOfCell(vec2u(pixel)), keptAbove(direction, surface.faceNormal),
     select(FAR, length, length > 0.0), spread,
-    select(reflectionDensity(surface.normal, toEyeAt(pixel), direction, alpha), FAR, isPerfectMirror(surface.roughness)),
+    select(density, FAR, isPerfectMirror(surface.roughness)),
   );
   return linkToSlot(pushRay(ray), dot(direction, surface.faceNormal) < 0.0);
 }

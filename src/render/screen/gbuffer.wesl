@@ -5,7 +5,8 @@ import package::shading::surface::{SURFACE_LOOSE, Surface, depthOf, faceNormalOf
 var gbufferGeometry: texture_2d<u32>;
 var gbufferColor: texture_2d<u32>;
 // How far the point moved since the last frame in normalised device coordinates, how much deeper it was,
-// and for a loose surface how far the traced one may be from it, over its depth.
+// and for a loose surface how far the traced one may be from it, over its depth. An anisotropic one has its
+// packed stretch there, which is under 0.
 var gbufferMotion: texture_2d<f32>;
 // The see-through layer, whose opacity is in its motion's alpha. One empty texel if there is none.
 var glassGeometry: texture_2d<u32>;

@@ -1,5 +1,7 @@
 // What each fragment of the pre-pass writes.
 import {
+  alphaT,
+  anisotropyT,
   cameraViewMatrix,
   clearcoat,
   clearcoatNormalView,
@@ -34,6 +36,7 @@ import {
   SURFACE_UNLIT,
   SURFACE_VEGETATION,
   SURFACE_WRAPPED,
+  stretchCode,
   surfaceCode,
 } from '../../engine/index.js';
 import { withinVertexBuffers } from '../internals/shader-limits.js';
@@ -56,6 +59,7 @@ import { styledColor } from './style-nodes.js';
 import { wgslLibrary } from './wgsl-library.js';
 
 const surfaceFn = wgslLibrary('surface', surfaceCode);
+const stretchFn = wgslLibrary('stretch', stretchCode);
 
 /** What the outputs take from the frame and from the object that is being drawn. */
 export interface OutputInputs {
@@ -80,6 +84,11 @@ const MIN_CLEARCOAT = 0.05;
 export const byCoat = (material: AnyMaterial, coated: Node<'vec3'>, bare: Node<'vec3'>): Node<'vec3'> =>
   hasClearcoat(material) && isSeeThrough(material) ? clearcoat.greaterThan(MIN_CLEARCOAT).select(coated, bare) : bare;
 
+const isAnisotropic = (material: AnyMaterial): boolean => (material.anisotropy ?? 0) > 0 && !isSeeThrough(material);
+
+/** How many times wider an anisotropic lobe is along its tangent than the round lobe of the same area. */
+const lobeStretch = (): Node<'float'> => alphaT.sqrt().div(roughness);
+
 const toWorld = (direction: Node<'vec3'>): Node<'vec3'> => vec4(direction, 0).mul(cameraViewMatrix).xyz.normalize();
 
 /** Roughness, and the non-metal reflectance head on and at a grazing angle. A see-through material has one layer of
@@ -87,7 +96,8 @@ const toWorld = (direction: Node<'vec3'>): Node<'vec3'> => vec4(direction, 0).mu
 function finishOf(material: AnyMaterial): Node<'vec3'> {
   if (!('isMeshStandardMaterial' in material)) return vec3(1, 0, 0);
   const specular = specularColor.r.max(specularColor.g).max(specularColor.b);
-  return byCoat(material, vec3(clearcoatRoughness, specular.max(0.04), 1), vec3(roughness, specular, specularF90));
+  const roundRoughness = isAnisotropic(material) ? roughness.mul(lobeStretch().sqrt()) : roughness;
+  return byCoat(material, vec3(clearcoatRoughness, specular.max(0.04), 1), vec3(roundRoughness, specular, specularF90));
 }
 
 function kindOf(material: Material, object: Object3D | null): number {
@@ -166,14 +176,21 @@ export function makeOutputs({
     const baked = hasLightMap(material) ? albedo.mul(metal.oneMinus(), lightMapRadianceOf(material)) : 0;
     return colorTexel(albedo, metal, emissive.add(baked).mul(preExposure));
   });
-  // A loose surface has its tolerance where any other has its opacity, which decals need.
+  // A loose surface has its tolerance where any other has its opacity, which decals need, or its stretch.
   const lift = tolerance.div(depth.abs()).min(1000);
-  const opacity = Fn(({ material }: NodeBuilder) => (isCoat(material!) ? float(0) : diffuseColor.a));
+  const stretchValue = stretchFn(
+    'fn stretchValue(normal: vec3f, tangent: vec3f, stretch: f32) -> f32 { return packStretch(normal, tangent, stretch); }',
+  );
+  const opacityOrStretch = Fn(({ material }: NodeBuilder) => {
+    if (isCoat(material!)) return float(0);
+    if (!isAnisotropic(material!)) return diffuseColor.a;
+    return stretchValue(toWorld(normalView), toWorld(anisotropyT), lobeStretch()) as Node<'float'>;
+  });
   return mrt({
     velocity: vec4(
       withinVertexBuffers(velocity),
       withinVertexBuffers(velocityViewZ),
-      tolerance.greaterThan(0).select(lift, opacity()),
+      tolerance.greaterThan(0).select(lift, opacityOrStretch()),
     ),
     geometry: geometry(),
     color: color(),

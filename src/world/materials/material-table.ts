@@ -75,6 +75,7 @@ export class MaterialTable {
     HAS_GLASS: false,
     HAS_SOLIDS: false,
     HAS_FINISHES: false,
+    HAS_ANISOTROPY: false,
   };
   readonly #finishes: FinishTable<Material>;
   #detail: FinishDetail = 'none';
@@ -266,6 +267,7 @@ export class MaterialTable {
     constants.HAS_CLIPPING ||= description.clipping !== undefined;
     this.hasBlended ||= description.blended && !description.unlit;
     constants.HAS_GLASS ||= description.transmission > 0;
+    constants.HAS_ANISOTROPY ||= description.finish?.anisotropy !== undefined;
     constants.HAS_SOLIDS ||= isSolid(description);
     constants.HAS_FINISHES ||= material.channels.length > 0;
     this.#finishes.set(

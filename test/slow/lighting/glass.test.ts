@@ -133,6 +133,16 @@ test('a clear coat and the metal under it each reflect along their own normal', 
     expectNear(meanColor(image), [0.96, 0.4, 0], 0.05, name);
 });
 
+test.each([0, Math.PI / 2])('brushed metal, turned by %d, stretches a reflection along its tangent', async (turn) => {
+  const brushed = matte(1, { metalness: 1, roughness: 0.15, anisotropy: 0.6, anisotropyRotation: turn });
+  const lamp = panel([3, 12], [4, 0, 5], [0, 0, 0], glowing(1));
+  const scene = sceneOf(panel([2, 2], [0, 0, 0], [0, 0, 1], brushed), lamp, ball(1, [0, 30, 0], glass()), sun());
+  const [realTime, traced] = (await bothOf(scene, alongZ(), 24, 64)).map(([, image]) => brightness(image));
+  // The lamp is 25 to 52 degrees aside. Slopes from a Student's t distribution of width 0.37 give it about an eighth.
+  if (turn === 0) expectNear([realTime, traced], 0.135, 0.15);
+  else expect(Math.max(realTime, traced)).toBeLessThan(0.005);
+});
+
 test('a mirror shows the normal map of what is off screen', async () => {
   const leaning = textureOf(1, 1, () => [0.5 + 0.5 * Math.sin(1), 0.5, 0.5 + 0.5 * Math.cos(1)]);
   const ground = floor(0.3, matte(0.1, { normalMap: leaning }));
