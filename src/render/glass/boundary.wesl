@@ -1,4 +1,4 @@
-// A real-time ray's way through glass. It follows one branch at each surface, on the path tracer's materials and media.
+// A real-time ray's way through glass. It takes one branch at each surface, on the path tracer's materials and media.
 import package::bvh::traverse::Ray;
 import package::materials::material::materials;
 import package::shading::brdf::ggxAlpha;
@@ -41,9 +41,9 @@ fn reachPoint(path: ptr<function, GlassPath>, point: HitPoint, distance: f32) {
   (*path).throughput *= mediumTransmittance((*path).media, distance);
 }
 
-// Reflects or transmits the path at a surface of glass. At the surface of its own pixel, `isFirst`, the host adds the
-// reflection and the tint.
-fn crossBoundary(path: ptr<function, GlassPath>, point: HitPoint, u: vec2f, isFirst: bool) {
+// Reflects or transmits the path at a surface of glass, and returns the branch that it did not take. That has light
+// only if the path `splits`. At the surface of its own pixel, `isFirst`, the host adds the reflection and the tint.
+fn crossBoundary(path: ptr<function, GlassPath>, point: HitPoint, u: vec2f, isFirst: bool, splits: bool) -> GlassPath {
   let s = point.surface;
   let direction = (*path).ray.direction;
   let ior = materials[point.material].ior;
@@ -56,22 +56,29 @@ fn crossBoundary(path: ptr<function, GlassPath>, point: HitPoint, u: vec2f, isFi
   let half = world_from_local * sampleMicrofacet(-direction * world_from_local, vec2f(alpha), u);
   let headOn = saturate(s.specular * headOnReflectance(eta) / max(headOnReflectance(ior), 1e-6));
   let reflectance = tintedReflectance(saturate(-dot(direction, half)), eta, vec3f(headOn), s.specularGrazing).x;
-  let chance = select(mix(step(0.5, reflectance), reflectance, (*path).randomness), step(1.0, reflectance), isFirst);
+  let chance = select(mix(step(0.5, reflectance), reflectance, f32(!splits) * (*path).randomness), step(1.0, reflectance), isFirst);
   let reflects = (*path).choice < chance;
   (*path).choice = min(select(((*path).choice - chance) / max(1.0 - chance, TINY), (*path).choice / max(chance, TINY), reflects), 0.9999999);
   (*path).spread += max(0.0, alpha * select(1.0, power, isSolid) - 2.0 * ggxAlpha(0.0));
-  (*path).hasReflected |= reflects;
   (*path).crossings++;
 
+  let reflectedShare = select(f32(reflects), reflectance, splits && !isFirst);
   let mirrored = reflect(direction, half);
-  (*path).ray.origin = point.position;
-  (*path).ray.direction = keptAbove(mirrored, s.faceNormal);
+  var reflected = *path;
+  reflected.ray.origin = point.position;
+  reflected.ray.direction = keptAbove(mirrored, s.faceNormal);
+  reflected.throughput *= reflectedShare;
+  reflected.hasReflected = true;
+  (*path).ray.origin = point.position - 2.0 * point.offset * s.faceNormal;
+  (*path).ray.direction = keptAbove(select(reflect(mirrored, world_from_local[2]), refract(direction, half, 1.0 / eta), isSolid), -s.faceNormal);
+  (*path).throughput *= (1.0 - reflectedShare) * select(s.baseColor, vec3f(1.0), isFirst) * exp(-f32(!isSolid) * materials[point.material].absorption);
+  (*path).media = behind;
   if (!reflects) {
-    (*path).ray.origin -= 2.0 * point.offset * s.faceNormal;
-    (*path).ray.direction = keptAbove(select(reflect(mirrored, world_from_local[2]), refract(direction, half, 1.0 / eta), isSolid), -s.faceNormal);
-    (*path).throughput *= select(s.baseColor, vec3f(1.0), isFirst) * exp(-f32(!isSolid) * materials[point.material].absorption);
-    (*path).media = behind;
+    return reflected;
   }
+  let transmitted = *path;
+  *path = reflected;
+  return transmitted;
 }
 
 // Takes a reflection's path to `point`, and on through it if it is clear glass. False if the point is to be lit instead.
@@ -81,6 +88,6 @@ fn refractsAt(path: ptr<function, GlassPath>, point: HitPoint, distance: f32) ->
   if (!isSolidAt(point) || (*path).crossings >= MAX_REFLECTED_CROSSINGS || random() >= clear) {
     return false;
   }
-  crossBoundary(path, point, random2(), false);
+  _ = crossBoundary(path, point, random2(), false, false);
   return true;
 }

@@ -1,5 +1,5 @@
-// How a pixel's path through glass ended, between the kernel that follows it and the one that lights it:
-//   x  packed radiance that it has found on its way
+// How a pixel's main path through glass ended, between the kernel that follows it and the one that lights it:
+//   x  packed radiance that both of its paths have found on their way
 //   y  packed throughput at its end
 //   z  the kind of its end in the top two bits, whether it was dispersed, and then a slot or a pixel
 //   w  the first surface's depth in the top 17 bits, or 0; 7 bits for the root of its spread; 8 for the longest history
@@ -19,6 +19,8 @@ const EXIT_DISPERSED = 0x20000000u;
 const EXIT_TARGET = 0x1fffffffu;
 
 var exits: texture_2d<u32>;
+// The second and the third word, for the side path.
+var sideExits: texture_2d<u32>;
 var pastRefraction: texture_2d<u32>;
 
 fn spreadOfExit(exit: vec4u) -> f32 {

@@ -1,6 +1,7 @@
 // Lights the ends of the paths through glass, averages them over time, and blurs what is seen through frosted glass.
 import package::render::glass::exit::{
-  EXIT_BACKGROUND, EXIT_DISPERSED, EXIT_KIND_SHIFT, EXIT_PIXEL, EXIT_SLOT, EXIT_TARGET, choicesAt, exits, pastRefraction, spreadOfExit
+  EXIT_BACKGROUND, EXIT_DISPERSED, EXIT_KIND_SHIFT, EXIT_PIXEL, EXIT_SLOT, EXIT_TARGET, choicesAt, exits, pastRefraction, sideExits,
+  spreadOfExit
 };
 import package::render::glass::on_screen::radianceOfPixel;
 import package::render::glass::texel::{DEPTH_BITS, Refracted, SAME_GLASS_GAP, packRefracted, refractedAt, unpackRefracted};
@@ -22,9 +23,8 @@ struct RefractionFilter { // @host
 const MOVING_FRAMES = vec2f(1.0, 12.0);
 const FROSTED_SPREAD = 0.1;
 const MIN_MOTION_PIXELS = 0.05;
-// The blur's radius is this share of the angle over which the paths have spread: for a new pixel, and for a settled one.
-const BLUR_SHARES = vec2f(0.15, 0.05);
-const SETTLED_FRAMES = 64.0;
+// The blur's radius is this share of the angle over which the paths have spread. It shrinks as history grows.
+const BLUR_SHARE = 0.15;
 const MAX_BLUR_PIXELS = 32.0;
 const BLUR_TAPS = 32;
 
@@ -32,17 +32,18 @@ var<uniform> refractionFilter: RefractionFilter;
 var refractionHistory: texture_2d<u32>;
 var refractionOut: texture_storage_2d<rg32uint, write>;
 
-fn lightOfExit(exit: vec4u) -> vec4f {
-  let kind = exit.z >> EXIT_KIND_SHIFT;
-  let throughput = unpackRadiance(exit.y);
+// `end` is a path's throughput and its exit word.
+fn lightAtEnd(end: vec2u) -> vec4f {
+  let kind = end.y >> EXIT_KIND_SHIFT;
+  let throughput = unpackRadiance(end.x);
   var found = vec3f(0.0);
   if (kind == EXIT_SLOT) {
-    found = unpackRadiance(resultOf(litSlots[exit.z & EXIT_TARGET].body).found.x);
+    found = unpackRadiance(resultOf(litSlots[end.y & EXIT_TARGET].body).found.x);
   } else if (kind == EXIT_PIXEL) {
-    found = radianceOfPixel(exit.z & EXIT_TARGET);
+    found = radianceOfPixel(end.y & EXIT_TARGET);
   }
   let clear = f32(kind == EXIT_BACKGROUND) * (1.0 - world.background.a) * dot(throughput, vec3f(1.0 / 3.0));
-  return vec4f(safeRadiance(unpackRadiance(exit.x) + throughput * found), clear);
+  return vec4f(safeRadiance(throughput * found), clear);
 }
 
 fn accumulated(pixel: vec2i, exit: vec4u) -> Refracted {
@@ -59,7 +60,11 @@ fn accumulated(pixel: vec2i, exit: vec4u) -> Refracted {
   let frames = min(round(past.frames) + 1.0, floor(maxFrames));
   // A path of one hue speaks only for its own colours.
   let weights = select(vec3f(1.0), hueColor(choicesAt(vec2u(pixel)).y), (exit.z & EXIT_DISPERSED) != 0u && frames > 3.0);
-  var light = mix(past.light, lightOfExit(exit), vec4f(weights, 1.0) / frames);
+  var now = vec4f(unpackRadiance(exit.x), 0.0);
+  for (var i = 0; i < 2; i++) {
+    now += lightAtEnd(select(textureLoad(sideExits, pixel, 0).xy, exit.yz, i == 0));
+  }
+  var light = mix(past.light, now, vec4f(weights, 1.0) / frames);
   // Dither of about one step of the packed form, or a long history would stall between steps.
   light += (random() - 0.5) * vec4f(vec3f(exp2(floor(log2(maxOf(light.rgb) + TINY)) - 8.0)), 1.0 / 128.0);
   return Refracted(light, depth, frames);
@@ -81,7 +86,7 @@ fn accumulateRefraction(@builtin(global_invocation_id) id: vec3u) {
 }
 
 fn blurred(pixel: vec2i, own: Refracted) -> vec4f {
-  let share = mix(BLUR_SHARES.x, BLUR_SHARES.y, saturate(own.frames / SETTLED_FRAMES));
+  let share = BLUR_SHARE * inverseSqrt(own.frames);
   let radius = min(MAX_BLUR_PIXELS, share * spreadOfExit(textureLoad(exits, pixel, 0)) * own.depth / pixelWidthAt(own.depth));
   let normal = unpackDirection(loadGeometry(pixel).y);
   let turn = 6.2832 * fract(dot(vec2f(pixel), vec2f(0.7548777, 0.5698403)));

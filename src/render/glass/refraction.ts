@@ -12,6 +12,7 @@ import { refractPixels } from './refract.gen.js';
 /** Where the paths of a frame have ended. */
 export interface GlassPaths {
   exits: PassTexture;
+  sideExits: PassTexture;
   history: History;
   batch: RayBatch;
 }
@@ -34,6 +35,7 @@ export class Refraction {
   followPaths(graph: Graph, glass: Layer, batch: RayBatch, onScreen: OnScreenBindings): GlassPaths {
     const { size } = glass.pixels;
     const exits = graph.scratch('glass exits', 'rgba32uint', size);
+    const sideExits = graph.scratch('glass side exits', 'rg32uint', size);
     const history = graph.history('refraction history', 'rg32uint', size);
     this.#demand = graph.zeroedBuffer('glass exit slots', 4);
     graph.pass('refraction rays', refractPixels, size, {
@@ -44,15 +46,16 @@ export class Refraction {
       pastRefraction: history.previous,
       exitSlotDemand: this.#demand,
       exitsOut: exits,
+      sideExitsOut: sideExits,
     });
-    return { exits, history, batch };
+    return { exits, sideExits, history, batch };
   }
 
   /** Call it once the opaque layer has its light. Returns a texture as the texel shader module defines it. */
   filter(
     graph: Graph,
     [opaque, glass]: Layer[],
-    { exits, history, batch }: GlassPaths,
+    { exits, sideExits, history, batch }: GlassPaths,
     onScreen: OnScreenBindings,
     maxFrames: number,
   ): GPUTexture {
@@ -64,6 +67,7 @@ export class Refraction {
       refractionFilter: graph.uniform('refraction filter', RefractionFilter, {
         maxFrames: Math.min(maxFrames, MAX_FRAMES),
       }),
+      sideExits,
       pastRefraction: history.previous,
       refractionOut: history.current,
     });
