@@ -31,7 +31,7 @@ export { boxOfPoints } from '../bvh/boxes.js';
 export { forStitches, HeightField, keyOf as patchKeyOf, PATCH_VERTICES } from '../bvh/procedural/height-field.js';
 export type { HeightFieldSource, Patch } from '../bvh/procedural/height-field.js';
 export { BLOCK_SIDE } from '../bvh/procedural/shapes.gen.js';
-export { ATTRIBUTE_WORDS, packTriangleNormals, packVertexAlphas } from '../world/attributes.js';
+export { ATTRIBUTE_WORDS, packTangentTurns, packTriangleNormals, packVertexAlphas } from '../world/attributes.js';
 export { BONE, poseTriangles, type Pose, type Rig, type VertexVectors } from '../world/deform/rig.js';
 export { packColor, type GeometrySource, type PartTriangles } from '../world/geometry.js';
 export { asImpostor, sphereAround } from '../world/procedural-source.js';

@@ -30,6 +30,14 @@ export function packVertexAlphas(words: Uint32Array, record: number, a: number, 
   words[record * ATTRIBUTE_WORDS + NORMALS_WORD] = toByte(a) | (toByte(b) << 8) | (toByte(c) << 16);
 }
 
+/** Stores how far each vertex's tangent is turned from the direction in which u grows toward that of v, in radians. */
+export function packTangentTurns(words: Uint32Array, record: number, turns: readonly number[]): void {
+  // Half a turn gives the same axis, so no two corners need differ by more than a quarter.
+  const nearFirst = turns.map((turn) => turn - Math.PI * Math.round((turn - turns[0]) / Math.PI));
+  const [a, b, c] = nearFirst.map((turn) => Math.round((turn / (2 * Math.PI)) * 512) & 1023);
+  words[record * ATTRIBUTE_WORDS + NORMALS_WORD + 1] = a | (b << 10) | (c << 20);
+}
+
 /** The triangles' attributes. They live in a texture, which holds far more than a storage binding and costs none. */
 export class AttributeStore {
   texture: GPUTexture;

@@ -1,5 +1,6 @@
 // Each triangle's UVs and normals, baked so that a hit needs two loads and no index.
 import package::materials::material::HAS_SECOND_MAPS;
+import package::shading::math::PI;
 import package::shading::packing::{directionFromOctahedral, unpackColor};
 
 const ATTRIBUTE_ROW_TRIANGLES = 2048u; // @host
@@ -7,7 +8,7 @@ const ATTRIBUTE_ROW_TRIANGLES = 2048u; // @host
 const FLAT_TRIANGLE = 0x80000000u; // @host
 
 // Two texels a triangle: six UV floats, then three octahedral normals of 10 + 10 bits. A mesh may have second
-// attributes after those: six floats of a second set of UVs, then a byte of alpha for each vertex.
+// attributes after those: six floats of a second set of UVs, then a byte of alpha and ten bits of tangent for each vertex.
 var triangleAttributes: texture_2d<u32>;
 
 struct Attributes {
@@ -50,6 +51,16 @@ fn loadAttributes(triangle: u32, secondOffset: u32, color: u32, barycentrics: ve
     attributes.color.a = alphas.x + dot(alphas.yz - alphas.x, barycentrics);
   }
   return attributes;
+}
+
+// The angle from the direction in which u grows to the mesh's own tangent, toward v.
+fn loadTangentTurn(triangle: u32, secondOffset: u32, barycentrics: vec2f) -> f32 {
+  if (!HAS_SECOND_MAPS || secondOffset == 0u) {
+    return 0.0;
+  }
+  let word = bitcast<i32>(loadRecord(triangle + secondOffset, barycentrics).rest.y);
+  let turns = vec3f((vec3i(word) << vec3u(22u, 12u, 2u)) >> vec3u(22u)) * (PI / 256.0);
+  return turns.x + dot(turns.yz - turns.x, barycentrics);
 }
 
 fn vertexNormal(bits: vec2u) -> vec3f {

@@ -10,23 +10,27 @@ import package::materials::finish_maps::{
 import package::materials::material::{NO_PAGE, materials, sampleMapAt};
 import package::shading::finish::{Finish, plainFinish};
 import package::shading::math::{TINY, basisAround, maxOf};
-import package::world::attributes::loadUvEdges;
+import package::world::attributes::{loadTangentTurn, loadUvEdges};
 import package::world::hit_surface::{HitPoint, isInsideOf};
 
-// The directions in which the first UVs grow, and the smooth normal. All three turn round on a triangle's back.
+// The tangent and the bitangent, which follow the first UVs unless the mesh has its own, and
+// the smooth normal. All three turn round on a triangle's back.
 fn tangentFrame(hit: Hit, point: HitPoint) -> mat3x3f {
   let normal = point.surface.smoothNormal;
   if (isShapeHit(hit)) {
     return basisAround(normal);
   }
-  let uv = loadUvEdges(hitPayload(hit).y + hitTriangle(hit).source);
+  let triangle = hitPayload(hit).y + hitTriangle(hit).source;
+  let uv = loadUvEdges(triangle);
   let along = hitEdges(hit) * mat2x2f(uv[1].y, -uv[0].y, -uv[1].x, uv[0].x) * (sign(determinant(uv)) * select(1.0, -1.0, isInsideOf(point)));
   let across = cross(normal, along[0] / max(maxOf(abs(along[0])), TINY));
   if (dot(across, across) < 1e-8) {
     return basisAround(normal);
   }
   let bitangent = normalize(across);
-  return mat3x3f(cross(bitangent, normal), select(bitangent, -bitangent, dot(bitangent, along[1]) < 0.0), normal);
+  let plane = mat2x3f(cross(bitangent, normal), select(bitangent, -bitangent, dot(bitangent, along[1]) < 0.0));
+  let angle = loadTangentTurn(triangle, hitPayload(hit).w >> 8u, hit.barycentrics);
+  return mat3x3f(plane * vec2f(cos(angle), sin(angle)), plane * vec2f(-sin(angle), cos(angle)), normal);
 }
 
 // A map with two channels has no z, which follows from the other two.

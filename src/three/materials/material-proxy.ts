@@ -137,6 +137,7 @@ export class MaterialProxy {
       .add(hasVolume(material))
       .add(hasCoatLayer(material))
       .add(this.#graph?.plan.isPerMesh === true);
+    kind.add((material.anisotropy ?? 0) > 0);
     if (kind.changed()) for (const watcher of this.watchers) watcher.invalidate();
   }
 

@@ -1,4 +1,3 @@
-// Every scene has a solid and a sun, so that all share their shaders.
 import * as THREE from 'three/webgpu';
 import { expect, test } from 'vitest';
 import { brightness, colorSeen, expectNear, meanColor } from '../../support/measures.js';
@@ -31,9 +30,17 @@ const alongZ = () => cameraAt([0, 0, 4], [0, 0, 0], 2);
 /** What two parallel faces of glass let through, with all the reflections between them. */
 const SLAB = 0.96 / 1.04;
 
+/** A speck far away that has every feature, so that all scenes share their shaders. */
+function speck() {
+  const material = glass({ anisotropy: 1, normalMap: textureOf(1, 1, () => [0.5, 0.5, 1]) });
+  const mesh = ball(0.01, [30, -30, 0], material);
+  mesh.geometry.computeTangents();
+  return mesh;
+}
+
 /** The real-time picture and the path tracer's. */
 async function bothOf(scene: THREE.Scene, camera: THREE.Camera, frames = 24, samples = 32) {
-  const shot = await light(scene, camera, { screenTrace: false });
+  const shot = await light(scene.add(speck()), camera, { screenTrace: false });
   return Object.entries({ 'real time': await shot.frames(frames), 'path traced': await shot.reference(samples) });
 }
 
@@ -99,7 +106,7 @@ test('the background shows through glass, and the sky only in its reflection', a
 
 test('a mesh that encloses nothing is a sheet, whose `thickness` absorbs', async () => {
   const sheet = panel([2, 2], [0, 0, 0], [0, 0, 1], tinted([1, 0.25, 0.01], { thickness: 0.5 }));
-  for (const [name, image] of await bothOf(sceneOf(sheet, ball(1, [0, 30, 0], glass()), wall(), sun()), alongZ()))
+  for (const [name, image] of await bothOf(sceneOf(sheet, wall(), sun()), alongZ()))
     expectNear(meanColor(image), [0.96, 0.48, 0.096], 0.03, name);
 });
 
@@ -128,19 +135,27 @@ test('a clear coat and the metal under it each reflect along their own normal', 
   const paint = new THREE.MeshPhysicalMaterial({ metalness: 1, roughness: 0, normalMap: leaning, clearcoat: 1 });
   const behind = panel([2, 2], [0, 0, 6], [0, 0, 0], glowing([0, 10, 0]));
   const aside = panel([2, 2], [6 * Math.sin(0.8), 0, 6 * Math.cos(0.8)], [0, 0, 0], glowing([1, 0, 0]));
-  const scene = sceneOf(panel([2, 2], [0, 0, 0], [0, 0, 1], paint), behind, aside, ball(1, [0, 30, 0], glass()), sun());
+  const scene = sceneOf(panel([2, 2], [0, 0, 0], [0, 0, 1], paint), behind, aside, sun());
   for (const [name, image] of await bothOf(scene, alongZ(), 8, 256))
     expectNear(meanColor(image), [0.96, 0.4, 0], 0.05, name);
 });
 
-test.each([0, Math.PI / 2])('brushed metal, turned by %d, stretches a reflection along its tangent', async (turn) => {
+test.each([
+  ['as its UVs run', 0, undefined, true],
+  ['turned by its material', Math.PI / 2, undefined, false],
+  ['turned back by its own tangents', Math.PI / 4, -Math.PI / 4, true],
+])('brushed metal stretches a reflection along its tangent, %s', async (_, turn, tangentTurn, showsLamp) => {
   const brushed = matte(1, { metalness: 1, roughness: 0.15, anisotropy: 0.6, anisotropyRotation: turn });
-  const lamp = panel([3, 12], [4, 0, 5], [0, 0, 0], glowing(1));
-  const scene = sceneOf(panel([2, 2], [0, 0, 0], [0, 0, 1], brushed), lamp, ball(1, [0, 30, 0], glass()), sun());
-  const [realTime, traced] = (await bothOf(scene, alongZ(), 24, 64)).map(([, image]) => brightness(image));
-  // The lamp is 25 to 52 degrees aside. Slopes from a Student's t distribution of width 0.37 give it about an eighth.
-  if (turn === 0) expectNear([realTime, traced], 0.135, 0.15);
-  else expect(Math.max(realTime, traced)).toBeLessThan(0.005);
+  const plate = panel([2, 2], [0, 0, 0], [0, 0, 1], brushed);
+  if (tangentTurn !== undefined) {
+    const tangents = Array.from({ length: 4 }, () => [Math.cos(tangentTurn), Math.sin(tangentTurn), 0, 1]);
+    plate.geometry.setAttribute('tangent', new THREE.Float32BufferAttribute(tangents.flat(), 4));
+  }
+  const lamp = panel([3, 3], [4, 0, 5], [0, 0, 0], glowing(1));
+  const found = (await bothOf(sceneOf(plate, lamp, sun()), alongZ(), 96, 64)).map(([, image]) => brightness(image));
+  // The lamp is 25.5 to 51.8 degrees aside, and this lobe's slopes have the distribution x / 2 / hypot(x, 0.374).
+  if (showsLamp) expectNear(found, 0.137, 0.2);
+  else expect(Math.max(...found)).toBeLessThan(0.005);
 });
 
 test('a mirror shows the normal map of what is off screen', async () => {
@@ -149,7 +164,7 @@ test('a mirror shows the normal map of what is off screen', async () => {
   const mirror = Object.assign(panel([1, 1], [0, 1, 0], [0, 0, 1], metal()), {
     userData: { rtgi: { castShadows: false } },
   });
-  const scene = sceneOf(ground, mirror, ball(1, [30, 0, 0], glass()), sun(10 * Math.PI));
+  const scene = sceneOf(ground, mirror, sun(10 * Math.PI));
   for (const [name, image] of await bothOf(scene, cameraAt([0, 1, 4], [0, 1, 0], 2), 8))
     expectNear(meanColor(image), Math.cos(1), 0.1, name);
 });
@@ -158,13 +173,13 @@ test('a blended surface behind a pane has its own shadow, and not that of the pa
   const water = floor(1, matte(0.5, { transparent: true, opacity: 0.99 })).translateY(1);
   const pane = panel([1, 1], [0, 2, 1], [0, 3, 2], matte(1, { transparent: true, opacity: 0.05 }));
   const roof = box([2, 0.1, 0.8], [0, 5, 1], matte(0));
-  const scene = sceneOf(floor(), water, pane, roof, ball(1, [30, 0, 0], glass()), sun(2 * Math.PI));
+  const scene = sceneOf(floor(), water, pane, roof, sun(2 * Math.PI));
   for (const [name, image] of await bothOf(scene, cameraAt([0, 3, 2], [0, 1, 0], 5), 8))
     expectNear(meanColor(image), 0.95, 0.06, name);
 });
 
 test("the path tracer keeps the scene's background and its fog", async () => {
-  const scene = sceneOf(panel([1, 2], [0.5, 0, 0], [0.5, 0, 1], glowing(1)), ball(1, [0, 30, 0], glass()), sun());
+  const scene = sceneOf(panel([1, 2], [0.5, 0, 0], [0.5, 0, 1], glowing(1)), sun());
   scene.add(new THREE.AmbientLight(0x00ff00));
   Object.assign(scene, { background: textureOf(1, 1, () => [1, 0, 0]), fog: new THREE.Fog(0x0000ff, 2, 6) });
   for (const [name, image] of await bothOf(scene, alongZ(), 2, 2)) {

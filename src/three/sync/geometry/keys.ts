@@ -4,6 +4,7 @@ import { getOrCreate } from '../../../util/maps.js';
 import { secondUvsOf, uvChannelOf, uvNameOf } from '../../materials/uv-sets.js';
 import { isSkinned, morphTargetsOf } from './pose-reader.js';
 import type { Part } from './read-geometry.js';
+import { tangentsOf } from './tangents.js';
 
 type Attribute = BufferAttribute | InterleavedBufferAttribute | null | undefined;
 
@@ -30,6 +31,7 @@ export function keyOf(parts: readonly Part[]): string {
       material.flatShading ? null : attributes.normal,
       attributes[uvNameOf(uvChannelOf(material))],
       material.vertexColors ? attributes.color : null,
+      tangentsOf(mesh.geometry, material),
     ];
     if (second !== undefined) read.push(second === 'cells' ? null : attributes[uvNameOf(second)]);
     if (isSkinned(mesh)) read.push(attributes.skinIndex, attributes.skinWeight);

@@ -1,5 +1,5 @@
 import { BufferAttribute } from 'three/webgpu';
-import { ATTRIBUTE_WORDS, packColor, packVertexAlphas } from '../../../engine/index.js';
+import { ATTRIBUTE_WORDS, packColor, packTangentTurns, packVertexAlphas } from '../../../engine/index.js';
 import {
   cellGridOf,
   secondUvsOf,
@@ -9,6 +9,7 @@ import {
   type CellGrid,
 } from '../../materials/uv-sets.js';
 import type { Part } from './read-geometry.js';
+import { tangentsOf, tangentTurns } from './tangents.js';
 
 const SIMPLIFIED_PER_SLICE = 16384;
 const WHITE = packColor(1, 1, 1, 1);
@@ -22,6 +23,7 @@ export class PartReader {
   readonly #uv: BufferAttribute | undefined;
   readonly #secondUv: BufferAttribute | CellGrid | undefined;
   readonly #color: BufferAttribute | undefined;
+  readonly #tangent: BufferAttribute | undefined;
   readonly #normals = new Float32Array(9);
   position: BufferAttribute;
   /** The triangles that simplifying has left. */
@@ -39,13 +41,14 @@ export class PartReader {
     if (second !== undefined)
       this.#secondUv = second === 'cells' ? cellGridOf(mesh.geometry) : attributes[uvNameOf(second)];
     this.#color = material.vertexColors ? attributes.color : undefined;
+    this.#tangent = tangentsOf(mesh.geometry, material);
   }
 
-  /** Whether it has a second set of UVs, or vertices that differ in alpha. */
+  /** Whether it has a second set of UVs, tangents, or vertices that differ in alpha. */
   get needsSecondAttributes(): boolean {
     const color = this.#color;
     for (let i = 1; color?.itemSize === 4 && i < color.count; i++) if (color.getW(i) !== color.getW(0)) return true;
-    return this.#secondUv !== undefined;
+    return (this.#secondUv ?? this.#tangent) !== undefined;
   }
 
   /** Takes `positions` for its own, and leaves out the triangles that have two corners in one place. */
@@ -90,6 +93,10 @@ export class PartReader {
     else this.uvs(triangle, floats, at, second);
     const alpha = (corner: number): number => (color?.itemSize === 4 ? color.getW(this.vertex(triangle, corner)) : 1);
     packVertexAlphas(words, record, alpha(0), alpha(1), alpha(2));
+    const [normal, uv, tangent] = [this.#normal, this.#uv, this.#tangent];
+    if (!normal || !uv || !tangent) return;
+    const vertices = [0, 1, 2].map((corner) => this.vertex(triangle, corner));
+    packTangentTurns(words, record, tangentTurns({ position: this.position, normal, uv, tangent }, vertices));
   }
 
   /** A triangle's colour is the mean of its vertices' colours. */
