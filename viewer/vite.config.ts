@@ -15,6 +15,7 @@ export default defineConfig({
     // three alone is about a megabyte.
     chunkSizeWarningLimit: 2000,
     reportCompressedSize: false,
-    rolldownOptions: { input: [here('index.html'), here('benchmark.html')] },
+    rolldownOptions: {
+ input: [here('index.html'), here('benchmark.html')], output: { codeSplitting: { groups: [{ name: 'three', test: /three[\\/]build/ }] } } },
   },
 });

@@ -86,10 +86,10 @@ test('a normal map and a roughness map show', async () => {
 test('a wide still joins its tiles, keeps the height of the view, and has smooth edges', async () => {
   const ramp = new THREE.MeshBasicNodeMaterial();
   ramp.colorNode = vec3(uv().x);
-  // The still shows 300 units across and 2 down. The panel ends a quarter into its last row.
-  const scene = sceneOf(panel([300, 1.625], [0, 0.1875, 0], [0, 0.1875, 1], ramp));
+  // The still shows 320 units across and 2 down. The panel ends a quarter into its last row.
+  const scene = sceneOf(panel([320, 1.625], [0, 0.1875, 0], [0, 0.1875, 1], ramp));
   scene.background = new THREE.Color(0, 0, 0);
-  const { width, data } = await stillOf(scene, facing(), { width: 600, height: 4, samples: 64 });
+  const { width, data } = await stillOf(scene, facing(), { width: 640, height: 4, samples: 64 });
   const row = (y) => Array.from({ length: width }, (_, x) => data[3 * (y * width + x)]);
   expect(Math.max(...row(1).map((value, x) => Math.abs(value - (x + 0.5) / width)))).toBeLessThan(0.004);
   expectNear(average(row(3)), 0.25 * 0.5, 0.1);
@@ -100,7 +100,7 @@ test('a mesh that rays do not meet is lit and fogged, alike in every tile', asyn
   wall.userData.rtgi = { trace: 'never' };
   const scene = Object.assign(sceneOf(wall, whiteSky()), { fog: new THREE.Fog(new THREE.Color(1, 0, 0), 0, 2) });
   const camera = cameraAt([0, 0, 1], [0, 0, 0], 0.4);
-  const still = await stillOf(scene, camera, { width: 600, height: 2, samples: 4 });
+  const still = await stillOf(scene, camera, { width: 640, height: 2, samples: 4 });
   for (const u of [0.01, 0.49, 0.51, 0.99]) expectNear(colorAt(still, u, 0), [0.75, 0.25, 0.25], 0.02);
 });
 
@@ -116,7 +116,7 @@ test('glass and blended surfaces let the background, or no background, through',
   expectNear(halves(await stillOf(scene, facing(), { width: 16, samples: 64 }))[1], [0.2, 0.2, 0.95], 0.06);
 });
 
-test('the background, lines and sprites are as three draws them, and a transparent still has no background', async () => {
+test('the background and sprites are as three draws them, and a transparent still has no background', async () => {
   const wall = panel([1, 2], [-0.5, 0, 0], [-0.5, 0, 1], matte(0.5));
   const sprite = (color, position) => {
     const made = placed(new THREE.Sprite(new THREE.SpriteMaterial({ color, opacity: 0.5 })), position);

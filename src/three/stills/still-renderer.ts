@@ -52,7 +52,7 @@ export class StillRenderer {
   readonly #untraced: UntracedPass;
   readonly #host = { scene: new Scene(), camera: new PerspectiveCamera(), target: new RenderTarget(1, 1) };
   #settings = resolveSettings({});
-  #loading: Promise<void> | undefined;
+  #reading: Promise<void> | undefined;
 
   constructor(renderer: WebGPURenderer, scene: Scene, onWarning: WarningListener) {
     this.#renderer = renderer;
@@ -99,6 +99,12 @@ export class StillRenderer {
     for (const owned of [this.#bridge, this.#untraced, this.#host.target]) owned.dispose();
   }
 
+  /** Loads the scene, or brings it up to date. A load that has failed is tried again. */
+  #readScene(): Promise<void> {
+    const load = (): Promise<void> => this.#bridge.load(nothing);
+    return (this.#reading = this.#reading?.then(() => this.#bridge.catchUp(), load) ?? load());
+  }
+
   async #renderFlat(view: ViewCamera, job: Job, report: (share: number) => void): Promise<StillImage> {
     const { width, height, samples, depthOfField, signal } = job;
     const { engine } = this.#bridge;
@@ -108,10 +114,7 @@ export class StillRenderer {
     const image = emptyImage(width, height);
     this.#subject.camera = tileCamera.camera;
     this.#subject.size = [supersampling * size[0], supersampling * size[1]];
-    await unlessAborted(
-      this.#loading?.then(() => this.#bridge.catchUp()) ?? (this.#loading = this.#bridge.load(nothing)),
-      signal,
-    );
+    await unlessAborted(this.#readScene(), signal);
 
     for (const [index, tile] of tiles.entries()) {
       const corner = [tile[0].start, tile[1].start] as const;
