@@ -16,6 +16,8 @@ export default defineConfig({
     chunkSizeWarningLimit: 2000,
     reportCompressedSize: false,
     rolldownOptions: {
- input: [here('index.html'), here('benchmark.html')], output: { codeSplitting: { groups: [{ name: 'three', test: /three[\\/]build/ }] } } },
+      input: [here('index.html'), here('benchmark.html')],
+      output: { codeSplitting: { groups: [{ name: 'three', test: /three[\\/]build/ }] } },
+    },
   },
 });

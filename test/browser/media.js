@@ -32,7 +32,8 @@ const renderer = new THREE.WebGPURenderer();
 renderer.setSize(innerWidth, innerHeight);
 document.body.append(renderer.domElement);
 const sheet = new THREE.Mesh(new THREE.PlaneGeometry(9, 9), new THREE.MeshStandardMaterial({ map })).translateZ(-1);
-const scene = new THREE.Scene().add(sheet, new THREE.AmbientLight(0xffffff, Math.PI));
+// A second mesh with the same material is one whose draws the lighting caches.
+const scene = new THREE.Scene().add(sheet, sheet.clone().translateZ(-1), new THREE.AmbientLight(0xffffff, Math.PI));
 const gi = new RTGI(renderer, scene, new THREE.PerspectiveCamera(), JSON.parse(query.get('options')));
 await renderer.setAnimationLoop(() => gi.render());
 await gi.ready;

@@ -29,7 +29,8 @@ test.each(['canvas', 'video'])('rays see a %s map, and follow it as it changes',
 
 test('on the WebGL fallback it warns once, and three draws the scene', async () => {
   const excused = /WebGPU is not available|GPU stall due to ReadPixels/;
-  const { seen, shows } = await open('canvas', {}, { withoutWebGpu: true, excused });
+  const { page, seen, shows } = await open('canvas', { antialias: true }, { withoutWebGpu: true, excused });
+  for (let frame = 0; frame < 8; frame++) await page.evaluate(() => new Promise(requestAnimationFrame));
   await shows([255, 0, 0]);
   expect(seen.excused.filter((line) => line.startsWith('three-rtgi'))).toEqual([
     'three-rtgi: WebGPU is not available, so the scene is drawn without ray-traced light',

@@ -4,7 +4,7 @@
 import { DoubleSide, RenderObjectRefreshType } from 'three/webgpu';
 import type { BufferGeometry, Material, Matrix4, Mesh, Object3D, RenderTarget, WebGPURenderer } from 'three/webgpu';
 import { getOrCreate, sameItems } from '../../util/maps.js';
-import { nodeFrameOf } from './backend.js';
+import { deviceOf, nodeFrameOf } from './backend.js';
 import { EncodedDraw, type PassState, type RecordOf, type RenderObject } from './encoded-draw.js';
 import { hasCallbacks } from './overrides.js';
 
@@ -109,11 +109,13 @@ export class DrawCache {
       renderObject.context.renderTarget === this.#target
         ? this.#needsRefresh(renderObject, askThree)
         : askThree(renderObject);
+    // WebGL has no render pass to encode a draw into.
+    const canReplay = deviceOf(renderer) !== undefined;
     renderer.setRenderObjectFunction((object, scene, camera, geometry, material, group, lights, clipping, passId) => {
-      if (!passId && !scene.overrideMaterial && this.#replay(object, material, group, clipping)) return;
+      if (canReplay && !passId && !scene.overrideMaterial && this.#replay(object, material, group, clipping)) return;
       this.#unchanged = undefined;
       draw(object, scene, camera, geometry, material, group, lights, clipping, passId);
-      if (!passId) this.#noteUnchanged(object, material);
+      if (canReplay && !passId) this.#noteUnchanged(object, material);
     });
     try {
       return render();

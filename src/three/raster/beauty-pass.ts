@@ -13,7 +13,7 @@ import type {
 } from 'three/webgpu';
 import { sameItems } from '../../util/maps.js';
 import type { Settings, Size } from '../../engine/index.js';
-import { prepareCamera, withoutBundles } from '../internals/backend.js';
+import { deviceOf, prepareCamera, withoutBundles } from '../internals/backend.js';
 import { DrawCache, type DrawFunction } from '../internals/draw-cache.js';
 import { nothing, withOverrides } from '../internals/overrides.js';
 import { asPlain, isPlain, withVelocity } from '../internals/stand-ins.js';
@@ -220,7 +220,8 @@ export class BeautyPass extends PassNode {
   #methodFor(renderer: WebGPURenderer): Antialiasing | undefined {
     const asked = this.#hooks.antialias();
     if (!asked || renderer.xr.isPresenting) return undefined;
-    if (asked === 'fxaa' || !this.getMRT()) return this.#methods.fxaa;
+    // The temporal method is written in WGSL, which WebGL cannot run.
+    if (asked === 'fxaa' || !this.getMRT() || !deviceOf(renderer)) return this.#methods.fxaa;
     // A load's first frame builds enough shaders without that of the anti-aliasing, which has no history yet.
     if (!this.#last && !this.#hooks.isLit()) return undefined;
     return this.#methods.temporal;
