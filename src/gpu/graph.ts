@@ -1,12 +1,12 @@
 import { BindGroups } from './bind-groups.js';
 import type { Constants, Kernel, Resource } from './kernel.js';
 import type { LazyModule } from './lazy-module.js';
-import { sameItems } from '../util/maps.js';
+import { getOrCreate, sameItems } from '../util/maps.js';
 import { compileAll, pipelineFor, type Pipeline } from './pipelines.js';
 import { hasSize, Resources, type Size } from './resources.js';
 import { constantsFor } from './scene-constants.js';
 import { allocateScratch, Scratch, type BoundPass } from './scratch.js';
-import { packStructs, type Struct } from './struct.js';
+import { Words, type Struct } from './struct.js';
 import { PassTimer, type PassTime } from './timer.js';
 
 /**
@@ -53,11 +53,13 @@ export class Graph {
   /** The switches that passes get, and those that they would get if their pipelines were compiled. */
   #sceneConstants: Constants = {};
   #wantedConstants: Constants = {};
+  /** Each kernel's pipelines for the scene's switches, by the pass's own constants. */
+  readonly #pipelines = new Map<Kernel, Map<string, Pipeline>>();
   #lastDispatches: Dispatch[] = [];
   readonly #resources: Resources;
   readonly #bindGroups: BindGroups;
   /** What each uniform holds: most stay the same, and a write costs more than a comparison. */
-  readonly #uniforms = new WeakMap<GPUBuffer, Uint32Array>();
+  readonly #uniforms = new WeakMap<GPUBuffer, { held: Uint32Array<ArrayBuffer>; next: Words }>();
   #dispatches: Dispatch[] = [];
   /** Each interlude is keyed by the index of the dispatch that follows it. */
   readonly #interludes = new Map<number, () => void>();
@@ -86,9 +88,12 @@ export class Graph {
    */
   setSceneConstants(constants: Constants): void {
     this.#wantedConstants = constants;
-    const isSame = Object.entries(constants).every(([name, value]) => value === this.#sceneConstants[name]);
+    const agrees = (name: string): boolean => constants[name] === this.#sceneConstants[name];
+    const isSame = Object.keys(constants).every(agrees) && Object.keys(this.#sceneConstants).every(agrees);
     this.isIncomplete = !isSame && !this.#request(this.#lastDispatches, constants);
-    if (!this.isIncomplete) this.#sceneConstants = constants;
+    if (isSame || this.isIncomplete) return;
+    this.#sceneConstants = constants;
+    this.#pipelines.clear();
   }
 
   /** Runs `declare`. If one of its passes is still compiling, it drops them all and returns nothing. */
@@ -167,11 +172,16 @@ export class Graph {
   }
 
   uniform<Value>(name: string, struct: Struct<Value>, value: Value): GPUBuffer {
-    const words = packStructs(struct, [value]);
-    const buffer = this.buffer(name, words.byteLength);
-    if (sameItems(this.#uniforms.get(buffer), words)) return buffer;
-    this.#uniforms.set(buffer, words);
-    return this.upload(name, words);
+    const buffer = this.buffer(name, struct.bytes);
+    const { held, next } = getOrCreate(this.#uniforms, buffer, () => ({
+      held: new Uint32Array(struct.bytes / 4),
+      next: new Words(struct.bytes),
+    }));
+    next.u32.fill(0);
+    struct.write(next, 0, value);
+    if (sameItems(held, next.u32)) return buffer;
+    held.set(next.u32);
+    return this.upload(name, held);
   }
 
   /**
@@ -185,8 +195,10 @@ export class Graph {
     resources: Record<NoInfer<Name>, Resource | Scratch>,
     constants?: Constants<NoInfer<Override>>,
   ): void {
-    const pipeline = this.#pipelineFor(kernel, this.#sceneConstants, constants);
-    const bound = (Object.keys(kernel.bindings) as Name[]).map((binding) => {
+    const variants = getOrCreate(this.#pipelines, kernel, () => new Map<string, Pipeline>());
+    const key = constants ? JSON.stringify(constants) : '';
+    const pipeline = getOrCreate(variants, key, () => this.#pipelineFor(kernel, this.#sceneConstants, constants));
+    const bound = (pipeline.bindingNames as Name[]).map((binding) => {
       if (!resources[binding]) throw new Error(`The kernel ${kernel.entry} was given nothing for "${binding}"`);
       return resources[binding];
     });

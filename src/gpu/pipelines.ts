@@ -13,6 +13,7 @@ export function awaitedByFrames(device: GPUDevice, key: object, start: () => Pro
 /** A kernel with its constants fixed. It compiles on first use, or ahead of that in the background. */
 export class Pipeline {
   readonly layout: GPUBindGroupLayout;
+  readonly bindingNames: string[];
   readonly #device: GPUDevice;
   readonly #kernel: Kernel;
   readonly #constants: Constants;
@@ -26,6 +27,7 @@ export class Pipeline {
     this.#device = device;
     this.#kernel = kernel;
     this.#constants = constants;
+    this.bindingNames = Object.keys(kernel.bindings);
     this.layout = device.createBindGroupLayout({ label, entries });
   }
 

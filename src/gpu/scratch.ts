@@ -34,7 +34,8 @@ export interface BoundPass {
 function lifetimesOf(passes: readonly BoundPass[]): Map<Scratch, { first: number; last: number }> {
   const lifetimes = new Map<Scratch, { first: number; last: number }>();
   for (const [index, { name, kernel, resources }] of passes.entries()) {
-    for (const [i, resource] of resources.entries()) {
+    for (let i = 0; i < resources.length; i++) {
+      const resource = resources[i];
       if (!(resource instanceof Scratch)) continue;
       if (!lifetimes.has(resource) && !Object.values(kernel.bindings)[i].storageTexture)
         throw new Error(`The pass "${name}" reads the scratch texture "${resource.name}" before any pass writes it`);

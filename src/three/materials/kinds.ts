@@ -32,7 +32,10 @@ export function drawnMaterialOf(mesh: Mesh): Material | Material[] {
 }
 
 /** A list of materials may have holes, which three does not draw. */
-export const materialsOf = (mesh: Mesh): AnyMaterial[] => [drawnMaterialOf(mesh)].flat().filter(Boolean);
+export function materialsOf(mesh: Mesh): AnyMaterial[] {
+  const drawn = drawnMaterialOf(mesh);
+  return (Array.isArray(drawn) ? drawn : [drawn]).filter(Boolean);
+}
 
 /** Any material, with the nodes that one may have. */
 const withNodes = (material: Material): Partial<MeshPhysicalNodeMaterial> => material as object;

@@ -17,7 +17,7 @@ import { ObjectProxy } from '../object-proxy.js';
 import { isVolume } from '../object-settings.js';
 import { listParticles } from '../particles/particles.js';
 import { isParticles } from '../particles/source.js';
-import { boxOf } from '../sky/shell.js';
+import { boxOf, isDome } from '../sky/shell.js';
 import { mayBeSky } from '../sky/sky-domes.js';
 import { outlineKindOf } from './outlines.js';
 
@@ -30,6 +30,8 @@ export abstract class MeshProxy<Type extends Mesh = Mesh> extends ObjectProxy<Ty
   /** Whether it may be sky, and whether it has been found to be. */
   mayBeSky = false;
   isSkyDome = false;
+  /** See `isDome`. */
+  isRound = false;
   enclosesCamera = false;
   #box: Box3 | undefined;
   #isParticles = false;
@@ -86,7 +88,8 @@ export abstract class MeshProxy<Type extends Mesh = Mesh> extends ObjectProxy<Ty
     const isDrawn = isSurface && this.isDrawn;
     const lit = isDrawn ? materials.filter(takesLight) : [];
     const outlineKind = isDrawn && trace === 'auto' ? outlineKindOf(mesh) : 'none';
-    this.mayBeSky = isDrawn && trace === 'auto' && mayBeSky(mesh, context.camera);
+    this.isRound = isDrawn && trace === 'auto' && isDome(mesh);
+    this.mayBeSky = isDrawn && trace === 'auto' && mayBeSky(this, context.camera);
     this.isSkyDome &&= this.mayBeSky;
     include(contents.enclosures, this, this.mayBeSky || outlineKind === 'outline or room');
     this.#box = undefined;

@@ -7,7 +7,7 @@ import { triangleTotalOf } from '../../materials/uv-sets.js';
 const SAMPLED_TRIANGLES = 4093;
 /** Each triangle of a sphere faces its middle to within this cosine, and those of a box do not. */
 const ROUND_COSINE = 0.95;
-/** Fewer triangles show whether it is round, since that is asked in each frame. */
+/** Fewer triangles show whether it is round, since that is asked of every mesh. */
 const ROUND_TRIANGLES = 31;
 
 interface Shell {

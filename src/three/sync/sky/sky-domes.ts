@@ -5,7 +5,7 @@ import type { Camera, DirectionalLight, Light, Mesh, PerspectiveCamera } from 't
 import { glows, materialsOf, onlyGlows } from '../../materials/kinds.js';
 import type { SyncContext } from '../context.js';
 import type { MeshProxy } from '../meshes/mesh-proxy.js';
-import { isDome, shellOf } from './shell.js';
+import { shellOf } from './shell.js';
 
 /** A shell is less open than this, and a sheet more. */
 const SHEET_OPENNESS = 0.7;
@@ -43,12 +43,14 @@ function areaOf(box: Box3): number {
   return x * y + y * z + z * x;
 }
 
+const isTall = (box: Box3): boolean => box.getSize(point).y > MIN_LIT_HEIGHT * Math.max(point.x, point.z);
+
 const reflectsLight = (mesh: Mesh): boolean => !materialsOf(mesh).every(onlyGlows);
 
 /** A first test, which spares most meshes the others. */
-export function mayBeSky(mesh: Mesh, camera: Camera): boolean {
+export function mayBeSky({ object: mesh, isRound }: MeshProxy, camera: Camera): boolean {
   if ('isInstancedMesh' in mesh || 'isTerrain' in mesh) return false;
-  if (!reflectsLight(mesh) || isDome(mesh)) return true;
+  if (!reflectsLight(mesh) || isRound) return true;
   if (!mesh.geometry.boundingSphere) mesh.geometry.computeBoundingSphere();
   const size = 2 * mesh.geometry.boundingSphere!.radius * mesh.matrixWorld.getMaxScaleOnAxis();
   return size > MIN_LIT_NEAR_PLANES * (camera as PerspectiveCamera).near;
@@ -83,8 +85,8 @@ function surrounds(sky: readonly MeshProxy[], box: Box3, isClosed: boolean, cont
   // A shell that is lit only from within is a room, at any size.
   const { suns, contents, materials } = context;
   const hasOuterLight = suns.length + contents.ambientLights.length > 0 || materials.setting.sky !== undefined;
-  if (sky.every(({ object }) => isDome(object))) return hasOuterLight && isAround;
-  return hasOuterLight && standsFar && size.y > MIN_LIT_HEIGHT * Math.max(size.x, size.z);
+  if (sky.every(({ isRound }) => isRound)) return hasOuterLight && isAround;
+  return hasOuterLight && standsFar && isTall(box);
 }
 
 function isSkyShell(proxy: MeshProxy, context: SyncContext): boolean {
@@ -95,7 +97,7 @@ function isSkyShell(proxy: MeshProxy, context: SyncContext): boolean {
     const isBackdrop = materials.every((m) => onlyGlows(m) && !m.transparent && !(m.depthWrite && m.depthTest));
     if (isBackdrop) return true;
   } else if (
-    !isDome(proxy.object) &&
+    !proxy.isRound &&
     (reflectsLight(proxy.object) || materials.some(({ side }) => (side === BackSide) === fill < 0))
   ) {
     return false;
@@ -146,11 +148,14 @@ export function findSkyDomes(context: SyncContext): MeshProxy[] {
   for (const proxy of enclosures) {
     const { object: mesh, box } = proxy;
     if (!proxy.mayBeSky) continue;
-    const isNear = box.distanceToPoint(context.eye) < diagonalOf(box);
+    const isGlowing = materialsOf(mesh).every(glows);
+    // Most of a building's large meshes are spared the look at their triangles.
+    const mayBeAround = isGlowing || (proxy.enclosesCamera && isTall(box)) || proxy.isRound;
+    const isNear = mayBeAround && box.distanceToPoint(context.eye) < diagonalOf(box);
     const openness = isNear ? shellOf(mesh.geometry).openness : 0;
     if ('isSkyMesh' in mesh || (isNear && openness < SHEET_OPENNESS && isSkyShell(proxy, context))) sky.push(proxy);
     else (showsSun(proxy, suns) ? sunMeshes : others).push(proxy);
-    if (openness >= CLOSED_OPENNESS && materialsOf(mesh).every(glows)) open.push(proxy);
+    if (openness >= CLOSED_OPENNESS && isGlowing) open.push(proxy);
   }
   if (open.length > 1) sky.push(...skyOfPieces(open, context));
   const domes = new Set([...sky, ...highIn(sky, others, context)]);
