@@ -160,6 +160,7 @@ export class Engine {
   averageOf(texture: SourceTexture): ArrayLike<number> {
     const { averages } = this.world.materials.records;
     averages.request([texture]);
+    averages.submit();
     return averages.of(texture).plain;
   }
 
@@ -260,6 +261,11 @@ export class Engine {
     const { camera, size, settings } = this.#frame!;
     const { compiled, ...output } = this.frames.compile({ ...raster, camera, size }, settings);
     return { ...output, keyLights: [], compiled: Promise.all([compiled, compileWorldKernels(this.device)]) };
+  }
+
+  /** Compiles the small kernels that bring textures, skies and poses into the world, which no frame can do without. */
+  compileWorld(): Promise<void> {
+    return compileWorldKernels(this.device);
   }
 
   /** In place of both halves of a frame, when the host shows the last picture again. */

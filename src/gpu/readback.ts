@@ -20,6 +20,13 @@ export function readBuffer(device: GPUDevice, buffer: GPUBuffer, bytes = buffer.
   return read(device, bytes, (encoder, staging) => encoder.copyBufferToBuffer(buffer, 0, staging, 0, bytes));
 }
 
+/** Reads buffers of one size, one after the other, with one wait for all. */
+export function readBuffers(device: GPUDevice, buffers: readonly GPUBuffer[]): Promise<ArrayBuffer> {
+  return read(device, buffers.length * buffers[0].size, (encoder, staging) =>
+    buffers.forEach((buffer, i) => encoder.copyBufferToBuffer(buffer, 0, staging, i * buffer.size, buffer.size)),
+  );
+}
+
 export function bytesPerTexel(format: GPUTextureFormat): number {
   const [, channels, bits] = /^([rgba]+)(\d+)/.exec(format)!;
   return (channels.length * Number(bits)) / 8;

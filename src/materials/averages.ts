@@ -1,5 +1,5 @@
 import { Graph } from '../gpu/graph.js';
-import { readBuffer } from '../gpu/readback.js';
+import { readBuffers } from '../gpu/readback.js';
 import { getOrCreate } from '../util/maps.js';
 import { waitFor, type Scheduler, type Steps } from '../util/scheduler.js';
 import { averageTexture } from './bake.gen.js';
@@ -30,6 +30,7 @@ export class TextureAverages {
   readonly #sampler: GPUSampler;
   readonly #entries = new WeakMap<SourceTexture, Entry>();
   readonly #scheduler: Scheduler;
+  readonly #requested = new Map<SourceTexture, Entry>();
 
   constructor(device: GPUDevice, scheduler: Scheduler) {
     this.#scheduler = scheduler;
@@ -42,42 +43,50 @@ export class TextureAverages {
     return (source && this.#entries.get(source)?.average) ?? WHITE;
   }
 
-  /** Starts to measure those that are out of date, and returns whether any is being measured. */
+  /** Has the next `submit` measure those that are out of date, and returns whether any is being measured. */
   request(sources: readonly SourceTexture[]): boolean {
     let isMeasuring = false;
     for (const source of sources) {
       const entry = getOrCreate(this.#entries, source, () => ({ average: WHITE, version: -1, measuring: false }));
-      if (entry.version !== source.version && !entry.measuring) this.#measure(source, entry);
-      isMeasuring ||= entry.measuring;
+      if (entry.version !== source.version && !entry.measuring) this.#requested.set(source, entry);
+      isMeasuring ||= entry.measuring || this.#requested.has(source);
     }
     return isMeasuring;
+  }
+
+  /** Measures all that were requested together, since a load has dozens and each submit and read has a cost. */
+  submit(): void {
+    if (this.#requested.size === 0) return;
+    const graph = this.#graph;
+    const buffers = Array.from(this.#requested, ([source, entry], i) => {
+      const textureAverage = graph.buffer(`average ${i}`, AVERAGE_BYTES);
+      const resources = { bakeSource: source.texture, bakeSampler: this.#sampler, textureAverage };
+      graph.pass('average', averageTexture, 1, resources, { IS_SUMMED: source.isSummed ?? false });
+      Object.assign(entry, { version: source.version, measuring: true });
+      return textureAverage;
+    });
+    graph.submit();
+    // A read fails only when the device is lost, which the application hears of from its renderer.
+    const reading = readBuffers(graph.device, buffers).catch(() => undefined);
+    this.#scheduler.start('update', this.#receive([...this.#requested.values()], reading));
+    this.#requested.clear();
   }
 
   dispose(): void {
     this.#graph.dispose();
   }
 
-  #measure(source: SourceTexture, entry: Entry): void {
-    const graph = this.#graph;
-    const textureAverage = graph.buffer('average', AVERAGE_BYTES);
-    const resources = { bakeSource: source.texture, bakeSampler: this.#sampler, textureAverage };
-    graph.pass('average', averageTexture, 1, resources, { IS_SUMMED: source.isSummed ?? false });
-    graph.submit();
-    entry.version = source.version;
-    entry.measuring = true;
-    // A read fails only when the device is lost, which the application hears of from its renderer.
-    const reading = readBuffer(graph.device, textureAverage).catch(() => undefined);
-    this.#scheduler.start('update', this.#receive(entry, reading));
-  }
-
-  *#receive(entry: Entry, reading: Promise<ArrayBuffer | undefined>): Steps {
+  *#receive(entries: readonly Entry[], reading: Promise<ArrayBuffer | undefined>): Steps {
     const bytes = yield* waitFor(reading);
-    entry.measuring = false;
+    for (const entry of entries) entry.measuring = false;
     if (!bytes) return;
-    // A texel that is not a number must not spread to every hit.
-    const values = new Float32Array(bytes).map((value) => (Number.isFinite(value) ? value : 0));
-    const peak = Math.max(...values.subarray(8, 11));
-    entry.average = { covered: values.subarray(0, 4), plain: values.subarray(4, 8), peak };
+    for (const [i, entry] of entries.entries()) {
+      const measured = new Float32Array(bytes, i * AVERAGE_BYTES, AVERAGE_BYTES / 4);
+      // A texel that is not a number must not spread to every hit.
+      const values = measured.map((value) => (Number.isFinite(value) ? value : 0));
+      const peak = Math.max(...values.subarray(8, 11));
+      entry.average = { covered: values.subarray(0, 4), plain: values.subarray(4, 8), peak };
+    }
     this.version++;
   }
 }

@@ -171,6 +171,7 @@ export class MaterialTable {
       this.#refresh(material);
       for (const list of material.lists.keys()) lists.add(list);
     }
+    this.records.averages.submit();
     return { refreshed, edited, retested: [...lists].filter(retest) };
   }
 
