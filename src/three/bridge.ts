@@ -27,6 +27,8 @@ import { SceneSync } from './sync/scene-sync.js';
 
 /** A scene that changes all the time is never quite in the engine: loading ends after this many rounds regardless. */
 const MAX_LOADING_ROUNDS = 7;
+/** The shaders that only later edits need are built after this many frames, so that they delay no load. */
+const FRAMES_BEFORE_PLACEHOLDERS = 60;
 
 /** What is lit, which may change from one frame to the next, and who else reads its G-buffer. */
 export interface Subject {
@@ -60,6 +62,7 @@ export class Bridge<Kind extends Engine = Engine> {
   readonly #disposal = new AbortController();
   /** Whether the scene is being read or drawn, during which the application's callbacks may ask for `converged`. */
   #isBusy = false;
+  #litFrames = 0;
 
   constructor(
     renderer: WebGPURenderer,
@@ -100,14 +103,24 @@ export class Bridge<Kind extends Engine = Engine> {
   async load(onGeometryLoaded: () => void): Promise<void> {
     this.hasMaterialShaders = false;
     this.hide();
+    // These go ahead of all other shaders. Were the scene to need one first, the page would stall for its compile.
+    const worldCompiled = this.engine.compileWorld();
+    // A failure is thrown below.
+    worldCompiled.catch(() => {});
     await nextTask();
     if (this.#isDisposed) return;
     this.engine.scheduler.start('update', this.#sync.materials.textures.uploadMaps(this.#subject.scene));
+    // Each first step runs cold code over the whole scene, so each has a task to itself.
+    this.#exclusively(() => this.#readScene(true));
+    await nextTask();
+    if (this.#isDisposed) return;
     const plan = this.#readForLoad();
+    await nextTask();
+    if (this.#isDisposed) return;
     await Promise.all([
       this.#compileKernels(plan),
       this.#compileMaterials(plan.size),
-      this.#settle().then(onGeometryLoaded),
+      this.#settle(worldCompiled).then(onGeometryLoaded),
     ]);
     if (this.#isDisposed) return;
     // Some of what the kernels must be able to do shows only once all is in the engine, and it may have been edited.
@@ -127,6 +140,7 @@ export class Bridge<Kind extends Engine = Engine> {
       const lit = this.engine.render({ ...this.#coverage(), opaque: opaqueIn, glass: glassIn, hasChanged });
       gbuffer.show(opaqueIn && { gbuffer: opaqueIn, camera, preExposure });
       this.#show(lit, { size, preExposure }, camera);
+      if (opaqueIn && ++this.#litFrames === FRAMES_BEFORE_PLACEHOLDERS) void this.#preparePlaceholders();
       return lit.image;
     });
   }
@@ -187,10 +201,10 @@ export class Bridge<Kind extends Engine = Engine> {
   }
 
   /** Waits for the work that reading the scene has started and reads it again, until that starts no more. */
-  async #settle(): Promise<void> {
+  async #settle(worldCompiled?: Promise<void>): Promise<void> {
     const { scheduler } = this.engine;
     for (let round = 0; round < MAX_LOADING_ROUNDS && (scheduler.pending || this.#sync.isStale); round++) {
-      await scheduler.settle();
+      await Promise.all([scheduler.settle(), worldCompiled]);
       if (this.#isDisposed) return;
       this.#readForLoad();
     }
@@ -212,6 +226,7 @@ export class Bridge<Kind extends Engine = Engine> {
         isScaled: size[0] < this.#subject.size[0],
         keyLights: lit.keyLights.map((handle) => this.#sync.lights.get(handle)!.object),
         hasMappedSun: lit.hasMappedSun ?? false,
+        isUnchanged: (material) => camera !== undefined && this.#opaque.foundUnchanged(material),
         opaque: { light: lit.opaque, geometry: this.#opaque.geometryTexture },
         glass: lit.glass && { light: lit.glass, geometry: this.#glass.geometryTexture },
         refraction: lit.refraction,
@@ -228,6 +243,17 @@ export class Bridge<Kind extends Engine = Engine> {
     ];
     await precompile(this.#renderer, passes, this.#disposal.signal);
     this.hasMaterialShaders = true;
+  }
+
+  async #preparePlaceholders(): Promise<void> {
+    const { scene, camera } = this.#subject;
+    try {
+      for (const prePass of [this.#opaque, this.#glass])
+        await prePass.preparePlaceholders(scene, camera, this.#disposal.signal);
+    } catch (cause) {
+      const message = `A new material will stall its first frame for longer: ${String(cause)}`;
+      if (!this.#isDisposed) this.engine.warnings.report('limit', new Error(message, { cause }));
+    }
   }
 
   #readScene(isFrame: boolean): void {

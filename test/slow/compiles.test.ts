@@ -7,7 +7,7 @@ import { Terrain } from '../../src/index.js';
 import { deviceOf } from '../../src/node/renderer.js';
 import { crown } from '../support/foliage.js';
 import { brightness } from '../support/measures.js';
-import { box, environmentOf, matte, placed, textureOf } from '../support/scenes.js';
+import { box, environmentOf, floor, matte, placed, textureOf } from '../support/scenes.js';
 import { openStudio } from '../support/studio.js';
 import { expectHalfShaded, fromAbove, halfRoofed, LEFT, RIGHT } from '../support/sunlit.js';
 
@@ -103,4 +103,28 @@ test('the picture has not converged while it lacks a shader, and a shader that f
   await awaitRequestedPipelines(device);
   expect(brightness(await frameAtOnce(gi), LEFT), 'as three draws it').toBeCloseTo(0.5, 1);
   expect(errors).toEqual([['unsupported', 'refused']]);
+});
+
+test('a material of a new kind builds one shader a frame, and has its shadows in the first', async () => {
+  const scene = halfRoofed();
+  const shot = await light(scene, fromAbove(), CHEAP);
+  const compiles = vi.spyOn(renderer, 'compileAsync');
+  await shot.frames(60);
+  await vi.waitUntil(
+    () => compiles.mock.settledResults.filter(({ type }) => type === 'fulfilled').length === 2,
+    60_000,
+  );
+  compiles.mockRestore();
+  // With no floor behind it, it cannot pass by taking that one's light.
+  scene.children[0].visible = false;
+  const material = new THREE.MeshPhysicalMaterial({ specularIntensity: 0, sheen: 0.1 });
+  material.color.setScalar(0.5);
+  scene.add(floor(4, material));
+  const built = vi.fn();
+  renderer.debug.onNodeBuilderCreated = ({ object }) => object === scene.children.at(-1) && built();
+  onTestFinished(() => void (renderer.debug.onNodeBuilderCreated = null));
+  for (const count of [1, 2]) {
+    expectHalfShaded(await shot.frames(1));
+    expect(built).toHaveBeenCalledTimes(count);
+  }
 });

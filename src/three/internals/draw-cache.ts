@@ -1,9 +1,10 @@
 // For each draw, three looks up a render object, checks its material, geometry and pipeline, and in a pass with a
-// `velocity` target refreshes all its uniforms. Here three checks one mesh of each material and geometry, and the others
-// that have not moved are drawn as they were in the last frame.
+// `velocity` target refreshes all its uniforms. Here three checks one mesh of each material, and the others
+// that have neither moved nor changed their geometry are drawn as they were in the last frame.
 import { DoubleSide, RenderObjectRefreshType } from 'three/webgpu';
 import type { BufferGeometry, Material, Matrix4, Mesh, Object3D, RenderTarget, WebGPURenderer } from 'three/webgpu';
 import { getOrCreate, sameItems } from '../../util/maps.js';
+import { geometryStampOf } from '../sync/geometry/geometry-check.js';
 import { deviceOf, nodeFrameOf } from './backend.js';
 import { EncodedDraw, type PassState, type RecordOf, type RenderObject } from './encoded-draw.js';
 import { hasCallbacks } from './overrides.js';
@@ -15,6 +16,8 @@ export interface PassInputs {
   ofObject(object: Object3D): number;
   /** NaN, which differs from itself, has the material's draws refreshed in every frame. */
   ofMaterial(material: Material): number;
+  /** Whether an earlier pass of the frame has found the material to be as it was, so that three need not look again. */
+  isUnchanged?(material: Material): boolean;
   /** Hears that the device has refused a pipeline for the material. */
   onFailure(material: Material): void;
 }
@@ -27,9 +30,10 @@ interface Internals {
   info: { update(object: Object3D, vertexCount: number, instanceCount: number): void };
 }
 
-/** The last render in which three found a material, a geometry or a shader to be as it was. */
+/** The last render in which three found a material or a shader to be as it was, or in which a geometry's stamp was read. */
 interface Check {
   render: number;
+  stamp: number;
 }
 
 /** One mesh with one material, as it was when three last handled it. Its fields are flat, since they are read for every draw. */
@@ -40,8 +44,7 @@ interface Draw {
   readonly context: unknown;
   readonly shaderCheck: Check;
   readonly materialCheck: Check;
-  geometryCheck: Check;
-  geometry: BufferGeometry;
+  geometryStamp: number;
   clipping: RenderObject['clippingContext'];
   clippingKey: string | undefined;
   pipeline: object | null;
@@ -63,7 +66,7 @@ const { FULL } = RenderObjectRefreshType;
 const never = (): boolean => false;
 
 /** Whether its transform is all that a mesh has of its own. */
-function isRigid(object: Object3D): boolean {
+export function isRigid(object: Object3D): boolean {
   const { isMesh, count, morphTargetInfluences } = object as Partial<Mesh>;
   const isSpecial = 'isSkinnedMesh' in object || 'isInstancedMesh' in object || 'isBatchedMesh' in object;
   return isMesh === true && count === 1 && !morphTargetInfluences && !isSpecial;
@@ -125,6 +128,17 @@ export class DrawCache {
     }
   }
 
+  /** Whether three found a material to be as it was, in the last render. */
+  foundUnchanged(material: Material): boolean {
+    return this.#checks.get(material)?.render === this.#render;
+  }
+
+  #isVouchedFor({ material, materialInput, materialCheck }: Draw): boolean {
+    if (!this.#inputs.isUnchanged?.(material) || materialInput !== this.#inputs.ofMaterial(material)) return false;
+    materialCheck.render = this.#render;
+    return true;
+  }
+
   #replay(object: Object3D, material: Material, group: unknown, clipping: unknown): boolean {
     let draw = this.#steadyDraws.get(object);
     while (draw && draw.material !== material) draw = draw.next;
@@ -134,12 +148,11 @@ export class DrawCache {
     const { geometry, receiveShadow, matrixWorld, count } = object as Mesh;
     const isSame =
       draw.shaderCheck.render === render &&
-      draw.materialCheck.render === render &&
-      draw.geometryCheck.render === render &&
+      (draw.materialCheck.render === render || this.#isVouchedFor(draw)) &&
       draw.context === internals._currentRenderContext &&
       draw.clipping === clipping &&
       draw.clippingKey === draw.clipping?.cacheKey &&
-      draw.geometry === geometry &&
+      draw.geometryStamp === this.#stampOf(geometry) &&
       draw.receiveShadow === receiveShadow &&
       count === 1 &&
       !hasCallbacks(object) &&
@@ -181,11 +194,10 @@ export class DrawCache {
     const mayHaveMoved = !draw.matrix.equals(object.matrixWorld) || (hasChanged && !isRigid(object));
     if (mayHaveMoved) draw.moveFrame = frameId;
     else if (draw.moveFrame !== frameId) draw.moveFrame = undefined;
-    if (draw.geometry !== geometry) draw.geometryCheck = this.#checkOf(geometry);
     if (isStale || draw.pipeline !== pipeline) draw.encoded = undefined;
     draw.isSteady &&= !isStale;
     draw.matrix.copy(object.matrixWorld);
-    draw.geometry = geometry;
+    draw.geometryStamp = this.#stampOf(geometry);
     draw.clipping = renderObject.clippingContext;
     draw.clippingKey = draw.clipping?.cacheKey;
     draw.pipeline = pipeline;
@@ -198,7 +210,7 @@ export class DrawCache {
     return isStale ? FULL : answer;
   }
 
-  /** If three has drawn a mesh just as in the last render, then its shader, material and geometry are as they were. */
+  /** If three has drawn a mesh just as in the last render, then its shader and its material are as they were. */
   #noteUnchanged(object: Object3D, material: Material): void {
     const draw = this.#unchanged;
     if (draw?.renderObject.object !== object || draw.renderObject.material !== material) return;
@@ -207,7 +219,7 @@ export class DrawCache {
     const { renderObject } = draw;
     draw.isSteady = !isDrawnTwice && isRigid(object) && draw.pipeline === renderObject.pipeline;
     if (!draw.isSteady) return;
-    draw.shaderCheck.render = draw.materialCheck.render = draw.geometryCheck.render = this.#render;
+    draw.shaderCheck.render = draw.materialCheck.render = this.#render;
     const { backend } = this.#internals;
     this.#pass = renderObject.context.occlusionQueryCount > 0 ? undefined : backend.get(renderObject.context);
     if (draw.encoded) return;
@@ -220,7 +232,7 @@ export class DrawCache {
   }
 
   #addDraw(renderObject: RenderObject): Draw {
-    const { object, material, geometry, context, onDispose } = renderObject;
+    const { object, material, context, onDispose } = renderObject;
     const draw: Draw = {
       renderObject,
       matrix: object.matrixWorld.clone(),
@@ -228,8 +240,7 @@ export class DrawCache {
       context,
       shaderCheck: this.#checkOf(renderObject.getMonitor()),
       materialCheck: this.#checkOf(material),
-      geometryCheck: this.#checkOf(geometry),
-      geometry,
+      geometryStamp: NaN,
       clipping: null,
       clippingKey: undefined,
       pipeline: null,
@@ -250,7 +261,15 @@ export class DrawCache {
     return draw;
   }
 
+  /** It reads a geometry once in a render, as three does. */
+  #stampOf(geometry: BufferGeometry): number {
+    const check = this.#checkOf(geometry);
+    if (check.render !== this.#render) check.stamp = geometryStampOf(geometry);
+    check.render = this.#render;
+    return check.stamp;
+  }
+
   #checkOf(checked: object): Check {
-    return getOrCreate(this.#checks, checked, () => ({ render: -1 }));
+    return getOrCreate(this.#checks, checked, () => ({ render: -1, stamp: 0 }));
   }
 }

@@ -349,7 +349,7 @@ test("_nodes.needsRefresh, _currentRenderContext, a render object's getters and 
   const target = new THREE.RenderTarget(4, 4);
   const cache = new DrawCache(renderer, target, { ofObject: () => 0, ofMaterial: () => 0, onFailure: () => {} });
   const first = cubeOf();
-  const scene = sceneOf(first, first.clone(), first.clone());
+  const scene = sceneOf(first, first.clone(), cubeOf(first.material));
   const draw = vi.fn((...args) => renderer.renderObject(...args));
   const backendDraw = vi.spyOn(renderer.backend, 'draw');
   renderer.setRenderTarget(target);
@@ -359,8 +359,17 @@ test("_nodes.needsRefresh, _currentRenderContext, a render object's getters and 
     renderer.info.reset();
     cache.run([], draw, () => renderer.render(scene, camera));
   }
-  renderer.setRenderTarget(null);
   expect([draw.mock.calls.length, backendDraw.mock.calls.length, renderer.info.render.triangles]).toEqual([1, 1, 36]);
+  expect(cache.foundUnchanged(first.material)).toBe(true);
+
+  (scene.children[2] as THREE.Mesh).geometry.setDrawRange(0, 6);
+  renderer.info.reset();
+  cache.run([], draw, () => renderer.render(scene, camera));
+  expect(renderer.info.render.triangles).toBe(26);
+  first.material.color.set(0x123456);
+  cache.run([], draw, () => renderer.render(scene, camera));
+  expect(cache.foundUnchanged(first.material)).toBe(false);
+  renderer.setRenderTarget(null);
   backendDraw.mockRestore();
   target.dispose();
 });

@@ -90,6 +90,7 @@ export class BeautyPass extends PassNode {
     this.#draws = new DrawCache(renderer, this.renderTarget, {
       ofObject: () => 0,
       ofMaterial: (material) => this.lighting?.inputOf(material) ?? 0,
+      isUnchanged: (material) => this.lighting?.isUnchanged(material) ?? false,
       onFailure: (material) => this.lighting?.giveUpOn(material),
     });
     this.gbuffer = new GBufferSource(this);

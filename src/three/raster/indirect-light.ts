@@ -5,6 +5,7 @@ import { environmentIrradianceOf, lightingContextOf } from '../internals/lights-
 import { hasLightMap } from '../materials/kinds.js';
 import { environmentOf } from '../materials/own-sky.js';
 import { byCoat, lightMapRadianceOf } from './gbuffer-outputs.js';
+import { wgslLibrary } from './wgsl-library.js';
 
 type Vec3 = Node<'vec3'>;
 type Float = Node<'float'>;
@@ -24,8 +25,23 @@ export interface FragmentLight {
 
 const TINY = 1e-20;
 
+/** What every material needs is WGSL, since three's time to build a shader grows with the count of its nodes. */
+const indirectFn = wgslLibrary('indirect', []);
+
 /** three's own light may be NaN, which a blend would keep. */
-const replaced = (own: Vec3, ours: Vec3, coverage: Float): Vec3 => coverage.greaterThan(0).select(ours, own);
+const replaced = indirectFn(
+  'fn replaced(own: vec3f, ours: vec3f, coverage: f32) -> vec3f { return select(own, ours, coverage > 0.0); }',
+) as (...inputs: Node[]) => Vec3;
+
+const skyVisibility = indirectFn(`fn skyVisibility(traced: vec3f, open: vec3f) -> f32 {
+  let weights = vec3f(0.2126, 0.7152, 0.0722);
+  return clamp((dot(traced, weights) + ${TINY}) / (dot(open, weights) + ${TINY}), ${TINY}, 1.0);
+}`);
+
+/** An occlusion map and the rays may have found the same shade, so the darker of the two counts, not their product. */
+const occlusionLeft = indirectFn(`fn occlusionLeft(mapped: f32, visibility: f32, coverage: f32) -> f32 {
+  return mix(mapped, min(mapped / visibility, 1.0), coverage);
+}`);
 
 /** Runs `setUp`, which has three light the fragment, and then replaces what is indirect of that. */
 export function replaceIndirect(builder: NodeBuilder, light: FragmentLight, skyGain: Float, setUp: () => void): void {
@@ -52,14 +68,13 @@ export function replaceIndirect(builder: NodeBuilder, light: FragmentLight, skyG
     coverage = coverage.mul(float(skyGain.greaterThan(0))).toVar();
   }
   traced = traced.toVar();
-  const visibility = luminance(traced).add(TINY).div(luminance(open).add(TINY)).clamp(TINY, 1).toVar();
+  const visibility = (skyVisibility(traced, open) as Float).toVar();
 
   if (baked) {
     // The map holds the bounce light, so rays only shade the sky.
     irradiance.assign(replaced(irradiance, baked.add(traced.min(open)), coverage));
   } else {
-    // An occlusion map and the rays may have found the same shade, so the darker of the two counts, not their product.
-    ambientOcclusion.assign(mix(ambientOcclusion, ambientOcclusion.div(visibility).min(1), coverage));
+    ambientOcclusion.assign(occlusionLeft(ambientOcclusion, visibility, coverage) as Float);
     // A grid of probes may hold the light of things that are no longer in the scene.
     irradiance.assign(replaced(irradiance, lightProbeIrradiance?.max(traced) ?? traced, coverage));
   }

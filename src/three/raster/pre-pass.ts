@@ -1,5 +1,7 @@
 import { renderGroup, uniform } from 'three/tsl';
 import {
+  DoubleSide,
+  FrontSide,
   HalfFloatType,
   Lighting,
   NearestFilter,
@@ -13,12 +15,14 @@ import { SURFACE_LOOSE, SURFACE_UNSHADOWED, SURFACE_UNTRACED, type GBuffer, type
 import { atFarPlane, gpuTextureOf, withoutBundles } from '../internals/backend.js';
 import { DrawCache, type DrawFunction } from '../internals/draw-cache.js';
 import { asPrepared, nothing, override, withoutCallbacks, withOverrides } from '../internals/overrides.js';
+import { precompile } from '../internals/precompile.js';
 import { sparingVertexBuffers } from '../internals/shader-limits.js';
 import { catchesShadows, hasCoatLayer, isSeeThrough, takesLight } from '../materials/kinds.js';
 import { skyGainOf } from '../materials/own-sky.js';
 import { MeshProxy } from '../sync/meshes/mesh-proxy.js';
 import type { SceneSync } from '../sync/scene-sync.js';
 import { makeOutputs } from './gbuffer-outputs.js';
+import { Placeholders } from './placeholders.js';
 import type { TracedLighting } from './traced-lighting.js';
 
 function flagsOf(proxy: MeshProxy | undefined, { contents }: SceneSync): number {
@@ -45,6 +49,7 @@ export class PrePass {
   readonly #sync: SceneSync;
   readonly #lighting: TracedLighting;
   readonly #draws: DrawCache;
+  readonly #placeholders: Placeholders;
 
   constructor(renderer: WebGPURenderer, layer: 'opaque' | 'glass', sync: SceneSync, lighting: TracedLighting) {
     this.#lighting = lighting;
@@ -64,6 +69,7 @@ export class PrePass {
     const { depth } = lighting;
     const hasCatcher = this.#isGlass ? lighting.opaqueLayerHasCatcher : undefined;
     this.#outputs = makeOutputs({ objectFlags, tolerance, skyGain, depth, hasCatcher, preExposure: this.#preExposure });
+    this.#placeholders = new Placeholders(renderer, this.#isGlass ? [FrontSide] : [FrontSide, DoubleSide]);
     this.#draws = new DrawCache(renderer, this.#target, {
       ofObject: (object) => this.#inputOf(object),
       ofMaterial: (material) => lighting.inputOf(material),
@@ -86,16 +92,47 @@ export class PrePass {
   }
 
   render(scene: Scene, camera: Camera, size: Size, preExposure: number): GBuffer {
-    const renderer = this.#renderer;
-    const [target, outputs] = [renderer.getRenderTarget(), renderer.getMRT()];
     const gbuffer = this.allocate(size);
     this.#preExposure.value = preExposure;
-    const clears = { autoClear: true, autoClearColor: true, autoClearDepth: true, autoClearStencil: true };
+    this.#placeholders.beginRender();
     // See-through surfaces may be masked by what opaque ones write to the stencil buffer.
     const lists = {
-      opaque: !this.#isGlass || renderer.stencil || this.drawsCoats,
+      opaque: !this.#isGlass || this.#renderer.stencil || this.drawsCoats,
       transparent: this.#isGlass || this.#sync.contents.catchers.size > 0,
     };
+    this.#draws.run([scene, camera, this.drawsCoats], this.#draw, () => this.#renderLists(scene, camera, lists));
+    return gbuffer;
+  }
+
+  /** Whether three found the material as it was before, in the last `render`. */
+  foundUnchanged(material: Material): boolean {
+    return this.#draws.foundUnchanged(material);
+  }
+
+  /** Builds the placeholders' shaders in the background. */
+  async preparePlaceholders(scene: Scene, camera: Camera, signal: AbortSignal): Promise<void> {
+    const renderer = this.#renderer;
+    const pass = (): void => {
+      const drawBefore = renderer.getRenderObjectFunction();
+      renderer.setRenderObjectFunction(this.#placeholders.compiling());
+      try {
+        this.#renderLists(scene, camera, { opaque: true, transparent: true });
+      } finally {
+        renderer.setRenderObjectFunction(drawBefore);
+      }
+    };
+    await precompile(renderer, [pass], signal);
+    this.#placeholders.areReady = true;
+  }
+
+  dispose(): void {
+    for (const owned of [this.#target, this.#unlit, this.#placeholders]) owned.dispose();
+  }
+
+  #renderLists(scene: Scene, camera: Camera, lists: Record<'opaque' | 'transparent', boolean>): void {
+    const renderer = this.#renderer;
+    const [target, outputs] = [renderer.getRenderTarget(), renderer.getMRT()];
+    const clears = { autoClear: true, autoClearColor: true, autoClearDepth: true, autoClearStencil: true };
     const restore = [
       override(renderer, { ...clears, ...lists, lighting: this.#unlit }),
       override(scene, { onAfterRender: nothing }),
@@ -104,20 +141,12 @@ export class PrePass {
     renderer.setMRT(this.#outputs);
     const render = (): void => asPrepared(scene, () => renderer.render(scene, camera));
     try {
-      this.#draws.run([scene, camera, this.drawsCoats], this.#draw, () =>
-        withoutBundles(renderer, () => sparingVertexBuffers(renderer, render)),
-      );
+      withoutBundles(renderer, () => sparingVertexBuffers(renderer, render));
     } finally {
       for (const undo of restore) undo();
       renderer.setRenderTarget(target);
       renderer.setMRT(outputs);
     }
-    return gbuffer;
-  }
-
-  dispose(): void {
-    this.#target.dispose();
-    this.#unlit.dispose();
   }
 
   #proxyOf(object: Object3D): MeshProxy | undefined {
@@ -156,7 +185,10 @@ export class PrePass {
     // Only the nearest surface is wanted, however the picture will blend them.
     const { depthWrite } = material;
     material.depthWrite ||= this.#isGlass;
-    const draw = (): void => this.#renderer.renderObject(object, scene, camera, geometry, material, ...rest);
+    const args: Parameters<DrawFunction> = [object, scene, camera, geometry, material, ...rest];
+    const draw = (): void => {
+      if (!this.#placeholders.tryToDraw(args)) this.#renderer.renderObject(...args);
+    };
     // An object's callbacks run once a frame, in the beauty pass.
     const isStencilOnly = this.#isLeftToOpaqueLayer(material);
     if (isStencilOnly) withOverrides(material, { colorWrite: false }, () => withoutCallbacks(object, draw));

@@ -1,4 +1,4 @@
-import { float, mix, renderGroup, screenUV, uniform, vec3, vec4 } from 'three/tsl';
+import { float, renderGroup, screenUV, uniform, vec4 } from 'three/tsl';
 import { Lighting, Scene, Vector3, Vector4 } from 'three/webgpu';
 import type { Camera, Light, LightsNode, Material, Node, NodeBuilder, NodeMaterial, Texture } from 'three/webgpu';
 import { lightTexelCode, SAME_SURFACE_GAP } from '../../engine/index.js';
@@ -32,6 +32,21 @@ const lightFn = wgslLibrary('light', lightTexelCode);
 
 type Vec3 = Node<'vec3'>;
 
+/**
+ * The greater of a light's diffuse and specular visibility, and then each as a share of that. It is WGSL since three's
+ * time to build a shader grows with the count of its nodes.
+ */
+const lightShares = lightFn(
+  `fn lightShares(keys: vec4f, locals: vec4f, chosen: vec4f, mapped: f32, coverage: f32) -> mat3x3f {
+    let channel = coverage * mix(chosen.xyz, vec3f(0.0, chosen.w, 0.0), mapped);
+    let key = 1.0 - (1.0 - keys.rgb) * channel.x - (1.0 - keys.a) * channel.y;
+    let diffuse = key - (1.0 - locals.rgb) * channel.z;
+    let specular = key - (1.0 - locals.a) * channel.z;
+    let either = max(max(diffuse, specular), vec3f(1e-20));
+    return mat3x3f(either, diffuse / either, specular / either);
+  }`,
+) as (...inputs: Node[]) => Node<'mat3'>;
+
 /** What the lighting must know of the scene's objects and materials. */
 export interface LitScene {
   castsShadows(light: Light): boolean;
@@ -57,6 +72,8 @@ export interface LitFrame {
   keyLights: readonly Light[];
   /** The second channel holds the first light's shadows from past its own map. */
   hasMappedSun: boolean;
+  /** Whether this frame's pre-pass has found a material to be as it was. */
+  isUnchanged(material: Material): boolean;
   opaque: LayerTextures;
   glass?: LayerTextures;
   /** For the see-through surfaces behind the nearest. */
@@ -144,6 +161,11 @@ export class TracedLighting extends Lighting {
       this.#scene.skyGainOf(material) +
       (isSeeThrough(material) || hasCoatLayer(material) ? 1024 * this.#glassVersion : 0)
     );
+  }
+
+  /** Whether the frame's pre-pass has found the material to be as it was. */
+  isUnchanged(material: Material): boolean {
+    return this.#frame?.isUnchanged(material) ?? false;
   }
 
   /** Has a material drawn as three alone would draw it, until its `needsUpdate` is set. */
@@ -321,20 +343,17 @@ export class TracedLighting extends Lighting {
     if (!fragment) return shade(color);
     const { keys, locals, coverage } = fragment;
     const [chosen, mapped] = [this.#channelOf(light), shadowMapCoverage(light, builder)];
-    const channel = mix(chosen.xyz, vec3(0, chosen.w, 0), mapped)
-      .mul(coverage)
-      .toVar();
-    const keyShadow = keys.rgb.oneMinus().mul(channel.x).add(keys.a.oneMinus().mul(channel.y)).oneMinus();
-    const diffuse = keyShadow.sub(locals.rgb.oneMinus().mul(channel.z)).toVar();
+    const shares = lightShares(keys, locals, chosen, mapped, coverage).toVar();
+    const [either, diffuse, specular] = [0, 1, 2].map((i) =>
+      (shares as unknown as { element(i: number): Vec3 }).element(i),
+    );
     const catcher = this.#catchers.get(builder);
-    catcher?.addLight(data, diffuse);
+    catcher?.addLight(data, either.mul(diffuse));
     if (catcher) return shade(color);
-    const specular = keyShadow.sub(locals.a.oneMinus().mul(channel.z)).toVar();
-    const either = diffuse.max(specular).max(1e-20).toVar();
 
     const { reflectedLight } = lightingContextOf(builder);
     const own = shadeInto(builder, noLight(), () => shade(color.mul(either)));
-    reflectedLight.directDiffuse.addAssign(own.directDiffuse.mul(diffuse.div(either)));
-    reflectedLight.directSpecular.addAssign(own.directSpecular.mul(specular.div(either)));
+    reflectedLight.directDiffuse.addAssign(own.directDiffuse.mul(diffuse));
+    reflectedLight.directSpecular.addAssign(own.directSpecular.mul(specular));
   }
 }

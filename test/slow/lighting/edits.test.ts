@@ -3,7 +3,7 @@ import * as THREE from 'three/webgpu';
 import { describe, expect, onTestFinished, test, vi } from 'vitest';
 import { setMaterialSettings, setObjectSettings } from '../../../src/index.js';
 import { engines } from '../../../src/three/bridge.js';
-import { brightness, expectNear, meanColor } from '../../support/measures.js';
+import { brightness, colorSeen, expectNear, meanColor } from '../../support/measures.js';
 import { box, cameraAt, floor, glowing, matte, panel, placed, sceneOf, textureOf } from '../../support/scenes.js';
 import { openStudio } from '../../support/studio.js';
 import { expectHalfShaded, fromAbove, halfRoofed, roof, sunlit } from '../../support/sunlit.js';
@@ -89,6 +89,24 @@ describe('in the frame that draws it', () => {
     scene.add(new THREE.Group().translateX(20).add(parts[1]));
     await shot.frames(1);
     expect(await areHit(shot, 0, 1, 2, 3, 10, 21)).toEqual([false, false, true, true, true, true]);
+  });
+
+  test('the picture shows an edit to any of the materials and geometries that share a shader', async () => {
+    const meshes = [-1, 0, 1].map((x) => box([1, 1, 0.1], [x, 0, 0], matte(0, { emissive: 0xffffff })));
+    const camera = cameraAt([0, 0, 4], [0, 0, 0], 45);
+    const shot = await light(sceneOf(...meshes), camera, FEW_PROBES);
+    for (const mesh of meshes) {
+      const isGlowing = async () => colorSeen(await shot.frames(1), camera, mesh.position.toArray(), 0)[0] > 0.5;
+      await shot.frames(3);
+      mesh.material.emissiveIntensity = 0;
+      expect(await isGlowing()).toBe(false);
+      mesh.material.emissiveIntensity = 1;
+      await shot.frames(3);
+      expect(await isGlowing()).toBe(true);
+      mesh.frustumCulled = false;
+      mesh.geometry.translate(0, 9, 0);
+      expect(await isGlowing()).toBe(false);
+    }
   });
 
   test('the list of materials of a mesh, edited in place', async () => {
@@ -241,6 +259,9 @@ describe('an edit costs what it changes', () => {
   });
 
   test('loading visits a mesh as often among many materials as among few', async () => {
+    // With the clock stopped, no work is cut short by its budget and left for a further visit.
+    const clock = vi.spyOn(performance, 'now').mockReturnValue(0);
+    onTestFinished(() => clock.mockRestore());
     async function visitsPerMesh(count) {
       const meshes = row(count);
       const spy = vi.spyOn(meshes[0], 'updateMatrixWorld');
