@@ -21,7 +21,7 @@ const SOURCE_LOCAL_LIGHTS = 1u;
 const SOURCE_EMITTERS = 3u;
 // A lobe of this width blurs what it shows too much for a softened caustic to be told from a sharp one.
 const WIDE_ALPHA = 0.0625;
-// No path finds a point of light through smooth glass, so for caustics it counts as this rough. Less is sharper and
+// Few paths find a point of light by way of a smooth surface, so for caustics it counts as this rough. Less is sharper and
 // noisier. Kaplanyan and Dachsbacher 2013, "Path Space Regularization for Holistic and Robust Light Transport".
 const CAUSTIC_ALPHA = 0.08;
 
@@ -75,9 +75,9 @@ fn sampledLight(bsdf: ptr<function, Bsdf>, vertex: Vertex) -> vec3f {
     var share = vec3f(0.0);
     for (var lobe = 0u; lobe < LOBE_COUNT && maxOf(sample.irradiance) > 0.0; lobe++) {
       let isGlass = lobe == LOBE_GLASS;
-      let isCaustic = path.isWide && (isGlass || source == SOURCE_BRIGHT_SKY);
+      let isCaustic = path.isWide && source != SOURCE_EMITTERS;
       // A light object is a point, and a perfect mirror's image of it is one too, which no pixel shows.
-      var counts = isCaustic || lobe < LOBE_SPECULAR || !select(at.isMirror.x, at.isMirror.y, lobe == LOBE_COAT);
+      var counts = (isCaustic && isGlass) || lobe < LOBE_SPECULAR || !select(at.isMirror.x, at.isMirror.y, lobe == LOBE_COAT);
       if (source >= SOURCE_BRIGHT_SKY) {
         counts = !isGlass || (source == SOURCE_BRIGHT_SKY && (isCaustic || isWideLobe(bsdf, lobe)));
       }
