@@ -38,7 +38,7 @@ export class RecordingEngine extends Engine {
     renderer: WebGPURenderer,
     options?: { merges: boolean },
   ): Promise<void> {
-    const sync = new SceneSync(renderer, this, options);
+    const sync = new SceneSync(renderer, this, options?.merges);
     const settings = resolveSettings({});
     const eye = { world_from_view: IDENTITY, clip_from_view: IDENTITY, near: Infinity };
     scene.updateMatrixWorld(true);

@@ -7,7 +7,7 @@ import { GeometryCache } from './geometry/geometry-cache.js';
 import { GeometryPoll } from './geometry/geometry-check.js';
 import { VertexPrograms } from './geometry/vertex-programs.js';
 import type { LightProxy } from './lights/light-proxy.js';
-import type { Merger } from './meshes/merged-meshes.js';
+import { Merger } from './meshes/merged-meshes.js';
 import type { MeshProxy } from './meshes/mesh-proxy.js';
 import type { ObjectProxy } from './object-proxy.js';
 import { DEFAULT_OBJECT_SETTINGS } from './object-settings.js';
@@ -47,6 +47,7 @@ export class SyncContext {
   readonly contents = new SceneContents();
   /** Meshes that must be read again because something that they depend on has changed. */
   readonly invalid = new Set<MeshProxy>();
+  readonly merger = new Merger();
   readonly geometryPoll = new GeometryPoll();
   readonly materials: Materials;
   readonly geometries: GeometryCache;
@@ -57,7 +58,8 @@ export class SyncContext {
   constructor(
     readonly renderer: WebGPURenderer,
     readonly engine: Engine,
-    readonly merger: Merger,
+    /** With false, every mesh gets a BLAS of its own. */
+    readonly merges = true,
   ) {
     this.materials = new Materials(renderer, engine);
     this.geometries = new GeometryCache(engine);

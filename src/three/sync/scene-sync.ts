@@ -1,9 +1,8 @@
-import type { Camera, Scene, WebGPURenderer } from 'three/webgpu';
-import type { Engine, Settings } from '../../engine/index.js';
+import type { Camera, Scene } from 'three/webgpu';
+import type { Settings } from '../../engine/index.js';
 import { SyncContext } from './context.js';
-import { Merger } from './meshes/merged-meshes.js';
 import { ParticleSets } from './particles/particles.js';
-import { skyOf } from './sky/environment.js';
+import { Environment, skyOf } from './sky/environment.js';
 import { findSkyDomes } from './sky/sky-domes.js';
 import { Surroundings } from './sky/surroundings.js';
 import { Traversal } from './traversal.js';
@@ -11,14 +10,10 @@ import { Traversal } from './traversal.js';
 /** Finds the edits to a three.js scene, and passes each on to the engine. */
 export class SceneSync extends SyncContext {
   readonly #traversal = new Traversal(this);
+  readonly #environment = new Environment(this);
   readonly #surroundings = new Surroundings(this);
   readonly #particles = new ParticleSets(this);
   #frame = 0;
-
-  /** With `merges` false, every mesh gets a BLAS of its own. */
-  constructor(renderer: WebGPURenderer, engine: Engine, { merges = true } = {}) {
-    super(renderer, engine, new Merger(merges));
-  }
 
   /** Whether background work has brought a result that only another update can pass on. */
   get isStale(): boolean {
@@ -48,13 +43,13 @@ export class SceneSync extends SyncContext {
     this.merger.flush(this);
     this.geometries.trim(frame);
     this.vertexPrograms.update(camera, frame);
-    this.#surroundings.update(scene, sky ?? skyDomes, settings.occludeAmbient, frame);
+    this.#surroundings.update(scene, this.#environment.update(sky ?? skyDomes, frame), settings.occludeAmbient);
     this.#particles.update();
   }
 
   /** Frees what it has made in three. The engine frees its own. */
   dispose(): void {
-    for (const owned of [...this.proxies.values(), this.materials, this.#surroundings]) owned.dispose();
+    for (const owned of [...this.proxies.values(), this.materials, this.#environment]) owned.dispose();
     this.proxies.clear();
   }
 

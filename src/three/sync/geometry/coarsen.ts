@@ -1,4 +1,4 @@
-import { Box3, Vector3 } from 'three/webgpu';
+import { Vector3, type Box3 } from 'three/webgpu';
 
 const VERTICES_PER_SLICE = 16384;
 /** Three coordinates of this many cells fit in a 64-bit float's 53 bits. */
@@ -7,13 +7,11 @@ const MAX_CELLS = 2 ** 17;
 /**
  * Moves the vertices in each cell of a grid to their mean, which leaves most small triangles with no area (Rossignac
  * and Borrel 1993). Unlike edge collapses, this bounds how far any point moves, and opens no seam. `share` is that
- * bound over the radius of the vertices' box. Returns how far the farthest did move.
+ * bound over the radius of the vertices' `box`. Returns how far the farthest did move.
  */
-export function* coarsen(positions: Float32Array, share: number): Generator<void, number> {
-  const box = new Box3();
+export function* coarsen(positions: Float32Array, box: Box3, share: number): Generator<void, number> {
   const point = new Vector3();
   const count = positions.length / 3;
-  for (let i = 0; i < count; i++) if (point.fromArray(positions, 3 * i).lengthSq() < Infinity) box.expandByPoint(point);
   const diagonal = box.min.distanceTo(box.max);
   const side = diagonal * Math.max(share / 2 / Math.sqrt(3), 2 / MAX_CELLS);
   if (!(side > 0 && side < Infinity)) return 0;

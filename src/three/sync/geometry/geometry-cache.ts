@@ -1,6 +1,7 @@
 import type { BuildListener, Engine, GeometryHandle, HeightField } from '../../../engine/index.js';
 import { getOrCreate, include } from '../../../util/maps.js';
 import type { Steps, Task } from '../../../util/scheduler.js';
+import type { MeshInstance } from '../meshes/mesh-instance.js';
 import type { PoseReader } from './pose-reader.js';
 import type { ReadGeometry } from './read-geometry.js';
 
@@ -14,12 +15,6 @@ export interface GeometryRequest {
   read(): Source;
 }
 
-export interface GeometryUser {
-  readonly isShown: boolean;
-  /** Hears that a geometry which it has acquired is built, has failed or has been unloaded. */
-  followGeometry(): void;
-}
-
 export class CachedGeometry {
   state: 'unloaded' | 'loading' | 'built' | 'failed' = 'unloaded';
   handle: GeometryHandle | undefined;
@@ -29,8 +24,8 @@ export class CachedGeometry {
   partCount = 1;
   /** How far the traced surface may be from the mesh's own. */
   coarseness = 0;
-  readonly users = new Set<GeometryUser>();
-  readonly shownUsers = new Set<GeometryUser>();
+  readonly users = new Set<MeshInstance>();
+  readonly shownUsers = new Set<MeshInstance>();
 
   constructor(
     readonly key: string,
@@ -60,7 +55,7 @@ export class GeometryCache {
     this.#engine = engine;
   }
 
-  acquire(request: GeometryRequest, user: GeometryUser): CachedGeometry {
+  acquire(request: GeometryRequest, user: MeshInstance): CachedGeometry {
     const { key, triangleCount } = request;
     const cached = getOrCreate(this.#byKey, key, () => new CachedGeometry(key, triangleCount));
     this.#wake(cached);
@@ -82,13 +77,13 @@ export class GeometryCache {
   }
 
   /** Notes whether a user is shown. */
-  followUser(cached: CachedGeometry, user: GeometryUser): void {
+  followUser(cached: CachedGeometry, user: MeshInstance): void {
     include(cached.shownUsers, user, user.isShown && cached.users.has(user));
     include(this.#spare, cached, cached.state !== 'unloaded' && cached.users.size > 0 && cached.shownUsers.size === 0);
   }
 
   /** `mayReturn` is false for a geometry that an edit has replaced. */
-  release(cached: CachedGeometry, user: GeometryUser, mayReturn: boolean): void {
+  release(cached: CachedGeometry, user: MeshInstance, mayReturn: boolean): void {
     if (!cached.users.delete(user)) return;
     this.followUser(cached, user);
     if (cached.users.size > 0) return;

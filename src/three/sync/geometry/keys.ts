@@ -1,10 +1,9 @@
 // Tells whether two meshes have the same triangles.
 import type { BufferAttribute, InterleavedBufferAttribute } from 'three/webgpu';
 import { getOrCreate } from '../../../util/maps.js';
-import { secondUvsOf, uvChannelOf, uvNameOf } from '../../materials/uv-sets.js';
+import { attributesOf } from './part-reader.js';
 import { isSkinned, morphTargetsOf } from './pose-reader.js';
 import type { Part } from './read-geometry.js';
-import { tangentsOf } from './tangents.js';
 
 type Attribute = BufferAttribute | InterleavedBufferAttribute | null | undefined;
 
@@ -22,18 +21,10 @@ export function versionOf(attribute: Attribute): number {
 /** A string that is the same for parts whose triangles at rest are. */
 export function keyOf(parts: readonly Part[]): string {
   const values: number[] = [];
-  for (const { mesh, material, start, triangleCount, positions } of parts) {
-    const { attributes, index, morphAttributes, morphTargetsRelative } = mesh.geometry;
-    const second = secondUvsOf(material);
-    const read: Attribute[] = [
-      index,
-      attributes.position,
-      material.flatShading ? null : attributes.normal,
-      attributes[uvNameOf(uvChannelOf(material))],
-      material.vertexColors ? attributes.color : null,
-      tangentsOf(mesh.geometry, material),
-    ];
-    if (second !== undefined) read.push(second === 'cells' ? null : attributes[uvNameOf(second)]);
+  for (const part of parts) {
+    const { mesh, start, triangleCount, positions } = part;
+    const { attributes, morphAttributes, morphTargetsRelative } = mesh.geometry;
+    const read: Attribute[] = Object.values(attributesOf(part));
     if (isSkinned(mesh)) read.push(attributes.skinIndex, attributes.skinWeight);
     morphTargetsOf(mesh).forEach((target, i) => read.push(target, morphAttributes.normal?.[i]));
     const boneCount = isSkinned(mesh) ? mesh.skeleton.bones.length : 0;

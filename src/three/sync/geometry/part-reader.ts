@@ -9,46 +9,52 @@ import {
   type CellGrid,
 } from '../../materials/uv-sets.js';
 import type { Part } from './read-geometry.js';
-import { tangentsOf, tangentTurns } from './tangents.js';
+import { tangentTurns } from './tangents.js';
 
 const SIMPLIFIED_PER_SLICE = 16384;
 const WHITE = packColor(1, 1, 1, 1);
+
+type Attributes = Record<string, BufferAttribute | undefined>;
+
+/** The attributes that rays need of a part. It has the key `secondUv` only if it has a second set of UVs. */
+export function attributesOf({ mesh: { geometry }, material }: Part): Attributes {
+  const [attributes, second] = [geometry.attributes as Attributes, secondUvsOf(material)];
+  return {
+    index: geometry.index ?? undefined,
+    position: attributes.position,
+    normal: material.flatShading ? undefined : attributes.normal,
+    uv: attributes[uvNameOf(uvChannelOf(material))],
+    color: material.vertexColors ? attributes.color : undefined,
+    tangent: (material.anisotropy ?? 0) > 0 ? attributes.tangent : undefined,
+    ...(second !== undefined && { secondUv: second === 'cells' ? undefined : attributes[uvNameOf(second)] }),
+  };
+}
 
 /** Reads one part's triangles, in whatever form its attributes are stored. */
 export class PartReader {
   triangleCount: number;
   readonly #start: number;
-  readonly #index: ArrayLike<number> | undefined;
-  readonly #normal: BufferAttribute | undefined;
-  readonly #uv: BufferAttribute | undefined;
+  readonly #attributes: Attributes;
   readonly #secondUv: BufferAttribute | CellGrid | undefined;
-  readonly #color: BufferAttribute | undefined;
-  readonly #tangent: BufferAttribute | undefined;
   readonly #normals = new Float32Array(9);
   position: BufferAttribute;
   /** The triangles that simplifying has left. */
   #kept: Uint32Array | undefined;
 
-  constructor({ mesh, material, start, triangleCount, positions }: Part) {
-    const attributes = mesh.geometry.attributes as Record<string, BufferAttribute>;
-    this.triangleCount = triangleCount;
-    this.#start = start;
-    this.#index = mesh.geometry.index?.array;
-    this.position = positions ? new BufferAttribute(positions, 3) : attributes.position;
-    this.#normal = material.flatShading ? undefined : attributes.normal;
-    this.#uv = attributes[uvNameOf(uvChannelOf(material))];
-    const second = secondUvsOf(material);
-    if (second !== undefined)
-      this.#secondUv = second === 'cells' ? cellGridOf(mesh.geometry) : attributes[uvNameOf(second)];
-    this.#color = material.vertexColors ? attributes.color : undefined;
-    this.#tangent = tangentsOf(mesh.geometry, material);
+  constructor(part: Part) {
+    this.triangleCount = part.triangleCount;
+    this.#start = part.start;
+    this.#attributes = attributesOf(part);
+    this.position = part.positions ? new BufferAttribute(part.positions, 3) : this.#attributes.position!;
+    this.#secondUv =
+      secondUvsOf(part.material) === 'cells' ? cellGridOf(part.mesh.geometry) : this.#attributes.secondUv;
   }
 
   /** Whether it has a second set of UVs, tangents, or vertices that differ in alpha. */
   get needsSecondAttributes(): boolean {
-    const color = this.#color;
+    const { color } = this.#attributes;
     for (let i = 1; color?.itemSize === 4 && i < color.count; i++) if (color.getW(i) !== color.getW(0)) return true;
-    return (this.#secondUv ?? this.#tangent) !== undefined;
+    return (this.#secondUv ?? this.#attributes.tangent) !== undefined;
   }
 
   /** Takes `positions` for its own, and leaves out the triangles that have two corners in one place. */
@@ -72,12 +78,12 @@ export class PartReader {
   }
 
   normals(triangle: number): Float32Array | undefined {
-    if (!this.#normal) return undefined;
-    this.#vectors(this.#normal, triangle, this.#normals, 0);
+    if (!this.#attributes.normal) return undefined;
+    this.#vectors(this.#attributes.normal, triangle, this.#normals, 0);
     return this.#normals;
   }
 
-  uvs(triangle: number, out: Float32Array, at: number, uv = this.#uv): void {
+  uvs(triangle: number, out: Float32Array, at: number, uv = this.#attributes.uv): void {
     for (let corner = 0; uv && corner < 3; corner++) {
       const vertex = this.vertex(triangle, corner);
       out[at + 2 * corner] = uv.getX(vertex) || 0;
@@ -87,13 +93,13 @@ export class PartReader {
 
   /** Stores a triangle's second attributes as the record `record`. Both arrays are views of one buffer. */
   secondAttributes(triangle: number, floats: Float32Array, words: Uint32Array, record: number): void {
-    const [second, color, at] = [this.#secondUv, this.#color, ATTRIBUTE_WORDS * record];
+    const [second, color, at] = [this.#secondUv, this.#attributes.color, ATTRIBUTE_WORDS * record];
     const inMesh = Math.floor(this.#start / 3) + (this.#kept?.[triangle] ?? triangle);
     if (second && 'cells' in second) storeCellUvs(second, inMesh, true, floats, at);
     else this.uvs(triangle, floats, at, second);
     const alpha = (corner: number): number => (color?.itemSize === 4 ? color.getW(this.vertex(triangle, corner)) : 1);
     packVertexAlphas(words, record, alpha(0), alpha(1), alpha(2));
-    const [normal, uv, tangent] = [this.#normal, this.#uv, this.#tangent];
+    const { normal, uv, tangent } = this.#attributes;
     if (!normal || !uv || !tangent) return;
     const vertices = [0, 1, 2].map((corner) => this.vertex(triangle, corner));
     packTangentTurns(words, record, tangentTurns({ position: this.position, normal, uv, tangent }, vertices));
@@ -101,7 +107,7 @@ export class PartReader {
 
   /** A triangle's colour is the mean of its vertices' colours. */
   color(triangle: number): number {
-    const color = this.#color;
+    const { color } = this.#attributes;
     if (!color) return WHITE;
     const mean = (channel: number): number =>
       [0, 1, 2].reduce((sum, corner) => sum + color.getComponent(this.vertex(triangle, corner), channel), 0) / 3;
@@ -110,7 +116,7 @@ export class PartReader {
 
   vertex(triangle: number, corner: number): number {
     const at = this.#start + 3 * (this.#kept ? this.#kept[triangle] : triangle) + corner;
-    return this.#index ? this.#index[at] : at;
+    return this.#attributes.index?.array[at] ?? at;
   }
 
   #vectors(attribute: BufferAttribute, triangle: number, out: Float32Array, at: number): void {

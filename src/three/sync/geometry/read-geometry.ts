@@ -110,7 +110,7 @@ function* simplifyParts(readers: readonly PartReader[], share: number): Generato
     let positions = coarse.get(reader.position);
     if (!positions) {
       coarse.set(reader.position, (positions = floatsOf(reader.position, 3)));
-      error = Math.max(error, yield* coarsen(positions, share));
+      error = Math.max(error, yield* coarsen(positions, yield* measure(positions), share));
     }
     yield* reader.simplify(positions);
   }

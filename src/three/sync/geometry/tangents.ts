@@ -1,11 +1,7 @@
 // A triangle's UVs give it one tangent, which would show its facets in brushed metal. So such a mesh keeps its own.
-import { Vector3, type BufferAttribute, type BufferGeometry } from 'three/webgpu';
-import type { AnyMaterial } from '../../materials/kinds.js';
+import { Vector3, type BufferAttribute } from 'three/webgpu';
 
 type Attributes = Record<'position' | 'normal' | 'uv' | 'tangent', BufferAttribute>;
-
-export const tangentsOf = ({ attributes }: BufferGeometry, material: AnyMaterial): BufferAttribute | undefined =>
-  (material.anisotropy ?? 0) > 0 ? (attributes.tangent as BufferAttribute | undefined) : undefined;
 
 const [first, edge1, edge2, alongU, alongV, normal, across, tangent] = Array.from({ length: 8 }, () => new Vector3());
 

@@ -119,13 +119,8 @@ export class Merger {
   readonly edited = new Set<MergedMeshes>();
   /** At the end of the update, each of these joins a merge or is told to trace itself alone. */
   readonly offered = new Set<PlainMeshProxy>();
-  readonly #isEnabled: boolean;
   /** The id of the only mesh that was seen with a geometry, or -1. A geometry that several use stays shared. */
   readonly #soleUsers = new WeakMap<BufferGeometry, number>();
-
-  constructor(isEnabled: boolean) {
-    this.#isEnabled = isEnabled;
-  }
 
   /** Notes that a mesh uses a geometry. */
   countUser(geometry: BufferGeometry, meshId: number): void {
@@ -134,7 +129,7 @@ export class Merger {
 
   flush(context: SyncContext): void {
     const sets = new Map<string, { proxies: PlainMeshProxy[]; triangles: number }>();
-    for (const proxy of this.#isEnabled ? this.offered : []) {
+    for (const proxy of context.merges ? this.offered : []) {
       const { object: mesh, settings } = proxy;
       const isExact = settings.simplify + settings.tolerance === 0 && !settings.impostor;
       if (!isExact || this.#soleUsers.get(mesh.geometry) !== mesh.id) continue;

@@ -4,7 +4,7 @@ import { DirtyCheck } from '../../../util/dirty-check.js';
 import { isImmaterial, type AnyMaterial } from '../../materials/kinds.js';
 import type { MaterialVariant } from '../../materials/material-proxy.js';
 import type { SyncContext } from '../context.js';
-import type { CachedGeometry, GeometryRequest, GeometryUser } from '../geometry/geometry-cache.js';
+import type { CachedGeometry, GeometryRequest } from '../geometry/geometry-cache.js';
 import { DEFAULT_OBJECT_SETTINGS, nameOf, type InheritedSettings } from '../object-settings.js';
 
 /** A part of the geometry has this material, as it is on this mesh. With none it is hidden. */
@@ -14,7 +14,7 @@ export interface PartMaterial {
 }
 
 /** One instance in the engine, with its geometry and its materials. It keeps its last geometry until the next is built. */
-export class MeshInstance implements GeometryUser {
+export class MeshInstance {
   /** Whether rays are to meet it. One that is not shown only keeps its geometry ready. */
   isShown = false;
   readonly #context: SyncContext;

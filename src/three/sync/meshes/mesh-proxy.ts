@@ -115,9 +115,7 @@ export abstract class MeshProxy<Type extends Mesh = Mesh> extends ObjectProxy<Ty
 
   override dispose(): void {
     const { contents, invalid, materials } = this.context;
-    const { untraced, hidden, glass, coated, catchers, lit, enclosures, envMaps } = contents;
-    for (const list of [untraced, hidden, glass, coated, catchers, lit, enclosures, envMaps, invalid])
-      list.delete(this);
+    for (const list of [invalid, ...(Object.values(contents) as unknown[])]) if (list instanceof Set) list.delete(this);
     this.tracing = 'none';
     this.trace();
     materials.watch(this, this.#materials, []);

@@ -1,3 +1,4 @@
+import type { SkyMesh } from 'three/addons/objects/SkyMesh.js';
 import { CubeCamera, CubeRenderTarget, HalfFloatType, Mesh, Scene, Vector3 } from 'three/webgpu';
 import type { Light, Object3D, PerspectiveCamera, Texture } from 'three/webgpu';
 import { getOrCreate } from '../../../util/maps.js';
@@ -7,20 +8,13 @@ import { boxOfAll } from './sky-domes.js';
 
 const FACE_SIZE = 256;
 
-interface Uniform {
-  value: number | object;
-}
-
 /** A cube map of the scene's sky meshes, seen from their middle. */
 export class DomeCube {
   readonly #target = new CubeRenderTarget(FACE_SIZE, { type: HalfFloatType });
+  readonly texture: Texture = this.#target.texture;
   readonly #camera = new CubeCamera(1, 2, this.#target);
   readonly #scene = Object.assign(new Scene(), { matrixWorldAutoUpdate: false });
   readonly #standIns = new WeakMap<Object3D, Object3D>();
-
-  get texture(): Texture {
-    return this.#target.texture;
-  }
 
   /** The lights are for a dome that takes light. */
   draw(domes: readonly MeshProxy[], { renderer, contents, suns }: SyncContext): void {
@@ -43,7 +37,7 @@ export class DomeCube {
     this.#scene.children = [...copies, ...lights];
     // A light object already gives the sun's light, which must not count twice.
     const discs =
-      suns.length > 0 ? domes.flatMap(({ object: dome }) => (dome as { showSunDisc?: Uniform }).showSunDisc ?? []) : [];
+      suns.length > 0 ? domes.flatMap(({ object: dome }) => (dome as Partial<SkyMesh>).showSunDisc ?? []) : [];
     const shown = discs.map(({ value }) => value);
     for (const disc of discs) disc.value = 0;
     camera.updateMatrixWorld();

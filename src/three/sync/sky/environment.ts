@@ -35,6 +35,8 @@ import type { MeshProxy } from '../meshes/mesh-proxy.js';
 import { ShaderInputs } from '../shader-inputs.js';
 import { DomeCube } from './dome-cube.js';
 
+export type DrawnSky = Pick<SkyDescription, 'environment' | 'environmentIntensity'> & { drifts: boolean };
+
 const MAP_WIDTH = 1024;
 /** A sky that the application changes in every frame is drawn once in this many frames. */
 const CHANGING_INTERVAL = 8;
@@ -81,10 +83,7 @@ export class Environment {
   }
 
   /** `sky` is the scene's environment, or else its sky meshes. */
-  update(
-    sky: SceneSky | readonly MeshProxy[],
-    frame: number,
-  ): Pick<SkyDescription, 'environment' | 'environmentIntensity'> & { drifts: boolean } {
+  update(sky: SceneSky | readonly MeshProxy[], frame: number): DrawnSky {
     const { renderer, materials } = this.#context;
     const { makeup, looks } = this.#checks;
     const [own, domes] = 'source' in sky ? [sky, []] : [undefined, sky];

@@ -3,11 +3,9 @@ import { uniformSky } from '../../../engine/index.js';
 import type { CloudDescription, FogDescription, SkyDescription, VolumeDescription } from '../../../engine/index.js';
 import { DirtyCheck } from '../../../util/dirty-check.js';
 import { rgbOf } from '../../materials/kinds.js';
-import type { SceneSky } from '../../materials/own-sky.js';
 import type { SyncContext } from '../context.js';
-import type { MeshProxy } from '../meshes/mesh-proxy.js';
 import type { ObjectProxy } from '../object-proxy.js';
-import { Environment } from './environment.js';
+import type { DrawnSky } from './environment.js';
 
 /** Ambient and hemisphere lights, as the sky that would give their irradiance. */
 function describeAmbient(lights: readonly Light[], isOccluded: boolean): SkyDescription {
@@ -40,19 +38,16 @@ function describeVolume({ object: { matrixWorld }, own }: ObjectProxy): VolumeDe
 /** Follows what a scene has only one or a few of: its sky, its fog, its clouds and its volumes. */
 export class Surroundings {
   readonly #context: SyncContext;
-  readonly #environment: Environment;
   readonly #check = new DirtyCheck();
 
   constructor(context: SyncContext) {
     this.#context = context;
-    this.#environment = new Environment(context);
   }
 
-  update(scene: Scene, source: SceneSky | readonly MeshProxy[], occludeAmbient: boolean, frame: number): void {
+  update(scene: Scene, { environment, environmentIntensity, drifts }: DrawnSky, occludeAmbient: boolean): void {
     const { engine, contents } = this.#context;
     // Each value goes in under its name, so that none is taken for another when the one before it changes its length.
     const hasChanged = (data: object): boolean => this.#check.addData(data).changedSoFar();
-    const { environment, environmentIntensity, drifts } = this.#environment.update(source, frame);
     const sky = { ...describeAmbient(contents.ambientLights, occludeAmbient), environmentIntensity };
     const isSkyEdited = hasChanged({ sky });
     if (hasChanged({ environment }) || isSkyEdited) engine.setSky({ ...sky, environment }, drifts && !isSkyEdited);
@@ -62,10 +57,6 @@ export class Surroundings {
     if (hasChanged({ clouds })) engine.setClouds(clouds);
     const volumes = contents.volumes.flatMap(describeVolume);
     if (this.#check.addData({ volumes }).changed()) engine.setVolumes(volumes);
-  }
-
-  dispose(): void {
-    this.#environment.dispose();
   }
 
   /** Describes the first layer that has a map. */
