@@ -16,12 +16,12 @@ const sun = (intensity = Math.PI) => placed(new THREE.DirectionalLight(0xffffff,
 
 describe('a ShadowMaterial on a transparent canvas', () => {
   /** A picture of the canvas's alpha. */
-  async function alphaOf(scene, camera = fromAbove()) {
+  async function alphaOf(scene, camera = fromAbove(), frames = 24) {
     scene.add(floor(4, new THREE.ShadowMaterial({ opacity: 0.8 })));
     const { gi } = await light(scene, camera, { ...FEW_PROBES, antialias: true });
     const capture = new Capture(renderer, vec4(gi.outputNode.aaa, 1));
     onTestFinished(() => capture.dispose());
-    for (let i = 0; i < 24; i++) await capture.frame();
+    for (let i = 0; i < frames; i++) await capture.frame();
     return capture.read();
   }
   const halfRoof = () => roof().translateX(-1);
@@ -50,13 +50,13 @@ describe('a ShadowMaterial on a transparent canvas', () => {
     expect(brightness(alpha, [0.8, 0, 1, 1])).toBeLessThan(0.04);
   });
 
-  test("has a smooth edge on the shadow of an environment's sun", async () => {
+  test("has a smooth edge on the shadow of an environment's sun, once it has converged", async () => {
     const environment = environmentOf(({ y }) => Array(3).fill(y > 0.9999 ? 30000 : 0), 512);
     const low = box([2, 0.001, 2], [-1, 0.02, 0]);
     const roofs = new THREE.Group().add(
       Object.assign(low, { visible: false, userData: { rtgi: { trace: 'always' } } }),
     );
-    const alpha = await alphaOf(Object.assign(sceneOf(roofs.rotateY(0.1)), { environment }));
+    const alpha = await alphaOf(Object.assign(sceneOf(roofs.rotateY(0.1)), { environment }), fromAbove(), 96);
     // The shadow in each row grows evenly along a straight edge, and in jumps along steps.
     const rows = Array.from(
       { length: 28 },
