@@ -78,6 +78,8 @@ test('a model is lit, compared, inspected and walked through', async () => {
 
   await press('Before / after');
   await see(isPlain);
+  // In so small a window the buttons cover the line.
+  await page.addStyleTag({ content: 'footer { display: none }' });
   await page.mouse.move(64, 8);
   await page.mouse.down();
   await page.mouse.move(4, 8);
@@ -337,7 +339,7 @@ test('with no model it opens the showcase, whose hour can be set', async () => {
   const { page, control, press, type, see } = await open([], { reference: true, resolution: 0.25 });
   await press('Play');
   expect(await page.locator('#title').textContent()).toContain('village');
-  expect(await control('Season').getAttribute('style')).not.toContain('display: none');
+  expect(await control('Season').evaluate(({ style }) => style.display)).toBe('');
   const skyOf = (picture) => colorAt(picture, 0.5, 0.05, 4);
   await see((picture) => expect(skyOf(picture)[2]).toBeGreaterThan(140));
   await type('Time of day', 0);

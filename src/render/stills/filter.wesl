@@ -7,13 +7,15 @@ import package::shading::math::{FAR, TINY};
 struct Level { // @host
   // The distance between taps, in pixels.
   spacing: i32,
+  // 0 for a signal that is all noise, which only the normals stop.
+  hasEdges: f32,
 }
 
 const TAP_RADIUS = 2; // @host
 // A difference of this many variances beyond the expected one has a weight of 1/e. More is smoother, and softens shadows.
-const NOISE_TOLERANCE = 3.0;
-// Near taps get this much more, over the square of their spacing. A pixel that stands out after them would stay as a speck.
-const NEAR_TOLERANCE = 14.0;
+const NOISE_TOLERANCE = 1.5;
+// Near taps get this much more, over the cube of their spacing. A pixel that stands out after them would stay as a speck.
+const NEAR_TOLERANCE = 16.0;
 // Less keeps edges cleaner, and more of what stands out.
 const MIN_SHARE_OF_VARIANCE = 0.2;
 // Two normals whose difference has this square have a weight of 1/e. Less keeps fainter bumps, and more noise on them.
@@ -24,6 +26,8 @@ const MIN_VARIANCE_LEFT = 0.25;
 var<uniform> level: Level;
 var guide: texture_2d<f32>;
 var signal: texture_2d<f32>;
+// Its alpha is the variance of the signal with its fireflies.
+var wholeVariance: texture_2d<f32>;
 // The sum of each pixel's weights.
 var totals: texture_2d<f32>;
 var totalsOut: texture_storage_2d<r32float, write>;
@@ -48,15 +52,15 @@ fn weightBetween(pixel: vec2i, offset: vec2i) -> f32 {
   let bend = dot(a.xyz - b.xyz, a.xyz - b.xyz) / (NORMAL_TOLERANCE + spread);
   let p = textureLoad(signal, pixel, 0);
   let q = textureLoad(signal, other, 0);
-  let tolerance = NOISE_TOLERANCE + NEAR_TOLERANCE / f32(level.spacing * level.spacing);
+  let tolerance = NOISE_TOLERANCE + NEAR_TOLERANCE / f32(level.spacing * level.spacing * level.spacing);
   // A pixel on an edge has a large variance that is not noise, so a calm neighbour's counts for more than its half.
   let variance = max(2.0 * sqrt(p.a) * sqrt(q.a), MIN_SHARE_OF_VARIANCE * (p.a + q.a));
   let step = max(meanSquareOf(p.rgb - q.rgb) / max(variance, TINY) - 1.0, 0.0) / tolerance;
-  return a.w * b.w * exp(-min(0.4 * f32(dot(offset, offset)) + bend + step, 80.0));
+  return a.w * b.w * exp(-min(0.4 * f32(dot(offset, offset)) + bend + select(0.0, step, level.hasEdges > 0.0), 80.0));
 }
 
 // A pixel whose samples have all missed the light by chance is dark and seems certain, and would stay as a speck. So no
-// pixel is calmer than the third calmest round it, which leaves the calm side of an edge as it is.
+// pixel is calmer than the fourth noisiest of the nine round it. An edge or a firefly has fewer than four of them.
 @compute @workgroup_size(8, 8)
 fn raiseVariance(@builtin(global_invocation_id) id: vec3u) {
   let pixel = vec2i(id.xy);
@@ -64,13 +68,13 @@ fn raiseVariance(@builtin(global_invocation_id) id: vec3u) {
   if (!isInside(pixel, size)) {
     return;
   }
-  var calmest = vec3f(FAR);
+  var noisiest = vec4f(0.0);
   for (var i = 0; i < 9; i++) {
-    let variance = textureLoad(signal, clamp(pixel + vec2i(i % 3, i / 3) - 1, vec2i(0), vec2i(size) - 1), 0).a;
-    calmest = min(calmest, max(vec3f(variance), vec3f(0.0, calmest.xy)));
+    let variance = textureLoad(wholeVariance, clamp(pixel + vec2i(i % 3, i / 3) - 1, vec2i(0), vec2i(size) - 1), 0).a;
+    noisiest = max(noisiest, min(vec4f(variance), vec4f(FAR, noisiest.xyz)));
   }
   let own = textureLoad(signal, pixel, 0);
-  textureStore(signalOut, pixel, vec4f(own.rgb, max(own.a, calmest.z)));
+  textureStore(signalOut, pixel, vec4f(own.rgb, max(own.a, noisiest.w)));
 }
 
 @compute @workgroup_size(8, 8)

@@ -9,7 +9,7 @@ const FIREFLY_RATIO = 4.0;
 // Fewer samples do not tell a firefly from an edge.
 const MIN_SAMPLES_FOR_FIREFLIES = 8.0;
 
-// A signal is three values and the variance of their mean.
+// A signal is three values and the variance of their mean. The fireflies have that of all the light.
 var light: texture_2d<f32>;
 var fireflies: texture_2d<f32>;
 var transparency: texture_2d<f32>;
@@ -45,7 +45,8 @@ fn splitStill(@builtin(global_invocation_id) id: vec3u) {
   let excess = (sums.brightest - first + sums.secondBrightest - second) / count;
   let meanSquare = (sums.lightSquare + meanSquareOf(first) + meanSquareOf(second)) / count;
   textureStore(lightOut, pixel, vec4f(mean - excess, max(meanSquare - meanSquareOf(mean - excess), 0.0) / freedom));
-  textureStore(firefliesOut, pixel, vec4f(excess, FAR));
+  let wholeSquare = (sums.lightSquare + meanSquareOf(sums.brightest) + meanSquareOf(sums.secondBrightest)) / count;
+  textureStore(firefliesOut, pixel, vec4f(excess, max(wholeSquare - meanSquareOf(mean), 0.0) / freedom));
   textureStore(transparencyOut, pixel, vec4f(vec3f(clear), max(sums.transparencySquare / count - clear * clear, 0.0) / freedom));
   textureStore(guideOut, pixel, vec4f(sums.normal / count, f32(sums.weight > 0.0)));
 }

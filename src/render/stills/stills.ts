@@ -90,7 +90,6 @@ export class StillPasses {
     );
     const guide = graph.scratch('guide', 'rgba16float', size);
     const pictureOut = graph.texture('picture', 'rgba32float', size);
-    const spacings = denoises ? FILTER_SPACINGS : [];
     graph.pass('split', splitStill, size, {
       ...this.#bindings,
       lightOut,
@@ -98,29 +97,36 @@ export class StillPasses {
       transparencyOut,
       guideOut: guide,
     });
+    const filtered = (signal: PassTexture, wholeVariance?: PassTexture): PassTexture =>
+      denoises ? this.#filter(signal, guide, wholeVariance) : signal;
     graph.pass('join', joinStill, size, {
       ...this.#bindings,
-      light: this.#filter(lightOut, guide, spacings),
-      // With no edges to find, the fine levels can come last and smooth what the coarse ones leave.
-      fireflies: this.#filter(firefliesOut, guide, spacings.toReversed()),
-      transparency: this.#filter(transparencyOut, guide, spacings),
+      light: filtered(lightOut, firefliesOut),
+      fireflies: filtered(firefliesOut),
+      transparency: filtered(transparencyOut, transparencyOut),
       pictureOut,
     });
     return pictureOut;
   }
 
-  #filter(raw: PassTexture, guide: PassTexture, spacings: number[]): PassTexture {
+  /** With no `wholeVariance` the signal has no edges to keep, so the fine levels come last and smooth what the coarse ones leave. */
+  #filter(raw: PassTexture, guide: PassTexture, wholeVariance: PassTexture | undefined): PassTexture {
     const graph = this.#graph;
     const { size } = this.#round;
-    const raised = graph.scratch('raised', 'rgba32float', size);
-    graph.pass('variance', raiseVariance, size, { signal: raw, signalOut: raised });
-    return spacings.reduce((signal, spacing) => {
-      const level = graph.uniform(`level ${spacing}`, Level, { spacing });
+    const hasEdges = Number(wholeVariance !== undefined);
+    let signal = raw;
+    if (wholeVariance) {
+      signal = graph.scratch('raised', 'rgba32float', size);
+      graph.pass('variance', raiseVariance, size, { signal: raw, wholeVariance, signalOut: signal });
+    }
+    for (const spacing of hasEdges ? FILTER_SPACINGS : FILTER_SPACINGS.toReversed()) {
+      const level = graph.uniform(`level ${spacing} ${hasEdges}`, Level, { spacing, hasEdges });
       const totals = graph.scratch('totals', 'r32float', size);
       const signalOut = graph.scratch('filtered', 'rgba32float', size);
       graph.pass('weights', sumWeights, size, { level, guide, signal, totalsOut: totals });
       graph.pass('filter', filterLevel, size, { level, guide, signal, totals, signalOut });
-      return signalOut;
-    }, raised);
+      signal = signalOut;
+    }
+    return signal;
   }
 }
