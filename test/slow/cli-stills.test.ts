@@ -1,5 +1,6 @@
 // `rtgi render --still`, and the flags for product shots.
 import { existsSync } from 'node:fs';
+import { KHRMaterialsSpecular } from '@gltf-transform/extensions';
 import sharp from 'sharp';
 import { BoxGeometry } from 'three';
 import { expect, test } from 'vitest';
@@ -16,7 +17,9 @@ const render = async (line) => expect(await rtgi(line)).toMatchObject({ code: 0,
 
 // A glowing red cube that slides out of sight. The first camera looks away, and the second at it.
 const model = emptyModel();
-addMesh(model, new BoxGeometry(), matte(model, [0, 0, 0]).setEmissiveFactor([1, 0, 0]));
+const noReflection = model.createExtension(KHRMaterialsSpecular).createSpecular().setSpecularFactor(0);
+const glow = matte(model, [0, 0, 0]).setEmissiveFactor([1, 0, 0]).setExtension('KHR_materials_specular', noReflection);
+addMesh(model, new BoxGeometry(), glow);
 addMove(model, lastNode(model), [0, 0, 0], [40, 0, 0]);
 for (const [name, z] of [
   ['Away', -4],
