@@ -25,7 +25,7 @@ struct Diffuse { // @host
 // Wide enough that a hit reads a coarse level of its textures.
 const DIFFUSE_RAY_SPREAD = 0.15;
 // A path goes on only from a cell with this much history, which hides that the rest of its light comes a frame late.
-const MIN_PATH_FRAMES = 16.0;
+const MIN_PATH_FRAMES = 6.0;
 // A fainter path ends at the probes.
 const MIN_PATH_WEIGHT = 0.15;
 

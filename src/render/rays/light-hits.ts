@@ -1,6 +1,6 @@
 import type { Graph } from '../../gpu/graph.js';
 import type { KeyShadowJobs } from '../shadows/shadows.js';
-import { followBounces, lightOverflow, OVERFLOW_SLOTS_PER_THREAD } from './follow-paths.gen.js';
+import { finishPaths } from './follow-paths.gen.js';
 import { shadeHits, sumShadowRays } from './light-hits.gen.js';
 import { HitLighting } from './light_slot.gen.js';
 import type { RayWave, SceneBindings, VolumeBindings } from './queues.js';
@@ -48,11 +48,8 @@ export function lightHits(
     graph.pass('hits shade', shadeHits, slots, bindings);
     graph.pass('shadow rays', traceShadowRays, threads, { ...bindings, ...keys.bindings, ...jobs });
     graph.pass('hits sum', sumShadowRays, slots, bindings);
-    if (room < MAX_SHADOW_RAYS_PER_SLOT * slots)
-      graph.whenCompiled(() =>
-        graph.pass('hits overflow', lightOverflow, Math.ceil(slots / OVERFLOW_SLOTS_PER_THREAD), bindings),
-      );
-    if ((settings.reflectionBounces > 1 || graph.sceneConstants.HAS_SOLIDS) && capacities.reflection > 0)
-      graph.whenCompiled(() => graph.pass('hits bounces', followBounces, capacities.reflection, bindings));
+    const bounces = (settings.reflectionBounces > 1 || graph.sceneConstants.HAS_SOLIDS) && capacities.reflection > 0;
+    if (bounces || room < MAX_SHADOW_RAYS_PER_SLOT * slots)
+      graph.whenCompiled(() => graph.pass('hits finish', finishPaths, slots, bindings));
   }
 }

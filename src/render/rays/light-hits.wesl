@@ -1,9 +1,9 @@
 // Lights the pixels' rays in two steps, one on each side of the kernel that traces their shadow rays.
 import package::gpu::dispatch::{LINEAR_GROUP, linearIndex};
 import package::render::rays::batches::{BATCH_PROBES, NO_RAY, batchKind, enterRay};
-import package::render::rays::light_slot::lightSlot;
+import package::render::rays::light_slot::{addHitLight, lightMiss, pathTo, seedSlot, storeLitHit};
 import package::render::rays::light_sum::lightSum;
-import package::render::rays::queue::{SLOT_LIT, resultOf, slots, stateOf, storeResult};
+import package::render::rays::queue::{SLOT_LIT, SLOT_MISS, loadHit, ownerOf, resultOf, slots, stateOf};
 import package::render::rays::shadow_queue::{SHADOW_BLOCKED, SHADOW_FALLBACK, SHADOW_LINK, shadowRays};
 import package::shading::packing::{packRadiance, unpackRadiance};
 
@@ -13,9 +13,16 @@ fn shadeHits(@builtin(global_invocation_id) id: vec3u, @builtin(num_workgroups) 
   if (slot == NO_RAY || batchKind() == BATCH_PROBES) {
     return;
   }
-  let lit = lightSlot(slot);
+  seedSlot(slot, 0u);
+  if (stateOf(slot) == SLOT_MISS) {
+    lightMiss(slot);
+    return;
+  }
+  let hit = loadHit(slot);
+  var left = hit;
+  let bounce = addHitLight(pathTo(ownerOf(slot), hit), &left);
   if (!lightSum.isIncomplete) {
-    storeResult(slot, lit.result, lit.bounce);
+    storeLitHit(slot, hit, left, bounce);
   }
 }
 

@@ -5,10 +5,10 @@ import package::render::rays::light_sum::{addLight, lightSum};
 import package::render::rays::mirror::{isPerfectMirror, rayAlpha};
 import package::render::rays::past_light::pixelLightOf;
 import package::render::rays::queue::{
-  Bounce, FATE_GLASS, FATE_MISS, FATE_WORLD_HIT, OWNER_MAY_GO_ON, QueuedRay, RayHit, RayResult, SLOT_MISS, cellOfOwner, densityOf,
-  isSharp, loadHit, loadRay, ownerOf, packFound, stateOf, transmittanceOf
+  Bounce, FATE_GLASS, FATE_MISS, FATE_WORLD_HIT, OWNER_MAY_GO_ON, QueuedRay, RayHit, RayResult, cellOfOwner, densityOf,
+  isSharp, loadRay, ownerOf, packFound, slots, storeResult, transmittanceOf
 };
-import package::render::rays::shade::{addGlossyLight, addMatteLight};
+import package::render::rays::shade::{Arrival, addSurfaceLight};
 import package::render::screen::view::{project, view};
 import package::render::volume::grid::{CASCADE_COUNT, mapTaps, probeRadiance};
 import package::render::volume::lookup::{isProbe, makeQuery};
@@ -18,6 +18,7 @@ import package::shading::math::{FAR, keptAbove, luminance};
 import package::shading::packing::{packDirection, unpackDirection};
 import package::shading::random::{random2, seedRandom};
 import package::shading::sampling::{powerHeuristic, sampleVisibleNormal};
+import package::shading::translucency::HAS_TRANSLUCENCY;
 import package::world::sky::sky::{blurredSky, brightSkyDensity, gatheredSky, skyRadiance};
 import package::world::world::{fogShare, world};
 
@@ -69,8 +70,9 @@ fn addMissLight(ray: QueuedRay, transmittance: vec3f) {
   addLight(transmittance * sky);
 }
 
-// A reflection's way from its pixel.
+// A ray's way from its pixel.
 struct Path {
+  owner: u32,
   pixelLight: vec3f,
   // The pixel's depth, and the length of the rays since.
   depth: f32,
@@ -79,33 +81,41 @@ struct Path {
   hits: u32,
 }
 
-// The path of a pixel whose ray along `direction` has ended `distance` away, at `position`.
-fn pathFrom(owner: u32, position: vec3f, direction: vec3f, distance: f32) -> Path {
-  return Path(pixelLightOf(owner), project(view.pixel_from_world, position - distance * direction).z, 0.0, vec3f(1.0), 0u);
+// The path of a pixel whose ray has ended at `hit`.
+fn pathTo(owner: u32, hit: RayHit) -> Path {
+  return Path(owner, pixelLightOf(owner), project(view.pixel_from_world, hit.position - hit.distance * hit.direction).z, 0.0, vec3f(1.0), 0u);
 }
 
-// Adds the light of the next hit of `path`.
-fn addReflectedLight(path: Path, hit: RayHit) -> Bounce {
-  let start = path.depth + path.length;
-  let fog = fogShare(start, start + hit.distance);
-  addLight(path.throughput * fog * world.fogColor);
-  let throughput = path.throughput * (1.0 - fog) * hit.transmittance;
-  if (HAS_SOLIDS && hit.fate == FATE_GLASS) {
-    return Bounce(hit.direction, throughput, 0.0);
-  }
-  lightSum.faintLevel = luminance(path.pixelLight) * select(FAINT_SHARE, SHARP_FAINT_SHARE, hit.isSharp);
+// Whether a reflection goes on from the hit. A mirror with an environment of its own shows that, and not the scene.
+fn reflectsOn(path: Path, hit: RayHit, albedo: f32) -> bool {
   let surface = hit.surface;
-  let albedo = lobeAlbedos(surface, -hit.direction).specular;
-  let isTrueMirror = isPerfectMirror(surface.roughness) && luminance(albedo) > MIN_MIRROR_ALBEDO && surface.metalness > 0.5;
-  let isMirror = isTrueMirror || (hit.isSharp && surface.roughness < MAX_BOUNCE_ROUGHNESS && luminance(albedo) > MIN_BOUNCE_ALBEDO);
-  // A mirror with an environment of its own shows that, and not the scene.
-  let bounces = isMirror && surface.skyGain > 0.0 && path.hits + 1u < hitLighting.reflectionBounces;
-  addGlossyLight(hit, Viewer(path.pixelLight, path.length + hit.distance), throughput, !bounces);
+  let isTrueMirror = isPerfectMirror(surface.roughness) && albedo > MIN_MIRROR_ALBEDO && surface.metalness > 0.5;
+  let isMirror = isTrueMirror || (hit.isSharp && surface.roughness < MAX_BOUNCE_ROUGHNESS && albedo > MIN_BOUNCE_ALBEDO);
+  return isMirror && surface.skyGain > 0.0 && path.hits + 1u < hitLighting.reflectionBounces;
+}
+
+// Adds the light of the next hit of `path`. Every kernel calls it in one place, since most of a kernel's compile time goes to it.
+fn addHitLight(path: Path, hit: ptr<function, RayHit>) -> Bounce {
+  let front = *hit;
+  let isDiffuse = batchKind() != BATCH_REFLECTIONS;
+  let start = path.depth + path.length;
+  let fog = fogShare(start, start + front.distance) * f32(!isDiffuse);
+  addLight(path.throughput * fog * world.fogColor);
+  let throughput = path.throughput * (1.0 - fog) * front.transmittance;
+  if (HAS_SOLIDS && front.fate == FATE_GLASS) {
+    return Bounce(front.direction, throughput, 0.0);
+  }
+  lightSum.faintLevel = luminance(path.pixelLight) * select(FAINT_SHARE, SHARP_FAINT_SHARE, front.isSharp);
+  let surface = front.surface;
+  let albedo = lobeAlbedos(surface, -front.direction).specular;
+  let bounces = !isDiffuse && reflectsOn(path, front, luminance(albedo));
+  let viewer = Viewer(path.pixelLight, path.length + front.distance);
+  let goingOn = addSurfaceLight(hit, Arrival(viewer, throughput, isDiffuse, bounces, (path.owner & OWNER_MAY_GO_ON) != 0u));
   if (!bounces) {
-    return Bounce();
+    return Bounce((*hit).surface.faceNormal, goingOn, 0.0);
   }
   let alpha = rayAlpha(surface.roughness);
-  let direction = reflect(hit.direction, sampleVisibleNormal(surface.normal, -hit.direction, alpha, random2()));
+  let direction = reflect(front.direction, sampleVisibleNormal(surface.normal, -front.direction, alpha, random2()));
   return Bounce(keptAbove(direction, surface.faceNormal), throughput * albedo * surface.skyGain, alpha);
 }
 
@@ -113,26 +123,19 @@ fn seedSlot(slot: u32, stream: u32) {
   seedRandom(cellOfOwner(ownerOf(slot)), 16u * view.frameSeed + 8u * stream + batch.index);
 }
 
-struct LitSlot {
-  result: RayResult,
-  bounce: Bounce,
+fn lightMiss(slot: u32) {
+  let ray = loadRay(slot);
+  addMissLight(ray, transmittanceOf(slot));
+  if (!lightSum.isIncomplete) {
+    storeResult(slot, RayResult(packFound(lightSum.radiance, FAR, FATE_MISS), ray.direction, lightSum.lastShadowRay), Bounce());
+  }
 }
 
-fn lightSlot(slot: u32) -> LitSlot {
-  seedSlot(slot, 0u);
-  if (stateOf(slot) == SLOT_MISS) {
-    let ray = loadRay(slot);
-    addMissLight(ray, transmittanceOf(slot));
-    return LitSlot(RayResult(packFound(lightSum.radiance, FAR, FATE_MISS), ray.direction, lightSum.lastShadowRay), Bounce());
+// `left` is the face that the slot's first hit was lit on.
+fn storeLitHit(slot: u32, hit: RayHit, left: RayHit, bounce: Bounce) {
+  let found = packFound(lightSum.radiance, hit.distance, select(hit.fate, FATE_WORLD_HIT, hit.fate == FATE_GLASS));
+  storeResult(slot, RayResult(found, packDirection(hit.direction), lightSum.lastShadowRay), bounce);
+  if (HAS_TRANSLUCENCY && batchKind() != BATCH_REFLECTIONS) {
+    slots[slot].head = vec4u(bitcast<vec3u>(left.position), ownerOf(slot));
   }
-  let hit = loadHit(slot);
-  var bounce = Bounce();
-  if (batchKind() == BATCH_REFLECTIONS) {
-    bounce = addReflectedLight(pathFrom(ownerOf(slot), hit.position, hit.direction, hit.distance), hit);
-  } else {
-    let viewer = Viewer(pixelLightOf(ownerOf(slot)), hit.distance);
-    lightSum.faintLevel = FAINT_SHARE * luminance(viewer.light);
-    bounce = addMatteLight(hit, viewer, (ownerOf(slot) & OWNER_MAY_GO_ON) != 0u);
-  }
-  return LitSlot(RayResult(packFound(lightSum.radiance, hit.distance, select(hit.fate, FATE_WORLD_HIT, hit.fate == FATE_GLASS)), packDirection(hit.direction), lightSum.lastShadowRay), bounce);
 }

@@ -1,4 +1,4 @@
-import { Fn, mrt, output, passTexture, uniform, uv, vec2, velocity } from 'three/tsl';
+import { Fn, mrt, output, passTexture, uniform, uv, vec3, velocity } from 'three/tsl';
 import { NodeUpdateType, PassNode, Vector2, Vector4 } from 'three/webgpu';
 import type {
   Material,
@@ -22,7 +22,7 @@ import { Spatial, type Antialiasing, type ViewCamera } from './antialiasing.js';
 import { GBufferSource, texelAt } from './gbuffer-nodes.js';
 import { Presenter } from './presenter.js';
 import { SharedTexture } from './shared-texture.js';
-import { Temporal } from './taa.js';
+import { mirrorShareOf, Temporal } from './taa.js';
 import type { TracedLighting } from './traced-lighting.js';
 
 export interface BeautyPassHooks {
@@ -83,7 +83,8 @@ export class BeautyPass extends PassNode {
     super(PassNode.COLOR, scene, camera, { samples: 0, stencilBuffer: renderer.stencil });
     this.updateBeforeType = NodeUpdateType.RENDER;
     this.#renderer = renderer;
-    const motion = Fn(({ material }: NodeBuilder) => (isPlain(material) ? vec2(0) : withinVertexBuffers(velocity)));
+    const motion = Fn(({ material }: NodeBuilder) => 
+      isPlain(material) ? vec3(0) : vec3(withinVertexBuffers(velocity), mirrorShareOf(material!)));
     this.setMRT(mrt({ output, velocity: motion() }));
     this.#hooks = hooks;
     this.#methods = { temporal: new Temporal(this, hooks.isStill), fxaa: new Spatial(this) };

@@ -1,5 +1,5 @@
 import { haltonSequence } from 'three/addons/math/Halton.js';
-import { outputStruct, sampler, texture, uniform, uv, velocity } from 'three/tsl';
+import { float, metalness, outputStruct, roughness, sampler, smoothstep, texture, transmission, uniform, uv, velocity } from 'three/tsl';
 import {
   HalfFloatType,
   Matrix4,
@@ -10,7 +10,7 @@ import {
   Vector2,
   Vector4,
 } from 'three/webgpu';
-import type { Node, NodeFrame, PassNode, Texture, TextureNode, WebGPURenderer } from 'three/webgpu';
+import type { Material, MeshPhysicalNodeMaterial, Node, NodeFrame, PassNode, Texture, TextureNode, WebGPURenderer } from 'three/webgpu';
 import type { Antialiasing, ViewCamera } from './antialiasing.js';
 import { code } from './taa.gen.js';
 import { wgslLibrary } from './wgsl-library.js';
@@ -27,6 +27,14 @@ const resolveFn = wgslLibrary(
 ) -> mat4x4f {
   return antialiased(colors, velocities, depths, history, bilinear, states, uv, view_from_clip, range, previousDepth, frame);
 }`);
+
+/** How much of a fragment is a sharp image of something else, which does not move as the fragment does. */
+export function mirrorShareOf(material: Material): Node<'float'> {
+  const { transmission: clear = 0, transmissionNode } = material as Partial<MeshPhysicalNodeMaterial>;
+  if (!('isMeshStandardMaterial' in material)) return float(0);
+  const imaging = clear > 0 || transmissionNode ? metalness.max(transmission) : metalness;
+  return imaging.mul(smoothstep(0.15, 0.35, roughness).oneMinus());
+}
 
 /** Temporal anti-aliasing. The camera is jittered only while the scene is drawn, so the application never sees that. */
 export class Temporal implements Antialiasing {

@@ -6,16 +6,18 @@ import package::shading::math::{TINY, luminance, maxOf, safeRadiance};
 // The longest history of a pixel that stands still, and of one that moves. More would round away in half floats, and
 // each resampling blurs a little.
 const STILL_FRAMES = 28.0;
-const MOVING_FRAMES = 10.0;
+const MOVING_FRAMES = 6.0;
 // A pixel that moves less than this many pixels in a frame stands still.
 const STILL_PIXELS = 0.01;
-// Catmull-Rom has 0.5. More makes up for the blur of resampling in every frame, and rings more.
-const CUBIC_SHARPNESS = 0.6;
+// What a mirror or glass shows does not move with its surface, so a longer history would smear it.
+const MOVING_MIRROR_FRAMES = 1.5;
+// This is Catmull-Rom's. More rings.
+const CUBIC_SHARPNESS = 0.5;
 // How far history outside its neighbours' range is pulled in while the whole picture stands still. Less is less biased,
 // and slower to drop a change.
 const STILL_PULL = 0.5;
 // Moving history stays within this many standard deviations of the neighbours' mean. Fewer leave less of a ghost.
-const MOVING_DEVIATIONS = 2.0;
+const MOVING_DEVIATIONS = 1.5;
 // A surface whose depth is off by this share is another one.
 const DEPTH_TOLERANCE = 0.03;
 
@@ -94,6 +96,7 @@ fn nearestAround(depths: texture_depth_2d, pixel: vec2i, isReversed: bool) -> ve
 }
 
 // Returns the pixel's colour, and its state: frames of history, whether it moves, and the signed fourth root of its depth.
+// The velocity's z is how much of the pixel is a mirror or glass.
 // `previousDepth` gives a point's depth in the last frame. `frame` says whether there is history, and whether this
 // picture is the same as the last.
 fn antialiased(
@@ -131,7 +134,8 @@ fn antialiased(
   let held = clamp(past, around.low, around.high);
   // History that lay outside the range by more than the range is wide shows another light, and what is left of it goes quickly.
   let strayed = maxOf(abs(past - held).rgb) / (maxOf((around.high - around.low).rgb) + 0.02 * luminance(held.rgb) + TINY);
-  let most = select(select(STILL_FRAMES, MOVING_FRAMES, isMoving), 3.0, !isStill && strayed > 1.0);
+  let moving = 1.0 / mix(1.0 / MOVING_FRAMES, 1.0 / MOVING_MIRROR_FRAMES, saturate(textureLoad(velocities, pixel, 0).z));
+  let most = select(select(STILL_FRAMES, moving, isMoving), 3.0, !isStill && strayed > 1.0);
   state.x = min(was.x + 1.0, most);
   return mat4x4f(mix(mix(past, held, select(1.0, STILL_PULL, isStill)), current, 1.0 / state.x), state, vec4f(), vec4f());
 }

@@ -29,8 +29,9 @@ async function shoot(options = {}) {
 test('shadow rays that find their queue full bring the same light', async () => {
   const roomy = await shoot();
   vi.spyOn(ShadowQueueSize.prototype, 'capacity').mockReturnValue(50);
+  const demands = vi.spyOn(ShadowQueueSize.prototype, 'note');
   const cramped = await shoot();
-  expect([roomy, cramped].map(({ passes }) => passes.includes('hits overflow'))).toEqual([false, true]);
+  expect(demands.mock.lastCall[0]).toBeGreaterThan(200);
   expect(imageError(cramped.image, roomy.image)).toBeLessThan(0.01);
 });
 
