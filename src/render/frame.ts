@@ -259,6 +259,8 @@ export class FrameRenderer {
     const past = { pastLight: layers[0].light.previous, pastGlassLight: layers.at(-1)!.light.previous };
     lightHits(graph, queues.waves, keys, this.#shadowQueue, { ...scene, ...volume, ...past }, sunMap, settings);
 
+    // Light samples would bring back the tail of a lobe that has been cut.
+    const samplesLights = world.samplesLights && settings.reflectionTailCut === 0;
     // Each layer filters its rays, adds its shadows, and packs all of that into one texel a pixel.
     let refraction: GPUTexture | undefined;
     const [signals] = eachLayer((layer) => {
@@ -270,7 +272,7 @@ export class FrameRenderer {
       const { diffuse, reflections } = rays[layer.index];
       const filtered = {
         diffuse: filterDiffuse(graph, layer, diffuse, filter),
-        reflections: filterReflections(graph, layer, reflections, particles, world.samplesLights),
+        reflections: filterReflections(graph, layer, reflections, particles, samplesLights),
         localShadows: graph.whenCompiled(() => localShadows(graph, layer, world.lightOrder, filter)),
         keyShadows: keyShadows(graph, layer, keys, world.lightOrder, filter),
       };

@@ -21,7 +21,7 @@ async function raysWhile(shot, count: number, move: (frame: number) => void) {
 }
 
 test('a long history in motion takes a quarter of the rays and keeps its light, and a new one takes all', async () => {
-  const ground = floor(40, matte(0.5, { roughness: 0.5, specularIntensity: 1 }));
+  const ground = floor(40, matte(0.5, { roughness: 0.4, specularIntensity: 1 }));
   const scene = sceneOf(ground, panel([4, 2], [0, 1, -2], [0, 1, 0], glowing(1)), new THREE.AmbientLight(0xffffff, 1));
   const camera = cameraAt([0, 2, 0.5], [0, 0, 0], 40);
   const shot = await light(scene, camera, { debug: 'diffuse', probeDensity: 1 });

@@ -67,7 +67,7 @@ test.each([0, 0.2, 0.5])('a floor of roughness %d reflects as the path tracer ha
 test('metal in a mirror takes the light of the probes, or of a second ray', async () => {
   const walls = room({ back: metal(), front: metal(0, 0.5) }, glowing(1));
   // The path is mirror, metal, wall: it leaves the camera sideways, so that it meets a wall after two bounces.
-  const camera = cameraAt([-0.9, 1, -0.5], [-0.68, 1, -1], 4);
+  const camera = cameraAt([-0.97, 1, -0.9], [-0.89, 1, -1], 4);
   const shot = await light(sceneOf(walls), camera, { reflectionBounces: 1 });
   expectNear(brightness(await shot.frames(16)), 0.5, 0.15, 'from the probes');
   shot.gi.set({ reflectionBounces: 2 });

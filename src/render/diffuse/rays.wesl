@@ -25,6 +25,7 @@ struct Diffuse { // @host
 // Wide enough that a hit reads a coarse level of its textures.
 const DIFFUSE_RAY_SPREAD = 0.15;
 // A path goes on only from a cell with this much history, which hides that the rest of its light comes a frame late.
+// A moving cell is noisier, and waits until it has frames to spare.
 const MIN_PATH_FRAMES = 6.0;
 // A fainter path ends at the probes.
 const MIN_PATH_WEIGHT = 0.15;
@@ -36,9 +37,9 @@ var diffuseLinksOut: texture_storage_2d<rg32uint, write>;
 // The cell's place in its sequence of directions. It counts rays, since every fourth point of an even sequence is less
 // even. A path that goes on takes the next frame's ray. Were that always the same step on from the one that began the
 // path, some directions would be left out more than others, so such a cell shuffles each run of 64 turns.
-fn turnOf(cell: vec2u, interval: u32, frames: f32) -> u32 {
+fn turnOf(cell: vec2u, interval: u32, losesTurns: bool) -> u32 {
   let turn = view.frameSeed / interval;
-  if (interval > 1u || frames < MIN_PATH_FRAMES) {
+  if (!losesTurns) {
     return turn;
   }
   let key = hash((turn >> 6u) + hash((cell.x >> 6u) + 4096u * (cell.y >> 6u)));
@@ -53,7 +54,8 @@ fn turnOf(cell: vec2u, interval: u32, frames: f32) -> u32 {
 fn castDiffuseRay(cell: vec2u, geometry: vec4u) -> vec2u {
   let pixel = vec2i(cell) * gridStride();
   let past = pastCellOf(pixel, geometry);
-  let interval = select(1u, rayInterval(past.frames), isMovingAt(pixel));
+  let isMoving = isMovingAt(pixel);
+  let interval = select(1u, rayInterval(past.frames), isMoving);
   let open = textureLoad(pastPaths, past.cell, 0);
   let isContinued = past.frames > 0.0 && open.w != 0u && diffuse.resumesPaths != 0u;
   var path = unpackPath(open);
@@ -63,14 +65,14 @@ fn castDiffuseRay(cell: vec2u, geometry: vec4u) -> vec2u {
     direction = sampleCosine(path.normal, random2());
   } else if (isTurnOf(cell, interval)) {
     let face = faceOfCell(cell, geometry);
-    let drawn = sampleGuided(smoothNormalOf(geometry), evenRandom2(cell, turnOf(cell, interval, past.frames), 0u));
+    let drawn = sampleGuided(smoothNormalOf(geometry), evenRandom2(cell, turnOf(cell, interval, !isMoving && past.frames >= MIN_PATH_FRAMES), 0u));
     direction = keptAbove(drawn.xyz, faceNormalOf(geometry)) * select(1.0, -1.0, face.isBack);
     path.position = faceAt(pixel, geometry, face.isBack).origin;
     path.weight = vec3f(drawn.w);
   } else {
     return vec2u(NO_LINK);
   }
-  let mayGoOn = past.frames >= MIN_PATH_FRAMES && maxOf(path.weight) > MIN_PATH_WEIGHT && kindOf(flagsOf(geometry)) != SURFACE_CATCHER;
+  let mayGoOn = past.frames >= MIN_PATH_FRAMES && (interval > 1u || !isMoving) && maxOf(path.weight) > MIN_PATH_WEIGHT && kindOf(flagsOf(geometry)) != SURFACE_CATCHER;
   let spacing = max(probeGrid.cascades[0].spacing, depthOf(geometry) / 8.0);
   let maxDistance = select(FAR, diffuse.rayLength * spacing, diffuse.rayLength > 0.0);
   let owner = ownerOfCell(cell) | select(0u, OWNER_MAY_GO_ON, mayGoOn);

@@ -69,7 +69,7 @@ fn sampledLight(bsdf: ptr<function, Bsdf>, vertex: Vertex) -> vec3f {
     } else if (source == SOURCE_LOCAL_LIGHTS) {
       sample = sampleLocalLights(position, normal, random(), random2());
     } else {
-      sample = sampleSource(source, position, normal);
+      sample = sampleSource(source, position, normal).light;
       density = brightSkyDensity(sample.direction);
     }
     var share = vec3f(0.0);

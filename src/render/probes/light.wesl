@@ -4,7 +4,7 @@ import package::render::probes::work::{
   JOB_RELIGHT, LINK_PROBE, LINK_SOURCE, RAY_HIT, RAY_MIRROR, RAY_THROUGH, cacheIndex, cachedDistance, jobAt, linkTo,
   probeRayDirection, probeRaySeed, probeRays, probeWork
 };
-import package::render::rays::direct::{SOURCE_BRIGHT_SKY, SOURCE_COUNT, SOURCE_SUN, sampleSource, shadowAtHit, traceShadow};
+import package::render::rays::direct::{SOURCE_COUNT, SOURCE_SUN, sampleSource, shadowAtHit, traceShadow};
 import package::shading::math::PI;
 import package::shading::packing::{directionFromOctahedral, packDirection, packRadiance, unpackDirection};
 import package::shading::random::{random, seedRandom};
@@ -18,8 +18,12 @@ fn lightCachedHit(index: u32, position: vec3f, normal: vec3f, isMirror: bool) {
   var localLight = vec3f(0.0);
   var isSunlit = false;
   chooseAlphaMethod(ALPHA_DITHERED, random());
-  for (var source = select(0u, SOURCE_BRIGHT_SKY, isMirror); source < SOURCE_COUNT; source++) {
-    let sample = sampleSource(source, position, normal);
+  for (var source = 0u; source < SOURCE_COUNT; source++) {
+    let drawn = sampleSource(source, position, normal);
+    if (isMirror && drawn.isLightObject) {
+      continue;
+    }
+    let sample = drawn.light;
     let shadow = traceShadow(shadowAtHit(source == SOURCE_SUN, sample, position, normal, normal, 0u));
     // Sunlight through tinted glass has a colour of its own, so it is kept with the local lights'.
     if (source == SOURCE_SUN && all(shadow == vec3f(1.0))) {

@@ -5,7 +5,7 @@ import package::render::probes::work::{
   RAY_UNDER_TERRAIN, cacheIndex, jobAt, probeRayDirection, probeRaySeed, probeRays, probeWork
 };
 import package::render::rays::batches::{NO_RAY, ownSlot};
-import package::render::rays::mirror::{highlightShare, isGlossyMetal};
+import package::render::rays::mirror::{isGlossyMetal, isPerfectMirror};
 import package::render::rays::queue::{SLOT_HIT, loadHit, makeRay, ownerOf, pushRay, stateOf, transmittanceOf};
 import package::render::rays::shade::matteAlbedo;
 import package::shading::math::FAR;
@@ -59,7 +59,7 @@ fn cacheProbeRays(@builtin(global_invocation_id) id: vec3u, @builtin(num_workgro
       packShape(hit.surface.faceNormal * select(1.0, -1.0, face.isBack), hit.distance / probeSpacing(owner / PROBE_RAYS)),
       RAY_HIT | select(0u, RAY_BACK_FACE, hit.isBackFace) | select(0u, RAY_THROUGH, face.isBack)
         | select(0u, RAY_UNDER_TERRAIN, hit.isUnderTerrain)
-        | select(0u, select(RAY_GLOSSY, RAY_GLOSSY | RAY_MIRROR, highlightShare(hit.surface.roughness) < 0.5), isGlossyMetal(hit.surface)),
+        | select(0u, select(RAY_GLOSSY, RAY_GLOSSY | RAY_MIRROR, isPerfectMirror(hit.surface.roughness)), isGlossyMetal(hit.surface)),
     );
   } else {
     probeRays[cacheIndex(owner / PROBE_RAYS, owner % PROBE_RAYS)] = CachedRay(0u, 0u, packColor(transmittanceOf(slot), 0.0), packShape(vec3f(0.0, 0.0, 1.0), FAR), 0u);

@@ -29,7 +29,6 @@ struct Cursors {
   droppedRays: atomic<u32>,
   nextShadowRay: atomic<u32>,
   shadowRays: atomic<u32>,
-  nextRay: atomic<u32>,
 }
 
 var<uniform> wave: Wave;

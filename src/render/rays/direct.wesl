@@ -25,26 +25,32 @@ const SKIM_SINE = 0.02;
 // A light that is farther behind a face than this sine says is behind a wall, and not past the edge of a coarse curve.
 const MAX_SKIMMED_SINE = 0.55;
 
-fn sampleSource(source: u32, position: vec3f, normal: vec3f) -> LightSample {
+struct SourceSample {
+  light: LightSample,
+  // It is of a light object, which no ray can meet, and not of an emitter or the sky.
+  isLightObject: bool,
+}
+
+fn sampleSource(source: u32, position: vec3f, normal: vec3f) -> SourceSample {
   if (source == SOURCE_LOCAL) {
     let analytic = sampleLocalLights(position, normal, random(), random2());
     let emitter = sampleEmitters(position, normal, HIT_EMITTER_CANDIDATES);
     var pick = Pick(0.0, random(), 0.0);
-    var sample = analytic;
+    var sample = SourceSample(analytic, true);
     _ = offer(&pick, sampleWeight(analytic, normal));
     if (offer(&pick, sampleWeight(emitter, normal))) {
-      sample = emitter;
+      sample = SourceSample(emitter, false);
     }
-    sample.irradiance *= inverseChance(pick);
+    sample.light.irradiance *= inverseChance(pick);
     return sample;
   }
   if (source == SOURCE_SUN && world.sunCount > 0u) {
-    return sampleLight(0u, position, random2());
+    return SourceSample(sampleLight(0u, position, random2()), true);
   }
   if (source == SOURCE_BRIGHT_SKY && world.environmentScale > 0.0) {
-    return sampleBrightSky(random());
+    return SourceSample(sampleBrightSky(random()), false);
   }
-  return LightSample(normal, 0.0, vec3f(0.0));
+  return SourceSample(LightSample(normal, 0.0, vec3f(0.0)), false);
 }
 
 // What is known of a light sample's shadow before any ray is traced.

@@ -2,7 +2,7 @@
 import package::materials::material::HAS_SOLIDS;
 import package::render::rays::batches::{BATCH_REFLECTIONS, batch, batchKind};
 import package::render::rays::light_sum::{addLight, lightSum};
-import package::render::rays::mirror::{isPerfectMirror, rayAlpha};
+import package::render::rays::mirror::{isPerfectMirror, lobeShare, rayAlpha};
 import package::render::rays::past_light::pixelLightOf;
 import package::render::rays::queue::{
   Bounce, FATE_GLASS, FATE_MISS, FATE_WORLD_HIT, OWNER_MAY_GO_ON, QueuedRay, RayHit, RayResult, cellOfOwner, densityOf,
@@ -17,7 +17,7 @@ import package::shading::brdf::lobeAlbedos;
 import package::shading::math::{FAR, keptAbove, luminance};
 import package::shading::packing::{packDirection, unpackDirection};
 import package::shading::random::{random2, seedRandom};
-import package::shading::sampling::{powerHeuristic, sampleVisibleNormal};
+import package::shading::sampling::sampleVisibleNormal;
 import package::shading::translucency::HAS_TRANSLUCENCY;
 import package::world::sky::sky::{blurredSky, brightSkyDensity, gatheredSky, skyRadiance};
 import package::world::world::{fogShare, world};
@@ -65,7 +65,7 @@ fn addMissLight(ray: QueuedRay, transmittance: vec3f) {
       whole = skyRadiance(direction);
     }
     // The pixel's light sample brings the rest of the bright parts.
-    sky = mix(sky, whole, powerHeuristic(densityOf(ray), brightSkyDensity(direction)));
+    sky = mix(sky, whole, lobeShare(densityOf(ray), brightSkyDensity(direction)));
   }
   addLight(transmittance * sky);
 }

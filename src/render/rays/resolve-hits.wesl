@@ -7,13 +7,13 @@ import package::materials::material::HAS_SOLIDS;
 import package::render::glass::boundary::isSolidAt;
 import package::render::rays::batches::{BATCH_REFLECTIONS, NO_RAY, batchKind, enterRay};
 import package::render::rays::hit_inputs::inputTexel;
+import package::render::rays::mirror::lobeShare;
 import package::render::rays::on_screen::{hidesGlowFrom, refinedOnScreen, seenByRay};
 import package::render::rays::queue::{
   FATE_GLASS, FATE_WORLD_HIT, QueuedRay, RayHit, SLOT_TRACED, densityOf, isSharp, loadRay, loadTraced, spreadOf, stateOf, storeHit, transmittanceOf
 };
 import package::render::screen::view::{pixelWidthAt, view};
 import package::shading::packing::unpackDirection;
-import package::shading::sampling::powerHeuristic;
 import package::world::hit_finish::normalAt;
 import package::world::hit_surface::{HitPoint, resolveHit};
 import package::world::lights::emitters::{emitterDirectionDensity, gatheredShare};
@@ -34,7 +34,7 @@ fn pointSeen(queued: QueuedRay, direction: vec3f, hit: Hit) -> HitPoint {
     }
     point.surface = refinedOnScreen(point.surface, point.position);
   }
-  point.surface.emission *= select(gatheredShare(sampled), powerHeuristic(densityOf(queued), sampled), isReflection);
+  point.surface.emission *= select(gatheredShare(sampled), lobeShare(densityOf(queued), sampled), isReflection);
   point.surface = seenByRay(point.surface, queued);
   return point;
 }

@@ -1,7 +1,7 @@
 // The light that leaves a hit: its own, the lights', and from the probes every further bounce.
 import package::render::rays::direct::{SOURCE_BRIGHT_SKY, SOURCE_COUNT, SOURCE_SUN, needsRay, sampleSource, shadowAtHit};
 import package::render::rays::light_sum::{addLight, addShadowedLight};
-import package::render::rays::mirror::{MIN_HIGHLIGHT_ROUGHNESS, highlightShare, isGlossyMetal};
+import package::render::rays::mirror::{MIN_HIGHLIGHT_ROUGHNESS, highlightShare, isGlossyMetal, isPerfectMirror};
 import package::render::rays::shadow_queue::SHADOW_EXACT;
 import package::render::rays::queue::{FATE_SCREEN_HIT, RayHit};
 import package::render::screen::view::{pixelWidthAt, view};
@@ -85,14 +85,16 @@ fn addFaceLight(hit: RayHit, arrival: Arrival, diffuseWeight: vec3f, specularWei
   let skyGain = select(surface.skyGain, 1.0, arrival.isDiffuse);
   surface.roughness = max(surface.roughness, select(MIN_HIGHLIGHT_ROUGHNESS, MIN_CAUSTIC_ROUGHNESS, arrival.isDiffuse));
   for (var source = 0u; source < SOURCE_COUNT; source++) {
-    let sample = sampleSource(source, hit.position, surface.normal);
+    let drawn = sampleSource(source, hit.position, surface.normal);
+    let sample = drawn.light;
     var share = reflectedShare(surface, toEye, sample.direction);
     if (kindOf(surface.flags) == SURFACE_WRAPPED && !arrival.isDiffuse) {
       share.diffuse = albedos.diffuse * diffuseCosine(surface.flags, dot(sample.direction, surface.normal)) / PI;
     }
-    let isSky = source == SOURCE_BRIGHT_SKY;
-    let highlight = specularWeight * select(highlightShare(hit.surface.roughness), 1.0, isSky && arrival.isDiffuse);
-    addDirectLight(hit, source, sample, select(1.0, skyGain, isSky) * sample.irradiance * (diffuseWeight * share.diffuse + highlight * share.specular));
+    // As in the path tracer, a perfect mirror throws no patch of a light object's light.
+    let isThrown = !(drawn.isLightObject && isPerfectMirror(hit.surface.roughness));
+    let highlight = specularWeight * select(highlightShare(hit.surface.roughness), f32(isThrown), arrival.isDiffuse);
+    addDirectLight(hit, source, sample, select(1.0, skyGain, source == SOURCE_BRIGHT_SKY) * sample.irradiance * (diffuseWeight * share.diffuse + highlight * share.specular));
   }
 
   addLight((diffuse + specular) * unoccludedRadiance(surface.normal) * f32(!arrival.isDiffuse));

@@ -12,7 +12,7 @@ import package::render::rays::shadow_trace::{beginShadowWalk, isClear, lightLetT
 import package::render::shadows::key::{keyTiles, sampleKeyTile, traceKeyTile};
 import package::shading::packing::{packRadiance, unpackDirection};
 import package::shading::random::{hash, unitFloats};
-import package::world::trace::{FIND_REFRACTING, FIND_SCATTERING, Traced, Walk, beginWalk, endWalk, isHit, stepWalk};
+import package::world::trace::{FIND_REFRACTING, FIND_SCATTERING, Walk, endWalk, isHit, stepWalk, traceWorld};
 import package::world::world::MASK_SEEN;
 
 struct TraceJobs { // @host
@@ -29,16 +29,13 @@ const REFILL_STEPS = 16u;
 // A thread takes no new ray after this many rounds of steps. There is a thread for every ray, so none is left over.
 const MAX_ROUNDS = 64u;
 
-fn beginSlotWalk(slot: u32) -> Walk {
+fn traceSlot(slot: u32) {
   let ray = loadRay(slot);
   let method = select(ALPHA_SHRUNK, select(ALPHA_DITHERED, ALPHA_EXACT, isSharp(ray)), batchKind() == BATCH_REFLECTIONS);
   chooseAlphaMethod(method, select(0.0, unitFloats(vec2u(hash(ray.direction + ray.owner))).x, method == ALPHA_DITHERED));
   let direction = unpackDirection(ray.direction);
   let find = select(FIND_SCATTERING, FIND_REFRACTING, HAS_SOLIDS && method == ALPHA_EXACT);
-  return beginWalk(Ray(ray.origin + ray.start * direction, ray.maxDistance - ray.start, direction, MASK_SEEN), find, false);
-}
-
-fn storeWalk(slot: u32, traced: Traced) {
+  let traced = traceWorld(Ray(ray.origin + ray.start * direction, ray.maxDistance - ray.start, direction, MASK_SEEN), find);
   if (isHit(traced.hit)) {
     storeTraced(slot, traced.hit, traced.transmittance);
   } else if (traced.hit.instance == HIT_DROPPED) {
@@ -46,39 +43,6 @@ fn storeWalk(slot: u32, traced: Traced) {
     storeMiss(slot, vec3f(0.0));
   } else {
     storeMiss(slot, traced.transmittance);
-  }
-}
-
-const RAY_REFILL_STEPS = 16u;
-const REFILLS = true;
-
-fn drainRays(own: u32) {
-  var slot = NO_RAY;
-  var walk = Walk();
-  for (var rounds = 0u; slot != NO_RAY || rounds < select(1u, MAX_ROUNDS, REFILLS); rounds++) {
-    if (slot == NO_RAY) {
-      var ray = own;
-      if (REFILLS) {
-        ray = atomicAdd(&cursors.nextRay, 1u);
-      }
-      slot = enterRay(ray);
-      if (slot == NO_RAY) {
-        break;
-      }
-      if (stateOf(slot) != SLOT_RAY) {
-        slot = NO_RAY;
-        continue;
-      }
-      walk = beginSlotWalk(slot);
-    }
-    var goesOn = true;
-    for (var i = 0u; goesOn & (i < RAY_REFILL_STEPS); i++) {
-      goesOn = stepWalk(&walk);
-    }
-    if (!goesOn) {
-      storeWalk(slot, endWalk(walk));
-      slot = NO_RAY;
-    }
   }
 }
 
@@ -114,8 +78,9 @@ fn traceRays(@builtin(workgroup_id) id: vec3u, @builtin(num_workgroups) groups: 
   let group = id.x + id.y * groups.x;
   let tile = group - traceJobs.rayGroups;
   if (group < traceJobs.rayGroups) {
-    if (enterRay(group * LINEAR_GROUP + lane) != NO_RAY) {
-      drainRays(group * LINEAR_GROUP + lane);
+    let slot = enterRay(group * LINEAR_GROUP + lane);
+    if (slot != NO_RAY && stateOf(slot) == SLOT_RAY) {
+      traceSlot(slot);
     }
   } else if (tile < traceJobs.tileCount) {
     sampleKeyTile(vec2u(tile % traceJobs.tileColumns, tile / traceJobs.tileColumns), lane);

@@ -1,10 +1,10 @@
 // Adds a light sample of the bright sky, and one of the emitters, to each reflection ray. A rough lobe's own rays find a
-// sun or a small lamp too seldom. The two ways share the light by their densities: Veach and Guibas 1995.
+// sun or a small lamp too seldom.
 import package::gpu::dispatch::{LINEAR_GROUP, linearIndex};
 import package::render::rays::batches::{NO_RAY, ownSlot};
 import package::render::rays::direct::shadowOf;
 import package::render::rays::light_sum::MIN_CHANCE;
-import package::render::rays::mirror::isPerfectMirror;
+import package::render::rays::mirror::{isPerfectMirror, lobeShare};
 import package::render::rays::past_light::{pastLight, pastLightAt};
 import package::render::rays::queue::{cellOfOwner, ownerOf, slots};
 import package::render::reflections::anisotropy::{evaluateStretched, isAnisotropicAt, stretchedLobeAt};
@@ -14,7 +14,6 @@ import package::shading::brdf::{ggxAlbedoTerms, ggxAlpha, ggxDistribution, ggxVi
 import package::shading::math::{TINY, luminance, maxOf, safeRadiance};
 import package::shading::packing::{packRadiance, unpackDirection, unpackRadiance};
 import package::shading::random::{evenRandom2, random, random2, seedRandom};
-import package::shading::sampling::powerHeuristic;
 import package::shading::surface::{faceNormalOf, roughnessOf};
 import package::world::lights::emitters::{EmitterSample, sampleEmitter};
 import package::world::sky::sky::{brightSkyDensity, sampleBrightSky};
@@ -52,7 +51,7 @@ fn highlightAt(pixel: vec2u, geometry: vec4u) -> vec3f {
       lobe = stretched.x;
       density = stretched.y;
     }
-    let share = 1.0 - powerHeuristic(density, sample.directionDensity);
+    let share = 1.0 - lobeShare(density, sample.directionDensity);
     let light = safeRadiance(sample.light.irradiance * (lobe * share));
     let chance = clamp(maxOf(light) / (FAINT_SHARE * level), MIN_CHANCE, 1.0);
     if (maxOf(light) > UNSEEN_SHARE * level && random() < chance) {

@@ -153,7 +153,7 @@ fn castReflection(pixel: vec2i, level: u32) -> u32 {
   let ray = makeRay(
     rayOriginAt(pixel, geometry), ownerOfCell(vec2u(pixel)), keptAbove(direction, surface.faceNormal),
     select(FAR, length, length > 0.0), spread,
-    select(density, FAR, isPerfectMirror(surface.roughness)),
+    select(density, FAR, isPerfectMirror(surface.roughness) || reflections.tailCut > 0.0),
   );
   return linkToSlot(pushRay(ray), dot(direction, surface.faceNormal) < 0.0);
 }

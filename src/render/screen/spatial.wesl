@@ -98,7 +98,7 @@ fn addTap(sums: ptr<function, Sums>, tap: Tap, weight: f32) {
 fn addTapPair(sums: ptr<function, Sums>, own: Filtered, offset: vec2i, kernel: f32) {
   let a = tapAt(own, offset);
   let b = tapAt(own, -offset);
-  let together = min(a.weight, b.weight) * closeness(own, a.difference + b.difference, a.noise + b.noise);
+  let together = min(a.weight, b.weight) * closeness(own, a.difference + b.difference, a.noise + b.noise) * f32(IS_LIGHT);
   addTap(sums, a, kernel * max(together, a.weight * closeness(own, a.difference, LONE_TOLERANCE * a.noise)));
   addTap(sums, b, kernel * max(together, b.weight * closeness(own, b.difference, LONE_TOLERANCE * b.noise)));
 }
@@ -125,7 +125,7 @@ fn smoothen(@builtin(global_invocation_id) id: vec3u) {
   // The light's first level is a box, or the next level's taps would show as a grid.
   for (var i = 0; i < 4; i++) {
     let offset = vec2i(i % 3, i / 3) - 1;
-    addTapPair(&sums, own, offset * spatial.step, select(select(0.8, 0.64, all(offset != vec2i(0))), 1.0, IS_LIGHT && spatial.step == 1));
+    addTapPair(&sums, own, offset * spatial.step, select(select(0.75, 0.55, all(offset != vec2i(0))), 1.0, IS_LIGHT && spatial.step == 1));
   }
   // A surface that has just come into view has one or two samples, so it borrows from a wide disc as well.
   if (IS_LIGHT && spatial.step == 1 && frames < 3.5) {

@@ -3,7 +3,7 @@ import package::render::screen::gbuffer::reprojectPixel;
 import package::render::screen::guide::{Center, gridStride, centerAt, gridSize, inPreviousCells, loadGuide, wasSameSurface};
 import package::render::screen::signal::{IS_LIGHT, levelOf};
 import package::render::screen::view::{positionAt, view};
-import package::shading::math::{FAR, TINY, bilinearWeight, cornerOffset, square};
+import package::shading::math::{TINY, bilinearWeight, cornerOffset, square};
 import package::shading::random::{hash, randomState, seedRandom};
 import package::world::changes::{changeRateAt, framesForRate};
 
@@ -21,7 +21,6 @@ const RECENT_FRAMES = 5.0;
 // History is cut until it lags by about this share of the signal.
 const TOLERATED_LAG = 0.5;
 const MIN_FRAMES = 2.0;
-const HISTORY_SHARPNESS = 0.5;
 // Standard errors that count as a change of light: few when one is expected, and many when it is not.
 const EXPECTED_CHANGE_THRESHOLD = 2.0;
 const UNEXPECTED_CHANGE_THRESHOLD = 4.0;
@@ -61,39 +60,13 @@ fn addPast(past: ptr<function, Past>, cell: vec2i, weight: f32) {
   (*past).weight += weight;
 }
 
-// Bilinear history would blur the light a little more in every frame, and contact shadows would fade while the camera
-// moves. This is Catmull-Rom without its corners, kept within the range of the four texels that are known to belong.
-fn sharpSignal(place: vec2f) -> vec4f {
-  let first = vec2i(floor(place));
-  let t = fract(place);
-  let before = -HISTORY_SHARPNESS * t * (1.0 - t) * (1.0 - t);
-  let after = -HISTORY_SHARPNESS * t * t * (1.0 - t);
-  var sum = vec4f(0.0);
-  var low = vec4f(FAR);
-  var high = vec4f(-FAR);
-  for (var corner = 0u; corner < 4u; corner++) {
-    let offset = cornerOffset(corner);
-    let inner = textureLoad(pastSignal, first + offset, 0);
-    let outward = 2 * offset - 1;
-    let lobes = select(before, after, offset == vec2i(1)) * select(1.0 - t, t, offset == vec2i(1)).yx;
-    sum += bilinearWeight(t, corner) * inner
-      + lobes.x * (textureLoad(pastSignal, first + offset + vec2i(outward.x, 0), 0) - inner)
-      + lobes.y * (textureLoad(pastSignal, first + offset + vec2i(0, outward.y), 0) - inner);
-    low = min(low, inner);
-    high = max(high, inner);
-  }
-  return clamp(sum, low, high);
-}
-
 fn fetchPast(center: Center, place: vec2f, previousDepth: f32) -> Past {
   var past = Past();
-  var taps = 0;
   for (var corner = 0u; corner < 4u; corner++) {
     let cell = vec2i(floor(place)) + cornerOffset(corner);
     let weight = bilinearWeight(fract(place), corner);
     if (weight > 0.001 && wasSameSurface(center, previousDepth, cell)) {
       addPast(&past, cell, weight);
-      taps++;
     }
   }
   // At an edge, jitter alone swaps the surface from frame to frame. A neighbour has the history that it needs.
@@ -104,9 +77,6 @@ fn fetchPast(center: Center, place: vec2f, previousDepth: f32) -> Past {
         addPast(&past, cell, 1.0);
       }
     }
-  }
-  if (HISTORY_SHARPNESS > 0.0 && IS_LIGHT && taps == 4 && past.statistics.x > 4.0) {
-    past.signal = sharpSignal(place) * past.weight;
   }
   let scale = 1.0 / max(past.weight, TINY);
   return Past(past.signal * scale, past.direction * scale, past.statistics * scale, past.weight);

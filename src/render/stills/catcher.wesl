@@ -10,7 +10,7 @@ import package::world::sky::sky::gatheredSky;
 fn blockedAndWholeLight(position: vec3f, normal: vec3f, faceNormal: vec3f) -> vec2f {
   var sums = vec2f(0.0);
   for (var source = 0u; source <= SOURCE_COUNT; source++) {
-    var sample = sampleSource(source, position, normal);
+    var sample = sampleSource(source, position, normal).light;
     var cosine = saturate(dot(normal, sample.direction));
     if (source == SOURCE_COUNT) {
       let direction = sampleCosine(normal, random2());

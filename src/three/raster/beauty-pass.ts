@@ -83,8 +83,9 @@ export class BeautyPass extends PassNode {
     super(PassNode.COLOR, scene, camera, { samples: 0, stencilBuffer: renderer.stencil });
     this.updateBeforeType = NodeUpdateType.RENDER;
     this.#renderer = renderer;
-    const motion = Fn(({ material }: NodeBuilder) => 
-      isPlain(material) ? vec3(0) : vec3(withinVertexBuffers(velocity), mirrorShareOf(material!)));
+    const motion = Fn(({ material }: NodeBuilder) =>
+      isPlain(material) ? vec3(0) : vec3(withinVertexBuffers(velocity), mirrorShareOf(material!)),
+    );
     this.setMRT(mrt({ output, velocity: motion() }));
     this.#hooks = hooks;
     this.#methods = { temporal: new Temporal(this, hooks.isStill), fxaa: new Spatial(this) };

@@ -1,5 +1,17 @@
 import { haltonSequence } from 'three/addons/math/Halton.js';
-import { float, metalness, outputStruct, roughness, sampler, smoothstep, texture, transmission, uniform, uv, velocity } from 'three/tsl';
+import {
+  float,
+  metalness,
+  outputStruct,
+  roughness,
+  sampler,
+  smoothstep,
+  texture,
+  transmission,
+  uniform,
+  uv,
+  velocity,
+} from 'three/tsl';
 import {
   HalfFloatType,
   Matrix4,
@@ -10,7 +22,16 @@ import {
   Vector2,
   Vector4,
 } from 'three/webgpu';
-import type { Material, MeshPhysicalNodeMaterial, Node, NodeFrame, PassNode, Texture, TextureNode, WebGPURenderer } from 'three/webgpu';
+import type {
+  Material,
+  MeshPhysicalNodeMaterial,
+  Node,
+  NodeFrame,
+  PassNode,
+  Texture,
+  TextureNode,
+  WebGPURenderer,
+} from 'three/webgpu';
 import type { Antialiasing, ViewCamera } from './antialiasing.js';
 import { code } from './taa.gen.js';
 import { wgslLibrary } from './wgsl-library.js';

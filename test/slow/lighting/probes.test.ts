@@ -164,7 +164,8 @@ test('an underground volume keeps the probes of a cellar whose roof is the terra
     terrainOf(() => 0, material),
   );
   const shot = await light(scene, cameraAt([0, -1, 1], [0, -1.5, 0], 80));
-  expect(brightness(await shot.frames(24))).toBeLessThan(3.6);
+  // Later frames carry their paths on past the hits that have no probe, which hides most of the lack.
+  expect(brightness(await shot.frames(6))).toBeLessThan(3.6);
   scene.add(volume({ underground: true }, [0, -1, 0], 4));
   expectNear(brightness(await shot.frames(40)), 4, 0.04);
 });
