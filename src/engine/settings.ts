@@ -43,7 +43,7 @@ export interface Settings {
   occlusion: number;
   /** The most frames that light is averaged over while nothing changes. */
   historyFrames: number;
-  /** Levels of the diffuse light's spatial filter. Each doubles its width. */
+  /** Levels of the diffuse light's spatial filter. Each makes it 2.6 times as wide. */
   filterLevels: number;
   /** A lone sample is cut to this many times its pixel's history. */
   fireflyLimit: number;

@@ -67,7 +67,7 @@ test.each([0, 0.2, 0.5])('a floor of roughness %d reflects as the path tracer ha
 test('metal in a mirror takes the light of the probes, or of a second ray', async () => {
   const walls = room({ back: metal(), front: metal(0, 0.5) }, glowing(1));
   // The path is mirror, metal, wall: it leaves the camera sideways, so that it meets a wall after two bounces.
-  const camera = cameraAt([-0.97, 1, -0.9], [-0.89, 1, -1], 4);
+  const camera = cameraAt([-0.99, 1, -0.5], [-0.68, 1, -1], 4);
   const shot = await light(sceneOf(walls), camera, { reflectionBounces: 1 });
   expectNear(brightness(await shot.frames(16)), 0.5, 0.15, 'from the probes');
   shot.gi.set({ reflectionBounces: 2 });
@@ -175,7 +175,8 @@ test('cutting the tail of a lobe sharpens it, and filtering at a power dims a br
   const inMirror = 50 * (0.3 / (2 * 3 * Math.tan(Math.PI / 12))) ** 2;
   expectNear(brightness(cut), inMirror, 0.15, 'the light of the core');
   scene.add(sky(0.1));
-  const compressed = brightness(await pictureWith({ reflectionCompression: 1 / 16 }));
+  // Any cut turns the light samples off, which would leave the spot too even to lose much.
+  const compressed = brightness(await pictureWith({ reflectionCompression: 1 / 16, reflectionTailCut: 0.001 }));
   expect(compressed, 'the sky keeps its light').toBeGreaterThan(0.1);
   expect(compressed - 0.1, 'the spot loses some').toBeLessThan(0.5 * brightness(plain));
 });

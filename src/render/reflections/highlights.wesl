@@ -6,13 +6,13 @@ import package::render::rays::direct::shadowOf;
 import package::render::rays::light_sum::MIN_CHANCE;
 import package::render::rays::mirror::{isPerfectMirror, lobeShare};
 import package::render::rays::past_light::{pastLight, pastLightAt};
-import package::render::rays::queue::{cellOfOwner, ownerOf, slots};
+import package::render::rays::queue::{FATE_BITS, cellOfOwner, ownerOf, packFound, slots};
 import package::render::reflections::anisotropy::{evaluateStretched, isAnisotropicAt, stretchedLobeAt};
 import package::render::screen::gbuffer::{loadGeometry, rayOriginAt};
 import package::render::screen::view::{toEyeAt, view};
 import package::shading::brdf::{ggxAlbedoTerms, ggxAlpha, ggxDistribution, ggxVisibility, reflectionDensity};
 import package::shading::math::{TINY, luminance, maxOf, safeRadiance};
-import package::shading::packing::{packRadiance, unpackDirection, unpackRadiance};
+import package::shading::packing::{unpackDirection, unpackRadiance};
 import package::shading::random::{evenRandom2, random, random2, seedRandom};
 import package::shading::surface::{faceNormalOf, roughnessOf};
 import package::world::lights::emitters::{EmitterSample, sampleEmitter};
@@ -23,7 +23,8 @@ import package::world::world::world;
 const FAINT_SHARE = 0.1;
 const UNSEEN_SHARE = 0.0001;
 
-fn highlightAt(pixel: vec2u, geometry: vec4u) -> vec3f {
+// Returns the light, and the distance to the source that gives most of it.
+fn highlightAt(pixel: vec2u, geometry: vec4u) -> vec4f {
   let origin = rayOriginAt(vec2i(pixel), geometry);
   let normal = unpackDirection(geometry.y);
   let toEye = toEyeAt(vec2i(pixel));
@@ -33,7 +34,7 @@ fn highlightAt(pixel: vec2u, geometry: vec4u) -> vec3f {
   let albedo = dot(ggxAlbedoTerms(roughnessOf(geometry), cosEye), vec2f(1.0));
   let level = max(luminance(pastLightAt(pastLight, pixel)), TINY);
   seedRandom(pixel, view.frameSeed + 0x40000000u);
-  var sum = vec3f(0.0);
+  var sum = vec4f(0.0);
   for (var source = u32(world.emitterCount == 0u); source < 1u + u32(world.environmentScale > 0.0); source++) {
     var sample: EmitterSample;
     if (source == 0u) {
@@ -55,7 +56,8 @@ fn highlightAt(pixel: vec2u, geometry: vec4u) -> vec3f {
     let light = safeRadiance(sample.light.irradiance * (lobe * share));
     let chance = clamp(maxOf(light) / (FAINT_SHARE * level), MIN_CHANCE, 1.0);
     if (maxOf(light) > UNSEEN_SHARE * level && random() < chance) {
-      sum += light / chance * shadowOf(sample.light, origin, normal, faceNormalOf(geometry), 0u);
+      let seen = light / chance * shadowOf(sample.light, origin, normal, faceNormalOf(geometry), 0u);
+      sum = vec4f(sum.rgb + seen, select(sum.a, sample.light.reach, luminance(seen) > luminance(sum.rgb)));
     }
   }
   return sum;
@@ -70,6 +72,11 @@ fn addHighlights(@builtin(global_invocation_id) id: vec3u, @builtin(num_workgrou
   let pixel = cellOfOwner(ownerOf(slot));
   let geometry = loadGeometry(vec2i(pixel));
   if (!isPerfectMirror(roughnessOf(geometry))) {
-    slots[slot].body.x = packRadiance(unpackRadiance(slots[slot].body.x) + highlightAt(pixel, geometry));
+    let highlight = highlightAt(pixel, geometry);
+    let body = slots[slot].body;
+    let own = unpackRadiance(body.x);
+    // The filters blur and reproject by the ray's length, so it is that of whichever gives more light.
+    let distance = select(bitcast<f32>(body.y), highlight.a, luminance(highlight.rgb) > luminance(own));
+    slots[slot].body = vec4u(packFound(own + highlight.rgb, distance, body.y & FATE_BITS), body.zw);
   }
 }

@@ -146,7 +146,8 @@ fn accumulateCell(cell: vec2i, texel: vec2u) -> vec4f {
   // No history of this length is noisier than one lone sample makes it. More is left over from a far brighter past,
   // and would pass the light's fading off as noise.
   let meanSquare = min(square(past.statistics.y) * (1.0 - isSample * share) + share * square(levelOf(raw)), frames * square(settled));
-  let recentShare = min(abs(direction.w), 1.0) / min(past.statistics.x + 1.0, RECENT_FRAMES);
+  // It stays quicker than the history, or a deep drop would fade no faster than it does.
+  let recentShare = min(abs(direction.w), 1.0) / clamp(0.5 * frames, 1.0, RECENT_FRAMES);
   let recent = past.statistics.z + recentShare * (levelOf(raw) - isSample * past.statistics.z);
   let variance = max(0.0, meanSquare - square(settled));
 

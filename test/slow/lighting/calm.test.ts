@@ -85,8 +85,8 @@ test.each([0.2, 0.5])(
     for (const scene of [sunny, lamplit]) {
       const shot = await light(scene, cameraAt([0, 1, 2], [0, 0, 0], 20), { probeBudget: 16 });
       const [image, truth] = [await shot.frames(64), await shot.reference(64)];
-    expectNear(brightness(image), brightness(truth), 0.08);
-    expect(imageError(image, truth)).toBeLessThan(0.2);
+      expectNear(brightness(image), brightness(truth), 0.08);
+      expect(imageError(image, truth)).toBeLessThan(0.2);
     }
   },
 );
