@@ -12,7 +12,7 @@ const IMPORTS = `
 /** A row is roughness, the eye's cosine, metalness and the base colour. */
 const SETUP = `
   let up = vec3f(0.0, 0.0, 1.0);
-  let s = Surface(up, up, up, vec3f(input[0].w), input[0].z, input[0].x, 0.04, 1.0, vec3f(0.0), 0u);
+  let s = Surface(up, up, up, vec3f(input[0].w), input[0].z, input[0].x, 0.04, 1.0, vec3f(0.0), 0u, 1.0);
   let toEye = vec3f(sqrt(1.0 - input[0].y * input[0].y), 0.0, input[0].y);
   let alpha = ggxAlpha(s.roughness);
   const SAMPLES = 16384;`;

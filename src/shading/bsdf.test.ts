@@ -30,7 +30,7 @@ const run = await shaderFunction(
   import package::shading::packing::{directionFromEqualArea, equalAreaFromDirection};
   import package::shading::surface::{Surface, withBackShare};`,
   `let up = vec3f(0.0, 1.0, 0.0);
-  let s = Surface(up, up, up, vec3f(1.0), input[0].z, input[0].x, 0.04, 1.0, vec3f(0.0), withBackShare(0u, vec3f(input[2].z)));
+  let s = Surface(up, up, up, vec3f(1.0), input[0].z, input[0].x, 0.04, 1.0, vec3f(0.0), withBackShare(0u, vec3f(input[2].z)), 1.0);
   let finish = Finish(
     vec3f(1.0, 0.0, 0.5), input[1].y, normalize(vec3f(0.0, 1.0, 0.1)), input[1].z, input[0].x, vec3f(input[1].w), input[0].x,
     vec3f(1.0), input[2].x, 1.3, input[2].y, input[0].w, 1.5,

@@ -1,6 +1,6 @@
 // One ray for each cell whose turn it is, or whose last path goes on.
 import package::render::diffuse::guiding::{loadGuidingTexel, sampleGuided};
-import package::render::diffuse::paths::{pastPaths, unpackPath};
+import package::render::diffuse::paths::{OpenPath, pastPaths, unpackPath};
 import package::render::diffuse::rate::{isTurnOf, pastCellOf, rayInterval};
 import package::render::rays::queue::{OWNER_MAY_GO_ON, makeRay, ownerOfCell, pushRay};
 import package::render::rays::results::{LINK_CONTINUED, NO_LINK, linkToSparseSlot};
@@ -12,7 +12,6 @@ import package::render::volume::grid::probeGrid;
 import package::shading::math::{FAR, keptAbove, maxOf};
 import package::shading::packing::packRadiance;
 import package::shading::random::{evenRandom2, hash, random2, seedRandom};
-import package::shading::sampling::sampleCosine;
 import package::shading::surface::{SURFACE_CATCHER, depthOf, faceNormalOf, flagsOf, kindOf, smoothNormalOf, takesLight};
 
 struct Diffuse { // @host
@@ -58,20 +57,24 @@ fn castDiffuseRay(cell: vec2u, geometry: vec4u) -> vec2u {
   let interval = select(1u, rayInterval(past.frames), isMoving);
   let open = textureLoad(pastPaths, past.cell, 0);
   let isContinued = past.frames > 0.0 && open.w != 0u && diffuse.resumesPaths != 0u;
-  var path = unpackPath(open);
-  var direction: vec3f;
-  if (isContinued) {
-    seedRandom(cell, view.frameSeed + 0x20000000u);
-    direction = sampleCosine(path.normal, random2());
-  } else if (isTurnOf(cell, interval)) {
-    let face = faceOfCell(cell, geometry);
-    let drawn = sampleGuided(smoothNormalOf(geometry), evenRandom2(cell, turnOf(cell, interval, !isMoving && past.frames >= MIN_PATH_FRAMES), 0u));
-    direction = keptAbove(drawn.xyz, faceNormalOf(geometry)) * select(1.0, -1.0, face.isBack);
-    path.position = faceAt(pixel, geometry, face.isBack).origin;
-    path.weight = vec3f(drawn.w);
-  } else {
+  if (!isContinued && !isTurnOf(cell, interval)) {
     return vec2u(NO_LINK);
   }
+  var path = unpackPath(open);
+  seedRandom(cell, view.frameSeed + 0x20000000u);
+  var u = random2();
+  var faceNormal = path.normal;
+  var side = 1.0;
+  if (!isContinued) {
+    let isBack = faceOfCell(cell, geometry).isBack;
+    path = OpenPath(faceAt(pixel, geometry, isBack).origin, smoothNormalOf(geometry), vec3f(1.0));
+    u = evenRandom2(cell, turnOf(cell, interval, !isMoving && past.frames >= MIN_PATH_FRAMES), 0u);
+    faceNormal = faceNormalOf(geometry);
+    side = select(1.0, -1.0, isBack);
+  }
+  let drawn = sampleGuided(path.normal, u);
+  let direction = side * keptAbove(drawn.xyz, faceNormal);
+  path.weight *= drawn.w;
   let mayGoOn = past.frames >= MIN_PATH_FRAMES && (interval > 1u || !isMoving) && maxOf(path.weight) > MIN_PATH_WEIGHT && kindOf(flagsOf(geometry)) != SURFACE_CATCHER;
   let spacing = max(probeGrid.cascades[0].spacing, depthOf(geometry) / 8.0);
   let maxDistance = select(FAR, diffuse.rayLength * spacing, diffuse.rayLength > 0.0);

@@ -22,6 +22,8 @@ struct RefractionFilter { // @host
 // Nothing says how a refracted image moves, so history is this short while it does: in clear glass, and in frosted.
 const MOVING_FRAMES = vec2f(1.0, 12.0);
 const FROSTED_SPREAD = 0.1;
+// Frosted history lags the line of sight by at most this share of the angle over which its paths spread.
+const MAX_LAG_SHARE = 0.05;
 const MIN_MOTION_PIXELS = 0.05;
 // The blur's radius is this share of the angle over which the paths have spread. It shrinks as history grows.
 const BLUR_SHARE = 0.15;
@@ -55,7 +57,9 @@ fn accumulated(pixel: vec2i, exit: vec4u) -> Refracted {
   let frosting = saturate(spreadOfExit(exit) / FROSTED_SPREAD);
   var maxFrames = min(refractionFilter.maxFrames, max(f32(exit.w & 255u), frosting * MOVING_FRAMES.y));
   if (distance(previous.xy, pixelCenter(pixel).xy) + length(parallax) > MIN_MOTION_PIXELS) {
-    maxFrames = min(maxFrames, mix(MOVING_FRAMES.x, MOVING_FRAMES.y, frosting));
+    let turn = length(parallax) * pixelWidthAt(depth) / depth;
+    let unsmeared = max(MAX_LAG_SHARE * spreadOfExit(exit) / max(turn, TINY), 2.0);
+    maxFrames = min(maxFrames, min(mix(MOVING_FRAMES.x, MOVING_FRAMES.y, frosting), unsmeared));
   }
   let frames = min(round(past.frames) + 1.0, floor(maxFrames));
   // A path of one hue speaks only for its own colours.
