@@ -14,7 +14,7 @@ import package::shading::brdf::{ggxAlbedoTerms, ggxAlpha, ggxDistribution, ggxVi
 import package::shading::math::{TINY, luminance, maxOf, safeRadiance};
 import package::shading::packing::{unpackDirection, unpackRadiance};
 import package::shading::random::{evenRandom2, random, random2, seedRandom};
-import package::shading::surface::{faceNormalOf, roughnessOf};
+import package::shading::surface::{faceNormalOf, roughnessOf, smoothNormalOf};
 import package::world::lights::emitters::{EmitterSample, sampleEmitter};
 import package::world::sky::sky::{brightSkyDensity, sampleBrightSky};
 import package::world::world::world;
@@ -53,7 +53,9 @@ fn highlightAt(pixel: vec2u, geometry: vec4u) -> vec4f {
       density = stretched.y;
     }
     let share = 1.0 - lobeShare(density, sample.directionDensity);
-    let light = safeRadiance(sample.light.irradiance * (lobe * share));
+    // A steep normal map may face what lies under its own surface.
+    let isAbove = dot(toLight, smoothNormalOf(geometry)) > 0.0;
+    let light = safeRadiance(sample.light.irradiance * (lobe * share * f32(isAbove)));
     let chance = clamp(maxOf(light) / (FAINT_SHARE * level), MIN_CHANCE, 1.0);
     if (maxOf(light) > UNSEEN_SHARE * level && random() < chance) {
       let seen = light / chance * shadowOf(sample.light, origin, normal, faceNormalOf(geometry), 0u);

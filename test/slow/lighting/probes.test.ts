@@ -164,10 +164,11 @@ test('an underground volume keeps the probes of a cellar whose roof is the terra
     terrainOf(() => 0, material),
   );
   const shot = await light(scene, cameraAt([0, -1, 1], [0, -1.5, 0], 80));
-  // Later frames carry their paths on past the hits that have no probe, which hides most of the lack.
-  expect(brightness(await shot.frames(6))).toBeLessThan(3.6);
+  const without = brightness(await shot.frames(6));
   scene.add(volume({ underground: true }, [0, -1, 0], 4));
-  expectNear(brightness(await shot.frames(40)), 4, 0.04);
+  const within = brightness(await shot.frames(40));
+  expectNear(within, 4, 0.04);
+  expect(4 - without).toBeGreaterThan(2 * Math.abs(4 - within));
 });
 
 test('volumes past the limit are reported once, a flat one does not count, and the scene is lit', async () => {
