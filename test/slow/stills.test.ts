@@ -92,6 +92,23 @@ test('a normal map and a roughness map show', async () => {
   expectNear(colorAt(shiny, 0.9, 0.5)[0], 0.25 / 0.4 ** 4, 0.08);
 });
 
+test('a clear coat and brushed metal are as the path tracer has them', async () => {
+  const finishes = [
+    { color: 0xff2000, roughness: 0.6, clearcoat: 1 },
+    { metalness: 1, roughness: 0.3, anisotropy: 1 },
+  ];
+  const panels = finishes.map((finish, i) =>
+    panel([1, 2], [i - 0.5, 0, 0], [i - 0.5, 0, 1], new THREE.MeshPhysicalMaterial(finish)),
+  );
+  const lamp = placed(new THREE.PointLight(0xffffff, 2), [0.2, 0, 1]);
+  const shot = await light(sceneOf(...panels, lamp, whiteSky()), facing(), { reference: true });
+  const truth = await shot.frames(64);
+  const still = await shot.gi.still({ width: 32, height: 32, samples: 32 });
+  for (const half of [0, 0.5])
+    expectNear(meanColor(still, [half, 0, half + 0.5, 1]), meanColor(truth, [half, 0, half + 0.5, 1]), 0.05);
+  expect(imageError(still, truth)).toBeLessThan(0.05);
+});
+
 test('a wide still joins its tiles, keeps the height of the view, and has smooth edges', async () => {
   const ramp = new THREE.MeshBasicNodeMaterial();
   ramp.colorNode = vec3(uv().x);

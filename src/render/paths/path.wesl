@@ -113,7 +113,10 @@ fn visit(hit: Hit, found: HitPoint, isSolid: bool, raster: u32) {
   }
   @if(STARTS_FROM_RASTER)
   if (raster != RASTER_NONE) {
-    repaint(raster, &point.surface, &finish);
+    // naga cannot pass a pointer to a member.
+    var surface = point.surface;
+    repaint(raster, &surface, &finish);
+    point.surface = surface;
   }
   var behind = path.media;
   var eta = 0.0;

@@ -27,7 +27,7 @@ const MIN_GRAZING_COSINE = 0.1;
 const STRAIGHT_SINE = 1e-4;
 // three roughens curved surfaces against aliasing, which samples do better. A mirror stays one up to this roughness.
 const MAX_ROUGHENED_MIRROR = 0.2;
-// A thinner coat is not in the G-buffer. A thicker one has its roughness there in place of the base's.
+// On a see-through material, a thicker coat has its roughness in the G-buffer in place of the base's.
 const MIN_RASTERIZED_COAT = 0.05;
 
 // The caller sets it before each path.
@@ -110,9 +110,10 @@ fn repaint(raster: u32, surface: ptr<function, Surface>, finish: ptr<function, F
   if (isTranslucent(drawn.flags)) {
     (*surface).flags = drawn.flags;
   }
-  if ((*finish).coat > MIN_RASTERIZED_COAT) {
+  // The G-buffer has the roughness of a round lobe, which stands for an opaque anisotropic one.
+  if (raster == RASTER_GLASS && (*finish).coat > MIN_RASTERIZED_COAT) {
     (*finish).coatRoughness = roughnessFrom(drawn.roughness, (*finish).coatRoughness);
-  } else {
+  } else if (raster == RASTER_GLASS || (*finish).anisotropy == 0.0) {
     (*surface).roughness = roughnessFrom(drawn.roughness, (*surface).roughness);
   }
 }

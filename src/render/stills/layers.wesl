@@ -1,5 +1,5 @@
 // What the raster has drawn at a pixel of a still.
-import package::render::screen::gbuffer::{gbufferColor, gbufferGeometry, glassGeometry};
+import package::render::screen::gbuffer::{gbufferColor, gbufferGeometry, glassGeometry, glassMotion};
 import package::shading::surface::{SURFACE_CATCHER, depthOf, flagsOf, kindOf, unpackSurface};
 
 // Each is a texel of the G-buffer's geometry, or zero if the pixel shows no such surface.
@@ -20,8 +20,11 @@ fn isCatcher(geometry: vec4u) -> bool {
 fn layersAt(pixel: vec2i) -> Layers {
   var layers = Layers(vec4u(), vec4u(), textureLoad(gbufferGeometry, pixel, 0));
   // A scene with no see-through surfaces binds one empty texel.
-  let glass = textureLoad(glassGeometry, min(pixel, vec2i(textureDimensions(glassGeometry)) - 1), 0);
-  if (isThere(glass) && (!isThere(layers.opaque) || depthOf(glass) <= depthOf(layers.opaque))) {
+  let texel = min(pixel, vec2i(textureDimensions(glassGeometry)) - 1);
+  let glass = textureLoad(glassGeometry, texel, 0);
+  // A clear coat is in that layer too, with no opacity. To a path it is a part of the surface under it.
+  let isCoat = textureLoad(glassMotion, texel, 0).a == 0.0;
+  if (isThere(glass) && !isCoat && (!isThere(layers.opaque) || depthOf(glass) <= depthOf(layers.opaque))) {
     layers.glass = glass;
   }
   // A catcher may be in either layer, or in both.
