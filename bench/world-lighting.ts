@@ -4,7 +4,7 @@ import { ClusteredLighting } from 'three/addons/lighting/ClusteredLighting.js';
 import type { RTGIOptions } from '../src/index.js';
 import { Capture } from '../src/node/capture.js';
 import { loadView } from '../src/node/view.js';
-import { createShowcase } from '../src/demo/showcase/showcase.js';
+import { createShowcase } from '../demo/showcase/showcase.js';
 import type { Figure } from './rig.js';
 import { measureSpeed, type Speed, type Stage } from './speed-measures.js';
 

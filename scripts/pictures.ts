@@ -3,7 +3,7 @@ import { mkdirSync } from 'node:fs';
 import path from 'node:path';
 import sharp from 'sharp';
 import type { DirectionalLight } from 'three/webgpu';
-import { builtInView } from '../src/demo/built-in-scene.js';
+import { builtInView } from '../demo/built-in-scene.js';
 import { encoderFor } from '../src/cli/images.js';
 import { autoExposure } from '../src/three/exposure/metering.js';
 import { RTGI, type DebugView, type RTGIOptions } from '../src/index.js';

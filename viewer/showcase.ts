@@ -1,4 +1,4 @@
-import { createShowcase, SHOWCASE_DEFAULTS } from '../src/demo/showcase/showcase.js';
+import { createShowcase, SHOWCASE_DEFAULTS } from '../demo/showcase/showcase.js';
 import { disposeAll, type Content } from './content.js';
 
 /** The camera stays this many metres above the ground. */

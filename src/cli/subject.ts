@@ -1,6 +1,6 @@
 import { Vector2, type WebGPURenderer } from 'three/webgpu';
 import { DamagedBake } from '../bvh/bake/format.js';
-import type { ShowcaseState } from '../demo/showcase/showcase.js';
+import type { ShowcaseState } from '../../demo/showcase/showcase.js';
 import { openView, type View, type ViewOptions } from '../node/view.js';
 import { givenIn } from '../util/rules.js';
 import type { Stage } from '../view/stage.js';
@@ -30,7 +30,7 @@ async function showcaseSubject(
   renderer: WebGPURenderer,
   { hour, cloudiness, season, toneMapping }: ShowcaseFlags & ViewFlags,
 ): Promise<Subject> {
-  const { createShowcase } = await import('../demo/showcase/showcase.js');
+  const { createShowcase } = await import('../../demo/showcase/showcase.js');
   const { scene, camera, update } = createShowcase();
   const { width, height } = renderer.getSize(new Vector2());
   camera.aspect = width / height;
@@ -59,7 +59,7 @@ export async function loadSubject(
   const overrides = givenIn(Object.fromEntries(VIEW_FLAGS.map((name) => [name, flags[name]]))) as ViewFlags;
   const options = { env: flags.env, allowOutside: flags.allowOutside, onWarning, textureBudgetBytes, overrides };
   if (input === undefined) {
-    const { builtInView } = await import('../demo/built-in-scene.js');
+    const { builtInView } = await import('../../demo/built-in-scene.js');
     return stagedSubject(await builtInView(renderer, options), overrides);
   }
   const { stage, settings } = await openView(input, renderer, options);

@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest';
-import { createShowcase } from '../../src/demo/showcase/showcase.js';
+import { createShowcase } from '../../demo/showcase/showcase.js';
 import { openStudio } from '../support/studio.js';
 
 const { light } = await openStudio(16, 9);

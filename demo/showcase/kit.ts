@@ -1,7 +1,7 @@
 import { mergeGeometries } from 'three/addons/utils/BufferGeometryUtils.js';
 import { BoxGeometry, BufferAttribute, Color, Euler, Matrix4, Vector3 } from 'three/webgpu';
 import type { BufferGeometry, ColorRepresentation, Vector3Tuple } from 'three/webgpu';
-import { getOrCreate } from '../../util/maps.js';
+import { getOrCreate } from '../../src/util/maps.js';
 
 /** Lays UVs out in metres, along the two axes that each vertex faces least. */
 function project(geometry: BufferGeometry, offset: Vector3Tuple): void {

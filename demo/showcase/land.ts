@@ -1,6 +1,6 @@
 // A lake in a ring of hills and mountains, in metres. The water is at 0, and the village on the north (-z) shore.
 import { Color, Mesh, MeshStandardMaterial, PlaneGeometry, Vector2 } from 'three/webgpu';
-import { Terrain } from '../../index.js';
+import { Terrain } from '../../src/index.js';
 import { fractal, noise, ramp, ridged } from './noise.js';
 import { colorTexture, reliefTexture } from './textures.js';
 

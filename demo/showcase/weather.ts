@@ -1,5 +1,5 @@
 import { Color, DataTexture, DirectionalLight, FogExp2, Group, MathUtils, RedFormat, Vector3 } from 'three/webgpu';
-import { CloudShadow } from '../../index.js';
+import { CloudShadow } from '../../src/index.js';
 import { fractal, hash, ramp } from './noise.js';
 import { CLOUDS, Sky } from './sky.js';
 import { dataTexture } from './textures.js';

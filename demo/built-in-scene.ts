@@ -17,9 +17,9 @@ import {
   type Vector3Tuple,
   type WebGPURenderer,
 } from 'three/webgpu';
-import { readEnvironment, stageFor, type OpenOptions } from '../node/view.js';
-import type { Stage } from '../view/stage.js';
-import type { ViewSettings } from '../view/view-file.js';
+import { readEnvironment, stageFor, type OpenOptions } from '../src/node/view.js';
+import type { Stage } from '../src/view/stage.js';
+import type { ViewSettings } from '../src/view/view-file.js';
 
 const SETTINGS: ViewSettings = {
   camera: { position: [1.7, 1.3, 4], target: [-0.2, 1.3, -3], fov: 43 },
