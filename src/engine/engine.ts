@@ -1,12 +1,13 @@
 import { decodeBvhBoxes, type OutlineBox } from '../bvh/outline.js';
 import type { HeightField } from '../bvh/procedural/height-field.js';
+import type { Downloads } from '../gpu/downloads.js';
 import { readBuffer } from '../gpu/readback.js';
 import type { Size } from '../gpu/resources.js';
 import type { MaterialDescription, SourceTexture } from '../materials/description.js';
 import { readProbes } from '../render/debug/probe-list.js';
 import { FrameRenderer, type FrameInput, type FrameOutput } from '../render/frame.js';
 import type { ParticleScene } from '../render/particles/description.js';
-import { Particles } from '../render/particles/particles.js';
+import type { Particles } from '../render/particles/particles.js';
 import { Queries, type Answer, type Query } from '../render/queries/queries.js';
 import { positionOf, type CameraDescription } from '../render/screen/view.js';
 import { Scheduler } from '../util/scheduler.js';
@@ -68,21 +69,25 @@ export class Engine {
   protected readonly device: GPUDevice;
   protected readonly world: World;
   protected readonly frames: FrameRenderer;
-  readonly #particles: Particles;
   readonly #queries: Queries;
+  #particles: Particles | undefined;
   #frame: { camera: CameraDescription; size: Size; settings: Settings } | undefined;
 
   constructor(device: GPUDevice, warnings = new Warnings()) {
     this.device = device;
     this.warnings = warnings;
     this.world = new World(device, this.scheduler, warnings);
-    this.#particles = new Particles(device);
     this.#queries = new Queries(device, this.world);
-    this.frames = new FrameRenderer(device, this.world, this.#particles);
+    this.frames = new FrameRenderer(device, this.world);
+  }
+
+  /** A host asks here for its own code that few scenes need, so that loading and convergence wait for it. */
+  get downloads(): Downloads {
+    return this.world.downloads;
   }
 
   get bytes(): number {
-    return this.world.bytes + this.#particles.bytes + this.frames.bytes;
+    return this.world.bytes + (this.#particles?.bytes ?? 0) + this.frames.bytes;
   }
 
   /** The box of all that was traced in the last frame. */
@@ -220,7 +225,9 @@ export class Engine {
     this.#edited.surroundings.setVolumes(volumes);
   }
 
-  setParticles(particles: ParticleScene): void {
+  /** The host brings the class that stores them, so that only a page with particles downloads it. */
+  setParticles(particles: ParticleScene, Store: typeof Particles): void {
+    this.frames.particles = this.#particles ??= new Store(this.device);
     this.#particles.set(particles, this.#edited);
   }
 
@@ -235,7 +242,7 @@ export class Engine {
     const { preExposure } = world;
     this.scheduler.step();
     world.update({ position: positionOf(camera), near: camera.near }, settings, isLoading);
-    this.#particles.update(world);
+    this.#particles?.update(world);
     if (world.preExposure !== preExposure) frames.reset();
     this.hasEdits = false;
     this.#frame = { camera, size, settings };
@@ -308,7 +315,7 @@ export class Engine {
   }
 
   dispose(): void {
-    for (const owned of [this.scheduler, this.frames, this.#queries, this.world, this.#particles]) owned.dispose();
+    for (const owned of [this.scheduler, this.frames, this.#queries, this.world, this.#particles]) owned?.dispose();
   }
 
   /** How many pixels of a picture are lit. */

@@ -6,6 +6,7 @@ export { STILL_FILTER_REACH, type Round } from '../render/stills/stills.js';
 export { MAX_STILL_SAMPLES, resolveSettings, type Quality, type Settings } from './settings.js';
 export { DEBUG_VIEWS, type DebugView } from '../render/debug/views.js';
 export { awaitRequestedPipelines } from '../gpu/pipelines.js';
+export { LazyModule } from '../gpu/downloads.js';
 export { hasCoreFeatures, watchDevice } from '../gpu/device-watch.js';
 
 // The handles.
@@ -19,6 +20,7 @@ export { INVISIBLE } from '../materials/description.js';
 export type * from '../materials/description.js';
 export { MAX_CLIPPING_PLANES } from '../materials/material.gen.js';
 export * from '../render/particles/description.js';
+export { Particles as ParticleStore } from '../render/particles/particles.js';
 export * from '../world/description.js';
 export type { BuildListener } from '../world/geometry-store.js';
 export type { Copies, CopyRange, InstanceDescription } from '../world/instances/instance.js';

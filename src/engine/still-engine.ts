@@ -52,7 +52,6 @@ export class StillEngine extends Engine {
   }
 
   override beginFrame(request: FrameRequest, isLoading?: boolean): FramePlan {
-    this.world.materials.isAlwaysPathTraced = true;
     const plan = super.beginFrame(request, isLoading);
     this.#request = request;
     this.#fitsAllLights ||= isLoading === true || this.world.changes.anything;

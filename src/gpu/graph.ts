@@ -1,6 +1,5 @@
 import { BindGroups } from './bind-groups.js';
 import type { Constants, Kernel, Resource } from './kernel.js';
-import type { LazyModule } from './lazy-module.js';
 import { getOrCreate, sameItems } from '../util/maps.js';
 import { compileAll, pipelineFor, type Pipeline } from './pipelines.js';
 import { hasSize, Resources, type Size } from './resources.js';
@@ -64,7 +63,6 @@ export class Graph {
   /** Each interlude is keyed by the index of the dispatch that follows it. */
   readonly #interludes = new Map<number, () => void>();
   #clears: GPUBuffer[] = [];
-  #downloads: Promise<void>[] = [];
   #timer: PassTimer | undefined;
   #prefix = '';
 
@@ -106,15 +104,6 @@ export class Graph {
     this.#request(added, this.#wantedConstants);
     this.#dispatches.length = first;
     for (const index of this.#interludes.keys()) if (index >= first) this.#interludes.delete(index);
-    this.isIncomplete = true;
-    return undefined;
-  }
-
-  /** Runs `declare` with a module's exports. While those are being downloaded, the frame does without. */
-  whenLoaded<Exports, Result>(module: LazyModule<Exports>, declare: (exports: Exports) => Result): Result | undefined {
-    const found = module.request(this.device);
-    if (!(found instanceof Promise)) return declare(found);
-    this.#downloads.push(found);
     this.isIncomplete = true;
     return undefined;
   }
@@ -211,12 +200,11 @@ export class Graph {
     this.#interludes.set(this.#dispatches.length, submitOthers);
   }
 
-  /** Drops the passes added so far. It compiles their kernels instead of running them, and awaits the modules that they lacked. */
+  /** Drops the passes added so far. It compiles their kernels instead of running them. */
   async compile(): Promise<void> {
     const pipelines = new Set(this.#dispatches.map(({ pipeline }) => pipeline));
-    const downloads = this.#downloads;
     this.#dropPasses();
-    await Promise.all([compileAll(pipelines), ...downloads]);
+    await compileAll(pipelines);
   }
 
   /** Runs the passes added so far, in order, and ends the frame. */
@@ -311,7 +299,6 @@ export class Graph {
     this.#lastDispatches = this.#dispatches;
     this.#dispatches = [];
     this.#clears = [];
-    this.#downloads = [];
     this.#interludes.clear();
   }
 

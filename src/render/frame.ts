@@ -1,21 +1,21 @@
 import { QualityController } from '../engine/quality-controller.js';
 import type { Settings } from '../engine/settings.js';
+import { LazyModule } from '../gpu/downloads.js';
 import { Graph } from '../gpu/graph.js';
-import { LazyModule } from '../gpu/lazy-module.js';
 import type { Size } from '../gpu/resources.js';
 import type { PassTime } from '../gpu/timer.js';
 import { lengthOf, relativeTo } from '../world/description.js';
 import type { World } from '../world/world.js';
 import { compose } from './compose/compose.js';
 import { castDiffuseRays, filterDiffuse } from './diffuse/diffuse.js';
-import { innerLight, type InnerLight } from './glass/inner-light.js';
-import { Refraction } from './glass/refraction.js';
-import type { Particles } from './particles/particles.js';
+import type { InnerLight } from './glass/inner-light.js';
+import type { Refraction } from './glass/refraction.js';
+import { NO_PARTICLES, type ParticleView } from './particles/view.js';
 import { probeBatch, Probes, updateProbes } from './probes/probes.js';
 import { findHits } from './rays/find-hits.js';
 import { lightHits } from './rays/light-hits.js';
 import { RayQueues, type RayCounts, type SceneBindings, type VolumeBindings } from './rays/queues.js';
-import { makeDepthPyramid, onScreenBindings } from './rays/screen-trace.js';
+import { onScreenBindings } from './rays/screen-trace.js';
 import { ShadowQueueSize } from './rays/shadow-queue.js';
 import { MIN_CELLS_FOR_SUN_MAP, updateSunMap } from './rays/sun-map.js';
 import { castReflectionRays, filterReflections } from './reflections/reflections.js';
@@ -63,20 +63,23 @@ const GLASS_STRIDE_FACTOR = 2;
 /** After a cut, the first of these asks for the probes that the view needs, and the next traces them. */
 const PRIMING_FRAMES = 2;
 
-const PATH_TRACER = new LazyModule(() => import('./path-tracer/path-tracer.js'));
-const DEBUG_IMAGES = new LazyModule(() => import('./debug/debug.js'));
+const PATH_TRACER = new LazyModule('the path tracer', () => import('./path-tracer/path-tracer.js'));
+const DEBUG_IMAGES = new LazyModule('debug views', () => import('./debug/debug.js'));
+export const SCREEN_TRACE = new LazyModule('the screen trace', () => import('./rays/screen-passes.js'));
+const REFRACTION = new LazyModule('solid glass', () => import('./glass/refraction.js'));
+const INNER_LIGHT = new LazyModule('stacked see-through surfaces', () => import('./glass/inner-light.js'));
 
 /** The lighting of one view of one world, on plain WebGPU. */
 export class FrameRenderer {
   readonly world: World;
-  readonly particles: Particles;
+  particles: ParticleView = NO_PARTICLES;
   readonly stillness = new Stillness();
   readonly qualityController: QualityController;
   /** The last frame's probes. */
   volume: VolumeBindings | undefined;
   readonly #graph: Graph;
   readonly #shadowQueue = new ShadowQueueSize();
-  readonly #refraction = new Refraction();
+  #refraction: Refraction | undefined;
   #isMeasuring = false;
   #isResting = false;
   /** Whether the last frame lacked a shader, so that an edit shows only in this one or later. */
@@ -86,9 +89,8 @@ export class FrameRenderer {
   #previous: { camera: CameraDescription; size: Size; stride: number } | undefined;
   #queues: RayQueues | undefined;
 
-  constructor(device: GPUDevice, world: World, particles: Particles) {
+  constructor(device: GPUDevice, world: World) {
     this.world = world;
-    this.particles = particles;
     this.qualityController = new QualityController(device.adapterInfo ?? {});
     this.#graph = new Graph(device);
   }
@@ -121,7 +123,7 @@ export class FrameRenderer {
     }
     this.#submit(settings);
     if (input.opaque) this.#shadowQueue.follow(() => this.#queues!.countShadowRays(), this.#graph.frame);
-    if (output.refraction) this.#refraction.followDemand(this.#graph);
+    if (output.refraction) this.#refraction!.followDemand(this.#graph);
     this.#previous = { camera: input.camera, size: input.size, stride: settings.diffuseStride };
     return output;
   }
@@ -189,6 +191,7 @@ export class FrameRenderer {
   /** The whole frame, in order. */
   #declare(input: FrameInput, settings: Settings, isCut = false): FrameOutput | undefined {
     const { world, particles, stillness } = this;
+    const { downloads } = world;
     const { opaque, glass } = input;
     const graph = this.#graph;
     const tracesScreen = settings.screenTrace === 'auto' ? Boolean(input.hasUntraced) : settings.screenTrace;
@@ -202,16 +205,19 @@ export class FrameRenderer {
     const viewed = { ...world.bindings, view: this.#view(input, settings, isCut) };
     const fitsAll = !this.#previous || this.#wasIncomplete || world.changes.cameOrWent;
     graph.whenCompiled(() => fitLightsToFixtures(graph, world, input.camera.near, fitsAll));
-    if (!opaque)
-      return graph.whenLoaded(PATH_TRACER, ({ referenceImage }) => ({
-        image: referenceImage(graph, viewed, input.size, stillness.pictureFrames),
-      }));
+    if (!opaque) {
+      const image = downloads.require(PATH_TRACER)?.referenceImage(graph, viewed, input.size, stillness.pictureFrames);
+      return image && { image };
+    }
 
     const onScreen = onScreenBindings(graph, opaque, glass);
     const scene = { ...viewed, ...opaque, ...onScreen };
-    const refracts = Boolean(glass && settings.traceGlass && graph.sceneConstants.HAS_SOLIDS);
+    const solids =
+      glass && settings.traceGlass && world.materials.constants.HAS_SOLIDS && downloads.request(REFRACTION);
+    const refractor =
+      solids && graph.sceneConstants.HAS_SOLIDS ? (this.#refraction ??= new solids.Refraction()) : undefined;
     const filter = stillness.filterSettings(settings);
-    const layers = this.#openLayers(scene, glass, settings, refracts ? this.#refraction.slotsFor(input.size) : 0);
+    const layers = this.#openLayers(scene, glass, settings, refractor?.slotsFor(input.size) ?? 0);
     const queues = (this.#queues = new RayQueues(graph, [
       probeBatch(settings),
       ...layers.flatMap(({ batches }) => batches),
@@ -241,16 +247,18 @@ export class FrameRenderer {
         filter,
       ),
     }));
-    const glassPaths = refracts
-      ? graph.whenCompiled(() =>
-          this.#refraction.followPaths(graph, layers[1], queues.batch('reflection', 1), onScreen),
-        )
-      : undefined;
+    const glassPaths = graph.whenCompiled(() =>
+      refractor?.followPaths(graph, layers[1], queues.batch('reflection', 1), onScreen),
+    );
 
     // They are traced together. The probes take their hits first, since they light all the others.
-    const depthPyramid = tracesScreen ? graph.whenCompiled(() => makeDepthPyramid(graph, opaque)) : undefined;
+    const screen = tracesScreen ? downloads.request(SCREEN_TRACE) : undefined;
+    const depthPyramid = graph.whenCompiled(() => screen?.makeDepthPyramid(graph, opaque));
     const keys = planKeyShadows(graph, layers, world.lightOrder);
-    for (const wave of queues.waves) findHits(graph, wave, keys, scene, depthPyramid, world.hitShading);
+    for (const wave of queues.waves) {
+      if (depthPyramid) graph.whenCompiled(() => screen!.traceWaveOnScreen(graph, wave, scene, depthPyramid));
+      findHits(graph, wave, keys, scene, world.hitShading);
+    }
     guessKeys(graph, layers[0], keys);
     const mapsSun =
       settings.sunMap === 'auto' ? queues.batch('diffuse').capacity >= MIN_CELLS_FOR_SUN_MAP : settings.sunMap;
@@ -266,9 +274,7 @@ export class FrameRenderer {
     const [signals] = eachLayer((layer) => {
       // This needs the opaque layer's light, and its slots before the reflections' passes add to them.
       if (layer.index === 1 && glassPaths)
-        refraction = graph.whenCompiled(() =>
-          this.#refraction.filter(graph, layers, glassPaths, onScreen, filter.maxFrames),
-        );
+        refraction = graph.whenCompiled(() => refractor!.filter(graph, layers, glassPaths, onScreen, filter.maxFrames));
       const { diffuse, reflections } = rays[layer.index];
       const filtered = {
         diffuse: filterDiffuse(graph, layer, diffuse, filter),
@@ -281,15 +287,17 @@ export class FrameRenderer {
     });
     const inner =
       glass && input.hasStackedGlass && world.materials.hasBlended && settings.traceGlass
-        ? graph.whenCompiled(() => innerLight(graph, layers, { ...onScreen, ...volume }))
+        ? graph.whenCompiled(() =>
+            downloads.request(INNER_LIGHT)?.innerLight(graph, layers, { ...onScreen, ...volume }),
+          )
         : undefined;
 
     const { debug } = settings;
     const image = debug
       ? graph.whenCompiled(() =>
-          graph.whenLoaded(DEBUG_IMAGES, ({ debugImage }) =>
-            debugImage(graph, debug, { ...scene, ...volume }, layers[0], signals, farDepth(world, input.camera)),
-          ),
+          downloads
+            .request(DEBUG_IMAGES)
+            ?.debugImage(graph, debug, { ...scene, ...volume }, layers[0], signals, farDepth(world, input.camera)),
         )
       : undefined;
     const hasMappedSun = Boolean(graph.sceneConstants.HAS_MAPPED_SUN);

@@ -122,9 +122,12 @@ export class Bridge<Kind extends Engine = Engine> {
       this.#compileMaterials(plan.size),
       this.#settle(worldCompiled).then(onGeometryLoaded),
     ]);
-    if (this.#isDisposed) return;
     // Some of what the kernels must be able to do shows only once all is in the engine, and it may have been edited.
-    await Promise.all([this.#compileKernels(this.#readForLoad()), this.#settle()]);
+    // Code that is downloaded meanwhile brings kernels of its own.
+    for (let downloaded = -1; !this.#isDisposed && downloaded < this.engine.downloads.endedCount;) {
+      downloaded = this.engine.downloads.endedCount;
+      await Promise.all([this.#compileKernels(this.#readForLoad()), this.#settle()]);
+    }
   }
 
   /** Returns an image to show in place of the scene, if the settings ask for one. */

@@ -1,4 +1,5 @@
 import { Accelerator, type AcceleratorOptions } from '../bvh/accelerator.js';
+import { Downloads } from '../gpu/downloads.js';
 import type { Constants } from '../gpu/kernel.js';
 import { RecordBuffer } from '../gpu/record-buffer.js';
 import { DirtyCheck } from '../util/dirty-check.js';
@@ -73,6 +74,7 @@ export class World {
     sources: false,
     anything: false,
   };
+  readonly downloads: Downloads;
   readonly accelerator: Accelerator;
   readonly geometries: GeometryStore;
   readonly deformables: DeformableMeshes;
@@ -90,6 +92,7 @@ export class World {
   #hasOrigin = false;
 
   constructor(device: GPUDevice, scheduler: Scheduler, warnings: Warnings, options?: AcceleratorOptions) {
+    this.downloads = new Downloads(device, warnings);
     const accelerator = (this.accelerator = new Accelerator(device, options));
     const materials = (this.materials = new MaterialTable(device, scheduler));
     const emitters = (this.#emitters = new Emitters(device, materials));
@@ -104,6 +107,7 @@ export class World {
     this.#warnings = warnings;
     this.#changes = new RecordBuffer(device, 'changes', Changes);
     scheduler.addQueue(this.geometries);
+    scheduler.addQueue(this.downloads);
   }
 
   get preExposure(): number {

@@ -1,5 +1,7 @@
 import { Graph } from '../../gpu/graph.js';
 import type { Size } from '../../gpu/resources.js';
+import { SCREEN_TRACE } from '../../render/frame.js';
+import * as screenPasses from '../../render/rays/screen-passes.js';
 import type { GBuffer } from '../../render/screen/screen.js';
 import { View } from '../../render/screen/view.gen.js';
 import { viewUniform, type CameraDescription } from '../../render/screen/view.js';
@@ -60,6 +62,8 @@ export class SurfaceEngine extends Engine {
     surfaces: Surfaces,
     settings: Settings,
   ): SurfaceLight & { keyLights: Light[] } {
+    // Such a host has no load to wait for, so its first frame must not lack this.
+    SCREEN_TRACE.exports = screenPasses;
     const { size } = this.beginFrame({ camera, pictureSize: sizeOf(surfaces), settings });
     const counters = { frameIndex: 0, frameSeed: 0, stillFrames: 0 };
     const uniform = viewUniform(camera, this.#previousCamera ?? camera, this.world.origin, size, counters);

@@ -7,16 +7,9 @@ import { MAX_PARTICLES, PARTICLE_VALUES, type ParticleScene, type ParticleSet } 
 import { ParticleLook } from './gather.gen.js';
 import { layersOf, layOutParticles } from './layout.js';
 import { reflectParticles } from './reflect.gen.js';
+import type { ParticleView } from './view.js';
 
 export type ParticleBindings = Record<'particles' | 'particleNodes' | 'particleLooks', GPUBuffer>;
-
-/** What a frame needs of the particles. */
-export interface ParticleView {
-  /** None while no particle shows. */
-  readonly bindings: ParticleBindings | undefined;
-  /** Updates since the last that changed what rays see. */
-  readonly stillFrames: number;
-}
 
 /**
  * A set this many quads deep is crossed: rays meet about half of its quads. Lower saves time on thinner clouds,
@@ -37,6 +30,7 @@ function setsThatFit(sets: readonly ParticleSet[]): ParticleSet[] {
 
 /** The scene's particles on the GPU, in a BVH of their own that is built anew whenever one changes. */
 export class Particles implements ParticleView {
+  /** None while no particle shows. */
   bindings: ParticleBindings | undefined;
   stillFrames = Infinity;
   readonly #device: GPUDevice;
@@ -69,6 +63,15 @@ export class Particles implements ParticleView {
     if (isStale) this.#rebuild(world);
     this.#isEdited = false;
     this.stillFrames = isStale && (showed || this.bindings) ? 0 : this.stillFrames + 1;
+  }
+
+  blend(graph: Graph, batch: RayBatch, scene: SceneBindings): void {
+    if (this.bindings)
+      graph.pass('reflection particles', reflectParticles, batch.capacity, {
+        ...scene,
+        ...this.bindings,
+        ...batch.bindings,
+      });
   }
 
   dispose(): void {
@@ -105,9 +108,4 @@ export class Particles implements ParticleView {
     this.#device.queue.writeBuffer(buffer, 0, words);
     return buffer;
   }
-}
-
-/** Blends the particles that lie before the hits of a batch of reflection rays over the rays' results. */
-export function blendParticles(graph: Graph, batch: RayBatch, scene: SceneBindings & ParticleBindings): void {
-  graph.pass('reflection particles', reflectParticles, batch.capacity, { ...scene, ...batch.bindings });
 }

@@ -5,7 +5,6 @@ import { mergeShadedHits } from './hit-shading.gen.js';
 import { HITS_PER_ROW, INPUT_ROWS } from './hit_inputs.gen.js';
 import type { RayWave, SceneBindings } from './queues.js';
 import { resolveHits } from './resolve-hits.gen.js';
-import { traceOnScreen } from './screen-trace.gen.js';
 import type { OnScreenBindings } from './screen-trace.js';
 import { traceRays } from './trace-rays.gen.js';
 import { NO_TILES, traceJobs } from './trace-rays.js';
@@ -16,13 +15,10 @@ export function findHits(
   wave: RayWave,
   keys: KeyShadowJobs,
   scene: SceneBindings & OnScreenBindings,
-  depthPyramid: GPUTexture | undefined,
   { shaders, frame }: HitShading,
 ): void {
   const { capacity } = wave;
   const bindings = { ...scene, ...wave.bindings };
-  if (depthPyramid)
-    graph.whenCompiled(() => graph.pass('rays on screen', traceOnScreen, capacity, { ...bindings, depthPyramid }));
   const { threads, ...jobs } = traceJobs(
     graph,
     `ray jobs ${wave.index}`,

@@ -1,7 +1,7 @@
 import type { Graph } from '../../gpu/graph.js';
 import type { Size } from '../../gpu/resources.js';
 import type { PassTexture } from '../../gpu/scratch.js';
-import { blendParticles, type ParticleView } from '../particles/particles.js';
+import type { ParticleView } from '../particles/view.js';
 import type { RayBatch, VolumeBindings } from '../rays/queues.js';
 import type { DenoiseSettings } from '../screen/denoise.js';
 import type { Layer } from '../screen/layer.js';
@@ -100,8 +100,7 @@ export function filterReflections(
     const highlighted = { ...scene, ...batch.bindings, pastLight: light.previous };
     graph.whenCompiled(() => graph.pass('reflection highlights', addHighlights, batch.capacity, highlighted));
   }
-  const { bindings: particleBindings } = particles;
-  if (particleBindings) graph.whenCompiled(() => blendParticles(graph, batch, { ...scene, ...particleBindings }));
+  graph.whenCompiled(() => particles.blend(graph, batch, scene));
   const history = graph.history('reflections', 'rg32uint', pixels.size);
   const rays = { ...batch.bindings, ...bindings };
   graph.pass(

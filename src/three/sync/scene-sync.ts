@@ -1,18 +1,20 @@
 import type { Camera, Scene } from 'three/webgpu';
-import type { Settings } from '../../engine/index.js';
+import { LazyModule, type Settings } from '../../engine/index.js';
 import { SyncContext } from './context.js';
-import { ParticleSets } from './particles/particles.js';
+import type { ParticleSets } from './particles/particles.js';
 import { Environment, skyOf } from './sky/environment.js';
 import { findSkyDomes } from './sky/sky-domes.js';
 import { Surroundings } from './sky/surroundings.js';
 import { Traversal } from './traversal.js';
+
+const PARTICLES = new LazyModule('particles in reflections', () => import('./particles/particles.js'));
 
 /** Finds the edits to a three.js scene, and passes each on to the engine. */
 export class SceneSync extends SyncContext {
   readonly #traversal = new Traversal(this);
   readonly #environment = new Environment(this);
   readonly #surroundings = new Surroundings(this);
-  readonly #particles = new ParticleSets(this);
+  #particles: ParticleSets | undefined;
   #frame = 0;
 
   /** Whether background work has brought a result that only another update can pass on. */
@@ -44,7 +46,9 @@ export class SceneSync extends SyncContext {
     this.geometries.trim(frame);
     this.vertexPrograms.update(camera, frame);
     this.#surroundings.update(scene, this.#environment.update(sky ?? skyDomes, frame), settings.occludeAmbient);
-    this.#particles.update();
+    const particles = contents.particles.length > 0 && this.engine.downloads.request(PARTICLES);
+    if (particles) this.#particles ??= new particles.ParticleSets(this);
+    this.#particles?.update();
   }
 
   /** Frees what it has made in three. The engine frees its own. */

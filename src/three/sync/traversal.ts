@@ -11,7 +11,7 @@ import { InstancedMeshProxy } from './meshes/instanced-mesh-proxy.js';
 import { PlainMeshProxy } from './meshes/plain-mesh-proxy.js';
 import { TerrainProxy } from './meshes/terrain-proxy.js';
 import { ObjectProxy } from './object-proxy.js';
-import { listParticles } from './particles/particles.js';
+import { listParticles } from './particles/kind.js';
 
 /** Fewer children than this are likely to be in the processor's cache already. */
 const MANY_CHILDREN = 256;

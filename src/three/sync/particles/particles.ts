@@ -1,16 +1,15 @@
 import { AdditiveBlending, NormalBlending, Vector2, Vector3 } from 'three/webgpu';
-import type { Camera, InstancedMesh, Mesh, Object3D } from 'three/webgpu';
-import { INVISIBLE, MAX_PARTICLES, PARTICLE_VALUES } from '../../../engine/index.js';
+import type { Camera, InstancedMesh, Object3D } from 'three/webgpu';
+import { INVISIBLE, MAX_PARTICLES, PARTICLE_VALUES, ParticleStore } from '../../../engine/index.js';
 import type { MaterialDescription, ParticleScene, ParticleSet } from '../../../engine/index.js';
 import { DirtyCheck } from '../../../util/dirty-check.js';
 import { getOrCreate, sameItems } from '../../../util/maps.js';
-import { materialsOf } from '../../materials/kinds.js';
 import { placementOf } from '../../materials/texture-sources.js';
 import type { SyncContext } from '../context.js';
-import type { ObjectProxy } from '../object-proxy.js';
 import { addInput } from './inputs.js';
-import { isParticles, keepsScreenSize, particleSourceOf, writeParticles } from './source.js';
-import type { Lens, ParticleMaterial, ParticleSource } from './source.js';
+import type { ParticleMaterial } from './kind.js';
+import { keepsScreenSize, particleSourceOf, writeParticles } from './source.js';
+import type { Lens, ParticleSource } from './source.js';
 
 /** The record of all the particles that share a look. */
 interface SetProxy {
@@ -19,12 +18,6 @@ interface SetProxy {
   /** Each object's first serial number. */
   serials: WeakMap<Object3D, number>;
   nextSerial: number;
-}
-
-/** Adds an object to `list` if it is made of particles that reflections are to show. */
-export function listParticles({ object, isDrawn, settings: { trace } }: ObjectProxy, list: Object3D[]): void {
-  if (!isParticles(object)) return;
-  if (trace === 'auto' ? isDrawn && materialsOf(object as Mesh)[0].depthTest : trace === 'always') list.push(object);
 }
 
 const isAdditive = ({ blending }: ParticleMaterial): boolean => blending === AdditiveBlending;
@@ -83,7 +76,7 @@ export class ParticleSets {
     });
     const verticalAxis = verticalAxisOf(camera);
     this.#check.addAll(sets).add(sets.length > 0 && verticalAxis);
-    if (this.#check.changed()) engine.setParticles({ sets, verticalAxis });
+    if (this.#check.changed()) engine.setParticles({ sets, verticalAxis }, ParticleStore);
   }
 
   #lensOf({ matrixWorld, projectionMatrix: { elements } }: Camera): Lens {

@@ -1,20 +1,11 @@
 import { AdditiveBlending, Matrix3, Matrix4, NoBlending, NormalBlending, Vector2, Vector3 } from 'three/webgpu';
 import type { BufferGeometry, InstancedMesh, Mesh, Object3D } from 'three/webgpu';
 import { FIELD, PARTICLE_VALUES } from '../../../engine/index.js';
-import { rgbOf, takesLight, type AnyMaterial } from '../../materials/kinds.js';
+import { rgbOf } from '../../materials/kinds.js';
 import { instanceCount } from '../geometry/read-geometry.js';
-import { countOf, inputOf, isPerInstance, livesOnGpu, quadOf, read } from './inputs.js';
-import type { Input, Quad } from './inputs.js';
-
-type NodeName = 'position' | 'scale' | 'rotation' | 'size' | 'color' | 'opacity' | 'vertex' | 'fragment' | 'output';
-
-export type ParticleMaterial = AnyMaterial & { [Name in NodeName as `${Name}Node`]?: unknown } & {
-  rotation?: number;
-  size?: number;
-  sizeAttenuation?: boolean;
-};
-
-type Drawn = Object3D & { geometry: BufferGeometry; material: ParticleMaterial; count?: number; center?: Vector2 };
+import { countOf, inputOf, isPerInstance, livesOnGpu, read, type Input } from './inputs.js';
+import { kindOf, type Drawn, type ParticleKind } from './kind.js';
+import { quadOf, type Quad } from './quad.js';
 
 /** What sizes that are given on screen come to in the world. */
 export interface Lens {
@@ -30,8 +21,7 @@ export interface Lens {
 /** An object's particles, as three's shaders would place and colour them. */
 export interface ParticleSource {
   object: Drawn;
-  /** `dots` are Points, which WebGPU draws one pixel wide; `discs` are quads with a points material. */
-  kind: 'sprites' | 'discs' | 'dots' | 'quads';
+  kind: ParticleKind;
   quad: Quad;
   first: number;
   count: number;
@@ -51,19 +41,6 @@ const DOT: Quad = {
   uv_from_quad: [0, 0, 0, 0],
 };
 const BLENDINGS: readonly number[] = [NormalBlending, AdditiveBlending, NoBlending];
-
-function kindOf(object: Drawn): ParticleSource['kind'] | undefined {
-  const { material } = object;
-  if (!material || Array.isArray(material)) return undefined;
-  if ('isPoints' in object) return 'dots';
-  if ('isPointsNodeMaterial' in material) return 'discs';
-  if ('isSpriteMaterial' in material || 'isSpriteNodeMaterial' in material) return 'sprites';
-  const isBillboards = 'isInstancedMesh' in object && material.transparent && !takesLight(material);
-  return isBillboards && quadOf(object.geometry) ? 'quads' : undefined;
-}
-
-/** Whether it is made of particles, be they readable or not. */
-export const isParticles = (object: Object3D): boolean => kindOf(object as Drawn) !== undefined;
 
 /** The vertices of Points, or else the instances that three draws and that every input has a value for. */
 function rangeOf(object: Drawn, inputs: Input[]): { first: number; count: number } {
