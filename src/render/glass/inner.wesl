@@ -18,7 +18,7 @@ import package::world::changes::{changeRateAt, framesForRate};
 import package::world::hit_surface::{HitPoint, resolveHit};
 import package::world::lights::emitters::sampleEmitters;
 import package::world::lights::lights::{LightSample, sampleLight, sampleLocalLights};
-import package::world::sky::sky::{gatheredSky, sampleBrightSky};
+import package::world::sky::sky::{gatheredSky, gatheredSkyLight, sampleBrightSky};
 import package::world::trace::{FIND_ANY, FIND_GLASS, isHit, traceWorld};
 import package::world::world::{MASK_SEEN, unoccludedRadiance, world};
 
@@ -44,7 +44,7 @@ fn probeLightAt(point: HitPoint, ray: Ray) -> mat2x3f {
   let mirrored = reflect(ray.direction, normal);
   let query = makeQuery(point.position, point.surface.faceNormal, ray.origin - point.position, false);
   let cascade = cascadeAround(point.position, 0.0);
-  var sum = mat2x3f(gatheredSky(normal), gatheredSky(mirrored)) * TINY;
+  var sum = mat2x3f(gatheredSkyLight(normal), gatheredSky(mirrored)) * TINY;
   var total = TINY;
   for (var i = 0u; i < 8u && cascade < CASCADE_COUNT; i++) {
     let corner = cornerOf(query, cascade, i);

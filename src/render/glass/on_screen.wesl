@@ -35,7 +35,8 @@ fn pixelShowing(point: HitPoint, direction: vec3f) -> u32 {
   let isThere = abs(depthOf(geometry) - place.z) < depthSlackAt(pixel, geometry) && dot(faceNormalOf(geometry), point.surface.faceNormal) > 0.9;
   // The host has its own ways to light the other kinds.
   let kind = kindOf(flagsOf(geometry));
-  let isPlain = kind <= SURFACE_UNLIT && kind != SURFACE_BAKED && (flagsOf(geometry) & SURFACE_TRANSLUCENT) == 0u;
+  let isPlain = kind <= SURFACE_UNLIT && kind != SURFACE_BAKED && (flagsOf(geometry) & SURFACE_TRANSLUCENT) == 0u
+    && point.surface.skyGain == 1.0;
   return select(NO_RAY, u32(pixel.x) + u32(pixel.y) * view.size.x, isThere && isPlain && isMatte);
 }
 

@@ -13,7 +13,7 @@ import package::shading::random::{random, random2};
 import package::shading::sampling::powerHeuristic;
 import package::world::lights::emitters::sampleEmitter;
 import package::world::lights::lights::{LightSample, sampleLocalLights};
-import package::world::sky::sky::{brightSkyDensity, gatheredSky, skyRadiance};
+import package::world::sky::sky::{brightSkyDensity, gatheredSky, plainSky, skyRadiance};
 import package::world::trace::{FIND_ANY, traceWorld};
 import package::world::world::world;
 
@@ -38,6 +38,15 @@ struct Vertex {
   bend: vec4f,
   // Whether the specular lobe and the coat are too smooth to show a point of light.
   isMirror: vec2<bool>,
+  skyGain: f32,
+}
+
+// The path's gains past one lobe. A sky gain scales the environment's light, and all that a visible reflection shows.
+// Gains over 1 multiply only once, since a surface that gives back more than it takes would light itself without end.
+fn gainsPast(skyGain: f32, lobe: u32, isTransmitted: bool) -> vec2f {
+  let scaled = min(path.gains * skyGain, max(path.gains, vec2f(skyGain * skyGain)));
+  let passesGlass = lobe == LOBE_GLASS && isTransmitted;
+  return select(path.gains, scaled, vec2(!passesGlass, !passesGlass && path.isSpecular && lobe >= LOBE_SPECULAR));
 }
 
 fn isWideLobe(bsdf: ptr<function, Bsdf>, lobe: u32) -> bool {
@@ -48,7 +57,7 @@ fn isWideLobe(bsdf: ptr<function, Bsdf>, lobe: u32) -> bool {
 // The sky at the end of the path, less what light sampling has brought of it.
 fn unsampledSky(direction: vec3f) -> vec3f {
   let sampled = mix(f32(path.isWide), powerHeuristic(brightSkyDensity(direction), path.skyDensity), path.straight * straightShare(path.bend));
-  return mix(skyRadiance(direction), gatheredSky(direction), sampled);
+  return mix(plainSky(direction), mix(skyRadiance(direction), gatheredSky(direction), sampled), path.gains.x);
 }
 
 fn sampledLight(bsdf: ptr<function, Bsdf>, vertex: Vertex) -> vec3f {
@@ -86,7 +95,10 @@ fn sampledLight(bsdf: ptr<function, Bsdf>, vertex: Vertex) -> vec3f {
         let value = evaluateLobe(bsdf, lobe, sample.direction, f32(isCaustic) * minAlpha, source < SOURCE_BRIGHT_SKY);
         let isWeighed = source >= SOURCE_BRIGHT_SKY && !isCaustic;
         let weight = select(1.0, powerHeuristic(density, at.chances[lobe] * value.density), isWeighed);
-        share += value.share * select(weight, 1.0 - straight * path.straightShadows[min(source, 2u)], isGlass);
+        // The host shows a light object's highlight unscaled.
+        let gains = gainsPast(at.skyGain, lobe, isBack);
+        let gain = select(select(path.gains.y, gains.y, source == SOURCE_EMITTERS), gains.x, source == SOURCE_BRIGHT_SKY);
+        share += gain * value.share * select(weight, 1.0 - straight * path.straightShadows[min(source, 2u)], isGlass);
       }
     }
     let shadow = shadowPast(0.0, sample, position, normal, side * at.faceNormal, 0u);

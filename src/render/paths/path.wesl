@@ -2,7 +2,7 @@
 import package::bvh::traverse::{HIT_MISS, Hit, Ray};
 import package::materials::alpha::{ALPHA_TRUTH, chooseAlphaMethod};
 import package::materials::material::{HAS_SOLIDS, materials};
-import package::render::paths::lights::{Vertex, isWideLobe, sampledLight, unsampledSky};
+import package::render::paths::lights::{Vertex, gainsPast, isWideLobe, sampledLight, unsampledSky};
 import package::render::paths::rasterized::{RASTER_NONE, RASTER_UNTRACED, distanceToRaster, matchRaster, repaint, untracedPoint};
 import package::render::paths::state::{Path, path};
 import package::render::screen::view::{pixelWidthAt, view};
@@ -46,7 +46,7 @@ fn addEmission(point: HitPoint, distance: f32) {
   let emitterDensity = emitterDirectionDensity(point.emitterDensity, path.passed + distance, dot(point.surface.faceNormal, path.ray.direction));
   let isSeen = path.isSharp || (point.surface.flags & SURFACE_GLOWS_ONLY) == 0u;
   let share = mix(1.0, powerHeuristic(path.density, emitterDensity), path.straight * straightShare(path.bend));
-  path.radiance += f32(isSeen) * share * path.throughput * point.surface.emission;
+  path.radiance += f32(isSeen) * share * path.gains.y * path.throughput * point.surface.emission;
 }
 
 fn vertexAt(point: HitPoint, finish: Finish, bsdf: ptr<function, Bsdf>) -> Vertex {
@@ -57,6 +57,7 @@ fn vertexAt(point: HitPoint, finish: Finish, bsdf: ptr<function, Bsdf>) -> Verte
   at.faceNormal = s.faceNormal;
   at.bend = path.bend + bendAt(select(s.smoothNormal, -s.smoothNormal, isInsideOf(point)), finish.ior, s.roughness, (*bsdf).eta > 0.0);
   at.isMirror = vec2f(s.roughness, finish.coatRoughness) < vec2f(MIN_ROUGHNESS);
+  at.skyGain = s.skyGain;
   var total = 0.0;
   for (var lobe = 0u; lobe < LOBE_COUNT; lobe++) {
     // A faint lobe may still show a bright light, so it is followed more often than its albedo says.
@@ -83,6 +84,7 @@ fn scatter(bsdf: ptr<function, Bsdf>, vertex: Vertex, behind: vec4u, distance: f
   path.ray.origin = at.position + f32(sample.isTransmitted) * at.through;
   path.ray.direction = keptAbove(sample.direction, select(at.faceNormal, -at.faceNormal, sample.isTransmitted));
   path.media = select(path.media, behind, sample.isTransmitted);
+  path.gains = gainsPast(at.skyGain, lobe, sample.isTransmitted);
   let wasWide = path.isWide;
   path.isWide |= isWideLobe(bsdf, lobe);
   path.isSharp &= (*bsdf).alphas[lobe].x < MAX_GLOW_ALPHA;
@@ -175,7 +177,7 @@ fn tracePremultiplied(origin: vec3f, direction: vec3f) -> vec4f {
   chooseAlphaMethod(ALPHA_TRUTH, 0.0);
   path = Path(
     Ray(origin, FAR, direction, MASK_SEEN), vec3f(1.0), vec3f(0.0), true, false, true, true, false, view.near, FAR, 0.0, FAR, vec4u(0u), NO_HUE,
-    vec4f(0.0), 1.0, vec3f(1.0),
+    vec4f(0.0), 1.0, vec3f(1.0), vec2f(1.0),
   );
   @if(STARTS_FROM_RASTER)
   {

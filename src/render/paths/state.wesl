@@ -30,6 +30,8 @@ struct Path {
   // first three kinds of light did.
   straight: f32,
   straightShadows: vec3f,
+  // What the sky gains of the surfaces so far make of the environment's light, and of that of lights and emitters.
+  gains: vec2f,
 }
 
 var<private> path: Path;

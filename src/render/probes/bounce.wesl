@@ -2,8 +2,8 @@
 // so every probe in use can take one more bounce of light each frame.
 import package::render::probes::relocate::{forgetRays, noteRay, relocate};
 import package::render::probes::work::{
-  CachedRay, LINK_PROBE, LINK_SOURCE, RAY_GLOSSY, RAY_HIT, cacheIndex, cachedDistance, linkTo, probeRayDirection,
-  probeRays, probeWork
+  ALBEDO_SUNLIT, CachedRay, LINK_PROBE, LINK_SOURCE, RAY_GLOSSY, RAY_HIT, cacheIndex, cachedDistance, cachedSkyGain, linkTo,
+  probeRayDirection, probeRays, probeWork
 };
 import package::shading::math::{PI, safeRadiance, square};
 import package::shading::packing::{directionFromEqualArea, directionFromOctahedral, packRadiance, unpackColor, unpackRadiance};
@@ -12,7 +12,7 @@ import package::render::volume::grid::{
 };
 import package::render::volume::lookup::OPEN_SKY;
 import package::world::lights::lights::lights;
-import package::world::sky::sky::gatheredSky;
+import package::world::sky::sky::{gatheredSky, gatheredSkyLight, withSkyGain};
 import package::world::world::world;
 
 // A probe keeps those that it reads in use for this many frames less than itself, so that a ring of them runs down.
@@ -25,7 +25,7 @@ const MAX_AMBIENT_ALBEDO = 0.9;
 fn linkedLight(probe: u32, link: u32, toward: vec3f) -> vec4f {
   var source = link & LINK_PROBE;
   if (source == OPEN_SKY) {
-    return vec4f(gatheredSky(toward), 0.0);
+    return vec4f(select(gatheredSkyLight(toward), gatheredSky(toward), (link & RAY_GLOSSY) != 0u), 0.0);
   }
   let wanted = probes[probe].wantedFrame - WANT_DECAY_FRAMES;
   let isBroken = linkTo(source) != (link & LINK_SOURCE);
@@ -59,9 +59,12 @@ fn cachedLight(probe: u32, ray: u32, cached: CachedRay) -> RayLight {
     }
     toward = reflect(direction, normal);
   }
-  let sunlight = lights[0].color * (f32(world.sunCount) * albedo.a * saturate(-dot(lights[0].direction, normal)) / PI);
+  let isSunlit = (cached.albedo & ALBEDO_SUNLIT) != 0u;
+  let sunlight = lights[0].color * (f32(world.sunCount) * f32(isSunlit) * saturate(-dot(lights[0].direction, normal)) / PI);
   let linked = linkedLight(probe, cached.link, toward);
-  let arriving = sunlight + unpackRadiance(cached.localLight) + linked.rgb;
+  let glossy = vec3f(f32((cached.link & RAY_GLOSSY) != 0u));
+  let indirect = withSkyGain(linked.rgb, cachedSkyGain(cached), normal, 1.0 - glossy, toward, glossy);
+  let arriving = sunlight + unpackRadiance(cached.localLight) + indirect;
   return RayLight(safeRadiance(unpackRadiance(cached.emission) + albedo.rgb * arriving), albedo.rgb * linked.a);
 }
 

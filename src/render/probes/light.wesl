@@ -1,10 +1,10 @@
 // Casts the shadow rays of the scheduled probes' cached hits, and links each hit to a probe that it can see.
 import package::materials::alpha::{ALPHA_DITHERED, chooseAlphaMethod};
 import package::render::probes::work::{
-  JOB_RELIGHT, LINK_PROBE, LINK_SOURCE, RAY_HIT, RAY_MIRROR, RAY_THROUGH, cacheIndex, cachedDistance, jobAt, linkTo,
-  probeRayDirection, probeRaySeed, probeRays, probeWork
+  ALBEDO_SUNLIT, JOB_RELIGHT, LINK_PROBE, LINK_SOURCE, RAY_HIT, RAY_MIRROR, RAY_THROUGH, cacheIndex, cachedDistance, cachedSkyGain,
+  jobAt, linkTo, probeRayDirection, probeRaySeed, probeRays, probeWork
 };
-import package::render::rays::direct::{SOURCE_COUNT, SOURCE_SUN, sampleSource, shadowAtHit, traceShadow};
+import package::render::rays::direct::{SOURCE_BRIGHT_SKY, SOURCE_COUNT, SOURCE_SUN, sampleSource, shadowAtHit, traceShadow};
 import package::shading::math::PI;
 import package::shading::packing::{directionFromOctahedral, packDirection, packRadiance, unpackDirection};
 import package::shading::random::{random, seedRandom};
@@ -29,11 +29,12 @@ fn lightCachedHit(index: u32, position: vec3f, normal: vec3f, isMirror: bool) {
     if (source == SOURCE_SUN && all(shadow == vec3f(1.0))) {
       isSunlit = true;
     } else {
-      localLight += sample.irradiance * shadow * saturate(dot(sample.direction, normal)) / PI;
+      let gain = select(1.0, cachedSkyGain(probeRays[index]), source == SOURCE_BRIGHT_SKY);
+      localLight += gain * sample.irradiance * shadow * saturate(dot(sample.direction, normal)) / PI;
     }
   }
   probeRays[index].localLight = packRadiance(localLight);
-  probeRays[index].albedo = (probeRays[index].albedo & 0xffffffu) | select(0u, 0xff000000u, isSunlit);
+  probeRays[index].albedo = (probeRays[index].albedo & ~ALBEDO_SUNLIT) | select(0u, ALBEDO_SUNLIT, isSunlit);
 }
 
 // A job's first `fullRays` threads cast shadow rays and the next as many make links, so neither waits for the other.

@@ -2,7 +2,7 @@
 import package::gpu::dispatch::{LINEAR_GROUP, linearIndex};
 import package::render::probes::work::{
   CachedRay, JOB_FULL_TRACE, JOB_ROUGH_TRACE, PROBE_RAYS, RAY_BACK_FACE, RAY_GLOSSY, RAY_HIT, RAY_MIRROR, RAY_THROUGH,
-  RAY_UNDER_TERRAIN, cacheIndex, jobAt, probeRayDirection, probeRaySeed, probeRays, probeWork
+  RAY_UNDER_TERRAIN, cacheIndex, jobAt, packSkyGain, probeRayDirection, probeRaySeed, probeRays, probeWork
 };
 import package::render::rays::batches::{NO_RAY, ownSlot};
 import package::render::rays::mirror::{isGlossyMetal, isPerfectMirror};
@@ -55,7 +55,8 @@ fn cacheProbeRays(@builtin(global_invocation_id) id: vec3u, @builtin(num_workgro
       face = pickFace(hit.surface.flags, unitFloats(vec2u(probeRaySeed(owner / PROBE_RAYS, owner % PROBE_RAYS + PROBE_RAYS))).x);
     }
     probeRays[cacheIndex(owner / PROBE_RAYS, owner % PROBE_RAYS)] = CachedRay(
-      packRadiance(hit.transmittance * hit.surface.emission), 0u, packColor(hit.transmittance * matteAlbedo(hit) * face.weight, 0.0),
+      packRadiance(hit.transmittance * hit.surface.emission), 0u,
+      packColor(hit.transmittance * matteAlbedo(hit) * face.weight, 0.0) | packSkyGain(hit.surface.skyGain),
       packShape(hit.surface.faceNormal * select(1.0, -1.0, face.isBack), hit.distance / probeSpacing(owner / PROBE_RAYS)),
       RAY_HIT | select(0u, RAY_BACK_FACE, hit.isBackFace) | select(0u, RAY_THROUGH, face.isBack)
         | select(0u, RAY_UNDER_TERRAIN, hit.isUnderTerrain)

@@ -30,13 +30,17 @@ struct CachedRay { // @host
   emission: u32,
   // What arrives from lights, emitters and the bright sky, as the radiance of a white surface.
   localLight: u32,
-  // The albedo, and whether the sun reaches the hit. For a miss, what glass lets through.
+  // The albedo, then 7 bits of sky gain, and whether the sun reaches the hit. For a miss, what glass lets through.
   albedo: u32,
   // The octahedral normal in two bytes, and the distance in spacings as a half float.
   shape: u32,
   // The probe that lights the hit, in 14 bits, with 8 of its generation; then the flags below.
   link: u32,
 }
+
+const ALBEDO_SUNLIT = 0x80000000u;
+// The steps of a cached sky gain in each doubling.
+const SKY_GAIN_STEPS = 10.0;
 
 const LINK_PROBE = 0x3fffu;
 const LINK_SOURCE = 0x3fffffu;
@@ -80,6 +84,14 @@ fn probeRayDirection(probe: u32, ray: u32, rayCount: u32) -> vec3f {
     within = 0.5 * (within + vec2f(vec2u(ray >> 6u, ray >> 7u) & vec2u(1u)));
   }
   return directionFromEqualArea((vec2f(vec2u(ray, ray >> 3u) & vec2u(7u)) + within) / f32(PROBE_SIDE));
+}
+
+fn packSkyGain(gain: f32) -> u32 {
+  return (bitcast<u32>(i32(clamp(round(SKY_GAIN_STEPS * log2(max(gain, 1e-6))), -64.0, 63.0))) & 127u) << 24u;
+}
+
+fn cachedSkyGain(ray: CachedRay) -> f32 {
+  return exp2(f32(extractBits(bitcast<i32>(ray.albedo), 24u, 7u)) / SKY_GAIN_STEPS);
 }
 
 fn cachedDistance(ray: CachedRay) -> f32 {

@@ -82,7 +82,7 @@ fn addFaceLight(hit: RayHit, arrival: Arrival, diffuseWeight: vec3f, specularWei
   if (maxOf(diffuse + specular) == 0.0 || (isBaked && arrival.isDiffuse)) {
     return vec3f(0.0);
   }
-  let skyGain = select(surface.skyGain, 1.0, arrival.isDiffuse);
+  let skyGain = surface.skyGain;
   surface.roughness = max(surface.roughness, select(MIN_HIGHLIGHT_ROUGHNESS, MIN_CAUSTIC_ROUGHNESS, arrival.isDiffuse));
   for (var source = 0u; source < SOURCE_COUNT; source++) {
     let drawn = sampleSource(source, hit.position, surface.normal);
@@ -106,7 +106,7 @@ fn addFaceLight(hit: RayHit, arrival: Arrival, diffuseWeight: vec3f, specularWei
   let reading = ProbeUse(
     diffuse * f32(!isBaked) + blur * specular, (1.0 - blur) * specular, skyGain,
     // Foliage has too much detail of its own for a faint leak to show on it.
-    hit.isSharp && kindOf(surface.flags) != SURFACE_VEGETATION, arrival.isDiffuse, arrival.mayGoOn && isMatte,
+    hit.isSharp && kindOf(surface.flags) != SURFACE_VEGETATION, arrival.isDiffuse, arrival.mayGoOn && isMatte && skyGain == 1.0,
   );
   let isLit = addHitProbeLight(queryAt(hit), surface.normal, reflect(hit.direction, surface.normal), arrival.viewer, reading);
   return select(reading.irradiance, vec3f(0.0), isLit);

@@ -4,8 +4,7 @@ import package::shading::math::{TINY, maxOf};
 import package::render::volume::grid::{mapTaps, probeGrid, probeIrradiance, probePosition, probeRadiance};
 import package::render::volume::lookup::{Query, isProbe};
 import package::render::volume::trust::{Viewer, addProbeLight, blendedIrradiance, findProbe};
-import package::world::sky::sky::{OPEN_SKY_SAMPLES, gatheredSky, openSkyDirection, plainSky};
-import package::world::world::world;
+import package::world::sky::sky::{gatheredSky, gatheredSkyLight, withSkyGain};
 
 // The retry steps back this many spacings: far enough to come out from under what shades the point, and near enough to have its light.
 const STEP_BACK = 0.25;
@@ -24,20 +23,6 @@ struct ProbeUse {
   isOccluded: bool,
   // Whether a further ray can bring the light where the probes are too coarse.
   mayGoOn: bool,
-}
-
-// Scales as much of `light` as the environment could have given, as the raster does. The rest is bounce light.
-fn withSkyGain(light: vec3f, normal: vec3f, mirrored: vec3f, weights: ProbeUse) -> vec3f {
-  if (weights.skyGain == 1.0) {
-    return light;
-  }
-  var around = vec3f(0.0);
-  for (var i = 0u; i < OPEN_SKY_SAMPLES; i++) {
-    around += gatheredSky(openSkyDirection(normal, i)) / f32(OPEN_SKY_SAMPLES);
-  }
-  let open = weights.irradiance * around + weights.radiance * gatheredSky(mirrored);
-  let ambient = weights.irradiance * mix(world.skyBelow, world.skyAbove, 0.5 + 0.5 * dot(normal, world.skyAxis)) + weights.radiance * plainSky(mirrored);
-  return light + min(light, open) * (weights.skyGain - 1.0) * saturate(1.0 - ambient / max(open, vec3f(TINY)));
 }
 
 // An underside near the floor has only probes below the floor before it. So it steps back along its own ray,
@@ -81,9 +66,9 @@ fn addHitProbeLight(first: Query, normal: vec3f, mirrored: vec3f, viewer: Viewer
           light += weights.radiance * probeRadiance(probe, along);
         }
       } else if (i == 0) {
-        light = weights.irradiance * gatheredSky(normal) + weights.radiance * gatheredSky(mirrored);
+        light = weights.irradiance * gatheredSkyLight(normal) + weights.radiance * gatheredSky(mirrored);
       }
-      ifHidden = withSkyGain(light, normal, mirrored, weights);
+      ifHidden = withSkyGain(light, weights.skyGain, normal, weights.irradiance, mirrored, weights.radiance);
       ifSeen = select(ifSeen, ifHidden, i == 0);
     }
     let retries = weights.isSharp && !isRetry && !found.isTrusted && isProbe(found.probe) && !(found.isLikelySeen && found.viewerShare >= FAIR_STAND_IN);

@@ -20,6 +20,19 @@ export function environmentOf(material: AnyMaterial): Environment | undefined {
 export const hasEnvMap = (material: AnyMaterial): boolean =>
   Boolean(material.envMap) && environmentOf(material) === material.envMap;
 
+/** The `envMap` and intensity that most of these materials have, if most agree, and else those of one of them. */
+export function commonestSky(materials: readonly (AnyMaterial | undefined)[]): SceneSky | undefined {
+  // Boyer and Moore's majority vote.
+  let leader: AnyMaterial | undefined;
+  let lead = 0;
+  for (const material of materials) {
+    if (!material?.envMapIntensity) continue;
+    if (lead === 0) leader = material;
+    lead += material.envMap === leader!.envMap && material.envMapIntensity === leader!.envMapIntensity ? 1 : -1;
+  }
+  return leader && { source: leader.envMap!, rotation: leader.envMapRotation!, intensity: leader.envMapIntensity! };
+}
+
 /** How many times as bright a material's environment is as the sky, if it is the same one. For any other it is 0. */
 export function skyGainOf(material: AnyMaterial, sky: SceneSky | undefined): number {
   const own = environmentOf(material);

@@ -1,8 +1,9 @@
 // Splits an environment map into its bright parts and the rest.
 import package::shading::math::{PI, TINY, luminance};
-import package::shading::packing::{directionFromEqualArea, packDirection, packRadiance};
+import package::shading::packing::{directionFromEqualArea, equalAreaFromDirection, packDirection, packRadiance, unpackDirection, unpackRadiance};
 import package::shading::random::{random2, seedRandom};
-import package::world::sky::sky::{BRIGHT_SKY_SAMPLES, SMALL_SKY_SIZE, environmentRadiance};
+import package::shading::sampling::sampleCosine;
+import package::world::sky::sky::{BRIGHT_SKY_SAMPLES, SMALL_SKY_SIZE, brightSky, environmentRadiance};
 
 // Cells are 0.8 degrees wide: about the sun.
 const SKY_CELLS = 256u; // @host
@@ -13,6 +14,8 @@ const STRIP_CELLS = SKY_CELLS * SKY_CELLS / SKY_STRIPS;
 const TAPS_PER_SIDE = 6u;
 // What is this many times the mean counts as bright. Lower moves noise from diffuse rays to shadow rays.
 const BRIGHT_OVER_MEAN = 4.0;
+// The directions over which a matte surface's light is summed.
+const MATTE_TAPS = 128u;
 
 struct SkySums { // @host
   threshold: f32,
@@ -22,7 +25,7 @@ struct SkySums { // @host
 
 var<storage, read_write> skyCells: array<vec4f>;
 var<storage, read_write> skySums: SkySums;
-var smallSkyOut: texture_storage_2d<rg32uint, write>;
+var smallSkyOut: texture_storage_2d<rgba32uint, write>;
 var brightSkyOut: texture_storage_2d<rg32uint, write>;
 
 fn cellDirection(cell: vec2u, within: vec2f) -> vec3f {
@@ -90,6 +93,20 @@ fn pickBrightSky(@builtin(global_invocation_id) id: vec3u) {
   textureStore(brightSkyOut, id.xy, vec4u(packDirection(direction), packRadiance(irradiance), 0u, 0u));
 }
 
+// The radiance of a white matte surface under the sky without its bright parts, and under those alone.
+fn matteLight(normal: vec3f) -> mat2x3f {
+  var sum = mat2x3f();
+  for (var i = 0u; i < MATTE_TAPS; i++) {
+    let u = (f32(i) + 0.5) / f32(MATTE_TAPS);
+    let place = equalAreaFromDirection(sampleCosine(normal, vec2f(u, fract(f32(i) * 0.618034))));
+    let cell = dot(min(vec2u(place * f32(SKY_CELLS)), vec2u(SKY_CELLS - 1u)), vec2u(1u, SKY_CELLS));
+    let bright = textureLoad(brightSky, vec2u(u32(u * f32(BRIGHT_SKY_SAMPLES)), 0u), 0);
+    sum[0] += skyCells[cell].rgb - brightPart(cell, skySums.threshold).rgb;
+    sum[1] += unpackRadiance(bright.y) * saturate(dot(unpackDirection(bright.x), normal)) / PI;
+  }
+  return sum * (1.0 / f32(MATTE_TAPS));
+}
+
 @compute @workgroup_size(8, 8)
 fn shrinkSky(@builtin(global_invocation_id) id: vec3u) {
   let side = SKY_CELLS / SMALL_SKY_SIZE;
@@ -100,5 +117,6 @@ fn shrinkSky(@builtin(global_invocation_id) id: vec3u) {
     whole += skyCells[cell].rgb / f32(side * side);
     bright += brightPart(cell, skySums.threshold).rgb / f32(side * side);
   }
-  textureStore(smallSkyOut, id.xy, vec4u(packRadiance(whole - bright), packRadiance(whole), 0u, 0u));
+  let matte = matteLight(cellDirection(id.xy * side, vec2f(0.5 * f32(side))));
+  textureStore(smallSkyOut, id.xy, vec4u(packRadiance(whole - bright), packRadiance(whole), packRadiance(matte[0]), packRadiance(matte[0] + matte[1])));
 }

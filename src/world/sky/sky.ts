@@ -46,7 +46,7 @@ export class Sky {
     const bindings = {
       environmentMap: environmentMap ?? graph.texture('no environment', 'rgba16float', [1, 1]),
       environmentSampler: this.#sampler,
-      smallSky: graph.texture('small sky', 'rg32uint', [SMALL_SKY_SIZE, SMALL_SKY_SIZE]),
+      smallSky: graph.texture('small sky', 'rgba32uint', [SMALL_SKY_SIZE, SMALL_SKY_SIZE]),
       brightSky: graph.texture('bright sky', 'rg32uint', [BRIGHT_SKY_SAMPLES, 1]),
     };
     if (environmentMap) {

@@ -2,18 +2,16 @@
 // and the rest is gathered by diffuse rays.
 import package::shading::math::{FAR, PI, TINY, luminance, safeRadiance};
 import package::shading::packing::{equalAreaFromDirection, unpackDirection, unpackRadiance};
-import package::shading::sampling::sampleCosine;
 import package::world::lights::lights::LightSample;
 import package::world::world::world;
 
 const SMALL_SKY_SIZE = 64u; // @host
 const BRIGHT_SKY_SAMPLES = 1024u; // @host
-// Enough for the sum of the sky's light to be within about a tenth.
-const OPEN_SKY_SAMPLES = 16u;
 
 var environmentMap: texture_2d<f32>;
 var environmentSampler: sampler;
-// Equal-area octahedral: packed radiance without the bright parts, then with them.
+// Equal-area octahedral: packed radiance without the bright parts, then with them, and then both as a white matte surface
+// with that normal reflects them.
 var smallSky: texture_2d<u32>;
 // Directions spread over the bright parts, each with all of their irradiance.
 var brightSky: texture_2d<u32>;
@@ -27,12 +25,12 @@ fn environmentRadiance(direction: vec3f) -> vec3f {
   return safeRadiance(textureSampleLevel(environmentMap, environmentSampler, uv, 0.0).rgb);
 }
 
-fn smallSkyTexel(direction: vec3f) -> vec2u {
+fn smallSkyTexel(direction: vec3f) -> vec4u {
   if (world.environmentScale == 0.0) {
-    return vec2u(0u);
+    return vec4u(0u);
   }
   let texel = min(vec2u(equalAreaFromDirection(direction) * f32(SMALL_SKY_SIZE)), vec2u(SMALL_SKY_SIZE - 1u));
-  return textureLoad(smallSky, texel, 0).xy;
+  return textureLoad(smallSky, texel, 0);
 }
 
 // All of the sky, sharp.
@@ -55,11 +53,6 @@ fn sampleBrightSky(choice: f32) -> LightSample {
   return LightSample(unpackDirection(texel.x), FAR, world.environmentScale * unpackRadiance(texel.y));
 }
 
-// One of OPEN_SKY_SAMPLES directions that are spread round `normal` by the cosine.
-fn openSkyDirection(normal: vec3f, i: u32) -> vec3f {
-  return sampleCosine(normal, vec2f((f32(i) + 0.5) / f32(OPEN_SKY_SAMPLES), fract(f32(i) * 0.618034)));
-}
-
 // About the density with which `sampleBrightSky` draws `direction`.
 fn brightSkyDensity(direction: vec3f) -> f32 {
   let texel = smallSkyTexel(direction);
@@ -67,12 +60,27 @@ fn brightSkyDensity(direction: vec3f) -> f32 {
   return bright / max(luminance(unpackRadiance(textureLoad(brightSky, vec2u(0u), 0).y)), TINY);
 }
 
+fn plainSkyLight(normal: vec3f) -> vec3f {
+  return mix(world.skyBelow, world.skyAbove, 0.5 + 0.5 * dot(normal, world.skyAxis));
+}
+
 // The radiance of a white matte surface from which nothing hides the sky.
 fn openSkyLight(normal: vec3f) -> vec3f {
-  var sum = vec3f(0.0);
-  for (var i = 0u; i < OPEN_SKY_SAMPLES; i++) {
-    let bright = sampleBrightSky((f32(i) + 0.5) / f32(OPEN_SKY_SAMPLES));
-    sum += gatheredSky(openSkyDirection(normal, i)) + bright.irradiance * saturate(dot(bright.direction, normal)) / PI;
+  return plainSkyLight(normal) + world.environmentScale * unpackRadiance(smallSkyTexel(normal).w);
+}
+
+// The same, less what `sampleBrightSky` brings.
+fn gatheredSkyLight(normal: vec3f) -> vec3f {
+  return plainSkyLight(normal) + world.environmentScale * unpackRadiance(smallSkyTexel(normal).z);
+}
+
+// Scales as much of `light` as the environment could have given, as the raster does. The light is what a surface reflects
+// with the albedo `diffuse` from round its normal, and with `specular` from along the mirrored ray.
+fn withSkyGain(light: vec3f, gain: f32, normal: vec3f, diffuse: vec3f, mirrored: vec3f, specular: vec3f) -> vec3f {
+  if (gain == 1.0) {
+    return light;
   }
-  return sum / f32(OPEN_SKY_SAMPLES);
+  let open = diffuse * openSkyLight(normal) + specular * blurredSky(mirrored);
+  let ambient = diffuse * plainSkyLight(normal) + specular * plainSky(mirrored);
+  return light + min(light, open) * (gain - 1.0) * saturate(1.0 - ambient / max(open, vec3f(TINY)));
 }

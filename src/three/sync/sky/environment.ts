@@ -27,7 +27,7 @@ import { DirtyCheck } from '../../../util/dirty-check.js';
 import { gpuTextureOf } from '../../internals/backend.js';
 import { addKind, addProperties } from '../../materials/describe.js';
 import { materialsOf } from '../../materials/kinds.js';
-import { hasEnvMap, type SceneSky } from '../../materials/own-sky.js';
+import { commonestSky, hasEnvMap, type SceneSky } from '../../materials/own-sky.js';
 import { drawingTo } from '../../materials/tsl/stand-in.js';
 import type { SceneContents, SyncContext } from '../context.js';
 import { geometryStampOf } from '../geometry/geometry-check.js';
@@ -53,14 +53,13 @@ const finite = (value: Node<'float'>): Node<'float'> =>
     .greaterThan(INFINITY_BITS)
     .select(float(0), value.min(MAX_RADIANCE));
 
-/** The scene's environment, or else the map that most of its lit meshes have as their own. */
+/** The scene's environment. Where no lit mesh takes that, or there is none, it is the map that most have as their own. */
 export function skyOf(scene: Scene, { envMaps, lit }: SceneContents): SceneSky | undefined {
   const source = scene.environmentNode ?? scene.environment;
-  if (source) return { source, rotation: scene.environmentRotation, intensity: scene.environmentIntensity };
-  const [mesh] = envMaps;
-  const material = mesh && materialsOf(mesh.object).find(hasEnvMap);
-  if (!material?.envMap || 2 * envMaps.size <= lit.size) return undefined;
-  return { source: material.envMap, rotation: material.envMapRotation!, intensity: material.envMapIntensity! };
+  const ofScene = source && { source, rotation: scene.environmentRotation, intensity: scene.environmentIntensity };
+  if (source ? envMaps.size < lit.size : 2 * envMaps.size <= lit.size) return ofScene ?? undefined;
+  const shared = commonestSky(Array.from(envMaps, ({ object }) => materialsOf(object).find(hasEnvMap)));
+  return shared && (!source || shared.source === source) ? shared : (ofScene ?? undefined);
 }
 
 /** Draws whatever the scene has for a sky into one equirectangular map, whenever that changes. */
