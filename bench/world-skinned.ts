@@ -16,9 +16,9 @@ export async function measureSkinned(renderer: WebGPURenderer, software: boolean
   for (let frame = 0; frame < frames; frame++) {
     figures.animate(frame);
     cpu.push(await stage.frame(figures.object));
-    gpu.push((await stage.world.deformables.times()).reduce((sum, { ms }) => sum + ms, 0));
+    gpu.push((await stage.world.times()).reduce((sum, { ms }) => sum + ms, 0));
   }
-  const passes = await stage.world.deformables.times();
+  const passes = await stage.world.times();
   console.log(`figures: ${passes.map(({ name, ms }) => `${name} ${ms.toFixed(3)} ms`).join(', ')}`);
   stage.dispose();
   return [

@@ -1,16 +1,15 @@
-import { decodeBvhBoxes, type OutlineBox } from '../bvh/outline.js';
-import type { HeightField } from '../bvh/procedural/height-field.js';
-import type { Downloads } from '../gpu/downloads.js';
+import type { OutlineBox } from '../bvh/outline.js';
+import type { TraceableField } from '../bvh/procedural/traced-field.js';
+import { LazyModule, type Downloads } from '../gpu/downloads.js';
 import { readBuffer } from '../gpu/readback.js';
 import type { Size } from '../gpu/resources.js';
 import type { MaterialDescription, SourceTexture } from '../materials/description.js';
-import { readProbes } from '../render/debug/probe-list.js';
 import { FrameRenderer, type FrameInput, type FrameOutput } from '../render/frame.js';
 import type { ParticleScene } from '../render/particles/description.js';
 import type { Particles } from '../render/particles/particles.js';
-import { Queries, type Answer, type Query } from '../render/queries/queries.js';
+import type { Answer, Queries, Query } from '../render/queries/queries.js';
 import { positionOf, type CameraDescription } from '../render/screen/view.js';
-import { Scheduler } from '../util/scheduler.js';
+import { Scheduler, type Steps } from '../util/scheduler.js';
 import { Warnings } from '../util/warnings.js';
 import type { Pose } from '../world/deform/rig.js';
 import type { Background, FogDescription, SkyDescription, Vector, VolumeDescription } from '../world/description.js';
@@ -56,6 +55,8 @@ const SETTLED_REFERENCE_FRAMES = 1024;
 /** After this many times `historyFrames`, the history is as calm as it will ever be. */
 const HISTORIES_TO_REST = 2;
 
+const IMPOSTORS = new LazyModule('impostors', () => import('../world/impostor-source.js'));
+
 /**
  * The one interface for hosts, on plain WebGPU: handles go in, and light comes out. A host calls a setter only when
  * something has changed. Each edit shows in the next frame, and costs what it changes.
@@ -69,7 +70,8 @@ export class Engine {
   protected readonly device: GPUDevice;
   protected readonly world: World;
   protected readonly frames: FrameRenderer;
-  readonly #queries: Queries;
+  #queries: Queries | undefined;
+  #isDisposed = false;
   #particles: Particles | undefined;
   #frame: { camera: CameraDescription; size: Size; settings: Settings } | undefined;
 
@@ -77,7 +79,6 @@ export class Engine {
     this.device = device;
     this.warnings = warnings;
     this.world = new World(device, this.scheduler, warnings);
-    this.#queries = new Queries(device, this.world);
     this.frames = new FrameRenderer(device, this.world);
   }
 
@@ -129,8 +130,19 @@ export class Engine {
     return this.world.geometries.add(source, onBuilt);
   }
 
-  addHeightField(field: HeightField, onBuilt: BuildListener): Geometry {
+  addHeightField(field: TraceableField, onBuilt: BuildListener): Geometry {
     return this.world.geometries.addHeightField(field, onBuilt);
+  }
+
+  /** Turns what `reader` reads into an impostor. `error` is how far its surface may be off. */
+  *asImpostor(reader: Generator<void, GeometrySource>): Steps<GeometrySource & { error: number }> {
+    const { asImpostor } = yield* this.downloads.wait(IMPOSTORS);
+    return yield* asImpostor(reader);
+  }
+
+  /** A task runs this before it adds a geometry that has a `deformation`. */
+  prepareToDeform(): Steps {
+    return this.world.prepareToDeform();
   }
 
   /** Builds a geometry's BLAS on this thread, and calls its `onBuilt` before it returns. */
@@ -144,7 +156,7 @@ export class Engine {
   }
 
   setPose(geometry: Geometry, pose: Pose): void {
-    this.#edited.deformables.setPose(geometry, pose);
+    this.#edited.geometries.deformables!.setPose(geometry, pose);
   }
 
   /** Its instances must be removed, or given another geometry, before the next frame. */
@@ -270,7 +282,7 @@ export class Engine {
     return { ...output, keyLights: [], compiled: Promise.all([compiled, compileWorldKernels(this.device)]) };
   }
 
-  /** Compiles the small kernels that bring textures, skies and poses into the world, which no frame can do without. */
+  /** Compiles the small kernels that bring textures and skies into the world, which no frame can do without. */
   compileWorld(): Promise<void> {
     return compileWorldKernels(this.device);
   }
@@ -291,8 +303,10 @@ export class Engine {
   }
 
   /** Traces the host's own rays through the world of the last `beginFrame`. */
-  castRays(queries: readonly Query[]): Promise<Answer[]> {
-    return this.#queries.cast(queries);
+  async castRays(queries: readonly Query[]): Promise<Answer[]> {
+    const { Queries } = await import('../render/queries/queries.js');
+    if (this.#isDisposed) throw new Error('Rays cannot be cast: the scene is not lit');
+    return (this.#queries ??= new Queries(this.device, this.world)).cast(queries);
   }
 
   stats(): ReturnType<FrameRenderer['stats']> {
@@ -301,6 +315,7 @@ export class Engine {
 
   /** Reads back the last frame's probes. Their places are relative to `origin`, and their light is pre-exposed. */
   async readProbes(): Promise<{ probes: Float32Array[]; origin: Vector; preExposure: number }> {
+    const { readProbes } = await import('../render/debug/probe-list.js');
     const { origin, preExposure } = this.world;
     return { probes: await readProbes(this.device, () => this.frames.volume), origin, preExposure };
   }
@@ -308,13 +323,15 @@ export class Engine {
   /** Reads back the boxes that lie `depth` levels under the root of the BVH, relative to `origin`. */
   async readBoxes(depth: number, maxCount: number): Promise<{ boxes: OutlineBox[]; origin: Vector }> {
     const { origin, accelerator } = this.world;
-    return {
-      boxes: decodeBvhBoxes(await readBuffer(this.device, accelerator.bindings.bvhNodes), depth, maxCount),
-      origin,
-    };
+    const [{ decodeBvhBoxes }, records] = await Promise.all([
+      import('../bvh/outline.js'),
+      readBuffer(this.device, accelerator.bindings.bvhNodes),
+    ]);
+    return { boxes: decodeBvhBoxes(records, depth, maxCount), origin };
   }
 
   dispose(): void {
+    this.#isDisposed = true;
     for (const owned of [this.scheduler, this.frames, this.#queries, this.world, this.#particles]) owned?.dispose();
   }
 

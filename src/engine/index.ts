@@ -30,17 +30,18 @@ export type * from '../world/lights/description.js';
 export { bitsOf, Fingerprint, keyOf as bakeKeyOf } from '../bvh/bake/fingerprint.js';
 export { decodeBake, type Bake } from '../bvh/bake/format.js';
 export { boxOfPoints } from '../bvh/boxes.js';
-export { forStitches, HeightField, keyOf as patchKeyOf, PATCH_VERTICES } from '../bvh/procedural/height-field.js';
+export { forStitches, keyOf as patchKeyOf, PATCH_VERTICES } from '../bvh/procedural/height-field.js';
 export type { HeightFieldSource, Patch } from '../bvh/procedural/height-field.js';
+export { TraceableField } from '../bvh/procedural/traced-field.js';
 export { BLOCK_SIDE } from '../bvh/procedural/shapes.gen.js';
 export { ATTRIBUTE_WORDS, packTangentTurns, packTriangleNormals, packVertexAlphas } from '../world/attributes.js';
 export { BONE, poseTriangles, type Pose, type Rig, type VertexVectors } from '../world/deform/rig.js';
 export { packColor, type GeometrySource, type PartTriangles } from '../world/geometry.js';
-export { asImpostor, sphereAround } from '../world/procedural-source.js';
+export { sphereAround } from '../world/procedural-source.js';
 
 // What goes into a frame and comes out of it.
 export type { Size } from '../gpu/resources.js';
-export { LISTED_FLOATS as PROBE_FLOATS } from '../render/debug/probe-list.js';
+export { LISTED_VECTORS as PROBE_VECTORS } from '../render/debug/probe-list.gen.js';
 export type { Answer, Query } from '../render/queries/queries.js';
 export type { GBuffer } from '../render/screen/screen.js';
 export type { CameraDescription } from '../render/screen/view.js';

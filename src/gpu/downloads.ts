@@ -1,4 +1,4 @@
-import type { Queue } from '../util/scheduler.js';
+import type { Queue, Steps } from '../util/scheduler.js';
 import type { Warnings } from '../util/warnings.js';
 import { awaitedByFrames } from './pipelines.js';
 
@@ -46,6 +46,12 @@ export class Downloads implements Queue {
     const failure = this.#failures.get(module);
     if (failure) throw failure;
     return this.#exportsOf(module);
+  }
+
+  /** Like `require`, inside a task, which waits for the download. */
+  *wait<Exports>(module: LazyModule<Exports>): Steps<Exports> {
+    while (!this.require(module)) yield this.#underWay.get(module);
+    return module.exports!;
   }
 
   step(): void {

@@ -149,7 +149,7 @@ export class FrameRenderer {
   async stats(): Promise<{ passes: PassTime[]; rays: RayCounts | undefined }> {
     if (this.#isResting) return { passes: [], rays: undefined };
     const counts = this.#queues?.count();
-    const [posing, passes, rays] = await Promise.all([this.world.deformables.times(), this.#graph.times(), counts]);
+    const [posing, passes, rays] = await Promise.all([this.world.times(), this.#graph.times(), counts]);
     return { passes: [...posing, ...passes], rays };
   }
 

@@ -1,18 +1,17 @@
 import { error, EventDispatcher, NoToneMapping } from 'three/webgpu';
 import type { Camera, Node, Scene, WebGPURenderer } from 'three/webgpu';
 import { Engine, hasCoreFeatures, resolveSettings, watchDevice, type Settings } from '../engine/index.js';
+import { isRecord } from '../util/rules.js';
 import type { ViewCamera } from './raster/antialiasing.js';
 import { deviceOf, hasDrawn, trustCoreFeatures } from './internals/backend.js';
 import { hasListeners } from './internals/events.js';
+import { AfterFrame } from './after-frame.js';
 import { Bridge, engines } from './bridge.js';
-import { AutoExposure } from './exposure/auto-exposure.js';
-import { FrameRequests } from './frame-requests.js';
 import type { GBufferNodes } from './raster/gbuffer-nodes.js';
 import { describeRay, type RayQuery, type RayResult } from './ray-casts.js';
 import { BeautyPass } from './raster/beauty-pass.js';
 import { frozenView } from './stills/frozen-view.js';
-import { planStill, type StillOptions } from './stills/options.js';
-import { Refinement } from './stills/refinement.js';
+import type { StillOptions } from './stills/options.js';
 import type { Still } from './stills/still.js';
 
 /** Any of the settings. `undefined` gives one back to its preset. */
@@ -83,10 +82,8 @@ function checkCamera(camera: Camera): ViewCamera {
 export class RTGI extends EventDispatcher<RTGIEventMap> {
   readonly #renderer: WebGPURenderer;
   readonly #beautyPass: BeautyPass;
-  readonly #refinement: Refinement;
-  readonly #autoExposure: AutoExposure;
+  readonly #afterFrame: AfterFrame;
   readonly #connected: Promise<void>;
-  readonly #frameRequests = new FrameRequests(() => this.dispatchEvent({ type: 'needsframe' }));
   /** Aborts when this instance lights no more, which ends its stills. */
   readonly #end = new AbortController();
   #ready: Promise<void>;
@@ -109,8 +106,14 @@ export class RTGI extends EventDispatcher<RTGIEventMap> {
     this.#renderer = renderer;
     this.#options = { ...options };
     this.#settings = resolveSettings(options);
-    this.#refinement = new Refinement(renderer, (kind, fault) => this.#report(kind, fault));
-    this.#autoExposure = new AutoExposure(renderer, () => this.requestFrame());
+    this.#afterFrame = new AfterFrame(renderer, {
+      settings: () => this.#settings,
+      isActive: () => this.active,
+      hasSettled: () => this.#bridge!.engine.converged,
+      drawsOnDemand: () => this.#state !== 'disposed' && hasListeners(this, 'needsframe'),
+      onFrameNeeded: () => this.dispatchEvent({ type: 'needsframe' }),
+      onWarning: (kind, fault) => this.#report(kind, fault),
+    });
     this.#beautyPass = new BeautyPass(renderer, checkScene(scene), checkCamera(camera), {
       antialias: () =>
         !(this.#isLighting && (this.#settings.debug || this.#settings.reference)) && this.#settings.antialias,
@@ -120,8 +123,11 @@ export class RTGI extends EventDispatcher<RTGIEventMap> {
       lightFrame: () => this.#lightFrame(),
       isSky: (object) => this.#bridge!.isSky(object),
       aroundDraw: (draw) => (this.#isLighting ? this.#bridge!.aroundDraw(draw) : draw()),
-      finish: (picture) => this.#autoExposure.expose(this.#refinement.over(picture)),
-      afterFrame: (seconds) => this.#afterFrame(seconds),
+      finish: (picture) => this.#afterFrame.finish(picture),
+      afterFrame: (seconds) => {
+        this.#afterFrame.update(this.#beautyPass, seconds, this.#isResting);
+        this.#isResting = false;
+      },
     });
     this.#connected = this.#connect();
     this.#ready = this.#startLoad();
@@ -198,12 +204,12 @@ export class RTGI extends EventDispatcher<RTGIEventMap> {
    */
   get converged(): boolean {
     const hasSettled = this.#isLighting ? this.#bridge!.converged : this.#state === 'plain' || !this.#isEnabled;
-    return hasSettled && this.#isFinished;
+    return hasSettled && this.#afterFrame.isFinished;
   }
 
   /** What `autoExposure` has multiplied the last frame by. It is 1 while that option is off. */
   get exposure(): number {
-    return this.#autoExposure.factor;
+    return this.#afterFrame.exposure;
   }
 
   /** Draws a frame as `renderer.render` would: into its render target and viewport, with its clearing and tone mapping. */
@@ -225,7 +231,7 @@ export class RTGI extends EventDispatcher<RTGIEventMap> {
 
   /** Asks for a `needsframe` event. A page that draws only on demand calls it after an edit, as often as it likes. */
   requestFrame(): void {
-    if (this.#state !== 'disposed' && hasListeners(this, 'needsframe')) this.#frameRequests.request();
+    this.#afterFrame.requestFrame();
   }
 
   /** Changes options from the next frame on. If one is wrong it throws, and none changes. */
@@ -266,12 +272,15 @@ export class RTGI extends EventDispatcher<RTGIEventMap> {
    */
   async still(options: StillOptions = {}): Promise<Still> {
     const [renderer, view] = [this.#renderer, frozenView(this.#beautyPass.camera)];
-    const plan = planStill(options, view, this.#beautyPass.size);
+    // The code for stills is downloaded first, so all that they depend on is noted now.
+    const [asked, canvasSize] = [isRecord(options) ? { ...options } : options, this.#beautyPass.size];
     const { toneMapping, toneMappingExposure } = renderer;
     const look = { toneMapping, exposure: this.exposure * (toneMapping === NoToneMapping ? 1 : toneMappingExposure) };
     const subject = { renderer, scene: this.scene, view, settings: this.#settings, look };
+    const { planStill, takeStill } = await import('./stills/take-still.js');
+    const plan = planStill(asked, view, canvasSize);
     const signal = AbortSignal.any([this.#end.signal, plan.signal ?? this.#end.signal]);
-    const [{ takeStill }] = await Promise.all([import('./stills/take-still.js'), this.#connected]);
+    await this.#connected;
     signal.throwIfAborted();
     return takeStill({ ...subject, onWarning: (kind, fault) => this.#report(kind, fault) }, { ...plan, signal });
   }
@@ -297,22 +306,12 @@ export class RTGI extends EventDispatcher<RTGIEventMap> {
     if (this.#state === 'disposed') return;
     this.#end.abort(new Error('This RTGI has been disposed'));
     this.#disconnect('disposed');
-    this.#frameRequests.cancel();
-    for (const owned of [this.#beautyPass, this.#refinement, this.#autoExposure]) owned.dispose();
+    this.#beautyPass.dispose();
+    this.#afterFrame.dispose();
   }
 
   get #isLighting(): boolean {
     return this.#state === 'lit' && this.#isEnabled && !this.#hasManyViews;
-  }
-
-  get #refines(): boolean {
-    const { refine, reference, debug } = this.#settings;
-    return refine !== false && this.active && !reference && !debug;
-  }
-
-  /** Whether the refinement and the exposure have come to their end. */
-  get #isFinished(): boolean {
-    return this.#autoExposure.isAtRest && (!this.#refines || this.#refinement.isDone);
   }
 
   /** A headset's eyes are other cameras than ours, and so are the parts of an ArrayCamera. */
@@ -348,7 +347,7 @@ export class RTGI extends EventDispatcher<RTGIEventMap> {
   #disconnect(state: 'plain' | 'disposed'): void {
     this.#state = state;
     this.#stopWatching?.();
-    this.#refinement.release();
+    this.#afterFrame.stopRefining();
     this.#bridge?.dispose();
     this.#bridge = undefined;
     engines.delete(this);
@@ -397,17 +396,6 @@ export class RTGI extends EventDispatcher<RTGIEventMap> {
         this.requestFrame();
       }
     }
-  }
-
-  #afterFrame(seconds: number): void {
-    const settings = this.#settings;
-    const isSettling = this.active && !this.#bridge!.engine.converged;
-    if (!settings.refine) this.#refinement.release();
-    else if (this.#refines && !isSettling) this.#refinement.advance(this.#beautyPass, settings);
-    else this.#refinement.drop();
-    this.#autoExposure.update(!settings.debug && settings.autoExposure, seconds, !this.#isResting);
-    this.#isResting = false;
-    if (isSettling || !this.#isFinished) this.requestFrame();
   }
 
   #tryToRest(): boolean {

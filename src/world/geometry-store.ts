@@ -1,6 +1,5 @@
 import type { Accelerator } from '../bvh/accelerator.js';
-import type { HeightField } from '../bvh/procedural/height-field.js';
-import { TracedField } from '../bvh/procedural/traced-field.js';
+import type { TraceableField, TracedField } from '../bvh/procedural/traced-field.js';
 import type { Queue } from '../util/scheduler.js';
 import { ATTRIBUTE_WORDS, AttributeStore } from './attributes.js';
 import type { DeformableMeshes } from './deform/deformable-meshes.js';
@@ -16,18 +15,18 @@ export class GeometryStore implements Queue {
   readonly attributes: AttributeStore;
   /** Whether any geometry has had them. */
   hasSecondAttributes = false;
+  /** The world makes it before the first deformable geometry is added. */
+  deformables: DeformableMeshes | undefined;
   readonly #accelerator: Accelerator;
-  readonly #deformables: DeformableMeshes;
   readonly #building = new Map<Geometry, BuildListener>();
   readonly #fields = new Map<Geometry, TracedField>();
   readonly #editedFields = new Set<Geometry>();
   /** They are freed once an update has taken their instances out. */
   readonly #removed: Geometry[] = [];
 
-  constructor(device: GPUDevice, accelerator: Accelerator, deformables: DeformableMeshes) {
+  constructor(device: GPUDevice, accelerator: Accelerator) {
     this.attributes = new AttributeStore(device);
     this.#accelerator = accelerator;
-    this.#deformables = deformables;
   }
 
   get loadingCount(): number {
@@ -61,7 +60,7 @@ export class GeometryStore implements Queue {
       instances: new Set(),
     };
     try {
-      if (isDeformable) this.#deformables.add(geometry, source);
+      if (isDeformable) this.deformables!.add(geometry, source);
     } catch (error) {
       this.#free(geometry);
       throw error;
@@ -70,8 +69,8 @@ export class GeometryStore implements Queue {
     return geometry;
   }
 
-  addHeightField(field: HeightField, onBuilt: BuildListener): Geometry {
-    const traced = new TracedField(field, this.#accelerator.shapes);
+  addHeightField(field: TraceableField, onBuilt: BuildListener): Geometry {
+    const traced = field.traceIn(this.#accelerator.shapes);
     const geometry = this.add(proceduralSource('terrain', traced.row, traced.box), onBuilt);
     this.#fields.set(geometry, traced);
     this.#editedFields.add(geometry);
@@ -93,7 +92,7 @@ export class GeometryStore implements Queue {
   remove(geometry: Geometry): void {
     this.#building.delete(geometry);
     this.#editedFields.delete(geometry);
-    this.#deformables.remove(geometry);
+    this.deformables?.remove(geometry);
     if (geometry.instances.size > 0) this.#removed.push(geometry);
     else this.#free(geometry);
   }

@@ -3,7 +3,6 @@ import { shiftBlocks } from '../bvh/tlas/shift.gen.js';
 import { compileAll, pipelineFor } from '../gpu/pipelines.js';
 import { constantsFor } from '../gpu/scene-constants.js';
 import { averageTexture, bakeTile, shrinkTile } from '../materials/bake.gen.js';
-import { poseMeshes } from './deform/pose.gen.js';
 import { copyLightMap } from './lights/light-map-copy.gen.js';
 import { ANY_MATERIAL } from './materials/opacities.js';
 import { measureOpacities } from './opacities.gen.js';
@@ -12,7 +11,7 @@ import { pickBrightSky, resampleSky, shrinkSky, sumSky } from './sky/sky-split.g
 /** Compiles the small kernels that follow edits to the world, none of which can be put off. */
 export function compileWorldKernels(device: GPUDevice): Promise<void> {
   const sky = [resampleSky, sumSky, pickBrightSky, shrinkSky];
-  const plain = [bakeTile, shrinkTile, ...sky, copyLightMap, poseMeshes, refitBvhs, shiftBlocks];
+  const plain = [bakeTile, shrinkTile, ...sky, copyLightMap, refitBvhs, shiftBlocks];
   return compileAll([
     ...[false, true].map((IS_SUMMED) => pipelineFor(device, averageTexture, { IS_SUMMED })),
     ...plain.map((kernel) => pipelineFor(device, kernel)),

@@ -1,5 +1,4 @@
-import { voxelizeImpostor } from '../bvh/procedural/impostor.js';
-import { BLOCK_SIDE, SHAPE_PART } from '../bvh/procedural/shapes.gen.js';
+import { SHAPE_PART } from '../bvh/procedural/shapes.gen.js';
 import { ATTRIBUTE_WORDS, packTriangleNormals } from './attributes.js';
 import { lengthOf, relativeTo } from './description.js';
 import type { GeometrySource } from './geometry.js';
@@ -37,14 +36,4 @@ export function proceduralSource(
 export function sphereAround(box: readonly number[]): Pick<GeometrySource, 'center' | 'radius'> {
   const [x, y, z] = relativeTo(box, box.slice(3));
   return { center: [box[0] + x / 2, box[1] + y / 2, box[2] + z / 2], radius: lengthOf([x, y, z]) / 2 };
-}
-
-/** Turns what `reader` reads into an impostor. `error` is a voxel's diagonal, by which its surface may be off. */
-export function* asImpostor(
-  reader: Generator<void, GeometrySource>,
-): Generator<void, GeometrySource & { error: number }> {
-  const { partTriangleCounts, readPart } = yield* reader;
-  const { box, block } = yield* voxelizeImpostor(partTriangleCounts.map((_, part) => readPart(part)));
-  const source = proceduralSource('impostor', 0, box, partTriangleCounts.length);
-  return { ...source, block, error: (2 * source.radius) / BLOCK_SIDE };
 }

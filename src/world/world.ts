@@ -1,16 +1,17 @@
 import { Accelerator, type AcceleratorOptions } from '../bvh/accelerator.js';
-import { Downloads } from '../gpu/downloads.js';
+import { Downloads, LazyModule } from '../gpu/downloads.js';
+import { Graph } from '../gpu/graph.js';
 import type { Constants } from '../gpu/kernel.js';
 import { RecordBuffer } from '../gpu/record-buffer.js';
+import type { PassTime } from '../gpu/timer.js';
 import { DirtyCheck } from '../util/dirty-check.js';
-import type { Scheduler } from '../util/scheduler.js';
+import type { Scheduler, Steps } from '../util/scheduler.js';
 import type { Warnings } from '../util/warnings.js';
 import { Changes } from './changes.gen.js';
-import { DeformableMeshes } from './deform/deformable-meshes.js';
 import { lengthOf, relativeTo, type Vector } from './description.js';
 import { changesUniform, DirtyRegions, type DirtyRegion } from './dirty-regions.js';
 import { GeometryStore } from './geometry-store.js';
-import { ClusterImpostors } from './instances/cluster-impostors.js';
+import type { ClusterImpostors } from './instances/cluster-impostors.js';
 import type { CullingSettings } from './instances/culling.js';
 import { Instances } from './instances/instances.js';
 import { Emitters } from './lights/emitters.js';
@@ -61,6 +62,9 @@ const EDITED_MATERIAL_RATE = 0.005;
 /** A terrain's patch at another level of detail is nearly the same surface. */
 const NEW_PATCH_RATE = 0.002;
 
+const DEFORMING = new LazyModule('skinned and morphed meshes', () => import('./deform/deformable-meshes.js'));
+const CLUSTERS = new LazyModule('instances over the budget', () => import('./instances/cluster-impostors.js'));
+
 /** The scene on the GPU. Each of its stores collects edits, and `update` uploads them. */
 export class World {
   /** What GPU positions are relative to. */
@@ -77,19 +81,22 @@ export class World {
   readonly downloads: Downloads;
   readonly accelerator: Accelerator;
   readonly geometries: GeometryStore;
-  readonly deformables: DeformableMeshes;
   readonly materials: MaterialTable;
   readonly instances: Instances;
   readonly lights: LightStore;
   readonly surroundings: Surroundings;
+  readonly #scheduler: Scheduler;
   readonly #warnings: Warnings;
+  /** It has the passes that pose meshes and refit BVHs. */
+  readonly #graph: Graph;
   readonly #emitters: Emitters;
   readonly #opacities: TriangleOpacities;
-  readonly #clusterImpostors: ClusterImpostors;
   readonly #dirtyRegions = new DirtyRegions();
   readonly #changes: RecordBuffer<Changes>;
   readonly #settings = new DirtyCheck();
+  #clusterImpostors: ClusterImpostors | undefined;
   #hasOrigin = false;
+  #hasRefitted = false;
 
   constructor(device: GPUDevice, scheduler: Scheduler, warnings: Warnings, options?: AcceleratorOptions) {
     this.downloads = new Downloads(device, warnings);
@@ -97,14 +104,13 @@ export class World {
     const materials = (this.materials = new MaterialTable(device, scheduler));
     const emitters = (this.#emitters = new Emitters(device, materials));
     const opacities = (this.#opacities = new TriangleOpacities(device, materials));
-    this.deformables = new DeformableMeshes(device, accelerator, scheduler);
-    this.geometries = new GeometryStore(device, accelerator, this.deformables);
+    this.geometries = new GeometryStore(device, accelerator);
     this.instances = new Instances({ accelerator, materials, emitters, opacities, dirtyRegions: this.#dirtyRegions });
-    const { geometries, instances } = this;
-    this.#clusterImpostors = new ClusterImpostors({ accelerator, geometries, instances, scheduler, warnings });
     this.lights = new LightStore(device, warnings);
     this.surroundings = new Surroundings(device, warnings);
+    this.#scheduler = scheduler;
     this.#warnings = warnings;
+    this.#graph = new Graph(device);
     this.#changes = new RecordBuffer(device, 'changes', Changes);
     scheduler.addQueue(this.geometries);
     scheduler.addQueue(this.downloads);
@@ -183,16 +189,30 @@ export class World {
     this.changes = { regions, materials, lights: lightsChanged || around.sky, cameOrWent, rebased, sources, anything };
   }
 
+  /** Downloads and compiles what poses meshes. No deformable geometry may be added before that. */
+  *prepareToDeform(): Steps {
+    const { device } = this.#graph;
+    const { DeformableMeshes, compilePosing } = yield* this.downloads.wait(DEFORMING);
+    yield* compilePosing(device);
+    this.geometries.deformables ??= new DeformableMeshes(device, this.accelerator, this.#scheduler);
+  }
+
+  /** The GPU times of the last update's passes. */
+  async times(): Promise<PassTime[]> {
+    return this.#hasRefitted ? this.#graph.times() : [];
+  }
+
   dispose(): void {
     for (const store of [...this.#sizedStores, this.#opacities]) store.dispose();
   }
 
   get #sizedStores(): { bytes: number; dispose(): void }[] {
-    const { accelerator, geometries, deformables, materials, lights, surroundings } = this;
+    const { accelerator, geometries, materials, lights, surroundings } = this;
     return [
       accelerator,
       geometries.attributes,
-      deformables,
+      ...(geometries.deformables ? [geometries.deformables] : []),
+      this.#graph,
       materials,
       lights,
       surroundings,
@@ -206,10 +226,11 @@ export class World {
     settings: WorldSettings,
     isLoading: boolean,
   ): { materials: ReadonlySet<Material>; cameOrWent: boolean } {
-    const { accelerator, geometries, deformables, instances } = this;
+    const { accelerator, geometries, instances } = this;
+    const { deformables } = geometries;
     instances.culling.look(eye, settings);
     instances.resolve();
-    const replacedMesh = deformables.update((geometry, rate, hasNewMesh) => {
+    const replacedMesh = deformables?.update((geometry, rate, hasNewMesh) => {
       if (hasNewMesh) this.#opacities.followGeometry(geometry);
       for (const instance of geometry.instances) {
         if (hasNewMesh) instances.rewrite(instance);
@@ -222,22 +243,33 @@ export class World {
     this.materials.constants.HAS_SECOND_MAPS ||= geometries.hasSecondAttributes;
     const materials = this.#updateMaterials(settings);
     instances.place(isLoading);
-    this.#clusterImpostors.dropOutdated(settings.instanceBudget);
+    if (instances.count > settings.instanceBudget) this.#clusterImpostors ??= this.#requestClusters();
+    this.#clusterImpostors?.dropOutdated(settings.instanceBudget);
     const culled = instances.culling.advance(instances.count);
-    this.#clusterImpostors.update(settings.instanceBudget);
+    this.#clusterImpostors?.update(settings.instanceBudget);
     // An impostor leaves in the frame in which its copies come back.
     instances.resolve();
 
     if (replacedMesh) accelerator.removeMesh(replacedMesh);
     geometries.freeRemoved();
     const arrived = accelerator.commit(this.origin, eye);
-    deformables.pose(geometries.attributes.texture, settings.timing);
+    const graph = this.#graph;
+    this.#hasRefitted = accelerator.refit(graph, deformables?.pose(graph, geometries.attributes.texture) ?? []);
+    graph.timing = settings.timing;
+    if (this.#hasRefitted) graph.submit();
     const { error: cause } = accelerator;
     if (cause) {
       const error = new Error(`Some instances are drawn but not traced: ${cause.message}`, { cause });
       this.#warnings.report('limit', error, 'instances');
     }
     return { materials, cameOrWent: culled || arrived };
+  }
+
+  #requestClusters(): ClusterImpostors | undefined {
+    const { accelerator, geometries, instances } = this;
+    const stores = { accelerator, geometries, instances, scheduler: this.#scheduler, warnings: this.#warnings };
+    const code = this.downloads.request(CLUSTERS);
+    return code && new code.ClusterImpostors(stores);
   }
 
   /** Returns the materials whose records are new or differ. */

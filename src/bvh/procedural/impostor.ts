@@ -2,7 +2,7 @@
 import { boxOfPoints } from '../boxes.js';
 import { BLOCK_LEVELS, BLOCK_SIDE, SHAPE_IMPOSTOR, VOXEL_GRAIN } from './shapes.gen.js';
 import type { Words } from '../../gpu/struct.js';
-import { blockOf, levelStart, nodeWord, writeHeader } from './shape-store.js';
+import { blockOf, levelStart, nodeWord, writeHeader } from './block.js';
 
 /** One part of a mesh: nine coordinates, six UVs and a packed colour for each triangle. */
 interface ImpostorPart {

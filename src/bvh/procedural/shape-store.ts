@@ -1,32 +1,8 @@
-import { SHAPE_HEADER_TEXELS, SHAPE_ROW_TEXELS } from './shapes.gen.js';
+import { SHAPE_ROW_TEXELS } from './shapes.gen.js';
 import { textureBytes } from '../../gpu/resources.js';
-import { Words } from '../../gpu/struct.js';
+import type { Words } from '../../gpu/struct.js';
 
 export const ROW_WORDS = 4 * SHAPE_ROW_TEXELS;
-
-/** The texel of a block at which the nodes `depth` levels under its root start. */
-export const levelStart = (depth: number): number => SHAPE_HEADER_TEXELS + (4 ** depth - 1) / 3;
-
-/** The first word of a node in its block. */
-export const nodeWord = (depth: number, x: number, z: number): number => 4 * (levelStart(depth) + (z << depth) + x);
-
-/** Makes a block of zeros, of as many whole rows as `texels` need. */
-export const blockOf = (texels: number): Words => new Words(4 * ROW_WORDS * Math.ceil(texels / SHAPE_ROW_TEXELS));
-
-export interface ShapeGrid {
-  kind: number;
-  centre: readonly number[];
-  /** The cells in one unit of length, along each axis. */
-  scale: readonly number[];
-  rootLevel: number;
-}
-
-export function writeHeader({ f32, u32 }: Words, { kind, centre, scale, rootLevel }: ShapeGrid): void {
-  f32.set(centre, 0);
-  f32.set(scale, 4);
-  u32[3] = kind;
-  u32[7] = rootLevel;
-}
 
 /** The blocks of all shapes, in runs of rows of one texture. `shapes.wesl` has their layout. */
 export class ShapeStore {

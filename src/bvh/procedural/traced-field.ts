@@ -1,7 +1,8 @@
 import { BLOCK_LEVELS, BLOCK_SIDE, HOLE_HEIGHT, SHAPE_TERRAIN } from './shapes.gen.js';
 import type { Words } from '../../gpu/struct.js';
-import { childrenOf, keyOf, PATCH_VERTICES, type HeightField, type Patch, type QuadtreeNode } from './height-field.js';
-import { blockOf, levelStart, nodeWord, ROW_WORDS, writeHeader, type ShapeStore } from './shape-store.js';
+import { childrenOf, HeightField, keyOf, PATCH_VERTICES, type Patch, type QuadtreeNode } from './height-field.js';
+import { blockOf, levelStart, nodeWord, writeHeader } from './block.js';
+import { ROW_WORDS, type ShapeStore } from './shape-store.js';
 
 /** The least and greatest height, and 1 if there is a hole. */
 type Bounds = [least: number, greatest: number, hasHole: number];
@@ -124,5 +125,12 @@ export class TracedField {
     this.#quadtree.u32.set([stored?.row ?? 0, bounds[2]], at + 2);
     rows.add(Math.floor(at / ROW_WORDS));
     return bounds;
+  }
+}
+
+/** A height field that brings the code that traces it, so that only a page with a terrain downloads that. */
+export class TraceableField extends HeightField {
+  traceIn(store: ShapeStore): TracedField {
+    return new TracedField(this, store);
   }
 }

@@ -5,7 +5,7 @@ import type { VolumeBindings } from '../rays/queues.js';
 import { PROBE_COUNT } from '../volume/grid.gen.js';
 import { LISTED_VECTORS, listProbes } from './probe-list.gen.js';
 
-export const LISTED_FLOATS = 4 * LISTED_VECTORS;
+const LISTED_FLOATS = 4 * LISTED_VECTORS;
 
 /** The probes that are in use, as the shader lists them: in GPU space, and pre-exposed. */
 export async function readProbes(

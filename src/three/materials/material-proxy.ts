@@ -21,10 +21,11 @@ import { isOpenSheet } from './mesh-shape.js';
 import { environmentOf, skyGainOf, type SceneSky } from './own-sky.js';
 import { nameOf, settingsOf, type MaterialSettings } from './settings.js';
 import { NO_STYLE, readStyle, showStyle } from './styles.js';
-import { hasNodes, NODE_NAMES, type WithNodes } from './tsl/channels.js';
+import { hasNodes, NODE_NAMES, type WithNodes } from './tsl/node-names.js';
 import { addLook } from './tsl/looks.js';
-import { NodeEvaluator } from './tsl/evaluator.js';
-import { NodeGraph, type NodeTools } from './tsl/node-graph.js';
+import type { NodeEvaluator } from './tsl/evaluator.js';
+import type { NodeGraph } from './tsl/node-graph.js';
+import { NODE_COMPILER, type NodeTools } from './tsl/node-tools.js';
 
 /** A mesh that must be read again when one of its materials becomes another kind of material. */
 export interface MaterialWatcher {
@@ -165,14 +166,24 @@ export class MaterialProxy {
     for (const name of NODE_NAMES) check.add(material[name]);
     check.add(this.settings.graph).add(material.version).add(material.transparent).add(hasHoles(material));
     if (addLook(check, material).add(environment).changed()) this.dispose();
-    return (this.#graph ??= new NodeGraph(material, mesh, this.settings.graph, environment, this.#tools));
+    // Until the compiler has been downloaded, rays see the plain properties.
+    const compiler = this.#tools.engine.downloads.request(NODE_COMPILER);
+    return (
+      compiler &&
+      (this.#graph ??= new compiler.NodeGraph(material, mesh, this.settings.graph, environment, this.#tools))
+    );
   }
 
   #updateVariant(variant: MaterialVariant, isEdited: boolean): void {
     const { engine, textures } = this.#tools;
     const graph = this.#followGraph(variant.mesh);
     if (graph)
-      variant.evaluator ??= new NodeEvaluator(this.material as WithNodes, variant.mesh, graph.plan, this.#tools);
+      variant.evaluator ??= new NODE_COMPILER.exports!.NodeEvaluator(
+        this.material as WithNodes,
+        variant.mesh,
+        graph.plan,
+        this.#tools,
+      );
     variant.evaluator?.update(graph?.hitShader);
     const surface = variant.evaluator?.surface;
     const clipping = variant.clippingGroup && clippingOf(variant.clippingGroup);

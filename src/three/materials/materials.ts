@@ -3,7 +3,7 @@ import type { Engine, MaterialHandle } from '../../engine/index.js';
 import type { AnyMaterial } from './kinds.js';
 import { MaterialProxy, type MaterialVariant, type MaterialWatcher, type SceneSetting } from './material-proxy.js';
 import { TextureSources } from './texture-sources.js';
-import { NodeTools } from './tsl/node-graph.js';
+import { NodeTools } from './tsl/node-tools.js';
 
 /** Keeps a proxy for each material that is in use, and checks every one in each update. */
 export class Materials {

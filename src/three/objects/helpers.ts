@@ -12,10 +12,11 @@ import {
   SphereGeometry,
   Vector3,
 } from 'three/webgpu';
-import { PROBE_COUNT, PROBE_FLOATS } from '../../engine/index.js';
+import { PROBE_COUNT, PROBE_VECTORS } from '../../engine/index.js';
 import { engines } from '../bridge.js';
 import type { RTGI } from '../rtgi.js';
 
+const PROBE_FLOATS = 4 * PROBE_VECTORS;
 /** The radius is in probe spacings. */
 const BALL_RADIUS = 0.1;
 const MAX_BOXES = 1 << 16;

@@ -72,6 +72,7 @@ function instancesOf({ mesh, matrices, colors }: Scatter): InstancedMesh {
  */
 export class Sectors extends Group {
   override readonly type: string = 'Sectors';
+  readonly isSectors = true;
   readonly #options: Required<SectorsOptions>;
   readonly #sectors = new Map<string, Sector>();
   /** The sectors that are loaded, and have yet to join the scene in whole. */

@@ -1,5 +1,5 @@
 import { Box2, Mesh, Vector2, Vector3, type Camera, type Material } from 'three/webgpu';
-import { BLOCK_SIDE, HeightField, type HeightFieldSource } from '../../engine/index.js';
+import { BLOCK_SIDE, TraceableField, type HeightFieldSource } from '../../engine/index.js';
 import { TerrainGeometry } from './terrain-geometry.js';
 
 export interface TerrainOptions {
@@ -32,9 +32,9 @@ function checked({ size, height, heightRange, segments = 1024, detail = 1.5 }: T
   return { size, height, heightRange: [...heightRange], segments, detail };
 }
 
-const fields = new WeakMap<Terrain, HeightField>();
+const fields = new WeakMap<Terrain, TraceableField>();
 
-export const fieldOf = (terrain: Terrain): HeightField => fields.get(terrain)!;
+export const fieldOf = (terrain: Terrain): TraceableField => fields.get(terrain)!;
 
 /**
  * A height field that is drawn as a mesh, finer the nearer it is to the camera. Rays march over the very same surface,
@@ -46,7 +46,7 @@ export class Terrain<TMaterial extends Material = Material> extends Mesh<Terrain
   autoUpdate = true;
 
   constructor(options: TerrainOptions, material: TMaterial) {
-    const field = new HeightField(checked(options));
+    const field = new TraceableField(checked(options));
     super(new TerrainGeometry(field.source), material);
     fields.set(this, field);
     // From infinitely far it is one patch.

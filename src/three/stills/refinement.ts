@@ -1,19 +1,15 @@
 import { uniform, uv } from 'three/tsl';
-import { DataTexture, FloatType, RGBAFormat, Vector2, type Node, type Scene, type WebGPURenderer } from 'three/webgpu';
+import { Vector2, type DataTexture, type Node, type Scene, type WebGPURenderer } from 'three/webgpu';
 import type { Settings, Size } from '../../engine/index.js';
 import type { WarningListener } from '../../util/warnings.js';
 import type { ViewCamera } from '../raster/antialiasing.js';
 import { texelAt } from '../raster/gbuffer-nodes.js';
 import { SharedTexture } from '../raster/shared-texture.js';
 import { frozenView } from './frozen-view.js';
-import { rgbaRows, type StillImage } from './image.js';
-import { DEFAULT_STILL_SAMPLES, planStill } from './options.js';
 import type { StillRenderer } from './still-renderer.js';
 
 /** A still fades in over this many frames. */
 const FADE_FRAMES = 30;
-/** A still of this many samples is shown first, if that is at most a quarter of the work. */
-const PREVIEW_SAMPLES = 64;
 
 /** What the live picture shows. */
 export interface LiveView {
@@ -27,12 +23,6 @@ interface Job {
   stop: AbortController;
   arrived: { texture: DataTexture; fade: number }[];
   hasEnded: boolean;
-}
-
-function textureOf(image: StillImage): DataTexture {
-  const texture = new DataTexture(rgbaRows(image, 0, image.height), image.width, image.height, RGBAFormat, FloatType);
-  texture.needsUpdate = true;
-  return texture;
 }
 
 /** While the live picture stands still, this path traces it in the background and fades the result in over it. */
@@ -98,19 +88,15 @@ export class Refinement {
     const job: Job = { stop: new AbortController(), arrived: [], hasEnded: false };
     const { signal } = job.stop;
     const view = frozenView(camera);
-    const most = settings.refine === true ? DEFAULT_STILL_SAMPLES : Number(settings.refine);
     const run = async (): Promise<void> => {
-      const { StillRenderer } = await import('./take-still.js');
+      const { StillRenderer, refiningStills } = await import('./take-still.js');
       signal.throwIfAborted();
       if (this.#stills?.scene !== scene) {
         this.#stills?.renderer.dispose();
         this.#stills = { renderer: new StillRenderer(this.#renderer, scene, this.#onWarning), scene };
       }
-      const { renderer } = this.#stills;
-      for (const samples of most >= 4 * PREVIEW_SAMPLES ? [PREVIEW_SAMPLES, most] : [most]) {
-        const image = await renderer.render(view, planStill({ samples, signal }, view, size), settings);
+      for await (const texture of refiningStills(this.#stills.renderer, view, size, settings, signal)) {
         signal.throwIfAborted();
-        const texture = textureOf(image);
         this.#layers[job.arrived.length].show(texture);
         job.arrived.push({ texture, fade: 0 });
       }

@@ -7,6 +7,8 @@ import type { StillPlan } from './options.js';
 import { StillRenderer } from './still-renderer.js';
 import { Still, type StillLook } from './still.js';
 
+export { planStill } from './options.js';
+export { refiningStills } from './refining-stills.js';
 export { StillRenderer };
 
 export interface StillSubject {

@@ -1,16 +1,18 @@
 import { Vector3, type Camera, type Light, type Object3D, type WebGPURenderer } from 'three/webgpu';
-import type { Engine, LightHandle } from '../../engine/index.js';
+import { LazyModule, type Engine, type LightHandle } from '../../engine/index.js';
 import { poolTester } from '../internals/lights-node.js';
 import { Materials } from '../materials/materials.js';
 import type { CloudShadow } from '../objects/cloud-shadow.js';
 import { GeometryCache } from './geometry/geometry-cache.js';
 import { GeometryPoll } from './geometry/geometry-check.js';
-import { VertexPrograms } from './geometry/vertex-programs.js';
+import type { VertexPrograms } from './geometry/vertex-programs.js';
 import type { LightProxy } from './lights/light-proxy.js';
 import { Merger } from './meshes/merged-meshes.js';
 import type { MeshProxy } from './meshes/mesh-proxy.js';
 import type { ObjectProxy } from './object-proxy.js';
 import { DEFAULT_OBJECT_SETTINGS } from './object-settings.js';
+
+const VERTEX_PROGRAMS = new LazyModule('vertex programs', () => import('./geometry/vertex-programs.js'));
 
 /** The objects that have a part to play beyond their own handles. Each proxy lists itself. */
 export class SceneContents {
@@ -27,6 +29,8 @@ export class SceneContents {
   readonly enclosures = new Set<MeshProxy>();
   /** Lit meshes that have a material with an environment map of its own. */
   readonly envMaps = new Set<MeshProxy>();
+  /** Meshes that are to be read again when a download has ended. */
+  readonly awaitingCode = new Set<MeshProxy>();
   // These are few, and are listed anew in each update.
   readonly ambientLights: Light[] = [];
   readonly clouds: CloudShadow[] = [];
@@ -51,7 +55,7 @@ export class SyncContext {
   readonly geometryPoll = new GeometryPoll();
   readonly materials: Materials;
   readonly geometries: GeometryCache;
-  readonly vertexPrograms: VertexPrograms;
+  vertexPrograms: VertexPrograms | undefined;
   /** Tells whether the application's lighting shades a light in a pool, where none can have a shadow of its own. */
   readonly isPooled: (light: Light) => boolean;
 
@@ -63,8 +67,15 @@ export class SyncContext {
   ) {
     this.materials = new Materials(renderer, engine);
     this.geometries = new GeometryCache(engine);
-    this.vertexPrograms = new VertexPrograms(renderer, engine);
     this.isPooled = poolTester(renderer.lighting);
+  }
+
+  /** Returns whether there are `vertexPrograms`. If their code has yet to be downloaded, `mesh` is read again then. */
+  requestVertexPrograms(mesh: MeshProxy): boolean {
+    const code = this.engine.downloads.request(VERTEX_PROGRAMS);
+    if (code) this.vertexPrograms ??= new code.VertexPrograms(this.renderer, this.engine);
+    else this.contents.awaitingCode.add(mesh);
+    return code !== undefined;
   }
 
   get suns(): Light[] {

@@ -16,6 +16,7 @@ export class SceneSync extends SyncContext {
   readonly #surroundings = new Surroundings(this);
   #particles: ParticleSets | undefined;
   #frame = 0;
+  #downloadCount = 0;
 
   /** Whether background work has brought a result that only another update can pass on. */
   get isStale(): boolean {
@@ -33,6 +34,12 @@ export class SceneSync extends SyncContext {
     this.geometryPoll.begin(frame);
     for (const list of [contents.ambientLights, contents.clouds, contents.particles, contents.volumes]) list.length = 0;
 
+    if (this.#downloadCount < this.engine.downloads.endedCount) {
+      this.#downloadCount = this.engine.downloads.endedCount;
+      for (const mesh of contents.awaitingCode) mesh.invalidate();
+      contents.awaitingCode.clear();
+    }
+
     // Materials that are new in this update need the sky, and the meshes that are new may decide it.
     materials.setting.sky = skyOf(scene, contents);
     this.#traversal.update(scene);
@@ -44,7 +51,7 @@ export class SceneSync extends SyncContext {
     this.#refreshInvalid();
     this.merger.flush(this);
     this.geometries.trim(frame);
-    this.vertexPrograms.update(camera, frame);
+    this.vertexPrograms?.update(camera, frame);
     this.#surroundings.update(scene, this.#environment.update(sky ?? skyDomes, frame), settings.occludeAmbient);
     const particles = contents.particles.length > 0 && this.engine.downloads.request(PARTICLES);
     if (particles) this.#particles ??= new particles.ParticleSets(this);

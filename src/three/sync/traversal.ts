@@ -3,7 +3,7 @@ import { DirtyCheck } from '../../util/dirty-check.js';
 import { getOrCreate } from '../../util/maps.js';
 import { keepReads, PREFETCH_COUNT } from '../../util/prefetch.js';
 import type { CloudShadow } from '../objects/cloud-shadow.js';
-import { Sectors } from '../objects/sectors.js';
+import type { Sectors } from '../objects/sectors.js';
 import type { SyncContext } from './context.js';
 import { LightProxy } from './lights/light-proxy.js';
 import { BatchedMeshProxy } from './meshes/batched-mesh-proxy.js';
@@ -24,7 +24,7 @@ class ActiveProxy extends ObjectProxy {
     const { object, isDrawn, context } = this;
     // three picks a level only as it draws, and until then all of them are visible.
     if ('isLOD' in object) return (object as LOD).autoUpdate ? (object as LOD).update(context.camera) : undefined;
-    if (isDrawn && object instanceof Sectors) object.update(context.camera);
+    if (isDrawn && 'isSectors' in object) (object as Sectors).update(context.camera);
     if (isDrawn && 'isCloudShadow' in object) context.contents.clouds.push(object as CloudShadow);
     listParticles(this, context.contents.particles);
   }
@@ -37,7 +37,7 @@ function proxyClassOf(object: Object3D): new (object: never, context: SyncContex
   if ('isMesh' in object) return PlainMeshProxy;
   if ('isLight' in object) return LightProxy;
   const isActive = 'isSprite' in object || 'isPoints' in object || 'isCloudShadow' in object || 'isLOD' in object;
-  return isActive || object instanceof Sectors ? ActiveProxy : ObjectProxy;
+  return isActive || 'isSectors' in object ? ActiveProxy : ObjectProxy;
 }
 
 /** Children are only ever added at the end, so their number and the last one tell of a change to a static list. */

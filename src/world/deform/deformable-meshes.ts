@@ -1,15 +1,16 @@
 import type { Accelerator, MeshSource, TracedMesh } from '../../bvh/accelerator.js';
 import { Heap, type Block } from '../../bvh/heap.js';
 import { limitError } from '../../bvh/blas/stored-mesh.js';
-import { Graph } from '../../gpu/graph.js';
+import type { Graph } from '../../gpu/graph.js';
 import { getOrCreate } from '../../util/maps.js';
 import { Words } from '../../gpu/struct.js';
-import type { PassTime } from '../../gpu/timer.js';
+import { pipelineFor } from '../../gpu/pipelines.js';
 import type { Scheduler, Steps, Task } from '../../util/scheduler.js';
 import type { Geometry, GeometrySource } from '../geometry.js';
 import { PoseJob, poseMeshes } from './pose.gen.js';
 import { RigBounds } from './rig-bounds.js';
-import { BONE, packRig, poseTriangles, type Pose, type Rig } from './rig.js';
+import { packRig } from './pack-rig.js';
+import { BONE, poseTriangles, type Pose, type Rig } from './rig.js';
 
 interface StoredRig {
   block: Block;
@@ -41,11 +42,16 @@ interface Rebuild {
 const MAX_DEGRADATION = 0.5;
 const REBUILD_PAUSE_FRAMES = 4;
 
+/** Waits until the kernel that poses meshes has been compiled in the background. */
+export function* compilePosing(device: GPUDevice): Steps {
+  const pipeline = pipelineFor(device, poseMeshes);
+  while (!pipeline.request()) yield pipeline.compile();
+}
+
 /** Meshes that bones and morph targets move. The GPU poses them and refits their BVHs, in the frame that shows them. */
 export class DeformableMeshes {
   readonly #accelerator: Accelerator;
   readonly #scheduler: Scheduler;
-  readonly #graph: Graph;
   readonly #heap: Heap;
   readonly #rigs = new Map<Rig, StoredRig>();
   readonly #deformables = new Map<Geometry, Deformable>();
@@ -55,18 +61,16 @@ export class DeformableMeshes {
   #pause = 0;
   #jobs = new Words(PoseJob.bytes);
   #poses = new Float32Array(4);
-  #ran = false;
 
   constructor(device: GPUDevice, accelerator: Accelerator, scheduler: Scheduler) {
     const bytes = Math.min(device.limits.maxStorageBufferBindingSize, device.limits.maxBufferSize);
     this.#accelerator = accelerator;
     this.#scheduler = scheduler;
-    this.#graph = new Graph(device);
     this.#heap = new Heap(device, 'rigs', 16, Math.floor(bytes / 16), 1);
   }
 
   get bytes(): number {
-    return this.#heap.bytes + this.#graph.bytes;
+    return this.#heap.bytes;
   }
 
   /** Throws if its rig does not fit. */
@@ -129,9 +133,8 @@ export class DeformableMeshes {
     return replaced;
   }
 
-  /** After the accelerator's commit: poses what `update` found, and refits the BVHs. */
-  pose(attributes: GPUTexture, timing: boolean): void {
-    const graph = this.#graph;
+  /** After the accelerator's commit: adds the pass that poses what `update` found, and returns the BLASes to refit. */
+  pose(graph: Graph, attributes: GPUTexture): TracedMesh[] {
     const meshes = this.#due.map(({ geometry }) => geometry.mesh);
     if (meshes.length > 0) {
       this.#packJobs();
@@ -144,18 +147,10 @@ export class DeformableMeshes {
         posedAttributes: attributes,
       });
     }
-    this.#ran = this.#accelerator.refit(graph, meshes);
-    graph.timing = timing;
-    if (this.#ran) graph.submit();
-  }
-
-  /** The GPU times of the last frame's passes. */
-  async times(): Promise<PassTime[]> {
-    return this.#ran ? this.#graph.times() : [];
+    return meshes;
   }
 
   dispose(): void {
-    this.#graph.dispose();
     this.#heap.dispose();
   }
 

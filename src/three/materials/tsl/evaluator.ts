@@ -11,9 +11,10 @@ import {
 import { hasHoles, safeRgb } from '../kinds.js';
 import { DirtyCheck } from '../../../util/dirty-check.js';
 import { placeColorAndAlpha, placementOf } from '../texture-sources.js';
-import type { NodeTools } from './node-graph.js';
+import type { NodeTools } from './node-tools.js';
 import { NodeTexture } from './node-texture.js';
-import { testsItself, type Channel, type WithNodes } from './channels.js';
+import { testsItself, type Channel } from './channels.js';
+import type { WithNodes } from './node-names.js';
 import type { ChannelPlan, Plan } from './plan.js';
 import type { Surroundings } from './program.js';
 import { resized, type Value } from './values.js';

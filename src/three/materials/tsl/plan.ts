@@ -3,8 +3,9 @@ import type { Node } from 'three/webgpu';
 import { hasHoles, takesLight } from '../kinds.js';
 import type { Environment } from '../own-sky.js';
 import { nameOf, type MaterialSettings } from '../settings.js';
-import { channelsOf, NODE_NAMES, type Channel, type WithNodes } from './channels.js';
+import { channelsOf, type Channel } from './channels.js';
 import { compileGraph } from './compile.js';
+import { NODE_NAMES, type WithNodes } from './node-names.js';
 import type { Instruction, Program, Surroundings } from './program.js';
 
 export interface ChannelPlan {

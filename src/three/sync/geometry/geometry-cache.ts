@@ -1,4 +1,4 @@
-import type { BuildListener, Engine, GeometryHandle, HeightField } from '../../../engine/index.js';
+import type { BuildListener, Engine, GeometryHandle, TraceableField } from '../../../engine/index.js';
 import { getOrCreate, include } from '../../../util/maps.js';
 import type { Steps, Task } from '../../../util/scheduler.js';
 import type { MeshInstance } from '../meshes/mesh-instance.js';
@@ -6,7 +6,7 @@ import type { PoseReader } from './pose-reader.js';
 import type { ReadGeometry } from './read-geometry.js';
 
 /** What to build a BLAS from: a height field, or triangles that are read a slice at a time. */
-export type Source = HeightField | { steps: Steps<ReadGeometry>; pose?: PoseReader };
+export type Source = TraceableField | { steps: Generator<void, ReadGeometry>; pose?: PoseReader; isImpostor?: boolean };
 
 export interface GeometryRequest {
   /** Requests with the same key share one geometry. */
@@ -114,7 +114,8 @@ export class GeometryCache {
     };
     try {
       if (!('steps' in source)) return void (cached.handle = this.#engine.addHeightField(source, onBuilt));
-      const read = yield* source.steps;
+      if (source.pose) yield* this.#engine.prepareToDeform();
+      const read = yield* source.isImpostor ? this.#engine.asImpostor(source.steps) : source.steps;
       Object.assign(cached, { pose: source.pose, coarseness: read.error, partCount: read.partTriangleCounts.length });
       cached.handle = this.#engine.addGeometry(read, onBuilt);
     } catch (error) {

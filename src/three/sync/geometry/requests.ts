@@ -1,5 +1,5 @@
 import type { BufferGeometry } from 'three/webgpu';
-import { asImpostor, type Rig } from '../../../engine/index.js';
+import type { Rig } from '../../../engine/index.js';
 import type { InheritedSettings } from '../object-settings.js';
 import { withBakedBvh } from './bakes.js';
 import type { GeometryRequest, Source } from './geometry-cache.js';
@@ -20,7 +20,7 @@ export function meshRequest(
   const [key, triangleCount] = [keyOf(parts), triangleCountOf(parts)];
   const isOwn = isPosed(mesh);
   const read = (): Source => {
-    if (!isOwn && impostor) return { steps: asImpostor(readGeometry(parts, { simplify: 0 })) };
+    if (!isOwn && impostor) return { steps: readGeometry(parts, { simplify: 0 }), isImpostor: true };
     if (!isOwn) return { steps: withBakedBvh(mesh.geometry, readGeometry(parts, { simplify })) };
     if (rigs.get(mesh.geometry)?.key !== key) rigs.set(mesh.geometry, { key });
     const pose = new PoseReader(mesh);

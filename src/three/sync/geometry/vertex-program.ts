@@ -8,6 +8,7 @@ import { versionOf } from './keys.js';
 import { fitPlacements } from './placements.js';
 import { floatsOf, isPosed } from './pose-reader.js';
 import { instanceCount } from './read-geometry.js';
+import { hasNoMatrices } from './shaped.js';
 import { CAPTURED, type Selection, type VertexCapture } from './vertex-capture.js';
 
 /** A check reads about this many vertices, of up to this many instances. */
@@ -183,9 +184,3 @@ export class VertexProgram {
 }
 
 const placedCount = (mesh: Mesh): number => Math.min(instanceCount(mesh), MAX_PLACED_INSTANCES);
-
-/** Whether it has instances, and the CPU no matrices for them. */
-export const hasNoMatrices = (mesh: Mesh): boolean =>
-  'isInstancedMesh' in mesh
-    ? 'isStorageInstancedBufferAttribute' in (mesh as InstancedMesh).instanceMatrix
-    : 'isInstancedBufferGeometry' in mesh.geometry || mesh.count !== 1;

@@ -1,4 +1,4 @@
-import type { BufferGeometry, Camera, NodeMaterial, WebGPURenderer } from 'three/webgpu';
+import type { BufferGeometry, Camera, WebGPURenderer } from 'three/webgpu';
 import type { Engine } from '../../../engine/index.js';
 import { getOrCreate } from '../../../util/maps.js';
 import type { Steps, Task } from '../../../util/scheduler.js';
@@ -6,14 +6,9 @@ import type { AnyMaterial } from '../../materials/kinds.js';
 import { nameOf } from '../../materials/settings.js';
 import type { MeshProxy } from '../meshes/mesh-proxy.js';
 import type { Part } from './read-geometry.js';
+import { hasNoMatrices, isShaped } from './shaped.js';
 import { VertexCapture } from './vertex-capture.js';
-import { hasNoMatrices, VertexProgram } from './vertex-program.js';
-
-/** Whether only the GPU knows where a part's vertices are: its material moves them, or a compute pass may. */
-export const isShaped = ({ mesh, material }: Part): boolean =>
-  Boolean((material as Partial<NodeMaterial>).positionNode ?? material.displacementMap) ||
-  'isStorageBufferAttribute' in mesh.geometry.attributes.position ||
-  ('isInstancedMesh' in mesh && hasNoMatrices(mesh));
+import { VertexProgram } from './vertex-program.js';
 
 /** This many meshes of a family get vertices of their own, as the pieces of a road need. The rest share the last. */
 const MAX_OWN_PROGRAMS = 64;

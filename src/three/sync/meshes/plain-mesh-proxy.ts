@@ -3,7 +3,7 @@ import { isPosed } from '../geometry/pose-reader.js';
 import { partsOf } from '../geometry/read-geometry.js';
 import { meshRequest } from '../geometry/requests.js';
 import type { VertexProgram } from '../geometry/vertex-program.js';
-import { isShaped } from '../geometry/vertex-programs.js';
+import { isShaped } from '../geometry/shaped.js';
 import type { MergedMeshes } from './merged-meshes.js';
 import { MeshInstance } from './mesh-instance.js';
 import { MeshProxy } from './mesh-proxy.js';
@@ -39,9 +39,10 @@ export class PlainMeshProxy<Type extends Mesh = Mesh> extends MeshProxy<Type> {
     this.mayMerge = false;
     const { object: mesh, context, settings } = this;
     const [parts, isShown] = [partsOf(mesh), this.tracing === 'traced'];
-    this.#programs = context.vertexPrograms.follow(this, this.#programs, parts);
+    const lacksCode = parts.some(isShaped) && !context.requestVertexPrograms(this);
+    this.#programs = context.vertexPrograms?.follow(this, this.#programs, parts) ?? NO_PROGRAMS;
     // It keeps the geometry that it has until the GPU has run its vertex programs.
-    const request = this.#programs.every(({ isRead }) => isRead) ? meshRequest(parts, settings) : 'same';
+    const request = !lacksCode && this.#programs.every(({ isRead }) => isRead) ? meshRequest(parts, settings) : 'same';
     this.instance ??= new MeshInstance(context, mesh, this);
     this.instance.set(request, parts, settings, isShown, isUrgent && isShown);
     const placements = this.#programs.at(0)?.placements;
@@ -56,7 +57,7 @@ export class PlainMeshProxy<Type extends Mesh = Mesh> extends MeshProxy<Type> {
   protected override trace(): void {
     if (this.tracing === 'none') {
       this.#leaveMerge();
-      this.#programs = this.context.vertexPrograms.follow(this, this.#programs, []);
+      this.#programs = this.context.vertexPrograms?.follow(this, this.#programs, []) ?? NO_PROGRAMS;
       this.instance?.dispose();
       this.instance = this.placements = undefined;
       return;
