@@ -129,7 +129,13 @@ export class StillEngine extends Engine {
     if (this.#fitsAllLights) fitLightsToFixtures(graph, world, camera.near, true);
     return new StillPasses(
       graph,
-      { ...world.bindings, view, opaque: this.#raster.opaque!, glass: this.#raster.glass },
+      {
+        ...world.bindings,
+        view,
+        opaque: this.#raster.opaque!,
+        glass: this.#raster.glass,
+        catchers: this.#raster.catchers,
+      },
       round,
     );
   }

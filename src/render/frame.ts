@@ -35,6 +35,8 @@ export interface FrameInput {
   opaque?: GBuffer;
   /** The nearest see-through surfaces, if the scene has any. */
   glass?: GBuffer;
+  /** The shadow catchers alone, if a blended surface may hide one. */
+  catchers?: GBuffer;
   /** Whether the G-buffer shows meshes that the world lacks, and whether the world has meshes that are not drawn. */
   hasUntraced?: boolean;
   hasHidden?: boolean;
@@ -50,6 +52,7 @@ export interface FrameOutput {
   refraction?: GPUTexture;
   /** The light of what lies behind the nearest see-through surfaces. */
   inner?: InnerLight;
+  catchers?: InnerLight;
   /** Whether the second channel of key shadows holds the first light's, from past its own shadow map. */
   hasMappedSun?: boolean;
   /** The path tracer's image or a debug view, to be shown as it is. */
@@ -291,6 +294,11 @@ export class FrameRenderer {
             downloads.request(INNER_LIGHT)?.innerLight(graph, layers, { ...onScreen, ...volume }),
           )
         : undefined;
+    const catchers =
+      input.catchers &&
+      graph.whenCompiled(() =>
+        downloads.request(INNER_LIGHT)?.hiddenCatcherLight(graph, layers[1], input.catchers!, onScreen),
+      );
 
     const { debug } = settings;
     const image = debug
@@ -306,6 +314,7 @@ export class FrameRenderer {
       glass: layers.at(1)?.light.current,
       refraction,
       inner,
+      catchers,
       hasMappedSun,
       image,
     };

@@ -15,6 +15,7 @@ import { sparingNestedRenders } from './internals/nested-renders.js';
 import { asPrepared, withOverrides } from './internals/overrides.js';
 import { precompile } from './internals/precompile.js';
 import { backgroundOf } from './raster/background.js';
+import { materialsOf, mayHideCatcher } from './materials/kinds.js';
 import { skyGainOf } from './materials/own-sky.js';
 import { EngineCamera } from './raster/engine-camera.js';
 import type { GBufferSource } from './raster/gbuffer-nodes.js';
@@ -58,6 +59,7 @@ export class Bridge<Kind extends Engine = Engine> {
   readonly #camera = new EngineCamera();
   readonly #opaque: PrePass;
   readonly #glass: PrePass;
+  readonly #catchers: PrePass;
   readonly #background = new DirtyCheck();
   readonly #disposal = new AbortController();
   /** Whether the scene is being read or drawn, during which the application's callbacks may ask for `converged`. */
@@ -86,6 +88,7 @@ export class Bridge<Kind extends Engine = Engine> {
     this.#pictureCheck = new PictureCheck(renderer);
     this.#opaque = new PrePass(renderer, 'opaque', this.#sync, this.materialLighting);
     this.#glass = new PrePass(renderer, 'glass', this.#sync, this.materialLighting);
+    this.#catchers = new PrePass(renderer, 'catchers', this.#sync, this.materialLighting);
   }
 
   /** Whether another frame would show nothing new. If the last one had settled, it looks for edits made since. */
@@ -137,10 +140,10 @@ export class Bridge<Kind extends Engine = Engine> {
       this.#readScene(true);
       const hasChanged = this.#pictureChanged();
       const { size, preExposure } = this.#beginFrame(false);
-      const [opaqueIn, glassIn] = sparingNestedRenders(this.#renderer, () =>
+      const [opaqueIn, glassIn, catchers] = sparingNestedRenders(this.#renderer, () =>
         this.#prePasses().map((prePass) => prePass.render(scene, camera, size, preExposure)),
       );
-      const lit = this.engine.render({ ...this.#coverage(), opaque: opaqueIn, glass: glassIn, hasChanged });
+      const lit = this.engine.render({ ...this.#coverage(), opaque: opaqueIn, glass: glassIn, catchers, hasChanged });
       gbuffer.show(opaqueIn && { gbuffer: opaqueIn, camera, preExposure });
       this.#show(lit, { size, preExposure }, camera);
       if (opaqueIn && ++this.#litFrames === FRAMES_BEFORE_PLACEHOLDERS) void this.#preparePlaceholders();
@@ -189,7 +192,8 @@ export class Bridge<Kind extends Engine = Engine> {
   dispose(): void {
     this.#disposal.abort();
     this.hide();
-    for (const owned of [this.#sync, this.engine, this.materialLighting, this.#opaque, this.#glass]) owned.dispose();
+    for (const owned of [this.#sync, this.engine, this.materialLighting, this.#opaque, this.#glass, this.#catchers])
+      owned.dispose();
   }
 
   get #isDisposed(): boolean {
@@ -215,8 +219,8 @@ export class Bridge<Kind extends Engine = Engine> {
 
   /** Materials get their textures of light at once, so that the first lit frame need not bind them to every mesh. */
   #compileKernels(plan: FramePlan): Promise<unknown> {
-    const [opaque, glass] = this.#prePasses().map((prePass) => prePass.allocate(plan.size));
-    const empty = this.engine.compile({ ...this.#coverage(), opaque, glass });
+    const [opaque, glass, catchers] = this.#prePasses().map((prePass) => prePass.allocate(plan.size));
+    const empty = this.engine.compile({ ...this.#coverage(), opaque, glass, catchers });
     this.#show(empty, plan, undefined);
     return empty.compiled;
   }
@@ -234,6 +238,7 @@ export class Bridge<Kind extends Engine = Engine> {
         glass: lit.glass && { light: lit.glass, geometry: this.#glass.geometryTexture },
         refraction: lit.refraction,
         inner: lit.inner,
+        catchers: lit.catchers,
       },
     );
   }
@@ -285,8 +290,10 @@ export class Bridge<Kind extends Engine = Engine> {
 
   #prePasses(): PrePass[] {
     if (this.#settings().reference) return [];
-    const { glass, coated } = this.#sync.contents;
+    const { glass, coated, catchers } = this.#sync.contents;
     this.#glass.drawsCoats = coated.size > 0 && this.engine.tracesCoats(this.#settings());
+    if (catchers.size > 0 && [...glass].some(({ object }) => materialsOf(object).some(mayHideCatcher)))
+      return [this.#opaque, this.#glass, this.#catchers];
     return glass.size > 0 || this.#glass.drawsCoats ? [this.#opaque, this.#glass] : [this.#opaque];
   }
 

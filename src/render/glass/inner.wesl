@@ -57,20 +57,31 @@ fn probeLightAt(point: HitPoint, ray: Ray) -> mat2x3f {
   return sum * (1.0 / total);
 }
 
-fn sampleOfStep(step: u32, point: HitPoint, u: vec2f) -> LightSample {
+fn sampleOfStep(step: u32, position: vec3f, normal: vec3f, u: vec2f) -> LightSample {
   if (step == STEP_BRIGHT_SKY) {
     return sampleBrightSky(u.x);
   }
   if (step == STEP_EMITTERS) {
-    return sampleEmitters(point.position, point.surface.normal, 2u);
+    return sampleEmitters(position, normal, 2u);
   }
   if (step == STEP_LOCAL_LIGHTS && world.lightCount > world.keyLightCount) {
-    return sampleLocalLights(point.position, point.surface.normal, random(), u);
+    return sampleLocalLights(position, normal, random(), u);
   }
   if (step - STEP_KEY_LIGHTS < world.keyLightCount) {
-    return sampleLight(select(step - STEP_KEY_LIGHTS, 0u, HAS_MAPPED_SUN), point.position, u);
+    return sampleLight(select(step - STEP_KEY_LIGHTS, 0u, HAS_MAPPED_SUN), position, u);
   }
   return LightSample();
+}
+
+// The columns of a light texel, with the visibility that one of the lights' steps has found.
+fn withShadow(columns: mat4x4f, step: u32, seen: vec3f) -> mat4x4f {
+  var light = columns;
+  if (step == STEP_KEY_LIGHTS + 1u) {
+    light[2].a = select(light[2].a, luminance(seen), world.keyLightCount > 1u);
+  } else {
+    light[select(2u, 3u, step == STEP_LOCAL_LIGHTS)] = vec4f(seen, luminance(seen));
+  }
+  return light;
 }
 
 fn storeInner(cell: vec2u, light: vec4u, depth: f32, frames: u32) {
@@ -110,7 +121,7 @@ fn lightInnerSurfaces(@builtin(global_invocation_id) id: vec3u) {
     var sample = LightSample();
     var seen = vec3f(1.0);
     if (isFound) {
-      sample = sampleOfStep(step, point, evenRandom2(id.xy, view.frameSeed, 22u));
+      sample = sampleOfStep(step, point.position, point.surface.normal, evenRandom2(id.xy, view.frameSeed, 22u));
       let shadow = shadowPast(0.0, sample, point.position, point.surface.normal, point.surface.faceNormal, 0u);
       ray = shadow.ray;
       seen = vec3f(shadow.clear);
@@ -133,10 +144,8 @@ fn lightInnerSurfaces(@builtin(global_invocation_id) id: vec3u) {
     }
     if (step >= STEP_EMITTERS) {
       light[0] += vec4f(safeRadiance(seen * sample.irradiance * saturate(dot(sample.direction, point.surface.normal)) / PI), 0.0);
-    } else if (step == STEP_KEY_LIGHTS + 1u) {
-      light[2].a = select(light[2].a, luminance(seen), world.keyLightCount > 1u);
     } else if (step >= STEP_KEY_LIGHTS) {
-      light[select(2u, 3u, step == STEP_LOCAL_LIGHTS)] = vec4f(seen, luminance(seen));
+      light = withShadow(light, step, seen);
     }
   }
   if (isFound) {

@@ -3,7 +3,7 @@ import package::bvh::traverse::{HIT_MISS, Hit, Ray};
 import package::materials::alpha::{ALPHA_TRUTH, chooseAlphaMethod};
 import package::materials::material::{HAS_SOLIDS, materials};
 import package::render::paths::lights::{Vertex, gainsPast, isWideLobe, sampledLight, unsampledSky};
-import package::render::paths::rasterized::{RASTER_NONE, RASTER_UNTRACED, distanceToRaster, matchRaster, repaint, untracedPoint};
+import package::render::paths::rasterized::{RASTER_NONE, RASTER_UNTRACED, distanceToRaster, matchRaster, pastHiddenCatcher, repaint, untracedPoint};
 import package::render::paths::state::{Path, path};
 import package::render::screen::view::{pixelWidthAt, view};
 import package::shading::brdf::MIN_ROUGHNESS;
@@ -35,7 +35,8 @@ fn passThrough(point: HitPoint, distance: f32) {
 
 // Light goes straight through a blended surface or scatters off it. True if the path went through.
 fn passBlended(point: HitPoint, hit: Hit) -> bool {
-  let transmittance = passingAt(hit).uncovered;
+  // It tints the light that passes, but not what the camera sees through it, which three only blends.
+  let transmittance = select(passingAt(hit).uncovered, vec3f(1.0 - point.coverage), path.isCameraRay);
   let chance = min(maxOf(transmittance), 0.9);
   let passes = random() < chance;
   path.throughput *= select(vec3f(point.coverage / (1.0 - chance)), transmittance / chance, passes);
@@ -191,6 +192,7 @@ fn tracePremultiplied(origin: vec3f, direction: vec3f) -> vec4f {
     @if(STARTS_FROM_RASTER)
     {
       raster = matchRaster(&hit);
+      path.throughput *= pastHiddenCatcher(raster);
     }
     let isTraced = raster != RASTER_UNTRACED;
     if (!isHit(hit) && isTraced) {

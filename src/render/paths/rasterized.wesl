@@ -4,7 +4,7 @@ import package::bvh::traverse::Hit;
 import package::render::paths::state::path;
 import package::render::screen::gbuffer::{gbufferColor, glassColor, rayOriginAt};
 import package::render::screen::view::{pixelCenter, pixelWidthAt, positionAt, toEyeAt, view};
-import package::render::stills::layers::{frontOf, isThere, layersAt};
+import package::render::stills::layers::{frontOf, isThere, layersAt, pastCatcherAt};
 import package::shading::brdf::MIN_ROUGHNESS;
 import package::shading::finish::Finish;
 import package::shading::surface::{SURFACE_LOOSE, Surface, depthOf, faceNormalOf, flagsOf, unpackSurface};
@@ -75,6 +75,15 @@ fn matchRaster(hit: ptr<function, Hit>) -> u32 {
   }
   (*hit).distance = max(opaque.x - passed, 0.0);
   return RASTER_UNTRACED;
+}
+
+// What a catcher between glass and the opaque surface lets through of the latter. One in front of both darkens the whole pixel later.
+fn pastHiddenCatcher(raster: u32) -> f32 {
+  if (raster < RASTER_OPAQUE) {
+    return 1.0;
+  }
+  let layers = layersAt(rasterPixel);
+  return select(1.0, pastCatcherAt(rasterPixel), isThere(layers.glass) && depthOf(layers.catcher) > depthOf(layers.glass));
 }
 
 fn rasterSurface(raster: u32) -> Surface {

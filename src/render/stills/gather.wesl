@@ -1,7 +1,7 @@
 // Adds a round's paths, and what the raster has drawn behind and over them, to the sums of a still's pixels.
 import package::render::screen::gbuffer::loadSurface;
 import package::render::screen::view::{isInside, toEyeAt};
-import package::render::stills::layers::{frontOf, isThere, layersAt, seenEmission};
+import package::render::stills::layers::{frontOf, isThere, layersAt, pastCatcherAt, seenEmission};
 import package::render::stills::sums::{Sums, indexOf, meanSquareOf, pixelSums, tile};
 import package::shading::brdf::lobeAlbedos;
 import package::shading::math::safeRadiance;
@@ -16,7 +16,6 @@ var pathMean: texture_2d<f32>;
 // Premultiplied. The backdrop shows where the G-buffer has no surface, and the overlay lies over the surfaces.
 var backdrop: texture_2d<f32>;
 var overlay: texture_2d<f32>;
-var caughtShadow: texture_2d<f32>;
 
 // A layer that the scene does not need is one empty texel.
 fn texelOf(layer: texture_2d<f32>, pixel: vec2i) -> vec4f {
@@ -50,7 +49,7 @@ fn sampleAt(pixel: vec2i) -> Sums {
   }
   // A catcher darkens the backdrop, and the surfaces too if it lies in front of them.
   let light = textureLoad(pathMean, pixel, 0);
-  let pastCatcher = 1.0 - texelOf(caughtShadow, pixel).x;
+  let pastCatcher = pastCatcherAt(pixel);
   let unshaded = select(1.0, pastCatcher, depthOf(layers.catcher) < depthOf(front));
   let noisy = vec4f(unshaded * light.rgb, 0.0) + pastCatcher * (1.0 - light.a) * vec4f(behind.rgb, 1.0 - behind.a);
   let shown = 1.0 - over.a;

@@ -2,6 +2,9 @@
 import package::render::screen::gbuffer::{gbufferColor, gbufferGeometry, glassGeometry, glassMotion};
 import package::shading::surface::{SURFACE_CATCHER, depthOf, flagsOf, kindOf, unpackSurface};
 
+// The shadow catchers alone, or one empty texel if no blended surface can hide one.
+var catcherGeometry: texture_2d<u32>;
+
 // Each is a texel of the G-buffer's geometry, or zero if the pixel shows no such surface.
 struct Layers {
   catcher: vec4u,
@@ -34,12 +37,23 @@ fn layersAt(pixel: vec2i) -> Layers {
   if (isCatcher(layers.glass)) {
     layers = Layers(layers.glass, vec4u(), layers.opaque);
   }
+  let hidden = textureLoad(catcherGeometry, min(pixel, vec2i(textureDimensions(catcherGeometry)) - 1), 0);
+  if (isThere(layers.glass) && isThere(hidden) && depthOf(hidden) <= depthOf(layers.opaque)) {
+    layers.catcher = hidden;
+  }
   return layers;
 }
 
 // The nearest surface that paths start from.
 fn frontOf(layers: Layers) -> vec4u {
   return select(layers.opaque, layers.glass, isThere(layers.glass));
+}
+
+var caughtShadow: texture_2d<f32>;
+
+// The share of the light from behind that a pixel's catcher lets through.
+fn pastCatcherAt(pixel: vec2i) -> f32 {
+  return 1.0 - textureLoad(caughtShadow, min(pixel, vec2i(textureDimensions(caughtShadow)) - 1), 0).x;
 }
 
 // Emission that the camera sees directly has no noise, and is kept out of the filter.

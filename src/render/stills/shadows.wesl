@@ -1,6 +1,6 @@
 // Finds how dark a still's shadow catchers are, in a band of rows.
 import package::materials::alpha::{ALPHA_TRUTH, chooseAlphaMethod};
-import package::render::screen::gbuffer::{gbufferGeometry, gbufferMotion, glassMotion, rayOriginAt};
+import package::render::screen::gbuffer::{gbufferGeometry, gbufferMotion, glassGeometry, glassMotion, rayOriginAt};
 import package::render::screen::view::{isInside, view};
 import package::render::stills::catcher::blockedAndWholeLight;
 import package::render::stills::layers::{isThere, layersAt};
@@ -12,6 +12,7 @@ import package::shading::surface::{faceNormalOf, smoothNormalOf};
 // A ratio of two estimates is biased, by less the more samples they have.
 const SAMPLES_PER_PATH = 2u;
 
+var catcherMotion: texture_2d<f32>;
 var shadowOut: texture_storage_2d<r32float, write>;
 
 @compute @workgroup_size(8, 8)
@@ -31,7 +32,9 @@ fn catchShadows(@builtin(global_invocation_id) id: vec3u) {
       sums += blockedAndWholeLight(origin, smoothNormalOf(catcher), faceNormalOf(catcher));
     }
     let isInOpaqueLayer = all(textureLoad(gbufferGeometry, pixel, 0) == catcher);
-    let opacity = select(textureLoad(glassMotion, pixel, 0).a, textureLoad(gbufferMotion, pixel, 0).a, isInOpaqueLayer);
+    let isNearest = all(textureLoad(glassGeometry, pixel, 0) == catcher);
+    let ofOthers = select(textureLoad(catcherMotion, pixel, 0).a, textureLoad(glassMotion, pixel, 0).a, isNearest);
+    let opacity = select(ofOthers, textureLoad(gbufferMotion, pixel, 0).a, isInOpaqueLayer);
     shadow = saturate(opacity * sums.x / max(sums.y, TINY));
   }
   textureStore(shadowOut, pixel, vec4f(shadow));

@@ -35,6 +35,7 @@ export interface StillScene extends WorldBindings {
   view: GPUBuffer;
   opaque: GBuffer;
   glass: GBuffer | undefined;
+  catchers: GBuffer | undefined;
 }
 
 /** Declares the passes of one submit. It asks for every lasting texture, so that the graph keeps them all. */
@@ -43,7 +44,7 @@ export class StillPasses {
   readonly #round: Round;
   readonly #bindings;
 
-  constructor(graph: Graph, { opaque, glass, ...scene }: StillScene, round: Round) {
+  constructor(graph: Graph, { opaque, glass, catchers, ...scene }: StillScene, round: Round) {
     const { size, supersampling } = round;
     const rasterSize: Size = [supersampling * size[0], supersampling * size[1]];
     const none = graph.texture('none', 'rgba16float', [1, 1]);
@@ -56,6 +57,8 @@ export class StillPasses {
       glassGeometry: glass?.gbufferGeometry ?? noGlass,
       glassColor: glass?.gbufferColor ?? noGlass,
       glassMotion: glass?.gbufferMotion ?? none,
+      catcherGeometry: catchers?.gbufferGeometry ?? noGlass,
+      catcherMotion: catchers?.gbufferMotion ?? none,
       tile: graph.uniform('tile', Tile, round),
       pixelSums: graph.buffer('sums', Sums.bytes * size[0] * size[1]),
       pathMean: graph.texture('path mean', 'rgba32float', rasterSize),
@@ -72,8 +75,8 @@ export class StillPasses {
     const { pathMean, caughtShadow } = this.#bindings;
     const band = graph.uniform('band', Band, { corner: corner.map((at) => at * supersampling), firstRow, paths });
     const bindings = { ...this.#bindings, band, meanOut: pathMean, shadowOut: caughtShadow };
-    graph.pass('paths', traceStill, [pathMean.width, rows], bindings);
     if (hasCatchers) graph.pass('caught shadows', catchShadows, [pathMean.width, rows], bindings);
+    graph.pass('paths', traceStill, [pathMean.width, rows], bindings);
   }
 
   /** Adds the round to the sums, once all its rows are traced. */

@@ -50,6 +50,9 @@ export const takesLight = (material: Material): boolean =>
 export const catchesShadows = (material: Material): boolean =>
   'isShadowMaterial' in material || 'isShadowNodeMaterial' in material;
 
+/** Whether three blends it over the shadow of a catcher. Its transmission shows no blended mesh. */
+export const mayHideCatcher = (material: Material): boolean => material.transparent && takesLight(material);
+
 /** Whether its shading takes light from behind the surface, without its being a thin sheet. */
 export const wrapsLight = (material: Material): boolean =>
   'isMeshToonMaterial' in material || Boolean((material as { thicknessColorNode?: unknown }).thicknessColorNode);

@@ -31,12 +31,13 @@ function flagsOf(proxy: MeshProxy | undefined, { contents }: SceneSync): number 
   return unshadowed | (proxy.tolerance > 0 ? SURFACE_LOOSE : 0) | (contents.untraced.has(proxy) ? SURFACE_UNTRACED : 0);
 }
 
-/** Rasterises a G-buffer with the scene's own materials: of the opaque surfaces, or of the nearest see-through ones. */
+/** Rasterises a G-buffer with the scene's own materials: of the opaque surfaces, the nearest see-through ones or the shadow catchers. */
 export class PrePass {
   /** Whether the see-through layer takes the clear coats of opaque meshes. */
   drawsCoats = false;
   readonly #renderer: WebGPURenderer;
   readonly #isGlass: boolean;
+  readonly #isCatchers: boolean;
   readonly #target = new RenderTarget(1, 1, {
     count: 3,
     type: HalfFloatType,
@@ -51,11 +52,17 @@ export class PrePass {
   readonly #draws: DrawCache;
   readonly #placeholders: Placeholders;
 
-  constructor(renderer: WebGPURenderer, layer: 'opaque' | 'glass', sync: SceneSync, lighting: TracedLighting) {
+  constructor(
+    renderer: WebGPURenderer,
+    layer: 'opaque' | 'glass' | 'catchers',
+    sync: SceneSync,
+    lighting: TracedLighting,
+  ) {
     this.#lighting = lighting;
     this.#sync = sync;
     this.#renderer = renderer;
-    this.#isGlass = layer === 'glass';
+    this.#isGlass = layer !== 'opaque';
+    this.#isCatchers = layer === 'catchers';
     this.#target.stencilBuffer = renderer.stencil;
     // Motion is first, since three clears the first target to the background's colour. Under this name, three
     // keeps the last frame's bones and instances.
@@ -171,6 +178,7 @@ export class PrePass {
     // A material with a whole fragment shader of its own cannot write these targets.
     if (!('isMesh' in object) || (material as Partial<NodeMaterial>).fragmentNode) return false;
     if (this.#lighting.hasGivenUpOn(material)) return false;
+    if (this.#isCatchers && isSeeThrough(material)) return catchesShadows(material);
     if (!this.#isGlass && isSeeThrough(material)) return catchesShadows(material) && material.depthTest;
     if (!material.colorWrite) return material.stencilWrite;
     if (this.#isLeftToOpaqueLayer(material)) return material.stencilWrite;

@@ -78,6 +78,8 @@ export interface LitFrame {
   glass?: LayerTextures;
   /** For the see-through surfaces behind the nearest. */
   inner?: LayerTextures;
+  /** For shadow catchers that neither the opaque nor the see-through layer shows. */
+  catchers?: LayerTextures;
   refraction?: GPUTexture;
 }
 
@@ -97,7 +99,7 @@ export class TracedLighting extends Lighting {
   readonly #scene: LitScene;
   readonly #skyGain = uniform(1).onObjectUpdate(({ material }) => this.#scene.skyGainOf(material!));
   readonly #catchers = new WeakMap<NodeBuilder, ShadowCatcher>();
-  readonly #layers = { opaque: makeLayer(), glass: makeLayer(), inner: makeLayer() };
+  readonly #layers = { opaque: makeLayer(), glass: makeLayer(), inner: makeLayer(), catchers: makeLayer() };
   readonly #refraction = new SharedTexture('uint');
   readonly #lookUpRefraction = refractionLookUp();
   readonly #fragmentLights = new WeakMap<NodeBuilder, FragmentLight>();
@@ -134,10 +136,12 @@ export class TracedLighting extends Lighting {
     }`,
   );
 
-  /** Whether the opaque layer has a shadow catcher in a fragment's pixel, as it does where it has nothing else. */
-  readonly opaqueLayerHasCatcher = lightFn(
+  readonly #hasCatcher = lightFn(
     'fn hasCatcher(geometry: texture_2d<u32>, uv: vec2f) -> bool { return isCatcherAt(geometry, uv); }',
-  )(this.#layers.opaque.geometry.node, screenUV) as Node<'bool'>;
+  );
+
+  /** Whether the opaque layer has a shadow catcher in a fragment's pixel, as it does where it has nothing else. */
+  readonly opaqueLayerHasCatcher = this.#hasCatcher(this.#layers.opaque.geometry.node, screenUV) as Node<'bool'>;
 
   constructor(base: Lighting, scene: LitScene) {
     super();
@@ -182,11 +186,16 @@ export class TracedLighting extends Lighting {
 
   /** With none, materials are lit as three alone would light them. */
   show(frame: LitFrame | undefined): void {
-    const texturesOf = (of?: LitFrame): unknown[] => [of?.glass?.light, of?.inner?.light, of?.refraction];
+    const texturesOf = (of?: LitFrame): unknown[] => [
+      of?.glass?.light,
+      of?.inner?.light,
+      of?.catchers?.light,
+      of?.refraction,
+    ];
     if (!sameItems(texturesOf(frame), texturesOf(this.#frame))) this.#glassVersion++;
     this.#refraction.show(frame?.refraction);
     this.#frame = frame;
-    for (const name of ['opaque', 'glass', 'inner'] as const) {
+    for (const name of ['opaque', 'glass', 'inner', 'catchers'] as const) {
       this.#layers[name].light.show(frame?.[name]?.light);
       this.#layers[name].geometry.show(frame?.[name]?.geometry);
     }
@@ -292,7 +301,11 @@ export class TracedLighting extends Lighting {
     let columns = columnsOf(this.#layers[isSeeThrough(material) ? 'glass' : 'opaque']);
     if (catchesShadows(material) && isSeeThrough(material)) {
       const isOpaque = this.opaqueLayerHasCatcher.toVar();
-      columns = columnsOf(this.#layers.opaque).map((opaque, i) => isOpaque.select(opaque, columns[i]).toVar());
+      const isNearest = (this.#hasCatcher(this.#layers.glass.geometry.node, screenUV) as Node<'bool'>).toVar();
+      const hidden = otherColumnsOf(this.#layers.catchers, float(1), float(1));
+      columns = columnsOf(this.#layers.opaque).map((opaque, i) =>
+        isOpaque.select(opaque, isNearest.select(columns[i], hidden[i])).toVar(),
+      );
     }
     if (hasOtherLayer && isSeeThrough(material)) {
       // Behind the nearest see-through surface, it takes whichever light is for the surface nearer to it.

@@ -85,6 +85,27 @@ describe('a ShadowMaterial on a transparent canvas', () => {
     expectNear(brightness(image, RIGHT), 0.5, 0.02);
   });
 
+  test.each([
+    ['the sun', () => [sun(), halfRoof()], 0.8, 0],
+    [
+      'an ambient light',
+      () => [new THREE.AmbientLight(0xffffff, 1), roof()],
+      0.8 * 4 * parallelFormFactor(1, 1, 1),
+      undefined,
+    ],
+  ])('keeps the shadow of %s between blended glass and an opaque floor', async (_, makeThings, left, right) => {
+    const catcher = floor(4, new THREE.ShadowMaterial({ opacity: 0.8 }));
+    const ground = floor(4, new THREE.MeshBasicMaterial()).translateY(-0.1);
+    const pane = floor(0.06, matte(0, { transparent: true, opacity: 0.25 })).translateY(0.7);
+    pane.userData.rtgi = { castShadows: false };
+    const scene = sceneOf(ground, catcher, pane, ...makeThings());
+    const shot = await light(scene, cameraAt([0, 0.9, 0.001], [0, 0, 0], 10), FEW_PROBES);
+    for (const image of [await shot.frames(16), await shot.gi.still({ samples: 64 })]) {
+      expectNear(brightness(image, LEFT), 0.75 * (1 - left), 0.06);
+      expectNear(brightness(image, RIGHT), 0.75 * (1 - (right ?? left)), 0.06);
+    }
+  });
+
   test('is wholly clear where nothing is over it', async () => {
     const scene = Object.assign(sceneOf(sun()), { environment: environmentOf(({ x }) => [1 + x, 1, 1]) });
     expect(Math.max(...(await alphaOf(scene)).data)).toBe(0);
