@@ -29,6 +29,7 @@ export class WorldStage {
   }
 
   async load(): Promise<void> {
+    await this.#engine.compileWorld();
     do {
       await this.#engine.scheduler.settle();
       await this.frame(undefined, true);

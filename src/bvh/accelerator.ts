@@ -147,9 +147,10 @@ export class Accelerator {
     if (!(mesh instanceof StoredMesh && this.#meshes.delete(mesh))) return;
     if (mesh.job) this.#builds.cancel(mesh.job);
     this.#pending.delete(mesh);
-    this.#meshWasRemoved ||= mesh.ready;
+    const { ready } = mesh;
     mesh.release();
     this.#tlas.forget(mesh);
+    this.#meshWasRemoved ||= ready && this.#tlas.table.hasReplacedMeshes;
   }
 
   /** Starts builds and uploads finished ones, within one frame's budget. Returns whether a mesh became ready. */
@@ -192,8 +193,14 @@ export class Accelerator {
    * Adds an instance of a mesh that is ready, and returns its index. `world_from_object` is three axes and a
    * translation. Rays ignore an instance whose transform is singular or not finite.
    */
-  addInstance(mesh: TracedMesh, world_from_object: Float64Array, data: InstanceData, isShown = true): number {
-    return this.#tlas.add(mesh as StoredMesh, world_from_object, data, isShown);
+  addInstance(
+    mesh: TracedMesh,
+    world_from_object: Float64Array,
+    data: InstanceData,
+    isShown = true,
+    mayMove = false,
+  ): number {
+    return this.#tlas.add(mesh as StoredMesh, world_from_object, data, isShown, mayMove);
   }
 
   moveInstance(instance: number, world_from_object: Float64Array): void {

@@ -81,15 +81,3 @@ export class DirtyCheck {
     this.#isDirty = true;
   }
 }
-
-/** Brings `copy` in line with `values`, and returns whether it differed. NaN counts as equal to itself. */
-export function updateCopy(copy: number[], values: readonly number[]): boolean {
-  let differs = false;
-  for (let i = 0; i < copy.length; i++) {
-    const value = values[i];
-    if (copy[i] === value || (value !== value && copy[i] !== copy[i])) continue;
-    copy[i] = value;
-    differs = true;
-  }
-  return differs;
-}

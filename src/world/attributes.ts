@@ -43,7 +43,7 @@ export class AttributeStore {
   texture: GPUTexture;
   readonly #device: GPUDevice;
   /** Taken ranges, in order. */
-  #ranges: { first: number; end: number }[] = [];
+  readonly #ranges: { first: number; end: number }[] = [];
 
   constructor(device: GPUDevice) {
     this.#device = device;
@@ -68,7 +68,8 @@ export class AttributeStore {
   }
 
   remove(first: number): void {
-    this.#ranges = this.#ranges.filter((range) => range.first !== first);
+    const index = this.#ranges.findIndex((range) => range.first === first);
+    if (index >= 0) this.#ranges.splice(index, 1);
   }
 
   dispose(): void {

@@ -23,12 +23,20 @@ function enclose(a: Sphere, b: Sphere): Sphere {
   return { center: [a.center[0] + t * step[0], a.center[1] + t * step[1], a.center[2] + t * step[2]], radius };
 }
 
+/** How much larger than either the sphere round both is. */
+function growthOf(a: Sphere, b: Sphere): number {
+  const x = a.center[0] - b.center[0];
+  const y = a.center[1] - b.center[1];
+  const z = a.center[2] - b.center[2];
+  return Math.max(0, Math.sqrt(x * x + y * y + z * z) - Math.abs(a.radius - b.radius)) / 2;
+}
+
 /** Returns at most `most` regions that hold all of the given ones. */
 function mergeRegions(regions: readonly DirtyRegion[], most: number): DirtyRegion[] {
   const merged: DirtyRegion[] = [];
   for (const region of regions) {
     if (!Number.isFinite(region.radius + lengthOf(region.center))) continue;
-    const growth = merged.map((other) => enclose(other, region).radius - Math.max(other.radius, region.radius));
+    const growth = merged.map((other) => growthOf(other, region));
     const nearest = growth.indexOf(Math.min(...growth));
     if (nearest >= 0 && (merged.length === most || growth[nearest] < region.radius / 2)) {
       const both = enclose(merged[nearest], region);

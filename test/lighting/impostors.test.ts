@@ -85,7 +85,7 @@ test.each([
   expectNear(meanColor(await shot.frames(1)), sunlit, 0.05, 'in the frame that moves it away');
 });
 
-test('a sector joins over four frames, and rays meet each mesh in the frame that draws it', async () => {
+test('a sector joins over eight frames, and rays meet each mesh in the frame that draws it', async () => {
   const mesh = new THREE.Mesh(new THREE.BoxGeometry(0.5, 0.5, 0.5), matte());
   const xs = [1, 2, 3, 4, 5, 6, 7, 8];
   const scatters = xs.map((x) => ({
@@ -98,7 +98,7 @@ test('a sector joins over four frames, and rays meet each mesh in the frame that
   const shot = await light(sceneOf(sectors), camera, FEW_PROBES);
   camera.position.x = 15;
   await shot.frames(1);
-  for (const count of [2, 4, 6, 8]) {
+  for (const count of xs) {
     await shot.frames(1);
     const answers = await shot.gi.castRays(xs.map((x) => down(10 + x, 5)));
     expect(answers.map(({ hit }) => hit !== null)).toEqual(xs.map((x) => x <= count));

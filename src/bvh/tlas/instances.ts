@@ -41,6 +41,9 @@ const MAX_MAGNITUDE = 1e15;
 /** World boxes grow by this share of their coordinates, which covers the rounding of a ray's transform. */
 export const BOX_SLACK = 2 ** -19;
 
+/** Indices are handed out in runs of this length, so that the rows of instances that may move lie together in memory. */
+const RUN = 64;
+
 const subtreeBox = new Float64Array(BOX);
 
 function determinant(m: Float64Array, at: number): number {
@@ -55,6 +58,8 @@ function determinant(m: Float64Array, at: number): number {
 export class InstanceTable {
   /** Each instance's mesh. A free index has none. */
   readonly meshes: (StoredMesh | undefined)[] = [];
+  /** Whether an instance has lost its mesh since the last commit, so that the GPU may still point at that mesh. */
+  hasReplacedMeshes = false;
   matrices = new Float64Array(0);
   boxes = new Float64Array(0);
   /** Each instance's copy of its mesh's hull and kind, which a move would otherwise fetch through four objects. */
@@ -62,7 +67,9 @@ export class InstanceTable {
   #kinds = new Uint8Array(0);
   #rows = new Uint32Array(0);
   #rowFloats = new Float32Array(0);
-  readonly #free: number[] = [];
+  /** The free indices for instances that stand still and for those that may move, and the list that each run goes back to. */
+  readonly #free: number[][] = [[], []];
+  readonly #freeOfRun: number[][] = [];
   readonly #hasTightBounds: boolean;
 
   constructor(hasTightBounds: boolean) {
@@ -73,10 +80,17 @@ export class InstanceTable {
     return this.#kinds.length;
   }
 
-  allocate(): number {
-    const instance = this.#free.pop() ?? this.meshes.push(undefined) - 1;
-    if (instance === this.capacity) {
-      const capacity = 2 * instance + 16;
+  allocate(mayMove: boolean): number {
+    const free = this.#free[Number(mayMove)];
+    if (free.length > 0) return free.pop()!;
+    const first = this.meshes.length;
+    for (let i = RUN - 1; i >= 0; i--) {
+      this.meshes.push(undefined);
+      free.push(first + i);
+    }
+    this.#freeOfRun.push(free);
+    if (first === this.capacity) {
+      const capacity = 2 * first + RUN;
       this.matrices = lengthened(this.matrices, capacity * MATRIX);
       this.boxes = lengthened(this.boxes, capacity * BOX);
       this.#hulls = lengthened(this.#hulls, capacity * PACKED_HULL);
@@ -84,18 +98,19 @@ export class InstanceTable {
       this.#rows = lengthened(this.#rows, capacity * ROW);
       this.#rowFloats = new Float32Array(this.#rows.buffer);
     }
-    return instance;
+    return free.pop()!;
   }
 
   free(instance: number): void {
     this.setMesh(instance, undefined);
-    this.#free.push(instance);
+    this.#freeOfRun[Math.floor(instance / RUN)].push(instance);
   }
 
   /** Sets an instance's mesh, or reads it again after the mesh was released. */
   setMesh(instance: number, mesh: StoredMesh | undefined): void {
     const old = this.meshes[instance];
     if (old) old.instanceCount--;
+    this.hasReplacedMeshes ||= old !== undefined;
     if (mesh) mesh.instanceCount++;
     this.meshes[instance] = mesh;
     this.#kinds[instance] = mesh?.blas ? (mesh.blas.levelStarts ? DEFORMING : RIGID) : UNHITTABLE;

@@ -251,6 +251,22 @@ test('sectors come and go a little in each frame, even if edits use up every bud
   await expectHits(accelerator, scene, arrived, random);
 });
 
+test('no cell is built during a short burst of edits, and all are after it', async () => {
+  const random = seededRandom(10);
+  const accelerator = create();
+  const source = triangleSoup(random, 2);
+  const scene = sector(random, source, 2000, -40, 40);
+  const mesh = (await loadScene(accelerator, scene)).get(source);
+  for (let frame = 0; frame < 8; frame++) {
+    addTo(accelerator, scene, mesh, sector(random, source, 300, 0, 40));
+    expect(writesOf(() => accelerator.commit([0, 0, 0]))).toEqual([]);
+  }
+  let frames = 0;
+  for (; accelerator.hasBacklog && frames < 40; frames++) accelerator.commit([0, 0, 0]);
+  expect(frames).toSatisfy((count) => count > 2 && count < 40);
+  await expectHits(accelerator, scene, scene.slice(2000), random);
+});
+
 test('instances are exact in the frame that brings the origin to them, and far ones are not written again', async () => {
   const random = seededRandom(9);
   const accelerator = create();

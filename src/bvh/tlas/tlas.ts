@@ -21,12 +21,18 @@ export interface TlasOptions {
  */
 const FRAME_BUDGET = 256;
 /** The cost of other work on one instance, in the same unit. */
-const ADD_COST = 1 / 8;
+const ADD_COST = 1 / 4;
 const ASSIGN_COST = 1 / 8;
 const REMOVE_COST = 1 / 8;
 const REWRITE_COST = 1 / 2;
 /** Background work gets a budget in one of this many frames, however busy they are. */
 const MAX_STARVED_FRAMES = 4;
+/**
+ * A cell is built in one piece, which would make a busy frame much longer. So background work waits out a burst of frames
+ * whose edits cost more than this, unless it goes on for more than that many frames.
+ */
+const BURST_COST = 32;
+const MAX_BURST_FRAMES = 64;
 /** A scene of up to this many static instances has no budget, and so is never late. */
 const SMALL_SCENE = 1024;
 /**
@@ -60,6 +66,7 @@ export class Tlas {
   readonly #unassigned: number[] = [];
   /** The last frame that had a budget for background work. */
   #fedFrame = 0;
+  #burstFrames = 0;
   readonly #root: TlasRoot;
   #frame = 0;
   #deformersWereWritten = false;
@@ -104,9 +111,15 @@ export class Tlas {
   }
 
   /** Adds an instance, and returns its index. `world_from_object` is three axes and a translation. */
-  add(mesh: StoredMesh, world_from_object: Float64Array, data: InstanceData, isShown: boolean): number {
+  add(
+    mesh: StoredMesh,
+    world_from_object: Float64Array,
+    data: InstanceData,
+    isShown: boolean,
+    mayMove: boolean,
+  ): number {
     const { table, membership, bvhs, members } = this.#state;
-    const instance = table.allocate();
+    const instance = table.allocate(mayMove);
     membership.cells[instance] = bvhs[instance] = undefined;
     membership.indices[instance] = members[instance] = 0;
     this.#movedAt[instance] = -REST_FRAMES;
@@ -194,13 +207,17 @@ export class Tlas {
     const { arrivals, builtCount } = state;
     if (++this.#frame % REVIEW_FRAMES === 0) this.#review();
     const rebased = this.#rebase(origin, eye);
-    const isStarved = this.#frame - this.#fedFrame >= MAX_STARVED_FRAMES;
     for (const partition of [this.#moving, this.#deforming]) {
       // A degraded cell is only slower to trace, so a busy frame leaves it as it is.
       if (this.#spent < FRAME_BUDGET || this.#frame % REVIEW_FRAMES === 1) partition.renewDegraded();
       partition.build(Infinity, eye);
     }
-    this.#advanceStatic(frames * FRAME_BUDGET - (isStarved ? 0 : this.#spent + state.builtCount - builtCount), eye);
+    const spent = this.#spent + state.builtCount - builtCount;
+    this.#burstFrames = frames <= 1 && spent > BURST_COST ? this.#burstFrames + 1 : 0;
+    const waits = this.#burstFrames > 0 && this.#burstFrames <= MAX_BURST_FRAMES;
+    const isStarved = this.#frame - this.#fedFrame >= MAX_STARVED_FRAMES;
+    this.#advanceStatic(waits ? 0 : frames * FRAME_BUDGET - (isStarved ? 0 : spent), eye);
+    this.table.hasReplacedMeshes = false;
     this.#spent = 0;
     const changes = this.#partitions.map((partition) => partition.flush(rebased));
     if (changes.includes(true)) {

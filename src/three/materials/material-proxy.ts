@@ -71,6 +71,8 @@ export class MaterialProxy {
   readonly #checks = { properties: new DirtyCheck(), kind: new DirtyCheck(), nodes: new DirtyCheck() };
   #graph: NodeGraph | undefined;
   #userCount = 0;
+  /** Whether it has had a variant with clipping planes, which may move while the material stays as it is. */
+  #isClipped = false;
 
   constructor(
     readonly material: AnyMaterial,
@@ -89,6 +91,7 @@ export class MaterialProxy {
     if (this.#userCount++ === 0) this.update(setting);
     const { isPerMesh, bakesMesh } = this.#followGraph(mesh)?.plan ?? {};
     const clippingGroup = clippingGroupOf(mesh);
+    this.#isClipped ||= clippingGroup !== undefined;
     const isCrowded = bakesMesh && this.#variants.size >= MAX_TEXTURED_MESHES && !this.#variants.has(mesh);
     const shared = isCrowded
       ? [...this.#variants.values()].find((other) => other.clippingGroup === clippingGroup)
@@ -128,6 +131,7 @@ export class MaterialProxy {
     // Another RTGI may have shown the same material in another season since the last frame.
     if (isEdited || this.style !== NO_STYLE) showStyle(material, this.style);
     const graph = this.#graph;
+    if (!isEdited && !graph && !this.#isClipped && !hasNodes(material as WithNodes)) return;
     for (const variant of this.#variants.values()) if (variant.userCount > 0) this.#updateVariant(variant, isEdited);
     if (!isEdited && !graph && !this.#graph) return;
 

@@ -36,7 +36,7 @@ interface Sector {
 const KEEPING_SIDES = 0.5;
 const MAX_LOADS_AT_ONCE = 4;
 /** A sector's meshes join the scene over this many frames. With fewer, each of those frames is longer. */
-const FRAMES_TO_JOIN = 4;
+const FRAMES_TO_JOIN = 8;
 /** This bounds the work of looking for the next sector. */
 const MAX_RADIUS_SIDES = 64;
 

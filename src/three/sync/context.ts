@@ -1,5 +1,6 @@
 import { Vector3, type Camera, type Light, type Object3D, type WebGPURenderer } from 'three/webgpu';
 import { LazyModule, type Engine, type LightHandle } from '../../engine/index.js';
+import { MatrixCheck } from '../../util/matrix-check.js';
 import { poolTester } from '../internals/lights-node.js';
 import { Materials } from '../materials/materials.js';
 import type { CloudShadow } from '../objects/cloud-shadow.js';
@@ -52,6 +53,7 @@ export class SyncContext {
   /** Meshes that must be read again because something that they depend on has changed. */
   readonly invalid = new Set<MeshProxy>();
   readonly merger = new Merger();
+  readonly matrices = new MatrixCheck();
   readonly geometryPoll = new GeometryPoll();
   readonly materials: Materials;
   readonly geometries: GeometryCache;

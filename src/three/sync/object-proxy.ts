@@ -1,5 +1,5 @@
 import type { Object3D } from 'three/webgpu';
-import { DirtyCheck, updateCopy } from '../../util/dirty-check.js';
+import { DirtyCheck } from '../../util/dirty-check.js';
 import type { SyncContext } from './context.js';
 import {
   DEFAULT_OBJECT_SETTINGS,
@@ -11,7 +11,6 @@ import {
 } from './object-settings.js';
 
 const NO_CHILDREN: readonly ObjectProxy[] = [];
-const UNKNOWN_MATRIX = Array.from({ length: 16 }, () => Infinity);
 
 const isHelper = (object: Object3D): boolean =>
   object.type.endsWith('Helper') || 'isTransformControlsRoot' in object || 'isLineSegments2' in object;
@@ -34,7 +33,7 @@ export class ObjectProxy<Type extends Object3D = Object3D> {
   /** Whether it has work to do in each update, under a static parent too. */
   protected isAlwaysWatched = false;
   // What the last update found. The values that every object has are compared in place, which is several times quicker.
-  readonly #matrix = [...UNKNOWN_MATRIX];
+  readonly matrixCopy: number;
   #inherited: InheritedSettings | undefined;
   #parent: ObjectProxy | undefined;
   #isHelper = false;
@@ -43,7 +42,9 @@ export class ObjectProxy<Type extends Object3D = Object3D> {
   constructor(
     readonly object: Type,
     protected readonly context: SyncContext,
-  ) {}
+  ) {
+    this.matrixCopy = context.matrices.allocate();
+  }
 
   /** Whether it must be visited in each update, though its parent is static. */
   get isWatched(): boolean {
@@ -59,10 +60,10 @@ export class ObjectProxy<Type extends Object3D = Object3D> {
   /** Reads from each place in memory that `update` does, and returns the sum. */
   prefetch(): number {
     const { userData, layers, matrixWorld, children } = this.object;
-    const now = matrixWorld.elements;
-    const was = this.#matrix;
-    const ofMatrices = now[0] + now[7] + now[15] + was[0] + was[7] + was[15];
-    return ofMatrices + Number(userData.rtgi === undefined) + layers.mask + children.length;
+    const { elements } = matrixWorld;
+    return (
+      elements[0] + elements[7] + elements[15] + Number(userData.rtgi === undefined) + layers.mask + children.length
+    );
   }
 
   /** Runs the dirty check and acts on what it finds. Returns whether that bears on the objects under it. */
@@ -73,20 +74,14 @@ export class ObjectProxy<Type extends Object3D = Object3D> {
     const hasOtherSettings =
       (given !== undefined || this.own !== undefined) && this.check.addData(given).changedSoFar();
     const isResettled = hasOtherSettings || parent !== this.#parent || inherited !== this.#inherited;
-    if (isResettled) {
-      [this.#parent, this.#inherited] = [parent, inherited];
-      this.own = objectSettings.read(object, (fault) => context.engine.warnings.report('setting', fault));
-      this.#isHelper = isHelper(object) && this.own?.trace !== 'always';
-      this.settings = this.own ? { ...inherited, ...this.own } : inherited;
-      if (this.#isHelper) this.settings = { ...this.settings, trace: 'never' };
-    }
+    if (isResettled) this.#readSettings(inherited);
     const isVisible = object.visible && !this.#isHelper && (parent?.isVisible ?? true);
     const isDrawn = isVisible && (object.layers.mask & context.camera.layers.mask) !== 0;
     const isAltered = isResettled || isVisible !== this.isVisible || isDrawn !== this.isDrawn;
     this.isVisible = isVisible;
     this.isDrawn = isDrawn;
     if (isVolume(this.own)) context.contents.volumes.push(this);
-    const hasMoved = updateCopy(this.#matrix, object.matrixWorld.elements);
+    const hasMoved = context.matrices.changed(this.matrixCopy, object.matrixWorld.elements);
     this.follow(isAltered, hasMoved);
     this.#check?.changed();
     return isAltered || hasMoved;
@@ -97,7 +92,7 @@ export class ObjectProxy<Type extends Object3D = Object3D> {
     const error = new Error(`${nameOf(this.object)} is not traced as drawn: ${String(cause)}`, { cause });
     this.#check?.invalidate();
     this.#inherited = undefined;
-    this.#matrix.fill(Infinity);
+    this.context.matrices.invalidate(this.matrixCopy);
     this.context.engine.warnings.report('limit', error);
   }
 
@@ -105,4 +100,12 @@ export class ObjectProxy<Type extends Object3D = Object3D> {
 
   /** Adds what its kind of object has to the dirty check, and tells the engine of what has changed. */
   protected follow(_isAltered: boolean, _hasMoved: boolean): void {}
+
+  #readSettings(inherited: InheritedSettings): void {
+    [this.#parent, this.#inherited] = [this.parent, inherited];
+    this.own = objectSettings.read(this.object, (fault) => this.context.engine.warnings.report('setting', fault));
+    this.#isHelper = isHelper(this.object) && this.own?.trace !== 'always';
+    this.settings = this.own ? { ...inherited, ...this.own } : inherited;
+    if (this.#isHelper) this.settings = { ...this.settings, trace: 'never' };
+  }
 }

@@ -188,11 +188,12 @@ export class Instances {
       }
       instance.isPacked = union.coverage >= PACKED_COVERAGE;
     }
+    const mayMove = !instance.copies && !instance.description.streamed;
     for (let copy = first; copy < count; copy++) {
       data.payload[2] = this.#tintOf(instance, copy);
       storeCopyMatrix(instance, copy, matrix);
       const isShown = this.culling.admit(instance, matrix);
-      const slot = accelerator.addInstance(geometry.mesh, matrix, data, isShown);
+      const slot = accelerator.addInstance(geometry.mesh, matrix, data, isShown, mayMove);
       // The TLAS takes in static instances a share at a time, and moving ones at once.
       if (isUrgent) accelerator.moveInstance(slot, matrix);
       slots.push(slot);

@@ -18,7 +18,8 @@ export class Moves {
   readonly #stores: InstanceStores;
   readonly #culling: Culling;
   /** The batch: for each move its instance, its copy, its slot, and whether the copy has other materials or tints too. */
-  readonly #instances: Instance[] = [];
+  readonly #instances: (Instance | undefined)[] = [];
+  #count = 0;
   readonly #copies = new Int32Array(PREFETCH_COUNT);
   readonly #slots = new Int32Array(PREFETCH_COUNT);
   readonly #looksDifferent = new Uint8Array(PREFETCH_COUNT);
@@ -30,7 +31,8 @@ export class Moves {
 
   /** Has a copy's transform read again, by the next `flush` at the latest. */
   add(instance: Instance, copy: number, looksDifferent: boolean): void {
-    const at = this.#instances.push(instance) - 1;
+    const at = this.#count++;
+    this.#instances[at] = instance;
     this.#copies[at] = copy;
     this.#looksDifferent[at] = Number(looksDifferent);
     if (at === PREFETCH_COUNT - 1) this.flush();
@@ -38,18 +40,20 @@ export class Moves {
 
   /** Makes the moves that were added. It must be called before their instances lose a slot or their geometry. */
   flush(): void {
-    const instances = this.#instances.splice(0);
+    const instances = this.#instances as Instance[];
     const slots = this.#slots;
+    const count = this.#count;
+    this.#count = 0;
     let sum = 0;
-    for (let i = 0; i < instances.length; i++) {
+    for (let i = 0; i < count; i++) {
       const { center, radius } = instances[i].geometry!;
       slots[i] = instances[i].slots[this.#copies[i]];
       sum += center[0] + radius;
     }
     keepReads(sum);
-    this.#stores.accelerator.prefetchInstances(slots, instances.length);
-    for (let i = 0; i < instances.length; i++)
-      this.#move(instances[i], this.#copies[i], slots[i], this.#looksDifferent[i] === 1);
+    this.#stores.accelerator.prefetchInstances(slots, count);
+    for (let i = 0; i < count; i++) this.#move(instances[i], this.#copies[i], slots[i], this.#looksDifferent[i] === 1);
+    this.#instances.fill(undefined, 0, count);
   }
 
   /** A host knows only that some of its copies have moved, so this finds out whether one did. */

@@ -9,8 +9,12 @@ const matrix = new Matrix4();
 /** The proxy of an InstancedMesh: one instance, with a copy for each of three's. */
 export class InstancedMeshProxy extends PlainMeshProxy<InstancedMesh> {
   protected override mayMerge = false;
-  /** The version of the matrices that the engine has. */
+  // What the engine has of the copies.
+  #matrices: unknown;
   #matrixVersion = 0;
+  #colors: unknown;
+  #colorVersion: number | undefined;
+  #count = 0;
   #largestScale: number | undefined;
 
   protected override get largestCopyScale(): number {
@@ -22,11 +26,18 @@ export class InstancedMeshProxy extends PlainMeshProxy<InstancedMesh> {
     return (this.#largestScale = largest);
   }
 
+  override prefetch(): number {
+    return super.prefetch() + this.object.instanceMatrix.version + this.#matrixVersion;
+  }
+
   protected override follow(isAltered: boolean, hasMoved: boolean): void {
     super.follow(isAltered, hasMoved);
     const { instanceMatrix, instanceColor, count } = this.object;
-    const isReplaced = this.check.add(instanceMatrix).add(instanceColor).add(instanceColor?.version).changedSoFar();
-    if (!this.check.addNumber(instanceMatrix.version).addNumber(count).changedSoFar() && !isReplaced) return;
+    const isReplaced =
+      instanceMatrix !== this.#matrices ||
+      instanceColor !== this.#colors ||
+      instanceColor?.version !== this.#colorVersion;
+    if (!isReplaced && instanceMatrix.version === this.#matrixVersion && Object.is(count, this.#count)) return;
     if (this.placements) this.invalidate();
     this.#setCopies(isReplaced ? undefined : this.#editedRanges());
   }
@@ -62,7 +73,8 @@ export class InstancedMeshProxy extends PlainMeshProxy<InstancedMesh> {
       { count: Math.min(instanceCount(this.object), matrices.length / 16), matrices, tints },
       edited,
     );
-    this.#matrixVersion = instanceMatrix.version;
+    [this.#matrices, this.#matrixVersion, this.#count] = [instanceMatrix, instanceMatrix.version, this.object.count];
+    [this.#colors, this.#colorVersion] = [instanceColor, instanceColor?.version];
     this.#largestScale = undefined;
   }
 }
