@@ -1,33 +1,62 @@
-// npm run bench -- size: what a browser downloads of ours, minified and gzipped, for `import { RTGI }`.
+// npm run bench -- size: what a browser downloads of ours, minified and gzipped, to light a plain scene.
+import { execSync } from 'node:child_process';
 import { fileURLToPath } from 'node:url';
-import { gzipSync } from 'node:zlib';
-import type { Rolldown } from 'vite';
+import * as THREE from 'three/webgpu';
+import { createRenderer } from '../src/node/renderer.js';
+import { bundle, openPage, type Chunk, type Page } from './bundle.js';
 import { describe } from './rig.js';
 
-const ENTRY = 'three-lines';
+const FRAMES = 8;
 
-const kilobytesOf = (chunks: Rolldown.OutputChunk[]): number =>
-  chunks.reduce((sum, { code }) => sum + gzipSync(code, { level: 9 }).length, 0) / 1000;
+const kilobytesOf = (chunks: readonly Chunk[]): number =>
+  chunks.reduce((sum, { gzippedBytes }) => sum + gzippedBytes, 0) / 1000;
+
+/** Stock materials, a texture, instances, a see-through pane, an environment, a sun and a point light. */
+export function plainScene(): THREE.Scene {
+  const map = new THREE.DataTexture(new Uint8Array(4 * 8 * 4).fill(200), 8, 4);
+  map.needsUpdate = true;
+  const material = (parameters: THREE.MeshStandardMaterialParameters): THREE.Material =>
+    new THREE.MeshStandardMaterial(parameters);
+  const scene = new THREE.Scene().add(
+    new THREE.Mesh(new THREE.PlaneGeometry(50, 50).rotateX(-Math.PI / 2), material({ map })),
+    new THREE.Mesh(new THREE.TorusKnotGeometry(), material({ metalness: 1, roughness: 0.1 })),
+    new THREE.InstancedMesh(new THREE.BoxGeometry(), material({ emissive: 0x884400 }), 4).translateX(2),
+    new THREE.Mesh(new THREE.PlaneGeometry(), material({ transparent: true, opacity: 0.5 })).translateZ(2),
+    new THREE.DirectionalLight(),
+    new THREE.PointLight().translateY(3),
+  );
+  scene.environment = Object.assign(map.clone(), { mapping: THREE.EquirectangularReflectionMapping });
+  return scene;
+}
+
+/** Loads a scene in the page, and draws its first frames. */
+export async function light({ RTGI }: Page, renderer: THREE.WebGPURenderer, scene: THREE.Scene): Promise<void> {
+  const gi = new RTGI(renderer, scene, new THREE.PerspectiveCamera().translateY(1).translateZ(5));
+  const target = new THREE.RenderTarget(16, 16);
+  renderer.setRenderTarget(target);
+  await gi.ready;
+  for (let i = 0; i < FRAMES; i++) {
+    renderer.updateFrame();
+    gi.render();
+    await renderer.readRenderTargetPixelsAsync(target, 0, 0, 1, 1);
+  }
+  renderer.setRenderTarget(null);
+  if (!gi.active) throw new Error('The scene was not lit');
+  for (const owned of [gi, target]) owned.dispose();
+}
 
 export async function run(): Promise<void> {
-  const { build } = await import('vite');
-  const library = fileURLToPath(new URL('../src/index.js', import.meta.url));
-  const entry: Rolldown.Plugin = {
-    name: ENTRY,
-    resolveId: (id) => (id === ENTRY ? id : undefined),
-    load: (id) =>
-      id === ENTRY ? `import { RTGI } from ${JSON.stringify(library)}; globalThis.RTGI = RTGI;` : undefined,
-  };
-  const { output } = (await build({
-    configFile: false,
-    logLevel: 'error',
-    plugins: [entry],
-    build: { write: false, modulePreload: false, rolldownOptions: { input: ENTRY, external: /^three(\/|$)/ } },
-  })) as Rolldown.RolldownOutput;
-  const chunks = new Map(output.filter((file) => file.type === 'chunk').map((chunk) => [chunk.fileName, chunk]));
-  const atOnce = new Set([output[0]]);
-  for (const { imports } of atOnce) for (const name of imports) if (chunks.has(name)) atOnce.add(chunks.get(name)!);
-  console.log(describe({ name: 'at once, gzipped', value: kilobytesOf([...atOnce]), atMost: 120, unit: ' KB' }));
-  for (const chunk of chunks.values())
-    if (!atOnce.has(chunk)) console.log(`     on first use, ${chunk.name}: ${kilobytesOf([chunk]).toFixed(1)} KB`);
+  const root = fileURLToPath(new URL('../..', import.meta.url));
+  execSync('node scripts/build-package.mjs', { cwd: root, stdio: 'inherit' });
+  const { chunks } = await bundle(root);
+  const { renderer, dispose } = await createRenderer({ width: 16, height: 16 });
+  const page = await openPage(root, chunks);
+  await light(page, renderer, plainScene()).finally(() => page.close());
+  await dispose();
+  console.log(
+    describe({ name: 'a plain scene, gzipped', value: kilobytesOf(page.requested), atMost: 120, unit: ' KB' }),
+  );
+  for (const chunk of chunks)
+    if (!page.requested.includes(chunk))
+      console.log(`     on first use, ${chunk.name}: ${kilobytesOf([chunk]).toFixed(1)} KB`);
 }

@@ -1,4 +1,4 @@
-// Compiles the package. `src/` becomes `dist/`, and `demo/` becomes `dist/demo/`.
+// Compiles the package, and minifies its shaders. `src/` becomes `dist/`, and `demo/` becomes `dist/demo/`.
 import { execSync } from 'node:child_process';
 import { mkdirSync, readdirSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { dirname, join } from 'node:path';
@@ -15,5 +15,6 @@ function copy(from, to, correct) {
 
 rmSync(COMPILED, { recursive: true, force: true });
 execSync('tsc -p tsconfig.build.json', { stdio: 'inherit' });
+execSync(`tsx scripts/shaders/shorten.ts ${COMPILED}/src`, { stdio: 'inherit' });
 copy(`${COMPILED}/src`, 'dist', (code) => code.replaceAll('../../demo/', '../demo/'));
 copy(`${COMPILED}/demo`, 'dist/demo', (code) => code.replaceAll('../src/', '../'));

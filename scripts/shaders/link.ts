@@ -2,9 +2,10 @@
 import { readdirSync, readFileSync } from 'node:fs';
 import path from 'node:path';
 import { fileURLToPath } from 'node:url';
-import { link } from 'wesl/core';
+import { link, minimalMangle, type ManglerFn } from 'wesl/core';
 import { WgslReflect, type TemplateInfo, type VariableInfo } from 'wgsl_reflect/wgsl_reflect.module.js';
 import type { BindingLayout, Kernel } from '../../src/gpu/kernel.js';
+import { nameOf, reachedFrom } from './declarations.js';
 
 export const SOURCE_ROOT = fileURLToPath(new URL('../../src', import.meta.url));
 
@@ -76,19 +77,27 @@ function isOnlyLoaded(name: string, code: string): boolean {
   return !new RegExp(`(?<!texture(?:Load|Dimensions|NumLevels)\\()\\b${name}\\b(?!:)`).test(code);
 }
 
-/** The top-level names that `entry` uses, at any depth. wgsl_reflect misses one that only indexes an assignment. */
-function namesUsedBy(entry: string, declarations: readonly string[]): Set<string> {
-  const functions = new Map(declarations.map((text) => [/\bfn (\w+)\(/.exec(text)?.[1], text]));
-  const used = new Set([entry]);
-  for (const name of used) {
-    const text = functions.get(name) ?? '';
-    const locals = new Set(
-      [...text.matchAll(/\b(?:let|var) (\w+)|(\w+):/g)].map(([, local, parameter]) => local ?? parameter),
+/**
+ * WESL renames what shares its name with something else in the same link, so a function could read differently from one
+ * kernel to the next, and be shipped twice. This gives such a function the same name in every link.
+ */
+function stableMangler(modules: Record<string, string>): ManglerFn {
+  const declared = Object.values(modules).flatMap((text) => [...text.matchAll(/\b(?:fn|let|var) (\w+)|(\w+): /g)]);
+  const counts = new Map<string, number>();
+  for (const [, name, parameter] of declared) counts.set(name ?? parameter, 1 + (counts.get(name ?? parameter) ?? 0));
+  return (declaration, module, name, taken) => {
+    const isShared = declaration.declElem?.kind === 'fn' && counts.get(name)! > 1;
+    return minimalMangle(
+      declaration,
+      module,
+      isShared ? `${module.modulePath.split('::').at(-1)}_${name}` : name,
+      taken,
     );
-    for (const [word] of text.matchAll(/(?<![.\w])\w+/g)) if (!locals.has(word)) used.add(word);
-  }
-  return used;
+  };
 }
+
+/** Whether the host puts a module's WGSL into shaders of its own, which call it by its names. */
+export const isLibrary = (text: string): boolean => text.includes('// @host source');
 
 /**
  * Links the module at `root`. Bindings are declared with no `@group` or `@binding`: they get them here.
@@ -96,14 +105,22 @@ function namesUsedBy(entry: string, declarations: readonly string[]): Set<string
  */
 export async function linkModule(modules: Record<string, string>, root: string): Promise<LinkedModule> {
   const defined = [...modules[root].matchAll(/^\/\/ @define (\w+)/gm)].map(([, name]) => [name, true] as const);
-  const linked = await link({ weslSrc: modules, rootModuleName: root, conditions: Object.fromEntries(defined) });
+  const mangler = isLibrary(modules[root]) ? minimalMangle : stableMangler(modules);
+  const linked = await link({
+    weslSrc: modules,
+    rootModuleName: root,
+    conditions: Object.fromEntries(defined),
+    mangler,
+  });
   const declarations = splitDeclarations(linked.dest).map(numberBinding);
   const code = declarations.join('\n');
   const reflection = new WgslReflect(code);
   const spaceOf = (name: string): string | undefined =>
     new RegExp(`var<(storage|uniform)[^>]*> ?${name}:`).exec(code)?.[1];
   const kernels = reflection.entry.compute.map((entry) => {
-    const used = namesUsedBy(entry.name, declarations);
+    // wgsl_reflect misses a binding that only indexes an assignment.
+    const root = declarations.filter((text) => nameOf(text) === entry.name);
+    const used = new Set(reachedFrom(root, declarations).map(nameOf));
     const { uniforms, storage, textures, samplers } = reflection;
     const resources = [...uniforms, ...storage, ...textures, ...samplers].filter(({ name }) => used.has(name));
     const samples = resources.some((resource) => resource.type.name === 'sampler');

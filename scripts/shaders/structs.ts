@@ -1,4 +1,4 @@
-// Writes the TypeScript side of a WGSL struct: its type, its size and a function that stores one.
+// Writes the TypeScript side of a WGSL struct: its type, its size, its members' offsets and a function that stores one.
 import type { ArrayInfo, StructInfo, TemplateInfo, TypeInfo } from 'wgsl_reflect/wgsl_reflect.module.js';
 
 function wordsOf(type: TypeInfo): string {
@@ -14,23 +14,32 @@ function valueType(type: TypeInfo): string {
   return /^(vec|mat)/.test(type.name) ? 'ArrayLike<number>' : 'number';
 }
 
-/** Statements that store `value` at the word `at`. A matrix is column-major, with no padding in `value`. */
-function stores(type: TypeInfo, value: string, at: number): string[] {
+/**
+ * Statements that store `value` at the word `at`, after the loops' `indices`. A matrix is column-major, with no padding in
+ * `value`. Arrays and matrices are stored by loops, which are much less to download.
+ */
+function stores(type: TypeInfo, value: string, at: number, indices: string[] = []): string[] {
   if (type.isStruct) {
-    return (type as StructInfo).members.flatMap((m) => stores(m.type, `${value}.${m.name}`, at + m.offset / 4));
+    return (type as StructInfo).members.flatMap((m) =>
+      stores(m.type, `${value}.${m.name}`, at + m.offset / 4, indices),
+    );
   }
+  const index = `i${indices.length}`;
+  const loop = (count: number, body: string[]): string[] => [
+    `for (let ${index} = 0; ${index} < ${count}; ${index}++) { ${body.join(' ')} }`,
+  ];
   if (type.isArray) {
     const { count, stride, format } = type as ArrayInfo;
-    return Array.from({ length: count }, (_, i) => stores(format, `${value}[${i}]`, at + (i * stride) / 4)).flat();
+    return loop(count, stores(format, `${value}[${index}]`, at, [...indices, `${stride / 4} * ${index}`]));
   }
-  const store = (word: number, source: string): string => `w.${wordsOf(type)}[at + ${at + word}] = ${source};`;
+  const store = (word: number | string, source: string): string =>
+    `w.${wordsOf(type)}[${['at', ...indices, typeof word === 'number' ? at + word : `${at} + ${word}`].join(' + ')}] = ${source};`;
   const shape = /^(?:vec|mat(\d)x)(\d)/.exec(type.name);
   if (!shape) return [store(0, value)];
   const rows = Number(shape[2]);
-  const columnStride = rows === 3 ? 4 : rows;
-  return Array.from({ length: Number(shape[1] ?? 1) * rows }, (_, i) =>
-    store(Math.floor(i / rows) * columnStride + (i % rows), `${value}[${i}]`),
-  );
+  if (!shape[1]) return Array.from({ length: rows }, (_, i) => store(i, `${value}[${i}]`));
+  const word = rows === 3 ? `${index} + Math.floor(${index} / 3)` : index;
+  return loop(Number(shape[1]) * rows, [store(word, `${value}[${index}]`)]);
 }
 
 export function structSource(struct: StructInfo): string {
@@ -38,7 +47,8 @@ export function structSource(struct: StructInfo): string {
   return `export type ${struct.name} = ${valueType(struct)};
 export const ${struct.name}: Struct<${struct.name}> = {
   bytes: ${struct.size},
-  offsets: ${JSON.stringify(offsets)},
   write(w, at, v) { ${stores(struct, 'v', 0).join(' ')} },
-};`;
+};
+/** Each member's offset, in bytes. */
+export const ${struct.name}Offsets = ${JSON.stringify(offsets)};`;
 }

@@ -231,7 +231,7 @@ fn beginShape(address: u32) -> March {
 
 // Rays start inside a terrain's box, and would march to its far end before they tried the wall beside them. So the first
 // opaque terrain waits until all else is known. Threads then also march together, with no other kind of step between.
-fn meetShape(address: u32, rows: TriangleRows) {
+fn meetShape(address: u32, rows: TriangleRows) { // @shapes
   let axes = trace.local.axes;
   let row = select(select(rows.third.w, rows.second.w, axes.y == 2u), rows.first.w, axes.x == 2u) & 0xffffu;
   if (trace.terrain.x == POINTER_NONE && trace.testedParts == 0u && shapeGrid(row).kind == SHAPE_TERRAIN) {
@@ -243,7 +243,7 @@ fn meetShape(address: u32, rows: TriangleRows) {
   trace.pointer = POINTER_SHAPE;
 }
 
-fn marchTerrain() {
+fn marchTerrain() { // @shapes
   trace.pointer = POINTER_TOP | POINTER_ENTRY | trace.terrain.x;
   changeSpace();
   var march = beginShape(trace.terrain.y);
@@ -263,7 +263,7 @@ fn marchTerrain() {
   }
 }
 
-fn visitShape() {
+fn visitShape() { // @shapes
   var march = unpackMarch(trace.local);
   march.end = min(march.end, trace.committed.distance);
   var found = ShapeHit();

@@ -1,4 +1,4 @@
-import type { Constants, Kernel } from './kernel.js';
+import { sourceOf, type Constants, type Kernel } from './kernel.js';
 import { getOrCreate } from '../util/maps.js';
 import { LOADING_BUDGET_MS, nextTask } from '../util/scheduler.js';
 
@@ -58,12 +58,12 @@ export class Pipeline {
   }
 
   #describe(): GPUComputePipelineDescriptor {
-    const { entry: label, code } = this.#kernel;
+    const label = this.#kernel.entry;
     return {
       label,
       layout: this.#device.createPipelineLayout({ bindGroupLayouts: [this.layout] }),
       compute: {
-        module: this.#device.createShaderModule({ label, code: code.join('\n') }),
+        module: this.#device.createShaderModule({ label, code: sourceOf(this.#kernel, this.#constants) }),
         entryPoint: label,
         constants: Object.fromEntries(Object.entries(this.#constants).map(([name, value]) => [name, Number(value)])),
       },

@@ -14,8 +14,6 @@ export class Words {
 /** The host's side of a WGSL struct, as the shader build emits it. */
 export interface Struct<Value> {
   bytes: number;
-  /** Each member's offset, in bytes. */
-  offsets: Record<keyof Value, number>;
   /** Stores `value` from the word `at` on. */
   write(words: Words, at: number, value: Value): void;
 }

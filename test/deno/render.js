@@ -1,6 +1,8 @@
 // Run by Deno, whose WebGPU is wgpu and naga, as Firefox's is. It prints what it finds as JSON.
 import { readdirSync } from 'node:fs';
 import * as THREE from 'three/webgpu';
+import { shapeCode } from '../../dist/bvh/procedural/code.gen.js';
+import { provideShapeCode } from '../../dist/gpu/kernel.js';
 import { pipelineFor } from '../../dist/gpu/pipelines.js';
 import { RTGI } from '../../dist/index.js';
 import { HeadlessCanvas } from '../../dist/node/canvas.js';
@@ -22,6 +24,7 @@ const { device } = renderer.backend;
 /** Compiles every kernel with all its switches on, and returns their names. A refused one throws. */
 async function compileKernels() {
   const names = [];
+  provideShapeCode(shapeCode);
   for (const file of readdirSync(DIST, { recursive: true }).filter((name) => name.endsWith('.gen.js'))) {
     for (const kernel of Object.values(await import(new URL(file, DIST))).filter((value) => value?.entry)) {
       const switches = kernel.code.flatMap((text) => /^override (HAS_\w+)/.exec(text)?.[1] ?? []);

@@ -1,4 +1,6 @@
+import { provideShapeCode } from '../../gpu/kernel.js';
 import { Words } from '../../gpu/struct.js';
+import { shapeCode } from './code.gen.js';
 import { ROW_WORDS } from './shape-store.js';
 import { SHAPE_HEADER_TEXELS, SHAPE_ROW_TEXELS } from './shapes.gen.js';
 
@@ -9,7 +11,11 @@ export const levelStart = (depth: number): number => SHAPE_HEADER_TEXELS + (4 **
 export const nodeWord = (depth: number, x: number, z: number): number => 4 * (levelStart(depth) + (z << depth) + x);
 
 /** Makes a block of zeros, of as many whole rows as `texels` need. */
-export const blockOf = (texels: number): Words => new Words(4 * ROW_WORDS * Math.ceil(texels / SHAPE_ROW_TEXELS));
+export function blockOf(texels: number): Words {
+  // Every shape starts as a block, so kernels have this code before any is compiled for shapes.
+  provideShapeCode(shapeCode);
+  return new Words(4 * ROW_WORDS * Math.ceil(texels / SHAPE_ROW_TEXELS));
+}
 
 export interface ShapeGrid {
   kind: number;

@@ -54,7 +54,7 @@ struct ShapePlane {
 }
 
 // `reached` is where the ray ended.
-fn shapePlane(hit: Hit, reached: vec3f) -> ShapePlane {
+fn shapePlane(hit: Hit, reached: vec3f) -> ShapePlane { // @shapes
   let texel = hitTexel(hit);
   if (isImpostorHit(hit)) {
     return ShapePlane(reached, normalize(voxelNormal(texel)), bitcast<f32>(texel.y), 0.0);
@@ -72,7 +72,7 @@ fn shapePlane(hit: Hit, reached: vec3f) -> ShapePlane {
 }
 
 // Interpolated, and not of unit length.
-fn shapeNormal(hit: Hit) -> vec3f {
+fn shapeNormal(hit: Hit) -> vec3f { // @shapes
   if (isImpostorHit(hit)) {
     return voxelNormal(hitTexel(hit));
   }

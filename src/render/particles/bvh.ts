@@ -1,11 +1,11 @@
 import { CURVE_CELLS, sortByKeys, SPREAD_BITS } from '../../bvh/build/sort.js';
 import { Words } from '../../gpu/struct.js';
-import { LEAF_COUNT_BITS, ParticleNode } from './gather.gen.js';
+import { LEAF_COUNT_BITS, ParticleNode, ParticleNodeOffsets } from './gather.gen.js';
 
 /** More makes a smaller BVH, and rays that test more quads in vain. */
 const LEAF_SIZE = 4;
 const NODE_WORDS = ParticleNode.bytes / 4;
-const { low, high, next, leaf } = ParticleNode.offsets;
+const { low, high, next, leaf } = ParticleNodeOffsets;
 const [LOW, HIGH, NEXT, LEAF] = [low / 4, high / 4, next / 4, leaf / 4];
 
 export interface ParticleBvh {

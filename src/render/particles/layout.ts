@@ -1,11 +1,10 @@
 import { Words } from '../../gpu/struct.js';
 import type { Vector } from '../../world/description.js';
 import { FIELD, PARTICLE_VALUES, type ParticleSet } from './description.js';
-import { Particle, STANCE_AS_GIVEN, STANCE_CROSSED, STANCE_FACING } from './gather.gen.js';
+import { Particle, STANCE_AS_GIVEN, STANCE_CROSSED, STANCE_FACING, ParticleOffsets as offsets } from './gather.gen.js';
 import { buildParticleBvh } from './bvh.js';
 
 const WORDS = Particle.bytes / 4;
-const { offsets } = Particle;
 const [CENTER, RIGHT, UP] = [offsets.center / 4, offsets.right / 4, offsets.up / 4];
 const [OFFSET, UV, COLOR] = [offsets.offset / 4, offsets.uv / 4, offsets.color / 4];
 const [LOOK, STANCE] = [offsets.look / 4, offsets.stance / 4];

@@ -6,7 +6,7 @@ import type { Vector } from '../description.js';
 import { packColor, packTint, type Geometry, type PartTriangles } from '../geometry.js';
 import { copyCount, storeCopyMatrix, type Instance } from '../instances/instance.js';
 import type { Material, MaterialList, MaterialTable } from '../materials/material-table.js';
-import { Emitter } from './emitters.gen.js';
+import { Emitter, EmitterOffsets } from './emitters.gen.js';
 
 /** Bounds the work of laying the list out. Materials past it are found by rays alone: as right, but noisier. */
 const MAX_EMITTER_TRIANGLES = 16384;
@@ -19,7 +19,7 @@ const MAX_POWER_DRIFT = 4;
 const AREA_TOLERANCE = 1e-5;
 
 const WORDS = Emitter.bytes / 4;
-const CHANCE = Emitter.offsets.cumulativeChance / 4;
+const CHANCE = EmitterOffsets.cumulativeChance / 4;
 
 /** The consecutive records of one material's triangles. */
 interface Block {
