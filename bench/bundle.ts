@@ -34,8 +34,9 @@ export async function bundle(root: string): Promise<{ chunks: Chunk[]; warnings:
     load: (id) => (id === ENTRY ? `import { RTGI } from ${library}; globalThis.bundledRTGI = RTGI;` : undefined),
   };
   const warnings: string[] = [];
-  const onLog = (level: string, { message }: Rolldown.RolldownLog): void =>
-    void (level === 'warn' && warnings.push(message));
+  const onLog = (level: string, { message }: Rolldown.RolldownLog): void => {
+    if (level === 'warn') warnings.push(message);
+  };
   const { output } = (await build({
     configFile: false,
     logLevel: 'error',

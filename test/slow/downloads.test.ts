@@ -160,7 +160,8 @@ test('a download that fails is an error event that names it, and the rest of the
   const reported = errors.map(
     (text) => /^limit: .*The code for (.*) could not be downloaded: Error: offline$/.exec(text)?.[1],
   );
-  expect(reported.toSorted()).toEqual(names.toSorted());
+  expect(reported).toHaveLength(names.length);
+  expect(new Set(reported)).toEqual(new Set(names));
 });
 
 test('the minified shaders give the picture that their source does', async () => {
