@@ -1,5 +1,5 @@
 import path from 'node:path';
-import { resolveSettings } from '../engine/settings.js';
+import { MAX_REFERENCE_SAMPLES, resolveSettings } from '../engine/settings.js';
 import type { RTGIOptions, StillOptions } from '../index.js';
 import { createRenderer } from '../node/index.js';
 import { autoExposure } from '../three/exposure/metering.js';
@@ -42,6 +42,7 @@ export interface RenderFlags extends ShowcaseFlags, ViewFlags {
   memory?: number;
 }
 
+const PATHS_PER_FRAME = 1_800_000;
 const DEFAULTS = { size: { width: 1280, height: 720 }, frames: 128, samples: 1024 };
 /** A first try with no GPU should take a minute or two. */
 const BUILT_IN_ON_CPU = { size: { width: 640, height: 360 }, frames: 48, samples: 64 };
@@ -112,6 +113,17 @@ async function checkFlags(input: string | undefined, flags: RenderFlags): Promis
   );
 }
 
+/** The most samples that a frame of the path tracer can add with no long wait for the GPU, and that divide `samples`. */
+function samplesPerFrame(
+  samples: number,
+  { width, height }: { width: number; height: number },
+  wanted?: number,
+): number {
+  let each = wanted ?? Math.min(MAX_REFERENCE_SAMPLES, Math.ceil(PATHS_PER_FRAME / (width * height)));
+  while (samples % each !== 0) each--;
+  return each;
+}
+
 export async function render(input: string | undefined, flags: RenderFlags): Promise<void> {
   await checkFlags(input, flags);
   const { quality, reference, debug } = flags;
@@ -153,12 +165,15 @@ export async function render(input: string | undefined, flags: RenderFlags): Pro
   const metersStart = flags.sequence && exposure === undefined && !isLinear(flags.output) && !displayReady;
   pose(metersStart ? 0 : shots[0].seconds);
 
-  const lighting = { ...lightingOptionsOf(subject.settings), ...options };
+  const referenceSamples = settings.reference
+    ? samplesPerFrame(samples, size, flags.set?.referenceSamples as number | undefined)
+    : 1;
+  const lighting = { ...lightingOptionsOf(subject.settings), ...options, referenceSamples };
   const live = flags.still ? undefined : new Session(renderer, subject, lighting);
   const session = live ?? new StillSession(renderer, subject, lighting, stillOptionsOf(flags, subject));
   await naming(name, () => session.load());
   if (software) console.log(`No GPU: rendering on the CPU, with ${adapter}`);
-  const settling = settings.reference || flags.still ? samples : frames;
+  const settling = settings.reference || flags.still ? samples / referenceSamples : frames;
   if (metersStart) exposure = await naming(name, () => sequenceExposure(session, subject, settling));
 
   const isRealTime = flags.realTime && !settings.reference;

@@ -12,6 +12,7 @@ const NOT_FOR_CORE = [
   'maxPixels',
   'occludeAmbient',
   'reference',
+  'referenceSamples',
   'refine',
   'season',
   'shadowMaps',

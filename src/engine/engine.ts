@@ -49,9 +49,9 @@ export interface LitFrame extends FrameOutput {
   keyLights: Light[];
 }
 
-/** After this many still frames the real-time light, and the path tracer's, no longer change visibly. */
+/** The real-time light no longer changes visibly after this many still frames, nor the path tracer's after this many samples. */
 const SETTLED_FRAMES = 96;
-const SETTLED_REFERENCE_FRAMES = 1024;
+const SETTLED_REFERENCE_SAMPLES = 1024;
 /** After this many times `historyFrames`, the history is as calm as it will ever be. */
 const HISTORIES_TO_REST = 2;
 
@@ -103,7 +103,8 @@ export class Engine {
 
   /** Whether another frame would show nothing new. */
   get converged(): boolean {
-    const settledFrames = this.#frame?.settings.reference ? SETTLED_REFERENCE_FRAMES : SETTLED_FRAMES;
+    const settings = this.#frame?.settings;
+    const settledFrames = settings?.reference ? SETTLED_REFERENCE_SAMPLES / settings.referenceSamples : SETTLED_FRAMES;
     return !this.hasEdits && !this.scheduler.pending && this.frames.stillness.pictureFrames >= settledFrames;
   }
 

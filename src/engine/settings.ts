@@ -11,8 +11,10 @@ export interface Settings {
   quality: Quality;
   /** An inner buffer to show in place of the picture. */
   debug: DebugView | null;
-  /** Shows the path tracer, which adds one sample a pixel in each frame, in place of the real-time picture. */
+  /** Shows the path tracer, which adds samples in each frame, in place of the real-time picture. */
   reference: boolean;
+  /** The samples that it adds to each pixel in a frame. Default 1. */
+  referenceSamples: number;
   /** While nothing moves, a path-traced still is made in the background and faded in. A number is its samples. */
   refine: boolean | number;
   /** Brightens a dark picture and dims a bright one, gradually. A pair is the least and the most that it multiplies by. */
@@ -100,6 +102,7 @@ const BALANCED: Settings = {
   quality: 'balanced',
   debug: null,
   reference: false,
+  referenceSamples: 1,
   refine: false,
   autoExposure: false,
   timing: false,
@@ -182,10 +185,13 @@ const PRESETS: Record<Quality, Partial<Settings>> = {
   },
 };
 
+export const MAX_REFERENCE_SAMPLES = 64;
+
 const RULES: Record<keyof Settings, Rule> = {
   quality: oneOf(...Object.keys(PRESETS)),
   debug: oneOf(null, ...DEBUG_VIEWS),
   reference: FLAG,
+  referenceSamples: integer(1, MAX_REFERENCE_SAMPLES),
   refine: {
     expected: `true, false or a whole number from 1 to ${MAX_STILL_SAMPLES}`,
     accepts: (value) => FLAG.accepts(value) || integer(1, MAX_STILL_SAMPLES).accepts(value),

@@ -32,7 +32,7 @@ var finerLevel: texture_2d_array<f32>;
 var atlasLevel: texture_storage_2d_array<rgba8unorm, write>;
 var<storage, read_write> textureAverage: array<vec4f, 3>;
 
-// Taps along each side of a cell that is larger than a texel of its source.
+// The most taps along each side of a cell.
 const TAPS = 4u;
 // Holes count this much in a mean colour, so that one with nothing but holes has a colour too.
 const HOLE_WEIGHT = 1e-3;
@@ -60,7 +60,11 @@ fn bakeTile(@builtin(global_invocation_id) id: vec3u) {
   if (any(id.xy >= vec2u(bake.size))) {
     return;
   }
-  let taps = select(1u, TAPS, max(texelsPerCell(bakeSource, bake.size), texelsPerCell(bakeAlphaSource, bake.size)) > 1.0);
+  let texels = max(texelsPerCell(bakeSource, bake.size), texelsPerCell(bakeAlphaSource, bake.size));
+  // A filtered tap covers two texels each way. Colours are weighted by alpha texel by texel, and a cut-out's edge is finer still.
+  let isOpaque = bake.ignored.y > 0.0 && bake.alphaKind == SOURCE_NONE;
+  let wanted = select(texels * select(1.0, 0.5, isOpaque), f32(TAPS), bake.cutoff > 0.0 && texels > 1.0);
+  let taps = clamp(u32(ceil(wanted)), 1u, TAPS);
   var sum = vec4f(0.0);
   var alphas = 0.0;
   for (var i = 0u; i < taps * taps; i++) {

@@ -209,7 +209,9 @@ export class FrameRenderer {
     const fitsAll = !this.#previous || this.#wasIncomplete || world.changes.cameOrWent;
     graph.whenCompiled(() => fitLightsToFixtures(graph, world, input.camera.near, fitsAll));
     if (!opaque) {
-      const image = downloads.require(PATH_TRACER)?.referenceImage(graph, viewed, input.size, stillness.pictureFrames);
+      const image = downloads
+        .require(PATH_TRACER)
+        ?.referenceImage(graph, viewed, input.size, stillness.pictureFrames, settings.referenceSamples);
       return image && { image };
     }
 

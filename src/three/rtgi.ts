@@ -239,7 +239,8 @@ export class RTGI extends EventDispatcher<RTGIEventMap> {
     const before = this.#settings;
     this.#settings = resolveSettings({ ...this.#options, ...options });
     Object.assign(this.#options, options);
-    if (this.#settings.reference !== before.reference) this.reset();
+    const pathsOf = ({ reference, referenceSamples }: Settings): number => (reference ? referenceSamples : 0);
+    if (pathsOf(this.#settings) !== pathsOf(before)) this.reset();
     const shown = (settings: Settings): string => JSON.stringify({ ...settings, timing: null, targetMs: null });
     // The picture has to settle anew. The path tracer's does not depend on the options, and its count is its weight.
     if (this.#bridge && !before.reference && shown(before) !== shown(this.#settings))

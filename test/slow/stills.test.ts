@@ -47,13 +47,21 @@ test('a still has the light of the path tracer, and its filter takes out noise a
   expect(new Set(filtered.alpha)).toEqual(new Set([1]));
 });
 
+test('the path tracer gives the same picture however many samples a frame adds', async () => {
+  const pictureOf = async (referenceSamples: number) =>
+    (await light(litRoom(), roomCamera(), { reference: true, referenceSamples })).frames(64 / referenceSamples);
+  const [singly, together] = [await pictureOf(1), await pictureOf(16)];
+  expectNear(meanColor(together), meanColor(singly), 0.01);
+  expect(imageError(together, singly, 4)).toBeLessThan(0.03);
+});
+
 test('light that few samples find is filtered as well', async () => {
   // Nine tenths of the bright sky's samples go to a light behind the wall.
   const environment = environmentOf(({ z }) => Array(3).fill(z > 0.98 ? 100 : z < -0.98 ? 900 : 0));
   const scene = Object.assign(sceneOf(panel([4, 4], [0, 0, 0], [0, 0, 1])), { environment });
   const spreadOf = ({ data }) => Math.sqrt(average(data.map((value) => value ** 2)) / average(data) ** 2 - 1);
-  expect(spreadOf(await stillOf(scene, facing(), { samples: 16, denoise: false }))).toBeGreaterThan(0.5);
-  expect(spreadOf(await stillOf(scene, facing(), { samples: 16 }))).toBeLessThan(0.1);
+  expect(spreadOf(await stillOf(scene, facing(), { samples: 8, denoise: false }))).toBeGreaterThan(0.5);
+  expect(spreadOf(await stillOf(scene, facing(), { samples: 8 }))).toBeLessThan(0.1);
 });
 
 test('textures keep every texel, and node materials their graph', async () => {

@@ -3,17 +3,18 @@ import type { Size } from '../../gpu/resources.js';
 import type { WorldBindings } from '../../world/world.js';
 import { Reference, tracePaths } from './path-tracer.gen.js';
 
-/** Adds one path a pixel to an image that holds `samples` of them, and returns their mean as linear radiance, premultiplied. */
+/** Adds `paths` for each pixel to an image that holds `frames` times as many, and returns their mean as linear radiance, premultiplied. */
 export function referenceImage(
   graph: Graph,
   scene: WorldBindings & { view: GPUBuffer },
   size: Size,
-  samples: number,
+  frames: number,
+  paths: number,
 ): GPUTexture {
   const image = graph.history('reference', 'rgba32float', size);
   graph.pass('reference', tracePaths, size, {
     ...scene,
-    reference: graph.uniform('reference', Reference, { samples }),
+    reference: graph.uniform('reference', Reference, { samples: frames * paths, paths }),
     pastImage: image.previous,
     imageOut: image.current,
   });

@@ -4,16 +4,17 @@
 // a shadow ray brings it. A lens or a frosted surface blocks that ray, and the light is sampled from the glass's far
 // side by the paths that get there, which gives caustics.
 import package::bvh::traverse::HIT_MISS;
+import package::render::paths::sampler::lightNumbers;
 import package::render::paths::state::path;
-import package::render::rays::direct::{SOURCE_BRIGHT_SKY, SOURCE_SUN, needsRay, sampleSource, shadowPast};
+import package::render::rays::direct::{SOURCE_BRIGHT_SKY, SOURCE_SUN, needsRay, shadowPast};
 import package::shading::bsdf::{Bsdf, LOBE_COAT, LOBE_COUNT, LOBE_GLASS, LOBE_SPECULAR, evaluateLobe};
 import package::shading::dielectric::{refractivePower, straightShare};
 import package::shading::math::maxOf;
-import package::shading::random::{random, random2};
+import package::shading::random::random;
 import package::shading::sampling::powerHeuristic;
 import package::world::lights::emitters::sampleEmitter;
-import package::world::lights::lights::{LightSample, sampleLocalLights};
-import package::world::sky::sky::{brightSkyDensity, gatheredSky, plainSky, skyRadiance};
+import package::world::lights::lights::{LightSample, sampleLight, sampleLocalLights};
+import package::world::sky::sky::{brightSkyDensity, gatheredSky, plainSky, sampleBrightSky, skyRadiance};
 import package::world::trace::{FIND_ANY, traceWorld};
 import package::world::world::world;
 
@@ -68,17 +69,20 @@ fn sampledLight(bsdf: ptr<function, Bsdf>, vertex: Vertex) -> vec3f {
   let position = at.position + f32(isBack) * at.through;
   let normal = side * (*bsdf).world_from_base[2];
   let straight = f32(isBack && !path.isCameraRay) * straightShare(at.bend);
+  let u = lightNumbers();
   for (var source = SOURCE_SUN; source < select(3u, 4u, world.emitterCount > 0u); source++) {
-    var sample: LightSample;
+    var sample = LightSample(normal, 0.0, vec3f(0.0));
     var density = 0.0;
     if (source == SOURCE_EMITTERS) {
-      let emitter = sampleEmitter(position, random(), random2());
+      let emitter = sampleEmitter(position, u.y, u.zw);
       sample = emitter.light;
       density = emitter.directionDensity;
     } else if (source == SOURCE_LOCAL_LIGHTS) {
-      sample = sampleLocalLights(position, normal, random(), random2());
-    } else {
-      sample = sampleSource(source, position, normal).light;
+      sample = sampleLocalLights(position, normal, u.y, u.zw);
+    } else if (source == SOURCE_SUN && world.sunCount > 0u) {
+      sample = sampleLight(0u, position, u.zw);
+    } else if (source == SOURCE_BRIGHT_SKY && world.environmentScale > 0.0) {
+      sample = sampleBrightSky(u.x);
       density = brightSkyDensity(sample.direction);
     }
     var share = vec3f(0.0);

@@ -4,6 +4,7 @@ import package::materials::alpha::{ALPHA_TRUTH, chooseAlphaMethod};
 import package::materials::material::{HAS_SOLIDS, materials};
 import package::render::paths::lights::{Vertex, gainsPast, isWideLobe, sampledLight, unsampledSky};
 import package::render::paths::rasterized::{RASTER_NONE, RASTER_UNTRACED, distanceToRaster, matchRaster, pastHiddenCatcher, repaint, untracedPoint};
+import package::render::paths::sampler::scatterNumbers;
 import package::render::paths::state::{Path, path};
 import package::render::screen::view::{pixelWidthAt, view};
 import package::shading::brdf::MIN_ROUGHNESS;
@@ -11,7 +12,7 @@ import package::shading::bsdf::{Bsdf, LOBE_BACK, LOBE_COUNT, LOBE_DIFFUSE, LOBE_
 import package::shading::dielectric::{bendAt, hueColor, straightShare};
 import package::shading::finish::{Finish, plainFinish};
 import package::shading::math::{FAR, TINY, keptAbove, luminance, maxOf};
-import package::shading::random::{random, random2};
+import package::shading::random::random;
 import package::shading::sampling::powerHeuristic;
 import package::shading::surface::{SURFACE_BAKED, SURFACE_GLOWS_ONLY, kindOf};
 import package::world::hit_finish::resolveFinish;
@@ -22,8 +23,11 @@ import package::world::trace::{FIND_GLASS, isHit, passingAt, traceWorld};
 import package::world::world::{MASK_SEEN, fogShare, unoccludedRadiance, world};
 
 // Russian roulette ends nearly every path long before this.
-const MAX_PATH_VERTICES = 64;
-const FIRST_ROULETTE_VERTEX = 3;
+const MAX_PATH_STEPS = 64u;
+const FIRST_ROULETTE_STEP = 3u;
+// It starts at this throughput. Less gives longer paths, and less noise where light takes many bounces.
+const ROULETTE_THROUGHPUT = 0.125;
+const LAST_NUMBER = 0.9999999;
 // A narrower lobe shows an emitter that is kept out of the lighting.
 const MAX_GLOW_ALPHA = 0.01;
 const PLAIN_IOR = 1.5;
@@ -76,10 +80,13 @@ fn vertexAt(point: HitPoint, finish: Finish, bsdf: ptr<function, Bsdf>) -> Verte
 fn scatter(bsdf: ptr<function, Bsdf>, vertex: Vertex, behind: vec4u, distance: f32, firstTraced: u32) {
   var at = vertex;
   var lobe = 0u;
-  for (var u = random(); lobe < LOBE_GLASS && u >= at.chances[lobe]; lobe++) {
-    u -= at.chances[lobe];
+  var u = scatterNumbers();
+  for (; lobe < LOBE_GLASS && u.x >= at.chances[lobe]; lobe++) {
+    u.x -= at.chances[lobe];
   }
-  let sample = sampleLobe(bsdf, lobe, vec3f(random2(), random()));
+  // What is left of the number that picked the lobe is as even as it was.
+  u.x = min(u.x / max(at.chances[lobe], TINY), LAST_NUMBER);
+  let sample = sampleLobe(bsdf, lobe, vec3f(u, random()));
   let isLost = at.chances[lobe] == 0.0 || lobe < firstTraced;
   path.throughput *= select(sample.weight / at.chances[lobe], vec3f(0.0), isLost);
   path.ray.origin = at.position + f32(sample.isTransmitted) * at.through;
@@ -172,12 +179,11 @@ fn escaped() -> vec4f {
   return vec4f(path.radiance + path.throughput * unsampledSky(path.ray.direction), 1.0);
 }
 
-// The radiance that arrives along a camera ray, pre-exposed, and the share of the host's own background that it hides.
-// The caller seeds the random numbers.
-fn tracePremultiplied(origin: vec3f, direction: vec3f) -> vec4f {
+// The caller seeds the path's sampler.
+fn beginPath(origin: vec3f, direction: vec3f) {
   chooseAlphaMethod(ALPHA_TRUTH, 0.0);
   path = Path(
-    Ray(origin, FAR, direction, MASK_SEEN), vec3f(1.0), vec3f(0.0), true, false, true, true, false, view.near, FAR, 0.0, FAR, vec4u(0u), NO_HUE,
+    Ray(origin, FAR, direction, MASK_SEEN), vec3f(1.0), vec3f(0.0), 1.0, 0u, true, false, true, true, false, view.near, FAR, 0.0, FAR, vec4u(0u), NO_HUE,
     vec4f(0.0), 1.0, vec3f(1.0), vec2f(1.0),
   );
   @if(STARTS_FROM_RASTER)
@@ -186,49 +192,56 @@ fn tracePremultiplied(origin: vec3f, direction: vec3f) -> vec4f {
     path.ray.origin += skipped * direction;
     crossFog(skipped, direction);
   }
-  for (var vertex = 0; vertex < MAX_PATH_VERTICES; vertex++) {
-    var hit = traceWorld(path.ray, FIND_GLASS).hit;
-    var raster = RASTER_NONE;
-    @if(STARTS_FROM_RASTER)
-    {
-      raster = matchRaster(&hit);
-      path.throughput *= pastHiddenCatcher(raster);
-    }
-    let isTraced = raster != RASTER_UNTRACED;
-    if (!isHit(hit) && isTraced) {
-      path.throughput *= f32(hit.instance == HIT_MISS);
-      return escaped();
-    }
-    var point = HitPoint();
-    if (isTraced) {
-      // The samples of a pixel already spread over it, so textures are read sharper than that.
-      point = resolveHit(path.ray, hit, 0.25 * pixelWidthAt(hit.distance));
-    }
-    @if(STARTS_FROM_RASTER)
-    if (!isTraced) {
-      point = untracedPoint();
-    }
-    let isSolid = HAS_SOLIDS && isTraced && materials[point.material].isSolid != 0u;
-    if (HAS_SOLIDS) {
-      path.media = mediaBefore(path.media, point.material, isSolid && isInsideOf(point));
-      path.throughput *= mediumTransmittance(path.media, hit.distance);
-    }
-    crossFog(hit.distance, path.ray.direction);
-    // The camera sees through the side of a triangle that the raster does not draw.
-    let isCulled = path.isCameraRay && !point.isDrawn && !isSolid;
-    if (isCulled || (point.coverage < 1.0 && passBlended(point, hit))) {
-      passThrough(point, hit.distance);
-      if (isSolid) {
-        path.media = mediaBehind(path.media, point.material, isInsideOf(point));
-      }
-    } else {
-      visit(hit, point, isSolid, raster);
-    }
-    let survival = select(1.0, min(1.0, maxOf(path.throughput)), vertex >= FIRST_ROULETTE_VERTEX);
-    if (maxOf(path.throughput) <= 0.0 || random() >= survival) {
-      break;
-    }
-    path.throughput /= survival;
+}
+
+// Follows the path to its next surface. Returns false when it has ended, and has its `radiance` and `alpha`.
+// Paths differ much in length, so a kernel calls this in one loop for all of a thread's paths, and no thread waits for another's.
+fn stepPath() -> bool {
+  var hit = traceWorld(path.ray, FIND_GLASS).hit;
+  var raster = RASTER_NONE;
+  @if(STARTS_FROM_RASTER)
+  {
+    raster = matchRaster(&hit);
+    path.throughput *= pastHiddenCatcher(raster);
   }
-  return vec4f(path.radiance, 1.0);
+  let isTraced = raster != RASTER_UNTRACED;
+  if (!isHit(hit) && isTraced) {
+    path.throughput *= f32(hit.instance == HIT_MISS);
+    let light = escaped();
+    path.radiance = light.rgb;
+    path.alpha = light.a;
+    return false;
+  }
+  var point = HitPoint();
+  if (isTraced) {
+    // The samples of a pixel already spread over it, so textures are read sharper than that.
+    point = resolveHit(path.ray, hit, 0.25 * pixelWidthAt(hit.distance));
+  }
+  @if(STARTS_FROM_RASTER)
+  if (!isTraced) {
+    point = untracedPoint();
+  }
+  let isSolid = HAS_SOLIDS && isTraced && materials[point.material].isSolid != 0u;
+  if (HAS_SOLIDS) {
+    path.media = mediaBefore(path.media, point.material, isSolid && isInsideOf(point));
+    path.throughput *= mediumTransmittance(path.media, hit.distance);
+  }
+  crossFog(hit.distance, path.ray.direction);
+  // The camera sees through the side of a triangle that the raster does not draw.
+  let isCulled = path.isCameraRay && !point.isDrawn && !isSolid;
+  if (isCulled || (point.coverage < 1.0 && passBlended(point, hit))) {
+    passThrough(point, hit.distance);
+    if (isSolid) {
+      path.media = mediaBehind(path.media, point.material, isInsideOf(point));
+    }
+  } else {
+    visit(hit, point, isSolid, raster);
+  }
+  let survival = select(1.0, min(1.0, maxOf(path.throughput) / ROULETTE_THROUGHPUT), path.steps >= FIRST_ROULETTE_STEP);
+  path.steps++;
+  if (maxOf(path.throughput) <= 0.0 || random() >= survival || path.steps == MAX_PATH_STEPS) {
+    return false;
+  }
+  path.throughput /= survival;
+  return true;
 }

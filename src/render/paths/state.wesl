@@ -4,7 +4,10 @@ import package::bvh::traverse::Ray;
 struct Path {
   ray: Ray,
   throughput: vec3f,
+  // It is pre-exposed, and premultiplied by the share of the host's own background that the path hides.
   radiance: vec3f,
+  alpha: f32,
+  steps: u32,
   // It has not scattered yet, though it may have passed through glass.
   isCameraRay: bool,
   hasMetGlass: bool,

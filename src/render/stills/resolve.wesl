@@ -8,6 +8,8 @@ import package::world::world::world;
 const FIREFLY_RATIO = 4.0;
 // Fewer samples do not tell a firefly from an edge.
 const MIN_SAMPLES_FOR_FIREFLIES = 8.0;
+// Evenly spread samples leave about as much noise as this many times as many random ones. More keeps detail, and more noise.
+const EVEN_SAMPLE_WORTH = 2.0;
 
 // A signal is three values and the variance of their mean. The fireflies have that of all the light.
 var light: texture_2d<f32>;
@@ -36,7 +38,7 @@ fn splitStill(@builtin(global_invocation_id) id: vec3u) {
   }
   let sums = pixelSums[indexOf(pixel)];
   let count = max(sums.weight, TINY);
-  let freedom = max(count - 1.0, 1.0);
+  let freedom = EVEN_SAMPLE_WORTH * max(count - 1.0, 1.0);
   let mean = sums.noisy.rgb / max(sums.albedo, vec3f(TINY));
   let clear = saturate(sums.noisy.a / count);
   let most = select(FAR, FIREFLY_RATIO * sqrt(sums.lightSquare / (count - 2.0)), count >= MIN_SAMPLES_FOR_FIREFLIES);
