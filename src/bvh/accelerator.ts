@@ -34,7 +34,7 @@ export interface AcceleratorOptions extends TlasOptions {
 const UPLOAD_BYTES_PER_FRAME = 8 * 2 ** 20;
 /** Between two yields, `settle` does as much building as this many frames would. */
 const BLAS_FRAMES_PER_TASK = 2;
-const TLAS_FRAMES_PER_TASK = 24;
+const TLAS_FRAMES_PER_TASK = 4;
 /** A triangle that is built into a BLAS costs this share of an instance that is built into the TLAS. */
 const TRIANGLE_COST = 1 / 2;
 /** The traversal stack has 24 bits for a node's address. */

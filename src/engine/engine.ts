@@ -4,7 +4,7 @@ import { LazyModule, type Downloads } from '../gpu/downloads.js';
 import { readBuffer } from '../gpu/readback.js';
 import type { Size } from '../gpu/resources.js';
 import type { MaterialDescription, SourceTexture } from '../materials/description.js';
-import { FrameRenderer, type FrameInput, type FrameOutput } from '../render/frame.js';
+import { FrameRenderer, type Compiling, type FrameInput, type FrameOutput } from '../render/frame.js';
 import type { ParticleScene } from '../render/particles/description.js';
 import type { Particles } from '../render/particles/particles.js';
 import type { Answer, Queries, Query } from '../render/queries/queries.js';
@@ -277,10 +277,9 @@ export class Engine {
    * In place of `render`: compiles in the background the shaders that it would need. From then on no frame waits for a
    * compile, and one that lacks a shader does without. It returns the textures that the first frame will fill.
    */
-  compile(raster: Raster): LitFrame & { compiled: Promise<unknown> } {
+  compile(raster: Raster): LitFrame & Compiling {
     const { camera, size, settings } = this.#frame!;
-    const { compiled, ...output } = this.frames.compile({ ...raster, camera, size }, settings);
-    return { ...output, keyLights: [], compiled: Promise.all([compiled, compileWorldKernels(this.device)]) };
+    return { ...this.frames.compile({ ...raster, camera, size }, settings), keyLights: [] };
   }
 
   /** Compiles the small kernels that bring textures and skies into the world, which no frame can do without. */

@@ -7,7 +7,7 @@ import { fitLightsToFixtures } from '../render/shadows/fixtures.js';
 import { STILL_BAND_ROWS, StillPasses, type Round } from '../render/stills/stills.js';
 import type { Warnings } from '../util/warnings.js';
 import type { Background } from '../world/description.js';
-import { compileWorldKernels } from '../world/kernels.js';
+import type { Compiling } from '../render/frame.js';
 import { Engine, type FramePlan, type FrameRequest, type LitFrame, type Raster } from './engine.js';
 
 /** A band of rows is to take the GPU about this long. Longer is more efficient, and makes the page's frames wait. */
@@ -63,14 +63,15 @@ export class StillEngine extends Engine {
     return { keyLights: [] };
   }
 
-  override compile(raster: Raster): LitFrame & { compiled: Promise<unknown> } {
+  override compile(raster: Raster): LitFrame & Compiling {
     const round = { corner: [0, 0], size: [1, 1], supersampling: 1, rounds: 0, paths: 1, hasCatchers: false } as const;
     this.#raster = raster;
     const passes = this.#declare(round);
     passes.trace(0, 1);
     passes.gather();
     passes.resolve(true);
-    return { keyLights: [], compiled: Promise.all([this.#graph.compile(), compileWorldKernels(this.device)]) };
+    const compiled = this.#graph.compile();
+    return { keyLights: [], compiled, canLight: compiled };
   }
 
   /** Traces the last frame's G-buffer, and adds it to its tile. The GPU is given one short band of rows at a time. */

@@ -10,12 +10,26 @@ export function awaitedByFrames(device: GPUDevice, key: object, start: () => Pro
   return getOrCreate(requests, key, () => start().finally(() => requests.delete(key)));
 }
 
+/** The browser parses a shader on the thread that runs its frames, so one that a frame lacks waits this long for its turn. */
+const PARSE_INTERVAL_MS = 20;
+let lastParseTurn = Promise.resolve();
+
+function parseTurn(): Promise<void> {
+  return (lastParseTurn = lastParseTurn.then(() => new Promise((done) => setTimeout(done, PARSE_INTERVAL_MS))));
+}
+
+type Modules = Map<Kernel['code'], GPUShaderModule>;
+
+/** Pipelines share a module whatever their entry points and constants, but those for shapes have other code. */
+const modulesByDevice = new WeakMap<GPUDevice, [plain: Modules, withShapes: Modules]>();
+
 /** A kernel with its constants fixed. It compiles on first use, or ahead of that in the background. */
 export class Pipeline {
   readonly layout: GPUBindGroupLayout;
   readonly bindingNames: string[];
   readonly #device: GPUDevice;
   readonly #kernel: Kernel;
+  readonly #modules: Modules;
   readonly #constants: Constants;
   #compiled: GPUComputePipeline | undefined;
   #compiling: Promise<void> | undefined;
@@ -26,9 +40,17 @@ export class Pipeline {
     const entries = Object.values(kernel.bindings).map((entry) => ({ ...entry, visibility: GPUShaderStage.COMPUTE }));
     this.#device = device;
     this.#kernel = kernel;
+    this.#modules = getOrCreate(modulesByDevice, device, (): [Modules, Modules] => [new Map(), new Map()])[
+      constants.HAS_SHAPES ? 1 : 0
+    ];
     this.#constants = constants;
     this.bindingNames = Object.keys(kernel.bindings);
     this.layout = device.createBindGroupLayout({ label, entries });
+  }
+
+  /** How many declarations its code has, with which the time to compile it grows. */
+  get size(): number {
+    return this.#kernel.code.length;
   }
 
   get isCompiled(): boolean {
@@ -51,9 +73,10 @@ export class Pipeline {
   request(): boolean {
     if (this.#compiled) return true;
     if (this.#failure) throw this.#failure;
-    void awaitedByFrames(this.#device, this, () =>
-      this.compile().catch((failure: Error) => void (this.#failure = failure)),
-    );
+    void awaitedByFrames(this.#device, this, async () => {
+      if (!this.#modules.has(this.#kernel.code)) await parseTurn();
+      await this.compile().catch((failure: Error) => void (this.#failure = failure));
+    });
     return false;
   }
 
@@ -63,7 +86,9 @@ export class Pipeline {
       label,
       layout: this.#device.createPipelineLayout({ bindGroupLayouts: [this.layout] }),
       compute: {
-        module: this.#device.createShaderModule({ label, code: sourceOf(this.#kernel, this.#constants) }),
+        module: getOrCreate(this.#modules, this.#kernel.code, () =>
+          this.#device.createShaderModule({ label, code: sourceOf(this.#kernel, this.#constants) }),
+        ),
         entryPoint: label,
         constants: Object.fromEntries(Object.entries(this.#constants).map(([name, value]) => [name, Number(value)])),
       },
@@ -78,14 +103,21 @@ export async function awaitRequestedPipelines(device: GPUDevice): Promise<boolea
   return requests.length > 0;
 }
 
-/** Lets the page run now and then, since parsing a shader holds the main thread in some hosts. */
+/**
+ * Browsers compile on a thread for all but one core, first come first served. So the largest kernels go first, and they
+ * leave a thread for three's shaders. The page gets to run now and then, since in some hosts parsing holds the main thread.
+ */
 export async function compileAll(pipelines: Iterable<Pipeline>): Promise<void> {
-  const compiling: Promise<void>[] = [];
+  const waiting = [...pipelines].filter(({ isCompiled }) => !isCompiled).sort((a, b) => a.size - b.size);
+  const threads = Math.max(2, (globalThis.navigator?.hardwareConcurrency ?? Infinity) - 2);
+  const compiling = new Set<Promise<unknown>>();
   let deadline = performance.now() + LOADING_BUDGET_MS;
-  for (const pipeline of pipelines) {
-    compiling.push(pipeline.compile());
-    // A failure is thrown below.
-    compiling.at(-1)!.catch(() => {});
+  for (let pipeline = waiting.pop(); pipeline; pipeline = waiting.pop()) {
+    const compiled: Promise<unknown> = pipeline.compile().then(() => compiling.delete(compiled));
+    // One that fails stays in the set, and is thrown by the next wait for that.
+    compiled.catch(() => {});
+    compiling.add(compiled);
+    if (compiling.size >= threads) await Promise.race(compiling);
     if (performance.now() < deadline) continue;
     await nextTask();
     deadline = performance.now() + LOADING_BUDGET_MS;

@@ -8,6 +8,7 @@ import { lengthOf, relativeTo } from '../world/description.js';
 import type { World } from '../world/world.js';
 import { compose } from './compose/compose.js';
 import { castDiffuseRays, filterDiffuse } from './diffuse/diffuse.js';
+import { FirstLight, type FirstLightInput } from './first-light/first-light.js';
 import type { InnerLight } from './glass/inner-light.js';
 import type { Refraction } from './glass/refraction.js';
 import { NO_PARTICLES, type ParticleView } from './particles/view.js';
@@ -44,7 +45,7 @@ export interface FrameInput {
   hasStackedGlass?: boolean;
 }
 
-/** It is empty while the shaders of the path tracer, or those of the real-time light after it, are compiling. */
+/** It is empty while the shaders that it needs at the least are compiling. */
 export interface FrameOutput {
   opaque?: GPUTexture;
   glass?: GPUTexture;
@@ -57,6 +58,13 @@ export interface FrameOutput {
   hasMappedSun?: boolean;
   /** The path tracer's image or a debug view, to be shown as it is. */
   image?: GPUTexture;
+}
+
+/** The shaders of a frame, on their way. */
+export interface Compiling {
+  /** Resolves when frames can be lit, be it only by the first light. */
+  canLight: Promise<unknown>;
+  compiled: Promise<unknown>;
 }
 
 /** What see-through surfaces get of the reflection budget. */
@@ -83,6 +91,9 @@ export class FrameRenderer {
   readonly #graph: Graph;
   readonly #shadowQueue = new ShadowQueueSize();
   #refraction: Refraction | undefined;
+  readonly #firstLight: FirstLight;
+  /** Of the last real-time frame that was declared. */
+  #firstLightInput: FirstLightInput | undefined;
   #isMeasuring = false;
   #isResting = false;
   /** Whether the last frame lacked a shader, so that an edit shows only in this one or later. */
@@ -96,6 +107,7 @@ export class FrameRenderer {
     this.world = world;
     this.qualityController = new QualityController(device.adapterInfo ?? {});
     this.#graph = new Graph(device);
+    this.#firstLight = new FirstLight(device);
   }
 
   get bytes(): number {
@@ -120,10 +132,7 @@ export class FrameRenderer {
     const output = this.#graph.whenCompiled(() => this.#declare(input, settings, isCut));
     this.#wasIncomplete = this.#graph.isIncomplete;
     if (this.#wasIncomplete) this.stillness.restartPicture();
-    if (!output) {
-      this.reset();
-      return {};
-    }
+    if (!output) return this.#renderFirstLight();
     this.#submit(settings);
     if (input.opaque) this.#shadowQueue.follow(() => this.#queues!.countShadowRays(), this.#graph.frame);
     if (output.refraction) this.#refraction!.followDemand(this.#graph);
@@ -138,14 +147,16 @@ export class FrameRenderer {
   }
 
   /** Compiles the shaders that `render` would need. Returns the textures that it would give, with nothing in them. */
-  compile(input: FrameInput, settings: Settings): FrameOutput & { compiled: Promise<void> } {
+  compile(input: FrameInput, settings: Settings): FrameOutput & Compiling {
     const graph = this.#graph;
     this.reset();
     graph.compilesInBackground = false;
-    const output = { ...this.#declare(input, settings), compiled: graph.compile() };
+    const declared = this.#declare(input, settings);
+    const firstLight = this.#firstLightInput && this.#firstLight.compile(this.#firstLightInput);
+    const compiled = graph.compile();
     graph.compilesInBackground = true;
     this.reset();
-    return output;
+    return { ...declared, compiled, canLight: firstLight ?? compiled };
   }
 
   /** Reads the last frame's pass times and ray counts. */
@@ -161,12 +172,21 @@ export class FrameRenderer {
     this.stillness.reset();
     this.#probes = new Probes();
     this.#cuts = new Cuts();
-    this.#previous = this.#queues = this.volume = undefined;
+    this.#previous = this.#queues = this.#firstLightInput = this.volume = undefined;
   }
 
   dispose(): void {
     this.#graph.dispose();
+    this.#firstLight.dispose();
     this.volume = undefined;
+  }
+
+  /** In place of a frame that lacks a kernel. Its textures outlive the reset only if nothing has been submitted yet. */
+  #renderFirstLight(): FrameOutput {
+    const input = this.#graph.frame === 0 ? this.#firstLightInput : undefined;
+    this.reset();
+    if (!input || !this.#firstLight.render(input)) return {};
+    return { opaque: input.light, hasMappedSun: Boolean(input.constants.HAS_MAPPED_SUN) };
   }
 
   /** Lights a frame that nobody sees. */
@@ -227,6 +247,7 @@ export class FrameRenderer {
       probeBatch(settings),
       ...layers.flatMap(({ batches }) => batches),
     ]));
+    this.#firstLightInput = { scene, constants: graph.sceneConstants, light: layers[0].light.current };
     const eachLayer = <Result>(declare: (layer: Layer) => Result): Result[] =>
       layers.map((layer) => inLayerScope(graph, layer.index, () => declare(layer)));
 

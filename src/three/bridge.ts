@@ -11,6 +11,8 @@ import {
 import { DirtyCheck } from '../util/dirty-check.js';
 import { nextTask } from '../util/scheduler.js';
 import { Warnings, type WarningListener } from '../util/warnings.js';
+import { asInFrame, hasDrawn } from './internals/backend.js';
+import { REHEARSED_MESHES } from './internals/draw-cache.js';
 import { sparingNestedRenders } from './internals/nested-renders.js';
 import { asPrepared, withOverrides } from './internals/overrides.js';
 import { precompile } from './internals/precompile.js';
@@ -28,6 +30,8 @@ import { SceneSync } from './sync/scene-sync.js';
 
 /** A scene that changes all the time is never quite in the engine: loading ends after this many rounds regardless. */
 const MAX_LOADING_ROUNDS = 7;
+/** A load meets this many objects in one task, or a quarter as many as it knows if that is more. */
+const OBJECTS_PER_TASK = 256;
 /** The shaders that only later edits need are built after this many frames, so that they delay no load. */
 const FRAMES_BEFORE_PLACEHOLDERS = 60;
 
@@ -40,6 +44,8 @@ export interface Subject {
   readonly size: Size;
   /** Compiles the pass that draws the picture. */
   compileAsync(renderer: WebGPURenderer): Promise<void>;
+  /** Returns the steps of that pass's rehearsal, if it has one. */
+  rehearse?(): Generator<void, void>;
 }
 
 /** The engine of each RTGI that has a device, for the helpers to read back from. */
@@ -51,6 +57,8 @@ export class Bridge<Kind extends Engine = Engine> {
   readonly materialLighting: TracedLighting;
   /** Whether the load has got so far that drawing the beauty pass builds no material's shader. */
   hasMaterialShaders = false;
+  /** Whether the application has drawn a frame since the load began. */
+  isWatched = false;
   readonly #renderer: WebGPURenderer;
   readonly #subject: Subject;
   readonly #settings: () => Settings;
@@ -102,9 +110,12 @@ export class Bridge<Kind extends Engine = Engine> {
     return engine.converged;
   }
 
-  /** Brings the scene as it is into the engine. Its maps, its BVHs and all shaders are made side by side. */
+  /**
+   * Brings the scene as it is into the engine. Its maps, its BVHs and all shaders are made side by side. If frames are
+   * being drawn meanwhile, it ends once they can be lit at all, and the rest of the light follows.
+   */
   async load(onGeometryLoaded: () => void): Promise<void> {
-    this.hasMaterialShaders = false;
+    this.hasMaterialShaders = this.isWatched = false;
     this.hide();
     // These go ahead of all other shaders. Were the scene to need one first, the page would stall for its compile.
     const worldCompiled = this.engine.compileWorld();
@@ -114,13 +125,16 @@ export class Bridge<Kind extends Engine = Engine> {
     if (this.#isDisposed) return;
     this.engine.scheduler.start('update', this.#sync.materials.textures.uploadMaps(this.#subject.scene));
     // Each first step runs cold code over the whole scene, so each has a task to itself.
-    this.#exclusively(() => this.#readScene(true));
-    await nextTask();
-    if (this.#isDisposed) return;
+    for (let isRead = false; !isRead;) {
+      isRead = this.#exclusively(() => this.#readScene(true, Math.max(OBJECTS_PER_TASK, this.#sync.proxies.size / 4)));
+      await nextTask();
+      if (this.#isDisposed) return;
+    }
     const plan = this.#readForLoad();
     await nextTask();
     if (this.#isDisposed) return;
     await Promise.all([
+      worldCompiled,
       this.#compileKernels(plan),
       this.#compileMaterials(plan.size),
       this.#settle(worldCompiled).then(onGeometryLoaded),
@@ -218,11 +232,14 @@ export class Bridge<Kind extends Engine = Engine> {
   }
 
   /** Materials get their textures of light at once, so that the first lit frame need not bind them to every mesh. */
-  #compileKernels(plan: FramePlan): Promise<unknown> {
+  async #compileKernels(plan: FramePlan): Promise<void> {
     const [opaque, glass, catchers] = this.#prePasses().map((prePass) => prePass.allocate(plan.size));
     const empty = this.engine.compile({ ...this.#coverage(), opaque, glass, catchers });
     this.#show(empty, plan, undefined);
-    return empty.compiled;
+    // A failure is thrown below, or else by the frame that asks for the kernel.
+    empty.compiled.catch(() => {});
+    await empty.canLight;
+    if (!this.isWatched) await empty.compiled;
   }
 
   #show(lit: LitFrame, { size, preExposure }: FramePlan, camera: Camera | undefined): void {
@@ -250,7 +267,22 @@ export class Bridge<Kind extends Engine = Engine> {
       ...this.#prePasses().map((prePass) => () => prePass.render(scene, camera, size, 1)),
     ];
     await precompile(this.#renderer, passes, this.#disposal.signal);
+    const isCrowded = this.#sync.contents.lit.size > REHEARSED_MESHES;
+    if (isCrowded && this.isWatched && hasDrawn(this.#renderer, scene)) await this.#rehearse(size);
     this.hasMaterialShaders = true;
+  }
+
+  async #rehearse(size: Size): Promise<void> {
+    const { scene, camera } = this.#subject;
+    const prePasses = this.#prePasses().map((prePass) => prePass.rehearse(scene, camera, size));
+    for (const steps of [...prePasses, this.#subject.rehearse?.()]) {
+      do await nextTask();
+      while (
+        steps &&
+        !this.#isDisposed &&
+        !this.#exclusively(() => asInFrame(this.#renderer, () => steps.next().done))
+      );
+    }
   }
 
   async #preparePlaceholders(): Promise<void> {
@@ -264,16 +296,18 @@ export class Bridge<Kind extends Engine = Engine> {
     }
   }
 
-  #readScene(isFrame: boolean): void {
+  /** Returns false if it has left out the new objects past `mostNew`. */
+  #readScene(isFrame: boolean, mostNew = Infinity): boolean {
     const { scene, camera } = this.#subject;
     if (scene.matrixWorldAutoUpdate) scene.updateMatrixWorld();
     if (!camera.parent && camera.matrixWorldAutoUpdate) camera.updateMatrixWorld();
-    this.#sync.update(scene, camera, this.#settings(), isFrame);
+    if (!this.#sync.update(scene, camera, this.#settings(), isFrame, mostNew)) return false;
     // Only paths see it, and a change restarts the light's filters.
     const isSeen = this.#settings().reference || this.#sync.contents.glass.size > 0;
     const hasSkyMesh = [...this.#sync.contents.enclosures].some(({ isSkyDome }) => isSkyDome);
     const background = isSeen && !hasSkyMesh ? backgroundOf(this.#renderer, scene) : undefined;
     if (this.#background.addData(background).changed()) this.engine.setBackground(background);
+    return true;
   }
 
   /** Whether the picture differs in a way that the engine has not heard of. The path tracer draws no raster. */

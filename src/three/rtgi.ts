@@ -216,6 +216,7 @@ export class RTGI extends EventDispatcher<RTGIEventMap> {
   render(): void {
     if (this.#state === 'disposed') throw new Error('This RTGI has been disposed');
     if (!this.#renderer.hasInitialized()) return;
+    if (this.#bridge) this.#bridge.isWatched = true;
     const isConnected = this.#bridge !== undefined || this.#state === 'plain';
     // While our shaders for the materials are being built, the frames go on with three's own, if it has them.
     const waits =
@@ -415,6 +416,7 @@ export class RTGI extends EventDispatcher<RTGIEventMap> {
     const bridge = this.#bridge;
     if (!bridge || !this.#isLighting) {
       if (this.#state !== 'loading') bridge?.hide();
+      else if (bridge) bridge.isWatched = true;
       return undefined;
     }
     const start = performance.now();

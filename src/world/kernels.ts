@@ -1,4 +1,3 @@
-import { refitBvhs } from '../bvh/refit.gen.js';
 import { shiftBlocks } from '../bvh/tlas/shift.gen.js';
 import { compileAll, pipelineFor } from '../gpu/pipelines.js';
 import { constantsFor } from '../gpu/scene-constants.js';
@@ -11,7 +10,7 @@ import { pickBrightSky, resampleSky, shrinkSky, sumSky } from './sky/sky-split.g
 /** Compiles the small kernels that follow edits to the world, none of which can be put off. */
 export function compileWorldKernels(device: GPUDevice): Promise<void> {
   const sky = [resampleSky, sumSky, pickBrightSky, shrinkSky];
-  const plain = [bakeTile, shrinkTile, ...sky, copyLightMap, refitBvhs, shiftBlocks];
+  const plain = [bakeTile, shrinkTile, ...sky, copyLightMap, shiftBlocks];
   return compileAll([
     ...[false, true].map((IS_SUMMED) => pipelineFor(device, averageTexture, { IS_SUMMED })),
     ...plain.map((kernel) => pipelineFor(device, kernel)),

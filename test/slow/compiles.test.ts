@@ -6,12 +6,12 @@ import { awaitRequestedPipelines } from '../../src/engine/index.js';
 import { Terrain } from '../../src/index.js';
 import { deviceOf } from '../../src/node/renderer.js';
 import { crown } from '../support/foliage.js';
-import { brightness } from '../support/measures.js';
+import { brightness, expectNear } from '../support/measures.js';
 import { box, environmentOf, floor, matte, placed, textureOf } from '../support/scenes.js';
 import { openStudio } from '../support/studio.js';
-import { expectHalfShaded, fromAbove, halfRoofed, LEFT, RIGHT } from '../support/sunlit.js';
+import { expectHalfShaded, fromAbove, halfRoofed, LEFT, RIGHT, roof, sunlit } from '../support/sunlit.js';
 
-const { light, renderer } = await openStudio(16);
+const { light, start, renderer } = await openStudio(16);
 const device = deviceOf(renderer);
 const CHEAP = { probeDensity: 1, probeBudget: 16, intensity: 0 };
 
@@ -27,16 +27,47 @@ async function frameAtOnce(gi) {
   return { width: 16, height: 16, data: rgba.filter((_, i) => i % 4 < 3) };
 }
 
-/** Has compiles last until the returned function is called. */
-function holdCompiles() {
+/** Has the compiles of all kernels, or of the named ones, last until the returned function is called for them. */
+function holdCompiles(...names: string[]) {
   const compile = device.createComputePipelineAsync.bind(device);
-  let resolve;
-  const promise = new Promise((done) => (resolve = done));
-  const spy = vi
-    .spyOn(device, 'createComputePipelineAsync')
-    .mockImplementation((what) => promise.then(() => compile(what)));
-  return () => (spy.mockRestore(), resolve(undefined));
+  const held = new Map(names.map((name) => [name, []]));
+  const spy = vi.spyOn(device, 'createComputePipelineAsync').mockImplementation(async (what) => {
+    if (names.length === 0 && !held.has(what.label)) held.set(what.label, []);
+    if (held.has(what.label)) await new Promise((resume) => held.get(what.label).push(resume));
+    return compile(what);
+  });
+  return (only?: string) => {
+    if (!only) spy.mockRestore();
+    for (const name of only ? [only] : held.keys()) {
+      for (const resume of held.get(name)) resume();
+      held.delete(name);
+    }
+  };
 }
+
+test('a page that draws during the load gets each kind of light as soon as it can, and one that waits gets all at once', async () => {
+  const release = holdCompiles('shadeHits', 'finishPaths');
+  const underSky = () => halfRoofed().add(new THREE.AmbientLight(0xffffff, Math.PI));
+  const [drawing, waiting] = [0, 1].map(() => start(underSky(), fromAbove(), { ...CHEAP, intensity: 1 }));
+  let hasWaited = false;
+  void waiting.gi.ready.then(() => (hasWaited = true));
+  while (!drawing.gi.active) await frameAtOnce(drawing.gi);
+  const first = await frameAtOnce(drawing.gi);
+  expectNear([brightness(first, LEFT), brightness(first, RIGHT)], [0.5, 1], 0.02, "the sun's shadow, and all the sky");
+
+  release('shadeHits');
+  while ((await drawing.gi.stats()).rays === 0) await frameAtOnce(drawing.gi);
+  for (let i = 0; i < 100; i++) await frameAtOnce(drawing.gi);
+  const second = brightness(await frameAtOnce(drawing.gi), LEFT);
+  expect([drawing.gi.converged, hasWaited]).toEqual([false, false]);
+
+  release();
+  await waiting.gi.ready;
+  const last = brightness(await drawing.frames(100), LEFT);
+  expect(drawing.gi.converged).toBe(true);
+  expect(last, 'the roof hides some of the sky').toSatisfy((light) => light > 0.2 && light < 0.42);
+  expectNear(second, last, 0.1);
+});
 
 test('whatever is added or set, the old shaders go on lighting the scene until the new ones are there', async () => {
   const scene = halfRoofed();
@@ -103,6 +134,21 @@ test('the picture has not converged while it lacks a shader, and a shader that f
   await awaitRequestedPipelines(device);
   expect(brightness(await frameAtOnce(gi), LEFT), 'as three draws it').toBeCloseTo(0.5, 1);
   expect(errors).toEqual([['unsupported', 'refused']]);
+});
+
+test('a crowd that is drawn while it loads is read and rehearsed in slices, and its first lit frame replays it', async () => {
+  const [geometry, material] = [new THREE.BoxGeometry(0.001, 0.001, 0.001), matte()];
+  const crowd = Object.assign(new THREE.Group(), { userData: { rtgi: { static: true } } });
+  for (let i = 0; i < 600; i++) crowd.add(placed(new THREE.Mesh(geometry, material), [0, 0.01, (i - 300) / 2000]));
+  const scene = sunlit(crowd.add(roof().translateX(-1)));
+  const camera = fromAbove();
+  await frameAtOnce({ render: () => renderer.render(scene, camera) });
+  const { gi } = start(scene, camera, CHEAP);
+  while (!gi.active) await frameAtOnce(gi);
+  const handled = vi.spyOn(renderer, 'renderObject');
+  onTestFinished(() => handled.mockRestore());
+  expectHalfShaded(await frameAtOnce(gi));
+  expect(handled.mock.calls.length, 'of 1,200 draws').toSatisfy((count) => count > 0 && count < 30);
 });
 
 test('a material of a new kind builds one shader a frame, and has its shadows in the first', async () => {

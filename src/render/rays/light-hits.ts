@@ -1,5 +1,6 @@
 import type { Graph } from '../../gpu/graph.js';
 import type { KeyShadowJobs } from '../shadows/shadows.js';
+import { dropUnlitHits } from './drop-hits.gen.js';
 import { finishPaths } from './follow-paths.gen.js';
 import { shadeHits, sumShadowRays } from './light-hits.gen.js';
 import { HitLighting } from './light_slot.gen.js';
@@ -49,7 +50,9 @@ export function lightHits(
     graph.pass('shadow rays', traceShadowRays, threads, { ...bindings, ...keys.bindings, ...jobs });
     graph.pass('hits sum', sumShadowRays, slots, bindings);
     const bounces = (settings.reflectionBounces > 1 || graph.sceneConstants.HAS_SOLIDS) && capacities.reflection > 0;
-    if (bounces || room < MAX_SHADOW_RAYS_PER_SLOT * slots)
-      graph.whenCompiled(() => graph.pass('hits finish', finishPaths, slots, bindings));
+    const isFinished =
+      (!bounces && room >= MAX_SHADOW_RAYS_PER_SLOT * slots) ||
+      graph.whenCompiled(() => (graph.pass('hits finish', finishPaths, slots, bindings), true));
+    graph.pass('hits finish', dropUnlitHits, isFinished ? 0 : slots, bindings);
   }
 }

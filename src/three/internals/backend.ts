@@ -47,6 +47,10 @@ export function withoutBundles<Result>(renderer: WebGPURenderer, draw: () => Res
   }
 }
 
+/** Runs `draw` between frames with the objects that three keeps for a frame, where our passes run inside another render. */
+export const asInFrame = <Result>(renderer: WebGPURenderer, draw: () => Result): Result =>
+  withOverrides(renderer, { _callDepth: 0 }, draw);
+
 /** There is none until three has uploaded or drawn the texture, or once it is disposed. */
 export function gpuTextureOf(renderer: WebGPURenderer, texture: Texture): GPUTexture | undefined {
   return backendOf(renderer).get(texture).texture;

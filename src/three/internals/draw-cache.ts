@@ -62,6 +62,9 @@ interface Draw {
   next: Draw | undefined;
 }
 
+/** A rehearsal's render draws this many meshes for the first time, or a sixteenth as many as it knows if that is more. */
+export const REHEARSED_MESHES = 128;
+
 const { FULL } = RenderObjectRefreshType;
 const never = (): boolean => false;
 
@@ -88,6 +91,8 @@ export class DrawCache {
   #pass: PassState | undefined;
   /** The draw that three has just found unchanged, if it has. */
   #unchanged: Draw | undefined;
+  /** In a rehearsal, it says whether to draw an object. */
+  #admits: ((object: Object3D) => boolean) | undefined;
 
   constructor(renderer: WebGPURenderer, target: RenderTarget, inputs: PassInputs) {
     this.#renderer = renderer;
@@ -115,6 +120,7 @@ export class DrawCache {
     // WebGL has no render pass to encode a draw into.
     const canReplay = deviceOf(renderer) !== undefined;
     renderer.setRenderObjectFunction((object, scene, camera, geometry, material, group, lights, clipping, passId) => {
+      if (this.#admits?.(object) === false) return;
       if (canReplay && !passId && !scene.overrideMaterial && this.#replay(object, material, group, clipping)) return;
       this.#unchanged = undefined;
       draw(object, scene, camera, geometry, material, group, lights, clipping, passId);
@@ -125,6 +131,28 @@ export class DrawCache {
     } finally {
       nodes.needsRefresh = needsRefresh;
       renderer.setRenderObjectFunction(drawBefore);
+    }
+  }
+
+  /**
+   * A mesh's first two draws cost several times as much as later ones. Each of these steps has `render` draw the pass
+   * with some more of the rigid meshes, for nobody to see, so that the first real frame finds them all known.
+   */
+  *rehearse(render: () => void): Generator<void, void> {
+    const known = new Set<Object3D>();
+    for (let stepsLeft = 2; stepsLeft > 0; stepsLeft--) {
+      const most = known.size + Math.max(REHEARSED_MESHES, known.size / 16);
+      this.#admits = (object) => {
+        if (known.size < most && isRigid(object) && !hasCallbacks(object)) known.add(object);
+        return known.has(object);
+      };
+      try {
+        render();
+      } finally {
+        this.#admits = undefined;
+      }
+      if (known.size >= most) stepsLeft = 3;
+      yield;
     }
   }
 

@@ -26,6 +26,7 @@ import { afterAll, expect, test, vi } from 'vitest';
 import { box, cameraAt, environmentOf, matte, placed, sceneOf, textureOf } from '../../../test/support/scenes.js';
 import { Capture, createRenderer } from '../../node/index.js';
 import {
+  asInFrame,
   atFarPlane,
   deviceOf,
   gpuTextureOf,
@@ -59,6 +60,7 @@ import {
 } from './lights-node.js';
 import { setShaderKey } from './material-key.js';
 import { sparingNestedRenders } from './nested-renders.js';
+import { addSpareLights } from './spare-lights.js';
 import { PooledLightsNode } from './pooled-lights-node.js';
 import { withOverrides } from './overrides.js';
 import { withVelocity } from './stand-ins.js';
@@ -343,6 +345,44 @@ test("compileAsync's _createObjectPipeline, _compilationPromises, _beginPreCompi
   await precompile(renderer, [passOf(scene)], new AbortController().signal);
   expect(built).toEqual(['a', 'b', 'c'].map((name) => [name, ours]));
   expect([renderer.lighting === theirs, Object.hasOwn(renderer, '_beginPreCompile')]).toEqual([true, false]);
+});
+
+test('_callDepth, by which three keeps the objects of nested renders apart', () => {
+  const scene = sceneOf(cubeOf());
+  const contexts = [];
+  scene.children[0].onBeforeRender = () => contexts.push(renderer._currentRenderContext);
+  const outer = sceneOf(cubeOf());
+  const target = new THREE.RenderTarget(4, 4);
+  const draw = () => {
+    const before = renderer.getRenderTarget();
+    renderer.setRenderTarget(target);
+    renderer.render(scene, camera);
+    renderer.setRenderTarget(before);
+  };
+  outer.children[0].onBeforeRender = draw;
+  renderer.setRenderTarget(new THREE.RenderTarget(4, 4));
+  renderer.render(outer, camera);
+  renderer.setRenderTarget(null);
+  asInFrame(renderer, draw);
+  draw();
+  expect(contexts.map((context) => context === contexts[0])).toEqual([true, true, false]);
+});
+
+test("a light's _lightNode, and the list of lights that Lighting puts back after a render", () => {
+  const scene = sceneOf(cubeOf());
+  const node = renderer.lighting.getNode(scene);
+  addSpareLights(node, () => [0, 0, 0]);
+  const lights = [
+    new THREE.PointLight(),
+    new THREE.SpotLight(),
+    new THREE.IESSpotLight(),
+    new THREE.DirectionalLight(),
+  ];
+  renderer.setRenderTarget(new THREE.RenderTarget(4, 4));
+  renderer.render(scene, camera);
+  renderer.render(scene.add(...lights), camera);
+  renderer.setRenderTarget(null);
+  expect(node.getBuiltinLights()).toEqual(lights.slice(2));
 });
 
 test("_nodes.needsRefresh, _currentRenderContext, a render object's getters and the backend's records of a draw", () => {

@@ -22,6 +22,8 @@ export interface LightingContext {
     shadowNode?: VarNode<'float', Node>;
   };
   materialLightings: Node[];
+  /** Where the fragment is lit, if not at its own place. */
+  positionView?: Vec3;
   /** What a material with transmission shows of the scene behind it. */
   backdrop: Node<'vec4'> | null;
   /** The part of the irradiance that a LightProbeGrid gives. */

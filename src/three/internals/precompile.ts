@@ -27,20 +27,23 @@ interface Compiler {
 const passStates = new WeakMap<Item, () => (() => void)[]>();
 const hooks = new WeakMap<Compiler, { users: number }>();
 
-function savePassState(renderer: WebGPURenderer, item: Item): void {
+function savePassState(renderer: WebGPURenderer, item: Item, onBuild: () => void): void {
   const { lighting, shadowMap, debug } = renderer;
   const [{ enabled }, { depthWrite }, { onNodeBuilderCreated }] = [
     shadowMap,
     item.material,
     debug as unknown as BuilderHook,
   ];
-  passStates.set(item, () => [
-    // three's own method throws while it compiles.
-    override(renderer, { lighting, isOccluded: () => false }),
-    override(shadowMap, { enabled }),
-    override(debug, { onNodeBuilderCreated }),
-    override(item.material, { depthWrite }),
-  ]);
+  passStates.set(item, () => {
+    onBuild();
+    return [
+      // three's own method throws while it compiles.
+      override(renderer, { lighting, isOccluded: () => false }),
+      override(shadowMap, { enabled }),
+      override(debug, { onNodeBuilderCreated }),
+      override(item.material, { depthWrite }),
+    ];
+  });
 }
 
 /** Has each item compiled in the state of its pass, until the returned function is called. */
@@ -64,14 +67,20 @@ function restorePassStates(compiler: Compiler): () => void {
   };
 }
 
-/** Runs a pass with `compileAsync` in place of `render`. It walks the scene once. */
-async function compilePass(renderer: WebGPURenderer, pass: Pass, signal: AbortSignal): Promise<void> {
+/** Runs a pass with `compileAsync` in place of `render`. It calls `onBuilt` when it comes to the last material. */
+async function compilePass(
+  renderer: WebGPURenderer,
+  pass: Pass,
+  signal: AbortSignal,
+  onBuilt: () => void,
+): Promise<void> {
   const compiler = renderer as unknown as Compiler;
   const compileAsync = renderer.compileAsync.bind(renderer);
   const renderObject = renderer.renderObject.bind(renderer);
   const queueItem = compiler._createObjectPipeline.bind(compiler);
   let compiled = Promise.resolve();
   let items: Item[] = [];
+  const unbuilt = new Set<Material>();
   // `compileAsync` goes on to build the first item before it returns, and that may render. So each override ends early.
   const compile: typeof compileAsync = (scene, camera) => {
     restoreRender();
@@ -89,7 +98,9 @@ async function compilePass(renderer: WebGPURenderer, pass: Pass, signal: AbortSi
       _createObjectPipeline: (...args: unknown[]): void => {
         queueItem(...args);
         items = compiler._compilationPromises;
-        savePassState(renderer, items.at(-1)!);
+        const item = items.at(-1)!;
+        unbuilt.add(item.material);
+        savePassState(renderer, item, () => unbuilt.delete(item.material) && unbuilt.size === 0 && onBuilt());
       },
       _finishPreCompile: (): void => {
         finish();
@@ -111,7 +122,7 @@ async function compilePass(renderer: WebGPURenderer, pass: Pass, signal: AbortSi
   await compiled.finally(() => signal.removeEventListener('abort', cancel));
 }
 
-/** Compiles what the camera sees in each pass, until `signal` aborts. */
+/** Compiles what the camera sees in each pass, until `signal` aborts. They build their shaders in turn, so that a frame waits for one at most. */
 export async function precompile(
   renderer: WebGPURenderer,
   passes: readonly Pass[],
@@ -121,9 +132,12 @@ export async function precompile(
   const compiling: Promise<void>[] = [];
   for (const pass of passes) {
     await nextTask();
-    if (!signal.aborted) compiling.push(compilePass(renderer, pass, signal));
-    // A failure is thrown below, once every pass has ended.
-    compiling.at(-1)?.catch(() => {});
+    if (signal.aborted) break;
+    await new Promise<void>((next) => {
+      compiling.push(compilePass(renderer, pass, signal, next));
+      // A failure is thrown below, once every pass has ended.
+      compiling.at(-1)!.then(next, () => next());
+    });
   }
   await Promise.allSettled(compiling);
   stop();

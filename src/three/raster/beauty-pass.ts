@@ -174,6 +174,14 @@ export class BeautyPass extends PassNode {
     return compiled;
   }
 
+  /** See `DrawCache.rehearse`. */
+  rehearse(): Generator<void, void> {
+    const draw = (): void => void this.#withOwnDraws(() => super.updateBefore({ renderer: this.#renderer } as never));
+    return this.#draws.rehearse(() =>
+      withOverrides(this.scene, { onBeforeRender: nothing, onAfterRender: nothing }, draw),
+    );
+  }
+
   /** For compatibility mode, in which three warns of a second target. Temporal anti-aliasing gives way to FXAA. */
   dropVelocity(): void {
     this.setMRT(null);

@@ -14,6 +14,7 @@ import type { Camera, Material, MRTNode, NodeMaterial, Object3D, Scene, Texture,
 import { SURFACE_LOOSE, SURFACE_UNSHADOWED, SURFACE_UNTRACED, type GBuffer, type Size } from '../../engine/index.js';
 import { atFarPlane, gpuTextureOf, withoutBundles } from '../internals/backend.js';
 import { DrawCache, type DrawFunction } from '../internals/draw-cache.js';
+import { sparingNestedRenders } from '../internals/nested-renders.js';
 import { asPrepared, nothing, override, withoutCallbacks, withOverrides } from '../internals/overrides.js';
 import { precompile } from '../internals/precompile.js';
 import { sparingVertexBuffers } from '../internals/shader-limits.js';
@@ -25,10 +26,16 @@ import { makeOutputs } from './gbuffer-outputs.js';
 import { Placeholders } from './placeholders.js';
 import type { TracedLighting } from './traced-lighting.js';
 
-function flagsOf(proxy: MeshProxy | undefined, { contents }: SceneSync): number {
+function flagsOf(
+  proxy: MeshProxy | undefined,
+  { contents: { untraced } }: SceneSync,
+  tolerance = proxy?.tolerance ?? 0,
+): number {
   if (!proxy) return 0;
   const unshadowed = proxy.settings.receiveShadows ? 0 : SURFACE_UNSHADOWED;
-  return unshadowed | (proxy.tolerance > 0 ? SURFACE_LOOSE : 0) | (contents.untraced.has(proxy) ? SURFACE_UNTRACED : 0);
+  return (
+    unshadowed | (tolerance > 0 ? SURFACE_LOOSE : 0) | (untraced.size > 0 && untraced.has(proxy) ? SURFACE_UNTRACED : 0)
+  );
 }
 
 /** Rasterises a G-buffer with the scene's own materials: of the opaque surfaces, the nearest see-through ones or the shadow catchers. */
@@ -111,6 +118,11 @@ export class PrePass {
     return gbuffer;
   }
 
+  /** See `DrawCache.rehearse`. */
+  rehearse(scene: Scene, camera: Camera, size: Size): Generator<void, void> {
+    return this.#draws.rehearse(() => sparingNestedRenders(this.#renderer, () => this.render(scene, camera, size, 1)));
+  }
+
   /** Whether three found the material as it was before, in the last `render`. */
   foundUnchanged(material: Material): boolean {
     return this.#draws.foundUnchanged(material);
@@ -165,9 +177,10 @@ export class PrePass {
   #inputOf(object: Object3D): number {
     const proxy = this.#proxyOf(object);
     if (!proxy) return 0;
-    return proxy.isSkyDome || this.#sync.contents.catchers.has(proxy)
-      ? NaN
-      : 1024 * flagsOf(proxy, this.#sync) + proxy.tolerance;
+    const { catchers } = this.#sync.contents;
+    if (proxy.isSkyDome || (catchers.size > 0 && catchers.has(proxy))) return NaN;
+    const { tolerance } = proxy;
+    return 1024 * flagsOf(proxy, this.#sync, tolerance) + tolerance;
   }
 
   #isLeftToOpaqueLayer(material: Material): boolean {

@@ -17,6 +17,7 @@ import {
 } from '../internals/lights-node.js';
 import { nothing } from '../internals/overrides.js';
 import { WithinTextures } from '../internals/shader-limits.js';
+import { addSpareLights } from '../internals/spare-lights.js';
 import { isPlain } from '../internals/stand-ins.js';
 import { nameOf } from '../materials/settings.js';
 import { NO_STYLE, styleOf } from '../materials/styles.js';
@@ -204,6 +205,7 @@ export class TracedLighting extends Lighting {
   override createNode(lights: Light[] = []): LightsNode {
     const node = this.#base.createNode(lights);
     exposeDynamicLights(node);
+    addSpareLights(node, (light) => this.#storeChannel(light, new Vector4()).toArray().slice(0, 3));
     // A scene that only emitters light has no light objects.
     alwaysLight(node);
     this.#hook(withStyles(node));
@@ -335,17 +337,18 @@ export class TracedLighting extends Lighting {
     return getOrCreate(this.#channels, light, () =>
       uniform(new Vector4())
         .setGroup(renderGroup)
-        .onRenderUpdate((_, { value }) => {
-          const key = this.#frame?.keyLights.indexOf(light) ?? -1;
-          return !this.#scene.castsShadows(light)
-            ? value.setScalar(0)
-            : value.set(
-                Number(key === 0),
-                Number(key === 1),
-                Number(key < 0),
-                Number(key === 0 && this.#frame!.hasMappedSun),
-              );
-        }),
+        .onRenderUpdate((_, { value }) => this.#storeChannel(light, value)),
+    );
+  }
+
+  #storeChannel(light: Light, out: Vector4): Vector4 {
+    if (!this.#scene.castsShadows(light)) return out.setScalar(0);
+    const key = this.#frame?.keyLights.indexOf(light) ?? -1;
+    return out.set(
+      Number(key === 0),
+      Number(key === 1),
+      Number(key < 0),
+      Number(key === 0 && this.#frame!.hasMappedSun),
     );
   }
 
@@ -355,7 +358,8 @@ export class TracedLighting extends Lighting {
     const fragment = this.#fragmentLights.get(builder);
     if (!fragment) return shade(color);
     const { keys, locals, coverage } = fragment;
-    const [chosen, mapped] = [this.#channelOf(light), shadowMapCoverage(light, builder)];
+    const chosen = data.extra ? vec4(data.extra, 0) : this.#channelOf(light);
+    const mapped = shadowMapCoverage(light, builder);
     const shares = lightShares(keys, locals, chosen, mapped, coverage).toVar();
     const [either, diffuse, specular] = [0, 1, 2].map((i) =>
       (shares as unknown as { element(i: number): Vec3 }).element(i),

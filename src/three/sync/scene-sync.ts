@@ -23,8 +23,17 @@ export class SceneSync extends SyncContext {
     return this.invalid.size + this.merger.edited.size > 0;
   }
 
-  /** World matrices must be up to date. An update between two frames does not count toward anything's interval. */
-  update(scene: Scene, camera: Camera, settings: Pick<Settings, 'season' | 'occludeAmbient'>, isFrame = true): void {
+  /**
+   * World matrices must be up to date. An update between two frames does not count toward anything's interval. With more
+   * than `mostNew` new objects it returns false, and must be called again before the engine begins a frame.
+   */
+  update(
+    scene: Scene,
+    camera: Camera,
+    settings: Pick<Settings, 'season' | 'occludeAmbient'>,
+    isFrame = true,
+    mostNew = Infinity,
+  ): boolean {
     const { contents, materials } = this;
     const frame = (this.#frame += Number(isFrame));
     this.camera = camera;
@@ -42,7 +51,7 @@ export class SceneSync extends SyncContext {
 
     // Materials that are new in this update need the sky, and the meshes that are new may decide it.
     materials.setting.sky = skyOf(scene, contents);
-    this.#traversal.update(scene);
+    if (!this.#traversal.update(scene, mostNew)) return false;
     const sky = (materials.setting.sky = skyOf(scene, contents));
     materials.update();
     for (const mesh of contents.enclosures) mesh.followCamera();
@@ -56,6 +65,7 @@ export class SceneSync extends SyncContext {
     const particles = contents.particles.length > 0 && this.engine.downloads.request(PARTICLES);
     if (particles) this.#particles ??= new particles.ParticleSets(this);
     this.#particles?.update();
+    return true;
   }
 
   /** Frees what it has made in three. The engine frees its own. */

@@ -63,20 +63,26 @@ export class Traversal {
   /** What bears on every object. */
   readonly #check = new DirtyCheck();
   #root: ObjectProxy | undefined;
+  /** How many more objects the update may meet. Below 0, it has left some out. */
+  #room = 0;
 
   constructor(context: SyncContext) {
     this.#context = context;
   }
 
-  update(scene: Scene): void {
-    const context = this.#context;
+  /** Returns false if there were more than `mostNew` new objects. It then leaves the others for the next call. */
+  update(scene: Scene, mostNew: number): boolean {
+    const [context, resumes] = [this.#context, this.#room < 0];
+    this.#room = mostNew;
     if (this.#check.add(context.camera.layers.mask).add(scene.overrideMaterial).changed())
       context.rootSettings = { ...context.rootSettings };
     if (this.#root && this.#root.object !== scene) this.#detach(this.#root);
     this.#root = this.#attach(scene, undefined);
-    this.#visit(this.#root, false);
+    this.#visit(this.#root, resumes);
+    if (this.#room < 0) return false;
     for (const proxy of this.#detached) this.#remove(proxy);
     this.#detached.clear();
+    return true;
   }
 
   /** `rereadsStatic` says that something above has changed that bears on static objects too. */
@@ -103,7 +109,8 @@ export class Traversal {
     const { object } = proxy;
     for (const child of proxy.children)
       if (child.parent === proxy && child.object.parent !== object) this.#detach(child);
-    proxy.children = object.children.map((child) => this.#attach(child, proxy));
+    const met = object.children.filter((child) => this.#context.proxies.has(child) || --this.#room >= 0);
+    proxy.children = met.map((child) => this.#attach(child, proxy));
   }
 
   #attach(object: Object3D, parent: ObjectProxy | undefined): ObjectProxy {

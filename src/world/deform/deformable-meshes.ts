@@ -1,10 +1,11 @@
 import type { Accelerator, MeshSource, TracedMesh } from '../../bvh/accelerator.js';
 import { Heap, type Block } from '../../bvh/heap.js';
 import { limitError } from '../../bvh/blas/stored-mesh.js';
+import { refitBvhs } from '../../bvh/refit.gen.js';
 import type { Graph } from '../../gpu/graph.js';
 import { getOrCreate } from '../../util/maps.js';
 import { Words } from '../../gpu/struct.js';
-import { pipelineFor } from '../../gpu/pipelines.js';
+import { compileAll, pipelineFor } from '../../gpu/pipelines.js';
 import type { Scheduler, Steps, Task } from '../../util/scheduler.js';
 import type { Geometry, GeometrySource } from '../geometry.js';
 import { PoseJob, poseMeshes } from './pose.gen.js';
@@ -42,10 +43,10 @@ interface Rebuild {
 const MAX_DEGRADATION = 0.5;
 const REBUILD_PAUSE_FRAMES = 4;
 
-/** Waits until the kernel that poses meshes has been compiled in the background. */
+/** Waits until the kernels that pose meshes and refit their BVHs have been compiled in the background. */
 export function* compilePosing(device: GPUDevice): Steps {
-  const pipeline = pipelineFor(device, poseMeshes);
-  while (!pipeline.request()) yield pipeline.compile();
+  const pipelines = [poseMeshes, refitBvhs].map((kernel) => pipelineFor(device, kernel));
+  while (pipelines.map((pipeline) => pipeline.request()).includes(false)) yield compileAll(pipelines);
 }
 
 /** Meshes that bones and morph targets move. The GPU poses them and refits their BVHs, in the frame that shows them. */
