@@ -3,7 +3,8 @@
 //   y  packed throughput at its end
 //   z  the kind of its end in the top two bits, whether it was dispersed, and then a slot or a pixel
 //   w  the first surface's depth in the top 17 bits, or 0; 7 bits for the root of its spread; 8 for the longest history
-import package::render::screen::view::view;
+import package::render::glass::texel::{Refracted, refractedAt};
+import package::render::screen::view::{inPreviousPixels, isInside, view};
 import package::shading::random::evenRandom2;
 
 // All of its light is known.
@@ -22,6 +23,14 @@ var exits: texture_2d<u32>;
 // The second and the third word, for the side path.
 var sideExits: texture_2d<u32>;
 var pastRefraction: texture_2d<u32>;
+
+// The history of a point that had the pixel coordinates and the depth `previous`. One that was off screen has none.
+fn pastRefractedAt(previous: vec3f) -> Refracted {
+  if (!isInside(vec2i(floor(previous.xy)), view.size)) {
+    return Refracted();
+  }
+  return refractedAt(pastRefraction, inPreviousPixels(previous.xy), previous.z);
+}
 
 fn spreadOfExit(exit: vec4u) -> f32 {
   let root = f32((exit.w >> 8u) & 127u) / 127.0;

@@ -1,14 +1,14 @@
 // Lights the ends of the paths through glass, averages them over time, and blurs what is seen through frosted glass.
 import package::render::glass::exit::{
-  EXIT_BACKGROUND, EXIT_DISPERSED, EXIT_KIND_SHIFT, EXIT_PIXEL, EXIT_SLOT, EXIT_TARGET, choicesAt, exits, pastRefraction, sideExits,
+  EXIT_BACKGROUND, EXIT_DISPERSED, EXIT_KIND_SHIFT, EXIT_PIXEL, EXIT_SLOT, EXIT_TARGET, choicesAt, exits, pastRefractedAt, sideExits,
   spreadOfExit
 };
 import package::render::glass::on_screen::radianceOfPixel;
-import package::render::glass::texel::{DEPTH_BITS, Refracted, SAME_GLASS_GAP, packRefracted, refractedAt, unpackRefracted};
+import package::render::glass::texel::{DEPTH_BITS, Refracted, SAME_GLASS_GAP, packRefracted, unpackRefracted};
 import package::render::rays::queue::resultOf;
 import package::render::rays::results::litSlots;
 import package::render::screen::gbuffer::{loadGeometry, reprojectPixel};
-import package::render::screen::view::{inPreviousPixels, isInside, pixelCenter, pixelWidthAt, positionAt, project, view};
+import package::render::screen::view::{isInside, pixelCenter, pixelWidthAt, positionAt, project, view};
 import package::shading::dielectric::hueColor;
 import package::shading::math::{TINY, maxOf, safeRadiance};
 import package::shading::packing::{unpackDirection, unpackRadiance};
@@ -26,9 +26,12 @@ const FROSTED_SPREAD = 0.1;
 const MAX_LAG_SHARE = 0.05;
 const MIN_MOTION_PIXELS = 0.05;
 // The blur's radius is this share of the angle over which the paths have spread. It shrinks as history grows.
-const BLUR_SHARE = 0.15;
+const BLUR_SHARE = 0.1;
 const MAX_BLUR_PIXELS = 32.0;
-const BLUR_TAPS = 32;
+const BLUR_TAPS = 20;
+// The blur runs twice, and its narrow run smooths the noise of the wide one's few taps.
+override IS_NARROW = false;
+const NARROW_SHARE = 0.3;
 
 var<uniform> refractionFilter: RefractionFilter;
 var refractionHistory: texture_2d<u32>;
@@ -51,7 +54,7 @@ fn lightAtEnd(end: vec2u) -> vec4f {
 fn accumulated(pixel: vec2i, exit: vec4u) -> Refracted {
   let depth = bitcast<f32>(exit.w & DEPTH_BITS);
   let previous = reprojectPixel(pixel, depth);
-  let past = refractedAt(pastRefraction, inPreviousPixels(previous.xy), previous.z);
+  let past = pastRefractedAt(previous);
   // A camera that circles the glass leaves its surface in place, and moves what is behind it.
   let parallax = project(view.previous_pixel_from_world, positionAt(pixel, 2.0 * depth)).xy - project(view.previous_pixel_from_world, positionAt(pixel, depth)).xy;
   let frosting = saturate(spreadOfExit(exit) / FROSTED_SPREAD);
@@ -91,7 +94,7 @@ fn accumulateRefraction(@builtin(global_invocation_id) id: vec3u) {
 
 fn blurred(pixel: vec2i, own: Refracted) -> vec4f {
   let share = BLUR_SHARE * inverseSqrt(own.frames);
-  let radius = min(MAX_BLUR_PIXELS, share * spreadOfExit(textureLoad(exits, pixel, 0)) * own.depth / pixelWidthAt(own.depth));
+  let radius = select(1.0, NARROW_SHARE, IS_NARROW) * min(MAX_BLUR_PIXELS, share * spreadOfExit(textureLoad(exits, pixel, 0)) * own.depth / pixelWidthAt(own.depth));
   let normal = unpackDirection(loadGeometry(pixel).y);
   let turn = 6.2832 * fract(dot(vec2f(pixel), vec2f(0.7548777, 0.5698403)));
   var sum = own.light;

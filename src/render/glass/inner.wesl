@@ -93,7 +93,8 @@ fn storeAveraged(cell: vec2u, position: vec3f, now: mat4x4f) {
   let previous = project(view.previous_pixel_from_world, position);
   let pastCell = min(vec2u(inPreviousPixels(previous.xy)) / INNER_STRIDE, textureDimensions(pastInnerGuide) - 1u);
   let guide = textureLoad(pastInnerGuide, pastCell, 0).x;
-  let pastFrames = select(0u, guide & GUIDE_FRAMES, abs(bitcast<f32>(guide) - previous.z) < 2.0 * SAME_SURFACE_GAP * previous.z);
+  let wasOnScreen = isInside(vec2i(floor(previous.xy)), view.size);
+  let pastFrames = select(0u, guide & GUIDE_FRAMES, wasOnScreen && abs(bitcast<f32>(guide) - previous.z) < 2.0 * SAME_SURFACE_GAP * previous.z);
   let frames = min(pastFrames + 1u, u32(min(framesForRate(changeRateAt(position, vec3f(0.0), 0.0)), f32(GUIDE_FRAMES))));
   let past = unpackLight(textureLoad(pastInnerLight, pastCell, 0));
   let mean = past + (now - past) * (1.0 / f32(frames));

@@ -5,16 +5,16 @@ import package::materials::alpha::{ALPHA_EXACT, chooseAlphaMethod};
 import package::materials::material::materials;
 import package::render::glass::boundary::{GlassPath, beginGlassPath, crossBoundary, isSolidAt, reachPoint};
 import package::render::glass::exit::{
-  EXIT_BACKGROUND, EXIT_DISPERSED, EXIT_KIND_SHIFT, EXIT_LIT, EXIT_PIXEL, EXIT_SLOT, choicesAt, pastRefraction
+  EXIT_BACKGROUND, EXIT_DISPERSED, EXIT_KIND_SHIFT, EXIT_LIT, EXIT_PIXEL, EXIT_SLOT, choicesAt, pastRefractedAt
 };
 import package::render::glass::on_screen::pixelShowing;
-import package::render::glass::texel::{DEPTH_BITS, refractedAt};
+import package::render::glass::texel::DEPTH_BITS;
 import package::render::rays::batches::NO_RAY;
 import package::render::rays::on_screen::opaqueGeometry;
 import package::render::rays::past_light::{pastGlassLight, pastLightAt};
 import package::render::rays::queue::{makeRay, ownerOfCell, pushRay, storeStart};
 import package::render::screen::gbuffer::{loadGeometry, loadSurface, reprojectPixel};
-import package::render::screen::view::{inPreviousPixels, isInside, pixelWidthAt, positionAt, toEyeAt, view};
+import package::render::screen::view::{isInside, pixelWidthAt, positionAt, toEyeAt, view};
 import package::shading::brdf::MIN_ROUGHNESS;
 import package::shading::math::{FAR, maxOf, safeRadiance};
 import package::shading::packing::packRadiance;
@@ -111,7 +111,7 @@ fn crossGlassAt(path: ptr<function, GlassPath>, traced: HitPoint, isMain: bool) 
       glimpse.firstDepth = depthOf(geometry);
     }
     let previous = reprojectPixel(pixel, glimpse.firstDepth);
-    (*path).randomness = smoothstep(CALM_FRAMES.x, CALM_FRAMES.y, refractedAt(pastRefraction, inPreviousPixels(previous.xy), previous.z).frames);
+    (*path).randomness = smoothstep(CALM_FRAMES.x, CALM_FRAMES.y, pastRefractedAt(previous).frames);
   } else {
     let clear = point.transmission * (1.0 - point.surface.metalness);
     glimpse.radiance += (*path).throughput * (point.surface.emission + (1.0 - clear) * point.surface.baseColor * glimpse.around);

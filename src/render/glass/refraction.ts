@@ -71,8 +71,11 @@ export class Refraction {
       pastRefraction: history.previous,
       refractionOut: history.current,
     });
-    const blur = { refractionHistory: history.current, refractionOut: refraction };
-    graph.pass('refraction filter', blurRefraction, size, { ...bindings, ...blur });
+    const blurred = graph.scratch('blurred refraction', 'rg32uint', size);
+    const wide = { refractionHistory: history.current, refractionOut: blurred };
+    const narrow = { refractionHistory: blurred, refractionOut: refraction };
+    graph.pass('refraction filter', blurRefraction, size, { ...bindings, ...wide });
+    graph.pass('refraction filter', blurRefraction, size, { ...bindings, ...narrow }, { IS_NARROW: true });
     return refraction;
   }
 

@@ -98,6 +98,18 @@ test('clear, frosted, dispersive and open glass all vanish under an even sky', a
       expectNear(meanColor(image, [x, y, x + 0.5, y + 0.5]), 1, 0.05, `${name} at ${x}, ${y}`);
 });
 
+test('frosted glass that comes into view takes no history from the edge of the picture', async () => {
+  const halves = [-1, 1].map((side) =>
+    panel([9, 9], [0.4 + 4.5 * side, 0, -0.06], [0.4 + 4.5 * side, 0, 0], glowing([1 - side, 1 + side, 0])),
+  );
+  const camera = cameraAt([0, 0, 4], [0, 0, 0], 10);
+  const scene = sceneOf(box([4, 4, 0.1], [0, 0, 0], glass({ roughness: 0.3 })), ...halves, sun(), speck());
+  const shot = await light(scene, camera, { screenTrace: false });
+  await shot.frames(16);
+  camera.lookAt(0.35, 0, 0);
+  expectNear(meanColor(await shot.frames(1), [0.8, 0, 1, 1]), [0, 2 * SLAB, 0], 0.1);
+});
+
 test('the background shows through glass, and the sky only in its reflection', async () => {
   const scene = sceneOf(box([2, 2, 0.5], [0, 0, 0], glass()), new THREE.AmbientLight(0x00ff00, Math.PI), sun());
   scene.background = colorOf([1, 0, 0]);
