@@ -1,7 +1,7 @@
 // An ordinary three.js application, which touches nothing in the model that it loads.
 import { RTGI } from 'three-rtgi';
 import { GLTFLoader } from 'three/addons/loaders/GLTFLoader.js';
-import { Scene, WebGPURenderer } from 'three/webgpu';
+import { Scene, Vector3, WebGPURenderer } from 'three/webgpu';
 
 /** Resolves to the canvas as a PNG data URL. */
 window.renderModel = async ({ url, width, height, frames }) => {
@@ -13,6 +13,8 @@ window.renderModel = async ({ url, width, height, frames }) => {
   const [camera] = gltf.cameras;
 
   const gi = new RTGI(renderer, scene, camera);
+  window.castAhead = () =>
+    gi.castRays([{ origin: camera.position, direction: camera.getWorldDirection(new Vector3()) }]);
   const picture = Promise.withResolvers();
   let litFrames = -Infinity;
   await renderer.setAnimationLoop(() => {

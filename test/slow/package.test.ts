@@ -81,7 +81,7 @@ test.each([
     async () =>
       `<script type="importmap">${JSON.stringify({ imports: IMPORTS })}</script><script type="module" src="page.js"></script>`,
   ],
-])('with %s, workers build the trees and the page is lit', async (_, scripts) => {
+])('with %s, workers build the BVHs, the page is lit, and code is downloaded on demand', async (_, scripts) => {
   writeFileSync(path.join(app, 'page.js'), readFileSync(path.join(root, 'test/browser/page.js')));
   await new NodeIO().registerExtensions(ALL_EXTENSIONS).write(path.join(app, 'room.glb'), room());
   writeFileSync(path.join(app, 'index.html'), `<!doctype html><link rel="icon" href="data:,">${await scripts()}`);
@@ -96,4 +96,6 @@ test.each([
   const url = await page.evaluate(() => window.renderModel({ url: 'room.glb', width: 32, height: 24, frames: 1 }));
   expect(seen.workers).toBeGreaterThan(0);
   expect(new Set((await readPng(Buffer.from(url.split(',')[1], 'base64'))).data).size).toBeGreaterThan(50);
+  // The code for this is downloaded on first use.
+  expect(await page.evaluate(async () => (await window.castAhead())[0].hit.distance)).toBeGreaterThan(0);
 });

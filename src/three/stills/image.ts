@@ -22,10 +22,14 @@ export function putPixel({ data, alpha }: StillImage, pixel: number, rgba: Float
   alpha[pixel] = rgba[from + 3];
 }
 
-/** Some of an image's rows, as a texture holds them. */
-export function rgbaRows({ width, data, alpha }: LinearImage, firstRow: number, rows: number): Float32Array {
-  const rgba = new Float32Array(4 * width * rows);
-  for (let to = 0, from = firstRow * width; to < rgba.length; from++) {
+/** Some of an image's rows, as a texture holds them. They are written to the start of `rgba`. */
+export function rgbaRows(
+  { width, data, alpha }: LinearImage,
+  firstRow: number,
+  rows: number,
+  rgba = new Float32Array(4 * width * rows),
+): Float32Array {
+  for (let to = 0, from = firstRow * width; to < 4 * width * rows; from++) {
     for (let c = 0; c < 3; c++) rgba[to++] = data[3 * from + c];
     rgba[to++] = alpha ? alpha[from] : 1;
   }

@@ -14,13 +14,20 @@ export async function shadePixels(
 ): Promise<Uint8ClampedArray<ArrayBuffer>> {
   const { width, height } = image;
   const pixels = new Uint8ClampedArray(4 * width * height);
-  const bandRows = Math.ceil(PIXELS_PER_BAND / width);
-  for (let top = 0; top < height; top += bandRows) {
-    const rows = Math.min(bandRows, height - top);
-    const light = new DataTexture(rgbaRows(image, top, rows), width, rows, RGBAFormat, FloatType);
-    light.needsUpdate = true;
-    const band = drawPixels(renderer, shade(textureLoad(light, screenCoordinate)), { width, height: rows });
-    pixels.set(await band.finally(() => light.dispose()), 4 * width * top);
+  const bandRows = Math.min(height, Math.ceil(PIXELS_PER_BAND / width));
+  // One texture serves all bands, since three keeps the data of each for long after it is disposed.
+  const band = new Float32Array(4 * width * bandRows);
+  const light = new DataTexture(band, width, bandRows, RGBAFormat, FloatType);
+  const shaded = shade(textureLoad(light, screenCoordinate));
+  try {
+    for (let top = 0; top < height; top += bandRows) {
+      const rows = Math.min(bandRows, height - top);
+      rgbaRows(image, top, rows, band);
+      light.needsUpdate = true;
+      pixels.set(await drawPixels(renderer, shaded, { width, height: rows }), 4 * width * top);
+    }
+  } finally {
+    light.dispose();
   }
   return pixels;
 }
