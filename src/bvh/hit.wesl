@@ -1,6 +1,6 @@
 // What can be read at a hit. None of these takes a miss or a dropped ray.
 
-import package::bvh::layout::{RECORD_VECTORS, bvhNodes, recordTransform, recordWords, triangleRows};
+import package::bvh::layout::{CELL_OFFSET_UNIT, RECORD_VECTORS, bvhNodes, recordTransform, recordWords, triangleRows};
 import package::bvh::procedural::shape_hit::{hitTexel, isImpostorHit, isShapeHit, shapeNormal, shapePlane};
 import package::bvh::traverse::{Hit, Ray};
 
@@ -40,7 +40,7 @@ fn hitTriangle(hit: Hit) -> HitTriangle {
     return HitTriangle(voxel.y & 0xffffu, 0u, voxel.x, 0u);
   }
   let rows = triangleRows(hit.triangle, vec3u(0u, 1u, 2u));
-  return HitTriangle(rows.first.w & 0xffffu, rows.second.w, rows.third.w, rows.first.w >> 16u);
+  return HitTriangle(rows.first.w & 0xffffu, rows.second.w % CELL_OFFSET_UNIT, rows.third.w, rows.first.w >> 16u);
 }
 
 fn largestComponent(v: vec3f) -> f32 {
@@ -74,6 +74,17 @@ struct HitPlane {
 fn triangleVertices(hit: Hit) -> mat3x3f {
   let rows = triangleRows(hit.triangle, vec3u(0u, 1u, 2u));
   return transpose(mat3x3f(bitcast<vec3f>(rows.first.xyz), bitcast<vec3f>(rows.second.xyz), bitcast<vec3f>(rows.third.xyz)));
+}
+
+// A triangle that was split is met once in each of its leaves that the ray visits. This is true for one of those.
+fn isInOwnCell(hit: Hit) -> bool {
+  let offset = triangleRows(hit.triangle, vec3u(0u, 1u, 2u)).second.w / CELL_OFFSET_UNIT;
+  if (isShapeHit(hit) || offset == 0u) {
+    return true;
+  }
+  let position = triangleVertices(hit) * vec3f(1.0 - hit.barycentrics.x - hit.barycentrics.y, hit.barycentrics);
+  let cell = triangleVertices(Hit(0.0, vec2f(0.0), hit.triangle + offset, hit.instance));
+  return all((position >= cell[0]) & (position < cell[1]));
 }
 
 // From the triangle's first vertex to the other two, in the world. It takes no shape.

@@ -50,8 +50,9 @@ fn intersectSlabs(halves: vec4u, perCell: f32, toOrigin: f32) -> Slabs {
   return Slabs(fma(halfSizes, vec4f(-abs(perCell)), middle), fma(halfSizes, vec4f(abs(perCell)), middle));
 }
 
-// For each child, the distance to its box with the child's number in the two lowest bits, or MISSED_CHILD.
-fn intersectChildren(ray: LocalRay, maxDistance: f32, boxes: NodeBoxes) -> vec4u {
+// For each child, its rank with the child's number in the two lowest bits, or MISSED_CHILD. The nearest box ranks first,
+// or with `isFarFirst` the one that reaches farthest.
+fn intersectChildren(ray: LocalRay, maxDistance: f32, boxes: NodeBoxes, isFarFirst: bool) -> vec4u {
   let toOrigin = (boxes.origin - ray.origin) * ray.inverseDirection;
   let perCell = boxes.cell * ray.inverseDirection;
   let x = intersectSlabs(boxes.x, perCell.x, toOrigin.x);
@@ -59,7 +60,7 @@ fn intersectChildren(ray: LocalRay, maxDistance: f32, boxes: NodeBoxes) -> vec4u
   let z = intersectSlabs(boxes.z, perCell.z, toOrigin.z);
   let near = max(max(x.near, y.near), max(z.near, vec4f(0.0)));
   let far = min(min(x.far, y.far), min(z.far, vec4f(maxDistance)));
-  let keys = (bitcast<vec4u>(near) & vec4u(0x7ffffffcu)) | vec4u(0u, 1u, 2u, 3u);
+  let keys = (select(bitcast<vec4u>(near), ~bitcast<vec4u>(far), isFarFirst) & vec4u(0x7ffffffcu)) | vec4u(0u, 1u, 2u, 3u);
   return select(vec4u(MISSED_CHILD), keys, near * (1.0 / FAR_SLACK) <= far);
 }
 

@@ -26,6 +26,10 @@ const POINTER_NONE = 0u; // @host
 const MESH_LEVELS = 17u; // @host
 const TOP_LEVELS = 15u; // @host
 
+// A triangle's second word of data is its index in the source. If it is a piece, that word also holds, in units of this,
+// how many triangles later a record of the piece's cell lies.
+const CELL_OFFSET_UNIT = 0x20000000u; // @host
+
 // Three rows of a triangle, each with one coordinate of all three vertices and one word of data.
 struct TriangleRows {
   first: vec4u,

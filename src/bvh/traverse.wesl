@@ -49,7 +49,7 @@ struct Trace {
   // What to visit next; POINTER_NONE to take it from `siblings`.
   pointer: u32,
   // A node's children that are still to visit: its address from bit 8, their numbers in bits 2 to 7 with the
-  // farthest lowest, and their count in bits 0 and 1.
+  // last lowest, and their count in bits 0 and 1.
   siblings: u32,
   stackSize: u32,
   steps: u32,
@@ -173,7 +173,8 @@ fn changeSpace() {
 fn visitNode() {
   let address = trace.pointer & POINTER_ADDRESS;
   let children = recordWords(address);
-  let keys = sortKeys(intersectChildren(trace.local, trace.committed.distance, nodeBoxes(address)));
+  // The boxes round a ray's own surface seldom hold what blocks it, so a ray that takes any hit leaves them for last.
+  let keys = sortKeys(intersectChildren(trace.local, trace.committed.distance, nodeBoxes(address), trace.anyHit));
   let pair = select(children.xy, children.zw, (keys.x & 2u) != 0u);
   trace.pointer = select(select(pair.x, pair.y, (keys.x & 1u) != 0u), POINTER_NONE, keys.x == MISSED_CHILD);
   if (keys.y != MISSED_CHILD) {

@@ -1,5 +1,6 @@
 // Measures how much of each triangle of a cut-out is there, and keeps that in the upper half of its part's word.
 import package::bvh::editing::{loadRow, storeRow};
+import package::bvh::layout::CELL_OFFSET_UNIT;
 import package::gpu::dispatch::{LINEAR_GROUP, linearIndex};
 import package::materials::alpha::{ALPHA_EXACT, packOpacity};
 import package::materials::lookup::testedColorAt;
@@ -42,7 +43,7 @@ fn measureOpacities(@builtin(global_invocation_id) id: vec3u, @builtin(num_workg
   let part = row.w & 0xffffu;
   var word = ALPHA_EXACT;
   if (partMethods[part] != ALPHA_EXACT) {
-    let opacity = meanOpacity(measuredMesh.firstMaterial + part, measuredMesh.firstAttribute + loadRow(triangle, 1u).w, loadRow(triangle, 2u).w);
+    let opacity = meanOpacity(measuredMesh.firstMaterial + part, measuredMesh.firstAttribute + loadRow(triangle, 1u).w % CELL_OFFSET_UNIT, loadRow(triangle, 2u).w);
     word = packOpacity(partMethods[part], opacity);
   }
   storeRow(triangle, 0u, vec4u(row.xyz, part | (word << 16u)));

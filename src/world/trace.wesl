@@ -1,5 +1,5 @@
 // Rays through the world with its materials: holes let them pass, and glass tints them without bending them.
-import package::bvh::hit::{hitFrame, hitPayload, hitTriangle, worldNormal};
+import package::bvh::hit::{hitFrame, hitPayload, hitTriangle, isInOwnCell, worldNormal};
 import package::bvh::traverse::{
   HIT_DROPPED, HIT_MISS, Hit, Ray, advanceTrace, beginTrace, candidateHit, commitCandidate, finishTrace, hasCandidate, trace
 };
@@ -143,8 +143,8 @@ fn stopsAt(walk: ptr<function, Walk>, candidate: Hit) -> bool {
   if ((*walk).find == FIND_GLASS || (refracts && materials[index].isSolid != 0u) || scale * maxOf(passing.uncovered + passing.clear) < MIN_TRANSMITTANCE) {
     return true;
   }
-  // A baked BVH may hold a triangle in several leaves, and its material may since have turned to glass.
-  if (candidate.distance != (*walk).lastGlass && candidate.distance != (*walk).nearestGlass) {
+  // A bake keeps no cells, and the material of one of its split triangles may since have turned to glass.
+  if (isInOwnCell(candidate) && candidate.distance != (*walk).lastGlass && candidate.distance != (*walk).nearestGlass) {
     var clear = passing.clear;
     if (HAS_GLASS && materials[index].transmission > 0.0) {
       clear *= crossGlass(walk, candidate, index, passing.normal);

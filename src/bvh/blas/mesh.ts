@@ -1,10 +1,11 @@
 import { Words } from '../../gpu/struct.js';
 import { BOX } from '../boxes.js';
+import { buildFastBvh, type SplitBvh } from './fast-bvh.js';
 import { measureHull, type Hull } from './hull.js';
-import { MESH_LEVELS, POINTER_COUNT, POINTER_LEAF, POINTER_NONE } from '../layout.gen.js';
+import { CELL_OFFSET_UNIT, POINTER_COUNT, POINTER_LEAF, POINTER_NONE } from '../layout.gen.js';
 import { encodeBoxes, LAST_VECTOR, RECORD_BYTES, RECORD_WORDS } from '../nodes.js';
-import { pairTriangles, hittableTriangles, finitePositions } from './triangles.js';
-import { buildBvh, isNodeSlot, nodeBox, sortByLevel, WIDTH, type WideBvh } from '../build/wide-bvh.js';
+import { hittableTriangles, finitePositions } from './triangles.js';
+import { isNodeSlot, nodeBox, sortByLevel, WIDTH, type WideBvh } from '../build/wide-bvh.js';
 
 export interface MeshSource {
   /** Nine floats a triangle, in object space. The arrays must not change until the mesh is ready. */
@@ -47,8 +48,6 @@ export interface BuiltMesh {
 export const TRIANGLE_WORDS = 12;
 export const TRIANGLE_BYTES = 4 * TRIANGLE_WORDS;
 
-/** Smaller leaves save triangle tests, and cost nodes: memory, build time and box tests. */
-export const LEAF_SIZE = 3;
 /** Re-braiding may open this many levels. Each one multiplies what a mesh keeps on the CPU by four. */
 const REBRAID_LEVELS = 3;
 
@@ -66,19 +65,20 @@ function encodeNodes(bvh: WideBvh): Uint32Array<ArrayBuffer> {
   return words.u32;
 }
 
-function encodeTriangles(source: MeshSource, order: Int32Array): Uint32Array<ArrayBuffer> {
+function encodeTriangles(source: MeshSource, { order, pieces, cellOffsets }: SplitBvh): Uint32Array<ArrayBuffer> {
   const { positions, parts, colors } = source;
   const { f32, u32 } = new Words(order.length * TRIANGLE_BYTES);
   for (let i = 0; i < order.length; i++) {
-    const triangle = order[i];
+    const piece = ~order[i];
+    const triangle = piece < 0 ? order[i] : pieces!.triangles[piece];
     const at = i * TRIANGLE_WORDS;
     for (let axis = 0; axis < 3; axis++) {
-      f32[at + 4 * axis] = positions[triangle * 9 + axis];
-      f32[at + 4 * axis + 1] = positions[triangle * 9 + 3 + axis];
+      f32[at + 4 * axis] = piece < 0 ? positions[triangle * 9 + axis] : pieces!.cells[piece * BOX + axis];
+      f32[at + 4 * axis + 1] = piece < 0 ? positions[triangle * 9 + 3 + axis] : pieces!.cells[piece * BOX + 3 + axis];
       f32[at + 4 * axis + 2] = positions[triangle * 9 + 6 + axis];
     }
     u32[at + 3] = parts[triangle];
-    u32[at + 7] = triangle;
+    u32[at + 7] = triangle + (cellOffsets?.[i] ?? 0) * CELL_OFFSET_UNIT;
     u32[at + 11] = colors[triangle];
   }
   return u32;
@@ -92,25 +92,18 @@ function subtreeAt(bvh: WideBvh, node: number, levels: number): BlasSubtree {
   return { node, box, children: opens ? slots.map((slot) => subtreeAt(bvh, bvh.targets[slot], levels - 1)) : [] };
 }
 
-function buildFastBvh(positions: Float32Array, hittable: Uint32Array): WideBvh {
-  const { boxes, firsts } = pairTriangles(positions, hittable);
-  const bvh = buildBvh(boxes, { leafSize: LEAF_SIZE, levels: MESH_LEVELS, firsts });
-  for (let i = 0; i < bvh.order.length; i++) bvh.order[i] = hittable[bvh.order[i]];
-  return bvh;
-}
-
 /** Builds a mesh's BLAS, leaving out triangles with no area or with a coordinate that is not finite. */
 export function buildMesh(source: MeshSource): BuiltMesh {
   const { deforms = false } = source;
   const positions = deforms ? finitePositions(source.positions) : source.positions;
   const hittable = deforms ? Uint32Array.from(source.parts, (_, i) => i) : hittableTriangles(positions);
   if (hittable.length === 0) return { nodes: new Uint32Array(0), triangles: new Uint32Array(0) };
-  const built = source.bvh ?? buildFastBvh(positions, hittable);
+  const built = source.bvh ?? buildFastBvh(positions, hittable, deforms);
   const { bvh, levelStarts } = deforms ? sortByLevel(built) : { bvh: built };
   const root = subtreeAt(bvh, 0, deforms ? 0 : REBRAID_LEVELS);
   return {
     nodes: encodeNodes(bvh),
-    triangles: encodeTriangles({ ...source, positions }, bvh.order),
+    triangles: encodeTriangles({ ...source, positions }, bvh),
     blas: { hull: measureHull(positions, hittable, root.box), root, levelStarts },
   };
 }

@@ -3,11 +3,16 @@
 import { boxOfPoints, BOX, boxArea, clearBox, growBox } from '../boxes.js';
 import { storeTriangleBox } from '../blas/triangles.js';
 
-/** Boxes that together hold every triangle, and the triangle of each. */
+/** The pieces of the triangles that were cut, and the triangles that were not. */
 export interface Pieces {
   boxes: Float32Array;
+  /** The cuts that bound each piece, as a box. Those of one triangle fill space and do not overlap. */
+  cells: Float32Array;
   triangles: Uint32Array;
+  whole: Uint32Array;
 }
+
+const NO_PIECES = { boxes: new Float32Array(0), cells: new Float32Array(0), triangles: new Uint32Array(0) };
 
 type Point = readonly number[];
 interface Plane {
@@ -21,6 +26,8 @@ interface Plane {
 const FINEST_LEVEL = 18;
 /** A piece's box is widened by this share of its coordinates, so that rounding opens no crack between two. */
 const MARGIN = 2 ** -20;
+/** A shader need not keep infinities, so this is only past every coordinate that can be hit. */
+const ALL_SPACE = [-1e30, -1e30, -1e30, 1e30, 1e30, 1e30];
 
 /** The coarsest spatial median plane of the mesh's bounding cube that goes through `box`. */
 function coarsestPlane(box: ArrayLike<number>, bounds: Float32Array): Plane | undefined {
@@ -87,50 +94,66 @@ function apportion(priorities: Float64Array, budget: number): Uint32Array {
   return Uint32Array.from(priorities, (priority) => fits * priority);
 }
 
-function* piecesOf(polygon: readonly Point[], cuts: number, bounds: Float32Array): Generator<number[], void> {
+interface Piece {
+  box: number[];
+  cell: number[];
+}
+
+function* piecesOf(polygon: readonly Point[], cell: number[], cuts: number, bounds: Float32Array): Generator<Piece> {
   const box = boxOfPoints(...polygon);
   const plane = cuts > 0 ? coarsestPlane(box, bounds) : undefined;
-  if (!plane) return yield* [box];
+  if (!plane) return yield { box, cell };
   const [below, above] = cut(polygon, plane);
   const [lengthBelow, lengthAbove] = [lengthOf(boxOfPoints(...below)), lengthOf(boxOfPoints(...above))];
   const cutsBelow = Math.round(((cuts - 1) * lengthBelow) / (lengthBelow + lengthAbove));
-  yield* piecesOf(below, cutsBelow, bounds);
-  yield* piecesOf(above, cuts - 1 - cutsBelow, bounds);
+  yield* piecesOf(below, cell.with(plane.axis + 3, plane.offset), cutsBelow, bounds);
+  yield* piecesOf(above, cell.with(plane.axis, plane.offset), cuts - 1 - cutsBelow, bounds);
 }
 
-/** Makes up to `budget` cuts among those of the `hittable` triangles that `mayCut` allows. */
-export function presplit(
-  positions: Float32Array,
-  hittable: Uint32Array,
-  budget: number,
-  mayCut: (triangle: number) => boolean,
-): Pieces {
+function boundsOf(positions: Float32Array, triangles: Uint32Array): Float32Array {
   const box = new Float32Array(BOX);
   const bounds = new Float32Array(BOX);
   clearBox(bounds, 0);
-  for (const triangle of hittable) {
-    storeTriangleBox(positions, triangle, box, 0);
+  for (let i = 0; i < triangles.length; i++) {
+    storeTriangleBox(positions, triangles[i], box, 0);
     growBox(bounds, 0, box, 0);
   }
-  const priorities = Float64Array.from(hittable, (triangle) => {
+  return bounds;
+}
+
+/** Makes up to `budget` cuts in the `candidates`, which are some of the `hittable` triangles. */
+export function presplit(
+  positions: Float32Array,
+  hittable: Uint32Array,
+  candidates: Uint32Array | never[],
+  budget: number,
+): Pieces {
+  if (candidates.length === 0) return { ...NO_PIECES, whole: hittable };
+  const box = new Float32Array(BOX);
+  const bounds = boundsOf(positions, hittable);
+  const priorities = Float64Array.from(candidates, (triangle) => {
     storeTriangleBox(positions, triangle, box, 0);
-    return mayCut(triangle) ? priorityOf(cornersOf(positions, triangle), box, bounds) : 0;
+    return priorityOf(cornersOf(positions, triangle), box, bounds);
   });
   const cuts = apportion(priorities, budget);
 
-  const boxes = new Float32Array(BOX * (hittable.length + budget));
-  const triangles = new Uint32Array(hittable.length + budget);
-  let count = 0;
-  for (const [i, triangle] of hittable.entries()) {
+  const [boxes, cells, triangles]: number[][] = [[], [], []];
+  const isCut = new Uint8Array(positions.length / 9);
+  for (const [i, triangle] of candidates.entries()) {
+    if (cuts[i] === 0) continue;
+    isCut[triangle] = 1;
     storeTriangleBox(positions, triangle, box, 0);
     const margin = MARGIN * Math.max(...box.map(Math.abs));
-    for (const piece of piecesOf(cornersOf(positions, triangle), cuts[i], bounds)) {
-      for (let axis = 0; axis < 3; axis++) {
-        boxes[BOX * count + axis] = Math.max(box[axis], piece[axis] - margin);
-        boxes[BOX * count + axis + 3] = Math.min(box[axis + 3], piece[axis + 3] + margin);
-      }
-      triangles[count++] = triangle;
+    for (const piece of piecesOf(cornersOf(positions, triangle), ALL_SPACE, cuts[i], bounds)) {
+      boxes.push(...piece.box.map((at, k) => (k < 3 ? Math.max(box[k], at - margin) : Math.min(box[k], at + margin))));
+      cells.push(...piece.cell);
+      triangles.push(triangle);
     }
   }
-  return { boxes: boxes.subarray(0, BOX * count), triangles: triangles.subarray(0, count) };
+  return {
+    boxes: new Float32Array(boxes),
+    cells: new Float32Array(cells),
+    triangles: new Uint32Array(triangles),
+    whole: hittable.filter((triangle) => isCut[triangle] === 0),
+  };
 }
