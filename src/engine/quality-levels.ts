@@ -11,6 +11,7 @@ export const LEVEL_COST = 1.35;
  */
 const SPANS = {
   reflectionBudget: [0, 3],
+  diffuseBudget: [0, LOWEST_LEVEL],
   probeBudget: [0, LOWEST_LEVEL],
   reflectionMaxRoughness: [0, 6],
   diffuseStride: [1, 3],

@@ -39,6 +39,8 @@ export interface Settings {
   maxPixels: number;
   /** Diffuse light and the shadows of lamps are traced for every so many pixels, each way. */
   diffuseStride: number;
+  /** The most diffuse rays in a frame. Whatever it is, there are between 0.4 and 2 for each cell. */
+  diffuseBudget: number;
   /** In probe spacings. A diffuse ray that meets nothing within this reads the probes: calmer, and less exact. */
   diffuseRayLength: number;
   /** Darkens creases beyond what is physical, from 0 to 1. */
@@ -65,7 +67,7 @@ export interface Settings {
   probeOcclusion: number;
   /** The most reflection rays in a frame, for each lit pixel. */
   reflectionBudget: number;
-  /** 2 shows mirrors in mirrors. */
+  /** 2 shows mirrors in mirrors, and gives contact shadows to what they show from off screen. */
   reflectionBounces: number;
   /** A rougher non-metal takes its reflection from the diffuse light. Metals trace up to twice this. */
   reflectionMaxRoughness: number;
@@ -115,6 +117,7 @@ const BALANCED: Settings = {
   season: 1,
   maxPixels: 1920 * 1200,
   diffuseStride: 2,
+  diffuseBudget: 245_000,
   diffuseRayLength: Infinity,
   occlusion: 0,
   historyFrames: 128,
@@ -148,6 +151,7 @@ const PRESETS: Record<Quality, Partial<Settings>> = {
   lowest: {
     maxPixels: 544 * 306,
     diffuseStride: 3,
+    diffuseBudget: 12_000,
     filterLevels: 3,
     keyLights: 1,
     probeBudget: 256,
@@ -163,12 +167,13 @@ const PRESETS: Record<Quality, Partial<Settings>> = {
   low: {
     maxPixels: 1280 * 720,
     diffuseStride: 3,
+    diffuseBudget: 48_000,
     filterLevels: 3,
     keyLights: 1,
     probeBudget: 512,
     reflectionBudget: 0.1,
     reflectionBounces: 1,
-    reflectionMaxRoughness: 0.4,
+    reflectionMaxRoughness: 0.3,
     screenTrace: false,
     atlasMegabytes: 16,
     instanceBudget: 50_000,
@@ -176,6 +181,7 @@ const PRESETS: Record<Quality, Partial<Settings>> = {
   balanced: {},
   high: {
     diffuseStride: 1,
+    diffuseBudget: 1_500_000,
     filterLevels: 5,
     probeBudget: 2048,
     reflectionBudget: 1,
@@ -216,6 +222,7 @@ const RULES: Record<keyof Settings, Rule> = {
   season: number(0, 4),
   maxPixels: integer(1, 4096 * 2160),
   diffuseStride: integer(1, 4),
+  diffuseBudget: number(0, Infinity),
   diffuseRayLength: number(0.1, Infinity),
   occlusion: SHARE,
   historyFrames: integer(1, 1024),

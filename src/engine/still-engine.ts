@@ -127,7 +127,7 @@ export class StillEngine extends Engine {
     const counters = { frameIndex: round.rounds, frameSeed, stillFrames: 0 };
     const view = graph.uniform('view', View, viewUniform(camera, camera, world.origin, pictureSize, counters));
     graph.setSceneConstants(world.constants);
-    if (this.#fitsAllLights) fitLightsToFixtures(graph, world, camera.near, true);
+    if (this.#fitsAllLights) fitLightsToFixtures(graph, world, camera.near, true, 0);
     return new StillPasses(
       graph,
       {

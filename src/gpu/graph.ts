@@ -146,6 +146,11 @@ export class Graph {
     return this.#resources.buffer(this.#prefix + name, bytes);
   }
 
+  /** A buffer that keeps as much of its contents as fits when its size changes. */
+  resizableBuffer(name: string, bytes: number): GPUBuffer {
+    return this.#resources.resizableBuffer(this.#prefix + name, bytes);
+  }
+
   /** A buffer that is zero when the frame's first pass runs. */
   zeroedBuffer(name: string, bytes: number): GPUBuffer {
     const buffer = this.buffer(name, bytes);
@@ -237,8 +242,8 @@ export class Graph {
         encoder = this.device.createCommandEncoder({ label: 'rtgi' });
       }
       if (!('indirect' in workgroups) && workgroups[0] === 0) continue;
-      // Timestamps belong to a whole pass, so dispatches that are timed one by one cannot share one.
-      if (!pass || (timer && this.timing)) {
+      // Timestamps belong to a whole pass, so dispatches that are timed apart cannot share one.
+      if (!pass || (timer && this.timing && name !== pass.label)) {
         pass?.end();
         pass = encoder.beginComputePass({ label: name, timestampWrites: timer?.time(name) });
       }

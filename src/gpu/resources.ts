@@ -59,6 +59,19 @@ export class Resources {
     return this.#obtain(name, `${bytes}`, () => this.#device.createBuffer({ label: name, size: bytes, usage }));
   }
 
+  /** As `buffer`, but a new size keeps as much of the contents as fits. */
+  resizableBuffer(name: string, bytes: number): GPUBuffer {
+    const old = this.#slots.get(name)?.resource as GPUBuffer | undefined;
+    if (!old || old.size === bytes) return this.buffer(name, bytes);
+    this.#slots.delete(name);
+    const resized = this.buffer(name, bytes);
+    const encoder = this.#device.createCommandEncoder();
+    encoder.copyBufferToBuffer(old, 0, resized, 0, Math.min(old.size, bytes));
+    this.#device.queue.submit([encoder.finish()]);
+    old.destroy();
+    return resized;
+  }
+
   get bytes(): number {
     let total = 0;
     for (const { resource } of this.#slots.values())

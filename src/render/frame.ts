@@ -15,13 +15,19 @@ import { NO_PARTICLES, type ParticleView } from './particles/view.js';
 import { probeBatch, Probes, updateProbes } from './probes/probes.js';
 import { findHits } from './rays/find-hits.js';
 import { lightHits } from './rays/light-hits.js';
-import { RayQueues, type RayCounts, type SceneBindings, type VolumeBindings } from './rays/queues.js';
+import { RayQueues, type RayCounts, type VolumeBindings } from './rays/queues.js';
 import { onScreenBindings } from './rays/screen-trace.js';
-import { ShadowQueueSize } from './rays/shadow-queue.js';
+import { rayDemand } from './rays/shadow-queue.js';
 import { MIN_CELLS_FOR_SUN_MAP, updateSunMap } from './rays/sun-map.js';
-import { castReflectionRays, filterReflections } from './reflections/reflections.js';
+import {
+  castReflectionRays,
+  filterReflections,
+  shadeMirroredContacts,
+  type ReflectionRays,
+} from './reflections/reflections.js';
 import { Cuts } from './screen/cuts.js';
-import { openLayer, type Layer } from './screen/layer.js';
+import type { Layer } from './screen/layer.js';
+import { inLayerScope, Layers } from './screen/layers.js';
 import type { GBuffer } from './screen/screen.js';
 import { Stillness } from './screen/stillness.js';
 import { View } from './screen/view.gen.js';
@@ -67,12 +73,8 @@ export interface Compiling {
   compiled: Promise<unknown>;
 }
 
-/** What see-through surfaces get of the reflection budget. */
-const GLASS_REFLECTION_SHARE = 0.4;
-/** Little diffuse light shows on glass, so it is traced this much more sparsely. */
-const GLASS_STRIDE_FACTOR = 2;
-/** After a cut, the first of these asks for the probes that the view needs, and the next traces them. */
-const PRIMING_FRAMES = 2;
+/** What the last frame showed: nothing that holds, the G-buffer before this one, or this very one. */
+type Past = 'none' | 'moved' | 'same';
 
 const PATH_TRACER = new LazyModule('the path tracer', () => import('./path-tracer/path-tracer.js'));
 const DEBUG_IMAGES = new LazyModule('debug views', () => import('./debug/debug.js'));
@@ -89,7 +91,7 @@ export class FrameRenderer {
   /** The last frame's probes. */
   volume: VolumeBindings | undefined;
   readonly #graph: Graph;
-  readonly #shadowQueue = new ShadowQueueSize();
+  readonly #shadowDemand = rayDemand();
   #refraction: Refraction | undefined;
   readonly #firstLight: FirstLight;
   /** Of the last real-time frame that was declared. */
@@ -100,7 +102,9 @@ export class FrameRenderer {
   #wasIncomplete = false;
   #probes = new Probes();
   #cuts = new Cuts();
-  #previous: { camera: CameraDescription; size: Size; stride: number } | undefined;
+  #layers = new Layers();
+  #reflections: ReflectionRays[] = [];
+  #previous: { camera: CameraDescription; size: Size } | undefined;
   #queues: RayQueues | undefined;
 
   constructor(device: GPUDevice, world: World) {
@@ -128,15 +132,15 @@ export class FrameRenderer {
     if (input.opaque && this.particles.stillFrames === 0) this.stillness.pictureFrames = 0;
     this.#graph.timing = settings.timing;
     const isCut = input.opaque !== undefined && this.#cuts.isCut(input.camera);
-    for (let i = 0; isCut && i < PRIMING_FRAMES; i++) this.#prime(input, settings);
-    const output = this.#graph.whenCompiled(() => this.#declare(input, settings, isCut));
+    const past = isCut ? this.#prime(input, settings) : 'moved';
+    const output = this.#graph.whenCompiled(() => this.#declare(input, settings, past));
     this.#wasIncomplete = this.#graph.isIncomplete;
     if (this.#wasIncomplete) this.stillness.restartPicture();
     if (!output) return this.#renderFirstLight();
     this.#submit(settings);
-    if (input.opaque) this.#shadowQueue.follow(() => this.#queues!.countShadowRays(), this.#graph.frame);
+    if (input.opaque) this.#followDemands();
     if (output.refraction) this.#refraction!.followDemand(this.#graph);
-    this.#previous = { camera: input.camera, size: input.size, stride: settings.diffuseStride };
+    this.#previous = { camera: input.camera, size: input.size };
     return output;
   }
 
@@ -151,7 +155,7 @@ export class FrameRenderer {
     const graph = this.#graph;
     this.reset();
     graph.compilesInBackground = false;
-    const declared = this.#declare(input, settings);
+    const declared = this.#declare(input, settings, 'none');
     const firstLight = this.#firstLightInput && this.#firstLight.compile(this.#firstLightInput);
     const compiled = graph.compile();
     graph.compilesInBackground = true;
@@ -172,6 +176,7 @@ export class FrameRenderer {
     this.stillness.reset();
     this.#probes = new Probes();
     this.#cuts = new Cuts();
+    this.#layers = new Layers();
     this.#previous = this.#queues = this.#firstLightInput = this.volume = undefined;
   }
 
@@ -189,11 +194,25 @@ export class FrameRenderer {
     return { opaque: input.light, hasMappedSun: Boolean(input.constants.HAS_MAPPED_SUN) };
   }
 
-  /** Lights a frame that nobody sees. */
-  #prime(input: FrameInput, settings: Settings): void {
-    if (!this.#graph.whenCompiled(() => this.#declare(input, settings, true))) return;
-    this.#graph.submit();
-    this.#previous = { camera: input.camera, size: input.size, stride: settings.diffuseStride };
+  /**
+   * Lights two frames that nobody sees, and returns what they leave for the next. One asks for the probes that the view
+   * needs, and the other traces them and starts the history.
+   */
+  #prime(input: FrameInput, settings: Settings): Past {
+    this.#layers.forgetDemands();
+    for (const isFirstLook of [false, true]) {
+      if (!this.#graph.whenCompiled(() => this.#declare(input, settings, 'none', isFirstLook))) return 'none';
+      this.#graph.submit();
+      this.#previous = { camera: input.camera, size: input.size };
+    }
+    return 'same';
+  }
+
+  #followDemands(): void {
+    const { frame } = this.#graph;
+    this.#shadowDemand.follow(() => this.#queues!.countShadowRays(), frame);
+    this.#probes.followDemand(this.#graph);
+    this.#layers.followDemands(this.#reflections, frame);
   }
 
   #submit({ targetMs, reference }: Settings): void {
@@ -212,7 +231,7 @@ export class FrameRenderer {
   }
 
   /** The whole frame, in order. */
-  #declare(input: FrameInput, settings: Settings, isCut = false): FrameOutput | undefined {
+  #declare(input: FrameInput, settings: Settings, past: Past, isFirstLook = false): FrameOutput | undefined {
     const { world, particles, stillness } = this;
     const { downloads } = world;
     const { opaque, glass } = input;
@@ -225,9 +244,9 @@ export class FrameRenderer {
       HAS_UNSEEN_SURFACES: tracesScreen && Boolean(glass ?? input.hasHidden),
       HAS_HORIZON_OCCLUSION: !tracesScreen && Boolean(input.hasUntraced),
     });
-    const viewed = { ...world.bindings, view: this.#view(input, settings, isCut) };
+    const viewed = { ...world.bindings, view: this.#view(input, settings, past) };
     const fitsAll = !this.#previous || this.#wasIncomplete || world.changes.cameOrWent;
-    graph.whenCompiled(() => fitLightsToFixtures(graph, world, input.camera.near, fitsAll));
+    graph.whenCompiled(() => fitLightsToFixtures(graph, world, input.camera.near, fitsAll, stillness.sceneFrames));
     if (!opaque) {
       const image = downloads
         .require(PATH_TRACER)
@@ -242,7 +261,10 @@ export class FrameRenderer {
     const refractor =
       solids && graph.sceneConstants.HAS_SOLIDS ? (this.#refraction ??= new solids.Refraction()) : undefined;
     const filter = stillness.filterSettings(settings);
-    const layers = this.#openLayers(scene, glass, settings, refractor?.slotsFor(input.size) ?? 0);
+    const layers = this.#layers.open(graph, scene, glass, settings, {
+      refractionSlots: refractor?.slotsFor(input.size) ?? 0,
+      isFirstLook,
+    });
     const queues = (this.#queues = new RayQueues(graph, [
       probeBatch(settings),
       ...layers.flatMap(({ batches }) => batches),
@@ -252,17 +274,14 @@ export class FrameRenderer {
       layers.map((layer) => inLayerScope(graph, layer.index, () => declare(layer)));
 
     // Every technique makes its rays.
-    const probes = this.#probes.castRays(graph, world, scene, queues.batch('probe'), settings);
+    const probes = this.#probes.castRays(graph, world, scene, queues.batch('probe'), settings, past === 'none');
     const volume = (this.volume = probes.volume);
     const rays = eachLayer((layer) => ({
-      diffuse: castDiffuseRays(
-        graph,
-        layer,
-        queues.batch('diffuse', layer.index),
-        volume,
-        settings,
-        !world.changes.rebased,
-      ),
+      diffuse: castDiffuseRays(graph, layer, queues.batch('diffuse', layer.index), volume, {
+        rayLength: settings.diffuseRayLength,
+        resumesPaths: !world.changes.rebased,
+        isStill: stillness.pictureFrames > 0 || past !== 'moved',
+      }),
       reflections: castReflectionRays(
         graph,
         layer,
@@ -273,6 +292,7 @@ export class FrameRenderer {
         filter,
       ),
     }));
+    this.#reflections = rays.map(({ reflections }) => reflections);
     const glassPaths = graph.whenCompiled(() =>
       refractor?.followPaths(graph, layers[1], queues.batch('reflection', 1), onScreen),
     );
@@ -286,12 +306,22 @@ export class FrameRenderer {
       findHits(graph, wave, keys, scene, world.hitShading);
     }
     guessKeys(graph, layers[0], keys);
-    const mapsSun =
-      settings.sunMap === 'auto' ? queues.batch('diffuse').capacity >= MIN_CELLS_FOR_SUN_MAP : settings.sunMap;
+    const [columns, rows] = layers[0].cells.size;
+    const mapsSun = settings.sunMap === 'auto' ? columns * rows >= MIN_CELLS_FOR_SUN_MAP : settings.sunMap;
     const sunMap = updateSunMap(graph, world, volume.probeGrid, mapsSun);
     updateProbes(graph, probes, sunMap);
-    const past = { pastLight: layers[0].light.previous, pastGlassLight: layers.at(-1)!.light.previous };
-    lightHits(graph, queues.waves, keys, this.#shadowQueue, { ...scene, ...volume, ...past }, sunMap, settings);
+    const pastLights = {
+      pastLight: layers[0].light.previous,
+      pastGlassLight: layers.at(-1)!.light.previous,
+      pastOpaqueGuide: layers[0].guide.previous,
+    };
+    eachLayer((layer) => {
+      if (settings.reflectionBounces > 1 && this.#layers.showsMirrors(layer))
+        graph.whenCompiled(() =>
+          shadeMirroredContacts(graph, layer, rays[layer.index].reflections, { ...volume, ...pastLights }),
+        );
+    });
+    lightHits(graph, queues.waves, keys, this.#shadowDemand, { ...scene, ...volume, ...pastLights }, sunMap, settings);
 
     // Light samples would bring back the tail of a lobe that has been cut.
     const samplesLights = world.samplesLights && settings.reflectionTailCut === 0;
@@ -343,7 +373,7 @@ export class FrameRenderer {
     };
   }
 
-  #view({ camera, size }: FrameInput, { seed, intensity }: Settings, isCut: boolean): GPUBuffer {
+  #view({ camera, size }: FrameInput, { seed, intensity }: Settings, past: Past): GPUBuffer {
     const { frame } = this.#graph;
     const previous = this.#previous ?? { camera, size };
     const view = viewUniform(camera, previous.camera, this.world.origin, size, {
@@ -351,34 +381,12 @@ export class FrameRenderer {
       frameSeed: frame + 7919 * seed,
       stillFrames: this.stillness.sceneFrames,
       previousSize: previous.size,
-      pastLightScale: 1 / (intensity || 1),
-      isCut: Number(isCut),
+      pastLightScale: intensity && 1 / intensity,
+      isCut: Number(past === 'none'),
+      isRepeat: Number(past === 'same'),
     });
     return this.#graph.uniform('view', View, view);
   }
-
-  #openLayers(scene: SceneBindings, glass: GBuffer | undefined, settings: Settings, refractionSlots: number): Layer[] {
-    const glassReflections = GLASS_REFLECTION_SHARE * settings.reflectionBudget * this.maxPixels(settings);
-    const room = RayQueues.maxRays(this.#graph.device) - Math.ceil(glassReflections);
-    const open = (index: number, bindings: SceneBindings, strideFactor: number, reflectionShare: number): Layer =>
-      inLayerScope(this.#graph, index, () =>
-        openLayer(this.#graph, index, bindings, {
-          stride: strideFactor * settings.diffuseStride,
-          previousStride: strideFactor * (this.#previous?.stride ?? settings.diffuseStride),
-          reflectionBudget: reflectionShare * settings.reflectionBudget,
-          refractionRays: index * Math.min(refractionSlots, room),
-        }),
-      );
-    if (!glass) return [open(0, scene, 1, 1)];
-    return [
-      open(0, scene, 1, 1 - GLASS_REFLECTION_SHARE),
-      open(1, { ...scene, ...glass }, GLASS_STRIDE_FACTOR, GLASS_REFLECTION_SHARE),
-    ];
-  }
-}
-
-function inLayerScope<Result>(graph: Graph, layer: number, declare: () => Result): Result {
-  return layer === 0 ? declare() : graph.scope('glass', declare);
 }
 
 /** The distance from the camera to the farther of the two ends of the scene's bounds. */

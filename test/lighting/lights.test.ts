@@ -2,7 +2,7 @@
 import { RectAreaLightTexturesLib } from 'three/addons/lights/RectAreaLightTexturesLib.js';
 import * as THREE from 'three/webgpu';
 import { expect, onTestFinished, test } from 'vitest';
-import { average, colorSeen, expectNear, imageError } from '../support/measures.js';
+import { average, brightness, colorSeen, expectNear, imageError } from '../support/measures.js';
 import { box, cameraAt, floor, glowing, matte, metal, panel, placed, sceneOf } from '../support/scenes.js';
 import { openStudio } from '../support/studio.js';
 
@@ -162,4 +162,16 @@ test.each([
   shot.gi.set({ alphaTests: 0 });
   shot.gi.reset();
   expect(seen(await shot.frames(4), camera, UNDER)).toBeLessThan(0.1 * radianceOf(3));
+});
+
+test('a lamp that flickers stays clear of its bulb, and one that leaves its bulb is shadowed by it', async () => {
+  const lamp = placed(new THREE.PointLight(0xffffff, 1), [0, 1, 0]);
+  const scene = sceneOf(floor(), box([0.1, 0.1, 0.1], [0, 1, 0], glowing(0.3)), lamp);
+  const shot = await light(scene, cameraAt([0, 0.5, 0.001], [0, 0, 0], 2), { debug: 'key-shadows' });
+  for (const intensity of [1, 2, 0.5]) {
+    lamp.intensity = intensity;
+    expect(brightness(await shot.frames(1)), `at ${intensity}`).toBe(1);
+  }
+  lamp.position.y = 1.5;
+  expect(brightness(await shot.frames(1))).toBe(0);
 });

@@ -1,7 +1,7 @@
 // While things move, rays are saved where the light is already known.
 import * as THREE from 'three/webgpu';
 import { expect, test } from 'vitest';
-import { brightness, expectNear, imageError } from '../support/measures.js';
+import { average, brightness, expectNear, imageError } from '../support/measures.js';
 import { box, cameraAt, floor, glowing, matte, panel, room, roomCamera, sceneOf } from '../support/scenes.js';
 import { openStudio } from '../support/studio.js';
 
@@ -20,22 +20,47 @@ async function raysWhile(shot, count: number, move: (frame: number) => void) {
   return { ...rays, image };
 }
 
-test('a long history in motion takes a quarter of the rays and keeps its light, and a new one takes all', async () => {
+test('a long history in motion takes a third of the rays and keeps its light', async () => {
   const ground = floor(40, matte(0.5, { roughness: 0.4, specularIntensity: 1 }));
   const scene = sceneOf(ground, panel([4, 2], [0, 1, -2], [0, 1, 0], glowing(1)), new THREE.AmbientLight(0xffffff, 1));
   const camera = cameraAt([0, 2, 0.5], [0, 0, 0], 40);
   const shot = await light(scene, camera, { debug: 'diffuse', probeDensity: 1 });
-  await shot.frames(44);
+  await shot.frames(120);
   const still = await raysWhile(shot, 4, () => {});
   const sway = (frame: number) => (camera.position.x = frame % 2 ? 0 : 0.01);
   const moving = await raysWhile(shot, 32, sway);
   expect(still.diffuse).toBe(24 * 24);
-  expectNear(moving.diffuse, still.diffuse / 4, 0.1, 'diffuse rays');
+  expectNear(moving.diffuse, still.diffuse / 3, 0.15, 'diffuse rays');
   expectNear(moving.reflection, still.reflection / 2, 0.2, 'reflection rays');
   expectNear(brightness(moving.image), brightness(still.image), 0.02);
   expect(imageError(moving.image, still.image)).toBeLessThan(0.03);
-  shot.gi.reset();
-  expect((await raysWhile(shot, 4, sway)).diffuse).toBe(24 * 24);
+});
+
+/** A floor that sees half of an even sky, under a camera that looks down on it, and a function that pans by a quarter of the picture. */
+async function halfCovered(options) {
+  const roof = box([400, 0.1, 200], [0, 3, 100], matte(0));
+  const camera = cameraAt([0, 1, 0.001], [0, 0, 0], 1);
+  const scene = sceneOf(floor(400), roof, new THREE.AmbientLight(0xffffff, Math.PI));
+  const shot = await light(scene, camera, { debug: 'diffuse', probeDensity: 1, ...options });
+  await shot.frames(40);
+  return { shot, pan: () => (camera.position.x += 0.5 * Math.tan(Math.PI / 360)) };
+}
+
+test('cells that come into view get several rays at once', async () => {
+  const { shot, pan } = await halfCovered({ filterLevels: 0 });
+  const { image } = await raysWhile(shot, 1, pan);
+  const strip = image.data.filter((_, i) => (i / 3) % 48 >= 40);
+  // One ray would find all of the sky or none, and be off by a half.
+  expectNear(average(strip), 0.5, 0.1);
+  expect(average(strip.map((value) => Math.abs(value - 0.5)))).toBeLessThan(0.2);
+});
+
+test('a frame keeps to its budget of diffuse rays, and fills in the new cells that get none', async () => {
+  const { shot, pan } = await halfCovered({ diffuseBudget: 240 });
+  const { diffuse, image } = await raysWhile(shot, 8, pan);
+  expect(diffuse).toSatisfy((rays) => rays > 160 && rays <= 240);
+  expectNear(brightness(image), 0.5, 0.1);
+  expect(Math.min(...image.data)).toBeGreaterThan(0.3);
 });
 
 test('a pebble that keeps rolling does not keep the probes far from it busy', async () => {

@@ -33,7 +33,7 @@ test('occlusion darkens a crease, and leaves open ground as it is', async () => 
   }
 });
 
-test('the spatial filter calms a first frame, and history calms later ones', async () => {
+test('more rays and the spatial filter calm a first frame, and history calms later ones', async () => {
   const scene = sceneOf(floor(), box([4, 0.1, 2], [0, 1, 1], matte(0)), sky());
   const camera = cameraAt([0, 0.5, 0.01], [0, 0, 0], 5);
   async function noiseWith(options, frames) {
@@ -42,10 +42,11 @@ test('the spatial filter calms a first frame, and history calms later ones', asy
     expectNear(mean, 1 - 2 * parallelFormFactor(2, 2, 0.95), 0.1, `${JSON.stringify(options)} after ${frames}`);
     return average(data.map((value) => Math.abs(value - mean)));
   }
-  const raw = await noiseWith({ filterLevels: 0 }, 1);
-  expect(await noiseWith({}, 1)).toBeLessThan(0.2 * raw);
-  expect(await noiseWith({ filterLevels: 0 }, 16)).toBeLessThan(0.3 * raw);
-  expect(await noiseWith({ filterLevels: 0, historyFrames: 1 }, 16)).toBeGreaterThan(0.5 * raw);
+  const raw = await noiseWith({ filterLevels: 0, historyFrames: 1 }, 8);
+  const first = await noiseWith({ filterLevels: 0 }, 1);
+  expect(first).toBeLessThan(0.6 * raw);
+  expect(await noiseWith({}, 1)).toBeLessThan(0.2 * first);
+  expect(await noiseWith({ filterLevels: 0 }, 32)).toBeLessThan(0.3 * raw);
 });
 
 test('the sun map gives hits the shadows that rays do', async () => {
@@ -97,13 +98,13 @@ test('a GPU that misses its target time is given fewer rays, until the target is
   });
   const shot = await light(evenRoom(), roomCamera());
   const diffuseRays = async (frames) => (await shot.frames(frames), (await shot.gi.stats()).raysByKind.diffuse);
-  const full = await diffuseRays(1);
+  const full = await diffuseRays(12);
   shot.gi.set({ targetMs: 8 });
   expect(await diffuseRays(40)).toSatisfy((rays) => rays > 0 && rays < 0.5 * full);
   expect((await shot.gi.stats()).qualityLevel).toSatisfy((level) => level >= 3 && level <= 10);
   expectNear(brightness(await shot.frames(4)), 2, 0.06);
   measured.mockRestore();
   shot.gi.set({ targetMs: null });
-  expect(await diffuseRays(1)).toBe(full);
+  expectNear(await diffuseRays(12), full, 0.1);
   expect((await shot.gi.stats()).qualityLevel).toBe(0);
 });

@@ -99,7 +99,12 @@ interface Piece {
   cell: number[];
 }
 
-function* piecesOf(polygon: readonly Point[], cell: number[], cuts: number, bounds: Float32Array): Generator<Piece> {
+function* piecesOf(
+  polygon: readonly Point[],
+  cell: number[],
+  cuts: number,
+  bounds: Float32Array,
+): Generator<Piece, void, void> {
   const box = boxOfPoints(...polygon);
   const plane = cuts > 0 ? coarsestPlane(box, bounds) : undefined;
   if (!plane) return yield { box, cell };

@@ -16,7 +16,8 @@ export interface LayerSignals {
 /** Packs all of each pixel's light into the layer's texel, and leaves the guide for the next frame's filters. */
 export function compose(graph: Graph, layer: Layer, signals: LayerSignals, settings: Compose): void {
   const unused = graph.texture('no shadows', 'rgba16float', [1, 1]);
-  graph.pass('compose', composeLight, layer.pixels.size, {
+  graph.pass('compose', composeLight, layer.litTiles.threads, {
+    tileList: layer.litTiles.buffer,
     ...layer.scene,
     ...layer.cells.bindings,
     ...signals.reflections,

@@ -5,7 +5,7 @@ import package::render::reflections::blur::blurredReflection;
 import package::render::reflections::lobe::{specularShare, tracedWeight};
 import package::render::screen::gbuffer::{loadGeometry, loadSurface};
 import package::render::screen::guide::{packGuide, packPixelGuide, pixelGuideOut};
-import package::render::screen::tiles::isInLitTile;
+import package::render::screen::tiles::{isListed, listedPixel};
 import package::render::screen::upsample::{upsampleAt, upsampled};
 import package::render::screen::view::{isInside, toEyeAt, view};
 import package::shading::math::safeRadiance;
@@ -58,9 +58,9 @@ fn lightAt(pixel: vec2i, geometry: vec4u) -> vec4u {
 }
 
 @compute @workgroup_size(8, 8)
-fn composeLight(@builtin(global_invocation_id) id: vec3u) {
-  let pixel = vec2i(id.xy);
-  if (!isInside(pixel, view.size) || !isInLitTile(pixel)) {
+fn composeLight(@builtin(workgroup_id) group: vec3u, @builtin(local_invocation_id) within: vec3u) {
+  let pixel = listedPixel(group, within);
+  if (!isListed(group) || !isInside(pixel, view.size)) {
     return;
   }
   let geometry = loadGeometry(pixel);

@@ -31,9 +31,8 @@ export function debugImage(
     ...scene,
     ...cells.bindings,
     ...reflections,
-    ...(name === 'diffuse-fate' ? diffuse.rays : {}),
+    ...(name.startsWith('diffuse-') ? diffuse.rays : { diffuseLinks: diffuse.rays.diffuseLinks }),
     light,
-    rawSignal: diffuse.raw.signal,
     debugOut,
     debugView: graph.uniform('debug view', Debug, { shown: names.findIndex((view) => view === name), farDepth }),
   };

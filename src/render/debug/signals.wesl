@@ -1,6 +1,8 @@
 // The light at each stage.
 import package::render::compose::texel::unpackLight;
 import package::render::debug::output::{debugOut, debugView, heatColor};
+import package::render::diffuse::links::{cellRaysAt, diffuseLinks};
+import package::render::rays::batches::ownBatch;
 import package::render::rays::results::{NO_LINK, linkAt, linkedResult};
 import package::render::rays::queue::{FATE_BITS, FATE_MISS, FATE_SCREEN_HIT, FATE_WORLD_HIT};
 import package::render::reflections::lobe::{MAX_RATE_LEVEL, blurAt, unpackReflection};
@@ -23,9 +25,18 @@ const SHOW_REFLECTION_KERNEL = 9u;
 const HOT_BLUR = 32.0;
 
 var light: texture_2d<u32>;
-var rawSignal: texture_2d<f32>;
 var reflectionHistory: texture_2d<u32>;
 var tileLevels: texture_2d<u32>;
+
+// The link to the first of the rays of the pixel's cell.
+fn diffuseLinkAt(pixel: vec2i) -> u32 {
+  let rays = cellRaysAt(diffuseLinks, pixel / gridStride());
+  return select(NO_LINK, ownBatch.firstSlot + rays.first + 1u, rays.count > 0u);
+}
+
+fn rawColor(link: u32) -> vec3f {
+  return f32(link != NO_LINK) * unpackRadiance(linkedResult(link).found.x) / world.preExposure;
+}
 
 // Blue for a miss, red for a hit in the world, green for one on screen, and black for no ray.
 fn fateColor(link: u32) -> vec3f {
@@ -35,13 +46,13 @@ fn fateColor(link: u32) -> vec3f {
 fn shownSignal(pixel: vec2i, geometry: vec4u) -> vec3f {
   switch (debugView.shown) {
     case SHOW_DIFFUSE_RAW: {
-      return textureLoad(rawSignal, pixel / gridStride(), 0).rgb / world.preExposure;
+      return rawColor(diffuseLinkAt(pixel));
     }
     case SHOW_DIFFUSE_FATE: {
-      return fateColor(linkAt(pixel / gridStride()));
+      return fateColor(diffuseLinkAt(pixel));
     }
     case SHOW_REFLECTION_RAW: {
-      return f32(linkAt(pixel) != NO_LINK) * unpackRadiance(linkedResult(linkAt(pixel)).found.x) / world.preExposure;
+      return rawColor(linkAt(pixel));
     }
     case SHOW_REFLECTION_FATE: {
       return fateColor(linkAt(pixel));

@@ -1,72 +1,101 @@
-import type { Graph, History } from '../../gpu/graph.js';
+import type { Graph } from '../../gpu/graph.js';
+import type { Size } from '../../gpu/resources.js';
 import type { PassTexture } from '../../gpu/scratch.js';
 import type { RayBatch, VolumeBindings } from '../rays/queues.js';
 import { denoise, statisticsOf, type DenoiseSettings, type Signal } from '../screen/denoise.js';
 import type { Layer } from '../screen/layer.js';
-import type { Grid } from '../screen/screen.js';
 import { gatherDiffuse } from './gather.gen.js';
+import { RAYS_PER_ROW } from './links.gen.js';
+import { DiffuseRates, SURVEYED_CELLS, surveyDiffuseRates } from './rate.gen.js';
 import { Diffuse, makeDiffuseRays } from './rays.gen.js';
+import { accumulateDiffuse } from './temporal.gen.js';
 
-/** The rays of a layer's cells, and the texture that links each cell to its own. */
-export type DiffuseRays = RayBatch['bindings'] & { rayLinks: PassTexture };
-
-export interface DiffuseLight {
-  rays: DiffuseRays;
-  raw: Required<Signal>;
-  filtered: Required<Signal>;
+/** The rays of a layer's cells, the texture that links each cell to its own, and what is kept of each ray. */
+export interface DiffuseRays {
+  batch: RayBatch;
+  bindings: RayBatch['bindings'] & Record<'diffuseLinks' | 'diffuseWeights' | 'pathsOut', PassTexture>;
 }
 
-/** The paths that go on in the next frame. */
-const pathsOf = (graph: Graph, { size }: Grid): History => graph.historyInPlace('diffuse paths', 'rgba32uint', size);
+export interface DiffuseLight {
+  rays: DiffuseRays['bindings'];
+  filtered: Signal;
+}
+
+export interface DiffuseFrame {
+  /** In probe spacings. */
+  rayLength: number;
+  /** Whether the last frame's positions still hold. */
+  resumesPaths: boolean;
+  /** Whether the frame shows the same scene from the same place as the last. */
+  isStill: boolean;
+}
+
+/** The rays that a cell can have on average, whatever the budget. No cell's rate is under a quarter. */
+const MIN_RAYS_PER_CELL = 0.4;
+const MAX_RAYS_PER_CELL = 2;
+/** The frame that starts a new view's history has this many times the budget. */
+const FIRST_LOOK_BUDGETS = 4;
+/** The share of the room which the rates aim for, since they rest on an estimate. Motion hides the noise of fewer rays. */
+const STILL_AIM = 0.95;
+const MOVING_AIM = 0.8;
+
+/** The most diffuse rays in a frame. */
+export function diffuseCapacity([columns, rows]: Size, budget: number, isFirstLook: boolean): number {
+  const cells = columns * rows;
+  const usual = Math.min(Math.max(budget, MIN_RAYS_PER_CELL * cells), MAX_RAYS_PER_CELL * cells);
+  return Math.ceil(isFirstLook ? FIRST_LOOK_BUDGETS * usual : usual);
+}
 
 export function castDiffuseRays(
   graph: Graph,
   { scene, cells }: Layer,
   batch: RayBatch,
   volume: VolumeBindings,
-  { diffuseRayLength }: { diffuseRayLength: number },
-  resumesPaths: boolean,
+  { rayLength, resumesPaths, isStill }: DiffuseFrame,
 ): DiffuseRays {
-  const rayLinks = graph.scratch('diffuse links', 'rg32uint', cells.size);
-  graph.pass('diffuse rays', makeDiffuseRays, cells.size, {
+  const raysSize: Size = [Math.min(batch.capacity, RAYS_PER_ROW), Math.ceil(batch.capacity / RAYS_PER_ROW)];
+  const links = graph.history('diffuse links', 'r32uint', cells.size);
+  const paths = graph.historyInPlace('diffuse paths', 'rgba32uint', raysSize);
+  const diffuseWeights = graph.scratch('diffuse weights', 'r32uint', raysSize);
+  const diffuseDemand = graph.zeroedBuffer('diffuse demand', 16);
+  const bindings = {
     ...scene,
     ...cells.bindings,
     ...batch.bindings,
     ...volume,
-    diffuse: graph.uniform('diffuse', Diffuse, {
-      rayLength: diffuseRayLength < Infinity ? diffuseRayLength : 0,
+    diffuse: graph.uniform('diffuse', Diffuse, { rayLength: rayLength < Infinity ? rayLength : 0 }),
+    diffuseRates: graph.uniform('diffuse rates', DiffuseRates, {
+      budget: ((isStill ? STILL_AIM : MOVING_AIM) * batch.capacity) / (cells.size[0] * cells.size[1]),
       resumesPaths: Number(resumesPaths),
     }),
-    pastPaths: pathsOf(graph, cells).previous,
+    diffuseDemand,
+    diffuseDemandOut: diffuseDemand,
+    pastPaths: paths.previous,
+    pastDiffuseLinks: links.previous,
     pastDiffuseStatistics: statisticsOf(graph, 'diffuse', cells).previous,
-    diffuseLinksOut: rayLinks,
+    diffuseLinksOut: links.current,
+    diffuseWeightsOut: diffuseWeights,
     guideOut: cells.bindings.guide,
-  });
-  return { ...batch.bindings, rayLinks };
+  };
+  graph.pass('diffuse rays', surveyDiffuseRates, SURVEYED_CELLS, bindings);
+  graph.pass('diffuse rays', makeDiffuseRays, cells.size, bindings);
+  return {
+    batch,
+    bindings: { ...batch.bindings, diffuseLinks: links.current, diffuseWeights, pathsOut: paths.current },
+  };
 }
 
 /** Bounce light, sky light and the light of emitters, for each cell of the layer. */
 export function filterDiffuse(
   graph: Graph,
   { scene, cells, light, index }: Layer,
-  rays: DiffuseRays,
+  { batch, bindings }: DiffuseRays,
   filter: DenoiseSettings,
 ): DiffuseLight {
-  const raw = {
-    signal: graph.scratch('diffuse raw', 'rgba16float', cells.size),
-    direction: graph.scratch('diffuse raw direction', 'rgba16float', cells.size),
-  };
-  const bindings = {
-    ...scene,
-    ...cells.bindings,
-    ...rays,
-    pastLight: light.previous,
-    pathsOut: pathsOf(graph, cells).current,
-    rawSignalOut: raw.signal,
-    rawDirectionOut: raw.direction,
-  };
-  graph.pass('diffuse gather', gatherDiffuse, cells.size, bindings);
+  const gathered = { ...scene, ...cells.bindings, ...bindings, pastLight: light.previous };
+  graph.pass('diffuse gather', gatherDiffuse, batch.capacity, gathered);
   // The see-through layer's cells are twice as far apart, so one level fewer reaches as far.
   const levels = Math.max(Math.min(filter.levels, 1), filter.levels - index);
-  return { rays, raw, filtered: denoise(graph, 'diffuse', scene, cells, raw, { ...filter, levels }) };
+  const source = { kernel: accumulateDiffuse, bindings, isLight: true };
+  return { rays: bindings, filtered: denoise(graph, 'diffuse', scene, cells, source, { ...filter, levels }) };
 }

@@ -44,23 +44,49 @@ fn texelWeight(texel: u32, normal: vec3f) -> f32 {
   return guidingTexels[texel].w * saturate(dot(guidingTexels[texel].xyz, normal));
 }
 
-// Returns a direction, and the cosine's density over the density with which it was drawn.
-fn sampleGuided(normal: vec3f, u: vec2f) -> vec4f {
-  var total = 0.0;
-  for (var texel = 0u; texel < PROBE_TEXELS; texel++) {
-    total += texelWeight(texel, normal);
+// The probe's map as a surface sees it.
+struct Guiding {
+  normal: vec3f,
+  // The share of the rays that are guided.
+  share: f32,
+  // The weights of the map's eight rows, each added to those before it.
+  lowRows: vec4f,
+  highRows: vec4f,
+}
+
+fn guideAround(normal: vec3f) -> Guiding {
+  var guiding = Guiding(normal, 0.0, vec4f(0.0), vec4f(0.0));
+  for (var row = 0u; row < 8u; row++) {
+    var sum = 0.0;
+    for (var column = 0u; column < 8u; column++) {
+      sum += texelWeight(8u * row + column, normal);
+    }
+    guiding.lowRows += select(vec4f(0.0), vec4f(sum), vec4u(row) <= vec4u(0u, 1u, 2u, 3u));
+    guiding.highRows += select(vec4f(0.0), vec4f(sum), vec4u(row) <= vec4u(4u, 5u, 6u, 7u));
   }
   // A texel is 4 pi / 64 wide, so this is the bright parts' share of the irradiance.
-  let bright = total / 16.0;
-  let share = min(bright / max(GUIDED_OVER_MEAN * guidingMean, TINY), MAX_GUIDED_SHARE);
+  let bright = guiding.highRows.w / 16.0;
+  guiding.share = min(bright / max(GUIDED_OVER_MEAN * guidingMean, TINY), MAX_GUIDED_SHARE);
+  return guiding;
+}
+
+// Returns a direction, and the cosine's density over the density with which it was drawn.
+fn sampleGuided(guiding: Guiding, u: vec2f) -> vec4f {
+  let normal = guiding.normal;
+  let share = guiding.share;
+  let total = guiding.highRows.w;
   if (share < MIN_GUIDED_SHARE) {
     return vec4f(sampleCosine(normal, u), 1.0);
   }
   var direction: vec3f;
   if (u.x < share) {
-    var rest = total * u.x / share;
-    var texel = 0u;
-    for (; texel < PROBE_TEXELS - 1u && rest >= texelWeight(texel, normal); texel++) {
+    var rest = total * min(u.x / share, 0.99999);
+    let low = guiding.lowRows <= vec4f(rest);
+    let high = guiding.highRows <= vec4f(rest);
+    let passed = max(select(vec4f(0.0), guiding.lowRows, low), select(vec4f(0.0), guiding.highRows, high));
+    rest -= max(max(passed.x, passed.y), max(passed.z, passed.w));
+    var texel = 8u * dot(vec4u(low) + vec4u(high), vec4u(1u));
+    for (; texel % 8u < 7u && rest >= texelWeight(texel, normal); texel++) {
       rest -= texelWeight(texel, normal);
     }
     direction = texelDirection(texel, vec2f(min(rest / max(texelWeight(texel, normal), TINY), 0.999), u.y));

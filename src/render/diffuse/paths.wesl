@@ -7,7 +7,7 @@ import package::shading::random::random;
 const MAX_PATH_WEIGHT = 4.0;
 const WEIGHT_STEPS = vec3f(31.0, 63.0, 31.0);
 
-// For each cell: where its path stopped, and a word with the normal there and the path's weight. That word is 0 if it ended.
+// For each ray: where its path stopped, and a word with the normal there and the path's weight. That word is 0 if it ended.
 var pastPaths: texture_2d<u32>;
 var pathsOut: texture_storage_2d<rgba32uint, write>;
 

@@ -4,7 +4,7 @@ import type { Size } from '../../gpu/resources.js';
 import type { PassTexture } from '../../gpu/scratch.js';
 import type { RayBatch } from '../rays/queues.js';
 import type { OnScreenBindings } from '../rays/screen-trace.js';
-import { ShadowQueueSize } from '../rays/shadow-queue.js';
+import { rayDemand } from '../rays/shadow-queue.js';
 import type { Layer } from '../screen/layer.js';
 import { accumulateRefraction, blurRefraction, RefractionFilter } from './filter.gen.js';
 import { refractPixels } from './refract.gen.js';
@@ -24,12 +24,12 @@ const MAX_FRAMES = 255;
 
 /** What is seen through solid glass. A path that ends off screen takes a slot among the see-through layer's reflections. */
 export class Refraction {
-  readonly #queueSize = new ShadowQueueSize();
+  readonly #queueSize = rayDemand();
   #demand: GPUBuffer | undefined;
 
   /** A path that finds no slot is lit by its own pixel's diffuse light, until the queue has grown. */
   slotsFor([width, height]: Size): number {
-    return this.#queueSize.capacity(Math.ceil(FIRST_SLOT_SHARE * width * height));
+    return this.#queueSize.size(Math.ceil(FIRST_SLOT_SHARE * width * height), width * height);
   }
 
   followPaths(graph: Graph, glass: Layer, batch: RayBatch, onScreen: OnScreenBindings): GlassPaths {

@@ -1,4 +1,6 @@
+import { Demand } from '../../gpu/demand.js';
 import type { Graph } from '../../gpu/graph.js';
+import { readBuffer } from '../../gpu/readback.js';
 import type { BatchPlan, RayBatch, SceneBindings, VolumeBindings } from '../rays/queues.js';
 import type { SunMapBindings } from '../rays/sun-map.js';
 import { Probe, PROBE_COUNT, PROBE_EPOCH, PROBE_TEXELS, ProbeGrid } from '../volume/grid.gen.js';
@@ -7,6 +9,7 @@ import type { World } from '../../world/world.js';
 import { bounceProbes } from './bounce.gen.js';
 import { lightProbes } from './light.gen.js';
 import { placeCascades, ProbePlacement } from './place.gen.js';
+import { CachePool } from './pool.gen.js';
 import { PROBE_RANKS, scheduleProbes, surveyProbes } from './schedule.gen.js';
 import { cacheProbeRays, makeProbeRays } from './trace.gen.js';
 import { CachedRay, MAX_PROBE_JOBS, ProbeWork } from './work.gen.js';
@@ -23,12 +26,19 @@ export interface ProbeSettings {
 const BUSY_FRAMES = 40;
 /** Once it has, probes bounce this seldom: enough to keep those that they read in use. */
 const IDLE_BOUNCE_INTERVAL = 8;
-/** When the lights change by this share at once, the probes take several bounces a frame, so that the old light dies out soon. */
+/** At a cut, and when the lights change by this share at once, the probes take several bounces a frame, so that the old light dies out soon. */
 const SWITCH_RATE = 0.1;
 const SWITCH_FRAMES = 10;
 const SWITCH_BOUNCES = 4;
 /** About this many probes take a bounce for each job of the budget. If more do, a workgroup takes several in turn. */
 const BOUNCE_GROUPS_PER_JOB = 3;
+
+/** The pool of ray caches starts with enough for a room. It grows when this share is taken, since that takes some frames. */
+const FIRST_CACHES = 3072;
+const POOL_FILL = 0.93;
+const POOL_HEADROOM = 1.05;
+/** The pool's bits come in words. */
+const CACHE_STEP = 32;
 
 /** No mix of new probes and full traces within the budget makes more rays. */
 export function probeBatch({ probeBudget }: ProbeSettings): BatchPlan {
@@ -67,9 +77,18 @@ export class Probes {
   #geometryFrame = 0;
   #switchFrame = -Infinity;
   #changeFrame = PROBE_EPOCH;
+  readonly #cacheDemand = new Demand(FIRST_CACHES, POOL_HEADROOM);
+  #cachePool: GPUBuffer | undefined;
 
   /** Places the cascades, picks the frame's jobs, and makes their rays. */
-  castRays(graph: Graph, world: World, scene: SceneBindings, batch: RayBatch, settings: ProbeSettings): ProbeRays {
+  castRays(
+    graph: Graph,
+    world: World,
+    scene: SceneBindings,
+    batch: RayBatch,
+    settings: ProbeSettings,
+    isCut: boolean,
+  ): ProbeRays {
     const { probeBudget: budget, probeRays: fullRays } = settings;
     const volume = {
       probes: graph.buffer(`probes of ${fullRays} rays`, PROBE_COUNT * Probe.bytes),
@@ -77,14 +96,18 @@ export class Probes {
     };
     const jobs = graph.zeroedBuffer('probe jobs', 4 * MAX_PROBE_JOBS);
     const dueProbes = graph.zeroedBuffer('due probes', 4 * (1 + PROBE_COUNT));
+    const cacheCount = CACHE_STEP * Math.ceil(this.#cacheDemand.size(FIRST_CACHES, PROBE_COUNT) / CACHE_STEP);
+    const work = { ...this.#work(world, PROBE_EPOCH + graph.frame, settings), cacheCount };
+    this.#cachePool = graph.zeroedBuffer('probe cache pool', CachePool.bytes);
     const bindings = {
       ...scene,
       ...batch.bindings,
       ...volume,
       placedGrid: volume.probeGrid,
       probePlacement: graph.uniform('probe placement', ProbePlacement, this.#placement(world, settings)),
-      probeWork: graph.uniform('probe work', ProbeWork, this.#work(world, PROBE_EPOCH + graph.frame, settings)),
-      probeRays: graph.buffer('probe rays', PROBE_COUNT * fullRays * CachedRay.bytes),
+      probeWork: graph.uniform('probe work', ProbeWork, work),
+      cachePool: this.#cachePool,
+      probeRays: graph.resizableBuffer('probe rays', cacheCount * fullRays * CachedRay.bytes),
       rankCounts: graph.zeroedBuffer('probe ranks', 8 * PROBE_RANKS),
       dueProbes,
       dueProbesOut: dueProbes,
@@ -95,9 +118,16 @@ export class Probes {
     graph.pass('probe schedule', surveyProbes, PROBE_COUNT, bindings);
     graph.pass('probe schedule', scheduleProbes, PROBE_COUNT, bindings);
     graph.pass('probe rays', makeProbeRays, budget * PROBE_TEXELS, bindings);
-    if (world.lights.changeRate > SWITCH_RATE) this.#switchFrame = graph.frame;
+    if (isCut || world.lights.changeRate > SWITCH_RATE) this.#switchFrame = graph.frame;
     const bounces = graph.frame - this.#switchFrame < SWITCH_FRAMES ? SWITCH_BOUNCES : 1;
     return { volume, budget, fullRays, bounces, bindings };
+  }
+
+  /** Call it when a frame has been submitted. */
+  followDemand({ device, frame }: Graph): void {
+    const read = async (): Promise<number> =>
+      new Uint32Array(await readBuffer(device, this.#cachePool!))[0] / POOL_FILL;
+    this.#cacheDemand.follow(read, frame);
   }
 
   #placement({ accelerator: { bounds }, origin }: World, settings: ProbeSettings): ProbePlacement {
@@ -114,7 +144,11 @@ export class Probes {
     };
   }
 
-  #work({ changes }: World, now: number, { probeBudget: budget, probeRays: fullRays }: ProbeSettings): ProbeWork {
+  #work(
+    { changes }: World,
+    now: number,
+    { probeBudget: budget, probeRays: fullRays }: ProbeSettings,
+  ): Omit<ProbeWork, 'cacheCount'> {
     if (changes.lights) this.#lightFrame = now;
     if (changes.regions.length > 0) this.#geometryFrame = now;
     if (changes.anything) this.#changeFrame = now;

@@ -1,5 +1,6 @@
 // Spends the frame's budget: first on new probes, then a share on tracing others in full, the rest on relighting.
 // It is a counting sort by urgency, in two passes.
+import package::render::probes::pool::{claimCache, keepOrFreeCache};
 import package::render::probes::work::{JOB_FULL_TRACE, JOB_RELIGHT, JOB_ROUGH_TRACE, emptyProbe, isInUse, probeWork};
 import package::render::volume::grid::{
   CASCADE_PROBES, CASCADE_SIZE, PROBE_COUNT, PROBE_EMPTY, PROBE_OFF, PROBE_ROUGH, probeGrid,
@@ -92,8 +93,12 @@ fn rankProbe(probe: u32, cascade: u32) -> vec2u {
   if (state == PROBE_EMPTY) {
     return vec2u(cascade, NO_RANK);
   }
+  // One that was out of use has lost its rays, and cannot follow the light until it has new ones.
+  if (probes[probe].rayCount == 0u && (isOutdated || isUnlit)) {
+    return vec2u(cascade, NO_RANK);
+  }
   let waited = probeWork.now - traced + select(0u, DISTURBED_HEAD_START, isDisturbed) + select(0u, ROUGH_HEAD_START, state == PROBE_ROUGH);
-  let needsTrace = state == PROBE_ROUGH || (isOutdated && (isDisturbed || waited >= CALM_TRACE_FRAMES));
+  let needsTrace = probes[probe].rayCount == 0u || state == PROBE_ROUGH || (isOutdated && (isDisturbed || waited >= CALM_TRACE_FRAMES));
   let isUrgent = max(probes[probe].disturbedFrame, probes[probe].brokenFrame + 1u) > lit || probes[probe].lightDrift > MAX_LIGHT_DRIFT;
   let needsLight = isUnlit && (isUrgent || probeWork.now - lit >= CALM_LIGHT_FRAMES);
   return vec2u(
@@ -115,6 +120,7 @@ fn surveyProbes(@builtin(global_invocation_id) id: vec3u) {
   noteVolumes(probe);
   noteDisturbance(probe);
   probes[probe].lightDrift += changes.lightRate;
+  keepOrFreeCache(probe);
   let ranks = rankProbe(probe, cascade);
   probes[probe].rank = ranks.x | (ranks.y << 8u);
   for (var i = 0; i < 2; i++) {
@@ -135,10 +141,11 @@ fn countRanks(first: u32, end: u32) -> u32 {
 // Gives `job` a slot between `start` and `end` of the list, if the more urgent ones of its kind leave one.
 fn enlist(job: u32, rank: u32, firstRank: u32, start: u32, end: u32) -> bool {
   let slot = start + countRanks(firstRank, rank) + atomicAdd(&rankCounts[PROBE_RANKS + rank], 1u);
-  if (slot < end) {
+  let isListed = slot < end && claimCache(job & 0xffffu);
+  if (isListed) {
     probeJobsOut[slot] = job;
   }
-  return slot < end;
+  return isListed;
 }
 
 // Returns whether the probe got a job.

@@ -20,6 +20,8 @@ struct ProbeWork { // @host
   budget: u32,
   // A probe's cache holds this many rays: PROBE_RAYS, or one for each texel.
   fullRays: u32,
+  // The pool has this many caches.
+  cacheCount: u32,
   // Every probe in use takes another bounce once in this many frames.
   bounceInterval: u32,
 }
@@ -62,7 +64,7 @@ fn jobAt(index: u32) -> u32 {
 }
 
 fn cacheIndex(probe: u32, ray: u32) -> u32 {
-  return probe * probeWork.fullRays + ray;
+  return (probes[probe].cache - 1u) * probeWork.fullRays + ray;
 }
 
 fn linkTo(probe: u32) -> u32 {

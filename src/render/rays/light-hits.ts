@@ -1,3 +1,4 @@
+import type { Demand } from '../../gpu/demand.js';
 import type { Graph } from '../../gpu/graph.js';
 import type { KeyShadowJobs } from '../shadows/shadows.js';
 import { dropUnlitHits } from './drop-hits.gen.js';
@@ -6,7 +7,7 @@ import { shadeHits, sumShadowRays } from './light-hits.gen.js';
 import { HitLighting } from './light_slot.gen.js';
 import type { RayWave, SceneBindings, VolumeBindings } from './queues.js';
 import type { OnScreenBindings } from './screen-trace.js';
-import { MAX_SHADOW_RAYS_PER_SLOT, type ShadowQueueSize } from './shadow-queue.js';
+import { MAX_SHADOW_RAYS_PER_SLOT, shadowQueueSize } from './shadow-queue.js';
 import { ShadowRay } from './shadow_queue.gen.js';
 import type { SunMapBindings } from './sun-map.js';
 import { traceShadowRays } from './trace-rays.gen.js';
@@ -21,20 +22,20 @@ export interface HitLightSettings {
 export type HitLightBindings = SceneBindings &
   VolumeBindings &
   OnScreenBindings &
-  Record<'pastLight' | 'pastGlassLight', GPUTexture>;
+  Record<'pastLight' | 'pastGlassLight' | 'pastOpaqueGuide', GPUTexture>;
 
 /** Leaves the radiance and the length of each pixel's ray in its slot. The first wave also finishes the key shadows. */
 export function lightHits(
   graph: Graph,
   waves: RayWave[],
   keys: KeyShadowJobs,
-  shadowQueue: ShadowQueueSize,
+  shadowDemand: Demand,
   scene: HitLightBindings,
   sunMap: SunMapBindings,
   settings: HitLightSettings,
 ): void {
   const slotCounts = waves.map(({ capacities }) => capacities.reflection + capacities.diffuse);
-  const room = shadowQueue.capacity(Math.max(...slotCounts));
+  const room = shadowQueueSize(shadowDemand, Math.max(...slotCounts));
   const shared = {
     ...scene,
     ...sunMap,

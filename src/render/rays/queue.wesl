@@ -100,16 +100,46 @@ fn densityOf(ray: QueuedRay) -> f32 {
   return exp2(unpack2x16float(ray.cone).y);
 }
 
+// A run of rays in `ownBatch`, numbered from its first.
+struct RayRun {
+  first: u32,
+  count: u32,
+}
+
+var<workgroup> groupRays: atomic<u32>;
+var<workgroup> groupFirstRay: u32;
+
+// Every thread of a workgroup calls it once, and their runs lie together. A run is shorter than `count` if the batch is
+// full. Each of its slots must then be given a ray.
+fn reserveRays(count: u32, lane: u32) -> RayRun {
+  let offset = atomicAdd(&groupRays, count);
+  workgroupBarrier();
+  if (lane == 0u && groupHasRays()) {
+    groupFirstRay = atomicAdd(&rayCountsOut[4u * ownBatch.index], atomicLoad(&groupRays));
+  }
+  workgroupBarrier();
+  let first = min(groupFirstRay + offset, ownBatch.capacity);
+  return RayRun(first, min(count, ownBatch.capacity - first));
+}
+
+fn groupHasRays() -> bool {
+  return atomicLoad(&groupRays) > 0u;
+}
+
+fn storeRay(slot: u32, ray: QueuedRay) {
+  slots[slot] = Slot(
+    vec4u(bitcast<vec3u>(ray.origin), ray.owner), vec4u(ray.direction, bitcast<u32>(ray.maxDistance), 0u, ray.cone),
+    vec4u(0u, 0u, 0u, SLOT_RAY << STATE_SHIFT),
+  );
+}
+
 // Adds a ray to `ownBatch`. Returns its slot, or NO_RAY if the batch is full.
 fn pushRay(ray: QueuedRay) -> u32 {
   let index = atomicAdd(&rayCountsOut[4u * ownBatch.index], 1u);
   if (index >= ownBatch.capacity) {
     return NO_RAY;
   }
-  slots[ownBatch.firstSlot + index] = Slot(
-    vec4u(bitcast<vec3u>(ray.origin), ray.owner), vec4u(ray.direction, bitcast<u32>(ray.maxDistance), 0u, ray.cone),
-    vec4u(0u, 0u, 0u, SLOT_RAY << STATE_SHIFT),
-  );
+  storeRay(ownBatch.firstSlot + index, ray);
   return ownBatch.firstSlot + index;
 }
 
@@ -150,6 +180,16 @@ struct RayHit {
   isBackFace: bool,
   isUnderTerrain: bool,
   isSharp: bool,
+  // The share of the probes' light that it loses to things too near for them to see.
+  occlusion: f32,
+}
+
+// A hit's occlusion takes these bits of its distance.
+const OCCLUSION_BITS = 63u;
+
+// `dither` is from 0 to 1.
+fn storeOcclusion(slot: u32, occlusion: f32, dither: f32) {
+  slots[slot].body.x |= min(u32(occlusion * f32(OCCLUSION_BITS) + dither), OCCLUSION_BITS);
 }
 
 // No hit needs its smooth normal, so the sky's gain takes that place.
@@ -170,7 +210,7 @@ fn storeHit(slot: u32, owner: u32, hit: RayHit) {
   let s = hit.surface;
   let flags = hit.fate + HIT_BACK_FACE * u32(hit.isBackFace) + HIT_UNDER_TERRAIN * u32(hit.isUnderTerrain) + HIT_SHARP * u32(hit.isSharp);
   slots[slot] = Slot(
-    vec4u(bitcast<vec3u>(hit.position), owner), hitGeometry(s, hit.distance),
+    vec4u(bitcast<vec3u>(hit.position), owner), hitGeometry(s, bitcast<f32>(bitcast<u32>(hit.distance) & ~OCCLUSION_BITS)),
     vec4u(packColors(s.baseColor, s.metalness, s.emission), packDirection(hit.direction), lastWord(SLOT_HIT, hit.transmittance) | (flags << 24u)),
   );
 }
@@ -181,7 +221,7 @@ fn loadHit(slot: u32) -> RayHit {
   return RayHit(
     hitSurface(hit), bitcast<vec3f>(hit.head.xyz), unpackDirection(hit.tail.z), bitcast<f32>(hit.body.x),
     unpackColor(hit.tail.w).rgb, flags & FATE_BITS, (flags & HIT_BACK_FACE) != 0u, (flags & HIT_UNDER_TERRAIN) != 0u,
-    (flags & HIT_SHARP) != 0u,
+    (flags & HIT_SHARP) != 0u, f32(hit.body.x & OCCLUSION_BITS) / f32(OCCLUSION_BITS),
   );
 }
 

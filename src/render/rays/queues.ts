@@ -4,6 +4,7 @@ import type { WorldBindings } from '../../world/world.js';
 import type { ScreenBindings } from '../screen/screen.js';
 import { Batch, BATCH_COUNT, BATCH_DIFFUSE, BATCH_PROBES, BATCH_REFLECTIONS, Wave } from './batches.gen.js';
 import { Slot } from './queue.gen.js';
+import { MAX_SLOTS } from './results.gen.js';
 
 const KINDS = { reflection: BATCH_REFLECTIONS, diffuse: BATCH_DIFFUSE, probe: BATCH_PROBES };
 export type BatchKind = keyof typeof KINDS;
@@ -66,7 +67,7 @@ export class RayQueues {
 
   /** The most rays that one wave, and so one batch, can hold on `device`. */
   static maxRays(device: GPUDevice): number {
-    return Math.floor(device.limits.maxStorageBufferBindingSize / Slot.bytes);
+    return Math.min(MAX_SLOTS, Math.floor(device.limits.maxStorageBufferBindingSize / Slot.bytes));
   }
 
   constructor(graph: Graph, plans: BatchPlan[]) {

@@ -62,7 +62,7 @@ fn resolveSlot(slot: u32) -> bool {
   let isGlass = HAS_SOLIDS && batchKind() == BATCH_REFLECTIONS && isSharp(queued) && isSolidAt(point);
   storeHit(slot, queued.owner, RayHit(
     point.surface, point.position, direction, hit.distance, transmittanceOf(slot), select(FATE_WORLD_HIT, FATE_GLASS, isGlass), point.isBackFace,
-    isUnderTerrain, isSharp(queued),
+    isUnderTerrain, isSharp(queued), 0.0,
   ));
   return isShaded;
 }

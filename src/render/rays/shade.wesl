@@ -4,6 +4,7 @@ import package::render::rays::light_sum::{addLight, addShadowedLight};
 import package::render::rays::mirror::{MIN_HIGHLIGHT_ROUGHNESS, highlightShare, isGlossyMetal, isPerfectMirror};
 import package::render::rays::shadow_queue::SHADOW_EXACT;
 import package::render::rays::queue::{FATE_SCREEN_HIT, RayHit};
+import package::render::rays::screen_light::{ScreenLight, looksMatte, screenLightAt};
 import package::render::screen::view::{pixelWidthAt, view};
 import package::shading::brdf::{lobeAlbedos, reflectedShare};
 import package::shading::math::{PI, maxOf};
@@ -14,7 +15,7 @@ import package::render::volume::lookup::{Query, makeQuery};
 import package::render::volume::hit_light::{ProbeUse, addHitProbeLight};
 import package::render::volume::trust::Viewer;
 import package::world::lights::lights::LightSample;
-import package::world::world::unoccludedRadiance;
+import package::world::world::{unoccludedRadiance, world};
 
 // A diffuse ray takes a surface's highlights as if it were at least this rough, since sharper ones would be fireflies.
 const MIN_CAUSTIC_ROUGHNESS = 0.5;
@@ -42,6 +43,7 @@ fn backOf(hit: RayHit) -> RayHit {
   back.direction = -hit.direction;
   // Nothing is known to be free behind the sheet, so the look-up of probes may not retreat far.
   back.distance *= SHEET_THICKNESS;
+  back.occlusion = 0.0;
   back.surface.normal = -hit.surface.normal;
   back.surface.faceNormal = -hit.surface.faceNormal;
   return back;
@@ -83,10 +85,18 @@ fn addFaceLight(hit: RayHit, arrival: Arrival, diffuseWeight: vec3f, specularWei
     return vec3f(0.0);
   }
   let skyGain = surface.skyGain;
+  let isMatte = arrival.isDiffuse && !isGlossyMetal(surface);
+  var onScreen = ScreenLight();
+  if (!isBaked && (isMatte || looksMatte(surface.roughness, diffuse, specular))) {
+    onScreen = screenLightAt(hit, arrival.isDiffuse);
+  }
   surface.roughness = max(surface.roughness, select(MIN_HIGHLIGHT_ROUGHNESS, MIN_CAUSTIC_ROUGHNESS, arrival.isDiffuse));
   for (var source = 0u; source < SOURCE_COUNT; source++) {
     let drawn = sampleSource(source, hit.position, surface.normal);
     let sample = drawn.light;
+    if (onScreen.isKnown && !drawn.isLightObject) {
+      continue;
+    }
     var share = reflectedShare(surface, toEye, sample.direction);
     if (kindOf(surface.flags) == SURFACE_WRAPPED && !arrival.isDiffuse) {
       share.diffuse = albedos.diffuse * diffuseCosine(surface.flags, dot(sample.direction, surface.normal)) / PI;
@@ -94,17 +104,23 @@ fn addFaceLight(hit: RayHit, arrival: Arrival, diffuseWeight: vec3f, specularWei
     // As in the path tracer, a perfect mirror throws no patch of a light object's light.
     let isThrown = !(drawn.isLightObject && isPerfectMirror(hit.surface.roughness));
     let highlight = specularWeight * select(highlightShare(hit.surface.roughness), f32(isThrown), arrival.isDiffuse);
-    addDirectLight(hit, source, sample, select(1.0, skyGain, source == SOURCE_BRIGHT_SKY) * sample.irradiance * (diffuseWeight * share.diffuse + highlight * share.specular));
+    let unshadowed = select(1.0, skyGain, source == SOURCE_BRIGHT_SKY) * sample.irradiance * (diffuseWeight * share.diffuse + highlight * share.specular);
+    // The pixel has the sun's shadow if that is a key light, and the other lights' if none of them is.
+    if (onScreen.isKnown && select(world.keyLightCount <= world.sunCount, world.keyLightCount > 0u, source == SOURCE_SUN) && sample.reach > 0.0) {
+      addLight(select(onScreen.locals, onScreen.firstKey, source == SOURCE_SUN) * unshadowed);
+    } else {
+      addDirectLight(hit, source, sample, unshadowed);
+    }
   }
 
   addLight((diffuse + specular) * unoccludedRadiance(surface.normal) * f32(!arrival.isDiffuse));
-  if (skyGain == 0.0) {
+  if (onScreen.isKnown || skyGain == 0.0) {
+    addLight((diffuse + specular) * onScreen.indirect);
     return vec3f(0.0);
   }
-  let isMatte = arrival.isDiffuse && !isGlossyMetal(hit.surface);
   let blur = max(smoothstep(0.3, 0.8, hit.surface.roughness), f32(isMatte));
   let reading = ProbeUse(
-    diffuse * f32(!isBaked) + blur * specular, (1.0 - blur) * specular, skyGain,
+    diffuse * f32(!isBaked) + blur * specular, (1.0 - blur) * specular, skyGain, 1.0 - hit.occlusion,
     // Foliage has too much detail of its own for a faint leak to show on it.
     hit.isSharp && kindOf(surface.flags) != SURFACE_VEGETATION, arrival.isDiffuse, arrival.mayGoOn && isMatte && skyGain == 1.0,
   );

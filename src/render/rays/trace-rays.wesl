@@ -1,5 +1,5 @@
 // The two kernels that traverse for a wave. A GPU idles while the slowest ray of a dispatch ends, so the key lights'
-// rays do not get dispatches of their own: they take the last workgroups of these, and fill that time.
+// rays do not get dispatches of their own: they take some workgroups of these, and fill that time.
 // @define READS_BOTH_LAYERS
 import package::bvh::traverse::{HIT_DROPPED, Ray};
 import package::gpu::dispatch::LINEAR_GROUP;
@@ -90,12 +90,12 @@ fn traceRays(@builtin(workgroup_id) id: vec3u, @builtin(num_workgroups) groups: 
 @compute @workgroup_size(LINEAR_GROUP)
 fn traceShadowRays(@builtin(workgroup_id) id: vec3u, @builtin(num_workgroups) groups: vec3u, @builtin(local_invocation_index) lane: u32) {
   let group = id.x + id.y * groups.x;
-  let first = group - traceJobs.rayGroups;
-  if (group < traceJobs.rayGroups) {
+  // The tiles go first, since the queue's threads hold the whole GPU until it is empty.
+  if (group >= traceJobs.tileCount) {
     drainShadowQueue();
-  } else if (first < traceJobs.tileCount) {
-    for (var index = 4u * first + lane / 16u; index < keyTiles[0]; index += 4u * traceJobs.tileCount) {
-      traceKeyTile(keyTiles[1u + index], lane);
-    }
+    return;
+  }
+  for (var index = 4u * group + lane / 16u; index < keyTiles[0]; index += 4u * traceJobs.tileCount) {
+    traceKeyTile(keyTiles[1u + index], lane);
   }
 }

@@ -1,7 +1,8 @@
 // Shares the frame's rays out among tiles by how much their reflections show, and makes the rays.
-import package::render::rays::queue::{SHARP_SPREAD, makeRay, ownerOfCell, pushRay};
+import package::render::rays::batches::ownBatch;
+import package::render::rays::queue::{SHARP_SPREAD, makeRay, ownerOfCell, reserveRays, storeRay};
 import package::render::rays::mirror::{isPerfectMirror, rayAlpha};
-import package::render::rays::results::{NO_LINK, linkToSlot, rayLinksOut};
+import package::render::rays::results::{packQuadLinks, rayLinksOut};
 import package::render::reflections::anisotropy::{evaluateStretched, isAnisotropicAt, sampleStretched, stretchedLobeAt};
 import package::render::reflections::lobe::{MAX_RATE_LEVEL, isOnLattice, reflections, specularShare, tracedWeight};
 import package::render::reflections::tiles::{ReflectiveTile, isTracedBit, pixelOfBit, reflectiveTiles, reflectiveTilesOut, tileIndex};
@@ -24,16 +25,26 @@ const MAX_GENEROSITY = 2.0;
 const ROUGH_DEMAND = 0.1;
 // The budget gives every tile that reflects at least the rate of this level.
 const FLOOR_LEVEL = MAX_RATE_LEVEL - 1u;
+const FLOOR_RATE = 1.0 / f32(1u << FLOOR_LEVEL);
 // A tile of up to this demand is rough and mostly diffuse. Motion blurs its history, and it then does with half its rays.
 const FAINT_DEMAND = 5u;
 // A surface shows an image if it is still smooth this far to one side, and has turned by under 18 degrees there.
 const IMAGE_PIXELS = 3;
 const SCRAMBLING_COSINE = 0.95;
 
+// A tile holds a mirror if this many of its 64 quads are this smooth, and want at least this share of a ray for each pixel.
+const MIRROR_QUADS = 32u;
+const MIRROR_ROUGHNESS = 0.12;
+const MIRROR_DEMAND = 0.5;
+
 struct Demands {
   // Pixels that trace, and their tiles' demands added up over them.
   pixels: atomic<u32>,
   total: atomic<u32>,
+  // The rays that they would take if the budget were no limit.
+  rays: atomic<u32>,
+  // The tiles that hold a mirror.
+  mirrors: atomic<u32>,
 }
 
 var<storage, read_write> demands: Demands;
@@ -50,9 +61,14 @@ fn demandAt(pixel: vec2i) -> f32 {
   return select(0.0, select(1.0, demand, reflections.variableRate != 0u), tracedWeight(surface.roughness, share) > 0.0);
 }
 
+fn rateOf(demand: u32, generosity: f32) -> f32 {
+  return min(1.0, FLOOR_RATE + generosity * f32(demand));
+}
+
 var<workgroup> tileSquares: atomic<u32>;
 var<workgroup> tileMask: array<atomic<u32>, 8>;
 var<workgroup> tileTakesLight: atomic<u32>;
+var<workgroup> tileMirrorQuads: atomic<u32>;
 
 // Finds each tile's demand, and whether it is active at all. A thread takes 2 x 2 pixels. The demand is the root mean
 // square of its traced pixels', so that a stray glint does not take a mirror's rays.
@@ -61,15 +77,20 @@ fn surveyTiles(@builtin(workgroup_id) tile: vec3u, @builtin(local_invocation_ind
   var squares = 0.0;
   var bits = 0u;
   var isLit = false;
+  var isMirror = true;
   for (var i = 0u; i < 4u; i++) {
     let pixel = pixelOfBit(tile.xy, 4u * lane + i);
     let demand = DEMAND_SCALE * demandAt(pixel);
     isLit |= takesLight(loadGeometry(pixel));
+    isMirror &= demand > MIRROR_DEMAND * DEMAND_SCALE && roughnessOf(loadGeometry(pixel)) < MIRROR_ROUGHNESS;
     squares += demand * demand;
     bits |= u32(demand > 0.0) << i;
   }
   if (isLit) {
     atomicStore(&tileTakesLight, 1u);
+  }
+  if (isMirror) {
+    atomicAdd(&tileMirrorQuads, 1u);
   }
   if (bits != 0u) {
     atomicAdd(&tileSquares, u32(ceil(squares)));
@@ -88,18 +109,21 @@ fn surveyTiles(@builtin(workgroup_id) tile: vec3u, @builtin(local_invocation_ind
   found.demand = u32(ceil(sqrt(f32(atomicLoad(&tileSquares)) / f32(max(pixels, 1u)))));
   reflectiveTilesOut[tileIndex(tile.xy)] = found;
   noteTile(tile.xy, atomicLoad(&tileTakesLight) != 0u, pixels > 0u);
+  if (atomicLoad(&tileMirrorQuads) >= MIRROR_QUADS) {
+    atomicAdd(&demands.mirrors, 1u);
+  }
   if (pixels > 0u) {
     atomicAdd(&demands.pixels, pixels);
     atomicAdd(&demands.total, found.demand * pixels);
+    atomicAdd(&demands.rays, u32(ceil(f32(pixels) * rateOf(found.demand, MAX_GENEROSITY / DEMAND_SCALE))));
   }
 }
 
 // Rounds the tile's rate to a power of two at random, so that the rates add up to the budget.
 fn levelOfTile(tile: vec2u, demand: u32) -> u32 {
-  let floorRate = 1.0 / f32(1u << FLOOR_LEVEL);
-  let spare = max(0.0, reflections.rayBudget - floorRate * f32(atomicLoad(&demands.pixels)));
+  let spare = max(0.0, reflections.rayBudget - FLOOR_RATE * f32(atomicLoad(&demands.pixels)));
   let generosity = min(MAX_GENEROSITY / DEMAND_SCALE, spare / f32(atomicLoad(&demands.total)));
-  let rate = min(1.0, floorRate + generosity * f32(demand));
+  let rate = rateOf(demand, generosity);
   let level = ceil(-log2(rate));
   return u32(max(0.0, level - f32(evenRandom2(tile, view.frameSeed, 6u).x < rate * exp2(level) - 1.0)));
 }
@@ -135,8 +159,8 @@ fn scramblesImage(pixel: vec2i, surface: Surface) -> bool {
   return !isEven || (kindOf(surface.flags) == SURFACE_VEGETATION && surface.metalness < 0.5);
 }
 
-// Returns the link to the ray's slot.
-fn castReflection(pixel: vec2i, level: u32) -> u32 {
+// Returns whether the ray is the mirror image of the sampled direction.
+fn castReflection(slot: u32, pixel: vec2i, level: u32) -> bool {
   let geometry = loadGeometry(pixel);
   let surface = loadSurface(pixel, geometry);
   let alpha = ggxAlpha(surface.roughness);
@@ -155,7 +179,26 @@ fn castReflection(pixel: vec2i, level: u32) -> u32 {
     select(FAR, length, length > 0.0), spread,
     select(density, FAR, isPerfectMirror(surface.roughness) || reflections.tailCut > 0.0),
   );
-  return linkToSlot(pushRay(ray), dot(direction, surface.faceNormal) < 0.0);
+  storeRay(slot, ray);
+  return dot(direction, surface.faceNormal) < 0.0;
+}
+
+// Each thread of the tile's workgroup calls it, for one `quad` of 2 x 2 pixels. Returns the quad's links.
+fn castQuad(tile: vec2u, quad: u32, level: u32) -> u32 {
+  var due = 0u;
+  for (var i = 0u; i < 4u; i++) {
+    due |= u32(isOnLattice(pixelOfBit(tile, 4u * quad + i), level) && isTracedBit(tile, 4u * quad + i)) << i;
+  }
+  let run = reserveRays(countOneBits(due), quad);
+  let first = ownBatch.firstSlot + run.first;
+  var traced = 0u;
+  var mirrored = 0u;
+  for (var i = 0u; i < run.count; i++) {
+    let corner = firstTrailingBit(due & ~traced);
+    traced |= 1u << corner;
+    mirrored |= u32(castReflection(first + i, pixelOfBit(tile, 4u * quad + corner), level)) << corner;
+  }
+  return packQuadLinks(first, traced, mirrored);
 }
 
 // A workgroup takes a tile.
@@ -170,14 +213,9 @@ fn makeReflectionRays(@builtin(workgroup_id) id: vec3u, @builtin(local_invocatio
   if (lane == 0u) {
     textureStore(tileLevelsOut, tile, vec4u(level));
   }
-  for (var bit = 4u * lane; bit < 4u * (lane + 1u) && isInReflectiveTile(vec2i(tile) * TILE); bit++) {
-    let pixel = pixelOfBit(tile, bit);
-    var link = NO_LINK;
-    if (isOnLattice(pixel, level) && isTracedBit(tile, bit)) {
-      link = castReflection(pixel, level);
-    }
-    if (isInside(pixel, view.size)) {
-      textureStore(rayLinksOut, pixel, vec4u(link));
-    }
+  let corner = pixelOfBit(tile, 4u * lane);
+  let links = castQuad(tile, lane, level);
+  if (isInReflectiveTile(corner) && isInside(corner, view.size)) {
+    textureStore(rayLinksOut, corner / 2, vec4u(links));
   }
 }

@@ -1,4 +1,5 @@
 import type { Graph } from '../../gpu/graph.js';
+import { readBuffer } from '../../gpu/readback.js';
 import type { Size } from '../../gpu/resources.js';
 import type { PassTexture } from '../../gpu/scratch.js';
 import type { ParticleView } from '../particles/view.js';
@@ -7,7 +8,9 @@ import type { DenoiseSettings } from '../screen/denoise.js';
 import type { Layer } from '../screen/layer.js';
 import { tilesOf } from '../screen/screen.js';
 import { TILE } from '../screen/tiles.gen.js';
+import { CONTACT_CELLS, shadeContacts } from './contacts.gen.js';
 import { addHighlights } from './highlights.gen.js';
+import { keepReflections } from './keep.gen.js';
 import { Reflections } from './lobe.gen.js';
 import { makeReflectionRays, surveyTiles } from './rays.gen.js';
 import { accumulateReflections } from './temporal.gen.js';
@@ -24,6 +27,8 @@ export interface ReflectionSettings {
 /** The rays of a layer's pixels, the texture that links each pixel to its own, and each tile's rate. */
 export interface ReflectionRays {
   batch: RayBatch;
+  /** Reads how many rays the layer would take if it could, and how many tiles hold a mirror. Call it before the next frame is submitted. */
+  readDemand(): Promise<{ rays: number; mirrors: number }>;
   bindings: { reflections: GPUBuffer; rayLinks: PassTexture; tileLevels: PassTexture; reflectiveTiles: GPUBuffer };
 }
 
@@ -37,15 +42,9 @@ const FIREFLY_LIMIT_SHARE = 0.05;
 /** The longest history while particles move. Longer is calmer, and trails them within what clipping allows. */
 const MOVING_PARTICLE_FRAMES = 24;
 
-/** The threads of a pass that has `side` x `side` of them for each tile of a picture. */
-function threadsOver(size: Size, side: number): Size {
-  const [columns, rows] = tilesOf(size, TILE);
-  return [columns * side, rows * side];
-}
-
 export function castReflectionRays(
   graph: Graph,
-  { scene, tiles: active, pixels: { size }, reflectionRays }: Layer,
+  { scene, tiles: active, litTiles, reflectingTiles, pixels: { size }, reflectionRays }: Layer,
   batch: RayBatch,
   volume: VolumeBindings,
   particles: ParticleView,
@@ -55,7 +54,7 @@ export function castReflectionRays(
   const tiles = tilesOf(size, TILE);
   const made = {
     // Tiles that do not reflect are not written, and must stay zero.
-    rayLinks: graph.texture('reflection links', 'r32uint', size),
+    rayLinks: graph.texture('reflection links', 'r32uint', tilesOf(size, 2)),
     tileLevels: graph.scratch('reflection tiles', 'r32uint', tiles),
     reflectiveTiles: graph.buffer('reflective tiles', ReflectiveTile.bytes * tiles[0] * tiles[1]),
     reflections: graph.uniform('reflections', Reflections, {
@@ -70,28 +69,53 @@ export function castReflectionRays(
       stillParticleFrames: Math.min(particles.stillFrames, 2 ** 32 - 1),
     }),
   };
+  const demands = graph.zeroedBuffer('reflection demands', 16);
   const bindings = {
     ...scene,
     ...batch.bindings,
     ...volume,
     reflections: made.reflections,
-    demands: graph.zeroedBuffer('reflection demands', 8),
+    demands,
     reflectiveTiles: made.reflectiveTiles,
     reflectiveTilesOut: made.reflectiveTiles,
+    litTilesOut: litTiles.buffer,
+    reflectingTilesOut: reflectingTiles.buffer,
     pastActiveTiles: active.previous,
     activeTilesOut: active.current,
     tileLevelsOut: made.tileLevels,
     rayLinksOut: made.rayLinks,
   };
-  graph.pass('reflection rates', surveyTiles, threadsOver(size, TILE / 2), bindings);
-  graph.pass('reflection rays', makeReflectionRays, threadsOver(size, TILE / 2), bindings);
-  return { batch, bindings: made };
+  // A thread takes 2 x 2 pixels.
+  const quads: Size = [(tiles[0] * TILE) / 2, (tiles[1] * TILE) / 2];
+  graph.pass('reflection rates', surveyTiles, quads, bindings);
+  graph.pass('reflection rays', makeReflectionRays, quads, bindings);
+  const readDemand: ReflectionRays['readDemand'] = async () => {
+    const [, , rays, mirrors] = new Uint32Array(await readBuffer(graph.device, demands));
+    return { rays: rays / BUDGET_AIM, mirrors };
+  };
+  return { batch, readDemand, bindings: made };
+}
+
+/** Gives the hits of the layer's sharp rays their contact shadows. */
+export function shadeMirroredContacts(
+  graph: Graph,
+  { scene }: Layer,
+  { batch }: ReflectionRays,
+  seen: VolumeBindings & { pastOpaqueGuide: GPUTexture },
+): void {
+  const contactCells = graph.buffer('contact cells', 4 * CONTACT_CELLS);
+  graph.pass('reflection contacts', shadeContacts, batch.capacity, {
+    ...scene,
+    ...batch.bindings,
+    ...seen,
+    contactCells,
+  });
 }
 
 /** Adds the light samples and the particles to the rays' results, and those to the reflections' history. */
 export function filterReflections(
   graph: Graph,
-  { scene, pixels, light }: Layer,
+  { scene, pixels, light, reflectingTiles }: Layer,
   { batch, bindings }: ReflectionRays,
   particles: ParticleView,
   samplesLights: boolean,
@@ -101,14 +125,20 @@ export function filterReflections(
     graph.whenCompiled(() => graph.pass('reflection highlights', addHighlights, batch.capacity, highlighted));
   }
   graph.whenCompiled(() => particles.blend(graph, batch, scene));
-  const history = graph.history('reflections', 'rg32uint', pixels.size);
+  const history = graph.historyInPlace('reflection history', 'rg32uint', pixels.size);
   const rays = { ...batch.bindings, ...bindings };
-  graph.pass(
-    'reflection filter',
-    accumulateReflections,
-    threadsOver(pixels.size, TILE),
-    { ...scene, ...pixels.bindings, ...rays, pastReflections: history.previous, reflectionsOut: history.current },
-    pixels.constants,
-  );
+  const filtering = {
+    ...scene,
+    ...pixels.bindings,
+    ...rays,
+    tileList: reflectingTiles.buffer,
+    pastReflections: history.previous,
+    filteredReflections: light.current,
+    filteredReflectionsOut: light.current,
+    reflectionsOut: history.current,
+  };
+  const { threads } = reflectingTiles;
+  graph.pass('reflection filter', accumulateReflections, threads, filtering, pixels.constants);
+  graph.pass('reflection filter', keepReflections, threads, filtering);
   return { ...rays, reflectionHistory: history.current };
 }

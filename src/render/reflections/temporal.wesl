@@ -5,7 +5,7 @@ import package::render::reflections::resolve::{Resolved, resolveReflection};
 import package::render::reflections::tiles::{isTracedBit, nthTracedBit, pixelOfBit};
 import package::render::screen::gbuffer::{loadGeometry, loadSurface, reprojectPixel};
 import package::render::screen::guide::{Center, centerAt, inPreviousCells, packGuide, wasSameSurface};
-import package::render::screen::tiles::{TILE, isInReflectiveTile};
+import package::render::screen::tiles::{isListed, listedTile};
 import package::render::screen::view::{isInside, positionAt, project, toEyeAt, view};
 import package::shading::brdf::ggxAlpha;
 import package::shading::math::{TINY, bilinearWeight, cornerOffset, luminance, maxOf};
@@ -29,7 +29,7 @@ const LENIENT_FIREFLY_LIMIT = 50.0;
 
 var tileLevels: texture_2d<u32>;
 var pastReflections: texture_2d<u32>;
-var reflectionsOut: texture_storage_2d<rg32uint, write>;
+var filteredReflectionsOut: texture_storage_2d<rgba32uint, write>;
 
 // How far the mirror image has moved on screen against the surface. A rough or a curved surface carries its image along.
 fn imageShift(pixel: vec2i, depth: f32, surface: Surface, meanRemoteness: f32) -> vec2f {
@@ -135,17 +135,17 @@ fn filteredTexel(pixel: vec2i, level: u32) -> vec2u {
 // Four workgroups share a tile. Each thread clears its own pixel if that is not traced, and filters one that is.
 @compute @workgroup_size(8, 8)
 fn accumulateReflections(@builtin(workgroup_id) id: vec3u, @builtin(local_invocation_index) lane: u32) {
-  let tile = id.xy >> vec2u(1u);
-  if (!isInReflectiveTile(TILE * vec2i(tile))) {
+  if (!isListed(id)) {
     return;
   }
-  let thread = 64u * ((id.x & 1u) + 2u * (id.y & 1u)) + lane;
+  let tile = listedTile(id);
+  let thread = 64u * id.x + lane;
   if (!isTracedBit(tile, thread) && isInside(pixelOfBit(tile, thread), view.size)) {
-    textureStore(reflectionsOut, pixelOfBit(tile, thread), vec4u(0u));
+    textureStore(filteredReflectionsOut, pixelOfBit(tile, thread), vec4u(0u));
   }
   let bit = nthTracedBit(tile, thread);
   if (bit < 256u) {
     let pixel = pixelOfBit(tile, bit);
-    textureStore(reflectionsOut, pixel, vec4u(filteredTexel(pixel, textureLoad(tileLevels, tile, 0).x), 0u, 0u));
+    textureStore(filteredReflectionsOut, pixel, vec4u(filteredTexel(pixel, textureLoad(tileLevels, tile, 0).x), 0u, 0u));
   }
 }

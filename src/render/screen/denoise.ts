@@ -1,14 +1,28 @@
 import type { Graph, History } from '../../gpu/graph.js';
+import type { Kernel, Resource } from '../../gpu/kernel.js';
 import type { PassTexture } from '../../gpu/scratch.js';
 import { hasSize, type Size } from '../../gpu/resources.js';
-import { sizeOf, tilesOf, type Grid, type ScreenBindings } from './screen.js';
+import { tilesOf, type Grid, type ScreenBindings } from './screen.js';
 import { smoothen, Spatial } from './spatial.gen.js';
-import { accumulate, Temporal, TREND_TILE } from './temporal.gen.js';
+import { Temporal, TREND_TILE } from './temporal.gen.js';
 
-/** Diffuse light, which has a direction, or four visibilities. */
+/** Diffuse light and its direction, or four visibilities. */
 export interface Signal {
   signal: PassTexture;
-  direction?: PassTexture;
+  direction: PassTexture;
+}
+
+type HistoryBinding =
+  | keyof (ScreenBindings & Grid['bindings'])
+  | 'temporal'
+  | `past${'Signal' | 'Direction' | 'Statistics' | 'Trend'}`
+  | `${'signal' | 'direction' | 'statistics' | 'trend'}Out`;
+
+/** The kernel that adds a frame's samples to a history, and where it finds them. */
+export interface SampleSource<Name extends string> {
+  kernel: Kernel<Name>;
+  bindings: Record<Exclude<NoInfer<Name>, HistoryBinding>, Resource | PassTexture>;
+  isLight: boolean;
 }
 
 export interface DenoiseSettings extends Temporal {
@@ -23,32 +37,31 @@ const LIGHT_STEP_GROWTH = 2.6;
 export const statisticsOf = (graph: Graph, name: string, { size }: Grid): History =>
   graph.history(`${name} statistics`, 'rgba16float', size);
 
-/** Filters `raw` over time and then over space. */
-export function denoise(
+/** Filters a signal over time and then over space. */
+export function denoise<Name extends string>(
   graph: Graph,
   name: string,
   screen: ScreenBindings,
   grid: Grid,
-  raw: Signal,
+  { kernel, bindings, isLight }: SampleSource<Name>,
   settings: DenoiseSettings,
-): Required<Signal> {
+): Signal {
   const { size } = grid;
   const shared = { ...screen, ...grid.bindings };
-  const constants = { ...grid.constants, IS_LIGHT: raw.direction !== undefined };
-  const directionSize: Size = raw.direction ? size : [1, 1];
+  const constants = { ...grid.constants, IS_LIGHT: isLight };
+  const directionSize: Size = isLight ? size : [1, 1];
   const signal = graph.history(`${name} history`, 'rgba16float', size);
   const direction = graph.history(`${name} direction history`, 'rgba16float', directionSize);
   const statistics = statisticsOf(graph, name, grid);
   const trend = graph.history(`${name} trend`, 'rgba32float', tilesOf(size, TREND_TILE));
   graph.pass(
     `${name} temporal`,
-    accumulate,
+    kernel as Kernel,
     size,
     {
       ...shared,
       temporal: graph.uniform(`${name} temporal`, Temporal, settings),
-      rawSignal: raw.signal,
-      rawDirection: raw.direction ?? raw.signal,
+      ...bindings,
       pastSignal: signal.previous,
       pastDirection: direction.previous,
       pastStatistics: statistics.previous,
@@ -61,20 +74,21 @@ export function denoise(
     constants,
   );
 
-  // The last frame's history has now been read, so the levels take turns with it and one spare set.
+  // The last frame's history has now been read, so the levels take turns with its three textures and a spare one.
   // A signal with no direction has its error in the same channel of its statistics.
-  const histories = [signal, raw.direction ? direction : statistics];
-  const spareFor = ({ current }: History): PassTexture =>
-    graph.scratch(`${name} spare`, 'rgba16float', sizeOf(current));
-  const spent = histories.map((history) =>
-    hasSize(history.previous, sizeOf(history.current)) ? history.previous : spareFor(history),
+  const spare = (): PassTexture => graph.scratch(`${name} spare`, 'rgba16float', size);
+  const [first, second, third] = [signal, statistics, direction].map(({ previous }) =>
+    hasSize(previous, size) ? previous : spare(),
   );
-  const targets = [histories.map(spareFor), spent];
-  let source: PassTexture[] = histories.map(({ current }) => current);
+  const targets = [
+    [third, spare()],
+    [first, second],
+  ];
+  let source: PassTexture[] = [signal.current, (isLight ? direction : statistics).current];
   for (let level = 0; level < settings.levels; level++) {
     const [signalOut, directionOut] = targets[(settings.levels - level) % 2];
     const [noisySignal, noisyDirection] = source;
-    const step = Math.round((raw.direction ? LIGHT_STEP_GROWTH : 2) ** level);
+    const step = Math.round((isLight ? LIGHT_STEP_GROWTH : 2) ** level);
     const spatial = graph.uniform(`spatial ${step}`, Spatial, { step });
     const textures = { noisySignal, noisyDirection, historyStatistics: statistics.current, signalOut, directionOut };
     graph.pass(`${name} spatial`, smoothen, size, { ...shared, ...textures, spatial }, constants);

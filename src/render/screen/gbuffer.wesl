@@ -57,7 +57,7 @@ fn rayOriginAt(pixel: vec2i, geometry: vec4u) -> vec3f {
 
 // Where the pixel's point was in the last frame: pixel coordinates and depth.
 fn reprojectPixel(pixel: vec2i, depth: f32) -> vec3f {
-  let motion = loadMotion(pixel).xyz;
+  let motion = select(loadMotion(pixel).xyz, vec3f(0.0), view.isRepeat != 0u);
   return vec3f(pixelCenter(pixel).xy - motion.xy * vec2f(0.5, -0.5) * vec2f(view.size), depth + motion.z);
 }
 

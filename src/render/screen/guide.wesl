@@ -120,7 +120,7 @@ fn wasSameSurface(center: Center, previousDepth: f32, cell: vec2i) -> bool {
   let texel = textureLoad(previousGuide, cell * gridLayout.previousStride, 0).x;
   let other = unpackPixelGuide(texel);
   let isVegetation = center.guide.kind == SURFACE_VEGETATION;
-  let slack = center.depthSlack * (1.5 + 1.5 * f32(gridStride())) * select(1.0, 4.0, isVegetation) + 0.005 * previousDepth;
+  let slack = center.depthSlack * (1.0 + 0.75 * f32(gridStride())) * select(1.0, 4.0, isVegetation) + 0.002 * previousDepth;
   return texel != 0u && other.kind == center.guide.kind && abs(other.depth - previousDepth) < slack
-    && (isVegetation || dot(other.normal, center.guide.normal) > 0.7);
+    && (isVegetation || dot(other.normal, center.guide.normal) > select(0.9, 0.7, IS_PIXEL_GRID));
 }

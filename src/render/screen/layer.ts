@@ -1,7 +1,14 @@
-import type { Graph, History } from '../../gpu/graph.js';
-import type { BatchPlan, SceneBindings } from '../rays/queues.js';
+import type { Graph, History, Threads } from '../../gpu/graph.js';
+import { diffuseCapacity } from '../diffuse/diffuse.js';
+import { RayQueues, type BatchPlan, type SceneBindings } from '../rays/queues.js';
 import { makeGrid, sizeOf, tilesOf, type Grid } from './screen.js';
 import { TILE } from './tiles.gen.js';
+
+/** The tiles that have work, and the threads of a pass that has one for each of their pixels. */
+export interface TileList {
+  buffer: GPUBuffer;
+  threads: Threads;
+}
 
 /** One G-buffer's pixels: the opaque surfaces, or the nearest see-through ones. */
 export interface Layer {
@@ -11,6 +18,8 @@ export interface Layer {
   scene: SceneBindings & { activeTiles: GPUTexture };
   /** The pass that shares out the reflection rays finds which tiles have work. */
   tiles: History;
+  litTiles: TileList;
+  reflectingTiles: TileList;
   pixels: Grid;
   /** The cells of its diffuse light and of its local lights' shadows. */
   cells: Grid;
@@ -25,8 +34,10 @@ export interface Layer {
 export interface LayerBudget {
   stride: number;
   previousStride: number;
-  /** Reflection rays for each pixel. */
-  reflectionBudget: number;
+  /** Whether the frame starts a new view's history. */
+  isFirstLook: boolean;
+  diffuseRays: number;
+  reflectionRays: number;
   /** Further slots in their batch, for the paths through glass. */
   refractionRays?: number;
 }
@@ -36,16 +47,28 @@ export function openLayer(graph: Graph, index: number, scene: SceneBindings, bud
   const light = graph.historyInPlace('light', 'rgba32uint', size);
   const guide = graph.historyInPlace('pixel guide', 'r32uint', size);
   const cells = makeGrid(graph, scene, guide.previous, budget);
-  const reflectionRays = Math.ceil(size[0] * size[1] * budget.reflectionBudget);
+  const { reflectionRays } = budget;
+  const diffuseRays = Math.min(
+    diffuseCapacity(cells.size, budget.diffuseRays, budget.isFirstLook),
+    RayQueues.maxRays(graph.device),
+  );
   const batches: BatchPlan[] = [
-    { kind: 'diffuse', layer: index, capacity: cells.size[0] * cells.size[1], stride: budget.stride },
+    { kind: 'diffuse', layer: index, capacity: diffuseRays, stride: budget.stride },
     { kind: 'reflection', layer: index, capacity: reflectionRays + (budget.refractionRays ?? 0), stride: 1 },
   ];
   const tiles = graph.history('active tiles', 'rg32uint', tilesOf(size, TILE));
+  const tileCount = tiles.current.width * tiles.current.height;
+  const tileList = (name: string): TileList => {
+    const buffer = graph.zeroedBuffer(name, 4 * (3 + tileCount));
+    // An indirect dispatch is checked by a small pass of the browser's own, which pays only where few tiles have work.
+    return { buffer, threads: index > 0 ? { indirect: buffer, offset: 0 } : [2 * TILE, (TILE / 2) * tileCount] };
+  };
   return {
     index,
     scene: { ...scene, activeTiles: tiles.current },
     tiles,
+    litTiles: tileList('lit tiles'),
+    reflectingTiles: tileList('reflecting tiles'),
     pixels: makeGrid(graph, scene, guide.previous),
     cells,
     light,

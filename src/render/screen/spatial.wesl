@@ -1,7 +1,7 @@
 // One level of an edge-avoiding à-trous filter that is led by the noise that is left.
 // Schied et al. 2017, "Spatiotemporal Variance-Guided Filtering".
 import package::render::screen::guide::{Center, gridStride, centerAt, gridSize, likeness, loadGuide};
-import package::render::screen::signal::{HIT_DISTANCE_PIXELS, IS_LIGHT, levelOf};
+import package::render::screen::signal::{HIT_DISTANCE_PIXELS, IS_LIGHT, NO_SAMPLE, levelOf};
 import package::render::screen::view::isInside;
 import package::shading::math::{TINY, square};
 
@@ -13,9 +13,13 @@ struct Spatial { // @host
 // Differences within this many standard errors are taken for noise. More is smoother, and blurs more.
 const NOISE_TOLERANCE = 5.0;
 // A tap whose opposite does not bear it out gets this share of that.
-const LONE_TOLERANCE = 0.8;
-// With fewer frames than this, a cell's own estimate of its noise means little.
-const YOUNG_FRAMES = 6.0;
+const LONE_TOLERANCE = 0.65;
+// With fewer samples than this, a cell's own estimate of its noise means little.
+const YOUNG_SAMPLES = 6.0;
+// How open a cell is has far less noise than its light, and shows contact shadows in a young cell too. Cells count as
+// equally open within the first of these, and the second over the root of the samples that they have averaged.
+const OPENNESS_TOLERANCE = 0.03;
+const OPENNESS_NOISE = 1.2;
 // Where no ray is short, the filter reaches this many times as far as hit distances are stored.
 const OPEN_REACH = 4.0;
 // Taps this many cells apart keep detail in a young cell too, by the noise that the finer levels found.
@@ -27,7 +31,7 @@ var<uniform> spatial: Spatial;
 var noisySignal: texture_2d<f32>;
 // The light's direction if it has one, and the level's standard error in w.
 var noisyDirection: texture_2d<f32>;
-// Frames of history in x.
+// Samples of history in x.
 var historyStatistics: texture_2d<f32>;
 var signalOut: texture_storage_2d<rgba16float, write>;
 var directionOut: texture_storage_2d<rgba16float, write>;
@@ -50,6 +54,8 @@ struct Filtered {
   youth: f32,
   // Light changes over about the distance to what it comes from.
   radiusPixels: f32,
+  openness: f32,
+  opennessNoise: f32,
 }
 
 fn errorOf(signal: vec4f, direction: vec4f, youth: f32) -> f32 {
@@ -61,28 +67,30 @@ struct Tap {
   direction: vec4f,
   // By the surfaces and the distance alone.
   weight: f32,
-  // From the centre's level, and the part of that which noise can explain.
-  difference: f32,
-  noise: f32,
+  // From the centre's level and openness, and the part of those which noise can explain.
+  difference: vec2f,
+  noise: vec2f,
 }
 
 fn tapAt(own: Filtered, offset: vec2i) -> Tap {
   let cell = clamp(own.cell + offset, vec2i(0), vec2i(gridSize()) - 1);
   let reach = length(vec2f(offset * gridStride()));
   let alike = likeness(own.center, cell * gridStride(), loadGuide(cell), reach) * f32(all(cell == own.cell + offset));
-  if (alike <= 0.0) {
-    return Tap(vec4f(0.0), vec4f(0.0), 0.0, 0.0, 1.0);
-  }
   let signal = textureLoad(noisySignal, cell, 0);
   var direction = textureLoad(noisyDirection, cell, 0);
+  if (alike <= 0.0 || direction.w == NO_SAMPLE) {
+    return Tap(vec4f(0.0), vec4f(0.0), 0.0, vec2f(0.0), vec2f(1.0));
+  }
   direction.w = errorOf(signal, direction, own.youth);
   // The same for both cells of a pair, so that what one gives the other takes, and no light is lost.
   let noise = NOISE_TOLERANCE * sqrt(0.5 * (square(direction.w) + square(own.error))) + 0.002 * own.level + TINY;
-  return Tap(signal, direction, alike * exp(-own.maturity * square(reach / own.radiusPixels)), levelOf(signal) - own.level, noise);
+  let difference = vec2f(levelOf(signal) - own.level, f32(IS_LIGHT) * (signal.a - own.openness));
+  return Tap(signal, direction, alike * exp(-own.maturity * square(reach / own.radiusPixels)), difference, vec2f(noise, own.opennessNoise));
 }
 
-fn closeness(own: Filtered, difference: f32, noise: f32) -> f32 {
-  return exp(-own.maturity * square(min(abs(difference) / noise, 10.0)));
+fn closeness(own: Filtered, difference: vec2f, noise: vec2f) -> f32 {
+  let apart = min(abs(difference) / noise, vec2f(10.0));
+  return exp(-own.maturity * square(apart.x) - square(apart.y));
 }
 
 fn addTap(sums: ptr<function, Sums>, tap: Tap, weight: f32) {
@@ -115,20 +123,25 @@ fn smoothen(@builtin(global_invocation_id) id: vec3u) {
   }
   let signal = textureLoad(noisySignal, cell, 0);
   let direction = textureLoad(noisyDirection, cell, 0);
-  let frames = textureLoad(historyStatistics, cell, 0).x;
+  let samples = max(textureLoad(historyStatistics, cell, 0).x, 1.0);
+  let isFilled = f32(direction.w != NO_SAMPLE);
   let radius = select(1e4, 2.0 * f32(gridStride()) + HIT_DISTANCE_PIXELS * saturate(signal.a) / (1.0 + 1.0 / OPEN_REACH - saturate(signal.a)), IS_LIGHT);
-  let maturity = select(saturate((frames - 2.0) / YOUNG_FRAMES), 1.0, spatial.step >= WIDE_STEP);
-  let youth = select(0.0, (1.0 - maturity) * inverseSqrt(frames), IS_LIGHT && spatial.step == 1);
-  let own = Filtered(centerAt(cell * gridStride(), texel), cell, levelOf(signal), errorOf(signal, direction, youth), square(maturity), youth, radius);
+  let maturity = isFilled * select(saturate((samples - 2.0) / YOUNG_SAMPLES), 1.0, spatial.step >= WIDE_STEP);
+  let youth = select(0.0, (1.0 - maturity) * inverseSqrt(samples), IS_LIGHT && spatial.step == 1);
+  let opennessNoise = select(1e4, OPENNESS_TOLERANCE + OPENNESS_NOISE * inverseSqrt(samples) / f32(spatial.step), isFilled > 0.0);
+  let own = Filtered(
+    centerAt(cell * gridStride(), texel), cell, levelOf(signal), errorOf(signal, direction, youth), square(maturity), youth, radius,
+    signal.a, opennessNoise,
+  );
 
-  var sums = Sums(signal, direction.xyz, square(own.error), 1.0);
+  var sums = Sums(signal, direction.xyz, square(own.error), isFilled);
   // The light's first level is a box, or the next level's taps would show as a grid.
   for (var i = 0; i < 4; i++) {
     let offset = vec2i(i % 3, i / 3) - 1;
     addTapPair(&sums, own, offset * spatial.step, select(select(0.75, 0.55, all(offset != vec2i(0))), 1.0, IS_LIGHT && spatial.step == 1));
   }
   // A surface that has just come into view has one or two samples, so it borrows from a wide disc as well.
-  if (IS_LIGHT && spatial.step == 1 && frames < 3.5) {
+  if (IS_LIGHT && spatial.step == 1 && samples < 3.5) {
     for (var i = 0; i < DISOCCLUSION_TAPS; i++) {
       let angle = 2.39996 * f32(i) + 6.2832 * fract(dot(vec2f(cell), vec2f(0.7548777, 0.5698403)));
       let distance = DISOCCLUSION_RADIUS_CELLS * sqrt((f32(i) + 1.0) / f32(DISOCCLUSION_TAPS));
@@ -136,6 +149,7 @@ fn smoothen(@builtin(global_invocation_id) id: vec3u) {
       addTap(&sums, tap, 0.5 * tap.weight);
     }
   }
-  textureStore(signalOut, cell, sums.signal / sums.weight);
-  textureStore(directionOut, cell, vec4f(sums.direction, sqrt(sums.variance)) / sums.weight);
+  let scale = 1.0 / max(sums.weight, TINY);
+  textureStore(signalOut, cell, sums.signal * scale);
+  textureStore(directionOut, cell, vec4f(sums.direction * scale, select(NO_SAMPLE, sqrt(sums.variance) * scale, sums.weight > 0.0)));
 }

@@ -1,7 +1,7 @@
 // Averages a signal over frames, and shortens its memory where the signal has changed by more than its noise.
 import package::render::screen::gbuffer::reprojectPixel;
-import package::render::screen::guide::{Center, gridStride, centerAt, gridSize, inPreviousCells, loadGuide, wasSameSurface};
-import package::render::screen::signal::{IS_LIGHT, levelOf};
+import package::render::screen::guide::{Center, gridStride, centerAt, inPreviousCells, loadGuide, wasSameSurface};
+import package::render::screen::signal::{IS_LIGHT, NO_SAMPLE, levelOf};
 import package::render::screen::view::{positionAt, view};
 import package::shading::math::{TINY, bilinearWeight, cornerOffset, square};
 import package::shading::random::{hash, randomState, seedRandom};
@@ -28,13 +28,9 @@ const UNEXPECTED_CHANGE_THRESHOLD = 4.0;
 const UNREST_FRAMES = 40.0;
 
 var<uniform> temporal: Temporal;
-var rawSignal: texture_2d<f32>;
-// The frames that the sample stands for are in w. That is 0 where there is no sample, and negative for the rest of
-// the last frame's path, which adds light and is no new sample.
-var rawDirection: texture_2d<f32>;
 var pastSignal: texture_2d<f32>;
 var pastDirection: texture_2d<f32>;
-// Frames of history, the root mean square of the samples' level, and its recent mean.
+// Samples of history, the root mean square of the samples' level, and its recent mean.
 var pastStatistics: texture_2d<f32>;
 // For each tile, sums of: recent less settled level, the larger of the two, and that difference's variance. Then the
 // frames for which it still expects a change.
@@ -51,9 +47,11 @@ struct Past {
   weight: f32,
 }
 
-fn addPast(past: ptr<function, Past>, cell: vec2i, weight: f32) {
+fn addPast(past: ptr<function, Past>, cell: vec2i, share: f32) {
+  let statistics = textureLoad(pastStatistics, cell, 0);
+  let weight = select(0.0, share, statistics.x > 0.0);
   (*past).signal += weight * textureLoad(pastSignal, cell, 0);
-  (*past).statistics += weight * textureLoad(pastStatistics, cell, 0);
+  (*past).statistics += weight * statistics;
   if (IS_LIGHT) {
     (*past).direction += weight * textureLoad(pastDirection, cell, 0);
   }
@@ -102,84 +100,83 @@ fn framesAllowedAt(place: vec2f) -> vec2f {
   return vec2f(clamp(TOLERATED_LAG / max(change, 1e-6), MIN_FRAMES, temporal.maxFrames), own.w);
 }
 
-// What to scale this frame's sample by, so that a lone outlier does not show for the rest of the history.
-fn fireflyScale(cell: vec2i, level: f32, past: Past) -> f32 {
-  var limit = temporal.fireflyLimit * levelOf(past.signal);
-  if (!IS_LIGHT || level <= limit || past.statistics.x < 8.0) {
-    return 1.0;
-  }
-  let last = vec2i(textureDimensions(rawSignal)) - 1;
-  for (var i = 0; i < 25; i++) {
-    if (i != 12) {
-      limit = max(limit, levelOf(textureLoad(rawSignal, clamp(cell + vec2i(i % 5, i / 5) - 2, vec2i(0), last), 0)));
-    }
-  }
-  return min(1.0, limit / level);
-}
-
 // Rounds to a half float at random: always rounding one way would drain a long history.
 fn ditheredHalf(value: vec4f) -> vec4f {
   return bitcast<vec4f>((bitcast<vec4u>(value) + (hash(randomState) & 0x1fffu)) & vec4u(0xffffe000u));
 }
 
-// Returns the cell's part of its tile's trend.
-fn accumulateCell(cell: vec2i, texel: vec2u) -> vec4f {
-  let center = centerAt(cell * gridStride(), texel);
+// What a cell has of the last frame, and how long that may be.
+struct CellPast {
+  signal: vec4f,
+  direction: vec3f,
+  statistics: vec4f,
+  allowedFrames: f32,
+  // The frames for which its tile is to expect a change.
+  unrest: f32,
+}
+
+fn pastOfCell(cell: vec2i) -> CellPast {
+  let center = centerAt(cell * gridStride(), loadGuide(cell));
   let previous = reprojectPixel(cell * gridStride(), center.guide.depth);
   let place = inPreviousCells(previous.xy);
   let past = fetchPast(center, place, previous.z);
   let expected = framesForRate(changeRateAt(positionAt(cell * gridStride(), center.guide.depth), vec3f(0.0), 0.0));
   let allowed = framesAllowedAt(place);
-  let frames = min(past.statistics.x + 1.0, min(allowed.x, expected));
+  let unrest = select(max(allowed.y - 1.0, 0.0), UNREST_FRAMES, expected < temporal.maxFrames);
+  return CellPast(past.signal, past.direction.xyz, past.statistics, min(allowed.x, expected), unrest);
+}
 
-  var raw = textureLoad(rawSignal, cell, 0);
-  let scale = fireflyScale(cell, levelOf(raw), past);
-  raw = vec4f(raw.rgb * scale, raw.a);
-  var direction = vec4f(0.0, 0.0, 0.0, 1.0);
-  if (IS_LIGHT) {
-    direction = textureLoad(rawDirection, cell, 0);
-  }
-  let share = min(abs(direction.w) / frames, 1.0);
-  let isSample = f32(direction.w > 0.0);
-  let signal = past.signal + share * (raw - isSample * past.signal);
+// The means of a cell's samples of one frame. There may be none.
+struct Samples {
+  signal: vec4f,
+  direction: vec3f,
+  meanSquare: f32,
+  count: f32,
+  // The frames that they stand for.
+  interval: f32,
+  // They are the rest of the last sample, and add to it.
+  isContinued: bool,
+}
+
+// Returns the cell's part of its tile's trend.
+fn addToHistory(cell: vec2i, past: CellPast, samples: Samples) -> vec4f {
+  let isNew = f32(samples.count > 0.0 && !samples.isContinued);
+  // History holds as many samples as come in the frames that it may span.
+  let most = max(past.allowedFrames * max(samples.count, 1.0) / samples.interval, max(samples.count, 1.0));
+  let count = min(past.statistics.x + isNew * samples.count, most);
+  let share = samples.count / max(count, 1.0);
+  let signal = past.signal + share * (samples.signal - isNew * past.signal);
   let settled = levelOf(signal);
   // No history of this length is noisier than one lone sample makes it. More is left over from a far brighter past,
   // and would pass the light's fading off as noise.
-  let meanSquare = min(square(past.statistics.y) * (1.0 - isSample * share) + share * square(levelOf(raw)), frames * square(settled));
+  let meanSquare = min(square(past.statistics.y) * (1.0 - isNew * share) + share * samples.meanSquare, count * square(settled));
   // It stays quicker than the history, or a deep drop would fade no faster than it does.
-  let recentShare = min(abs(direction.w), 1.0) / clamp(0.5 * frames, 1.0, RECENT_FRAMES);
-  let recent = past.statistics.z + recentShare * (levelOf(raw) - isSample * past.statistics.z);
+  let recentShare = clamp(2.0 * share, f32(samples.count > 0.0) / RECENT_FRAMES, 1.0);
+  let recent = past.statistics.z + recentShare * (levelOf(samples.signal) - isNew * past.statistics.z);
   let variance = max(0.0, meanSquare - square(settled));
 
   seedRandom(vec2u(cell), view.frameSeed);
   textureStore(signalOut, cell, ditheredHalf(signal));
-  let error = sqrt(variance / frames);
-  textureStore(statisticsOut, cell, vec4f(frames, sqrt(meanSquare), recent, error));
+  let error = select(NO_SAMPLE, sqrt(variance / max(count, 1.0)), count > 0.0);
+  textureStore(statisticsOut, cell, vec4f(count, sqrt(meanSquare), recent, error));
   if (IS_LIGHT) {
-    textureStore(directionOut, cell, vec4f((past.direction + share * (scale * direction - isSample * past.direction)).xyz, error));
+    textureStore(directionOut, cell, vec4f(past.direction + share * (samples.direction - isNew * past.direction), error));
   }
   let change = recent - settled;
-  let unrest = select(max(allowed.y - 1.0, 0.0), UNREST_FRAMES, expected < temporal.maxFrames);
-  return vec4f(change, max(recent, settled), max(variance / (2.0 * RECENT_FRAMES - 1.0), square(change)), unrest);
+  return vec4f(change, max(recent, settled), max(variance / (2.0 * RECENT_FRAMES - 1.0), square(change)), past.unrest);
 }
 
 var<workgroup> trends: array<vec4f, 64>;
 
-@compute @workgroup_size(8, 8)
-fn accumulate(@builtin(global_invocation_id) id: vec3u, @builtin(local_invocation_index) lane: u32) {
-  var trend = vec4f(0.0);
-  if (all(id.xy < gridSize())) {
-    let texel = loadGuide(vec2i(id.xy));
-    if (texel.x != 0u) {
-      trend = accumulateCell(vec2i(id.xy), texel);
-    }
-  }
-  trends[lane] = trend;
+// Every thread of a workgroup of 8 x 8 cells calls it.
+fn storeTrend(cell: vec2i, lane: u32, own: vec4f) {
+  trends[lane] = own;
   workgroupBarrier();
   if (lane == 0u) {
+    var trend = own;
     for (var i = 1u; i < 64u; i++) {
       trend = vec4f(trend.xyz + trends[i].xyz, max(trend.w, trends[i].w));
     }
-    textureStore(trendOut, vec2i(id.xy) / TREND_TILE, trend);
+    textureStore(trendOut, cell / TREND_TILE, trend);
   }
 }

@@ -21,9 +21,12 @@ struct View { // @host
   // The last frame's history textures have this many pixels.
   previousSize: vec2u,
   // Undoes the `intensity` option: light that rays bring back to their pixel would grow by it in every frame.
+  // It is 0 if that option is.
   pastLightScale: f32,
   // 1 if the last frame showed another place, so that none of its history holds.
   isCut: u32,
+  // 1 if the last frame was lit from this very G-buffer, whose motion then does not hold.
+  isRepeat: u32,
 }
 
 var<uniform> view: View;

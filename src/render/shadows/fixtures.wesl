@@ -18,7 +18,25 @@ struct Fixtures { // @host
   tinyReach: f32,
   // 1 to look again round every light, and 0 to do so only where something has changed.
   fitsAll: u32,
+  // 1 if the lights that something has moved near are to be fitted in this frame.
+  fitsStale: u32,
 }
+
+// What a light was last fitted as. It holds through an edit of the light's colour or strength.
+struct Fit { // @host
+  position: vec3f,
+  clearance: f32,
+  direction: vec3f,
+  // 0 until it has been fitted, or else one of the two below.
+  state: u32,
+  kind: u32,
+  cosOuter: f32,
+}
+
+const FIT_FRESH = 1u;
+const FIT_STALE = 2u;
+// A region in which this share has changed holds a thing that was added, removed or put somewhere else.
+const SUDDEN_RATE = 0.5;
 
 const FIXTURE_RAYS = 32u; // @host
 // A bulb may be in a globe, and that in a lantern.
@@ -40,6 +58,7 @@ const CLEARANCE_MARGIN = 1.3;
 
 var<uniform> fixtures: Fixtures;
 var<storage, read_write> fittedLights: array<Light>;
+var<storage, read_write> fits: array<Fit>;
 
 // What one ray has met.
 struct Met {
@@ -65,12 +84,25 @@ var<workgroup> nextStep: u32;
 var<workgroup> solid: vec2f;
 var<workgroup> clearance: f32;
 
-fn needsFitting(light: Light) -> bool {
-  var isTouched = fixtures.fitsAll != 0u || light.isFitted == 0u;
-  for (var i = 0u; i < changes.count; i++) {
-    isTouched |= distance(changes.regions[i].sphere.xyz, light.position) < changes.regions[i].sphere.w + light.clearance;
+// Gives a light that needs no rays its last fit.
+fn needsFitting(index: u32) -> bool {
+  let light = fittedLights[index];
+  var fit = fits[index];
+  if (light.kind == LIGHT_DIRECTIONAL || light.clearance >= FAR) {
+    fits[index].state = 0u;
+    return false;
   }
-  return isTouched && light.kind != LIGHT_DIRECTIONAL && light.clearance < FAR;
+  let isSame = all(fit.position == light.position) && all(fit.direction == light.direction) && fit.kind == light.kind && fit.cosOuter == light.cosOuter;
+  var isDue = fixtures.fitsAll != 0u || fit.state == 0u || !isSame;
+  for (var i = 0u; i < changes.count; i++) {
+    if (distance(changes.regions[i].sphere.xyz, light.position) < changes.regions[i].sphere.w + fit.clearance) {
+      fit.state = FIT_STALE;
+      isDue |= changes.regions[i].rate >= SUDDEN_RATE;
+    }
+  }
+  fits[index].state = fit.state;
+  fittedLights[index].clearance = fit.clearance;
+  return isDue || (fit.state == FIT_STALE && fixtures.fitsStale != 0u);
 }
 
 // A Fibonacci lattice: on the sphere, or spread as a rectangle spreads its light.
@@ -189,7 +221,7 @@ fn fitLights(@builtin(workgroup_id) id: vec3u, @builtin(local_invocation_index) 
   let light = fittedLights[id.x];
   if (lane == 0u) {
     let isSpot = light.kind == LIGHT_POINT && light.cosOuter >= -1.0;
-    nextStep = select(STEP_DONE, select(STEP_LAYERS, STEP_ENTRY, isSpot), needsFitting(light));
+    nextStep = select(STEP_DONE, select(STEP_LAYERS, STEP_ENTRY, isSpot), needsFitting(id.x));
   }
   var step = workgroupUniformLoad(&nextStep);
   if (step == STEP_DONE) {
@@ -204,6 +236,6 @@ fn fitLights(@builtin(workgroup_id) id: vec3u, @builtin(local_invocation_index) 
   }
   if (lane == 0u) {
     fittedLights[id.x].clearance = clearance;
-    fittedLights[id.x].isFitted = 1u;
+    fits[id.x] = Fit(light.position, clearance, light.direction, FIT_FRESH, light.kind, light.cosOuter);
   }
 }

@@ -5,8 +5,9 @@ import { isSoft, type LightOrder } from '../../world/lights/lights.js';
 import { NO_TILES } from '../rays/trace-rays.js';
 import { denoise, type DenoiseSettings } from '../screen/denoise.js';
 import type { Layer } from '../screen/layer.js';
-import { tilesOf } from '../screen/screen.js';
+import { tilesOf, type Grid, type ScreenBindings } from '../screen/screen.js';
 import { guessKeyShadows, KEY_GROUP, KEY_TILE } from './key.gen.js';
+import { accumulateShadows } from './temporal.gen.js';
 import { traceLocalShadows } from './local.gen.js';
 
 /** A shadow has no light of its own to go on spreading, so it is filtered less widely than bounce light. */
@@ -57,6 +58,18 @@ export function guessKeys(graph: Graph, { scene, pixels }: Layer, { pixelTiles, 
   });
 }
 
+function denoiseShadows(
+  graph: Graph,
+  name: string,
+  screen: ScreenBindings,
+  grid: Grid,
+  visibilities: PassTexture,
+  settings: DenoiseSettings,
+): PassTexture {
+  const source = { kernel: accumulateShadows, bindings: { visibilities }, isLight: false };
+  return denoise(graph, name, screen, grid, source, settings).signal;
+}
+
 /** The key lights' visibility at every pixel of the layer, once the jobs have run. Hard shadows are not filtered. */
 export function keyShadows(
   graph: Graph,
@@ -70,7 +83,7 @@ export function keyShadows(
   if (!lights.slice(0, keyLightCount).some(isSoft)) return signal;
   const settings = { ...filter, levels: SHADOW_FILTER_LEVELS };
   return (
-    graph.whenCompiled(() => denoise(graph, 'key shadows', layer.scene, layer.pixels, { signal }, settings).signal) ??
+    graph.whenCompiled(() => denoiseShadows(graph, 'key shadows', layer.scene, layer.pixels, signal, settings)) ??
     signal
   );
 }
@@ -85,6 +98,5 @@ export function localShadows(
   if (lights.length === keyLightCount) return undefined;
   const signal = graph.scratch('local shadows', 'rgba16float', cells.size);
   graph.pass('local shadows', traceLocalShadows, cells.size, { ...scene, ...cells.bindings, localShadowsOut: signal });
-  return denoise(graph, 'local shadows', scene, cells, { signal }, { ...filter, levels: SHADOW_FILTER_LEVELS + 1 })
-    .signal;
+  return denoiseShadows(graph, 'local shadows', scene, cells, signal, { ...filter, levels: SHADOW_FILTER_LEVELS + 1 });
 }

@@ -55,7 +55,8 @@ struct Probe { // @host
   moves: u32,
   isIndoors: u32,
   isUnderground: u32,
-  // How many rays its cache holds.
+  // Its place in the pool of ray caches plus 1, or 0 if it has none, and how many rays that holds.
+  cache: u32,
   rayCount: u32,
   // Frame numbers count from PROBE_EPOCH, so that 0 is long ago.
   wantedFrame: u32,

@@ -18,6 +18,8 @@ struct ProbeUse {
   irradiance: vec3f,
   radiance: vec3f,
   skyGain: f32,
+  // What contact shadows leave of the light of probes that are in plain sight. A stand-in for a hidden one has its own.
+  open: f32,
   isSharp: bool,
   // Whether the `probeOcclusion` option applies.
   isOccluded: bool,
@@ -58,7 +60,7 @@ fn addHitProbeLight(first: Query, normal: vec3f, mirrored: vec3f, viewer: Viewer
       var light = (weights.irradiance + weights.radiance) * found.viewerShare * viewer.light;
       if (isProbe(probe)) {
         if (weights.isSharp && !isRetry && i == 0) {
-          light = weights.irradiance * blendedIrradiance(query, found, around);
+          light = weights.irradiance * weights.open * blendedIrradiance(query, found, around);
         } else {
           light = weights.irradiance * probeIrradiance(probe, around) * openness;
         }

@@ -99,7 +99,6 @@ export function lightRecord(
     cosOuter: isSpot ? light.cosOuter : -3,
     cosInner: isSpot ? Math.max(light.cosInner, light.cosOuter + MIN_PENUMBRA_COSINE) : -2,
     clearance: light.shadowed ? 0 : ENDLESS,
-    isFitted: 0,
     map: maps.numberOf(beam?.map),
     profile: maps.numberOf(beam?.profile),
     mapDepths: beam?.depths ?? [0, 0],

@@ -31,8 +31,6 @@ struct Light { // @host
   mapDepths: vec2f,
   // Over 0 for a spot that fills its projected image's rectangle, and fades over this share of the way in.
   edge: f32,
-  // 0 until the GPU has looked for a fixture round it, and set its clearance.
-  isFitted: u32,
 }
 
 var<storage, read> lights: array<Light>;

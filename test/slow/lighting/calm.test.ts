@@ -1,7 +1,7 @@
 // The light is right soon after a cut or a switch, stays calm near small changes, and reaches into tight places.
 import * as THREE from 'three/webgpu';
 import { expect, test } from 'vitest';
-import { brightness, expectNear, imageError } from '../../support/measures.js';
+import { brightness, colorSeen, expectNear, imageError } from '../../support/measures.js';
 import {
   box,
   cameraAt,
@@ -104,4 +104,19 @@ test('a mirror keeps an edge as sharp while the camera moves as it is at rest', 
   const moving = await shot.frames(0);
   expect(softPixels(moving), 'moving').toBeLessThan(2);
   expectNear(brightness(moving), 0.5 + camera.position.x / (8 * Math.tan(Math.PI / 12)), 0.04, 'the place of the edge');
+});
+
+test.each([
+  ['on screen', -0.6],
+  ['behind the camera', 2.4],
+])('the floor round a box that is %s keeps its contact shadow in a mirror', async (_, z) => {
+  const mirror = panel([3, 3], [0, 1.5, -2], [0, 1.5, 0], metal());
+  const scene = sceneOf(floor(12), mirror, box([0.8, 0.3, 0.8], [0, 0.21, z], matte(0.1)), new THREE.AmbientLight());
+  const camera = cameraAt([1.2, 1.6, 1], [0.5, 0, z > 0 ? -4 - z : -2], z > 0 ? 10 : 50);
+  const shot = await light(scene, camera);
+  const [image, truth] = [await shot.frames(48), await shot.reference(256)];
+  const shade = (picture) =>
+    colorSeen(picture, camera, [0.46, 0, -4 - z], 0)[0] / colorSeen(picture, camera, [0.95, 0, -4 - z], 0)[0];
+  expect(shade(truth)).toBeLessThan(0.85);
+  expectNear(shade(image), shade(truth), 0.12);
 });

@@ -1,3 +1,4 @@
+import { mergeGeometries } from 'three/addons/utils/BufferGeometryUtils.js';
 import * as THREE from 'three/webgpu';
 import { expect, test } from 'vitest';
 import { brightness, colorSeen, expectNear, meanColor } from '../../support/measures.js';
@@ -198,4 +199,15 @@ test("the path tracer keeps the scene's background and its fog", async () => {
     expectNear(meanColor(image, [0, 0, 0.4, 1]), [1, 0, 0], 0.01, name);
     expectNear(meanColor(image, [0.6, 0, 1, 1]), [0.5, 0.5, 1], 0.01, name);
   }
+});
+
+test('large panes in a fine mesh, whose triangles lie in several leaves of its BVH, each tint a shadow once', async () => {
+  const panes = [1, 1.05, 1.1, 1.15].map((y) =>
+    new THREE.PlaneGeometry(6, 6).rotateX(-1.5).rotateY(y).translate(0, y, 0),
+  );
+  const fine = new THREE.SphereGeometry(0.05, 64, 64).translate(2.5, 1, 0);
+  const veils = new THREE.Mesh(mergeGeometries([...panes, fine]), matte(1, { transparent: true, opacity: 0.2 }));
+  const shot = await light(sceneOf(floor(), veils, sun(1)), cameraAt([0, 0.7, 0.01], [0, 0, 0], 120));
+  const { data } = await shot.view('key-shadows');
+  expectNear([Math.min(...data), Math.max(...data)], [0.8 ** 4, 0.8 ** 4], 0.02);
 });

@@ -1,11 +1,13 @@
 // How the rays are queued changes what a frame costs, and not its light.
 import * as THREE from 'three/webgpu';
 import { afterEach, expect, test, vi } from 'vitest';
+import { Demand } from '../../../src/gpu/demand.js';
 import { Graph } from '../../../src/gpu/graph.js';
 import { RayQueues } from '../../../src/render/rays/queues.js';
-import { ShadowQueueSize } from '../../../src/render/rays/shadow-queue.js';
+import * as shadowQueue from '../../../src/render/rays/shadow-queue.js';
+import { PROBE_COUNT } from '../../../src/render/volume/grid.gen.js';
 import { imageError } from '../../support/measures.js';
-import { box, cameraAt, matte, metal, placed, room, sceneOf } from '../../support/scenes.js';
+import { box, cameraAt, glowing, matte, metal, placed, room, roomCamera, sceneOf } from '../../support/scenes.js';
 import { openStudio } from '../../support/studio.js';
 
 const { light, renderer } = await openStudio(32);
@@ -28,10 +30,10 @@ async function shoot(options = {}) {
 
 test('shadow rays that find their queue full bring the same light', async () => {
   const roomy = await shoot();
-  vi.spyOn(ShadowQueueSize.prototype, 'capacity').mockReturnValue(50);
-  const demands = vi.spyOn(ShadowQueueSize.prototype, 'note');
+  vi.spyOn(shadowQueue, 'shadowQueueSize').mockReturnValue(50);
+  const demands = vi.spyOn(RayQueues.prototype, 'countShadowRays');
   const cramped = await shoot();
-  expect(demands.mock.lastCall[0]).toBeGreaterThan(200);
+  expect(await demands.mock.results.at(-1).value).toBeGreaterThan(200);
   expect(imageError(cramped.image, roomy.image)).toBeLessThan(0.01);
 });
 
@@ -46,16 +48,19 @@ test('batches that do not fit one buffer go in several waves, and bring the same
   expect(imageError(apart.image, together.image)).toBeLessThan(0.01);
 });
 
-test('the shadow queue grows at once, and shrinks only when the demand has stayed low', () => {
-  const size = new ShadowQueueSize();
-  const SLOTS = 1e6;
-  expect(size.capacity(SLOTS)).toBe(SLOTS);
-  size.note(2e6);
-  expect(size.capacity(SLOTS)).toBe(2.6e6);
-  for (const demand of [...Array(7).fill(1e5), 2e6, ...Array(7).fill(1e5)]) size.note(demand);
-  expect(size.capacity(SLOTS)).toBe(2.6e6);
-  size.note(2e5);
-  expect(size.capacity(SLOTS)).toBe(2.6e5);
+test('probes that outgrow their pool of ray caches get a larger one, and bring the same light', async () => {
+  const lit = async () => (await light(sceneOf(room({ ceiling: glowing(1) }, matte(0.8))), roomCamera())).frames(64);
+  const roomy = await lit();
+  // The pool then starts with 32 caches, and the queues keep their first sizes.
+  const sizes = vi.spyOn(Demand.prototype, 'size').mockImplementation(function (first, most) {
+    return most === PROBE_COUNT ? Math.min(this.asked ?? 32, most) : first;
+  });
+  vi.spyOn(Demand.prototype, 'note').mockImplementation(function (demand) {
+    this.asked = Math.max(this.asked ?? 32, demand);
+  });
+  expect(imageError(await lit(), roomy)).toBeLessThan(0.03);
+  const pools = sizes.mock.results.filter((_, i) => sizes.mock.calls[i][1] === PROBE_COUNT).map(({ value }) => value);
+  expect([pools[0], pools.at(-1)]).toSatisfy(([first, last]) => first === 32 && last > 64 && last < PROBE_COUNT / 4);
 });
 
 test('a change of the lit size, the stride or a budget keeps the history and compiles nothing', async () => {

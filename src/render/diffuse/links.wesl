@@ -1,0 +1,38 @@
+// Ties each cell to its rays of a frame, which lie side by side in the diffuse batch.
+
+// What is kept of each ray besides its slot lies in textures of this width.
+const RAYS_PER_ROW = 2048u; // @host
+const MAX_CELL_RAYS = 8u;
+
+var diffuseLinks: texture_2d<u32>;
+var pastDiffuseLinks: texture_2d<u32>;
+var diffuseLinksOut: texture_storage_2d<r32uint, write>;
+
+struct CellRays {
+  // The first one's number in the batch.
+  first: u32,
+  count: u32,
+  // The cell is traced once in this many frames: 1, 2 or 4.
+  interval: u32,
+  // Its ray carries on the path of the last frame, and is no new sample.
+  isContinued: bool,
+}
+
+fn packCellRays(rays: CellRays) -> u32 {
+  return rays.first | (rays.count << 24u) | (rays.interval << 28u) | (u32(rays.isContinued) << 31u);
+}
+
+fn cellRaysAt(links: texture_2d<u32>, cell: vec2i) -> CellRays {
+  let word = textureLoad(links, cell, 0).x;
+  return CellRays(word & 0xffffffu, (word >> 24u) & 15u, (word >> 28u) & 7u, (word >> 31u) != 0u);
+}
+
+fn rayTexel(ray: u32) -> vec2u {
+  return vec2u(ray % RAYS_PER_ROW, ray / RAYS_PER_ROW);
+}
+
+// Where the cell's ray number `i` of this frame is in its sequences of random points.
+fn turnOfRay(rays: CellRays, i: u32, frameSeed: u32) -> u32 {
+  // It counts rays and not frames, since every fourth point of an even sequence is less even.
+  return select(frameSeed / rays.interval, MAX_CELL_RAYS * frameSeed + i, rays.count > 1u);
+}

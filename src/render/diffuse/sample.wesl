@@ -1,0 +1,25 @@
+// What a diffuse ray adds to its cell. It takes the place of the ray's radiance and direction in its slot.
+import package::render::rays::batches::ownBatch;
+import package::render::rays::queue::slots;
+import package::render::rays::results::litSlots;
+import package::shading::packing::{packRadiance, unpackRadiance};
+
+struct DiffuseSample {
+  // The light, and how open the cell is.
+  signal: vec4f,
+  flow: vec3f,
+}
+
+const MAX_HALF = 6e4;
+
+fn storeSample(slot: u32, sample: DiffuseSample) {
+  let rest = clamp(vec4f(sample.flow, sample.signal.a), vec4f(-MAX_HALF), vec4f(MAX_HALF));
+  slots[slot].body = vec4u(packRadiance(sample.signal.rgb), slots[slot].body.y, pack2x16float(rest.xy), pack2x16float(rest.zw));
+}
+
+// `ray` is a number in `ownBatch`.
+fn loadSample(ray: u32) -> DiffuseSample {
+  let body = litSlots[ownBatch.firstSlot + ray].body;
+  let rest = vec4f(unpack2x16float(body.z), unpack2x16float(body.w));
+  return DiffuseSample(vec4f(unpackRadiance(body.x), rest.w), rest.xyz);
+}

@@ -1,0 +1,49 @@
+// Adds each cell's samples to its history.
+import package::render::diffuse::links::{cellRaysAt, diffuseLinks};
+import package::render::diffuse::sample::loadSample;
+import package::render::screen::guide::{gridSize, loadGuide};
+import package::render::screen::temporal::{CellPast, Samples, addToHistory, pastOfCell, storeTrend, temporal};
+import package::render::screen::signal::levelOf;
+import package::shading::math::square;
+
+// A cell with fewer samples does not know what is usual for it.
+const MIN_FIREFLY_SAMPLES = 8.0;
+
+// What to scale a sample by, so that a lone outlier does not show for the rest of the history.
+fn fireflyScale(cell: vec2i, level: f32, past: CellPast) -> f32 {
+  var limit = temporal.fireflyLimit * levelOf(past.signal);
+  if (level <= limit || past.statistics.x < MIN_FIREFLY_SAMPLES) {
+    return 1.0;
+  }
+  for (var i = 0; i < 25; i++) {
+    let rays = cellRaysAt(diffuseLinks, clamp(cell + vec2i(i % 5, i / 5) - 2, vec2i(0), vec2i(gridSize()) - 1));
+    if (i != 12 && rays.count > 0u) {
+      limit = max(limit, levelOf(loadSample(rays.first).signal));
+    }
+  }
+  return min(1.0, limit / level);
+}
+
+fn samplesOf(cell: vec2i, past: CellPast) -> Samples {
+  let rays = cellRaysAt(diffuseLinks, cell);
+  var samples = Samples(vec4f(0.0), vec3f(0.0), 0.0, f32(rays.count), f32(rays.interval), rays.isContinued);
+  for (var i = 0u; i < rays.count; i++) {
+    let sample = loadSample(rays.first + i);
+    let scale = fireflyScale(cell, levelOf(sample.signal), past);
+    samples.signal += vec4f(scale * sample.signal.rgb, sample.signal.a) / samples.count;
+    samples.direction += scale * sample.flow / samples.count;
+    samples.meanSquare += square(scale * levelOf(sample.signal)) / samples.count;
+  }
+  return samples;
+}
+
+@compute @workgroup_size(8, 8)
+fn accumulateDiffuse(@builtin(global_invocation_id) id: vec3u, @builtin(local_invocation_index) lane: u32) {
+  let cell = vec2i(id.xy);
+  var trend = vec4f(0.0);
+  if (all(id.xy < gridSize()) && loadGuide(cell).x != 0u) {
+    let past = pastOfCell(cell);
+    trend = addToHistory(cell, past, samplesOf(cell, past));
+  }
+  storeTrend(cell, lane, trend);
+}
