@@ -18,6 +18,8 @@ export interface PassInputs {
   ofMaterial(material: Material): number;
   /** Whether an earlier pass of the frame has found the material to be as it was, so that three need not look again. */
   isUnchanged?(material: Material): boolean;
+  /** Whether the pass gives the material to three as it is, so that three can check it without drawing it. */
+  isDrawnAsIs?(object: Object3D, material: Material): boolean;
   /** Hears that the device has refused a pipeline for the material. */
   onFailure(material: Material): void;
 }
@@ -25,6 +27,7 @@ export interface PassInputs {
 interface Internals {
   _currentRenderContext: RenderObject['context'];
   _nodes: { needsRefresh: (renderObject: RenderObject) => number };
+  _pipelines: { updateForRender(renderObject: RenderObject): void };
   _attributes: { disposeVersion: number };
   backend: { draw(renderObject: RenderObject, info: unknown): void; get: RecordOf };
   info: { update(object: Object3D, vertexCount: number, instanceCount: number): void };
@@ -65,7 +68,7 @@ interface Draw {
 /** A rehearsal's render draws this many meshes for the first time, or a sixteenth as many as it knows if that is more. */
 export const REHEARSED_MESHES = 128;
 
-const { FULL } = RenderObjectRefreshType;
+const { FULL, NONE } = RenderObjectRefreshType;
 const never = (): boolean => false;
 
 /** Whether its transform is all that a mesh has of its own. */
@@ -167,6 +170,19 @@ export class DrawCache {
     return true;
   }
 
+  /** Has three check a draw's material and pipeline, and nothing else. It reports an edit only once, so then the draw is refreshed. */
+  #passesCheck(draw: Draw): boolean {
+    const { renderObject, material } = draw;
+    if (material.version !== renderObject.version || !this.#inputs.isDrawnAsIs?.(renderObject.object, material))
+      return false;
+    const { _nodes: nodes, _pipelines: pipelines } = this.#internals;
+    const isSame = nodes.needsRefresh(renderObject) === NONE;
+    if (isSame) pipelines.updateForRender(renderObject);
+    if (isSame && renderObject.pipeline === draw.pipeline) draw.materialCheck.render = this.#render;
+    else draw.render = -1;
+    return draw.render >= 0;
+  }
+
   #replay(object: Object3D, material: Material, group: unknown, clipping: unknown): boolean {
     let draw = this.#steadyDraws.get(object);
     while (draw && draw.material !== material) draw = draw.next;
@@ -176,7 +192,6 @@ export class DrawCache {
     const { geometry, receiveShadow, matrixWorld, count } = object as Mesh;
     const isSame =
       draw.shaderCheck.render === render &&
-      (draw.materialCheck.render === render || this.#isVouchedFor(draw)) &&
       draw.context === internals._currentRenderContext &&
       draw.clipping === clipping &&
       draw.clippingKey === draw.clipping?.cacheKey &&
@@ -185,7 +200,8 @@ export class DrawCache {
       count === 1 &&
       !hasCallbacks(object) &&
       draw.objectInput === this.#inputs.ofObject(object) &&
-      draw.matrix.equals(matrixWorld);
+      draw.matrix.equals(matrixWorld) &&
+      (draw.materialCheck.render === render || this.#isVouchedFor(draw) || this.#passesCheck(draw));
     if (!isSame) return false;
     draw.render = render;
     if (draw.encoded && this.#pass && !group) {

@@ -17,6 +17,8 @@ export interface RenderObject {
   clippingContextCacheKey: string;
   pipeline: object | null;
   group: unknown;
+  /** The material's version when its shader was chosen. */
+  version: number;
   onDispose: () => void;
   getMonitor(): Monitor;
   getBindings(): object[];

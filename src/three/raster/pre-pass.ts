@@ -87,6 +87,7 @@ export class PrePass {
     this.#draws = new DrawCache(renderer, this.#target, {
       ofObject: (object) => this.#inputOf(object),
       ofMaterial: (material) => lighting.inputOf(material),
+      isDrawnAsIs: (object, material) => !this.#isGlass && !isSeeThrough(material) && this.#belongs(object, material),
       onFailure: (material) => lighting.giveUpOn(material),
     });
   }

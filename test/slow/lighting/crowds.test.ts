@@ -24,7 +24,8 @@ function tiles() {
 }
 
 test('three checks one mesh of a crowd, and the others are drawn all the same', async () => {
-  const { scene, camera } = tiles();
+  const { scene, camera, last } = tiles();
+  last.material = matte(0.2);
   const shot = await light(scene, camera, DIRECT);
   await shot.frames(5);
   const renderObject = vi.spyOn(renderer, 'renderObject');
@@ -35,52 +36,57 @@ test('three checks one mesh of a crowd, and the others are drawn all the same', 
   expect(imageError(image, await plain(scene, camera), 1)).toBeLessThan(0.01);
 });
 
-test('every kind of edit to a crowd shows in the next frame', async () => {
-  const { scene, camera, geometry, material, meshes, last, sun } = tiles();
-  const shot = await light(scene, camera, DIRECT);
-  const clipping = Object.assign(new THREE.ClippingGroup(), {
-    clippingPlanes: [new THREE.Plane(new THREE.Vector3(-1, 0, 0), 0.14)],
-  });
-  const edits = {
-    'one moves': () => (last.position.z -= 0.04),
-    'one is hidden': () => (last.visible = false),
-    'it is shown, and its material has changed meanwhile': async () => {
-      material.color.setRGB(0.8, 0.2, 0.2);
-      await shot.frames(4);
-      last.visible = true;
-    },
-    'the colour changes': () => material.color.setRGB(0.2, 0.8, 0.2),
-    'the colour changes while they are static': async () => {
-      for (const mesh of meshes) mesh.static = true;
-      await shot.frames(4);
-      material.color.setRGB(0.5, 0.5, 0.5);
-    },
-    'the material gets a map': () =>
-      Object.assign(material, { map: textureOf(2, 2, () => [1, 0, 1]), needsUpdate: true }),
-    'the map is replaced': () => (material.map = textureOf(2, 2, () => [1, 1, 0])),
-    'it writes no colour': () => (material.colorWrite = false),
-    'it does again': () => (material.colorWrite = true),
-    'the vertices move': () => geometry.scale(0.7, 1, 1),
-    'the draw range shrinks': () => geometry.setDrawRange(0, 3),
-    'the geometry is disposed, and whole': () => (geometry.setDrawRange(0, Infinity), geometry.dispose()),
-    'one gets another geometry': () => (last.geometry = geometry.clone().scale(1.5, 1.5, 1.5)),
-    'one is clipped': () => scene.add(clipping.add(last)),
-    'the plane moves': () => (clipping.clippingPlanes[0].constant = 0.19),
-    'one gets another material': () => (last.material = matte([0, 0, 1])),
-    'the material is disposed, and darker': () => (material.color.setScalar(0.2), material.dispose()),
-    'the sun is brighter': () => (sun.intensity *= 2),
-    'the camera moves': () => (camera.position.x += 0.03),
-    'the picture is resized': () => (renderer.setSize(24, 24), (sun.intensity /= 2)),
-  };
-  for (const [name, edit] of Object.entries(edits)) {
-    const before = await shot.frames(4);
-    await edit();
-    const [image, truth] = [await shot.frames(1), await plain(scene, camera)];
-    expect(truth.data, `${name}: the edit is visible`).not.toEqual(before.data);
-    const largestGap = Math.max(...image.data.map((value, i) => Math.abs(value - truth.data[i])));
-    expect.soft(largestGap, name).toBeLessThan(0.02);
-  }
-});
+// Behind another material with the same shader, the crowd's own is checked with no draw by three.
+test.each(['alone', 'behind another material'])(
+  'every kind of edit to a crowd shows in the next frame, %s',
+  async (place) => {
+    const { scene, camera, geometry, material, meshes, last, sun } = tiles();
+    if (place !== 'alone') Object.assign(meshes[0], { material: material.clone(), renderOrder: -1 });
+    const shot = await light(scene, camera, DIRECT);
+    const clipping = Object.assign(new THREE.ClippingGroup(), {
+      clippingPlanes: [new THREE.Plane(new THREE.Vector3(-1, 0, 0), 0.14)],
+    });
+    const edits = {
+      'one moves': () => (last.position.z -= 0.04),
+      'one is hidden': () => (last.visible = false),
+      'it is shown, and its material has changed meanwhile': async () => {
+        material.color.setRGB(0.8, 0.2, 0.2);
+        await shot.frames(4);
+        last.visible = true;
+      },
+      'the colour changes': () => material.color.setRGB(0.2, 0.8, 0.2),
+      'the colour changes while they are static': async () => {
+        for (const mesh of meshes) mesh.static = true;
+        await shot.frames(4);
+        material.color.setRGB(0.5, 0.5, 0.5);
+      },
+      'the material gets a map': () =>
+        Object.assign(material, { map: textureOf(2, 2, () => [1, 0, 1]), needsUpdate: true }),
+      'the map is replaced': () => (material.map = textureOf(2, 2, () => [1, 1, 0])),
+      'it writes no colour': () => (material.colorWrite = false),
+      'it does again': () => (material.colorWrite = true),
+      'the vertices move': () => geometry.scale(0.7, 1, 1),
+      'the draw range shrinks': () => geometry.setDrawRange(0, 3),
+      'the geometry is disposed, and whole': () => (geometry.setDrawRange(0, Infinity), geometry.dispose()),
+      'one gets another geometry': () => (last.geometry = geometry.clone().scale(1.5, 1.5, 1.5)),
+      'one is clipped': () => scene.add(clipping.add(last)),
+      'the plane moves': () => (clipping.clippingPlanes[0].constant = 0.19),
+      'one gets another material': () => (last.material = matte([0, 0, 1])),
+      'the material is disposed, and darker': () => (material.color.setScalar(0.2), material.dispose()),
+      'the sun is brighter': () => (sun.intensity *= 2),
+      'the camera moves': () => (camera.position.x += 0.03),
+      'the picture is resized': () => (renderer.setSize(24, 24), (sun.intensity /= 2)),
+    };
+    for (const [name, edit] of Object.entries(edits)) {
+      const before = await shot.frames(4);
+      await edit();
+      const [image, truth] = [await shot.frames(1), await plain(scene, camera)];
+      expect(truth.data, `${name}: the edit is visible`).not.toEqual(before.data);
+      const largestGap = Math.max(...image.data.map((value, i) => Math.abs(value - truth.data[i])));
+      expect.soft(largestGap, name).toBeLessThan(0.02);
+    }
+  },
+);
 
 test("one mesh's settings reach the G-buffer in the next frame", async () => {
   const { scene, camera, last } = tiles();
