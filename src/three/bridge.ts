@@ -125,11 +125,18 @@ export class Bridge<Kind extends Engine = Engine> {
     if (this.#isDisposed) return;
     this.engine.scheduler.start('update', this.#sync.materials.textures.uploadMaps(this.#subject.scene));
     // Each first step runs cold code over the whole scene, so each has a task to itself.
-    for (let isRead = false; !isRead;) {
-      isRead = this.#exclusively(() => this.#readScene(true, Math.max(OBJECTS_PER_TASK, this.#sync.proxies.size / 4)));
+    for (let isTraversed = false; !isTraversed;) {
+      const [{ scene, camera }, mostNew] = [
+        this.#withMatrices(),
+        Math.max(OBJECTS_PER_TASK, this.#sync.proxies.size / 4),
+      ];
+      isTraversed = this.#exclusively(() => this.#sync.traverse(scene, camera, this.#settings(), mostNew));
       await nextTask();
       if (this.#isDisposed) return;
     }
+    this.#exclusively(() => this.#readScene(true));
+    await nextTask();
+    if (this.#isDisposed) return;
     const plan = this.#readForLoad();
     await nextTask();
     if (this.#isDisposed) return;
@@ -296,18 +303,22 @@ export class Bridge<Kind extends Engine = Engine> {
     }
   }
 
-  /** Returns false if it has left out the new objects past `mostNew`. */
-  #readScene(isFrame: boolean, mostNew = Infinity): boolean {
+  /** Returns the subject, with its world matrices up to date. */
+  #withMatrices(): Subject {
     const { scene, camera } = this.#subject;
     if (scene.matrixWorldAutoUpdate) scene.updateMatrixWorld();
     if (!camera.parent && camera.matrixWorldAutoUpdate) camera.updateMatrixWorld();
-    if (!this.#sync.update(scene, camera, this.#settings(), isFrame, mostNew)) return false;
+    return this.#subject;
+  }
+
+  #readScene(isFrame: boolean): void {
+    const { scene, camera } = this.#withMatrices();
+    this.#sync.update(scene, camera, this.#settings(), isFrame);
     // Only paths see it, and a change restarts the light's filters.
     const isSeen = this.#settings().reference || this.#sync.contents.glass.size > 0;
     const hasSkyMesh = [...this.#sync.contents.enclosures].some(({ isSkyDome }) => isSkyDome);
     const background = isSeen && !hasSkyMesh ? backgroundOf(this.#renderer, scene) : undefined;
     if (this.#background.addData(background).changed()) this.engine.setBackground(background);
-    return true;
   }
 
   /** Whether the picture differs in a way that the engine has not heard of. The path tracer draws no raster. */

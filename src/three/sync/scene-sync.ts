@@ -7,6 +7,8 @@ import { findSkyDomes } from './sky/sky-domes.js';
 import { Surroundings } from './sky/surroundings.js';
 import { Traversal } from './traversal.js';
 
+type SceneSettings = Pick<Settings, 'season' | 'occludeAmbient'>;
+
 const PARTICLES = new LazyModule('particles in reflections', () => import('./particles/particles.js'));
 
 /** Finds the edits to a three.js scene, and passes each on to the engine. */
@@ -23,35 +25,16 @@ export class SceneSync extends SyncContext {
     return this.invalid.size + this.merger.edited.size > 0;
   }
 
-  /**
-   * World matrices must be up to date. An update between two frames does not count toward anything's interval. With more
-   * than `mostNew` new objects it returns false, and must be called again before the engine begins a frame.
-   */
-  update(
-    scene: Scene,
-    camera: Camera,
-    settings: Pick<Settings, 'season' | 'occludeAmbient'>,
-    isFrame = true,
-    mostNew = Infinity,
-  ): boolean {
+  /** World matrices must be up to date. An update between two frames does not count toward anything's interval. */
+  update(scene: Scene, camera: Camera, settings: SceneSettings, isFrame = true): void {
     const { contents, materials } = this;
     const frame = (this.#frame += Number(isFrame));
-    this.camera = camera;
-    this.eye.setFromMatrixPosition(camera.matrixWorld);
-    materials.setting.season = settings.season;
-    materials.nodes.beginUpdate();
-    this.geometryPoll.begin(frame);
-    for (const list of [contents.ambientLights, contents.clouds, contents.particles, contents.volumes]) list.length = 0;
-
+    this.traverse(scene, camera, settings, Infinity);
     if (this.#downloadCount < this.engine.downloads.endedCount) {
       this.#downloadCount = this.engine.downloads.endedCount;
       for (const mesh of contents.awaitingCode) mesh.invalidate();
       contents.awaitingCode.clear();
     }
-
-    // Materials that are new in this update need the sky, and the meshes that are new may decide it.
-    materials.setting.sky = skyOf(scene, contents);
-    if (!this.#traversal.update(scene, mostNew)) return false;
     const sky = (materials.setting.sky = skyOf(scene, contents));
     materials.update();
     for (const mesh of contents.enclosures) mesh.followCamera();
@@ -65,7 +48,20 @@ export class SceneSync extends SyncContext {
     const particles = contents.particles.length > 0 && this.engine.downloads.request(PARTICLES);
     if (particles) this.#particles ??= new particles.ParticleSets(this);
     this.#particles?.update();
-    return true;
+  }
+
+  /** The first half of an update, which a load runs ahead. Returns false if it has left out new objects past `mostNew`. */
+  traverse(scene: Scene, camera: Camera, { season }: SceneSettings, mostNew: number): boolean {
+    const { contents, materials } = this;
+    this.camera = camera;
+    this.eye.setFromMatrixPosition(camera.matrixWorld);
+    materials.nodes.beginUpdate();
+    this.geometryPoll.begin(this.#frame);
+    for (const list of [contents.ambientLights, contents.clouds, contents.particles, contents.volumes]) list.length = 0;
+    materials.setting.season = season;
+    // Materials that are new in this update need the sky, and the meshes that are new may decide it.
+    materials.setting.sky = skyOf(scene, contents);
+    return this.#traversal.update(scene, mostNew);
   }
 
   /** Frees what it has made in three. The engine frees its own. */
