@@ -23,7 +23,6 @@ struct Diffuse { // @host
 // Wide enough that a hit reads a coarse level of its textures.
 const DIFFUSE_RAY_SPREAD = 0.15;
 // A path goes on only from a cell with this much history, which hides that the rest of its light comes a frame late.
-// A moving cell is noisier, and waits until it has frames to spare.
 const MIN_PATH_SAMPLES = 6.0;
 // A fainter path ends at the probes.
 const MIN_PATH_WEIGHT = 0.15;
@@ -55,7 +54,7 @@ fn castCellRays(cell: vec2u, geometry: vec4u, past: PastCell, rays: CellRays) {
     faceNormal = faceNormalOf(geometry);
     side = select(1.0, -1.0, isBack);
   }
-  let hasTime = past.samples >= MIN_PATH_SAMPLES && rays.count == 1u && (rays.interval > 1u || !isMovingAt(pixel));
+  let hasTime = past.samples >= MIN_PATH_SAMPLES && rays.count == 1u;
   let spacing = max(probeGrid.cascades[0].spacing, depthOf(geometry) / 8.0);
   let maxDistance = select(FAR, diffuse.rayLength * spacing, diffuse.rayLength > 0.0);
   let guiding = guideAround(path.normal);

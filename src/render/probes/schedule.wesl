@@ -130,10 +130,12 @@ fn surveyProbes(@builtin(global_invocation_id) id: vec3u) {
   }
 }
 
+var<workgroup> groupRankCounts: array<u32, PROBE_RANKS>;
+
 fn countRanks(first: u32, end: u32) -> u32 {
   var count = 0u;
   for (var rank = first; rank < end; rank++) {
-    count += atomicLoad(&rankCounts[rank]);
+    count += groupRankCounts[rank];
   }
   return count;
 }
@@ -161,8 +163,10 @@ fn scheduleProbe(probe: u32) -> bool {
   return isTraced || (lightRank != NO_RANK && enlist(probe | JOB_RELIGHT, lightRank, FIRST_LIGHT_RANK, traceEnd, probeWork.budget));
 }
 
-@compute @workgroup_size(64)
-fn scheduleProbes(@builtin(global_invocation_id) id: vec3u) {
+@compute @workgroup_size(PROBE_RANKS)
+fn scheduleProbes(@builtin(global_invocation_id) id: vec3u, @builtin(local_invocation_index) lane: u32) {
+  groupRankCounts[lane] = atomicLoad(&rankCounts[lane]);
+  workgroupBarrier();
   let probe = id.x;
   if (probe >= PROBE_COUNT || probeGrid.isPlaced == 0u) {
     return;

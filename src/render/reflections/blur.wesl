@@ -32,7 +32,8 @@ fn blurredReflection(pixel: vec2i, geometry: vec4u, shown: f32) -> vec4f {
   if (radii.x > 0.6) {
     let center = centerAt(pixel, packGuide(geometry));
     let screen_from_disc = mat2x2f(blur.axis * radii.x, vec2f(-blur.axis.y, blur.axis.x) * radii.y);
-    let turn = 6.2832 * fract(dot(vec2f(pixel), vec2f(0.7548777, 0.5698403)));
+    // The taps turn from frame to frame, so that anti-aliasing averages them.
+    let turn = 6.2832 * fract(dot(vec3f(vec2f(pixel), f32(view.frameSeed & 255u)), vec3f(0.7548777, 0.5698403, 0.618034)));
     let taps = select(BLUR_TAPS, BLUR_TAPS / 2, shown < FAINT_SHARE);
     for (var i = 0; i < taps; i++) {
       let radius = sqrt((f32(i) + 0.5) / f32(taps));
