@@ -16,8 +16,10 @@ import package::world::changes::{changeRateAt, framesForRate};
 
 // History is clipped for this long after the scene has changed. At rest clipping would only lose light.
 const CLIPPED_FRAMES = 30u;
-// Each resampling blurs the history, so it is kept this short while the image moves.
+// Each resampling blurs the history, and one mean distance cannot follow all that a lobe shows. So it is kept this short
+// while the image moves.
 const MOVING_MIRROR_FRAMES = 3.0;
+const MOVING_GLOSSY_FRAMES = 12.0;
 const MOVING_ROUGH_FRAMES = 24.0;
 // A mirror that shows a glossy surface is filtered as if it were this far from smooth to rough.
 const GLOSS_BLURRINESS = 0.6;
@@ -101,7 +103,7 @@ fn blendReflection(pixel: vec2i, own: Center, surface: Surface, now: Resolved) -
   let changeRate = changeRateAt(positionAt(pixel, own.guide.depth), mirrored, 2.0 * ggxAlpha(surface.roughness));
   var maxFrames = min(reflections.maxFrames, framesForRate(changeRate));
   if (isMoving) {
-    maxFrames = min(maxFrames, mix(MOVING_MIRROR_FRAMES, MOVING_ROUGH_FRAMES, blurriness));
+    maxFrames = min(maxFrames, mix(MOVING_MIRROR_FRAMES, mix(MOVING_GLOSSY_FRAMES, MOVING_ROUGH_FRAMES, smoothstep(0.4, 0.7, surface.roughness)), blurriness));
   }
   if (now.hasMovingParticles) {
     past.frames = min(past.frames, mix(PARTICLE_MIRROR_FRAMES, PARTICLE_ROUGH_FRAMES, blurriness));
