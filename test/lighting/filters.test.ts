@@ -32,11 +32,12 @@ test.each([
   expect(limited).toBeLessThan(0.3 * free);
 });
 
-test('a surface that has just come into view borrows from more cells than a level of the filter has', async () => {
+test('a cell with hardly any history borrows from more cells than a level of the filter has', async () => {
   const scene = sceneOf(floor(), sky());
   for (let i = 0; i < 80; i++) scene.add(box([0.03, 0.01, 8], [0.07 * (i - 40), 1, 0], matte(0)));
   async function noiseWith(filterLevels) {
-    const { data } = await (await light(scene, atOnePoint(), { ...FEW_PROBES, filterLevels })).view('diffuse');
+    const shot = await light(scene, atOnePoint(), { ...FEW_PROBES, filterLevels, historyFrames: 1 });
+    const { data } = await shot.view('diffuse', 2);
     const mean = average(data);
     // Slats cover 3 parts in 7, and their sides up to 1 more.
     expectNear(mean, 0.53, 0.2, 'the light between the slats');
