@@ -121,6 +121,11 @@ export class Engine {
     return this.frames.qualityController.level;
   }
 
+  /** Whether a material has had transmission, so that rays may see the background. */
+  get hasGlass(): boolean {
+    return this.world.materials.constants.HAS_GLASS;
+  }
+
   /** Whether the host is to draw clear coats into the see-through layer, where they get rays of their own. */
   tracesCoats(settings: Settings): boolean {
     return settings.traceGlass && !this.world.materials.isAlwaysPathTraced;

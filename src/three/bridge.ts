@@ -8,7 +8,6 @@ import {
   type Settings,
   type Size,
 } from '../engine/index.js';
-import { DirtyCheck } from '../util/dirty-check.js';
 import { nextTask } from '../util/scheduler.js';
 import { Warnings, type WarningListener } from '../util/warnings.js';
 import { asInFrame, hasDrawn } from './internals/backend.js';
@@ -16,7 +15,6 @@ import { REHEARSED_MESHES } from './internals/draw-cache.js';
 import { sparingNestedRenders } from './internals/nested-renders.js';
 import { asPrepared, withOverrides } from './internals/overrides.js';
 import { precompile } from './internals/precompile.js';
-import { backgroundOf } from './raster/background.js';
 import { materialsOf, mayHideCatcher } from './materials/kinds.js';
 import { skyGainOf } from './materials/own-sky.js';
 import { EngineCamera } from './raster/engine-camera.js';
@@ -68,7 +66,6 @@ export class Bridge<Kind extends Engine = Engine> {
   readonly #opaque: PrePass;
   readonly #glass: PrePass;
   readonly #catchers: PrePass;
-  readonly #background = new DirtyCheck();
   readonly #disposal = new AbortController();
   /** Whether the scene is being read or drawn, during which the application's callbacks may ask for `converged`. */
   #isBusy = false;
@@ -314,11 +311,6 @@ export class Bridge<Kind extends Engine = Engine> {
   #readScene(isFrame: boolean): void {
     const { scene, camera } = this.#withMatrices();
     this.#sync.update(scene, camera, this.#settings(), isFrame);
-    // Only paths see it, and a change restarts the light's filters.
-    const isSeen = this.#settings().reference || this.#sync.contents.glass.size > 0;
-    const hasSkyMesh = [...this.#sync.contents.enclosures].some(({ isSkyDome }) => isSkyDome);
-    const background = isSeen && !hasSkyMesh ? backgroundOf(this.#renderer, scene) : undefined;
-    if (this.#background.addData(background).changed()) this.engine.setBackground(background);
   }
 
   /** Whether the picture differs in a way that the engine has not heard of. The path tracer draws no raster. */

@@ -69,8 +69,11 @@ export const cross = (a: Vector, b: Vector): Vector => [
   a[0] * b[1] - a[1] * b[0],
 ];
 
-/** One colour that the host fills its picture with, premultiplied. It shows through glass, and lights nothing. */
+/** What the host fills its picture with, premultiplied. It shows through glass, and lights nothing. */
 export interface Background {
   color: Rgb;
   alpha: number;
+  /** It multiplies the colour. It is equirectangular, unless it `isOnScreen` and is stretched over the picture. */
+  map?: GPUTexture;
+  isOnScreen?: boolean;
 }

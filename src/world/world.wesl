@@ -5,6 +5,12 @@
 const MASK_SEEN = 1u; // @host
 const MASK_SHADOWS = 2u; // @host
 
+// What shows through glass: the sky, the host's one colour, or its map, which lies round the scene or over the picture.
+const BACKGROUND_SKY = 0u; // @host
+const BACKGROUND_COLOR = 1u; // @host
+const BACKGROUND_AROUND = 2u; // @host
+const BACKGROUND_ON_SCREEN = 3u; // @host
+
 struct World { // @host
   skyAbove: vec3f,
   preExposure: f32,
@@ -24,8 +30,8 @@ struct World { // @host
   unoccludedBelow: vec3f,
   emitterCount: u32,
   maxAlphaTests: u32,
-  // 1 if the host fills its picture with this premultiplied colour, which then shows through glass in place of the sky.
-  showsBackground: u32,
+  backgroundKind: u32,
+  // The premultiplied colour that the host fills its picture with, or the factor of its map.
   background: vec4f,
 }
 

@@ -13,6 +13,7 @@ import package::render::rays::batches::NO_RAY;
 import package::render::rays::on_screen::opaqueGeometry;
 import package::render::rays::past_light::{pastGlassLight, pastLightAt};
 import package::render::rays::queue::{makeRay, ownerOfCell, pushRay, storeStart};
+import package::render::screen::background::backgroundRadiance;
 import package::render::screen::gbuffer::{loadGeometry, loadSurface, reprojectPixel};
 import package::render::screen::view::{isInside, pixelWidthAt, positionAt, toEyeAt, view};
 import package::shading::brdf::MIN_ROUGHNESS;
@@ -27,7 +28,7 @@ import package::world::lights::lights::{Pick, inverseChance, offer};
 import package::world::media::NO_HUE;
 import package::world::sky::sky::{blurredSky, skyRadiance};
 import package::world::trace::{FIND_GLASS, isHit, traceWorld};
-import package::world::world::{MASK_SEEN, fogShare, world};
+import package::world::world::{BACKGROUND_SKY, MASK_SEEN, fogShare, world};
 
 // The most rays of the main path, and of both. A gem's are the longest. One that is cut short takes its pixel's diffuse light.
 const MAX_MAIN_RAYS = 9u;
@@ -75,9 +76,9 @@ var<private> glimpse: Glimpse;
 
 // This and the next return a path's throughput and its exit word.
 fn exitToSky(path: GlassPath) -> vec2u {
-  let showsBackground = world.showsBackground != 0u && !path.hasReflected;
+  let showsBackground = world.backgroundKind != BACKGROUND_SKY && !path.hasReflected;
   let sky = select(skyRadiance(path.ray.direction), blurredSky(path.ray.direction), path.spread > FROSTED_SPREAD);
-  glimpse.radiance += path.throughput * select(sky, world.background.rgb, showsBackground);
+  glimpse.radiance += path.throughput * select(sky, backgroundRadiance(path.ray), showsBackground);
   return vec2u(packRadiance(path.throughput), select(EXIT_LIT, EXIT_BACKGROUND << EXIT_KIND_SHIFT, showsBackground));
 }
 

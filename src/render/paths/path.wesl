@@ -6,6 +6,7 @@ import package::render::paths::lights::{Vertex, gainsPast, isWideLobe, sampledLi
 import package::render::paths::rasterized::{RASTER_NONE, RASTER_UNTRACED, distanceToRaster, matchRaster, pastHiddenCatcher, repaint, untracedPoint};
 import package::render::paths::sampler::scatterNumbers;
 import package::render::paths::state::{Path, path};
+import package::render::screen::background::backgroundRadiance;
 import package::render::screen::view::{pixelWidthAt, view};
 import package::shading::brdf::MIN_ROUGHNESS;
 import package::shading::bsdf::{Bsdf, LOBE_BACK, LOBE_COUNT, LOBE_DIFFUSE, LOBE_GLASS, LOBE_SPECULAR, makeBsdf, sampleLobe};
@@ -20,7 +21,7 @@ import package::world::hit_surface::{HitPoint, isInsideOf, resolveHit};
 import package::world::lights::emitters::emitterDirectionDensity;
 import package::world::media::{NO_HUE, etaBetween, mediaBefore, mediaBehind, mediumTransmittance};
 import package::world::trace::{FIND_GLASS, isHit, passingAt, traceWorld};
-import package::world::world::{MASK_SEEN, fogShare, unoccludedRadiance, world};
+import package::world::world::{BACKGROUND_SKY, MASK_SEEN, fogShare, unoccludedRadiance, world};
 
 // Russian roulette ends nearly every path long before this.
 const MAX_PATH_STEPS = 64u;
@@ -173,8 +174,8 @@ fn escaped() -> vec4f {
   if (path.isCameraRay && !path.hasMetGlass) {
     return vec4f(path.radiance, 1.0 - mean);
   }
-  if (path.isCameraRay && world.showsBackground != 0u) {
-    return vec4f(path.radiance + path.throughput * world.background.rgb, 1.0 - mean * (1.0 - world.background.a));
+  if (path.isCameraRay && world.backgroundKind != BACKGROUND_SKY) {
+    return vec4f(path.radiance + path.throughput * backgroundRadiance(path.ray), 1.0 - mean * (1.0 - world.background.a));
   }
   return vec4f(path.radiance + path.throughput * unsampledSky(path.ray.direction), 1.0);
 }

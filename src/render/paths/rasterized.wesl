@@ -4,7 +4,7 @@ import package::bvh::traverse::Hit;
 import package::render::paths::state::path;
 import package::render::screen::gbuffer::{gbufferColor, glassColor, rayOriginAt};
 import package::render::screen::view::{pixelCenter, pixelWidthAt, positionAt, toEyeAt, view};
-import package::render::stills::layers::{frontOf, isThere, layersAt, pastCatcherAt};
+import package::render::stills::layers::{caughtShadowAt, frontOf, isThere, layersAt};
 import package::shading::brdf::MIN_ROUGHNESS;
 import package::shading::finish::Finish;
 import package::shading::surface::{SURFACE_LOOSE, Surface, depthOf, faceNormalOf, flagsOf, unpackSurface};
@@ -82,8 +82,9 @@ fn pastHiddenCatcher(raster: u32) -> f32 {
   if (raster < RASTER_OPAQUE) {
     return 1.0;
   }
-  let layers = layersAt(rasterPixel);
-  return select(1.0, pastCatcherAt(rasterPixel), isThere(layers.glass) && depthOf(layers.catcher) > depthOf(layers.glass));
+  let glass = layersAt(rasterPixel).glass;
+  let caught = caughtShadowAt(rasterPixel);
+  return select(1.0, 1.0 - caught.x, isThere(glass) && caught.y > depthOf(glass));
 }
 
 fn rasterSurface(raster: u32) -> Surface {

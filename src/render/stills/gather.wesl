@@ -1,7 +1,7 @@
 // Adds a round's paths, and what the raster has drawn behind and over them, to the sums of a still's pixels.
 import package::render::screen::gbuffer::loadSurface;
 import package::render::screen::view::{isInside, toEyeAt};
-import package::render::stills::layers::{frontOf, isThere, layersAt, pastCatcherAt, seenEmission};
+import package::render::stills::layers::{caughtShadowAt, frontOf, isThere, layersAt, seenEmission};
 import package::render::stills::sums::{Sums, indexOf, meanSquareOf, pixelSums, tile};
 import package::shading::brdf::lobeAlbedos;
 import package::shading::math::safeRadiance;
@@ -49,8 +49,9 @@ fn sampleAt(pixel: vec2i) -> Sums {
   }
   // A catcher darkens the backdrop, and the surfaces too if it lies in front of them.
   let light = textureLoad(pathMean, pixel, 0);
-  let pastCatcher = pastCatcherAt(pixel);
-  let unshaded = select(1.0, pastCatcher, depthOf(layers.catcher) < depthOf(front));
+  let caught = caughtShadowAt(pixel);
+  let pastCatcher = 1.0 - caught.x;
+  let unshaded = select(1.0, pastCatcher, caught.y < depthOf(front));
   let noisy = vec4f(unshaded * light.rgb, 0.0) + pastCatcher * (1.0 - light.a) * vec4f(behind.rgb, 1.0 - behind.a);
   let shown = 1.0 - over.a;
   let clean = vec4f(over.rgb + shown * unshaded * seenEmission(pixel, layers), 0.0);

@@ -2,9 +2,6 @@
 import package::render::screen::gbuffer::{gbufferColor, gbufferGeometry, glassGeometry, glassMotion};
 import package::shading::surface::{SURFACE_CATCHER, depthOf, flagsOf, kindOf, unpackSurface};
 
-// The shadow catchers alone, or one empty texel if no blended surface can hide one.
-var catcherGeometry: texture_2d<u32>;
-
 // Each is a texel of the G-buffer's geometry, or zero if the pixel shows no such surface.
 struct Layers {
   catcher: vec4u,
@@ -37,10 +34,6 @@ fn layersAt(pixel: vec2i) -> Layers {
   if (isCatcher(layers.glass)) {
     layers = Layers(layers.glass, vec4u(), layers.opaque);
   }
-  let hidden = textureLoad(catcherGeometry, min(pixel, vec2i(textureDimensions(catcherGeometry)) - 1), 0);
-  if (isThere(layers.glass) && isThere(hidden) && depthOf(hidden) <= depthOf(layers.opaque)) {
-    layers.catcher = hidden;
-  }
   return layers;
 }
 
@@ -51,9 +44,9 @@ fn frontOf(layers: Layers) -> vec4u {
 
 var caughtShadow: texture_2d<f32>;
 
-// The share of the light from behind that a pixel's catcher lets through.
-fn pastCatcherAt(pixel: vec2i) -> f32 {
-  return 1.0 - textureLoad(caughtShadow, min(pixel, vec2i(textureDimensions(caughtShadow)) - 1), 0).x;
+// The share of the light from behind that a pixel's catcher blocks, and its depth.
+fn caughtShadowAt(pixel: vec2i) -> vec2f {
+  return textureLoad(caughtShadow, min(pixel, vec2i(textureDimensions(caughtShadow)) - 1), 0).xy;
 }
 
 // Emission that the camera sees directly has no noise, and is kept out of the filter.

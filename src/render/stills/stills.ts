@@ -62,7 +62,7 @@ export class StillPasses {
       tile: graph.uniform('tile', Tile, round),
       pixelSums: graph.buffer('sums', Sums.bytes * size[0] * size[1]),
       pathMean: graph.texture('path mean', 'rgba32float', rasterSize),
-      caughtShadow: round.hasCatchers ? graph.texture('caught shadow', 'r32float', rasterSize) : none,
+      caughtShadow: round.hasCatchers ? graph.texture('caught shadow', 'rg32float', rasterSize) : none,
       backdrop: round.backdrop ?? none,
       overlay: round.overlay ?? none,
     };

@@ -2,6 +2,7 @@ import type { Camera, Scene } from 'three/webgpu';
 import { LazyModule, type Settings } from '../../engine/index.js';
 import { SyncContext } from './context.js';
 import type { ParticleSets } from './particles/particles.js';
+import { Background } from './sky/background.js';
 import { Environment, skyOf } from './sky/environment.js';
 import { findSkyDomes } from './sky/sky-domes.js';
 import { Surroundings } from './sky/surroundings.js';
@@ -16,6 +17,7 @@ export class SceneSync extends SyncContext {
   readonly #traversal = new Traversal(this);
   readonly #environment = new Environment(this);
   readonly #surroundings = new Surroundings(this);
+  readonly #background = new Background(this);
   #particles: ParticleSets | undefined;
   #frame = 0;
   #downloadCount = 0;
@@ -45,6 +47,7 @@ export class SceneSync extends SyncContext {
     this.geometries.trim(frame);
     this.vertexPrograms?.update(camera, frame);
     this.#surroundings.update(scene, this.#environment.update(sky ?? skyDomes, frame), settings.occludeAmbient);
+    this.#background.update(scene, frame, skyDomes.length > 0);
     const particles = contents.particles.length > 0 && this.engine.downloads.request(PARTICLES);
     if (particles) this.#particles ??= new particles.ParticleSets(this);
     this.#particles?.update();
@@ -66,7 +69,8 @@ export class SceneSync extends SyncContext {
 
   /** Frees what it has made in three. The engine frees its own. */
   dispose(): void {
-    for (const owned of [...this.proxies.values(), this.materials, this.#environment]) owned.dispose();
+    for (const owned of [...this.proxies.values(), this.materials, this.#environment, this.#background])
+      owned.dispose();
     this.proxies.clear();
   }
 

@@ -20,9 +20,12 @@ fn plainSky(direction: vec3f) -> vec3f {
   return select(world.skyBelow, world.skyAbove, dot(direction, world.skyAxis) >= 0.0);
 }
 
+fn equirectangularUv(direction: vec3f) -> vec2f {
+  return vec2f(atan2(direction.z, direction.x + 1e-12) / (2.0 * PI) + 0.5, acos(clamp(direction.y, -1.0, 1.0)) / PI);
+}
+
 fn environmentRadiance(direction: vec3f) -> vec3f {
-  let uv = vec2f(atan2(direction.z, direction.x + 1e-12) / (2.0 * PI) + 0.5, acos(clamp(direction.y, -1.0, 1.0)) / PI);
-  return safeRadiance(textureSampleLevel(environmentMap, environmentSampler, uv, 0.0).rgb);
+  return safeRadiance(textureSampleLevel(environmentMap, environmentSampler, equirectangularUv(direction), 0.0).rgb);
 }
 
 fn smallSkyTexel(direction: vec3f) -> vec4u {

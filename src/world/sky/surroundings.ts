@@ -4,10 +4,16 @@ import { luminance, scaled, transformPoint, uniformSky } from '../description.js
 import type { Background, FogDescription, SkyDescription, Vector, VolumeDescription } from '../description.js';
 import type { Light, LightOrder } from '../lights/lights.js';
 import { MAX_VOLUMES, Volumes } from '../volumes.gen.js';
-import { World as WorldUniform } from '../world.gen.js';
+import {
+  BACKGROUND_AROUND,
+  BACKGROUND_COLOR,
+  BACKGROUND_ON_SCREEN,
+  BACKGROUND_SKY,
+  World as WorldUniform,
+} from '../world.gen.js';
 import { Sky, type SkyBindings } from './sky.js';
 
-export type SurroundingsBindings = SkyBindings & Record<'world' | 'volumes', GPUBuffer>;
+export type SurroundingsBindings = SkyBindings & Record<'world' | 'volumes', GPUBuffer> & { backgroundMap: GPUTexture };
 
 /** What the world's uniform holds beside the sky and the fog. */
 export interface WorldCounts extends LightOrder {
@@ -34,6 +40,11 @@ function volumesUniform(volumes: readonly VolumeDescription[], origin: Vector): 
   };
 }
 
+function kindOf(background: Background | undefined): number {
+  if (!background?.map) return background ? BACKGROUND_COLOR : BACKGROUND_SKY;
+  return background.isOnScreen ? BACKGROUND_ON_SCREEN : BACKGROUND_AROUND;
+}
+
 /** The sky, the fog, the user's volumes and the pre-exposure, on the GPU. */
 export class Surroundings {
   /** What all light is multiplied by, to keep it within the range of half floats. */
@@ -57,7 +68,13 @@ export class Surroundings {
   }
 
   get bindings(): SurroundingsBindings {
-    return { ...this.#skyMaps.bindings, world: this.#uniform.buffer, volumes: this.#volumesUniform.buffer };
+    const backgroundMap = this.#background?.map ?? this.#skyMaps.bindings.environmentMap;
+    return {
+      ...this.#skyMaps.bindings,
+      backgroundMap,
+      world: this.#uniform.buffer,
+      volumes: this.#volumesUniform.buffer,
+    };
   }
 
   get hasEnvironment(): boolean {
@@ -139,7 +156,7 @@ export class Surroundings {
       keyLightCount,
       emitterCount,
       maxAlphaTests: Math.min(alphaTests, 2 ** 32 - 1),
-      showsBackground: Number(this.#background !== undefined),
+      backgroundKind: kindOf(this.#background),
       background: [...scaled(this.#background?.color ?? [0, 0, 0], preExposure), this.#background?.alpha ?? 1],
       fogColor: scaled(fog?.color ?? [0, 0, 0], preExposure),
       fog: fog ? [fog.near, fog.far, fog.density, 1] : [0, 1, 0, 0],

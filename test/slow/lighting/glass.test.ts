@@ -1,3 +1,4 @@
+import { screenUV, vec3 } from 'three/tsl';
 import { mergeGeometries } from 'three/addons/utils/BufferGeometryUtils.js';
 import * as THREE from 'three/webgpu';
 import { expect, test } from 'vitest';
@@ -6,6 +7,7 @@ import {
   box,
   cameraAt,
   colorOf,
+  environmentOf,
   floor,
   glowing,
   matte,
@@ -115,6 +117,21 @@ test('the background shows through glass, and the sky only in its reflection', a
   const scene = sceneOf(box([2, 2, 0.5], [0, 0, 0], glass()), new THREE.AmbientLight(0x00ff00, Math.PI), sun());
   scene.background = colorOf([1, 0, 0]);
   for (const [name, image] of await bothOf(scene, alongZ())) expectNear(meanColor(image), [0.92, 0.08, 0], 0.03, name);
+});
+
+test.each([
+  ['a picture', { background: textureOf(2, 8, (_, v) => (v > 0.5 ? [1, 0, 0] : [0, 0, 1])) }],
+  [
+    'a panorama',
+    { background: environmentOf(({ y }) => (y > 0 ? [2, 0, 0] : [0, 0, 2]), 256), backgroundIntensity: 0.5 },
+  ],
+  ['a node', { backgroundNode: screenUV.y.lessThan(0.5).select(vec3(1, 0, 0), vec3(0, 0, 1)) }],
+])('%s shows through glass as the background, though it lights nothing', async (_, background) => {
+  const scene = Object.assign(sceneOf(box([4, 4, 0.1], [0, 0, 0], glass()), sun()), background);
+  for (const [name, image] of await bothOf(scene, cameraAt([0, 0, 4], [0, 0, 0], 20), 8)) {
+    expectNear(meanColor(image, [0, 0, 1, 0.3]), [0.92, 0, 0], 0.03, name);
+    expectNear(meanColor(image, [0, 0.7, 1, 1]), [0, 0, 0.92], 0.03, name);
+  }
 });
 
 test('a mesh that encloses nothing is a sheet, whose `thickness` absorbs', async () => {
