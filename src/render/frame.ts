@@ -93,7 +93,8 @@ export class FrameRenderer {
   readonly #graph: Graph;
   readonly #shadowDemand = rayDemand();
   #refraction: Refraction | undefined;
-  readonly #firstLight: FirstLight;
+  /** A software adapter has none, since its frames would take the cores from the compiles. */
+  readonly #firstLight: FirstLight | undefined;
   /** Of the last real-time frame that was declared. */
   #firstLightInput: FirstLightInput | undefined;
   #isMeasuring = false;
@@ -111,7 +112,7 @@ export class FrameRenderer {
     this.world = world;
     this.qualityController = new QualityController(device.adapterInfo ?? {});
     this.#graph = new Graph(device);
-    this.#firstLight = new FirstLight(device);
+    this.#firstLight = device.adapterInfo?.isFallbackAdapter ? undefined : new FirstLight(device);
   }
 
   get bytes(): number {
@@ -156,7 +157,7 @@ export class FrameRenderer {
     this.reset();
     graph.compilesInBackground = false;
     const declared = this.#declare(input, settings, 'none');
-    const firstLight = this.#firstLightInput && this.#firstLight.compile(this.#firstLightInput);
+    const firstLight = this.#firstLightInput && this.#firstLight?.compile(this.#firstLightInput);
     const compiled = graph.compile();
     graph.compilesInBackground = true;
     this.reset();
@@ -182,7 +183,7 @@ export class FrameRenderer {
 
   dispose(): void {
     this.#graph.dispose();
-    this.#firstLight.dispose();
+    this.#firstLight?.dispose();
     this.volume = undefined;
   }
 
@@ -190,7 +191,7 @@ export class FrameRenderer {
   #renderFirstLight(): FrameOutput {
     const input = this.#graph.frame === 0 ? this.#firstLightInput : undefined;
     this.reset();
-    if (!input || !this.#firstLight.render(input)) return {};
+    if (!input || !this.#firstLight?.render(input)) return {};
     return { opaque: input.light, hasMappedSun: Boolean(input.constants.HAS_MAPPED_SUN) };
   }
 

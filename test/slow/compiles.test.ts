@@ -45,7 +45,14 @@ function holdCompiles(...names: string[]) {
   };
 }
 
+/** Has the device pass for a GPU until the test ends. */
+function onHardware() {
+  Object.defineProperty(device, 'adapterInfo', { value: { isFallbackAdapter: false }, configurable: true });
+  onTestFinished(() => void Reflect.deleteProperty(device, 'adapterInfo'));
+}
+
 test('a page that draws during the load gets each kind of light as soon as it can, and one that waits gets all at once', async () => {
+  onHardware();
   const release = holdCompiles('shadeHits', 'finishPaths');
   const underSky = () => halfRoofed().add(new THREE.AmbientLight(0xffffff, Math.PI));
   const [drawing, waiting] = [0, 1].map(() => start(underSky(), fromAbove(), { ...CHEAP, intensity: 1 }));
