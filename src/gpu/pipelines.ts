@@ -105,11 +105,12 @@ export async function awaitRequestedPipelines(device: GPUDevice): Promise<boolea
 
 /**
  * Browsers compile on a thread for all but one core, first come first served. So the largest kernels go first, and they
- * leave a thread for three's shaders. The page gets to run now and then, since in some hosts parsing holds the main thread.
+ * leave half of the cores for three's shaders and the BVHs. The page gets to run now and then, since in some hosts
+ * parsing holds the main thread.
  */
 export async function compileAll(pipelines: Iterable<Pipeline>): Promise<void> {
   const waiting = [...pipelines].filter(({ isCompiled }) => !isCompiled).sort((a, b) => a.size - b.size);
-  const threads = Math.max(2, (globalThis.navigator?.hardwareConcurrency ?? Infinity) - 2);
+  const threads = Math.max(2, (globalThis.navigator?.hardwareConcurrency ?? Infinity) / 2);
   const compiling = new Set<Promise<unknown>>();
   let deadline = performance.now() + LOADING_BUDGET_MS;
   for (let pipeline = waiting.pop(); pipeline; pipeline = waiting.pop()) {
