@@ -7,7 +7,7 @@ import { fitLightsToFixtures } from '../render/shadows/fixtures.js';
 import { STILL_BAND_ROWS, StillPasses, type Round } from '../render/stills/stills.js';
 import type { Warnings } from '../util/warnings.js';
 import type { Background } from '../world/description.js';
-import type { Compiling } from '../render/frame.js';
+import type { Compiling } from '../render/frame-renderer.js';
 import { Engine, type FramePlan, type FrameRequest, type LitFrame, type Raster } from './engine.js';
 
 /** A band of rows is to take the GPU about this long. Longer is more efficient, and makes the page's frames wait. */

@@ -1,21 +1,19 @@
-import { QualityController } from '../engine/quality-controller.js';
 import type { Settings } from '../engine/settings.js';
 import { LazyModule } from '../gpu/downloads.js';
-import { Graph } from '../gpu/graph.js';
+import type { Graph } from '../gpu/graph.js';
 import type { Size } from '../gpu/resources.js';
-import type { PassTime } from '../gpu/timer.js';
 import { lengthOf, relativeTo } from '../world/description.js';
 import type { World } from '../world/world.js';
 import { compose } from './compose/compose.js';
 import { castDiffuseRays, filterDiffuse } from './diffuse/diffuse.js';
-import { FirstLight, type FirstLightInput } from './first-light/first-light.js';
+import type { FirstLightInput } from './first-light/first-light.js';
 import type { InnerLight } from './glass/inner-light.js';
 import type { Refraction } from './glass/refraction.js';
-import { NO_PARTICLES, type ParticleView } from './particles/view.js';
+import type { ParticleView } from './particles/view.js';
 import { probeBatch, Probes, updateProbes } from './probes/probes.js';
 import { findHits } from './rays/find-hits.js';
 import { lightHits } from './rays/light-hits.js';
-import { RayQueues, type RayCounts, type VolumeBindings } from './rays/queues.js';
+import { RayQueues, type VolumeBindings } from './rays/queues.js';
 import { onScreenBindings } from './rays/screen-trace.js';
 import { rayDemand } from './rays/shadow-queue.js';
 import { MIN_CELLS_FOR_SUN_MAP, updateSunMap } from './rays/sun-map.js';
@@ -25,11 +23,10 @@ import {
   shadeMirroredContacts,
   type ReflectionRays,
 } from './reflections/reflections.js';
-import { Cuts } from './screen/cuts.js';
 import type { Layer } from './screen/layer.js';
 import { inLayerScope, Layers } from './screen/layers.js';
 import type { GBuffer } from './screen/screen.js';
-import { Stillness } from './screen/stillness.js';
+import type { Stillness } from './screen/stillness.js';
 import { View } from './screen/view.gen.js';
 import { positionOf, viewUniform, type CameraDescription } from './screen/view.js';
 import { fitLightsToFixtures } from './shadows/fixtures.js';
@@ -66,15 +63,18 @@ export interface FrameOutput {
   image?: GPUTexture;
 }
 
-/** The shaders of a frame, on their way. */
-export interface Compiling {
-  /** Resolves when frames can be lit, be it only by the first light. */
-  canLight: Promise<unknown>;
-  compiled: Promise<unknown>;
-}
-
 /** What the last frame showed: nothing that holds, the G-buffer before this one, or this very one. */
-type Past = 'none' | 'moved' | 'same';
+export type Past = 'none' | 'moved' | 'same';
+
+/** How a frame stands to those before it. */
+export interface Moment {
+  past: Past;
+  /** Whether it starts a new view's history. */
+  isFirstLook: boolean;
+  /** Whether the last frame lacked a shader, so that an edit shows only in this one or later. */
+  wasIncomplete: boolean;
+  stillness: Stillness;
+}
 
 const PATH_TRACER = new LazyModule('the path tracer', () => import('./path-tracer/path-tracer.js'));
 const DEBUG_IMAGES = new LazyModule('debug views', () => import('./debug/debug.js'));
@@ -82,158 +82,30 @@ export const SCREEN_TRACE = new LazyModule('the screen trace', () => import('./r
 const REFRACTION = new LazyModule('solid glass', () => import('./glass/refraction.js'));
 const INNER_LIGHT = new LazyModule('stacked see-through surfaces', () => import('./glass/inner-light.js'));
 
-/** The lighting of one view of one world, on plain WebGPU. */
-export class FrameRenderer {
-  readonly world: World;
-  particles: ParticleView = NO_PARTICLES;
-  readonly stillness = new Stillness();
-  readonly qualityController: QualityController;
-  /** The last frame's probes. */
+/** The passes of a frame, and what they keep for the next. Make a new one whenever the graph is reset. */
+export class FramePasses {
+  /** These three are of the last real-time frame that was declared. */
   volume: VolumeBindings | undefined;
+  queues: RayQueues | undefined;
+  firstLightInput: FirstLightInput | undefined;
   readonly #graph: Graph;
+  readonly #world: World;
+  readonly #probes = new Probes();
+  readonly #layers = new Layers();
   readonly #shadowDemand = rayDemand();
   #refraction: Refraction | undefined;
-  /** A software adapter has none, since its frames would take the cores from the compiles. */
-  readonly #firstLight: FirstLight | undefined;
-  /** Of the last real-time frame that was declared. */
-  #firstLightInput: FirstLightInput | undefined;
-  #isMeasuring = false;
-  #isResting = false;
-  /** Whether the last frame lacked a shader, so that an edit shows only in this one or later. */
-  #wasIncomplete = false;
-  #probes = new Probes();
-  #cuts = new Cuts();
-  #layers = new Layers();
   #reflections: ReflectionRays[] = [];
   #previous: { camera: CameraDescription; size: Size } | undefined;
-  #queues: RayQueues | undefined;
 
-  constructor(device: GPUDevice, world: World) {
-    this.world = world;
-    this.qualityController = new QualityController(device.adapterInfo ?? {});
-    this.#graph = new Graph(device);
-    this.#firstLight = device.adapterInfo?.isFallbackAdapter ? undefined : new FirstLight(device);
-  }
-
-  get bytes(): number {
-    return this.#graph.bytes;
-  }
-
-  /** The most pixels that can be lit within the device's limits. */
-  maxPixels(settings: Settings): number {
-    const raysPerPixel = Math.max(settings.reflectionBudget, settings.diffuseStride ** -2);
-    return Math.min(settings.maxPixels, Math.floor((0.99 * RayQueues.maxRays(this.#graph.device)) / raysPerPixel));
-  }
-
-  render(input: FrameInput, settings: Settings): FrameOutput {
-    this.#isResting = false;
-    const changes = this.#wasIncomplete ? { anything: true, sources: true } : this.world.changes;
-    this.stillness.note(changes, input.camera, input.size);
-    // The path tracer shows no particles, so they do not restart its projected image.
-    if (input.opaque && this.particles.stillFrames === 0) this.stillness.pictureFrames = 0;
-    this.#graph.timing = settings.timing;
-    const isCut = input.opaque !== undefined && this.#cuts.isCut(input.camera);
-    const past = isCut ? this.#prime(input, settings) : 'moved';
-    const output = this.#graph.whenCompiled(() => this.#declare(input, settings, past));
-    this.#wasIncomplete = this.#graph.isIncomplete;
-    if (this.#wasIncomplete) this.stillness.restartPicture();
-    if (!output) return this.#renderFirstLight();
-    this.#submit(settings);
-    if (input.opaque) this.#followDemands();
-    if (output.refraction) this.#refraction!.followDemand(this.#graph);
-    this.#previous = { camera: input.camera, size: input.size };
-    return output;
-  }
-
-  /** In place of `render`: a frame goes by that shows the last one's picture. */
-  rest(): void {
-    this.#isResting = true;
-    this.qualityController.noteRest();
-  }
-
-  /** Compiles the shaders that `render` would need. Returns the textures that it would give, with nothing in them. */
-  compile(input: FrameInput, settings: Settings): FrameOutput & Compiling {
-    const graph = this.#graph;
-    this.reset();
-    graph.compilesInBackground = false;
-    const declared = this.#declare(input, settings, 'none');
-    const firstLight = this.#firstLightInput && this.#firstLight?.compile(this.#firstLightInput);
-    const compiled = graph.compile();
-    graph.compilesInBackground = true;
-    this.reset();
-    return { ...declared, compiled, canLight: firstLight ?? compiled };
-  }
-
-  /** Reads the last frame's pass times and ray counts. */
-  async stats(): Promise<{ passes: PassTime[]; rays: RayCounts | undefined }> {
-    if (this.#isResting) return { passes: [], rays: undefined };
-    const counts = this.#queues?.count();
-    const [posing, passes, rays] = await Promise.all([this.world.times(), this.#graph.times(), counts]);
-    return { passes: [...posing, ...passes], rays };
-  }
-
-  reset(): void {
-    this.#graph.reset();
-    this.stillness.reset();
-    this.#probes = new Probes();
-    this.#cuts = new Cuts();
-    this.#layers = new Layers();
-    this.#previous = this.#queues = this.#firstLightInput = this.volume = undefined;
-  }
-
-  dispose(): void {
-    this.#graph.dispose();
-    this.#firstLight?.dispose();
-    this.volume = undefined;
-  }
-
-  /** In place of a frame that lacks a kernel. Its textures outlive the reset only if nothing has been submitted yet. */
-  #renderFirstLight(): FrameOutput {
-    const input = this.#graph.frame === 0 ? this.#firstLightInput : undefined;
-    this.reset();
-    if (!input || !this.#firstLight?.render(input)) return {};
-    return { opaque: input.light, hasMappedSun: Boolean(input.constants.HAS_MAPPED_SUN) };
-  }
-
-  /**
-   * Lights two frames that nobody sees, and returns what they leave for the next. One asks for the probes that the view
-   * needs, and the other traces them and starts the history.
-   */
-  #prime(input: FrameInput, settings: Settings): Past {
-    this.#layers.forgetDemands();
-    for (const isFirstLook of [false, true]) {
-      if (!this.#graph.whenCompiled(() => this.#declare(input, settings, 'none', isFirstLook))) return 'none';
-      this.#graph.submit();
-      this.#previous = { camera: input.camera, size: input.size };
-    }
-    return 'same';
-  }
-
-  #followDemands(): void {
-    const { frame } = this.#graph;
-    this.#shadowDemand.follow(() => this.#queues!.countShadowRays(), frame);
-    this.#probes.followDemand(this.#graph);
-    this.#layers.followDemands(this.#reflections, frame);
-  }
-
-  #submit({ targetMs, reference }: Settings): void {
-    const controller = this.qualityController;
-    const { level } = controller;
-    if (targetMs === null || reference) return this.#graph.submit();
-    controller.noteFrame(performance.now(), targetMs);
-    if (this.#isMeasuring) return this.#graph.submit();
-    this.#isMeasuring = true;
-    this.#graph
-      .submitMeasured()
-      .then((ms) => controller.noteGpuTime(ms, level))
-      // It fails only when the device is lost, which the application hears of from its renderer.
-      .catch(() => {})
-      .finally(() => (this.#isMeasuring = false));
+  constructor(graph: Graph, world: World) {
+    this.#graph = graph;
+    this.#world = world;
   }
 
   /** The whole frame, in order. */
-  #declare(input: FrameInput, settings: Settings, past: Past, isFirstLook = false): FrameOutput | undefined {
-    const { world, particles, stillness } = this;
+  declare(input: FrameInput, particles: ParticleView, settings: Settings, moment: Moment): FrameOutput | undefined {
+    const { past, isFirstLook, stillness } = moment;
+    const world = this.#world;
     const { downloads } = world;
     const { opaque, glass } = input;
     const graph = this.#graph;
@@ -245,8 +117,8 @@ export class FrameRenderer {
       HAS_UNSEEN_SURFACES: tracesScreen && Boolean(glass ?? input.hasHidden),
       HAS_HORIZON_OCCLUSION: !tracesScreen && Boolean(input.hasUntraced),
     });
-    const viewed = { ...world.bindings, view: this.#view(input, settings, past) };
-    const fitsAll = !this.#previous || this.#wasIncomplete || world.changes.cameOrWent;
+    const viewed = { ...world.bindings, view: this.#view(input, settings, moment) };
+    const fitsAll = !this.#previous || moment.wasIncomplete || world.changes.cameOrWent;
     graph.whenCompiled(() => fitLightsToFixtures(graph, world, input.camera.near, fitsAll, stillness.sceneFrames));
     if (!opaque) {
       const image = downloads
@@ -262,15 +134,16 @@ export class FrameRenderer {
     const refractor =
       solids && graph.sceneConstants.HAS_SOLIDS ? (this.#refraction ??= new solids.Refraction()) : undefined;
     const filter = stillness.filterSettings(settings);
+    if (past === 'none') this.#layers.forgetDemands();
     const layers = this.#layers.open(graph, scene, glass, settings, {
       refractionSlots: refractor?.slotsFor(input.size) ?? 0,
       isFirstLook,
     });
-    const queues = (this.#queues = new RayQueues(graph, [
+    const queues = (this.queues = new RayQueues(graph, [
       probeBatch(settings),
       ...layers.flatMap(({ batches }) => batches),
     ]));
-    this.#firstLightInput = { scene, constants: graph.sceneConstants, light: layers[0].light.current };
+    this.firstLightInput = { scene, constants: graph.sceneConstants, light: layers[0].light.current };
     const eachLayer = <Result>(declare: (layer: Layer) => Result): Result[] =>
       layers.map((layer) => inLayerScope(graph, layer.index, () => declare(layer)));
 
@@ -374,13 +247,27 @@ export class FrameRenderer {
     };
   }
 
-  #view({ camera, size }: FrameInput, { seed, intensity }: Settings, past: Past): GPUBuffer {
+  /** Call it when the frame has been submitted. */
+  noteSubmitted({ camera, size }: FrameInput): void {
+    this.#previous = { camera, size };
+  }
+
+  /** Call it when a real-time frame that is shown has been submitted. It sizes the queues of the frames to come. */
+  followDemands({ refraction }: FrameOutput): void {
+    const graph = this.#graph;
+    this.#shadowDemand.follow(() => this.queues!.countShadowRays(), graph.frame);
+    this.#probes.followDemand(graph);
+    this.#layers.followDemands(this.#reflections, graph.frame);
+    if (refraction) this.#refraction!.followDemand(graph);
+  }
+
+  #view({ camera, size }: FrameInput, { seed, intensity }: Settings, { past, stillness }: Moment): GPUBuffer {
     const { frame } = this.#graph;
     const previous = this.#previous ?? { camera, size };
-    const view = viewUniform(camera, previous.camera, this.world.origin, size, {
+    const view = viewUniform(camera, previous.camera, this.#world.origin, size, {
       frameIndex: frame,
       frameSeed: frame + 7919 * seed,
-      stillFrames: this.stillness.sceneFrames,
+      stillFrames: stillness.sceneFrames,
       previousSize: previous.size,
       pastLightScale: intensity && 1 / intensity,
       isCut: Number(past === 'none'),
