@@ -1,5 +1,5 @@
 // npm run bench -- speed [--size WxH] [--options JSON] VIEW.json [presets] [scaling | baked | glass]
-import { Mesh, MeshStandardMaterial, SphereGeometry, Vector2, Vector3 } from 'three/webgpu';
+import { Mesh, MeshPhysicalMaterial, MeshStandardMaterial, SphereGeometry, Vector2, Vector3 } from 'three/webgpu';
 import { useBake } from '../src/index.js';
 import { bakeModel } from '../src/node/bake.js';
 import { Capture } from '../src/node/capture.js';
@@ -51,13 +51,18 @@ export async function run(args: string[]): Promise<void> {
     useBake(stage.scene, (await bakeModel(stage.scene.clone(), renderer)).buffer as ArrayBuffer);
     await compare('baked');
   } else if (names.includes('glass')) {
-    const ball = new Mesh(
-      new SphereGeometry(0.25),
-      new MeshStandardMaterial({ transparent: true, opacity: 0.5, roughness: 0.2 }),
-    );
-    ball.position.copy(stage.camera.position).addScaledVector(stage.camera.getWorldDirection(new Vector3()), 6);
-    stage.scene.add(ball);
-    await compare('a small transparent ball');
+    const blended = new MeshStandardMaterial({ transparent: true, opacity: 0.5, roughness: 0.2 });
+    const solid = new MeshPhysicalMaterial({ transmission: 1, thickness: 1, roughness: 0 });
+    for (const [name, radius, material] of [
+      ['a small transparent ball', 0.25, blended],
+      ['a ball of glass, over a tenth of the picture halfway along the path', 1.2, solid],
+    ] as const) {
+      const ball = new Mesh(new SphereGeometry(radius), material);
+      ball.position.copy(stage.camera.position).addScaledVector(stage.camera.getWorldDirection(new Vector3()), 6);
+      stage.scene.add(ball);
+      await compare(name);
+      stage.scene.remove(ball);
+    }
   }
   await dispose();
 }

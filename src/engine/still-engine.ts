@@ -64,7 +64,15 @@ export class StillEngine extends Engine {
   }
 
   override compile(raster: Raster): LitFrame & Compiling {
-    const round = { corner: [0, 0], size: [1, 1], supersampling: 1, rounds: 0, paths: 1, hasCatchers: false } as const;
+    const round = {
+      corner: [0, 0],
+      size: [1, 1],
+      part: [0, 0, 1, 1],
+      supersampling: 1,
+      rounds: 0,
+      paths: 1,
+      hasCatchers: false,
+    } as const;
     this.#raster = raster;
     const passes = this.#declare(round);
     passes.trace(0, 1);
@@ -124,7 +132,7 @@ export class StillEngine extends Engine {
     const graph = this.#graph;
     const { camera, pictureSize, settings } = this.#request!;
     const frameSeed = (SEED_STRIDE * settings.seed + round.rounds * round.paths) % 2 ** 32;
-    const counters = { frameIndex: round.rounds, frameSeed, stillFrames: 0 };
+    const counters = { frameIndex: round.rounds, frameSeed, stillFrames: 0, picturePart: round.part };
     const view = graph.uniform('view', View, viewUniform(camera, camera, world.origin, pictureSize, counters));
     graph.setSceneConstants(world.constants);
     if (this.#fitsAllLights) fitLightsToFixtures(graph, world, camera.near, true, 0);

@@ -1,5 +1,5 @@
 // gi.still(), held against closed forms and the path tracer.
-import { float, uv, vec3 } from 'three/tsl';
+import { float, screenUV, uv, vec3 } from 'three/tsl';
 import * as THREE from 'three/webgpu';
 import { expect, test } from 'vitest';
 import { RTGI } from '../../src/index.js';
@@ -279,4 +279,21 @@ test.each([
   const still = gi.still(options);
   gi.dispose();
   await expect(still).rejects.toThrow(message);
+});
+
+test.each([
+  ['a texture', { background: textureOf(64, 64, (u, v) => [u, v, 0]) }],
+  ['a node', { backgroundNode: vec3(screenUV.x, screenUV.y.oneMinus(), 0) }],
+])('a flat background that is %s spans all tiles of a still, through glass too', async (_, background) => {
+  const clear = new THREE.MeshPhysicalMaterial({ transmission: 1, roughness: 0, ior: 1 });
+  const scene = Object.assign(sceneOf(panel([2, 1], [0, -0.5, 0], [0, -0.5, 1], clear)), background);
+  const still = await stillOf(scene, cameraAt([0, 0, 1], [0, 0, 0], 0.5), {
+    width: 640,
+    height: 8,
+    samples: 1,
+    denoise: false,
+  });
+  for (const x of [0.2, 0.45, 0.55, 0.8]) {
+    for (const y of [0.19, 0.81]) expectNear(colorAt(still, x, y).slice(0, 2), [x, 1 - y], 0.06, `at ${x}, ${y}`);
+  }
 });

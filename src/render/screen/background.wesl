@@ -17,7 +17,8 @@ fn backgroundRadiance(ray: Ray) -> vec3f {
     // A picture on the screen has no depth, and is taken to lie as far behind the glass as the camera is before it.
     let reached = ray.origin + distance(ray.origin, view.cameraPosition) * ray.direction;
     let margin = 0.5 / vec2f(textureDimensions(backgroundMap));
-    uv = clamp(project(view.pixel_from_world, reached).xy / vec2f(view.size), margin, 1.0 - margin);
+    let inView = project(view.pixel_from_world, reached).xy / vec2f(view.size);
+    uv = clamp(view.picturePart.xy + view.picturePart.zw * inView, margin, 1.0 - margin);
   }
   return world.background.rgb * safeRadiance(textureSampleLevel(backgroundMap, environmentSampler, uv, 0.0).rgb);
 }

@@ -39,7 +39,7 @@ function pixelFromWorld(camera: CameraDescription, origin: Vector, [width, heigh
 }
 
 type Counters = Pick<View, 'frameIndex' | 'frameSeed' | 'stillFrames'> &
-  Partial<Pick<View, 'previousSize' | 'pastLightScale' | 'isCut' | 'isRepeat'>>;
+  Partial<Pick<View, 'previousSize' | 'pastLightScale' | 'isCut' | 'isRepeat' | 'picturePart'>>;
 
 export function viewUniform(
   camera: CameraDescription,
@@ -62,6 +62,7 @@ export function viewUniform(
     pastLightScale: 1,
     isCut: 0,
     isRepeat: 0,
+    picturePart: [0, 0, 1, 1],
     ...counters,
     origin_from_pixel: isPerspective ? [...none, ...eye] : [...across, ...corner],
     direction_from_pixel: isPerspective ? [...across, ...corner] : [...none, ...rotate(m, 0, 0, -1)],

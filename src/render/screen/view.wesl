@@ -7,6 +7,8 @@ struct View { // @host
   // Gives (x * w, y * w, depth, w).
   pixel_from_world: mat4x4f,
   previous_pixel_from_world: mat4x4f,
+  // The corner and the size of what it shows, as shares of the whole picture. Only a still's tile shows less than all.
+  picturePart: vec4f,
   cameraPosition: vec3f,
   // How far the raster's positions may be off, since it works in absolute coordinates.
   rasterError: f32,

@@ -23,6 +23,8 @@ export interface Round extends Omit<Tile, 'size'> {
   /** The tile's first pixel in the whole picture, and its size, both in the picture's pixels. */
   corner: Size;
   size: Size;
+  /** The same corner and size, as shares of the picture. */
+  part: readonly number[];
   /** For each pixel of the G-buffer. */
   paths: number;
   hasCatchers: boolean;

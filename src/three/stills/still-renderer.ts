@@ -115,16 +115,19 @@ export class StillRenderer {
     this.#subject.camera = tileCamera.camera;
     this.#subject.size = [supersampling * size[0], supersampling * size[1]];
     await unlessAborted(this.#readScene(), signal);
+    const whole = { camera: tileCamera.camera, size: [width, height] as const };
+    this.#untraced.flatBackground.prepare(this.#subject.scene, tiles.length > 1 ? whole : undefined);
 
     for (const [index, tile] of tiles.entries()) {
       const corner = [tile[0].start, tile[1].start] as const;
-      const ofTile = { corner, size, supersampling, paths };
+      const part = [corner[0] / width, corner[1] / height, size[0] / width, size[1] / height];
+      const ofTile = { corner, size, part, supersampling, paths };
       for (let round = 0; round < rounds; round++) {
         signal.throwIfAborted();
         const [dx, dy] = jitterOf(round, rounds).map((pixels) => pixels / supersampling);
         const [lensX, lensY] = lensPointOf(round, rounds).map((at) => (at * (depthOfField?.aperture ?? 0)) / 2);
         tileCamera.aim({ corner: [corner[0] + dx, corner[1] + dy], size }, [lensX, lensY], depthOfField?.focusDistance);
-        await engine.addRound({ ...ofTile, ...this.#rasterise(job.transparent), rounds: round }, signal);
+        await engine.addRound({ ...ofTile, ...this.#rasterise(part, job.transparent), rounds: round }, signal);
         report((index + (round + 1) / rounds) / tiles.length);
       }
       signal.throwIfAborted();
@@ -138,7 +141,7 @@ export class StillRenderer {
    * Draws the G-buffer and what is not traced. That is done inside another render, as it is in a live frame, since
    * three keeps the shaders of each depth of nesting apart and has compiled them for that one.
    */
-  #rasterise(isTransparent: boolean): Pick<Round, 'backdrop' | 'overlay' | 'hasCatchers'> {
+  #rasterise(part: Round['part'], isTransparent: boolean): Pick<Round, 'backdrop' | 'overlay' | 'hasCatchers'> {
     const renderer = this.#renderer;
     const { scene, camera, size } = this.#subject;
     const host = this.#host;
@@ -148,7 +151,9 @@ export class StillRenderer {
       // A throw through three's render would leave the renderer in the middle of it.
       try {
         this.#bridge.render();
-        outcome = { layers: this.#untraced.render(scene, camera, this.#bridge.engine.frame, size, isTransparent) };
+        outcome = {
+          layers: this.#untraced.render(scene, camera, this.#bridge.engine.frame, { size, part }, isTransparent),
+        };
       } catch (fault) {
         outcome = { fault: fault as Error };
       }

@@ -10,6 +10,7 @@ import { catchesShadows, isSeeThrough, takesLight } from '../materials/kinds.js'
 import type { ViewCamera } from '../raster/antialiasing.js';
 import { texelAt } from '../raster/gbuffer-nodes.js';
 import { SharedTexture } from '../raster/shared-texture.js';
+import { FlatBackground } from './flat-background.js';
 
 /** Surfaces hide the overlay from this much farther away than they are, so that a line on a surface shows. */
 const DEPTH_BIAS = 1.001;
@@ -28,6 +29,7 @@ function isOverlay(object: Object3D, material: Material): boolean {
 }
 
 export class UntracedPass {
+  readonly flatBackground: FlatBackground;
   readonly #renderer: WebGPURenderer;
   readonly #isSky: (object: Object3D) => boolean;
   readonly #backdrop = new RenderTarget(1, 1, { type: HalfFloatType });
@@ -54,6 +56,7 @@ export class UntracedPass {
     const settings = { fragmentNode: vec4(0), depthNode, blending: NoBlending, fog: false };
     this.#renderer = renderer;
     this.#isSky = isSky;
+    this.flatBackground = new FlatBackground(renderer);
     this.#occluder = new QuadMesh(Object.assign(new NodeMaterial(), settings));
     this.#backdrop.stencilBuffer = this.#overlay.stencilBuffer = renderer.stencil;
   }
@@ -63,7 +66,7 @@ export class UntracedPass {
     scene: Scene,
     camera: ViewCamera,
     frame: StillEngine['frame'],
-    size: Size,
+    { size, part }: Pick<Round, 'size' | 'part'>,
     isTransparent: boolean,
   ): Pick<Round, 'backdrop' | 'overlay' | 'hasCatchers'> {
     const renderer = this.#renderer;
@@ -82,7 +85,9 @@ export class UntracedPass {
       return withOverrides(renderer, clears, () => {
         if (!isTransparent) {
           this.#bind(this.#backdrop, size);
-          draw(this.#backdrop, (object, material) => !isLitMesh(object, material) || this.#isSky(object));
+          this.flatBackground.under(scene, part, () =>
+            draw(this.#backdrop, (object, material) => !isLitMesh(object, material) || this.#isSky(object)),
+          );
         }
         if (isTransparent || found.overlay) {
           this.#bind(this.#overlay, size);
@@ -103,6 +108,7 @@ export class UntracedPass {
   dispose(): void {
     for (const owned of [this.#backdrop, this.#overlay, ...this.#geometries, this.#occluder.material as Material])
       owned.dispose();
+    this.flatBackground.dispose();
   }
 
   #bind(target: RenderTarget, size: Size): void {

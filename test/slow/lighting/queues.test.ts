@@ -39,7 +39,7 @@ test('shadow rays that find their queue full bring the same light', async () => 
 
 test('batches that do not fit one buffer go in several waves, and bring the same light', async () => {
   renderer.setSize(92, 92);
-  const options = { diffuseStride: 1, reflectionBudget: 1 };
+  const options = { diffuseBudget: 2000, reflectionBudget: 1 };
   const together = await shoot(options);
   vi.spyOn(RayQueues, 'maxRays').mockReturnValue(9000);
   const apart = await shoot(options);

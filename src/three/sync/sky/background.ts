@@ -11,7 +11,7 @@ const clearColor = new Color();
 const UNTURNED = new Euler();
 
 /** Whether three stretches it over the picture, and does not lay it round the scene. */
-function isOnScreen(source: Node | Texture): boolean {
+export function isOnScreen(source: Node | Texture): boolean {
   if ('isNode' in source) {
     let readsScreen = false;
     source.traverse((node) => (readsScreen ||= node === screenSize || node === viewport));
