@@ -10,7 +10,7 @@ import type { FirstLightInput } from './first-light/first-light.js';
 import type { InnerLight } from './glass/inner-light.js';
 import type { Refraction } from './glass/refraction.js';
 import type { ParticleView } from './particles/view.js';
-import { probeBatch, Probes, updateProbes } from './probes/probes.js';
+import { forFirstLook, probeBatch, Probes, updateProbes } from './probes/probes.js';
 import { findHits } from './rays/find-hits.js';
 import { lightHits } from './rays/light-hits.js';
 import { RayQueues, type VolumeBindings } from './rays/queues.js';
@@ -139,8 +139,9 @@ export class FramePasses {
       refractionSlots: refractor?.slotsFor(input.size) ?? 0,
       isFirstLook,
     });
+    const probeSettings = isFirstLook ? forFirstLook(settings) : settings;
     const queues = (this.queues = new RayQueues(graph, [
-      probeBatch(settings),
+      probeBatch(probeSettings),
       ...layers.flatMap(({ batches }) => batches),
     ]));
     this.firstLightInput = { scene, constants: graph.sceneConstants, light: layers[0].light.current };
@@ -148,7 +149,7 @@ export class FramePasses {
       layers.map((layer) => inLayerScope(graph, layer.index, () => declare(layer)));
 
     // Every technique makes its rays.
-    const probes = this.#probes.castRays(graph, world, scene, queues.batch('probe'), settings, past === 'none');
+    const probes = this.#probes.castRays(graph, world, scene, queues.batch('probe'), probeSettings, past === 'none');
     const volume = (this.volume = probes.volume);
     const rays = eachLayer((layer) => ({
       diffuse: castDiffuseRays(graph, layer, queues.batch('diffuse', layer.index), volume, {

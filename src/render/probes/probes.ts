@@ -40,6 +40,13 @@ const POOL_HEADROOM = 1.05;
 /** The pool's bits come in words. */
 const CACHE_STEP = 32;
 
+/** The frame that starts a new view's history has this many times the budget, or that history would start dark. */
+const FIRST_LOOK_BUDGETS = 4;
+
+export function forFirstLook(settings: ProbeSettings): ProbeSettings {
+  return { ...settings, probeBudget: Math.min(FIRST_LOOK_BUDGETS * settings.probeBudget, MAX_PROBE_JOBS) };
+}
+
 /** No mix of new probes and full traces within the budget makes more rays. */
 export function probeBatch({ probeBudget }: ProbeSettings): BatchPlan {
   return { kind: 'probe', layer: 0, capacity: probeBudget * PROBE_TEXELS, stride: 1 };

@@ -160,7 +160,8 @@ export function makeOutputs({
       depth,
       toWorld(takesLight(material) ? normal : normalFlat),
       toWorld(isFlat ? normalFlat : negateOnBackSide(normalViewGeometry)),
-      toWorld(normalFlat),
+      // A wireframe's lines have no plane to take a normal from.
+      toWorld(material.wireframe && !isFlat ? negateOnBackSide(normalViewGeometry) : normalFlat),
       vec4(finish, objectFlags.add(flagsOf(material, builder.object, skyGain))),
     );
     return hasStyle(material, 'translucency') && !isCoat(material)
