@@ -1,3 +1,4 @@
+import { once } from 'node:events';
 import type { Worker } from 'node:worker_threads';
 import * as THREE from 'three/webgpu';
 import { expect, test } from 'vitest';
@@ -53,6 +54,8 @@ test('100 instances, disposed at any moment, leave no buffer, texture or worker'
     } else if (moment === 1) {
       await sleep(0);
       await capture.frame();
+    } else if (moment === 9) {
+      await once(process, 'worker');
     } else if (moment > 2) {
       await sleep(2 ** (moment - 3));
     }
