@@ -3,6 +3,7 @@
 import { Loop, positionView, renderGroup, uniform, wgslFn } from 'three/tsl';
 import {
   LightingModel,
+  LightsNode,
   Matrix4,
   MeshPhongNodeMaterial,
   MeshStandardNodeMaterial,
@@ -12,7 +13,7 @@ import {
   SpotLight,
   Vector3,
 } from 'three/webgpu';
-import type { Camera, Light, LightsNode, Node, NodeBuilder } from 'three/webgpu';
+import type { Camera, Light, Node, NodeBuilder } from 'three/webgpu';
 import { sameItems } from '../../util/maps.js';
 import { lightingContextOf, wrapLights } from './lights-node.js';
 
@@ -74,7 +75,8 @@ function storeLight(light: PointLight | SpotLight, extra: number[], camera: Came
  * as the `extra` of its data. When more lights come than there is room for, three writes them all into its shaders.
  */
 export function addSpareLights(node: LightsNode, extraOf: (light: Light) => number[]): void {
-  if (node.type !== 'LightsNode') return;
+  // A subclass inherits its `type`, and has its own way with lights.
+  if (node.constructor !== LightsNode) return;
   let room = SPARE_LIGHTS;
   let spare: (PointLight | SpotLight)[] = [];
   /** The lights that three has written into its shaders. */
