@@ -1,7 +1,7 @@
 import { readFileSync } from 'node:fs';
 import fc from 'fast-check';
 import { describe, expect, test } from 'vitest';
-import { buildMesh } from '../blas/mesh.js';
+import { hittableTriangles } from '../blas/triangles.js';
 import { WIDTH } from '../build/wide-bvh.js';
 import { Fingerprint, keyOf } from './fingerprint.js';
 import { decodeBake, encodeBake } from './format.js';
@@ -49,12 +49,7 @@ describe('a quality BVH', () => {
           const point = [0, 1, 2].map((k) => Math.fround(u * b[k] + (1 - u) * (v * c[k] + (1 - v) * a[k])));
           expect(trianglesAt(bvh, point)).toContain(triangle);
         }
-        const source = {
-          positions,
-          parts: new Uint16Array(positions.length / 9),
-          colors: new Uint32Array(positions.length / 9),
-        };
-        expect(new Set(bvh.order).size).toBe(buildMesh(source).triangles.length / 12);
+        expect(new Set(bvh.order)).toEqual(new Set(hittableTriangles(positions)));
       }),
       seeded,
     );

@@ -79,9 +79,10 @@ test('probes go along with the camera, and only those that come into reach are t
 
 test('the budget caps their rays, a still scene needs none, and a moved box does again', async () => {
   const crate = box([0.3, 0.3, 0.3], [0, 0.5, 0]);
-  const shot = await light(sceneOf(room({}, glowing(1, 0.5)), crate), roomCamera(), { probeBudget: 48 });
+  const shot = await light(sceneOf(room({}, glowing(1, 0.5)), crate), roomCamera(), { probeBudget: 16 });
+  expect(Math.max(...(await probeRaysOver(shot, 10)))).toBe(16 * 64);
+  shot.gi.set({ probeBudget: 48 });
   const rays = await probeRaysOver(shot, 50);
-  expect(Math.max(...rays)).toBe(48 * 64);
   expect(rays.slice(-10).filter((count) => count === 0).length).toBeGreaterThan(5);
   crate.position.x = 0.4;
   for (const count of await probeRaysOver(shot, 3)) expect(count).toSatisfy((rays) => rays > 1000 && rays <= 48 * 64);

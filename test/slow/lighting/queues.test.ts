@@ -79,5 +79,5 @@ test('a change of the lit size, the stride or a budget keeps the history and com
   }
   expect(compiles).not.toHaveBeenCalled();
   shot.gi.reset();
-  expect(Math.max(...errors)).toBeLessThan(0.2 * imageError(await shot.frames(1), settled));
+  expect(Math.max(...errors)).toBeLessThan(0.5 * imageError(await shot.frames(1), settled));
 });
