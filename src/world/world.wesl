@@ -4,6 +4,9 @@
 // Instance masks.
 const MASK_SEEN = 1u; // @host
 const MASK_SHADOWS = 2u; // @host
+// Each instance has one of these two: whether any of its materials transmits light.
+const MASK_GLASS = 4u; // @host
+const MASK_NO_GLASS = 8u; // @host
 
 // What shows through glass: the sky, the host's one colour, or its map, which lies round the scene or over the picture.
 const BACKGROUND_SKY = 0u; // @host

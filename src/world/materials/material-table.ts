@@ -9,6 +9,7 @@ import { getOrCreate } from '../../util/maps.js';
 import type { Scheduler } from '../../util/scheduler.js';
 import { luminance, type Vector } from '../description.js';
 import type { Instance } from '../instances/instance.js';
+import { MASK_GLASS, MASK_NO_GLASS } from '../world.gen.js';
 import { FinishTable } from './finish-table.js';
 
 /** The hit shaders in use, numbered from 1, and what they need to know of the frame. */
@@ -46,6 +47,8 @@ export interface MaterialList {
   readonly instances: Set<Instance>;
   /** A bit for each part, modulo 32, that lets some light through, so that rays must test it. */
   testedParts: number;
+  /** The bit of an instance's mask that says whether any part is glass. */
+  glassMask: number;
 }
 
 /** What an update did to the materials that are in use. */
@@ -54,7 +57,7 @@ export interface MaterialChanges {
   refreshed: ReadonlySet<Material>;
   /** Those of them that the host edited. */
   edited: ReadonlySet<Material>;
-  /** The lists whose `testedParts` differ. */
+  /** The lists whose `testedParts` or `glassMask` differ. */
   retested: readonly MaterialList[];
 }
 
@@ -137,7 +140,14 @@ export class MaterialTable {
     const key = materials.map(({ id }) => id).join();
     return getOrCreate(this.#lists, key, () => {
       const firstRecord = this.#gaps.get(materials.length)?.pop() ?? this.#byRecord.length;
-      const list = { key, materials, firstRecord, instances: new Set<Instance>(), testedParts: 0 };
+      const list = {
+        key,
+        materials,
+        firstRecord,
+        instances: new Set<Instance>(),
+        testedParts: 0,
+        glassMask: MASK_NO_GLASS,
+      };
       if (this.#isIndexShared) this.#byRecord = this.#byRecord.slice();
       this.#isIndexShared = false;
       for (const [part, material] of materials.entries()) {
@@ -288,11 +298,12 @@ export class MaterialTable {
   }
 }
 
-/** Works out a list's tested parts again, and returns whether they differ. */
+/** Works out a list's tested parts and its mask again, and returns whether they differ. */
 function retest(list: MaterialList): boolean {
-  const before = list.testedParts;
+  const { testedParts, glassMask } = list;
   const bitOf = ({ description }: Material, part: number): number =>
     Number(letsLightThrough(description)) << (part & 31);
   list.testedParts = list.materials.reduce((bits, material, part) => bits | bitOf(material, part), 0) >>> 0;
-  return list.testedParts !== before;
+  list.glassMask = list.materials.some(({ description }) => description.transmission > 0) ? MASK_GLASS : MASK_NO_GLASS;
+  return list.testedParts !== testedParts || list.glassMask !== glassMask;
 }
