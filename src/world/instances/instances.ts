@@ -152,7 +152,7 @@ export class Instances {
     const { description, slots, staleCopies } = instance;
     const { geometry } = description;
     const list = instance.materials!;
-    data.mask = MASK_SEEN | (description.castsShadows ? MASK_SHADOWS : 0);
+    data.mask = MASK_SEEN | list.glassMask | (description.castsShadows ? MASK_SHADOWS : 0);
     data.testedParts = list.testedParts;
     data.payload[0] = list.firstRecord;
     data.payload[1] = geometry.firstAttribute;
