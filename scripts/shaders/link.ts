@@ -3,8 +3,8 @@ import { readdirSync, readFileSync } from 'node:fs';
 import path from 'node:path';
 import { fileURLToPath } from 'node:url';
 import { link, minimalMangle, type ManglerFn } from 'wesl/core';
-import { WgslReflect, type TemplateInfo, type VariableInfo } from 'wgsl_reflect/wgsl_reflect.module.js';
-import type { BindingLayout, Kernel } from '../../src/gpu/kernel.js';
+import { WgslReflect } from 'wgsl_reflect/wgsl_reflect.module.js';
+import { BINDING, FILTERED, UNUSED, USED, withBindingNumbers } from '../../src/gpu/shader-tables.js';
 import { nameOf, reachedFrom } from './declarations.js';
 
 export const SOURCE_ROOT = fileURLToPath(new URL('../../src', import.meta.url));
@@ -17,22 +17,29 @@ export function readModules(): Record<string, string> {
   );
 }
 
+export interface EntryPoint {
+  entry: string;
+  workgroup: readonly [number, number];
+  /** What it does with each of its bindings, by name. */
+  uses: Map<string, string>;
+}
+
 export interface LinkedModule {
-  /** Top-level declarations, with no comments or spare white space. */
+  /** Top-level declarations, with no comments or spare white space. Bindings have no numbers yet. */
   declarations: string[];
   reflection: WgslReflect;
-  kernels: Omit<Kernel, 'code'>[];
+  kernels: EntryPoint[];
 }
 
-// A name has one number in every kernel, so that a declaration is the same text everywhere and ships once.
-const bindingNumbers = new Map<string, number>();
+/** The host's names of the bindings among `declarations`, in their order. */
+export const bindingsIn = (declarations: readonly string[]): string[] =>
+  declarations.filter((text) => BINDING.test(text)).map((text) => text.split('//')[1] ?? nameOf(text));
 
-function numberBinding(declaration: string): string {
-  const name = /^var(?:<(?:storage|uniform)[^>]*>| ) ?(\w+):/.exec(declaration)?.[1];
-  if (name === undefined) return declaration;
-  if (!bindingNumbers.has(name)) bindingNumbers.set(name, bindingNumbers.size);
-  return `@group(0)@binding(${bindingNumbers.get(name)})${declaration}`;
-}
+/** The `uses` that `kernelOf` takes. */
+export const usesIn = (declarations: readonly string[], { uses }: EntryPoint): string =>
+  bindingsIn(declarations)
+    .map((name) => uses.get(name) ?? UNUSED)
+    .join('');
 
 function splitDeclarations(wgsl: string): string[] {
   const text = wgsl
@@ -52,27 +59,6 @@ function splitDeclarations(wgsl: string): string[] {
   return declarations;
 }
 
-function bindingLayout(resource: VariableInfo, isFiltered: boolean, bufferSpace: string | undefined): BindingLayout {
-  const { binding } = resource;
-  const type = resource.type as TemplateInfo;
-  if (bufferSpace === 'uniform') return { binding, buffer: { type: 'uniform' } };
-  if (bufferSpace)
-    return { binding, buffer: { type: resource.access === 'read_write' ? 'storage' : 'read-only-storage' } };
-  if (type.name === 'sampler') return { binding, sampler: {} };
-  if (type.name === 'sampler_comparison') return { binding, sampler: { type: 'comparison' } };
-  const viewDimension = /(2d_array|2d|3d|cube)$/.exec(type.name)![1].replace('_', '-') as GPUTextureViewDimension;
-  if (type.name.startsWith('texture_storage')) {
-    return { binding, storageTexture: { format: type.format!.name as GPUTextureFormat, viewDimension } };
-  }
-  const sampleTypes: Record<string, GPUTextureSampleType> = {
-    f32: isFiltered ? 'float' : 'unfilterable-float',
-    u32: 'uint',
-    i32: 'sint',
-  };
-  return { binding, texture: { sampleType: type.format ? sampleTypes[type.format.name] : 'depth', viewDimension } };
-}
-
-/** Such a texture may have 32-bit floats, which only an optional feature filters. */
 function isOnlyLoaded(name: string, code: string): boolean {
   return !new RegExp(`(?<!texture(?:Load|Dimensions|NumLevels)\\()\\b${name}\\b(?!:)`).test(code);
 }
@@ -100,7 +86,7 @@ function stableMangler(modules: Record<string, string>): ManglerFn {
 export const isLibrary = (text: string): boolean => text.includes('// @host source');
 
 /**
- * Links the module at `root`. Bindings are declared with no `@group` or `@binding`: they get them here.
+ * Links the module at `root`. Bindings are declared with no `@group` or `@binding`.
  * A line `// @define NAME` in that module turns on the `@if(NAME)` declarations of all that it imports.
  */
 export async function linkModule(modules: Record<string, string>, root: string): Promise<LinkedModule> {
@@ -112,26 +98,22 @@ export async function linkModule(modules: Record<string, string>, root: string):
     conditions: Object.fromEntries(defined),
     mangler,
   });
-  const declarations = splitDeclarations(linked.dest).map(numberBinding);
-  const code = declarations.join('\n');
+  const declarations = splitDeclarations(linked.dest);
+  const code = withBindingNumbers(declarations).join('\n');
   const reflection = new WgslReflect(code);
-  const spaceOf = (name: string): string | undefined =>
-    new RegExp(`var<(storage|uniform)[^>]*> ?${name}:`).exec(code)?.[1];
   const kernels = reflection.entry.compute.map((entry) => {
     // wgsl_reflect misses a binding that only indexes an assignment.
     const root = declarations.filter((text) => nameOf(text) === entry.name);
-    const used = new Set(reachedFrom(root, declarations).map(nameOf));
-    const { uniforms, storage, textures, samplers } = reflection;
-    const resources = [...uniforms, ...storage, ...textures, ...samplers].filter(({ name }) => used.has(name));
-    const samples = resources.some((resource) => resource.type.name === 'sampler');
-    const bindings = resources.map(
-      (r) => [r.name, bindingLayout(r, samples && !isOnlyLoaded(r.name, code), spaceOf(r.name))] as const,
-    );
+    const bindings = reachedFrom(root, declarations).filter((text) => BINDING.test(text));
+    const samples = bindings.some((text) => text.endsWith(':sampler;'));
+    const isFiltered = (text: string): boolean =>
+      samples && text.endsWith('<f32>;') && text.includes(':texture_') && !isOnlyLoaded(nameOf(text), code);
+    const uses = new Map(bindings.map((text) => [nameOf(text), isFiltered(text) ? FILTERED : USED]));
     const size = [entry.attributes!.find((attribute) => attribute.name === 'workgroup_size')!.value!].flat();
     const [x, y = 1] = size.map((term) =>
       parseInt(new RegExp(`const ${term}\\b[^=]*= ?(\\d+)`).exec(code)?.[1] ?? term),
     );
-    return { entry: entry.name, workgroup: [x, y] as const, bindings: Object.fromEntries(bindings) };
+    return { entry: entry.name, workgroup: [x, y] as const, uses };
   });
   return { declarations, reflection, kernels };
 }

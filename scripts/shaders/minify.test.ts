@@ -1,7 +1,9 @@
 import { expect, test } from 'vitest';
+import { sourceOf, provideShapeCode } from '../../src/gpu/kernel.js';
+import { expandTable, withBindingNumbers } from '../../src/gpu/shader-tables.js';
 import { testDevice } from '../../test/support/device.js';
-import { isLibrary } from './link.js';
-import { minify } from './minify.js';
+import { contractTable } from './contract.js';
+import { minify, minifyProgram } from './minify.js';
 import { linkProgram } from './program.js';
 
 const shortened = (declarations: string[], libraries = []) => [...minify(declarations, libraries).values()];
@@ -31,26 +33,37 @@ test('entry points, overrides, swizzles and libraries keep their names, and only
     ),
   ).toEqual([
     library,
-    'struct A{c:f32,x:f32}',
+    'struct A{a:f32,x:f32}',
     'override HAS_FOG=false;',
     '',
     'const B=2-1;',
-    '@compute@workgroup_size(1u)fn main(@builtin(global_invocation_id)a:vec3u){if(HAS_FOG)||(a.x>B){_=A().c+Light().color.r;}}',
+    '@compute@workgroup_size(1u)fn main(@builtin(global_invocation_id)a:vec3u){if(HAS_FOG)||(a.x>B){_=A().a+Light().color.r;}}',
   ]);
+});
+
+test('members share a name unless a struct has both, and a binding says what the host calls it', () => {
+  expect(shortened(['struct P{left:f32,a:f32}', 'struct Q{top:f32,left:f32}', 'var<uniform> quad:Q;'])).toEqual([
+    'struct A{b:f32,a:f32}',
+    'struct B{a:f32,b:f32}',
+    'var<uniform>C:B;//quad',
+  ]);
+});
+
+test('a table leaves out the names that count up, and gets them back', () => {
+  const rows = ['const Z=1;', 'var A0:sampler;//a', 'fn B0(a:f32){let b=a.c+Z;var c=b;}', 'fn B0(a:u32){}'];
+  const contracted = contractTable(rows);
+  expect(contracted).toEqual(['const #=1;\nvar #:sampler;//a\nfn #($:f32){?a.c+Z;var $=b;}\nfn B0($:u32){}', 25]);
+  expect(expandTable(...contracted)).toEqual(rows);
 });
 
 test('every shader is valid once minified, with the code for shapes and without', async () => {
   const device = await testDevice();
-  const { shaders, shapeCode } = await linkProgram();
-  const all = [...shaders.values()].flatMap(({ code }) => code).concat([...shapeCode.values()].flat());
-  const libraries = [...shaders.values()].flatMap(({ text, code }) => (isLibrary(text) ? code : []));
-  const short = minify([...new Set(all)], libraries);
+  const { shaders, shapeCode } = minifyProgram(await linkProgram());
   expect(shapeCode.size).toBeGreaterThan(0);
+  provideShapeCode(shapeCode);
   for (const [file, { code }] of shaders) {
-    for (const declarations of [code, code.flatMap((text) => shapeCode.get(text) ?? text)]) {
-      const module = device.createShaderModule({
-        code: Array.from(new Set(declarations), (text) => short.get(text)).join('\n'),
-      });
+    for (const HAS_SHAPES of [false, true]) {
+      const module = device.createShaderModule({ code: sourceOf({ code: withBindingNumbers(code) }, { HAS_SHAPES }) });
       const { messages } = await module.getCompilationInfo();
       expect(
         messages.map(({ message }) => message),

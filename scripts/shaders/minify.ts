@@ -1,49 +1,42 @@
 // Shortens WGSL for the published package. A name gets the same short one in every declaration, so kernels can share them.
 import { stdWgsl } from 'wesl/core';
+import { BINDING, globalName, localName } from '../../src/gpu/shader-tables.js';
 import { nameOf } from './declarations.js';
+import { isLibrary } from './link.js';
+import type { Program } from './program.js';
+import { Tables } from './tables.js';
 import { tokensOf, type Token } from './tokens.js';
 
 /** Members of vectors and of the results of built-in functions. */
 const BUILT_IN_MEMBER = /^(?:[xyzw]{1,4}|[rgba]{1,4}|exp|fract|whole|old_value|exchanged)$/;
 /** These would read as another token if they stood together. */
 const JOINED = /^(?:\w\w|--|\+\+|&&|\|\||<<|>>|\/[/*]|->|[-+*/%&|^<>=!]=)$/;
-const SHORT_KEYWORDS = ['as', 'do', 'fn', 'if', 'of'];
-const LOWER = 'abcdefghijklmnopqrstuvwxyz';
-const UPPER = LOWER.toUpperCase();
-
-/** All names of one and of two characters that start with one of `firsts`. */
-function shortNames(firsts: string): string[] {
-  const pairs = firsts
-    .split('')
-    .flatMap((first) => Array.from(`${LOWER}${UPPER}0123456789`, (second) => first + second));
-  return [...firsts.split(''), ...pairs].filter((name) => !SHORT_KEYWORDS.includes(name));
-}
-
-/** Locals start with a small letter and top-level names with a capital, so that neither can hide the other. */
-const LOCAL_NAMES = shortNames(LOWER);
-const GLOBAL_NAMES = shortNames(UPPER);
-const MEMBER_NAMES = shortNames(LOWER + UPPER).filter((name) => !BUILT_IN_MEMBER.test(name));
+const LETTERS = 'abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ';
 
 const membersOf = (declaration: string): string[] =>
   declaration.startsWith('struct')
     ? tokensOf(declaration).flatMap(({ text, role }) => (role === 'member' ? text : []))
     : [];
 
-function renaming(names: Iterable<string>, pool: readonly string[], kept: ReadonlySet<string>): Map<string, string> {
-  const free = pool.filter((name) => !kept.has(name));
-  const renamed = [...new Set(names)].filter((name) => !kept.has(name));
-  if (renamed.length > free.length) throw new Error(`There are only ${free.length} short names, for ${renamed.length}`);
-  return new Map(renamed.map((name, i) => [name, free[i]]));
+/** Members that no struct has together may share a name, so each gets the first one that its structs have free. */
+function shortMembers(structs: readonly string[][], isKept: (name: string) => boolean): Map<string, string> {
+  const short = new Map<string, string>();
+  for (const name of new Set(structs.flat().filter((member) => !isKept(member)))) {
+    const taken = structs.flatMap((all) => (all.includes(name) ? all.map((other) => short.get(other) ?? other) : []));
+    let index = 0;
+    while (taken.includes(LETTERS[index] ?? localName(index))) index++;
+    short.set(name, LETTERS[index] ?? localName(index));
+  }
+  return short;
 }
 
 interface Names {
   globals: ReadonlyMap<string, string>;
   members: ReadonlyMap<string, string>;
-  locals: readonly string[];
 }
 
-function rename({ text, role, slot }: Token, { globals, members, locals }: Names): string {
-  if (role === 'local') return locals[slot!];
+function rename({ text, role, slot }: Token, { globals, members }: Names): string {
+  if (role === 'local') return localName(slot!);
   return (role === 'member' ? members.get(text) : role === 'free' ? globals.get(text) : undefined) ?? text;
 }
 
@@ -87,21 +80,29 @@ export function minify(declarations: readonly string[], libraries: readonly stri
   const kept = new Set([...libraries, ...declarations.filter(isNamedByHost)].map(nameOf));
   const keptMembers = new Set(libraries.flatMap(membersOf));
   const literals = literalsOf(declarations, kept);
-  const members = declarations.flatMap(membersOf);
-  const named = declarations.map(nameOf).filter((name) => !literals.has(name));
+  const renamed = new Set(declarations.map(nameOf).filter((name) => !literals.has(name) && !kept.has(name)));
+  const clash = [...kept].find((name) => /^[a-z]\d*$|^[A-Z][a-z\d]?$/.test(name));
+  if (clash) throw new Error(`The name ${clash} is kept, and is too short to differ from the minifier's`);
   const names = {
-    globals: new Map([...renaming(named, GLOBAL_NAMES, kept), ...literals]),
-    members: renaming(
-      members.filter((name) => !BUILT_IN_MEMBER.test(name)),
-      MEMBER_NAMES,
-      keptMembers,
-    ),
-    locals: LOCAL_NAMES.filter((name) => !kept.has(name)),
+    globals: new Map([...Array.from(renamed, (name, i) => [name, globalName(i)] as const), ...literals]),
+    members: shortMembers(declarations.map(membersOf), (name) => BUILT_IN_MEMBER.test(name) || keptMembers.has(name)),
   };
-  return new Map(
-    declarations.map((text) => [
-      text,
-      literals.has(nameOf(text)) ? '' : join(dropPunctuation(tokensOf(text).map((token) => rename(token, names)))),
-    ]),
-  );
+  const shorten = (text: string): string =>
+    join(dropPunctuation(tokensOf(text).map((token) => rename(token, names)))) +
+    (BINDING.test(text) ? `//${nameOf(text)}` : '');
+  return new Map(declarations.map((text) => [text, literals.has(nameOf(text)) ? '' : shorten(text)]));
+}
+
+/** The program with the short form of each declaration. Names count up in the order of the tables' rows. */
+export function minifyProgram(program: Program): Program {
+  const { shaders, shapeCode } = program;
+  const libraries = [...shaders.values()].flatMap(({ text, code }) => (isLibrary(text) ? code : []));
+  const order = [...new Set([...new Tables(program).rowsOfTables.values()].flat())];
+  const short = minify(order, libraries);
+  const shorten = (rows: readonly string[]): string[] => rows.map((row) => short.get(row)!).filter(Boolean);
+  return {
+    shaders: new Map(Array.from(shaders, ([file, shader]) => [file, { ...shader, code: shorten(shader.code) }])),
+    shapeCode: new Map(Array.from(shapeCode, ([empty, whole]) => [short.get(empty)!, shorten(whole)])),
+    order: [...new Set(shorten(order))],
+  };
 }

@@ -1,7 +1,7 @@
 // Links all shaders, and works out which declarations each of them ships with.
+import { BINDING } from '../../src/gpu/shader-tables.js';
 import { emptied, nameOf, reachedFrom } from './declarations.js';
 import { isLibrary, linkModule, readModules, type LinkedModule } from './link.js';
-import { Tables } from './tables.js';
 
 /** The code that traces terrain and impostors stands in for this module. */
 export const SHAPES_MODULE = 'bvh/procedural/code.wesl';
@@ -16,11 +16,9 @@ export interface Program {
   shaders: Map<string, Shader>;
   /** For each empty function, the declarations that take its place when a scene has shapes. */
   shapeCode: Map<string, string[]>;
-  tables: Tables;
+  /** All declarations, if the tables must have them in this order. */
+  order?: string[];
 }
-
-export const layoutRows = ({ bindings }: LinkedModule['kernels'][number]): string[] =>
-  Object.entries(bindings).map(([name, layout]) => `"${name}":${JSON.stringify(layout)}`);
 
 async function linkShader(
   modules: Record<string, string>,
@@ -36,30 +34,32 @@ async function linkShader(
   const marked = Object.values(modules).flatMap((source) => [...source.matchAll(/^fn (\w+).* \/\/ @shapes$/gm)]);
   const isForShapes = (declaration: string): boolean => marked.some(([, name]) => name === nameOf(declaration));
   for (const declaration of declarations.filter(isForShapes)) {
-    const [needed, known] = [reachedFrom([declaration], declarations).toSorted(), shapeCode.get(emptied(declaration))];
+    const needed = reachedFrom([declaration], declarations)
+      .filter((text) => !BINDING.test(text))
+      .toSorted();
+    const known = shapeCode.get(emptied(declaration));
     if (known && known.join() !== needed.join())
       throw new Error(`${nameOf(declaration)} is linked in two ways: something that it uses shares its name`);
     shapeCode.set(emptied(declaration), needed);
   }
   const shipped = declarations.map((declaration) => (isForShapes(declaration) ? emptied(declaration) : declaration));
-  const roots = shipped.filter((declaration) => /^(?:@compute|override)\b/.test(declaration));
+  // A kernel has the same bindings with the code for shapes as without.
+  const isBound = (declaration: string): boolean => linked.kernels.some(({ uses }) => uses.has(nameOf(declaration)));
+  const roots = shipped.filter((declaration) => /^(?:@compute|override)\b/.test(declaration) || isBound(declaration));
   return { ...linked, text, code: reachedFrom(roots, shipped) };
 }
 
 /** A shader that does not link is reported and left out, and the process then ends with a failure. */
 export async function linkProgram(): Promise<Program> {
   const modules = readModules();
-  const program: Program = { shaders: new Map(), shapeCode: new Map(), tables: new Tables() };
+  const program: Program = { shaders: new Map(), shapeCode: new Map() };
   for (const file of Object.keys(modules).filter((name) => /@compute|\/\/ @host/.test(modules[name]))) {
     try {
-      const shader = await linkShader(modules, file, program.shapeCode);
-      program.shaders.set(file, shader);
-      program.tables.add(file, [...shader.code, ...shader.kernels.flatMap(layoutRows)]);
+      program.shaders.set(file, await linkShader(modules, file, program.shapeCode));
     } catch (error) {
       console.error(`${file}: ${(error as Error).message}`);
       process.exitCode = 1;
     }
   }
-  program.tables.add(SHAPES_MODULE, [...program.shapeCode].flat(2));
   return program;
 }

@@ -1,5 +1,6 @@
 // Kernels share most of their text, so each declaration is stored once, in a table, and a kernel lists the rows that it has.
 import { getOrCreate } from '../../src/util/maps.js';
+import { SHAPES_MODULE, type Program } from './program.js';
 
 /**
  * The shaders that a page downloads only on demand, by the start of their paths. Each group has a table, for the rows that
@@ -39,29 +40,45 @@ function runsOf(rows: readonly string[], taken: ReadonlySet<string>): number[] {
   return runs.length % 2 === 1 ? runs.slice(0, -1) : runs;
 }
 
-/** The rows of all tables: WGSL declarations, and the layouts of bindings as JSON. */
+/** Some rows of one table, in its order. */
+export interface Selection {
+  table: string;
+  runs: number[];
+  rows: string[];
+}
+
+const KINDS = ['const', 'override', 'struct', 'var', 'fn', '@compute'];
+const kindOf = (row: string): number => KINDS.findIndex((kind) => row.startsWith(kind));
+
+/** Rows of one kind compress best together, and rows with the same users make one run. */
+function ordered(usersOfRows: ReadonlyMap<string, ReadonlySet<string>>): string[] {
+  const groups = new Map<string, string[]>();
+  for (const [row, users] of usersOfRows) getOrCreate(groups, [kindOf(row), ...users].join(), () => []).push(row);
+  return [...groups.values()].flat().toSorted((a, b) => kindOf(a) - kindOf(b));
+}
+
+/** The declarations of all shaders, sorted into tables. */
 export class Tables {
+  readonly rowsOfTables = new Map([COMMON, ...Object.keys(ON_DEMAND)].map((name): [string, string[]] => [name, []]));
   readonly #usersOfRows = new Map<string, Set<string>>();
-  #rowsOfTables: Map<string, string[]> | undefined;
 
-  /** Every use must be added before any table is read. */
-  add(user: string, rows: readonly string[]): void {
-    for (const row of rows) getOrCreate(this.#usersOfRows, row, () => new Set<string>()).add(user);
+  constructor({ shaders, shapeCode, order }: Program) {
+    const uses = Array.from(shaders, ([file, { code }]) => [file, code] as const);
+    for (const [user, rows] of [...uses, [SHAPES_MODULE, [...shapeCode].flat(2)] as const])
+      for (const row of rows) getOrCreate(this.#usersOfRows, row, () => new Set<string>()).add(user);
+    for (const row of order ?? ordered(this.#usersOfRows)) {
+      const tables = new Set(Array.from(this.#usersOfRows.get(row)!, (user) => this.#tableOf(row, user)));
+      for (const table of tables) this.rowsOfTables.get(table)!.push(row);
+    }
   }
 
-  get rowsOfTables(): Map<string, string[]> {
-    return (this.#rowsOfTables ??= this.#sortIntoTables());
-  }
-
-  /** The expression that gives `rows` in the module of `user`. The tables that it reads are added to `imports`. */
-  expressionOf(user: string, rows: readonly string[], imports: Set<string>): string {
-    const tables = new Set(rows.map((row) => this.#tableOf(row, user)));
-    const parts = [...tables].map((table) => {
+  /** The tables that hold `rows` for the module of `user`. */
+  select(user: string, rows: readonly string[]): Selection[] {
+    return Array.from(new Set(rows.map((row) => this.#tableOf(row, user))), (table) => {
       const own = new Set(rows.filter((row) => this.#tableOf(row, user) === table));
-      imports.add(table);
-      return `[${table}, [${runsOf(this.rowsOfTables.get(table)!, own).join(', ')}]]`;
+      const all = this.rowsOfTables.get(table)!;
+      return { table, runs: runsOf(all, own), rows: all.filter((row) => own.has(row)) };
     });
-    return `/* @__PURE__ */ rowsOf(${parts.join(', ')})`;
   }
 
   /** A row that only several groups share is stored in each of them. */
@@ -69,18 +86,4 @@ export class Tables {
     const users = [...this.#usersOfRows.get(row)!];
     return users.every((other) => groupOf([other])) ? (groupOf(users) ?? groupOf([user])!) : COMMON;
   }
-
-  #sortIntoTables(): Map<string, string[]> {
-    const tables = new Map([COMMON, ...Object.keys(ON_DEMAND)].map((name) => [name, new Set<string>()]));
-    // The layouts stand together, where they compress best.
-    const rows = [...this.#usersOfRows].toSorted(([a], [b]) => Number(isLayout(a)) - Number(isLayout(b)));
-    for (const [row, users] of rows) for (const user of users) tables.get(this.#tableOf(row, user))!.add(row);
-    return new Map(Array.from(tables, ([name, own]) => [name, [...own]]));
-  }
 }
-
-export const isLayout = (row: string): boolean => row.startsWith('"');
-
-/** The module of a table. It is valid as TypeScript and as JavaScript. */
-export const tableSource = (name: string, rows: readonly string[]): string =>
-  `// Generated from the shaders.\nexport const ${name} = /* @__PURE__ */ \`${rows.join('\n')}\`.split('\\n');\n`;

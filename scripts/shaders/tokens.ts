@@ -4,7 +4,7 @@ export interface Token {
   text: string;
   /** A `free` word is a top-level name, a keyword or a built-in. */
   role: 'local' | 'member' | 'free' | 'other';
-  /** A local's number. No two that are in scope together have the same. */
+  /** A local's number. They count up in the order of their declarations. */
   slot?: number;
 }
 
@@ -16,15 +16,15 @@ class Scopes {
   readonly #stack: { slots: Map<string, number>; isLoopHeader: boolean }[] = [];
   /** A local is in scope only from the end of its declaration. */
   readonly #declared = new Map<string, number>();
+  #count = 0;
 
   get isInBody(): boolean {
     return this.#stack.length > 0;
   }
 
   declare(name: string): number {
-    const slot = this.#stack.reduce((sum, { slots }) => sum + slots.size, this.#declared.size);
-    this.#declared.set(name, slot);
-    return slot;
+    this.#declared.set(name, this.#count);
+    return this.#count++;
   }
 
   find(name: string): number | undefined {
