@@ -1,8 +1,9 @@
 // While things move, rays are saved where the light is already known.
+import { positionWorld, vec3 } from 'three/tsl';
 import * as THREE from 'three/webgpu';
 import { expect, test } from 'vitest';
 import { average, brightness, expectNear, imageError } from '../support/measures.js';
-import { box, cameraAt, floor, glowing, matte, panel, room, roomCamera, sceneOf } from '../support/scenes.js';
+import { box, cameraAt, floor, glowing, matte, panel, placed, room, roomCamera, sceneOf } from '../support/scenes.js';
 import { openStudio } from '../support/studio.js';
 
 const { light } = await openStudio(48);
@@ -71,4 +72,36 @@ test('a pebble that keeps rolling does not keep the probes far from it busy', as
   const { probe } = await raysWhile(shot, 8, roll);
   // The budget allows a hundred probes of 256 rays.
   expect(probe / 256).toSatisfy((probes) => probes >= 1 && probes < 30);
+});
+
+/** Anti-aliased pictures of a floor whose colour is `shade(x)`, with x in pixels, after sliding 20 frames and at rest there. */
+async function slidingAndAtRest(shade) {
+  const camera = placed(new THREE.OrthographicCamera(-24, 24, 24, -24, 0.1, 9), [0, 1, 0.001], [0, 0, 0]);
+  const material = new THREE.MeshBasicNodeMaterial({ colorNode: vec3(shade(positionWorld.x)) });
+  const shot = await light(sceneOf(floor(400, material)), camera, { antialias: true, probeBudget: 16 });
+  const { image } = await raysWhile(shot, 20, (frame) => (camera.position.x = 0.4 * (frame - 19)));
+  return [image, await shot.frames(32)].map(({ data }) =>
+    data.filter((_, i) => i % 3 === 0).slice(48 * 24 + 8, 48 * 24 + 40),
+  );
+}
+
+test('fine stripes keep their place and their contrast while the camera moves', async () => {
+  const [sliding, atRest] = await slidingAndAtRest((x) =>
+    x
+      .mul(Math.PI / 2)
+      .sin()
+      .mul(0.25)
+      .add(0.5),
+  );
+  // A pixel's box keeps 0.9 of a wave that is four pixels long.
+  const truth = atRest.map((_, i) => 0.5 + 0.9 * 0.25 * Math.sin(((i - 15.5) * Math.PI) / 2));
+  const gap = (row) => average(row.map((value, i) => Math.abs(value - truth[i])));
+  expect(gap(atRest)).toBeLessThan(0.01);
+  expect(gap(sliding)).toBeLessThan(0.012);
+});
+
+test('a thin, bright line keeps its light at rest, and rings little in motion', async () => {
+  const [sliding, atRest] = await slidingAndAtRest((x) => x.sub(0.3).abs().lessThan(0.5).select(100, 0.01));
+  expectNear(32 * average(atRest), 100, 0.03, 'at rest');
+  expectNear(32 * average(sliding), 100, 0.12, 'sliding');
 });

@@ -55,10 +55,15 @@ fn rayOriginAt(pixel: vec2i, geometry: vec4u) -> vec3f {
   return positionAt(pixel, depth) + slack * toEyeAt(pixel) + (slack + lift * depth) * faceNormal;
 }
 
+// How far a point has moved on screen since the last frame that was lit.
+fn pixelsMoved(motion: vec4f) -> vec2f {
+  return select(motion.xy * vec2f(0.5, -0.5) * vec2f(view.size), vec2f(0.0), view.isRepeat != 0u);
+}
+
 // Where the pixel's point was in the last frame: pixel coordinates and depth.
 fn reprojectPixel(pixel: vec2i, depth: f32) -> vec3f {
-  let motion = select(loadMotion(pixel).xyz, vec3f(0.0), view.isRepeat != 0u);
-  return vec3f(pixelCenter(pixel).xy - motion.xy * vec2f(0.5, -0.5) * vec2f(view.size), depth + motion.z);
+  let motion = loadMotion(pixel);
+  return vec3f(pixelCenter(pixel).xy - pixelsMoved(motion), depth + select(motion.z, 0.0, view.isRepeat != 0u));
 }
 
 fn isMovingAt(pixel: vec2i) -> bool {

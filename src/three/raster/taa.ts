@@ -12,16 +12,7 @@ import {
   uv,
   velocity,
 } from 'three/tsl';
-import {
-  HalfFloatType,
-  Matrix4,
-  NodeMaterial,
-  QuadMesh,
-  RendererUtils,
-  RenderTarget,
-  Vector2,
-  Vector4,
-} from 'three/webgpu';
+import { HalfFloatType, Matrix4, NodeMaterial, QuadMesh, RendererUtils, RenderTarget, Vector4 } from 'three/webgpu';
 import type {
   Material,
   MeshPhysicalNodeMaterial,
@@ -36,7 +27,8 @@ import type { Antialiasing, ViewCamera } from './antialiasing.js';
 import { code } from './taa.gen.js';
 import { wgslLibrary } from './wgsl-library.js';
 
-const JITTERS = haltonSequence(2, 3, 32);
+/** How many pixels each frame is drawn to the right and down. */
+const JITTERS = haltonSequence(2, 3, 32).map(([x, y]) => [0.5 - x, 0.5 - y] as const);
 const matrix = new Matrix4();
 
 const resolveFn = wgslLibrary(
@@ -44,7 +36,7 @@ const resolveFn = wgslLibrary(
   code,
 )(`fn resolve(
   colors: texture_2d<f32>, velocities: texture_2d<f32>, depths: texture_depth_2d, history: texture_2d<f32>, bilinear: sampler,
-  states: texture_2d<f32>, uv: vec2f, view_from_clip: mat4x4f, range: vec4f, previousDepth: vec4f, frame: vec2f
+  states: texture_2d<f32>, uv: vec2f, view_from_clip: mat4x4f, range: vec4f, previousDepth: vec4f, frame: vec4f
 ) -> mat4x4f {
   return antialiased(colors, velocities, depths, history, bilinear, states, uv, view_from_clip, range, previousDepth, frame);
 }`);
@@ -68,7 +60,7 @@ export class Temporal implements Antialiasing {
   readonly #view_from_clip = uniform(new Matrix4());
   readonly #range = uniform(new Vector4());
   readonly #previousDepth = uniform(new Vector4());
-  readonly #frame = uniform(new Vector2());
+  readonly #frame = uniform(new Vector4());
   readonly #unjittered = new Matrix4();
   readonly #previous_view_from_world = new Matrix4();
   #frames = 0;
@@ -100,7 +92,7 @@ export class Temporal implements Antialiasing {
     const clip_from_view = this.#unjittered.copy(camera.projectionMatrix);
     const view_from_clip = this.#view_from_clip.value.copy(camera.projectionMatrixInverse);
     velocity.setProjectionMatrix(clip_from_view);
-    camera.projectionMatrix.premultiply(matrix.makeTranslation((1 - 2 * x) / width, (2 * y - 1) / height, 0));
+    camera.projectionMatrix.premultiply(matrix.makeTranslation((2 * x) / width, (-2 * y) / height, 0));
     camera.projectionMatrixInverse.copy(camera.projectionMatrix).invert();
     try {
       drawScene();
@@ -109,7 +101,7 @@ export class Temporal implements Antialiasing {
       camera.projectionMatrixInverse.copy(view_from_clip);
       velocity.setProjectionMatrix(null);
     }
-    return this.#resolve(frame.renderer as WebGPURenderer, camera);
+    return this.#resolve(frame.renderer as WebGPURenderer, camera, [x, y]);
   }
 
   forget(): void {
@@ -121,7 +113,7 @@ export class Temporal implements Antialiasing {
     for (const owned of [...this.#targets, this.#quad.material as NodeMaterial]) owned.dispose();
   }
 
-  #resolve(renderer: WebGPURenderer, camera: ViewCamera): Texture {
+  #resolve(renderer: WebGPURenderer, camera: ViewCamera, jitter: [x: number, y: number]): Texture {
     const { width, height } = this.#pass.renderTarget;
     const [past, next] = this.#targets;
     const hasHistory = this.#frames++ > 0 && past.width === width && past.height === height;
@@ -130,7 +122,7 @@ export class Temporal implements Antialiasing {
     this.#previousDepth.value.set(elements[2], elements[6], elements[10], elements[14]).negate();
     this.#previous_view_from_world.copy(camera.matrixWorldInverse);
     this.#range.value.set(camera.near, camera.far, Number(isLogarithmic), Number(renderer.reversedDepthBuffer));
-    this.#frame.value.set(Number(hasHistory), Number(this.#isStill()));
+    this.#frame.value.set(Number(hasHistory), Number(this.#isStill()), ...jitter);
     for (const [i, node] of this.#history.entries()) node.value = past.textures[i];
     for (const target of this.#targets) target.setSize(width, height);
 

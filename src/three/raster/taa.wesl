@@ -1,18 +1,20 @@
 // Temporal anti-aliasing: a running mean of jittered frames, held to what the pixel's neighbours show now.
 // Karis 2014, "High Quality Temporal Supersampling". The mean is of linear light, so small highlights keep theirs.
 // @host source
-import package::shading::math::{TINY, luminance, maxOf, safeRadiance};
+import package::shading::math::{PI, TINY, luminance, maxOf, safeRadiance};
 
 // The longest history of a pixel that stands still, and of one that moves. More would round away in half floats, and
 // each resampling blurs a little.
 const STILL_FRAMES = 28.0;
-const MOVING_FRAMES = 6.0;
+const MOVING_FRAMES = 4.0;
 // A pixel that moves less than this many pixels in a frame stands still.
 const STILL_PIXELS = 0.01;
 // What a mirror or glass shows does not move with its surface, so a longer history would smear it.
 const MOVING_MIRROR_FRAMES = 1.5;
-// This is Catmull-Rom's. More rings.
-const CUBIC_SHARPNESS = 0.5;
+// The weight of each neighbour that makes the interpolated frames, on average, as sharp as a box filter.
+const BOX_SOFTNESS = 1.0 / 24.0;
+// Between these ratios of the brightest neighbour to the darkest, interpolation fades out, since it would ring.
+const RINGING_CONTRASTS = vec2f(6.0, 20.0);
 // How far history outside its neighbours' range is pulled in while the whole picture stands still. Less is less biased,
 // and slower to drop a change.
 const STILL_PULL = 0.5;
@@ -26,6 +28,8 @@ struct Neighbors {
   high: vec4f,
   mean: vec4f,
   deviation: vec4f,
+  // The frame's colour at the pixel's centre.
+  centered: vec4f,
 }
 
 fn colorAt(colors: texture_2d<f32>, pixel: vec2i) -> vec4f {
@@ -34,40 +38,54 @@ fn colorAt(colors: texture_2d<f32>, pixel: vec2i) -> vec4f {
 }
 
 // With `isWide`, the range takes in a second ring, since a gap that is narrower than a pixel often shows in none of the first.
-fn neighborsOf(colors: texture_2d<f32>, pixel: vec2i, isWide: bool) -> Neighbors {
+// A parabola through three pixels each way undoes the jitter, so that a short history does not wobble with it.
+fn neighborsOf(colors: texture_2d<f32>, pixel: vec2i, jitter: vec2f, isWide: bool) -> Neighbors {
+  let side = 0.5 * jitter * jitter + BOX_SOFTNESS;
+  var weights = array(side - 0.5 * jitter, 1.0 - 2.0 * side, side + 0.5 * jitter);
   let own = colorAt(colors, pixel);
-  var around = Neighbors(own, own, own, own * own);
-  for (var i = 0; i < select(9, 18, isWide); i++) {
-    let offset = vec2i(i % 3, (i / 3) % 3) - 1;
-    if (any(offset != vec2i(0))) {
-      let color = colorAt(colors, pixel + offset * (1 + i / 9));
-      around.low = min(around.low, color);
-      around.high = max(around.high, color);
-      around.mean += color * f32(i < 9);
-      around.deviation += color * color * f32(i < 9);
-    }
+  var around = Neighbors(own, own, vec4f(), vec4f(), vec4f());
+  for (var i = 0; i < 9; i++) {
+    let color = colorAt(colors, pixel + vec2i(i % 3, i / 3) - 1);
+    around.low = min(around.low, color);
+    around.high = max(around.high, color);
+    around.mean += color / 9.0;
+    around.deviation += color * color / 9.0;
+    around.centered += weights[i % 3].x * weights[i / 3].y * color;
   }
-  around.mean /= 9.0;
-  around.deviation = sqrt(max(around.deviation / 9.0 - around.mean * around.mean, vec4f(0.0)));
+  around.deviation = sqrt(max(around.deviation - around.mean * around.mean, vec4f(0.0)));
+  let ringing = smoothstep(RINGING_CONTRASTS.x, RINGING_CONTRASTS.y, maxOf(around.high.rgb) / (maxOf(around.low.rgb) + TINY));
+  around.centered = mix(clamp(around.centered, around.low, around.high), own, ringing);
+  for (var i = 0; isWide && i < 9; i++) {
+    let color = colorAt(colors, pixel + 2 * (vec2i(i % 3, i / 3) - 1));
+    around.low = min(around.low, color);
+    around.high = max(around.high, color);
+  }
   return around;
 }
 
-// A bicubic filter in five bilinear taps, without its corners. Jimenez 2016, "Filmic SMAA".
+fn lanczos(distance: vec2f) -> vec2f {
+  let x = PI * max(abs(distance), vec2f(0.01));
+  return sin(x) * sin(x / 3.0) / (x * x);
+}
+
+// A Lanczos filter of 6 x 6 texels, which blurs far less than a bicubic. One bilinear tap takes the middle two of each
+// row and column, and the outer corners are left out, so it has 13 taps.
 fn resampled(history: texture_2d<f32>, bilinear: sampler, place: vec2f) -> vec4f {
   let size = vec2f(textureDimensions(history));
   let first = floor(place - 0.5) + 0.5;
   let t = place - first;
-  let before = -CUBIC_SHARPNESS * t * (1.0 - t) * (1.0 - t);
-  let after = -CUBIC_SHARPNESS * t * t * (1.0 - t);
-  let both = 1.0 - before - after;
-  let middle = first + (t * t * (3.0 - 2.0 * t) - before) / both;
-  let sides = vec4f(before.x * both.y, after.x * both.y, before.y * both.x, after.y * both.x);
-  let sum = both.x * both.y * textureSampleLevel(history, bilinear, middle / size, 0.0)
-    + sides.x * textureSampleLevel(history, bilinear, vec2f(first.x - 1.0, middle.y) / size, 0.0)
-    + sides.y * textureSampleLevel(history, bilinear, vec2f(first.x + 2.0, middle.y) / size, 0.0)
-    + sides.z * textureSampleLevel(history, bilinear, vec2f(middle.x, first.y - 1.0) / size, 0.0)
-    + sides.w * textureSampleLevel(history, bilinear, vec2f(middle.x, first.y + 2.0) / size, 0.0);
-  return sum / (both.x * both.y + dot(sides, vec4f(1.0)));
+  var weights = array(lanczos(t + 2.0), lanczos(t + 1.0), lanczos(t) + lanczos(t - 1.0), lanczos(t - 2.0), lanczos(t - 3.0));
+  var offsets = array(vec2f(-2.0), vec2f(-1.0), lanczos(t - 1.0) / weights[2], vec2f(2.0), vec2f(3.0));
+  var sum = vec4f(0.0);
+  var total = 0.0;
+  for (var y = 0; y < 5; y++) {
+    for (var x = abs(y - 2); x < 5 - abs(y - 2); x++) {
+      let weight = weights[x].x * weights[y].y;
+      sum += weight * textureSampleLevel(history, bilinear, (first + vec2f(offsets[x].x, offsets[y].y)) / size, 0.0);
+      total += weight;
+    }
+  }
+  return sum / total;
 }
 
 // The point in view space that has `stored` in the depth buffer. `range` is the near plane, the far one, 1 if the
@@ -97,11 +115,11 @@ fn nearestAround(depths: texture_depth_2d, pixel: vec2i, isReversed: bool) -> ve
 
 // Returns the pixel's colour, and its state: frames of history, whether it moves, and the signed fourth root of its depth.
 // The velocity's z is how much of the pixel is a mirror or glass.
-// `previousDepth` gives a point's depth in the last frame. `frame` says whether there is history, and whether this
-// picture is the same as the last.
+// `previousDepth` gives a point's depth in the last frame. `frame` says whether there is history, whether this
+// picture is the same as the last, and how many pixels it was jittered by.
 fn antialiased(
   colors: texture_2d<f32>, velocities: texture_2d<f32>, depths: texture_depth_2d, history: texture_2d<f32>, bilinear: sampler,
-  states: texture_2d<f32>, uv: vec2f, view_from_clip: mat4x4f, range: vec4f, previousDepth: vec4f, frame: vec2f,
+  states: texture_2d<f32>, uv: vec2f, view_from_clip: mat4x4f, range: vec4f, previousDepth: vec4f, frame: vec4f,
 ) -> mat4x4f {
   let size = vec2f(textureDimensions(colors));
   let pixel = vec2i(uv * size);
@@ -110,7 +128,9 @@ fn antialiased(
   let motion = textureLoad(velocities, vec2i(nearest.xy), 0).xy * vec2f(0.5, -0.5) * size;
   let place = vec2f(pixel) + 0.5 - motion;
   let isMoving = length(motion) >= STILL_PIXELS;
-  let current = colorAt(colors, pixel);
+  let isStill = frame.y == 1.0 && !isMoving;
+  var around = neighborsOf(colors, pixel, frame.zw, isStill);
+  let current = around.centered;
   var state = vec4f(1.0, f32(isMoving), -sign(point.z) * sqrt(sqrt(abs(point.z))), 0.0);
   if (frame.x == 0.0 || !all((place >= vec2f(0.0)) & (place < size))) {
     return mat4x4f(current, state, vec4f(), vec4f());
@@ -123,8 +143,6 @@ fn antialiased(
     return mat4x4f(current, state, vec4f(), vec4f());
   }
 
-  let isStill = frame.y == 1.0 && !isMoving;
-  var around = neighborsOf(colors, pixel, isStill);
   var past = textureLoad(history, pixel, 0);
   if (isMoving) {
     past = resampled(history, bilinear, place);
