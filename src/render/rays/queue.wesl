@@ -17,7 +17,7 @@ const FATE_BITS = 3u;
 // SLOT_MISS      origin, owner       direction, maxDistance, start, cone       -, -, -, transmittance
 // SLOT_TRACED    origin, owner       direction, distance, instance, cone       barycentrics, triangle, transmittance
 // SLOT_HIT       position, owner     geometry, as in the G-buffer              colours, direction, transmittance and flags
-// SLOT_LIT       position, owner     a `RayResult`
+// SLOT_LIT       position, owner     a `RayResult`                             -, -, -, transmittance
 // SLOT_BOUNCE    position, owner     a `RayResult`                             direction, throughput, lobe width
 struct Slot { // @host
   head: vec4u,
@@ -262,7 +262,7 @@ fn storeResult(slot: u32, result: RayResult, bounce: Bounce) {
   if (goesOn(bounce)) {
     slots[slot].tail = vec4u(packDirection(bounce.direction), packRadiance(bounce.throughput), bitcast<u32>(bounce.alpha), SLOT_BOUNCE << STATE_SHIFT);
   } else {
-    slots[slot].tail.w = SLOT_LIT << STATE_SHIFT;
+    slots[slot].tail.w = insertBits(slots[slot].tail.w, SLOT_LIT, STATE_SHIFT, 3u);
   }
 }
 
