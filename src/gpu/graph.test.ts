@@ -9,11 +9,11 @@ const { age, count, plan } = await linkKernels(`
   import package::gpu::dispatch::{ LINEAR_GROUP, linearGroups, linearIndex };
 
   override STEP = 1u;
-  @group(0) @binding(0) var previous: texture_2d<u32>;
-  @group(0) @binding(1) var current: texture_storage_2d<r32uint, write>;
-  @group(0) @binding(2) var<storage, read_write> counts: array<u32>;
-  @group(0) @binding(3) var<storage, read_write> groupCounts: vec3u;
-  @group(0) @binding(4) var<uniform> threads: u32;
+  var previous: texture_2d<u32>;
+  var current: texture_storage_2d<r32uint, write>;
+  var<storage, read_write> counts: array<u32>;
+  var<storage, read_write> groupCounts: vec3u;
+  var<uniform> threads: u32;
 
   @compute @workgroup_size(8, 8) fn age(@builtin(global_invocation_id) id: vec3u) {
     if (any(id.xy >= textureDimensions(current))) { return; }

@@ -16,16 +16,6 @@ export type Resource = GPUBuffer | GPUTexture | GPUTextureView | GPUSampler;
 /** Values for a kernel's `override` constants. */
 export type Constants<Override extends string = string> = Partial<Record<Override, number | boolean>>;
 
-/** For the shader build. Each of `layouts` is a binding's name and layout, as a member of a JSON object. */
-export function kernelOf(
-  code: Kernel['code'],
-  entry: string,
-  workgroup: Kernel['workgroup'],
-  layouts: readonly string[],
-): Kernel<string, never> {
-  return { code, entry, workgroup, bindings: JSON.parse(`{${layouts.join()}}`) as Kernel['bindings'] };
-}
-
 let shapeCode: ReadonlyMap<string, readonly string[]> = new Map();
 
 /** Kernels are shipped with empty functions in place of those that trace terrain and impostors. This gives the real ones. */

@@ -15,8 +15,8 @@ const source = `
     direction: vec3f, id: u32, offset: i32, size: vec2u, basis: mat3x3f, shear: mat2x2f,
     inner: array<Inner, 2>, mask: vec2<u32>, last: f32,
   }
-  @group(0) @binding(0) var<storage> samples: array<Sample>;
-  @group(0) @binding(1) var<storage, read_write> seen: array<f32>;
+  var<storage> samples: array<Sample>;
+  var<storage, read_write> seen: array<f32>;
   var<private> at: u32;
 
   fn see(value: f32) { seen[at] = value; at++; }

@@ -3,10 +3,7 @@ import { kernelOf, withBindingNumbers } from '../../src/gpu/shader-tables.js';
 
 /** Links a test's own WESL, which may import the product's modules, and returns its kernels by entry point. */
 export async function linkKernels(source: string) {
-  const { declarations, kernels } = await linkModule(
-    { ...readModules(), 'test.wesl': source.replaceAll(/@group\S+ @binding\S+/g, '') },
-    'test.wesl',
-  );
+  const { declarations, kernels } = await linkModule({ ...readModules(), 'test.wesl': source }, 'test.wesl');
   const code = withBindingNumbers(declarations);
   return Object.fromEntries(
     kernels.map((kernel) => [
