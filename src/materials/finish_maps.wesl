@@ -2,7 +2,8 @@
 // every hit reads. A channel with no map in the atlas has the map's mean in its factor.
 import package::materials::material::AtlasMap;
 
-// The factors of the two normal maps are their scales along the tangent and the bitangent.
+// The factors of the two normal maps are their scales along the tangent and the bitangent. A bump map has its
+// scale in z instead.
 const CHANNEL_NORMAL = 0u; // @host
 const CHANNEL_COAT_NORMAL = 1u; // @host
 // Its factor is the anisotropy's vector, and then the sign of the bitangent.

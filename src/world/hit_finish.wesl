@@ -1,4 +1,4 @@
-// A hit's normal map, and the rest of its finish.
+// A hit's normal or bump map, and the rest of its finish.
 import package::bvh::hit::{hitEdges, hitPayload, hitTriangle};
 import package::bvh::procedural::shape_hit::isShapeHit;
 import package::bvh::traverse::Hit;
@@ -7,7 +7,7 @@ import package::materials::finish_maps::{
   CHANNEL_METALNESS, CHANNEL_NORMAL, CHANNEL_ROUGHNESS, CHANNEL_SHEEN, CHANNEL_SHEEN_ROUGHNESS, CHANNEL_SPECULAR,
   CHANNEL_SPECULAR_TINT, CHANNEL_TRANSMISSION, FinishChannel, HAS_FINISHES, finishChannel
 };
-import package::materials::material::{NO_PAGE, materials, sampleMapAt};
+import package::materials::material::{MapPoint, NO_PAGE, materials, sampleMapAt};
 import package::shading::finish::{Finish, plainFinish};
 import package::shading::math::{TINY, basisAround, maxOf};
 import package::world::attributes::{loadTangentTurn, loadUvEdges};
@@ -40,31 +40,50 @@ fn mappedNormal(frame: mat3x3f, channel: FinishChannel, texel: vec4f) -> vec3f {
   return select(normalize(frame * vec3f(slope * channel.factor.xy, max(height, 0.01))), frame[2], channel.map.page == NO_PAGE);
 }
 
-// The point's normal with its normal map, and with nothing else of its finish.
+// As in three, a bump map's slope is its rise over one pixel, which is `pixelScale` times as wide as the footprint at `place`.
+fn bumpedNormal(frame: mat3x3f, channel: FinishChannel, place: MapPoint, pixelScale: f32) -> vec3f {
+  let widths = pixelScale * place.footprints;
+  var heights = vec3f(0.0);
+  for (var i = 0u; i < 3u; i++) {
+    let step = vec2f(vec2u(i) == vec2u(0u, 1u)) - 0.5;
+    heights[i] = sampleMapAt(channel.map, MapPoint(place.uvs + step.xyxy * widths.xxyy, widths)).r;
+  }
+  return normalize(frame * vec3f(channel.factor.z * (heights.z - heights.xy), 1.0));
+}
+
+fn baseNormal(frame: mat3x3f, number: u32, place: MapPoint, pixelScale: f32) -> vec3f {
+  let channel = finishChannel(number, CHANNEL_NORMAL);
+  if (channel.factor.z != 0.0) {
+    return bumpedNormal(frame, channel, place, pixelScale);
+  }
+  return mappedNormal(frame, channel, sampleMapAt(channel.map, place));
+}
+
+// The point's normal with its normal or bump map, and with nothing else of its finish. Its footprint is a pixel's.
 fn normalAt(hit: Hit, point: HitPoint) -> vec3f {
   let number = materials[point.material].finish;
   if (!HAS_FINISHES || number == 0u) {
     return point.surface.normal;
   }
-  let channel = finishChannel(number, CHANNEL_NORMAL);
-  return mappedNormal(tangentFrame(hit, point), channel, sampleMapAt(channel.map, point.place));
+  return baseNormal(tangentFrame(hit, point), number, point.place, 1.0);
 }
 
-// Puts every map that the atlas holds into the point's surface, and returns its finish.
-fn resolveFinish(hit: Hit, point: ptr<function, HitPoint>) -> Finish {
+// Puts every map that the atlas holds into the point's surface, and returns its finish. A pixel is `pixelScale` times as
+// wide there as the point's footprint.
+fn resolveFinish(hit: Hit, point: ptr<function, HitPoint>, pixelScale: f32) -> Finish {
   let number = materials[(*point).material].finish;
   let ior = materials[(*point).material].ior;
   if (!HAS_FINISHES || number == 0u) {
     return plainFinish((*point).transmission, ior);
   }
   var values: array<vec4f, CHANNEL_COUNT>;
-  for (var i = 0u; i < CHANNEL_COUNT; i++) {
+  for (var i = CHANNEL_NORMAL + 1u; i < CHANNEL_COUNT; i++) {
     let channel = finishChannel(number, i);
     values[i] = sampleMapAt(channel.map, (*point).place) * select(channel.factor, vec4f(1.0), i <= CHANNEL_FILM);
   }
   let frame = tangentFrame(hit, *point);
   var surface = (*point).surface;
-  surface.normal = mappedNormal(frame, finishChannel(number, CHANNEL_NORMAL), values[CHANNEL_NORMAL]);
+  surface.normal = baseNormal(frame, number, (*point).place, pixelScale);
   surface.roughness = saturate(values[CHANNEL_ROUGHNESS].g);
   surface.metalness = saturate(values[CHANNEL_METALNESS].b);
   surface.specular *= values[CHANNEL_SPECULAR].a;

@@ -33,6 +33,11 @@ const LAST_NUMBER = 0.9999999;
 const MAX_GLOW_ALPHA = 0.01;
 const PLAIN_IOR = 1.5;
 
+// The samples of a pixel already spread over it, so textures are read sharper than that.
+fn footprintOf(hit: Hit) -> f32 {
+  return 0.25 * pixelWidthAt(hit.distance);
+}
+
 fn passThrough(point: HitPoint, distance: f32) {
   path.ray.origin = point.position - 2.0 * point.offset * point.surface.faceNormal;
   path.passed += distance;
@@ -120,7 +125,7 @@ fn visit(hit: Hit, found: HitPoint, isSolid: bool, raster: u32) {
   var point = found;
   var finish = plainFinish(0.0, PLAIN_IOR);
   if (raster != RASTER_UNTRACED) {
-    finish = resolveFinish(hit, &point);
+    finish = resolveFinish(hit, &point, pixelWidthAt(path.depth) / max(footprintOf(hit), TINY));
   }
   @if(STARTS_FROM_RASTER)
   if (raster != RASTER_NONE) {
@@ -215,8 +220,7 @@ fn stepPath() -> bool {
   }
   var point = HitPoint();
   if (isTraced) {
-    // The samples of a pixel already spread over it, so textures are read sharper than that.
-    point = resolveHit(path.ray, hit, 0.25 * pixelWidthAt(hit.distance));
+    point = resolveHit(path.ray, hit, footprintOf(hit));
   }
   @if(STARTS_FROM_RASTER)
   if (!isTraced) {

@@ -3,6 +3,7 @@ import { BackSide, DoubleSide, type Color, type Mesh, type Texture } from 'three
 import type { BakedLight, MaterialDescription } from '../../engine/index.js';
 import type { DirtyCheck } from '../../util/dirty-check.js';
 import type { DiffuseTransmissionMaterial } from './diffuse-transmission.js';
+import { withNodePatterns, withNodeValues } from './finish-nodes.js';
 import { finishOf, glassOf } from './finish.js';
 import { isAbsent, rgbOf, safeRgb, takesLight, type AnyMaterial } from './kinds.js';
 import type { MaterialProxy } from './material-proxy.js';
@@ -70,6 +71,8 @@ export function addProperties(check: DirtyCheck, material: AnyMaterial, textures
   addMap(check, material.normalMap, textures);
   if (material.normalMap)
     check.addNumber(material.normalScale?.x).addNumber(material.normalScale?.y).addNumber(material.normalMapType);
+  addMap(check, material.bumpMap, textures);
+  if (material.bumpMap) check.addNumber(material.bumpScale);
   if (material.clearcoat !== undefined) addFinish(check, material, textures);
   const translucent = material as Partial<DiffuseTransmissionMaterial>;
   if (translucent.diffuseTransmission === undefined) return;
@@ -128,8 +131,10 @@ export function describeMaterial(
   // A hashed alpha with no map has no shape to cut out, and lets its share of the light through.
   const isVeil = material.alphaHash && !(material.map ?? material.alphaMap);
   const { season, translucency } = style;
+  const { finishValues, ...fromNodes } = nodes ?? {};
+  const finished = finishValues ? withNodeValues(material, finishValues) : material;
   const description: MaterialDescription = {
-    ...specularOf(material),
+    ...specularOf(finished),
     baseColor: rgbOf(material.color),
     opacity: material.opacity,
     emission: rgbOf(material.emissive, material.emissiveIntensity),
@@ -149,8 +154,8 @@ export function describeMaterial(
     roughnessMap: textures.of(material.roughnessMap),
     metalnessMap: textures.of(material.metalnessMap),
     transmissionMap: textures.of(material.transmissionMap),
-    glass: glassOf(material, mesh),
-    finish: finishOf(material, mesh, textures),
+    glass: glassOf(finished, mesh),
+    finish: withNodePatterns(finishOf(finished, mesh, textures), finishValues ?? {}),
     bakedLight: lightMapOf(material, textures),
     skyGain,
     glowsOnly: settings.emitsLight === false,
@@ -161,7 +166,7 @@ export function describeMaterial(
       shareMap: textures.of(translucency.shareMap),
       colorMap: textures.of(translucency.colorMap),
     },
-    ...nodes,
+    ...fromNodes,
   };
   applyTracedValues(description, settings);
   description.placements = {};

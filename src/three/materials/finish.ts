@@ -1,4 +1,4 @@
-// What rays see of a material's normal map, and of a physical material's glass and finishes.
+// What rays see of a material's normal or bump map, and of a physical material's glass and finishes.
 import { TangentSpaceNormalMap, type Mesh, type Texture, type Vector2 } from 'three/webgpu';
 import type { Channel, Finish, Glass } from '../../engine/index.js';
 import { hasVolume, rgbOf, type AnyMaterial } from './kinds.js';
@@ -39,6 +39,8 @@ export function finishOf(material: AnyMaterial, mesh: Mesh, textures: TextureSou
   const finish: Finish = {};
   if (material.normalMap && material.normalMapType === TangentSpaceNormalMap)
     finish.normal = normalChannel(material.normalMap, material.normalScale!);
+  else if (!material.normalMap && material.bumpMap)
+    finish.normal = channel([0, 0, material.bumpScale!], material.bumpMap);
   if (clearcoat > 0) {
     finish.coat = channel(clearcoat, material.clearcoatMap);
     finish.coatRoughness = channel(material.clearcoatRoughness!, material.clearcoatRoughnessMap);

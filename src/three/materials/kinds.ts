@@ -66,6 +66,9 @@ export const isSeeThrough = (material: AnyMaterial): boolean =>
 export const hasClearcoat = (material: AnyMaterial): boolean =>
   (material.clearcoat ?? 0) > 0 || Boolean(withNodes(material).clearcoatNode);
 
+export const hasAnisotropy = (material: AnyMaterial): boolean =>
+  (material.anisotropy ?? 0) > 0 || Boolean(withNodes(material).anisotropyNode);
+
 /** Whether it is opaque and has a clear coat, which is then lit as a see-through surface over it. */
 export const hasCoatLayer = (material: AnyMaterial): boolean =>
   hasClearcoat(material) && takesLight(material) && !isSeeThrough(material);

@@ -6,6 +6,7 @@ import { clippingGroupOf, clippingOf } from './clipping.js';
 import { addKind, addProperties, describeMaterial } from './describe.js';
 import {
   glows,
+  hasAnisotropy,
   hasCoatLayer,
   hasHoles,
   hasLightMap,
@@ -142,7 +143,7 @@ export class MaterialProxy {
       .add(hasVolume(material))
       .add(hasCoatLayer(material))
       .add(this.#graph?.plan.isPerMesh === true);
-    kind.add((material.anisotropy ?? 0) > 0);
+    kind.add(hasAnisotropy(material));
     if (kind.changed()) for (const watcher of this.watchers) watcher.invalidate();
   }
 

@@ -1,4 +1,4 @@
-import { screenUV, vec3 } from 'three/tsl';
+import { float, materialIOR, screenUV, uniform, uv, vec3 } from 'three/tsl';
 import { mergeGeometries } from 'three/addons/utils/BufferGeometryUtils.js';
 import * as THREE from 'three/webgpu';
 import { expect, test } from 'vitest';
@@ -197,6 +197,55 @@ test('a mirror shows the normal map of what is off screen', async () => {
   const scene = sceneOf(ground, mirror, sun(10 * Math.PI));
   for (const [name, image] of await bothOf(scene, cameraAt([0, 1, 4], [0, 1, 0], 2), 8))
     expectNear(meanColor(image), Math.cos(1), 0.1, name);
+});
+
+test('a mirror shows the bump map of what is off screen, as steep as three draws it', async () => {
+  const ramp = Object.assign(
+    textureOf(64, 1, (u) => [u, u, u]),
+    { magFilter: THREE.LinearFilter },
+  );
+  // A pixel covers 0.0058 of the ramp, so this is a slope of 1.
+  const bumped = panel([1, 1], [0, 0, 0], [0, 0, 1], matte(0.1, { bumpMap: ramp, bumpScale: 172 }));
+  const mirror = Object.assign(panel([1, 1], [0, 0, 2], [0, 0, 0], metal()), {
+    userData: { rtgi: { castShadows: false } },
+  });
+  const aslant = placed(new THREE.DirectionalLight(0xffffff, 10 * Math.PI), [-2, 0, 1]);
+  const direct = await bothOf(sceneOf(bumped, aslant), alongZ(), 8);
+  const mirrored = await bothOf(sceneOf(bumped, mirror, aslant), cameraAt([0, 0, 0.01], [0, 0, 2], 2), 8);
+  // Lit flat it would show 0.45, and with the slope the other way nothing.
+  for (const [name, image] of [...direct, ...mirrored]) expectNear(meanColor(image), 3 / Math.sqrt(10), 0.05, name);
+});
+
+test('the nodes of a volume take the place of its properties, and follow their uniforms', async () => {
+  const distance = uniform(1);
+  const material = Object.assign(new THREE.MeshPhysicalNodeMaterial({ transmission: 1, roughness: 0 }), {
+    thicknessNode: float(1),
+    iorNode: materialIOR.add(0.5),
+    attenuationColorNode: vec3(1, 0.25, 0.01),
+    attenuationDistanceNode: distance,
+  });
+  const shot = await light(sceneOf(box([2, 2, 0.5], [0, 0, 0], material), wall(), sun(), speck()), alongZ(), {
+    screenTrace: false,
+  });
+  // A face of index 2 reflects a ninth.
+  expectNear(meanColor(await shot.frames(24)), [0.8, 0.396, 0.079], 0.03);
+  distance.value = 0.5;
+  expectNear(meanColor(await shot.reference(32)), [0.8, 0.198, 0.008], 0.03);
+});
+
+test('a clear coat lies where its node puts it', async () => {
+  const paint = Object.assign(new THREE.MeshPhysicalNodeMaterial({ color: 0, specularIntensity: 0 }), {
+    clearcoatNode: uv().x.step(0.5),
+  });
+  const behind = panel([9, 9], [0, 0, 6], [0, 0, 0], glowing(10));
+  for (const [name, image] of await bothOf(
+    sceneOf(panel([1, 1], [0, 0, 0], [0, 0, 1], paint), behind, sun()),
+    alongZ(),
+    8,
+  )) {
+    expect(brightness(image, [0, 0, 0.3, 1]), name).toBeLessThan(0.01);
+    expectNear(meanColor(image, [0.7, 0, 1, 1]), 0.4, 0.05, name);
+  }
 });
 
 test('a blended surface behind a pane has its own shadow, and not that of the pane', async () => {

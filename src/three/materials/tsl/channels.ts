@@ -14,12 +14,21 @@ import {
   vec4,
 } from 'three/tsl';
 import type { Node } from 'three/webgpu';
+import { FINISH_INPUTS, type FinishInput } from '../finish-nodes.js';
 import { hasHoles, takesLight } from '../kinds.js';
 import type { Environment } from '../own-sky.js';
 import { hasLook, meanIrradianceOf, withLook } from './looks.js';
 import type { WithNodes } from './node-names.js';
 
-export type Channel = 'color' | 'opacity' | 'emission' | 'roughness' | 'metalness' | 'transmission' | 'light';
+export type Channel =
+  | 'color'
+  | 'opacity'
+  | 'emission'
+  | 'roughness'
+  | 'metalness'
+  | 'transmission'
+  | 'light'
+  | FinishInput;
 
 /** What an unlit material shows in the end is its colour for rays. A lit one's output is made of light too. */
 const outputOf = (material: WithNodes): Node | null | undefined =>
@@ -87,7 +96,9 @@ export function channelsOf(
     channels.color = colorOf(material).rgb.add(vec3(material.emissiveNode));
     channels.emission = undefined;
   }
-  return Object.fromEntries(Object.entries(channels).filter(([, node]) => node));
+  const finish = 'isMeshPhysicalMaterial' in material && takesLight(material) ? FINISH_INPUTS : [];
+  const finishNodes = finish.map((input) => [input, material[`${input}Node`]] as const);
+  return Object.fromEntries([...Object.entries(channels), ...finishNodes].filter(([, node]) => node));
 }
 
 /** The whole surface, from the graph and from the plain properties alike. */

@@ -8,6 +8,7 @@ import {
   type MaterialDescription,
   type SourceTexture,
 } from '../../../engine/index.js';
+import { FINISH_INPUTS, type FinishNodeValues } from '../finish-nodes.js';
 import { hasHoles, safeRgb } from '../kinds.js';
 import { DirtyCheck } from '../../../util/dirty-check.js';
 import { placeColorAndAlpha, placementOf } from '../texture-sources.js';
@@ -20,7 +21,7 @@ import type { Surroundings } from './program.js';
 import { resized, type Value } from './values.js';
 
 /** The fields that a graph decides. It is replaced when they change, never edited. */
-export type NodeSurface = Partial<MaterialDescription>;
+export type NodeSurface = Partial<MaterialDescription> & { finishValues?: FinishNodeValues };
 
 interface Result {
   value: Value;
@@ -36,15 +37,13 @@ interface DrawnChannel {
   isStale: boolean;
 }
 
-const TEXTURE_SIZES: Record<Channel, number> = {
-  color: 256,
+const TEXTURE_SIZES: Partial<Record<Channel, number>> = {
   opacity: 512,
-  emission: 256,
   roughness: 64,
   metalness: 64,
   transmission: 64,
-  light: 256,
 };
+const USUAL_TEXTURE_SIZE = 256;
 /** For the mean of an environment, which is the same all over a mesh. */
 const MEAN_SIZE = 16;
 const WHITE = [1, 1, 1, 1];
@@ -99,7 +98,8 @@ export class NodeEvaluator {
     const { channel, program } = plan;
     const { renderer, textures } = this.#tools;
     const mesh = program.reads('place', 'vertices') ? this.#mesh : undefined;
-    const size = channel === 'light' && !this.#material.lightMapNode ? MEAN_SIZE : TEXTURE_SIZES[channel];
+    const size =
+      channel === 'light' && !this.#material.lightMapNode ? MEAN_SIZE : (TEXTURE_SIZES[channel] ?? USUAL_TEXTURE_SIZE);
     const drawn = getOrCreate(this.#drawnChannels, channel, () => ({
       texture: new NodeTexture(renderer, plan, size, this.#material, mesh),
       inputs: new DirtyCheck(),
@@ -148,6 +148,10 @@ export class NodeEvaluator {
     for (const name of ['roughness', 'metalness', 'transmission'] as const) {
       const result = results[name];
       if (result) Object.assign(surface, { [name]: share(result), [`${name}Map`]: result.map });
+    }
+    for (const input of FINISH_INPUTS) {
+      const result = results[input];
+      if (result) (surface.finishValues ??= {})[input] = { ...result, value: resized(result.value, 3) };
     }
     return surface;
   }

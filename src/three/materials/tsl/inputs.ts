@@ -28,6 +28,19 @@ const MATERIAL_SCOPES: Partial<Record<string, [factors: string[], map: string, c
   metalness: [['metalness'], 'metalnessMap', [2]],
   transmission: [['transmission'], 'transmissionMap', [0]],
   alphaTest: [['alphaTest'], ''],
+  clearcoat: [['clearcoat'], 'clearcoatMap', [0]],
+  clearcoatRoughness: [['clearcoatRoughness'], 'clearcoatRoughnessMap', [1]],
+  sheen: [['sheenColor', 'sheen'], 'sheenColorMap', [0, 1, 2]],
+  sheenRoughness: [['sheenRoughness'], 'sheenRoughnessMap', [3]],
+  iridescence: [['iridescence'], 'iridescenceMap', [0]],
+  iridescenceIOR: [['iridescenceIOR'], ''],
+  specularIntensity: [['specularIntensity'], 'specularIntensityMap', [3]],
+  specularColor: [['specularColor'], 'specularColorMap', [0, 1, 2]],
+  ior: [['ior'], ''],
+  thickness: [['thickness'], 'thicknessMap', [1]],
+  attenuationDistance: [['attenuationDistance'], ''],
+  attenuationColor: [['attenuationColor'], ''],
+  dispersion: [['dispersion'], ''],
 };
 
 const colorMeans = new WeakMap<object, { version: number; mean: Value }>();

@@ -1,5 +1,6 @@
 // Decides, for each channel of a material's graph, how rays will see it.
 import type { Node } from 'three/webgpu';
+import { FINISH_INPUTS, PATTERNED_INPUTS, type FinishInput } from '../finish-nodes.js';
 import { hasHoles, takesLight } from '../kinds.js';
 import type { Environment } from '../own-sky.js';
 import { nameOf, type MaterialSettings } from '../settings.js';
@@ -35,7 +36,7 @@ export interface Plan {
   isRunnable: boolean;
 }
 
-/** The channels that a hit reads from a texture. It knows only the mean of the others. */
+/** The channels that a hit reads from a texture, beside the patterned ones of a finish. It knows only the mean of the others. */
 const TEXTURED: Partial<Record<Channel, 'color' | 'alpha'>> = {
   color: 'color',
   opacity: 'alpha',
@@ -50,8 +51,9 @@ function methodFor(
   mode: MaterialSettings['graph'],
 ): ChannelPlan['method'] {
   if (program.unsupported.length > 0) return 'bake';
-  if (mode === 'mean' || !program.reads('texture', 'uv') || !TEXTURED[channel]) return 'mean';
-  if (program.scaledTexture(TEXTURED[channel])) return 'map';
+  if (mode === 'mean' || !program.reads('texture', 'uv') || !(TEXTURED[channel] ?? PATTERNED_INPUTS[channel]))
+    return 'mean';
+  if (TEXTURED[channel] && program.scaledTexture(TEXTURED[channel])) return 'map';
   // What changes in every frame would be baked in every frame. Only a cut-out is worth that.
   const isRestless = program.reads('clock') && !(channel === 'opacity' && hasHoles(material));
   return isRestless && mode !== 'baked' && mode !== 'exact' ? 'mean' : 'bake';
@@ -86,6 +88,15 @@ export function planGraph(
     const subject = `The ${channel} of the material ${nameOf(material)} uses ${program.unsupported.join(', ')}`;
     if (program.reads('picture') && program.unsupported.length > 0) {
       warn(`${subject} and a picture, which rays cannot run: they see its plain properties`);
+      continue;
+    }
+    if (
+      program.unsupported.length > 0 &&
+      FINISH_INPUTS.includes(channel as FinishInput) &&
+      !PATTERNED_INPUTS[channel]
+    ) {
+      // Rays measure a solid's thickness themselves.
+      if (channel !== 'thickness') warn(`${subject}, which the CPU cannot run: rays see its plain property`);
       continue;
     }
     if (mode === 'mean' && program.unsupported.length > 0) warn(`${subject}, which the CPU cannot run: it is baked`);
