@@ -21,14 +21,17 @@ export interface Tiling {
   tiles: [x: Span, y: Span][];
 }
 
+/** Neighbours overlap by twice the filter's reach. The picture's own edges need no margin. */
 function spansAlong(length: number): { side: number; spans: Span[] } {
-  const margin = length > MAX_TILE_SIDE ? STILL_FILTER_REACH : 0;
-  const kept = Math.ceil(length / Math.ceil(length / (MAX_TILE_SIDE - 2 * margin)));
-  const side = kept + 2 * margin;
-  const spans = Array.from({ length: Math.ceil(length / kept) }, (_, i) => ({
-    start: Math.max(0, Math.min(i * kept - margin, length - side)),
-    from: i * kept,
-    to: Math.min(length, (i + 1) * kept),
+  const overlap = 2 * STILL_FILTER_REACH;
+  const count = Math.max(1, Math.ceil((length - overlap) / (MAX_TILE_SIDE - overlap)));
+  const stride = Math.ceil((length - overlap) / count);
+  const side = stride + overlap;
+  const seam = (i: number): number => (i === 0 ? 0 : i === count ? length : i * stride + STILL_FILTER_REACH);
+  const spans = Array.from({ length: count }, (_, i) => ({
+    start: Math.min(i * stride, length - side),
+    from: seam(i),
+    to: seam(i + 1),
   }));
   return { side, spans };
 }
