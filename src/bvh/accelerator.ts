@@ -8,7 +8,7 @@ import { RECORD_BYTES } from './nodes.js';
 import { ShapeStore } from './procedural/shape-store.js';
 import { StoredMesh, type Heaps, type TracedMesh } from './blas/stored-mesh.js';
 import { startThread, type StartThread } from './blas/threads.js';
-import { Tlas, type TlasOptions } from './tlas/tlas.js';
+import { Tlas, type InstanceOptions, type TlasOptions } from './tlas/tlas.js';
 import { BvhEditor, type EditBindings } from './bvh-editor.js';
 
 export type { InstanceData, MeshSource, TracedMesh };
@@ -193,23 +193,12 @@ export class Accelerator {
    * Adds an instance of a mesh that is ready, and returns its index. `world_from_object` is three axes and a
    * translation. Rays ignore an instance whose transform is singular or not finite.
    */
-  addInstance(
-    mesh: TracedMesh,
-    world_from_object: Float64Array,
-    data: InstanceData,
-    isShown = true,
-    mayMove = false,
-  ): number {
-    return this.#tlas.add(mesh as StoredMesh, world_from_object, data, isShown, mayMove);
+  addInstance(mesh: TracedMesh, world_from_object: Float64Array, data: InstanceData, options?: InstanceOptions): number {
+    return this.#tlas.add(mesh as StoredMesh, world_from_object, data, options);
   }
 
   moveInstance(instance: number, world_from_object: Float64Array): void {
     this.#tlas.move(instance, world_from_object);
-  }
-
-  /** Brings what a move of the first `count` instances will read into the processor's cache. */
-  prefetchInstances(instances: Int32Array, count: number): void {
-    this.#tlas.prefetch(instances, count);
   }
 
   /** Sets an instance's mesh and data. Returns whether either changed. */

@@ -9,10 +9,12 @@ export function getOrCreate<Key, Value>(map: MapLike<Key, Value>, key: Key, crea
   return value;
 }
 
-/** NaN counts as equal to itself. */
+/** NaN counts as equal to itself, and -0 as equal to 0. */
+export const isSame = (a: unknown, b: unknown): boolean => a === b || (a !== a && b !== b);
+
 export function sameItems(old: ArrayLike<unknown> | undefined, items: ArrayLike<unknown>): boolean {
   if (old?.length !== items.length) return false;
-  for (let i = 0; i < items.length; i++) if (old[i] !== items[i] && !Object.is(old[i], items[i])) return false;
+  for (let i = 0; i < items.length; i++) if (!isSame(old[i], items[i])) return false;
   return true;
 }
 

@@ -13,6 +13,10 @@ export interface DirtyRegion extends Sphere {
   rate: number;
 }
 
+/** In an array of numbers, a region is its centre, its radius and its rate. */
+export const REGION = 5;
+export const RATE = 4;
+
 function enclose(a: Sphere, b: Sphere): Sphere {
   const step = relativeTo(a.center, b.center);
   const distance = lengthOf(step);
@@ -36,9 +40,15 @@ function mergeRegions(regions: readonly DirtyRegion[], most: number): DirtyRegio
   const merged: DirtyRegion[] = [];
   for (const region of regions) {
     if (!Number.isFinite(region.radius + lengthOf(region.center))) continue;
-    const growth = merged.map((other) => growthOf(other, region));
-    const nearest = growth.indexOf(Math.min(...growth));
-    if (nearest >= 0 && (merged.length === most || growth[nearest] < region.radius / 2)) {
+    let nearest = 0;
+    let least = Infinity;
+    for (let i = 0; i < merged.length; i++) {
+      const growth = growthOf(merged[i], region);
+      if (growth >= least) continue;
+      nearest = i;
+      least = growth;
+    }
+    if (merged.length === most || least < region.radius / 2) {
       const both = enclose(merged[nearest], region);
       const moving = [merged[nearest], region].reduce((sum, { rate, radius }) => sum + rate * radius ** 2, 0);
       merged[nearest] = { ...both, rate: Math.min(1, moving / both.radius ** 2 || 0) };
@@ -66,15 +76,15 @@ export class RegionUnion {
     clearBox(this.#box, 0);
   }
 
-  /** Adds the sphere whose centre and radius are from `at`. */
-  add(spheres: Float64Array, at: number, rate: number): void {
+  /** Adds the region that starts at `at`. */
+  add(regions: Float64Array, at: number): void {
     const box = this.#box;
-    const radius = spheres[at + 3];
+    const radius = regions[at + 3];
     for (let axis = 0; axis < 3; axis++) {
-      if (spheres[at + axis] - radius < box[axis]) box[axis] = spheres[at + axis] - radius;
-      if (spheres[at + axis] + radius > box[axis + 3]) box[axis + 3] = spheres[at + axis] + radius;
+      if (regions[at + axis] - radius < box[axis]) box[axis] = regions[at + axis] - radius;
+      if (regions[at + axis] + radius > box[axis + 3]) box[axis + 3] = regions[at + axis] + radius;
     }
-    this.#moving += rate * radius * radius;
+    this.#moving += regions[at + RATE] * radius * radius;
   }
 
   /** The area that its spheres cover, over that of the largest side of their box. */
@@ -97,8 +107,6 @@ export class RegionUnion {
   }
 }
 
-/** A region is its centre, its radius, its rate, and how much it matters to the camera. */
-const REGION = 6;
 /** Of many regions, this many are kept apart. The rest are merged by the quarter of the world that they are in. */
 const MAX_KEPT_REGIONS = 12;
 const MAX_UNSORTED_REGIONS = 24;
@@ -108,50 +116,49 @@ export class DirtyRegions {
   #regions = new Float64Array(64 * REGION);
   #count = 0;
 
-  /** `sphere` is a centre and a radius. */
-  add(sphere: ArrayLike<number>, rate: number): void {
-    if (!(Math.abs(sphere[0] + sphere[1] + sphere[2] + sphere[3]) < Infinity)) return;
+  add(region: Float64Array): void {
+    if (!(Math.abs(region[0] + region[1] + region[2] + region[3]) < Infinity)) return;
     const at = REGION * this.#count++;
     if (at === this.#regions.length) this.#regions = lengthened(this.#regions, 2 * at);
-    for (let i = 0; i < 4; i++) this.#regions[at + i] = sphere[i];
-    this.#regions[at + 4] = rate;
+    const regions = this.#regions;
+    for (let i = 0; i < REGION; i++) regions[at + i] = region[i];
   }
 
   /** Returns a few regions that hold all that were added, finest where they matter most to `eye`. It then starts anew. */
   take(eye: Vector): DirtyRegion[] {
-    const regions = this.#regions;
-    const end = this.#count * REGION;
+    const [regions, count] = [this.#regions, this.#count];
+    this.#count = 0;
     const regionAt = (at: number): DirtyRegion => ({
       center: [regions[at], regions[at + 1], regions[at + 2]],
       radius: regions[at + 3],
-      rate: regions[at + 4],
+      rate: regions[at + RATE],
     });
-    const isFew = this.#count <= MAX_UNSORTED_REGIONS;
-    const kept = isFew ? Array.from({ length: this.#count }, (_, i) => i * REGION) : this.#mostImportant(eye);
-    this.#count = 0;
-    if (isFew) return kept.map(regionAt);
+    if (count <= MAX_UNSORTED_REGIONS) return Array.from({ length: count }, (_, i) => regionAt(i * REGION));
     const quarters = [new RegionUnion(), new RegionUnion(), new RegionUnion(), new RegionUnion()];
-    for (const at of kept) regions[at + 5] = -1;
-    for (let at = 0; at < end; at += REGION) {
-      if (regions[at + 5] < 0) continue;
-      quarters[Number(regions[at] < eye[0]) + 2 * Number(regions[at + 2] < eye[2])].add(regions, at, regions[at + 4]);
-    }
+    const kept = keepMostImportant(regions, count, eye, quarters);
     return [...kept.map(regionAt), ...quarters.flatMap(({ region }) => region ?? [])];
   }
+}
 
-  #mostImportant([x, y, z]: Vector): number[] {
-    const regions = this.#regions;
-    const kept: number[] = [];
-    for (let at = 0; at < this.#count * REGION; at += REGION) {
-      const area = regions[at + 3] * regions[at + 3];
-      const squaredDistance = (regions[at] - x) ** 2 + (regions[at + 1] - y) ** 2 + (regions[at + 2] - z) ** 2;
-      const weight = (regions[at + 5] = (regions[at + 4] * area) / (area + squaredDistance) || 0);
-      let rank = kept.length;
-      while (rank > 0 && regions[kept[rank - 1] + 5] < weight) rank--;
-      if (rank === MAX_KEPT_REGIONS) continue;
-      kept.splice(rank, 0, at);
-      if (kept.length > MAX_KEPT_REGIONS) kept.pop();
+/** Returns where the regions start that matter most to an eye at x, y, z. Each of the others goes to its quarter. */
+function keepMostImportant(regions: Float64Array, count: number, [x, y, z]: Vector, quarters: RegionUnion[]): number[] {
+  const kept: number[] = [];
+  const weights: number[] = [];
+  for (let at = 0; at < count * REGION; at += REGION) {
+    const area = regions[at + 3] * regions[at + 3];
+    const squaredDistance = (regions[at] - x) ** 2 + (regions[at + 1] - y) ** 2 + (regions[at + 2] - z) ** 2;
+    const weight = (regions[at + RATE] * area) / (area + squaredDistance) || 0;
+    let rank = Math.min(at / REGION, MAX_KEPT_REGIONS);
+    for (; rank > 0 && weights[rank - 1] < weight; rank--) {
+      kept[rank] = kept[rank - 1];
+      weights[rank] = weights[rank - 1];
     }
-    return kept;
+    kept[rank] = at;
+    weights[rank] = weight;
+    // The place after the last holds the one that has just lost.
+    if (kept.length <= MAX_KEPT_REGIONS) continue;
+    const lost = kept[MAX_KEPT_REGIONS];
+    quarters[(regions[lost] < x ? 1 : 0) + (regions[lost + 2] < z ? 2 : 0)].add(regions, lost);
   }
+  return kept.slice(0, MAX_KEPT_REGIONS);
 }

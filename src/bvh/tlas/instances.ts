@@ -138,16 +138,6 @@ export class InstanceTable {
     for (let i = 0; i < MATRIX; i++) matrices[instance * MATRIX + i] = world_from_object[i];
   }
 
-  /** Reads from both ends of each row that `measure` needs, and returns the sum. */
-  prefetch(instance: number): number {
-    const { matrices, boxes } = this;
-    const hulls = this.#hulls;
-    const next = instance + 1;
-    const starts = matrices[instance * MATRIX] + boxes[instance * BOX] + hulls[instance * PACKED_HULL];
-    const ends = matrices[next * MATRIX - 1] + boxes[next * BOX - 1] + hulls[next * PACKED_HULL - 1];
-    return starts + ends + this.#kinds[instance] + this.#rows[instance * ROW + REACH];
-  }
-
   /** Updates an instance's box, and returns its kind. A transform that is singular or not finite makes it unhittable. */
   measure(instance: number): number {
     const kind = this.#kinds[instance];

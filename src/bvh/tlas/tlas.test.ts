@@ -244,7 +244,7 @@ test('sectors come and go a little in each frame, even if edits use up every bud
   let frames = 0;
   for (; accelerator.hasBacklog && frames < 200; frames++) {
     for (let i = 0; i < 2000; i++)
-      accelerator.removeInstance(accelerator.addInstance(mesh, axesOf(new Matrix4()), DATA, false));
+      accelerator.removeInstance(accelerator.addInstance(mesh, axesOf(new Matrix4()), DATA, { isShown: false }));
     expect(sum(writesOf(() => accelerator.commit([0, 0, 0])))).toBeLessThan(MOST_BYTES);
   }
   expect(frames).toSatisfy((count) => count > 2000 / 1000 && count < 200);

@@ -1,4 +1,3 @@
-import { keepReads } from '../../util/prefetch.js';
 import { boxArea } from '../boxes.js';
 import { OriginShift } from './origin-shift.js';
 import { MAX_INTERIM, Partition, removeFromBvh, type TlasState } from './partition.js';
@@ -13,6 +12,13 @@ export interface TlasOptions {
   rebraids?: boolean;
   /** Whether an instance is bounded by its mesh's sphere and cylinder as well as by its box. */
   tightBounds?: boolean;
+}
+
+export interface InstanceOptions {
+  /** With false, rays ignore it until it is shown. */
+  isShown?: boolean;
+  /** A hint. Instances that may move are stored together, which makes moving them quicker. */
+  mayMove?: boolean;
 }
 
 /**
@@ -115,8 +121,7 @@ export class Tlas {
     mesh: StoredMesh,
     world_from_object: Float64Array,
     data: InstanceData,
-    isShown: boolean,
-    mayMove: boolean,
+    { isShown = true, mayMove = false }: InstanceOptions = {},
   ): number {
     const { table, membership, bvhs, members } = this.#state;
     const instance = table.allocate(mayMove);
@@ -137,17 +142,6 @@ export class Tlas {
     this.table.setMatrix(instance, world_from_object);
     this.#movedAt[instance] = this.#frame;
     this.#assign(instance);
-  }
-
-  prefetch(instances: Int32Array, count: number): void {
-    const { table, membership, bvhs } = this.#state;
-    let sum = 0;
-    for (let i = 0; i < count; i++) {
-      const instance = instances[i];
-      sum += table.prefetch(instance) + this.#movedAt[instance] + Number(this.#hidden[instance]);
-      sum += Number(membership.cells[instance] === undefined) + Number(bvhs[instance] === undefined);
-    }
-    keepReads(sum);
   }
 
   /** Sets an instance's mesh and data. Returns whether either changed. */

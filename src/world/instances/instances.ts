@@ -1,7 +1,7 @@
 import type { Accelerator, InstanceData } from '../../bvh/accelerator.js';
 import { MATRIX } from '../../bvh/tlas/instances.js';
 import { SURFACE_CHARACTER } from '../../shading/surface.gen.js';
-import { RegionUnion, type DirtyRegions, type Sphere } from '../dirty-regions.js';
+import { RATE, REGION, RegionUnion, type DirtyRegions, type Sphere } from '../dirty-regions.js';
 import { packColor, packTint } from '../geometry.js';
 import type { Emitters } from '../lights/emitters.js';
 import type { MaterialTable } from '../materials/material-table.js';
@@ -28,7 +28,7 @@ const PACKED_COVERAGE = 1;
 const UNTINTED = packColor(1, 1, 1, 1);
 
 const matrix = new Float64Array(MATRIX);
-const sphere = new Float64Array(4);
+const region = new Float64Array(REGION);
 const data = { mask: 0, testedParts: 0, payload: new Uint32Array(4) } satisfies InstanceData;
 
 /** The world's instances. An update works only on those that were edited. */
@@ -181,10 +181,11 @@ export class Instances {
     const [first, count] = [slots.length, copyCount(instance)];
     if (count > MAX_SEPARATE_COPIES && count > 2 * first) {
       const union = new RegionUnion();
+      region[RATE] = 1;
       for (let copy = 0; copy < count; copy++) {
         storeCopyMatrix(instance, copy, matrix);
-        storeSphere(geometry, matrix, 0, sphere);
-        union.add(sphere, 0, 1);
+        storeSphere(geometry, matrix, 0, region);
+        union.add(region, 0);
       }
       instance.isPacked = union.coverage >= PACKED_COVERAGE;
     }
@@ -193,7 +194,7 @@ export class Instances {
       data.payload[2] = this.#tintOf(instance, copy);
       storeCopyMatrix(instance, copy, matrix);
       const isShown = this.culling.admit(instance, matrix);
-      const slot = accelerator.addInstance(geometry.mesh, matrix, data, isShown, mayMove);
+      const slot = accelerator.addInstance(geometry.mesh, matrix, data, { isShown, mayMove });
       // The TLAS takes in static instances a share at a time, and moving ones at once.
       if (isUrgent) accelerator.moveInstance(slot, matrix);
       slots.push(slot);
@@ -223,12 +224,13 @@ export class Instances {
   #markCopies({ slots, geometry }: Instance, first: number, rate: number, part: Sphere = geometry!): void {
     const { accelerator, dirtyRegions } = this.#stores;
     const union = slots.length - first > MAX_SEPARATE_COPIES ? new RegionUnion() : undefined;
+    region[RATE] = rate;
     for (let copy = first; copy < slots.length; copy++) {
-      storeSphere(part, accelerator.matrices, slots[copy] * MATRIX, sphere);
-      if (union) union.add(sphere, 0, rate);
-      else dirtyRegions.add(sphere, rate);
+      storeSphere(part, accelerator.matrices, slots[copy] * MATRIX, region);
+      if (union) union.add(region, 0);
+      else dirtyRegions.add(region);
     }
-    const region = union?.region;
-    if (region) dirtyRegions.add([...region.center, region.radius], region.rate);
+    const whole = union?.region;
+    if (whole) dirtyRegions.add(Float64Array.of(...whole.center, whole.radius, whole.rate));
   }
 }
