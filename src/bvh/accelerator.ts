@@ -193,12 +193,22 @@ export class Accelerator {
    * Adds an instance of a mesh that is ready, and returns its index. `world_from_object` is three axes and a
    * translation. Rays ignore an instance whose transform is singular or not finite.
    */
-  addInstance(mesh: TracedMesh, world_from_object: Float64Array, data: InstanceData, options?: InstanceOptions): number {
+  addInstance(
+    mesh: TracedMesh,
+    world_from_object: Float64Array,
+    data: InstanceData,
+    options?: InstanceOptions,
+  ): number {
     return this.#tlas.add(mesh as StoredMesh, world_from_object, data, options);
   }
 
   moveInstance(instance: number, world_from_object: Float64Array): void {
     this.#tlas.move(instance, world_from_object);
+  }
+
+  /** Stores the centre and the radius of an instance's mesh, in the mesh's space. Returns false unless that is rigid. */
+  storeRigidSphere(instance: number, out: Float64Array): boolean {
+    return this.#tlas.table.storeRigidSphere(instance, out);
   }
 
   /** Sets an instance's mesh and data. Returns whether either changed. */

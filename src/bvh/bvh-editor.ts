@@ -31,7 +31,8 @@ export class BvhEditor {
   /** Translates blocks of the TLAS by `delta`, and submits that work at once. */
   shift(pieces: readonly TlasBlock[], delta: readonly number[]): void {
     const graph = this.#graph;
-    const blocks = Uint32Array.from(pieces.flatMap(({ block, bvh }) => [block.start, bvh.nodeCount, block.count, 0]));
+    const blocks = new Uint32Array(4 * pieces.length);
+    pieces.forEach(({ block, bvh }, i) => blocks.set([block.start, bvh.nodeCount, block.count], 4 * i));
     const growth = BOX_SLACK * delta.reduce((sum, step) => sum + Math.abs(step), 0);
     const longest = pieces.reduce((most, { block }) => Math.max(most, block.count), 0);
     graph.pass('shift origin', shiftBlocks, [longest, pieces.length], {

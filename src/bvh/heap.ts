@@ -38,14 +38,17 @@ export class Heap {
     return this.buffers.reduce((total, buffer) => total + buffer.size, 0);
   }
 
-  /** Allocates the first free run of `count` records, if there is one. It may replace `buffers`. */
+  /** Allocates `count` records in the shortest free run that holds them, if there is one. It may replace `buffers`. */
   allocate(count: number): Block | undefined {
     if (count === 0) return { start: 0, count };
-    const index = this.#gaps.findIndex((gap) => gap.count >= count);
+    const gaps = this.#gaps;
+    let index = -1;
+    for (let i = 0; i < gaps.length; i++)
+      if (gaps[i].count >= count && (index < 0 || gaps[i].count < gaps[index].count)) index = i;
     if (index >= 0) {
-      const gap = this.#gaps[index];
-      if (gap.count === count) this.#gaps.splice(index, 1);
-      else this.#gaps[index] = { start: gap.start + count, count: gap.count - count };
+      const gap = gaps[index];
+      if (gap.count === count) gaps.splice(index, 1);
+      else gaps[index] = { start: gap.start + count, count: gap.count - count };
       return { start: gap.start, count };
     }
     if (this.#end + count > this.capacity) return undefined;

@@ -61,7 +61,7 @@ export function changesUniform(regions: readonly DirtyRegion[], lightRate: numbe
   const merged = mergeRegions(regions, MAX_DIRTY_REGIONS);
   const records = Array.from({ length: MAX_DIRTY_REGIONS }, (_, i) => {
     const { center = origin, radius = 0, rate = 0 } = merged.at(i) ?? {};
-    return { sphere: [...relativeTo(origin, center), radius], rate };
+    return { sphere: [center[0] - origin[0], center[1] - origin[1], center[2] - origin[2], radius], rate };
   });
   return { count: merged.length, lightRate, regions: records };
 }

@@ -58,7 +58,7 @@ export class Cells {
 
   cellFor(instance: number): Cell {
     let cell = this.#root;
-    while (cell.halves) cell = cell.halves[Number(this.#centre(instance, cell.axis) >= cell.plane)];
+    while (cell.halves) cell = cell.halves[this.#halfOf(cell, instance)];
     return cell;
   }
 
@@ -101,8 +101,9 @@ export class Cells {
     return this.#isStatic && this.instanceCount <= FEW_INSTANCES ? 2 * CELL_SIZE : CELL_SIZE;
   }
 
-  #centre(instance: number, axis: number): number {
-    return this.#table.boxes[instance * BOX + axis] + this.#table.boxes[instance * BOX + axis + 3];
+  #halfOf({ axis, plane }: Cell, instance: number): number {
+    const { boxes } = this.#table;
+    return boxes[instance * BOX + axis] + boxes[instance * BOX + axis + 3] < plane ? 0 : 1;
   }
 
   #enter(cell: Cell, instance: number): void {
@@ -119,12 +120,13 @@ export class Cells {
 
   #split(cell: Cell): void {
     const members = this.#retire(cell);
+    const { boxes } = this.#table;
     let longest = -1;
     for (let axis = 0; axis < 3; axis++) {
       let least = Infinity;
       let greatest = -Infinity;
-      for (const instance of members) {
-        const centre = this.#centre(instance, axis);
+      for (let i = 0; i < members.length; i++) {
+        const centre = boxes[members[i] * BOX + axis] + boxes[members[i] * BOX + axis + 3];
         if (centre < least) least = centre;
         if (centre > greatest) greatest = centre;
       }
@@ -134,10 +136,9 @@ export class Cells {
       cell.plane = (least + greatest) / 2;
     }
     const halves = (cell.halves = [new Cell(this, cell), new Cell(this, cell)]);
-    const isLow = (instance: number): boolean => this.#centre(instance, cell.axis) < cell.plane;
     // Instances that all stand in one place are dealt out in turn.
-    const divides = members.some(isLow);
-    members.forEach((instance, i) => this.#enter(halves[divides ? Number(!isLow(instance)) : i & 1], instance));
+    const divides = members.some((instance) => this.#halfOf(cell, instance) === 0);
+    members.forEach((instance, i) => this.#enter(halves[divides ? this.#halfOf(cell, instance) : i & 1], instance));
     for (const half of halves) this.all.add(half);
   }
 }

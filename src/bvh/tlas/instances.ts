@@ -138,6 +138,20 @@ export class InstanceTable {
     for (let i = 0; i < MATRIX; i++) matrices[instance * MATRIX + i] = world_from_object[i];
   }
 
+  /** The sphere is the one round the mesh's box. */
+  storeRigidSphere(instance: number, out: Float64Array): boolean {
+    const hulls = this.#hulls;
+    const hull = instance * PACKED_HULL;
+    let squaredDiagonal = 0;
+    for (let axis = 0; axis < 3; axis++) {
+      const side = hulls[hull + axis + 3] - hulls[hull + axis];
+      out[axis] = hulls[hull + axis] + side / 2;
+      squaredDiagonal += side * side;
+    }
+    out[3] = Math.sqrt(squaredDiagonal) / 2;
+    return this.#kinds[instance] === RIGID;
+  }
+
   /** Updates an instance's box, and returns its kind. A transform that is singular or not finite makes it unhittable. */
   measure(instance: number): number {
     const kind = this.#kinds[instance];

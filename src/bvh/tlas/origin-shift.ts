@@ -7,7 +7,16 @@ const REWRITTEN_AT_ONCE = 1024;
 /** Rounding adds up, so a BVH is rewritten after this many shifts however far away it is. */
 const MAX_SHIFTS = 4;
 
+const ORIGIN = [0, 0, 0];
 const box = new Float32Array(BOX);
+
+/** The distance along the axis on which it is greatest. */
+function distanceToBox(point: readonly number[]): number {
+  let distance = 0;
+  for (let axis = 0; axis < 3; axis++)
+    distance = Math.max(distance, box[axis] - point[axis], point[axis] - box[axis + 3]);
+  return distance;
+}
 
 /**
  * Carries static BVHs to a new origin. A pass on the GPU shifts them, which keeps the rounding of their old coordinates.
@@ -24,8 +33,6 @@ export class OriginShift {
 
   /** Adds `delta` to the coordinates of `bvhs`. `eye` is in the new GPU space. */
   shift(bvhs: Iterable<CellBvh>, delta: readonly number[], eye: readonly number[]): void {
-    const distanceTo = (point: readonly number[]): number =>
-      Math.max(0, ...point.map((value, axis) => Math.max(box[axis] - value, value - box[axis + 3])));
     const step = Math.max(...delta.map(Math.abs));
     const imprecise: { bvh: CellBvh; distance: number }[] = [];
     for (const bvh of bvhs) {
@@ -33,8 +40,8 @@ export class OriginShift {
       bvh.nodes.storeBox(-1, box, 0);
       bvh.shiftDistance += step;
       // Otherwise its coordinates have never been more than twice what they are now.
-      const isImprecise = ++bvh.shiftCount >= MAX_SHIFTS || bvh.shiftDistance > distanceTo([0, 0, 0]);
-      if (isImprecise) imprecise.push({ bvh, distance: distanceTo(eye) });
+      const isImprecise = ++bvh.shiftCount >= MAX_SHIFTS || bvh.shiftDistance > distanceToBox(ORIGIN);
+      if (isImprecise) imprecise.push({ bvh, distance: distanceToBox(eye) });
     }
     this.#queue = imprecise.sort((a, b) => b.distance - a.distance).map(({ bvh }) => bvh);
     this.rewrite(REWRITTEN_AT_ONCE);

@@ -68,14 +68,17 @@ export class Partition {
     return this.bvhs.size === 1 && bvh.size === 1 ? bvh.nodes.pointers[0] : undefined;
   }
 
-  /** Builds dirty cells, the nearest to `eye` first, until `budget` is spent. Returns what is left, which may be negative. */
+  /** Builds dirty cells, the nearest to `eye` first, while they fit in `budget`, and at least one. Returns what is left. */
   build(budget: number, eye: ArrayLike<number>): number {
     const { cells } = this;
     let left = budget;
+    let hasBuilt = false;
     while (left > 0 && cells.dirty.size > 0) {
       const cell = budget === Infinity ? cells.dirty.values().next().value! : this.#nearestDirty(eye);
       const count = cell.members.length;
       const wasResized = cells.splitOrMerge(cell);
+      if (!wasResized && count > left && hasBuilt) break;
+      hasBuilt ||= !wasResized && count > 0;
       if (!wasResized) this.#buildCell(cell);
       left -= wasResized ? count * SPLIT_COST : count;
     }
@@ -85,9 +88,9 @@ export class Partition {
   /** Lets rays see instances whose cells are not built yet, unless too many are waiting already. */
   showEarly(instances: readonly number[]): void {
     const { bvhs, membership } = this.#state;
-    const waiting = new Set(instances.filter((one) => !bvhs[one] && membership.cells[one]?.cells === this.cells));
-    if (waiting.size === 0 || waiting.size + (this.#interim?.liveCount ?? 0) > MAX_INTERIM) return;
-    this.#interim = this.#buildBvh(Int32Array.of(...(this.#interim?.liveMembers ?? []), ...waiting));
+    const waiting = instances.filter((one) => !bvhs[one] && membership.cells[one]?.cells === this.cells);
+    if (waiting.length === 0 || waiting.length + (this.#interim?.liveCount ?? 0) > MAX_INTERIM) return;
+    this.#interim = this.#buildBvh(Int32Array.of(...(this.#interim?.liveMembers ?? []), ...new Set(waiting)));
     // Its members may be anywhere.
     if (this.#interim) this.#interim.overhangs = true;
   }
@@ -95,6 +98,7 @@ export class Partition {
   /** Picks one cell whose BVH refitting has degraded, and sorts its members into the cells where they now are. */
   renewDegraded(): void {
     const { cells } = this;
+    if (cells.dirty.size > 0) return;
     for (const bvh of this.#changed) {
       if (!bvh.nodes.isDegraded || bvh.liveCount === 0) continue;
       const cell = this.#state.membership.cells[bvh.liveMembers[0]];

@@ -76,6 +76,8 @@ export class Tlas {
   readonly #root: TlasRoot;
   #frame = 0;
   #deformersWereWritten = false;
+  /** Whether an instance has joined the moving or the deforming partition since the last commit. */
+  #hasNewMovers = false;
 
   constructor(heap: Heap, editor: BvhEditor, { rebraids = true, tightBounds = true }: TlasOptions) {
     this.table = new InstanceTable(tightBounds);
@@ -204,8 +206,10 @@ export class Tlas {
     for (const partition of [this.#moving, this.#deforming]) {
       // A degraded cell is only slower to trace, so a busy frame leaves it as it is.
       if (this.#spent < FRAME_BUDGET || this.#frame % REVIEW_FRAMES === 1) partition.renewDegraded();
-      partition.build(Infinity, eye);
+      // Only new members cannot wait. The others are in their old BVHs meanwhile.
+      partition.build(this.#hasNewMovers ? Infinity : FRAME_BUDGET, eye);
     }
+    this.#hasNewMovers = false;
     const spent = this.#spent + state.builtCount - builtCount;
     this.#burstFrames = frames <= 1 && spent > BURST_COST ? this.#burstFrames + 1 : 0;
     const waits = this.#burstFrames > 0 && this.#burstFrames <= MAX_BURST_FRAMES;
@@ -271,7 +275,8 @@ export class Tlas {
     if (membership.cells[instance]?.cells === partition.cells) return bvhs[instance]?.invalidate();
     this.#unassign(instance);
     partition.cells.add(instance);
-    if (partition === this.#static && this.#newcomers.length <= MAX_INTERIM) this.#newcomers.push(instance);
+    if (partition !== this.#static) this.#hasNewMovers = true;
+    else if (this.#newcomers.length <= MAX_INTERIM) this.#newcomers.push(instance);
   }
 
   #review(): void {

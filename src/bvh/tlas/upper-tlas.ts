@@ -19,6 +19,13 @@ interface CellSubtree {
 
 const box = new Float32Array(BOX);
 
+/** The result is valid until the next call. */
+function boxesOf(subtrees: readonly CellSubtree[]): Float32Array {
+  const boxes = scratchBoxes(subtrees.length);
+  subtrees.forEach(({ cell, slot }, i) => cell.nodes.storeBox(slot, boxes, i * BOX));
+  return boxes;
+}
+
 /** The area is 0 for a subtree whose members have all been removed. */
 function areaOf({ cell, slot }: CellSubtree): number {
   cell.nodes.storeBox(slot, box, 0);
@@ -42,29 +49,34 @@ function open(roots: CellSubtree[]): CellSubtree[] {
   for (let level = 0; level < OPENED_LEVELS; level++) {
     const room = Math.floor((MAX_SUBTREES - subtrees.length) / (WIDTH - 1));
     if (room <= 0) break;
-    const ranked = subtrees.map((subtree) => ({ subtree, area: areaOf(subtree) })).sort((a, b) => b.area - a.area);
-    subtrees = [];
-    ranked.forEach(({ subtree }, rank) => subtrees.push(...(rank < room ? childrenOf(subtree) : [subtree])));
+    const areas = Float64Array.from(subtrees, areaOf);
+    const ranks = Array.from(areas.keys()).sort((a, b) => (areas[a] < areas[b] ? 1 : areas[a] > areas[b] ? -1 : 0));
+    const closed = subtrees;
+    subtrees = ranks.flatMap((i, rank) => (rank < room ? childrenOf(closed[i]) : closed[i]));
   }
   return subtrees;
 }
 
-/** For each cell, whether it overhangs, or has its centre within a cell that does. */
-function findOverlaps(roots: readonly CellSubtree[]): boolean[] {
-  const boxes = scratchBoxes(roots.length);
-  const overhanging: number[] = [];
-  roots.forEach(({ cell }, i) => {
-    cell.nodes.storeBox(-1, boxes, i * BOX);
-    if (cell.overhangs) overhanging.push(i * BOX);
-  });
-  function holdsCentre(outer: number, inner: number): boolean {
-    for (let axis = 0; axis < 3; axis++) {
-      const centre = (boxes[inner + axis] + boxes[inner + axis + 3]) / 2;
-      if (centre < boxes[outer + axis] || centre > boxes[outer + axis + 3]) return false;
-    }
-    return true;
+function holdsCentre(boxes: Float32Array, outer: number, inner: number): boolean {
+  for (let axis = 0; axis < 3; axis++) {
+    const centre = (boxes[inner + axis] + boxes[inner + axis + 3]) / 2;
+    if (centre < boxes[outer + axis] || centre > boxes[outer + axis + 3]) return false;
   }
-  return roots.map(({ cell }, i) => cell.overhangs || overhanging.some((outer) => holdsCentre(outer, i * BOX)));
+  return true;
+}
+
+/** Opens the cells that overhang, and those that have their centres within one that does. */
+function openOverlapping(roots: CellSubtree[]): CellSubtree[] {
+  const boxes = boxesOf(roots);
+  const overhanging: number[] = [];
+  for (let i = 0; i < roots.length; i++) if (roots[i].cell.overhangs) overhanging.push(i * BOX);
+  const [apart, overlapping]: CellSubtree[][] = [[], []];
+  for (let i = 0; i < roots.length; i++) {
+    let overlaps = roots[i].cell.overhangs;
+    for (let k = 0; k < overhanging.length && !overlaps; k++) overlaps = holdsCentre(boxes, overhanging[k], i * BOX);
+    (overlaps ? overlapping : apart).push(roots[i]);
+  }
+  return apart.concat(open(overlapping));
 }
 
 /** The BVH that joins a partition's cells. Those that overlap are re-braided into subtrees. */
@@ -74,13 +86,9 @@ export class UpperTlas {
 
   /** Builds the BVH and uploads it. Throws if it does not fit. */
   constructor(heap: Heap, cells: Iterable<CellBvh>, rebraids: boolean) {
-    const roots = Array.from(cells, (cell) => ({ cell, slot: -1 }));
-    const overlaps = rebraids ? findOverlaps(roots) : [];
-    const overlapping = roots.filter((_, i) => overlaps[i]);
-    const subtrees = (this.#subtrees = roots.filter((_, i) => !overlaps[i]).concat(open(overlapping)));
-    const boxes = scratchBoxes(subtrees.length);
-    subtrees.forEach(({ cell, slot }, i) => cell.nodes.storeBox(slot, boxes, i * BOX));
-    const nodes = (this.nodes = new TlasBlock(heap, boxes, UPPER_LEVELS));
+    const roots = [...cells].map((cell) => ({ cell, slot: -1 }));
+    const subtrees = (this.#subtrees = rebraids ? openOverlapping(roots) : roots);
+    const nodes = (this.nodes = new TlasBlock(heap, boxesOf(subtrees), UPPER_LEVELS));
     subtrees.forEach(({ cell, slot }, i) => {
       nodes.pointers[nodes.leafSlots[i]] = slot < 0 ? cell.nodes.root : cell.nodes.pointers[slot];
     });

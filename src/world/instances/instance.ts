@@ -34,6 +34,8 @@ export interface CopyRange {
 export class Instance {
   /** The slot of each copy in the accelerator. */
   readonly slots: number[] = [];
+  /** The first of them, which spares the move of a single copy two reads from memory. */
+  firstSlot = 0;
   copies: Copies | undefined;
   /** The geometry and the materials that its slots hold. They differ from the description until the next update. */
   geometry: Geometry | undefined;

@@ -1,6 +1,7 @@
 import type { Accelerator, InstanceData } from '../../bvh/accelerator.js';
 import { MATRIX } from '../../bvh/tlas/instances.js';
 import { SURFACE_CHARACTER } from '../../shading/surface.gen.js';
+import { PREFETCH_COUNT } from '../../util/prefetch.js';
 import { RATE, REGION, RegionUnion, type DirtyRegions, type Sphere } from '../dirty-regions.js';
 import { packColor, packTint } from '../geometry.js';
 import type { Emitters } from '../lights/emitters.js';
@@ -40,6 +41,10 @@ export class Instances {
   readonly #all = new Set<Instance>();
   readonly #moves: Moves;
   #queue: Instance[] = [];
+  /** The batch of `setTransform` calls that have yet to be applied. */
+  readonly #moved: (Instance | undefined)[] = [];
+  readonly #transforms: ArrayLike<number>[] = [];
+  #movedCount = 0;
 
   constructor(stores: InstanceStores) {
     this.#stores = stores;
@@ -65,11 +70,9 @@ export class Instances {
   }
 
   setTransform(instance: Instance, world_from_object: ArrayLike<number>): void {
-    instance.world_from_object = world_from_object;
-    // Most edits are the move of a single copy, which needs no other step of an update.
-    if (!instance.copies && !instance.isQueued) return this.#moves.add(instance, 0, false);
-    instance.isEdited = true;
-    this.rewrite(instance);
+    this.#moved[this.#movedCount] = instance;
+    this.#transforms[this.#movedCount] = world_from_object;
+    if (++this.#movedCount === PREFETCH_COUNT) this.#applyTransforms();
   }
 
   /** `edited` lists the only copies that differ from the last call's, where the host knows that. */
@@ -99,7 +102,7 @@ export class Instances {
 
   /** The first half of an update: takes out what is gone, and gives the rest their lists of materials. */
   resolve(): void {
-    this.#moves.flush();
+    this.#applyTransforms();
     for (const instance of this.#queue) {
       this.#shorten(instance, instance.isRemoved ? 0 : copyCount(instance));
       if (instance.isRemoved) this.#all.delete(instance);
@@ -115,7 +118,23 @@ export class Instances {
       instance.isQueued = false;
       if (!instance.isRemoved) this.#place(instance, isLoading);
     }
-    this.#moves.flush();
+  }
+
+  #applyTransforms(): void {
+    const moved = this.#moved as Instance[];
+    const count = this.#movedCount;
+    this.#movedCount = 0;
+    // The instances lie all over memory. In a short loop of their own, the waits for them overlap.
+    for (let i = 0; i < count; i++) {
+      const instance = moved[i];
+      instance.world_from_object = this.#transforms[i];
+      if (!instance.copies && !instance.isQueued) continue;
+      instance.isEdited = true;
+      this.rewrite(instance);
+    }
+    // Most edits are the move of a single copy, which needs no other step of an update.
+    for (let i = 0; i < count; i++) if (!moved[i].isQueued) this.#moves.move(moved[i], 0, moved[i].firstSlot, false);
+    this.#moved.fill(undefined, 0, count);
   }
 
   #enqueue(instance: Instance): void {
@@ -162,7 +181,7 @@ export class Instances {
       for (let copy = start; copy < Math.min(slots.length, start + count); copy++) {
         data.payload[2] = this.#tintOf(instance, copy);
         const hasOtherData = this.#stores.accelerator.setInstanceData(slots[copy], geometry.mesh, data);
-        this.#moves.add(instance, copy, hasOtherData && instance.isEdited);
+        this.#moves.move(instance, copy, slots[copy], hasOtherData && instance.isEdited);
       }
     }
     if (copyCount(instance) > slots.length) this.#lengthen(instance, !isLoading && !description.streamed);
@@ -199,6 +218,7 @@ export class Instances {
       if (isUrgent) accelerator.moveInstance(slot, matrix);
       slots.push(slot);
     }
+    instance.firstSlot = slots[0];
     this.#markCopies(instance, first, 1);
     this.#recount(instance, count - first);
   }

@@ -8,10 +8,10 @@ import type { InstanceStores } from './instances.js';
 
 /** A mesh that changes without moving is being reshaped or tinted, most often a little in every frame. */
 export const RESHAPING_RATE = 0.03;
-/** All that the moves of a batch read should fit in the processor's nearest cache. */
-const BATCH = 32;
 
 const matrix = new Float64Array(MATRIX);
+/** The centre and the radius of a geometry, in its own space. */
+const own = new Float64Array(4);
 const region = new Float64Array(REGION);
 
 const squaredLength = (x: number, y: number, z: number): number => x * x + y * y + z * z;
@@ -28,55 +28,20 @@ function differs(matrices: Float64Array, at: number): boolean {
 export class Moves {
   readonly #stores: InstanceStores;
   readonly #culling: Culling;
-  /** The batch: for each move its instance, its copy, and whether the copy has other materials or tints too. */
-  readonly #instances: (Instance | undefined)[] = [];
-  readonly #copies = new Int32Array(BATCH);
-  readonly #looksDifferent = new Uint8Array(BATCH);
-  #count = 0;
-  /** What `flush` gathers for each move: its slot, and the sphere of its geometry. */
-  readonly #slots = new Int32Array(BATCH);
-  readonly #spheres = new Float64Array(4 * BATCH);
 
   constructor(stores: InstanceStores, culling: Culling) {
     this.#stores = stores;
     this.#culling = culling;
   }
 
-  /** Has a copy's transform read again, by the next `flush` at the latest. */
-  add(instance: Instance, copy: number, looksDifferent: boolean): void {
-    const at = this.#count++;
-    this.#instances[at] = instance;
-    this.#copies[at] = copy;
-    this.#looksDifferent[at] = looksDifferent ? 1 : 0;
-    if (at === BATCH - 1) this.flush();
-  }
-
-  /** Makes the moves that were added. It must be called before their instances lose a slot or their geometry. */
-  flush(): void {
-    const instances = this.#instances as Instance[];
-    const spheres = this.#spheres;
-    const count = this.#count;
-    this.#count = 0;
-    // These objects lie all over memory. In a short loop of their own, the waits for them overlap.
-    for (let i = 0; i < count; i++) {
-      const { center, radius } = instances[i].geometry!;
-      this.#slots[i] = instances[i].slots[this.#copies[i]];
-      for (let axis = 0; axis < 3; axis++) spheres[4 * i + axis] = center[axis];
-      spheres[4 * i + 3] = radius;
-    }
-    for (let i = 0; i < count; i++) this.#move(instances[i], i);
-    this.#instances.fill(undefined, 0, count);
-  }
-
-  #move(instance: Instance, index: number): void {
+  /** Reads a copy's transform again. `looksDifferent` says that it has other materials or tints too. */
+  move(instance: Instance, copy: number, slot: number, looksDifferent: boolean): void {
     const { accelerator, emitters } = this.#stores;
-    const copy = this.#copies[index];
-    const slot = this.#slots[index];
     storeCopyMatrix(instance, copy, matrix);
     // A host knows only that some of its copies have moved.
     const hasMoved = differs(accelerator.matrices, slot * MATRIX);
-    if (!hasMoved && this.#looksDifferent[index] === 0) return;
-    if (accelerator.isInstanceShown(slot)) this.#markMove(instance, slot * MATRIX, 4 * index);
+    if (!hasMoved && !looksDifferent) return;
+    if (accelerator.isInstanceShown(slot)) this.#markMove(instance, slot);
     else this.#culling.wake();
     if (instance.clustering) markStale(instance.clustering, copy);
     if (hasMoved) accelerator.moveInstance(slot, matrix);
@@ -84,10 +49,12 @@ export class Moves {
   }
 
   /** Marks one sphere round where a copy was and where `matrix` puts it, or one for each if they do not touch. */
-  #markMove(instance: Instance, at: number, sphereAt: number): void {
+  #markMove(instance: Instance, slot: number): void {
     const { accelerator, dirtyRegions } = this.#stores;
     const old = accelerator.matrices;
-    const spheres = this.#spheres;
+    const at = slot * MATRIX;
+    // The accelerator's copy of the sphere is much quicker to reach, but it does not follow a pose.
+    if (!accelerator.storeRigidSphere(slot, own)) own.set([...instance.geometry!.center, instance.geometry!.radius]);
     // The centre of its sphere, and the step that this has made.
     let x = matrix[9];
     let y = matrix[10];
@@ -99,7 +66,7 @@ export class Moves {
     let squaredTurn = 0;
     let squaredScale = 0;
     for (let axis = 0; axis < 3; axis++) {
-      const along = spheres[sphereAt + axis];
+      const along = own[axis];
       const i = 3 * axis;
       const nowX = matrix[i];
       const nowY = matrix[i + 1];
@@ -116,15 +83,15 @@ export class Moves {
       squaredTurn += squaredLength(nowX - wasX, nowY - wasY, nowZ - wasZ) / 2;
       squaredScale = larger(squaredScale, larger(squaredLength(nowX, nowY, nowZ), squaredLength(wasX, wasY, wasZ)));
     }
-    const ownRadius = spheres[sphereAt + 3];
-    const radius = ownRadius * Math.sqrt(squaredScale);
+    const radius = own[3] * Math.sqrt(squaredScale);
     const step = Math.sqrt(squaredLength(stepX, stepY, stepZ));
     if (step <= 2 * radius) {
       region[0] = x - stepX / 2;
       region[1] = y - stepY / 2;
       region[2] = z - stepZ / 2;
       region[3] = radius + step / 2;
-      region[RATE] = Math.min(1, (step + Math.sqrt(squaredTurn) * ownRadius) / radius) || RESHAPING_RATE;
+      region[RATE] = Math.min(1, (step + Math.sqrt(squaredTurn) * own[3]) / radius);
+      if (!(region[RATE] > 0)) region[RATE] = RESHAPING_RATE;
       return dirtyRegions.add(region);
     }
     region[RATE] = 1;
