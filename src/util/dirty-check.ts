@@ -1,3 +1,4 @@
+import { isSame } from './maps.js';
 import { isPlainObject } from './rules.js';
 
 /**
@@ -15,7 +16,7 @@ export class DirtyCheck {
   /** Adds a value that is compared by identity. */
   add(value: unknown): this {
     const at = this.#valueCount++;
-    if (at === this.#values.length || (this.#values[at] !== value && !Object.is(this.#values[at], value))) {
+    if (at === this.#values.length || !isSame(this.#values[at], value)) {
       this.#values[at] = value;
       this.#isDirty = true;
     }
@@ -80,4 +81,14 @@ export class DirtyCheck {
     this.#valueCount = this.#numberCount = 0;
     this.#isDirty = true;
   }
+}
+
+/** Does for one list of numbers of a fixed length what a `DirtyCheck` does, and reads less memory. It updates `copy`. */
+export function numbersChanged(copy: number[], values: readonly number[]): boolean {
+  for (let i = 0; i < copy.length; i++) {
+    if (copy[i] === values[i] || (copy[i] !== copy[i] && values[i] !== values[i])) continue;
+    for (; i < copy.length; i++) copy[i] = values[i];
+    return true;
+  }
+  return false;
 }

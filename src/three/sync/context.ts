@@ -1,19 +1,15 @@
 import { Vector3, type Camera, type Light, type Object3D, type WebGPURenderer } from 'three/webgpu';
-import { LazyModule, type Engine, type LightHandle } from '../../engine/index.js';
-import { MatrixCheck } from '../../util/matrix-check.js';
+import type { Engine, LightHandle } from '../../engine/index.js';
 import { poolTester } from '../internals/lights-node.js';
 import { Materials } from '../materials/materials.js';
 import type { CloudShadow } from '../objects/cloud-shadow.js';
 import { GeometryCache } from './geometry/geometry-cache.js';
-import { GeometryPoll } from './geometry/geometry-check.js';
 import type { VertexPrograms } from './geometry/vertex-programs.js';
 import type { LightProxy } from './lights/light-proxy.js';
 import { Merger } from './meshes/merged-meshes.js';
 import type { MeshProxy } from './meshes/mesh-proxy.js';
 import type { ObjectProxy } from './object-proxy.js';
 import { DEFAULT_OBJECT_SETTINGS } from './object-settings.js';
-
-const VERTEX_PROGRAMS = new LazyModule('vertex programs', () => import('./geometry/vertex-programs.js'));
 
 /** The objects that have a part to play beyond their own handles. Each proxy lists itself. */
 export class SceneContents {
@@ -30,7 +26,7 @@ export class SceneContents {
   readonly enclosures = new Set<MeshProxy>();
   /** Lit meshes that have a material with an environment map of its own. */
   readonly envMaps = new Set<MeshProxy>();
-  /** Meshes that are to be read again when a download has ended. */
+  /** Meshes that need `vertexPrograms`, while the code for those is downloaded. */
   readonly awaitingCode = new Set<MeshProxy>();
   // These are few, and are listed anew in each update.
   readonly ambientLights: Light[] = [];
@@ -42,6 +38,11 @@ export class SceneContents {
 /** What all the proxies of a scene share. */
 export class SyncContext {
   camera!: Camera;
+  /** An update between two frames has the number of the first. */
+  frame = 0;
+  /** How many meshes this update has visited. Each has its geometry checked once in `geometryInterval` frames. */
+  meshCount = 0;
+  geometryInterval = 1;
   /** The camera's place in the world. */
   readonly eye = new Vector3();
   /** What the scene inherits. Replacing it has every object read again. */
@@ -53,8 +54,6 @@ export class SyncContext {
   /** Meshes that must be read again because something that they depend on has changed. */
   readonly invalid = new Set<MeshProxy>();
   readonly merger = new Merger();
-  readonly matrices = new MatrixCheck();
-  readonly geometryPoll = new GeometryPoll();
   readonly materials: Materials;
   readonly geometries: GeometryCache;
   vertexPrograms: VertexPrograms | undefined;
@@ -70,14 +69,6 @@ export class SyncContext {
     this.materials = new Materials(renderer, engine);
     this.geometries = new GeometryCache(engine);
     this.isPooled = poolTester(renderer.lighting);
-  }
-
-  /** Returns whether there are `vertexPrograms`. If their code has yet to be downloaded, `mesh` is read again then. */
-  requestVertexPrograms(mesh: MeshProxy): boolean {
-    const code = this.engine.downloads.request(VERTEX_PROGRAMS);
-    if (code) this.vertexPrograms ??= new code.VertexPrograms(this.renderer, this.engine);
-    else this.contents.awaitingCode.add(mesh);
-    return code !== undefined;
   }
 
   get suns(): Light[] {

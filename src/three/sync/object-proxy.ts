@@ -1,5 +1,5 @@
 import type { Object3D } from 'three/webgpu';
-import { DirtyCheck } from '../../util/dirty-check.js';
+import { DirtyCheck, numbersChanged } from '../../util/dirty-check.js';
 import type { SyncContext } from './context.js';
 import {
   DEFAULT_OBJECT_SETTINGS,
@@ -11,6 +11,7 @@ import {
 } from './object-settings.js';
 
 const NO_CHILDREN: readonly ObjectProxy[] = [];
+const UNKNOWN_MATRIX = Array.from({ length: 16 }, () => Infinity);
 
 const isHelper = (object: Object3D): boolean =>
   object.type.endsWith('Helper') || 'isTransformControlsRoot' in object || 'isLineSegments2' in object;
@@ -33,7 +34,7 @@ export class ObjectProxy<Type extends Object3D = Object3D> {
   /** Whether it has work to do in each update, under a static parent too. */
   protected isAlwaysWatched = false;
   // What the last update found. The values that every object has are compared in place, which is several times quicker.
-  readonly matrixCopy: number;
+  readonly #matrix = UNKNOWN_MATRIX.slice();
   #inherited: InheritedSettings | undefined;
   #parent: ObjectProxy | undefined;
   #isHelper = false;
@@ -42,9 +43,7 @@ export class ObjectProxy<Type extends Object3D = Object3D> {
   constructor(
     readonly object: Type,
     protected readonly context: SyncContext,
-  ) {
-    this.matrixCopy = context.matrices.allocate();
-  }
+  ) {}
 
   /** Whether it must be visited in each update, though its parent is static. */
   get isWatched(): boolean {
@@ -61,8 +60,16 @@ export class ObjectProxy<Type extends Object3D = Object3D> {
   prefetch(): number {
     const { userData, layers, matrixWorld, children } = this.object;
     const { elements } = matrixWorld;
+    const copy = this.#matrix;
     return (
-      elements[0] + elements[7] + elements[15] + Number(userData.rtgi === undefined) + layers.mask + children.length
+      elements[0] +
+      elements[7] +
+      elements[15] +
+      copy[7] +
+      copy[15] +
+      Number(userData.rtgi === undefined) +
+      layers.mask +
+      children.length
     );
   }
 
@@ -81,7 +88,7 @@ export class ObjectProxy<Type extends Object3D = Object3D> {
     this.isVisible = isVisible;
     this.isDrawn = isDrawn;
     if (isVolume(this.own)) context.contents.volumes.push(this);
-    const hasMoved = context.matrices.changed(this.matrixCopy, object.matrixWorld.elements);
+    const hasMoved = numbersChanged(this.#matrix, object.matrixWorld.elements);
     this.follow(isAltered, hasMoved);
     this.#check?.changed();
     return isAltered || hasMoved;
@@ -92,7 +99,7 @@ export class ObjectProxy<Type extends Object3D = Object3D> {
     const error = new Error(`${nameOf(this.object)} is not traced as drawn: ${String(cause)}`, { cause });
     this.#check?.invalidate();
     this.#inherited = undefined;
-    this.context.matrices.invalidate(this.matrixCopy);
+    this.#matrix.fill(Infinity);
     this.context.engine.warnings.report('limit', error);
   }
 

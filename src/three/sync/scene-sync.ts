@@ -10,6 +10,13 @@ import { Traversal } from './traversal.js';
 
 type SceneSettings = Pick<Settings, 'season' | 'occludeAmbient'>;
 
+/**
+ * About this many meshes have their geometry checked in a frame. That check reads more memory than all their others
+ * together, and new triangles take a few frames to build in any case.
+ */
+const GEOMETRIES_PER_FRAME = 256;
+
+const VERTEX_PROGRAMS = new LazyModule('vertex programs', () => import('./geometry/vertex-programs.js'));
 const PARTICLES = new LazyModule('particles in reflections', () => import('./particles/particles.js'));
 
 /** Finds the edits to a three.js scene, and passes each on to the engine. */
@@ -19,8 +26,6 @@ export class SceneSync extends SyncContext {
   readonly #surroundings = new Surroundings(this);
   readonly #background = new Background(this);
   #particles: ParticleSets | undefined;
-  #frame = 0;
-  #downloadCount = 0;
 
   /** Whether background work has brought a result that only another update can pass on. */
   get isStale(): boolean {
@@ -30,24 +35,27 @@ export class SceneSync extends SyncContext {
   /** World matrices must be up to date. An update between two frames does not count toward anything's interval. */
   update(scene: Scene, camera: Camera, settings: SceneSettings, isFrame = true): void {
     const { contents, materials } = this;
-    const frame = (this.#frame += Number(isFrame));
+    const frame = (this.frame += Number(isFrame));
+    // An update between two frames checks every mesh, so that `converged` misses nothing.
+    this.geometryInterval = (isFrame && Math.ceil(this.meshCount / GEOMETRIES_PER_FRAME)) || 1;
     this.traverse(scene, camera, settings, Infinity);
-    if (this.#downloadCount < this.engine.downloads.endedCount) {
-      this.#downloadCount = this.engine.downloads.endedCount;
-      for (const mesh of contents.awaitingCode) mesh.invalidate();
-      contents.awaitingCode.clear();
-    }
     const sky = (materials.setting.sky = skyOf(scene, contents));
     materials.update();
     for (const mesh of contents.enclosures) mesh.followCamera();
     this.#refreshInvalid();
     const skyDomes = findSkyDomes(this);
+    const code = contents.awaitingCode.size > 0 && this.engine.downloads.request(VERTEX_PROGRAMS);
+    if (code) {
+      this.vertexPrograms = new code.VertexPrograms(this);
+      for (const mesh of contents.awaitingCode) mesh.invalidate();
+      contents.awaitingCode.clear();
+    }
     this.#refreshInvalid();
     this.merger.flush(this);
     this.geometries.trim(frame);
-    this.vertexPrograms?.update(camera, frame);
-    this.#surroundings.update(scene, this.#environment.update(sky ?? skyDomes, frame), settings.occludeAmbient);
-    this.#background.update(scene, frame, skyDomes.length > 0);
+    this.vertexPrograms?.update();
+    this.#surroundings.update(scene, this.#environment.update(sky ?? skyDomes), settings.occludeAmbient);
+    this.#background.update(scene, skyDomes.length > 0);
     const particles = contents.particles.length > 0 && this.engine.downloads.request(PARTICLES);
     if (particles) this.#particles ??= new particles.ParticleSets(this);
     this.#particles?.update();
@@ -59,7 +67,7 @@ export class SceneSync extends SyncContext {
     this.camera = camera;
     this.eye.setFromMatrixPosition(camera.matrixWorld);
     materials.nodes.beginUpdate();
-    this.geometryPoll.begin(this.#frame);
+    this.meshCount = 0;
     for (const list of [contents.ambientLights, contents.clouds, contents.particles, contents.volumes]) list.length = 0;
     materials.setting.season = season;
     // Materials that are new in this update need the sky, and the meshes that are new may decide it.

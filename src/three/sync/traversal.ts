@@ -129,7 +129,6 @@ export class Traversal {
   #remove(proxy: ObjectProxy): void {
     for (const child of proxy.children) if (child.parent === proxy) this.#remove(child);
     this.#context.proxies.delete(proxy.object);
-    this.#context.matrices.free(proxy.matrixCopy);
     proxy.dispose();
   }
 }

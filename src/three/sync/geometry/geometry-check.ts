@@ -1,55 +1,35 @@
 // Tells whether a geometry has been edited.
 import type { BufferGeometry, InstancedBufferGeometry } from 'three/webgpu';
-import { DirtyCheck } from '../../../util/dirty-check.js';
-import { getOrCreate } from '../../../util/maps.js';
-import { versionOf } from './keys.js';
+import type { DirtyCheck } from '../../../util/dirty-check.js';
+import { idOf, versionOf, type Attribute } from './keys.js';
 
-/** About this many meshes have their geometry checked in a frame. */
-const POLLED_PER_FRAME = 256;
-
-const checks = new WeakMap<BufferGeometry, { check: DirtyCheck; stamp: number }>();
-let lastStamp = 0;
-
-/** Adds a geometry's draw range and its attributes, each with the number that `revisionOf` gives it. */
-export function addAttributes(check: DirtyCheck, geometry: BufferGeometry, revisionOf: typeof versionOf): DirtyCheck {
-  const { attributes, morphAttributes, index, drawRange, instanceCount } = geometry as InstancedBufferGeometry;
-  check.add(index).addNumber(revisionOf(index));
-  check.addNumber(drawRange.start).addNumber(drawRange.count).addNumber(instanceCount);
-  for (const name in attributes) check.add(attributes[name]).addNumber(revisionOf(attributes[name]));
-  if (morphAttributes.position) {
-    for (const target of morphAttributes.position) check.add(target).addNumber(revisionOf(target));
-    for (const target of morphAttributes.normal ?? []) check.add(target).addNumber(revisionOf(target));
-  }
-  return check;
+/** One step of a hash. Any other `value` gives another result. */
+function mix(hash: number, value: number): number {
+  const product = Math.imul(hash ^ (value < Infinity ? value : -1), 0x9e3779b1);
+  return product ^ (product >>> 15);
 }
 
-/** Returns a number that differs after any edit to a geometry but to its groups, and from every other geometry's. */
-export function geometryStampOf(geometry: BufferGeometry): number {
-  const known = getOrCreate(checks, geometry, () => ({ check: new DirtyCheck(), stamp: 0 }));
-  return addAttributes(known.check, geometry, versionOf).changed() ? (known.stamp = ++lastStamp) : known.stamp;
+const mixAttribute = (hash: number, attribute: Attribute, revisionOf: typeof versionOf): number =>
+  attribute ? mix(mix(hash, 'id' in attribute ? attribute.id : ~idOf(attribute)), revisionOf(attribute)) : hash;
+
+/** A hash of which geometry it is, of its draw range, and of each attribute with the number that `revisionOf` gives it. */
+export function geometryStampOf(geometry: BufferGeometry, revisionOf = versionOf): number {
+  const { id, attributes, morphAttributes, index, drawRange, instanceCount = 0 } = geometry as InstancedBufferGeometry;
+  let hash = mixAttribute(
+    mix(mix(mix(mix(0, id), drawRange.start), drawRange.count), instanceCount),
+    index,
+    revisionOf,
+  );
+  for (const name in attributes) hash = mixAttribute(hash, attributes[name], revisionOf);
+  if (!morphAttributes.position) return hash;
+  for (const target of morphAttributes.position.concat(morphAttributes.normal ?? []))
+    hash = mixAttribute(hash, target, revisionOf);
+  return hash;
 }
+
+export const addAttributes = (check: DirtyCheck, geometry: BufferGeometry, revisionOf: typeof versionOf): DirtyCheck =>
+  check.addNumber(geometryStampOf(geometry, revisionOf));
 
 /** Adds all of a geometry that an application can edit. Its groups count only under a list of materials. */
 export const addGeometry = (check: DirtyCheck, geometry: BufferGeometry, withGroups: boolean): DirtyCheck =>
   check.addData(withGroups && geometry.groups).addNumber(geometryStampOf(geometry));
-
-/**
- * In a large scene, meshes take turns to have their geometry checked. That check reads more memory than all their
- * others together, and new triangles take a few frames to build in any case.
- */
-export class GeometryPoll {
-  #frame = 0;
-  #interval = 1;
-  #asked = 0;
-
-  /** An update between two frames checks every mesh, so that `converged` misses nothing. */
-  begin(frame: number): void {
-    this.#interval = frame === this.#frame ? 1 : Math.ceil(this.#asked / POLLED_PER_FRAME) || 1;
-    [this.#frame, this.#asked] = [frame, 0];
-  }
-
-  isDue(turn: number): boolean {
-    this.#asked++;
-    return (turn + this.#frame) % this.#interval === 0;
-  }
-}

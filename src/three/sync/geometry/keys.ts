@@ -5,12 +5,13 @@ import { attributesOf } from './part-reader.js';
 import { isSkinned, morphTargetsOf } from './pose-reader.js';
 import type { Part } from './read-geometry.js';
 
-type Attribute = BufferAttribute | InterleavedBufferAttribute | null | undefined;
+export type Attribute = BufferAttribute | InterleavedBufferAttribute | null | undefined;
 
 const ids = new WeakMap<object, number>();
 let lastId = 0;
 
-const idOf = (object: object | null | undefined): number => (object ? getOrCreate(ids, object, () => ++lastId) : 0);
+export const idOf = (object: object | null | undefined): number =>
+  object ? getOrCreate(ids, object, () => ++lastId) : 0;
 
 export function versionOf(attribute: Attribute): number {
   return (

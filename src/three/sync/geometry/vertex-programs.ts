@@ -1,9 +1,9 @@
-import type { BufferGeometry, Camera, WebGPURenderer } from 'three/webgpu';
-import type { Engine } from '../../../engine/index.js';
+import type { BufferGeometry } from 'three/webgpu';
 import { getOrCreate } from '../../../util/maps.js';
 import type { Steps, Task } from '../../../util/scheduler.js';
 import type { AnyMaterial } from '../../materials/kinds.js';
 import { nameOf } from '../../materials/settings.js';
+import type { SyncContext } from '../context.js';
 import type { MeshProxy } from '../meshes/mesh-proxy.js';
 import type { Part } from './read-geometry.js';
 import { hasNoMatrices, isShaped } from './shaped.js';
@@ -18,8 +18,7 @@ const EAGER_FRAMES = 120;
 
 /** Runs the scene's vertex programs on the GPU, in the background. */
 export class VertexPrograms {
-  readonly #renderer: WebGPURenderer;
-  readonly #engine: Engine;
+  readonly #context: SyncContext;
   readonly #materials = new Map<
     AnyMaterial,
     { capture: VertexCapture; families: Map<BufferGeometry, VertexProgram[]> }
@@ -30,9 +29,8 @@ export class VertexPrograms {
   #frame = 0;
   #eagerUntil = 0;
 
-  constructor(renderer: WebGPURenderer, engine: Engine) {
-    this.#renderer = renderer;
-    this.#engine = engine;
+  constructor(context: SyncContext) {
+    this.#context = context;
   }
 
   /**
@@ -54,31 +52,32 @@ export class VertexPrograms {
   }
 
   /** At the end of each update, starts to read the programs that are out of date, and to sample one if that is due. */
-  update(camera: Camera, frame: number): void {
+  update(): void {
+    const { frame } = this.#context;
     const isDue = frame !== this.#frame && (frame % SAMPLING_INTERVAL === 0 || frame < this.#eagerUntil);
     this.#frame = frame;
-    for (const program of this.#programs) if (program.outdated) this.#start(program, camera);
+    for (const program of this.#programs) if (program.outdated) this.#start(program);
     if (!isDue || this.#tasks.size > 0 || this.#programs.size === 0) return;
     const [program] = this.#programs;
     this.#programs.delete(program);
     this.#programs.add(program);
-    this.#start(program, camera);
+    this.#start(program);
   }
 
-  #start(program: VertexProgram, camera: Camera): void {
+  #start(program: VertexProgram): void {
     if (this.#tasks.has(program) || program.hasFailed) return;
     const kind = program.outdated ? 'update' : 'upkeep';
-    this.#tasks.set(program, this.#engine.scheduler.start(kind, this.#run(program, camera)));
+    this.#tasks.set(program, this.#context.engine.scheduler.start(kind, this.#run(program)));
   }
 
-  *#run(program: VertexProgram, camera: Camera): Steps {
+  *#run(program: VertexProgram): Steps {
     const { material, positions, placements, sway, isRead } = program;
     try {
-      yield* program.run(this.#materials.get(material)!.capture, camera);
+      yield* program.run(this.#materials.get(material)!.capture, this.#context.camera);
     } catch (cause) {
       program.isRead = program.hasFailed = true;
       const message = `${nameOf(material)} is traced with its vertices unmoved: ${(cause as Error).message}`;
-      this.#engine.warnings.report('limit', new Error(message));
+      this.#context.engine.warnings.report('limit', new Error(message));
     }
     this.#tasks.delete(program);
     const hasOtherVertices =
@@ -90,7 +89,7 @@ export class VertexPrograms {
   #join(user: MeshProxy, material: AnyMaterial): VertexProgram {
     const mesh = user.object;
     const { families } = getOrCreate(this.#materials, material, () => ({
-      capture: new VertexCapture(this.#renderer, material),
+      capture: new VertexCapture(this.#context.renderer, material),
       families: new Map<BufferGeometry, VertexProgram[]>(),
     }));
     const family = getOrCreate(families, mesh.geometry, (): VertexProgram[] => []);

@@ -7,17 +7,15 @@ import { meshRequest } from '../geometry/requests.js';
 import { MeshInstance } from './mesh-instance.js';
 import { MeshProxy } from './mesh-proxy.js';
 
-/** The batch's instances of one geometry, as the copies of one of ours. Each keeps its place while it is there. */
+/** The batch's instances of one geometry, as the copies of one of ours. Each keeps its copy while it is there. */
 interface Group {
   instance: MeshInstance;
-  /** The id of three's instance in each place, or NONE. */
-  ids: number[];
   matrices: number[];
   tints: number[];
+  freeCopies: number[];
 }
 
-const NONE = -1;
-/** The matrix of a place that is empty or hidden flattens its copy to a point, which no ray meets. */
+/** The matrix of a copy that is free or hidden flattens it to a point, which no ray meets. */
 const FLAT = new Matrix4().multiplyScalar(0);
 const matrix = new Matrix4();
 const color = new Color();
@@ -26,6 +24,8 @@ const color = new Color();
 export class BatchedMeshProxy extends MeshProxy<BatchedMesh> {
   /** By the id of a geometry in the batch. */
   readonly #groups = new Map<number, Group>();
+  /** By the id of an instance in the batch. */
+  #places: ({ group: Group; copy: number } | undefined)[] = [];
 
   protected override get ownTolerance(): number {
     const [{ displacementMap, displacementScale = 1, displacementBias = 0 }] = materialsOf(this.object);
@@ -39,73 +39,55 @@ export class BatchedMeshProxy extends MeshProxy<BatchedMesh> {
     const { object: mesh, check } = this;
     const instances = batchInstancesOf(mesh);
     check.addNumber(batchVersionOf(mesh)).addNumber(instances.length);
-    for (const { active, visible, geometryIndex } of instances) {
-      check.addNumber(active ? 2 * geometryIndex + Number(visible) : NONE);
-    }
-    if (check.changedSoFar() && this.tracing !== 'none') this.#followInstances(false);
+    for (const { active, visible, geometryIndex } of instances)
+      check.addNumber(active ? 2 * geometryIndex + Number(visible) : -1);
+    if (check.changedSoFar()) this.trace(new Set(this.#groups.keys()));
   }
 
-  protected override trace(): void {
-    if (this.tracing !== 'none') return this.#followInstances(true);
-    for (const { instance } of this.#groups.values()) instance.dispose();
-    this.#groups.clear();
+  /** The groups of the geometries that are `unchanged` need only their copies. */
+  protected override trace(unchanged?: Set<number>): void {
+    const { object: mesh, settings, tracing } = this;
+    this.#placeCopies(tracing === 'none' ? [] : batchInstancesOf(mesh));
+    for (const [geometryId, { instance, matrices, tints, freeCopies }] of this.#groups) {
+      const count = matrices.length / 16;
+      if (freeCopies.length === count) {
+        instance.dispose();
+        this.#groups.delete(geometryId);
+        continue;
+      }
+      instance.setCopies({ count, matrices, tints });
+      if (unchanged?.has(geometryId)) continue;
+      const parts = partsOf(mesh, mesh.getGeometryRangeAt(geometryId)!);
+      instance.set(meshRequest(parts, settings), parts, settings, tracing === 'traced');
+    }
   }
 
   protected override move(): void {
     for (const { instance } of this.#groups.values()) instance.move();
   }
 
-  #followInstances(isRefresh: boolean): void {
-    const { object: mesh, settings } = this;
-    const known = new Set(this.#groups.keys());
-    this.#regroup();
-    for (const [geometryId, group] of this.#groups) {
-      if (group.ids.every((id) => id === NONE)) {
-        group.instance.dispose();
-        this.#groups.delete(geometryId);
-        continue;
-      }
-      this.#copy(group);
-      if (known.has(geometryId) && !isRefresh) continue;
-      const parts = partsOf(mesh, mesh.getGeometryRangeAt(geometryId)!);
-      group.instance.set(meshRequest(parts, settings), parts, settings, this.tracing === 'traced');
-    }
-  }
-
-  /** Moves each of three's instances that has come, gone or taken another geometry to its group. */
-  #regroup(): void {
-    const instances = batchInstancesOf(this.object);
-    const isPlaced = new Uint8Array(instances.length);
-    for (const [geometryId, { ids }] of this.#groups) {
-      for (let place = 0; place < ids.length; place++) {
-        const instance = instances[ids[place]];
-        if (instance?.active && instance.geometryIndex === geometryId) isPlaced[ids[place]] = 1;
-        else ids[place] = NONE;
-      }
-    }
-    const lastFilled = new Map<Group, number>();
-    instances.forEach(({ active, geometryIndex }, id) => {
-      if (!active || isPlaced[id]) return;
-      const group = getOrCreate(this.#groups, geometryIndex, () => this.#newGroup());
-      const free = group.ids.indexOf(NONE, lastFilled.get(group));
-      lastFilled.set(group, free < 0 ? group.ids.length : free);
-      group.ids[lastFilled.get(group)!] = id;
+  #placeCopies(instances: ReturnType<typeof batchInstancesOf>): void {
+    const { object: mesh, context } = this;
+    const newGroup = (): Group => ({
+      instance: new MeshInstance(context, mesh, this),
+      matrices: [],
+      tints: [],
+      freeCopies: [],
     });
-  }
-
-  #newGroup(): Group {
-    return { instance: new MeshInstance(this.context, this.object, this), ids: [], matrices: [], tints: [] };
-  }
-
-  #copy({ instance, ids, matrices, tints }: Group): void {
-    const mesh = this.object;
-    ids.forEach((id, place) => {
-      const isShown = id !== NONE && mesh.getVisibleAt(id);
-      (isShown ? mesh.getMatrixAt(id, matrix) : FLAT).toArray(matrices, 16 * place);
-      if (isShown) mesh.getColorAt(id, color);
-      else color.setScalar(1);
-      color.toArray(tints, 3 * place);
+    const groups = instances.map(
+      ({ active, geometryIndex }) => active && getOrCreate(this.#groups, geometryIndex, newGroup),
+    );
+    this.#places.forEach((place, id) => {
+      if (!place || place.group === groups[id]) return;
+      place.group.freeCopies.push(place.copy);
+      FLAT.toArray(place.group.matrices, 16 * place.copy);
+      this.#places[id] = undefined;
     });
-    instance.setCopies({ count: ids.length, matrices, tints });
+    groups.forEach((group, id) => {
+      if (!group) return;
+      const { copy } = (this.#places[id] ??= { group, copy: group.freeCopies.pop() ?? group.matrices.length / 16 });
+      (instances[id].visible ? mesh.getMatrixAt(id, matrix) : FLAT).toArray(group.matrices, 16 * copy);
+      mesh.getColorAt(id, color).toArray(group.tints, 3 * copy);
+    });
   }
 }

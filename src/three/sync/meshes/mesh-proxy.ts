@@ -43,7 +43,6 @@ export abstract class MeshProxy<Type extends Mesh = Mesh> extends ObjectProxy<Ty
   #hasChecked = false;
   /** A mesh whose geometry has been edited once has it checked in every update. */
   #isReshaped = false;
-  readonly #pollTurn = this.object.id;
 
   /** Its box in the world. */
   get box(): Box3 {
@@ -126,12 +125,13 @@ export abstract class MeshProxy<Type extends Mesh = Mesh> extends ObjectProxy<Ty
   }
 
   protected override follow(isAltered: boolean, hasMoved: boolean): void {
-    const { object: mesh } = this;
+    const { object: mesh, context } = this;
     const { material, geometry, morphTargetInfluences, skeleton } = mesh as Mesh as SkinnedMesh;
     const isList = Array.isArray(material);
     let isEdited =
       geometry !== this.#geometry || !Object.is(mesh.count, this.#count) || (!isList && material !== this.#material);
-    if (this.context.geometryPoll.isDue(this.#pollTurn) || isEdited || this.#isReshaped) {
+    context.meshCount++;
+    if ((mesh.id + context.frame) % context.geometryInterval === 0 || isEdited || this.#isReshaped) {
       const stamp = geometryStampOf(geometry);
       this.#isReshaped ||= geometry === this.#geometry && stamp !== this.#stamp;
       isEdited ||= stamp !== this.#stamp;
@@ -151,7 +151,7 @@ export abstract class MeshProxy<Type extends Mesh = Mesh> extends ObjectProxy<Ty
       this.move();
       this.#box = undefined;
     }
-    if (this.#isParticles) listParticles(this, this.context.contents.particles);
+    if (this.#isParticles) listParticles(this, context.contents.particles);
   }
 
   /** Brings its instances in line with `tracing`, and with the mesh's geometry, materials and settings. */

@@ -1,4 +1,5 @@
 import { Matrix4, type Mesh } from 'three/webgpu';
+import { include } from '../../../util/maps.js';
 import { isPosed } from '../geometry/pose-reader.js';
 import { partsOf } from '../geometry/read-geometry.js';
 import { meshRequest } from '../geometry/requests.js';
@@ -31,6 +32,10 @@ export class PlainMeshProxy<Type extends Mesh = Mesh> extends MeshProxy<Type> {
     return 1;
   }
 
+  override prefetch(): number {
+    return super.prefetch() + (this.instance?.isTraced ? 1 : 0);
+  }
+
   /** Gives it an instance of its own, when it has found no merge or can no longer be in its merge. */
   traceAlone(): void {
     // Rays meet it already, and must not lose it while a worker builds its own BLAS.
@@ -39,7 +44,8 @@ export class PlainMeshProxy<Type extends Mesh = Mesh> extends MeshProxy<Type> {
     this.mayMerge = false;
     const { object: mesh, context, settings } = this;
     const [parts, isShown] = [partsOf(mesh), this.tracing === 'traced'];
-    const lacksCode = parts.some(isShaped) && !context.requestVertexPrograms(this);
+    const lacksCode = !context.vertexPrograms && parts.some(isShaped);
+    include(context.contents.awaitingCode, this, lacksCode);
     this.#programs = context.vertexPrograms?.follow(this, this.#programs, parts) ?? NO_PROGRAMS;
     // It keeps the geometry that it has until the GPU has run its vertex programs.
     const request = !lacksCode && this.#programs.every(({ isRead }) => isRead) ? meshRequest(parts, settings) : 'same';

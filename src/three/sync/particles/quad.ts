@@ -1,7 +1,5 @@
 import { Vector2, Vector3, type BufferGeometry } from 'three/webgpu';
-import { DirtyCheck } from '../../../util/dirty-check.js';
-import { getOrCreate } from '../../../util/maps.js';
-import { addGeometry } from '../geometry/geometry-check.js';
+import { geometryStampOf } from '../geometry/geometry-check.js';
 
 /** A parallelogram of two triangles: its middle and two whole edges, in space and in UVs. */
 export interface Quad {
@@ -36,13 +34,13 @@ function findQuad({ attributes: { position, uv }, index }: BufferGeometry): Quad
   };
 }
 
-const quads = new WeakMap<BufferGeometry, { check: DirtyCheck; quad?: Quad }>();
+const quads = new WeakMap<BufferGeometry, { stamp: number; quad?: Quad }>();
 
 /** Returns the geometry's quad, if it is one flat quad: the same object for as long as the geometry stays the same. */
 export function quadOf(geometry: BufferGeometry): Quad | undefined {
   const { position } = geometry.attributes;
   if (!position || (geometry.index ?? position).count !== 6) return undefined;
-  const known = getOrCreate(quads, geometry, (): { check: DirtyCheck; quad?: Quad } => ({ check: new DirtyCheck() }));
-  if (addGeometry(known.check, geometry, false).changed()) known.quad = findQuad(geometry);
-  return known.quad;
+  const stamp = geometryStampOf(geometry);
+  if (quads.get(geometry)?.stamp !== stamp) quads.set(geometry, { stamp, quad: findQuad(geometry) });
+  return quads.get(geometry)!.quad;
 }

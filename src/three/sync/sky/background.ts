@@ -35,10 +35,10 @@ export class Background {
     this.#context = context;
   }
 
-  update(scene: Scene, frame: number, hasSkyMesh: boolean): void {
+  update(scene: Scene, hasSkyMesh: boolean): void {
     const { engine } = this.#context;
     // A change restarts the light's filters, so one that no ray can see is not passed on.
-    const [background, isRedrawn] = engine.hasGlass && !hasSkyMesh ? this.#describe(scene, frame) : [];
+    const [background, isRedrawn] = engine.hasGlass && !hasSkyMesh ? this.#describe(scene) : [];
     const { map, ...rest } = background ?? {};
     if (this.#check.add(map).addData(rest).changed() || isRedrawn) engine.setBackground(background);
   }
@@ -48,7 +48,7 @@ export class Background {
   }
 
   /** Returns nothing if the background is the sky. */
-  #describe(scene: Scene, frame: number): [background?: Description, isRedrawn?: boolean] {
+  #describe(scene: Scene): [background?: Description, isRedrawn?: boolean] {
     const { renderer, materials } = this.#context;
     const source = scene.backgroundNode ?? scene.background;
     if (source instanceof Color) return [{ color: rgbOf(source), alpha: 1 }];
@@ -64,7 +64,7 @@ export class Background {
     const drawn = this.#drawn;
     const rotation = drawn.isOnScreen ? UNTURNED : backgroundRotation;
     this.#environment ??= new Environment(this.#context);
-    const { environment, drifts } = this.#environment.update({ source, rotation, intensity }, frame);
+    const { environment, drifts } = this.#environment.update({ source, rotation, intensity });
     const isRedrawn = environment?.version !== drawn.version && !drifts;
     drawn.version = environment?.version;
     const color = rgbOf(clearColor.setScalar(environment ? intensity : 0));

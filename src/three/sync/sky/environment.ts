@@ -82,8 +82,8 @@ export class Environment {
   }
 
   /** `sky` is the scene's environment, or else its sky meshes. */
-  update(sky: SceneSky | readonly MeshProxy[], frame: number): DrawnSky {
-    const { renderer, materials } = this.#context;
+  update(sky: SceneSky | readonly MeshProxy[]): DrawnSky {
+    const { renderer, materials, frame } = this.#context;
     const { makeup, looks } = this.#checks;
     const [own, domes] = 'source' in sky ? [sky, []] : [undefined, sky];
     const source = domes.length > 0 ? this.#domeCube.texture : own && loaded(own.source);
