@@ -1,5 +1,4 @@
-import { ATTRIBUTE_WORDS, boxOfPoints, packColor, packTriangleNormals, sphereAround } from '../engine/index.js';
-import type { GeometrySource } from '../engine/index.js';
+import { ATTRIBUTE_WORDS, packColor, packTriangleNormals, type GeometrySource } from '../engine/index.js';
 
 /** Triangles in their own space. The arrays are copied. */
 export interface MeshData {
@@ -46,7 +45,6 @@ export function sourceOf(mesh: MeshData): GeometrySource {
     packTriangleNormals(attributes, i, normals?.subarray(9 * i, 9 * i + 9));
   }
   const colors = new Uint32Array(count).fill(packColor(1, 1, 1, 1));
-  const box = boxOfPoints(positions);
   return {
     positions,
     colors,
@@ -54,6 +52,5 @@ export function sourceOf(mesh: MeshData): GeometrySource {
     parts: new Uint16Array(count),
     partTriangleCounts: [count],
     readPart: () => ({ positions, uvs, colors }),
-    ...sphereAround(box.every(Number.isFinite) ? box : box.fill(0)),
   };
 }

@@ -37,7 +37,6 @@ export { BLOCK_SIDE } from '../bvh/procedural/shapes.gen.js';
 export { ATTRIBUTE_WORDS, packTangentTurns, packTriangleNormals, packVertexAlphas } from '../world/attributes.js';
 export { BONE, poseTriangles, type Pose, type Rig, type VertexVectors } from '../world/deform/rig.js';
 export { packColor, type GeometrySource, type PartTriangles } from '../world/geometry.js';
-export { sphereAround } from '../world/procedural-source.js';
 
 // What goes into a frame and comes out of it.
 export type { Size } from '../gpu/resources.js';

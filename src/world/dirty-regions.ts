@@ -17,6 +17,12 @@ export interface DirtyRegion extends Sphere {
 export const REGION = 5;
 export const RATE = 4;
 
+/** `box` is the least corner, then the greatest. */
+export function sphereAround(box: ArrayLike<number>): Sphere {
+  const [x, y, z] = [box[3] - box[0], box[4] - box[1], box[5] - box[2]];
+  return { center: [box[0] + x / 2, box[1] + y / 2, box[2] + z / 2], radius: lengthOf([x, y, z]) / 2 };
+}
+
 function enclose(a: Sphere, b: Sphere): Sphere {
   const step = relativeTo(a.center, b.center);
   const distance = lengthOf(step);
@@ -89,21 +95,15 @@ export class RegionUnion {
 
   /** The area that its spheres cover, over that of the largest side of their box. */
   get coverage(): number {
-    const [x, y, z] = this.#sides;
+    const [x, y, z] = relativeTo(this.#box, this.#box.subarray(3));
     return (Math.PI * this.#moving) / Math.max(x * y, y * z, z * x);
   }
 
   /** The union of nothing has no region. */
   get region(): DirtyRegion | undefined {
-    const box = this.#box;
-    if (!(box[0] <= box[3])) return undefined;
-    const radius = lengthOf(this.#sides) / 2;
-    const center: Vector = [(box[0] + box[3]) / 2, (box[1] + box[4]) / 2, (box[2] + box[5]) / 2];
+    if (!(this.#box[0] <= this.#box[3])) return undefined;
+    const { center, radius } = sphereAround(this.#box);
     return { center, radius, rate: Math.min(1, this.#moving / radius ** 2 || 0) };
-  }
-
-  get #sides(): Vector {
-    return relativeTo(this.#box, this.#box.subarray(3));
   }
 }
 

@@ -3,9 +3,9 @@ import type { TraceableField, TracedField } from '../bvh/procedural/traced-field
 import type { Queue } from '../util/scheduler.js';
 import { ATTRIBUTE_WORDS, AttributeStore } from './attributes.js';
 import type { DeformableMeshes } from './deform/deformable-meshes.js';
-import type { Sphere } from './dirty-regions.js';
+import { sphereAround, type Sphere } from './dirty-regions.js';
 import type { Geometry, GeometrySource } from './geometry.js';
-import { proceduralSource, sphereAround } from './procedural-source.js';
+import { proceduralSource } from './procedural-source.js';
 
 /** Hears that a geometry's BLAS is on the GPU, or why it never will be. */
 export type BuildListener = (error: Error | undefined) => void;
@@ -39,7 +39,7 @@ export class GeometryStore implements Queue {
 
   /** Starts to build a geometry's BLAS. Throws if the world has no room for its attributes or its rig. */
   add(source: GeometrySource, onBuilt: BuildListener): Geometry {
-    const { center, radius, readPart, partTriangleCounts, positions, parts, bvh, block } = source;
+    const { readPart, partTriangleCounts, positions, parts, bvh, block } = source;
     const firstAttribute = this.attributes.add(source.attributes);
     const secondOffset = source.attributes.length === 2 * ATTRIBUTE_WORDS * parts.length ? parts.length : 0;
     this.hasSecondAttributes ||= secondOffset > 0;
@@ -48,8 +48,8 @@ export class GeometryStore implements Queue {
     const isDeformable = source.deformation !== undefined;
     const mesh = this.#accelerator.addMesh({ positions, parts, colors, bvh, deforms: isDeformable });
     const geometry: Geometry = {
-      center,
-      radius,
+      center: [0, 0, 0],
+      radius: 0,
       readPart,
       partTriangleCounts,
       firstAttribute,
@@ -122,7 +122,9 @@ export class GeometryStore implements Queue {
   #announce(geometry: Geometry): void {
     const onBuilt = this.#building.get(geometry)!;
     this.#building.delete(geometry);
-    onBuilt(geometry.mesh.error);
+    const { blas, error } = geometry.mesh;
+    if (blas) Object.assign(geometry, sphereAround(blas.hull.box));
+    onBuilt(error);
   }
 
   #free(geometry: Geometry): void {

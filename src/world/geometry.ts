@@ -8,8 +8,6 @@ import type { Instance } from './instances/instance.js';
 export interface GeometrySource extends MeshSource {
   /** `ATTRIBUTE_WORDS` a triangle, and for a mesh with second attributes as many again after those. */
   attributes: Uint32Array<ArrayBuffer>;
-  center: Vector;
-  radius: number;
   /** Reads one part again, should it turn out to give off light. */
   readPart: (part: number) => PartTriangles;
   partTriangleCounts: readonly number[];
@@ -28,7 +26,10 @@ export interface PartTriangles {
 }
 
 /** A geometry that the world holds. A host holds it as a handle, and reads nothing. */
-export interface Geometry extends Pick<GeometrySource, 'center' | 'radius' | 'readPart' | 'partTriangleCounts'> {
+export interface Geometry extends Pick<GeometrySource, 'readPart' | 'partTriangleCounts'> {
+  /** Its bounding sphere, once it is built. */
+  center: Vector;
+  radius: number;
   mesh: TracedMesh;
   readonly firstAttribute: number;
   /** How many records after its attributes a triangle's second ones are, or 0 if it has none. */

@@ -1,5 +1,6 @@
 import { voxelizeImpostor } from '../bvh/procedural/impostor.js';
 import { BLOCK_SIDE } from '../bvh/procedural/shapes.gen.js';
+import { sphereAround } from './dirty-regions.js';
 import type { GeometrySource } from './geometry.js';
 import { proceduralSource } from './procedural-source.js';
 
@@ -10,5 +11,5 @@ export function* asImpostor(
   const { partTriangleCounts, readPart } = yield* reader;
   const { box, block } = yield* voxelizeImpostor(partTriangleCounts.map((_, part) => readPart(part)));
   const source = proceduralSource('impostor', 0, box, partTriangleCounts.length);
-  return { ...source, block, error: (2 * source.radius) / BLOCK_SIDE };
+  return { ...source, block, error: (2 * sphereAround(box).radius) / BLOCK_SIDE };
 }

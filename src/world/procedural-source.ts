@@ -1,6 +1,5 @@
 import { SHAPE_PART } from '../bvh/procedural/shapes.gen.js';
 import { ATTRIBUTE_WORDS, packTriangleNormals } from './attributes.js';
-import { lengthOf, relativeTo } from './description.js';
 import type { GeometrySource } from './geometry.js';
 
 /** The triangle's UVs, which turn a hit's coordinates into its own. A terrain's v runs against z, as a plane's does. */
@@ -26,14 +25,7 @@ export function proceduralSource(
     parts: Uint16Array.of(SHAPE_PART),
     colors: Uint32Array.of(row),
     attributes,
-    ...sphereAround(box),
     partTriangleCounts: Array.from({ length: partCount }, () => 0),
     readPart: () => ({ positions: new Float32Array(0), uvs: new Float32Array(0), colors: new Uint32Array(0) }),
   };
-}
-
-/** `box` is the least corner, then the greatest. */
-export function sphereAround(box: readonly number[]): Pick<GeometrySource, 'center' | 'radius'> {
-  const [x, y, z] = relativeTo(box, box.slice(3));
-  return { center: [box[0] + x / 2, box[1] + y / 2, box[2] + z / 2], radius: lengthOf([x, y, z]) / 2 };
 }

@@ -9,6 +9,8 @@ export interface TracedMesh {
   /** The reason why it will never be ready. */
   readonly error?: Error;
   readonly triangleCount: number;
+  /** It has one while it is ready, unless no triangle can be hit. */
+  readonly blas?: BlasInfo;
   /** The address of its first triangle, once it is ready. */
   readonly firstTriangle: number;
   /**
@@ -45,7 +47,6 @@ export class StoredMesh implements TracedMesh {
   readonly triangleCount: number;
   /** This is set until the build ends. */
   job?: BuildJob;
-  /** This is set while the mesh is ready, unless no triangle can be hit. */
   blas?: BlasInfo;
   instanceCount = 0;
   firstNode = 0;

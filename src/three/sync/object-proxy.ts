@@ -60,17 +60,8 @@ export class ObjectProxy<Type extends Object3D = Object3D> {
   prefetch(): number {
     const { userData, layers, matrixWorld, children } = this.object;
     const { elements } = matrixWorld;
-    const copy = this.#matrix;
-    return (
-      elements[0] +
-      elements[7] +
-      elements[15] +
-      copy[7] +
-      copy[15] +
-      Number(userData.rtgi === undefined) +
-      layers.mask +
-      children.length
-    );
+    const matrices = elements[0] + elements[7] + elements[15] + this.#matrix[7] + this.#matrix[15];
+    return matrices + layers.mask + children.length + (userData.rtgi === undefined ? 0 : 1);
   }
 
   /** Runs the dirty check and acts on what it finds. Returns whether that bears on the objects under it. */

@@ -1,5 +1,6 @@
-import type { BufferGeometry, Mesh, Object3D } from 'three/webgpu';
+import type { BufferAttribute, BufferGeometry, Mesh, Object3D } from 'three/webgpu';
 import { bakeKeyOf, bitsOf, decodeBake, Fingerprint, type Bake, type GeometrySource } from '../../../engine/index.js';
+import { floatsOf } from './pose-reader.js';
 
 /** Bakes are kept by geometry, so that clones of a model have its bake too. */
 const bakes = new WeakMap<BufferGeometry, Bake>();
@@ -16,10 +17,8 @@ function geometriesOf(model: Object3D): Set<BufferGeometry> {
 export function fingerprintOf(model: Object3D): bigint {
   let sum = 0n;
   for (const { attributes, index } of geometriesOf(model)) {
-    const { position } = attributes;
-    if (!position) continue;
-    const floats = new Float32Array(3 * position.count);
-    for (let i = 0; i < floats.length; i++) floats[i] = position.getComponent(Math.floor(i / 3), i % 3);
+    if (!attributes.position) continue;
+    const floats = floatsOf(attributes.position as BufferAttribute, 3);
     sum += new Fingerprint().add(bitsOf(floats)).add(new Uint32Array(index?.array ?? [])).value;
   }
   return BigInt.asUintN(64, sum);

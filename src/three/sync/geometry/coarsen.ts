@@ -1,4 +1,5 @@
-import { Vector3, type Box3 } from 'three/webgpu';
+import { Vector3 } from 'three/webgpu';
+import { boxOfPoints } from '../../../engine/index.js';
 
 const VERTICES_PER_SLICE = 16384;
 /** Three coordinates of this many cells fit in a 64-bit float's 53 bits. */
@@ -7,12 +8,13 @@ const MAX_CELLS = 2 ** 17;
 /**
  * Moves the vertices in each cell of a grid to their mean, which leaves most small triangles with no area (Rossignac
  * and Borrel 1993). Unlike edge collapses, this bounds how far any point moves, and opens no seam. `share` is that
- * bound over the radius of the vertices' `box`. Returns how far the farthest did move.
+ * bound over the radius of the vertices' box. Returns how far the farthest did move.
  */
-export function* coarsen(positions: Float32Array, box: Box3, share: number): Generator<void, number> {
-  const point = new Vector3();
+export function* coarsen(positions: Float32Array, share: number): Generator<void, number> {
+  const box = boxOfPoints(positions);
+  const [point, least] = [new Vector3(), new Vector3().fromArray(box)];
   const count = positions.length / 3;
-  const diagonal = box.min.distanceTo(box.max);
+  const diagonal = least.distanceTo(point.fromArray(box, 3));
   const side = diagonal * Math.max(share / 2 / Math.sqrt(3), 2 / MAX_CELLS);
   if (!(side > 0 && side < Infinity)) return 0;
 
@@ -22,7 +24,7 @@ export function* coarsen(positions: Float32Array, box: Box3, share: number): Gen
   for (let i = 0; i < count; i++) {
     const { x, y, z } = point
       .fromArray(positions, 3 * i)
-      .sub(box.min)
+      .sub(least)
       .divideScalar(side)
       .floor();
     const cell = (x * MAX_CELLS + y) * MAX_CELLS + z;

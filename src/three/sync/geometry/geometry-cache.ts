@@ -5,14 +5,12 @@ import type { MeshInstance } from '../meshes/mesh-instance.js';
 import type { PoseReader } from './pose-reader.js';
 import type { ReadGeometry } from './read-geometry.js';
 
-/** What to build a BLAS from: a height field, or triangles that are read a slice at a time. */
-export type Source = TraceableField | { steps: Generator<void, ReadGeometry>; pose?: PoseReader; isImpostor?: boolean };
-
 export interface GeometryRequest {
   /** Requests with the same key share one geometry. */
   key: string;
   triangleCount: number;
-  read(): Source;
+  /** Returns a height field, or the steps that read triangles from the attributes that the meshes have now. */
+  read(engine: Engine): TraceableField | Steps<ReadGeometry>;
 }
 
 export class CachedGeometry {
@@ -68,8 +66,7 @@ export class GeometryCache {
     if (cached.state === 'unloaded') {
       cached.state = 'loading';
       this.#triangles += cached.triangleCount;
-      // The attributes are taken now: other meshes may share the result, and this one may get new geometry meanwhile.
-      cached.task = this.#engine.scheduler.start('loading', this.#build(cached, request.read()));
+      cached.task = this.#engine.scheduler.start('loading', this.#build(cached, request.read(this.#engine)));
     }
     if (!isUrgent || cached.state !== 'loading') return;
     cached.task!.finish();
@@ -107,16 +104,19 @@ export class GeometryCache {
     }
   }
 
-  *#build(cached: CachedGeometry, source: Source): Steps {
+  *#build(cached: CachedGeometry, source: TraceableField | Steps<ReadGeometry>): Steps {
     const onBuilt: BuildListener = (error) => {
       Object.assign(cached, { state: error ? 'failed' : 'built', error, task: undefined });
       for (const user of cached.users) user.followGeometry();
     };
     try {
-      if (!('steps' in source)) return void (cached.handle = this.#engine.addHeightField(source, onBuilt));
-      if (source.pose) yield* this.#engine.prepareToDeform();
-      const read = yield* source.isImpostor ? this.#engine.asImpostor(source.steps) : source.steps;
-      Object.assign(cached, { pose: source.pose, coarseness: read.error, partCount: read.partTriangleCounts.length });
+      if (!('next' in source)) return void (cached.handle = this.#engine.addHeightField(source, onBuilt));
+      const read = yield* source;
+      Object.assign(cached, {
+        pose: read.poseReader,
+        coarseness: read.error,
+        partCount: read.partTriangleCounts.length,
+      });
       cached.handle = this.#engine.addGeometry(read, onBuilt);
     } catch (error) {
       onBuilt(error as Error);

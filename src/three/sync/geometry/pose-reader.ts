@@ -1,7 +1,10 @@
-import { Matrix4, type BufferAttribute, type Mesh, type SkinnedMesh } from 'three/webgpu';
+import { Matrix4, type BufferAttribute, type BufferGeometry, type Mesh, type SkinnedMesh } from 'three/webgpu';
 import { BONE, type Pose, type Rig, type VertexVectors } from '../../../engine/index.js';
+import type { PartReader } from './part-reader.js';
 
 const matrix = new Matrix4();
+/** Each posed mesh has a BLAS of its own, but those whose parts have the same key share a rig. */
+const rigs = new WeakMap<BufferGeometry, { key: string; rig: Rig }>();
 
 export const isSkinned = (mesh: Mesh): mesh is SkinnedMesh =>
   'isSkinnedMesh' in mesh &&
@@ -30,14 +33,20 @@ export function floatsOf(attribute: BufferAttribute, size: number, count = attri
 }
 
 /** Reads what moves a mesh's vertices, pausing after each attribute. The attributes are those of this moment. */
-export function readRig(mesh: Mesh): (corners: Uint32Array) => Generator<void, Rig> {
-  const { morphAttributes, morphTargetsRelative } = mesh.geometry;
-  const { position, normal, skinIndex, skinWeight } = mesh.geometry.attributes as Record<string, BufferAttribute>;
+export function readRig(mesh: Mesh, key: string, readers: readonly PartReader[]): Generator<void, Rig> {
+  const { geometry } = mesh;
+  const { morphAttributes, morphTargetsRelative } = geometry;
+  const { position, normal, skinIndex, skinWeight } = geometry.attributes as Record<string, BufferAttribute>;
   const normalTargets = (morphAttributes.normal ?? []) as BufferAttribute[];
   const [positionTargets, hasSkin, { count }] = [morphTargetsOf(mesh), isSkinned(mesh), position];
   const stepsOf = (target: BufferAttribute, rest: Float32Array): Float32Array =>
     morphTargetsRelative ? floatsOf(target, 3, count) : floatsOf(target, 3, count).map((value, i) => value - rest[i]);
-  return function* (corners) {
+  return (function* () {
+    if (rigs.get(geometry)?.key === key) return rigs.get(geometry)!.rig;
+    const corners = new Uint32Array(3 * readers.reduce((sum, { triangleCount }) => sum + triangleCount, 0));
+    let next = 0;
+    for (const reader of readers)
+      for (let i = 0; i < 3 * reader.triangleCount; i++) corners[next++] = Math.min(count - 1, reader.vertex(0, i));
     const positions = floatsOf(position, 3);
     yield;
     const normals = normal && floatsOf(normal, 3, count);
@@ -51,8 +60,10 @@ export function readRig(mesh: Mesh): (corners: Uint32Array) => Generator<void, R
       const turned = normals && normalTargets[i] && stepsOf(normalTargets[i], normals);
       targets.push({ positions: stepsOf(target, positions), normals: turned });
     }
-    return { corners, positions, normals, skin, targets };
-  };
+    const rig = { corners, positions, normals, skin, targets };
+    rigs.set(geometry, { key, rig });
+    return rig;
+  })();
 }
 
 /** Reads the bones and the morph weights of one of three's meshes. */

@@ -1,18 +1,14 @@
+import type { BufferAttribute, InstancedBufferGeometry, InstancedMesh, Mesh, NodeMaterial } from 'three/webgpu';
 import {
-  Box3,
-  Sphere,
-  Vector3,
-  type BufferAttribute,
-  type InstancedBufferGeometry,
-  type InstancedMesh,
-  type Mesh,
-} from 'three/webgpu';
-import { ATTRIBUTE_WORDS, packTriangleNormals, poseTriangles } from '../../../engine/index.js';
-import type { GeometrySource, PartTriangles, Pose, Rig } from '../../../engine/index.js';
+  ATTRIBUTE_WORDS,
+  packTriangleNormals,
+  type GeometrySource,
+  type PartTriangles,
+} from '../../../engine/index.js';
 import { coarsen } from './coarsen.js';
 import { drawnMaterialOf, type AnyMaterial } from '../../materials/kinds.js';
-import { PartReader } from './part-reader.js';
-import { floatsOf, readRig } from './pose-reader.js';
+import type { PartReader } from './part-reader.js';
+import { floatsOf, type PoseReader } from './pose-reader.js';
 
 /** A run of a mesh's triangles that has one material. */
 export interface Part {
@@ -25,16 +21,10 @@ export interface Part {
   positions?: Float32Array;
 }
 
-export interface Reading {
-  /** The object setting of this name. */
-  simplify: number;
-  /** The pose of a skinned or morphed mesh. `shared` carries the rig to other meshes of the same parts. */
-  deformation?: { pose: Pose; shared: { rig?: Rig } };
-}
-
 export interface ReadGeometry extends GeometrySource {
   /** How far simplifying moved a vertex. */
   error: number;
+  poseReader?: PoseReader;
 }
 
 /** This many triangles are read between two pauses, which takes under a millisecond. */
@@ -50,6 +40,18 @@ export function instanceCount(mesh: Mesh): number {
   const whole = Math.max(0, Math.min(Math.floor(count), most));
   return whole < Infinity ? whole : 0;
 }
+
+/** Whether it has instances, and the CPU no matrices for them. */
+export const hasNoMatrices = (mesh: Mesh): boolean =>
+  'isInstancedMesh' in mesh
+    ? 'isStorageInstancedBufferAttribute' in (mesh as InstancedMesh).instanceMatrix
+    : 'isInstancedBufferGeometry' in mesh.geometry || mesh.count !== 1;
+
+/** Whether only the GPU knows where a part's vertices are: its material moves them, or a compute pass may. */
+export const isShaped = ({ mesh, material }: Part): boolean =>
+  Boolean((material as Partial<NodeMaterial>).positionNode ?? material.displacementMap) ||
+  'isStorageBufferAttribute' in mesh.geometry.attributes.position ||
+  ('isInstancedMesh' in mesh && hasNoMatrices(mesh));
 
 /** What three draws of `mesh` within a range of its indices. */
 export function partsOf(mesh: Mesh, range: { start: number; count: number } = mesh.geometry.drawRange): Part[] {
@@ -82,26 +84,6 @@ function partReading(readers: readonly PartReader[]): (part: number) => PartTria
   };
 }
 
-/** Reads the parts into one geometry, from the attributes that they have now. It yields where other work may run. */
-export function readGeometry(
-  parts: readonly Part[],
-  { simplify, deformation }: Reading,
-): Generator<void, ReadGeometry> {
-  const readers = parts.map((part) => new PartReader(part));
-  const rigOf = deformation && readRig(parts[0].mesh);
-  return (function* () {
-    const error = simplify > 0 && !deformation ? yield* simplifyParts(readers, simplify) : 0;
-    const source = yield* readTriangles(readers);
-    if (deformation) {
-      const rig = (deformation.shared.rig ??= yield* rigOf!(cornersOf(readers)));
-      source.deformation = { rig, pose: deformation.pose };
-      source.positions = yield* poseTriangles(rig, deformation.pose);
-    }
-    const { center, radius } = (yield* measure(source.positions)).getBoundingSphere(new Sphere());
-    return { ...source, error, center: center.toArray(), radius: Math.max(0, radius) };
-  })();
-}
-
 /** Returns how far a vertex moved. Parts that share their vertices go on doing so. */
 function* simplifyParts(readers: readonly PartReader[], share: number): Generator<void, number> {
   const coarse = new Map<BufferAttribute, Float32Array>();
@@ -110,40 +92,16 @@ function* simplifyParts(readers: readonly PartReader[], share: number): Generato
     let positions = coarse.get(reader.position);
     if (!positions) {
       coarse.set(reader.position, (positions = floatsOf(reader.position, 3)));
-      error = Math.max(error, yield* coarsen(positions, yield* measure(positions), share));
+      error = Math.max(error, yield* coarsen(positions, share));
     }
     yield* reader.simplify(positions);
   }
   return error;
 }
 
-function cornersOf(readers: readonly PartReader[]): Uint32Array {
-  const corners = new Uint32Array(3 * triangleCountOf(readers));
-  let next = 0;
-  for (const reader of readers) {
-    const last = reader.position.count - 1;
-    for (let i = 0; i < 3 * reader.triangleCount; i++) corners[next++] = Math.min(last, reader.vertex(0, i));
-  }
-  return corners;
-}
-
-function* measure(positions: Float32Array): Generator<void, Box3> {
-  const box = new Box3();
-  const corner = new Vector3();
-  const step = 9 * 8 * TRIANGLES_PER_SLICE;
-  const grow = (first: number, end: number): void => {
-    for (let at = first; at < end; at += 3) {
-      if (corner.fromArray(positions, at).lengthSq() < Infinity) box.expandByPoint(corner);
-    }
-  };
-  for (let first = 0; first < positions.length; first += step) {
-    if (first > 0) yield;
-    grow(first, Math.min(positions.length, first + step));
-  }
-  return box;
-}
-
-function* readTriangles(readers: PartReader[]): Generator<void, Omit<GeometrySource, 'center' | 'radius'>> {
+/** Reads parts into one geometry, coarser by the object setting `simplify`. It yields where other work may run. */
+export function* readGeometry(readers: readonly PartReader[], simplify = 0): Generator<void, ReadGeometry> {
+  const error = simplify > 0 ? yield* simplifyParts(readers, simplify) : 0;
   const partTriangleCounts = readers.map(({ triangleCount }) => triangleCount);
   const count = triangleCountOf(readers);
   const positions = new Float32Array(9 * count);
@@ -169,5 +127,5 @@ function* readTriangles(readers: PartReader[]): Generator<void, Omit<GeometrySou
       read(reader, first, Math.min(reader.triangleCount, first + TRIANGLES_PER_SLICE));
     }
   }
-  return { positions, attributes, colors, parts, partTriangleCounts, readPart: partReading(readers) };
+  return { positions, attributes, colors, parts, partTriangleCounts, readPart: partReading(readers), error };
 }

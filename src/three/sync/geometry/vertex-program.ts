@@ -7,8 +7,7 @@ import type { MeshProxy } from '../meshes/mesh-proxy.js';
 import { versionOf } from './keys.js';
 import { fitPlacements } from './placements.js';
 import { floatsOf, isPosed } from './pose-reader.js';
-import { instanceCount } from './read-geometry.js';
-import { hasNoMatrices } from './shaped.js';
+import { hasNoMatrices, instanceCount } from './read-geometry.js';
 import { CAPTURED, type Selection, type VertexCapture } from './vertex-capture.js';
 
 /** A check reads about this many vertices, of up to this many instances. */
@@ -171,12 +170,9 @@ export class VertexProgram {
     for (let i = 0; i < perInstance; i++) {
       const at = 4 * (instance * perInstance + i);
       if (sample[at + 3] !== CAPTURED) continue;
+      this.#vertex(stride * i, point).applyMatrix4(mesh_from_object);
       // Far from the mesh's origin, 32-bit floats alone set the two apart.
-      const rounding =
-        2 ** -21 *
-        this.#vertex(stride * i, point)
-          .applyMatrix4(mesh_from_object)
-          .length();
+      const rounding = 2 ** -21 * point.length();
       farthest = Math.max(farthest, point.distanceTo(drawn.fromArray(sample, at)) - rounding || 0);
     }
     return farthest;

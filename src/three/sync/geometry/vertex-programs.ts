@@ -5,8 +5,7 @@ import type { AnyMaterial } from '../../materials/kinds.js';
 import { nameOf } from '../../materials/settings.js';
 import type { SyncContext } from '../context.js';
 import type { MeshProxy } from '../meshes/mesh-proxy.js';
-import type { Part } from './read-geometry.js';
-import { hasNoMatrices, isShaped } from './shaped.js';
+import { hasNoMatrices, isShaped, type Part } from './read-geometry.js';
 import { VertexCapture } from './vertex-capture.js';
 import { VertexProgram } from './vertex-program.js';
 

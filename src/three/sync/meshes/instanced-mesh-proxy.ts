@@ -9,7 +9,7 @@ const matrix = new Matrix4();
 /** The proxy of an InstancedMesh: one instance, with a copy for each of three's. */
 export class InstancedMeshProxy extends PlainMeshProxy<InstancedMesh> {
   protected override mayMerge = false;
-  // What the engine has of the copies.
+  // What the last update found.
   #matrices: unknown;
   #matrixVersion = 0;
   #colors: unknown;
@@ -39,17 +39,19 @@ export class InstancedMeshProxy extends PlainMeshProxy<InstancedMesh> {
       instanceColor?.version !== this.#colorVersion;
     if (!isReplaced && instanceMatrix.version === this.#matrixVersion && Object.is(count, this.#count)) return;
     if (this.placements) this.invalidate();
-    this.#setCopies(isReplaced ? undefined : this.#editedRanges());
+    this.setCopies(isReplaced ? undefined : this.#editedRanges());
+    [this.#matrices, this.#matrixVersion, this.#count] = [instanceMatrix, instanceMatrix.version, count];
+    [this.#colors, this.#colorVersion] = [instanceColor, instanceColor?.version];
   }
 
-  protected override trace(): void {
-    const before = this.instance;
-    super.trace();
-    if (this.instance !== before) this.#setCopies(undefined);
-  }
-
-  protected override setPlacements(): void {
-    this.#setCopies(undefined);
+  protected override setCopies(edited?: CopyRange[]): void {
+    const { instanceMatrix, instanceColor } = this.object;
+    const isPlain = instanceColor?.array instanceof Float32Array && instanceColor.itemSize === 3;
+    const tints = instanceColor ? (isPlain ? instanceColor.array : floatsOf(instanceColor, 3)) : undefined;
+    const matrices = this.placements ?? instanceMatrix.array;
+    const count = Math.min(instanceCount(this.object), matrices.length / 16);
+    this.instance?.setCopies({ count, matrices, tints }, edited);
+    this.#largestScale = undefined;
   }
 
   /** The copies whose matrices have changed, if the application has said which. */
@@ -62,19 +64,5 @@ export class InstancedMeshProxy extends PlainMeshProxy<InstancedMesh> {
       const first = Math.floor(start / 16);
       return { start: first, count: Math.ceil((start + count) / 16) - first };
     });
-  }
-
-  #setCopies(edited: CopyRange[] | undefined): void {
-    const { instanceMatrix, instanceColor } = this.object;
-    const isPlain = instanceColor?.array instanceof Float32Array && instanceColor.itemSize === 3;
-    const tints = instanceColor ? (isPlain ? instanceColor.array : floatsOf(instanceColor, 3)) : undefined;
-    const matrices = this.placements ?? instanceMatrix.array;
-    this.instance?.setCopies(
-      { count: Math.min(instanceCount(this.object), matrices.length / 16), matrices, tints },
-      edited,
-    );
-    [this.#matrices, this.#matrixVersion, this.#count] = [instanceMatrix, instanceMatrix.version, this.object.count];
-    [this.#colors, this.#colorVersion] = [instanceColor, instanceColor?.version];
-    this.#largestScale = undefined;
   }
 }

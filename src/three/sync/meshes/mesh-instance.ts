@@ -1,4 +1,4 @@
-import type { Mesh } from 'three/webgpu';
+import { Matrix4, type Mesh } from 'three/webgpu';
 import type { Copies, CopyRange, GeometryHandle, InstanceHandle } from '../../../engine/index.js';
 import { DirtyCheck } from '../../../util/dirty-check.js';
 import { isImmaterial, type AnyMaterial } from '../../materials/kinds.js';
@@ -12,6 +12,8 @@ export interface PartMaterial {
   mesh: Mesh;
   material: AnyMaterial | undefined;
 }
+
+const ONE_COPY = { count: 1, matrices: new Matrix4().elements };
 
 /** One instance in the engine, with its geometry and its materials. It keeps its last geometry until the next is built. */
 export class MeshInstance {
@@ -106,9 +108,10 @@ export class MeshInstance {
     if (this.#handle) this.#context.engine.setTransform(this.#handle, mesh.matrixWorld.elements);
   }
 
-  setCopies(copies: Copies, edited?: readonly CopyRange[]): void {
-    this.#copies = copies;
-    if (this.#handle) this.#context.engine.setCopies(this.#handle, copies, edited);
+  /** With no `copies` it is placed once. */
+  setCopies(copies: Copies | undefined, edited?: readonly CopyRange[]): void {
+    this.#copies = copies ?? (this.#copies && ONE_COPY);
+    if (this.#handle && this.#copies) this.#context.engine.setCopies(this.#handle, this.#copies, edited);
   }
 
   dispose(): void {

@@ -1,15 +1,13 @@
-import { Matrix4, type Mesh } from 'three/webgpu';
+import type { Mesh } from 'three/webgpu';
 import { include } from '../../../util/maps.js';
 import { isPosed } from '../geometry/pose-reader.js';
-import { partsOf } from '../geometry/read-geometry.js';
+import { isShaped, partsOf } from '../geometry/read-geometry.js';
 import { meshRequest } from '../geometry/requests.js';
 import type { VertexProgram } from '../geometry/vertex-program.js';
-import { isShaped } from '../geometry/shaped.js';
 import type { MergedMeshes } from './merged-meshes.js';
 import { MeshInstance } from './mesh-instance.js';
 import { MeshProxy } from './mesh-proxy.js';
 
-const ONE_COPY = { count: 1, matrices: new Matrix4().elements };
 const NO_PROGRAMS: readonly VertexProgram[] = [];
 
 /** The proxy of a Mesh or a SkinnedMesh. It has one instance, or shares one with the siblings that it is merged with. */
@@ -18,6 +16,7 @@ export class PlainMeshProxy<Type extends Mesh = Mesh> extends MeshProxy<Type> {
   protected instance: MeshInstance | undefined;
   /** Only a mesh that is new to the rays is offered for a merge. One that has left a merge is likely to change again. */
   protected mayMerge = true;
+  /** The matrices of the instances that a shader places. */
   protected placements: Float32Array | undefined;
   #programs = NO_PROGRAMS;
 
@@ -49,10 +48,11 @@ export class PlainMeshProxy<Type extends Mesh = Mesh> extends MeshProxy<Type> {
     this.#programs = context.vertexPrograms?.follow(this, this.#programs, parts) ?? NO_PROGRAMS;
     // It keeps the geometry that it has until the GPU has run its vertex programs.
     const request = !lacksCode && this.#programs.every(({ isRead }) => isRead) ? meshRequest(parts, settings) : 'same';
+    const [isNew, oldPlacements] = [!this.instance, this.placements];
+    this.placements = this.#programs.at(0)?.placements;
     this.instance ??= new MeshInstance(context, mesh, this);
     this.instance.set(request, parts, settings, isShown, isUrgent && isShown);
-    const placements = this.#programs.at(0)?.placements;
-    if (placements !== this.placements) this.setPlacements((this.placements = placements));
+    if (isNew || this.placements !== oldPlacements) this.setCopies();
   }
 
   protected override follow(isAltered: boolean, hasMoved: boolean): void {
@@ -81,9 +81,9 @@ export class PlainMeshProxy<Type extends Mesh = Mesh> extends MeshProxy<Type> {
     this.merge?.move();
   }
 
-  /** Takes the matrices of the instances that a shader places, or goes back to having none. */
-  protected setPlacements(matrices: Float32Array | undefined): void {
-    this.instance?.setCopies(matrices ? { count: matrices.length / 16, matrices } : ONE_COPY);
+  protected setCopies(): void {
+    const { placements: matrices } = this;
+    this.instance?.setCopies(matrices && { count: matrices.length / 16, matrices });
   }
 
   #leaveMerge(): void {

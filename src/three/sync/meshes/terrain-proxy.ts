@@ -1,5 +1,5 @@
 import { fieldOf, type Terrain } from '../../objects/terrain.js';
-import type { Source } from '../geometry/geometry-cache.js';
+import type { GeometryRequest } from '../geometry/geometry-cache.js';
 import { MeshInstance } from './mesh-instance.js';
 import { PlainMeshProxy } from './plain-mesh-proxy.js';
 
@@ -9,7 +9,7 @@ export class TerrainProxy extends PlainMeshProxy<Terrain> {
 
   override traceAlone(): void {
     const { object: terrain, context, settings, tracing } = this;
-    const request = { key: `terrain ${terrain.id}`, triangleCount: 0, read: (): Source => fieldOf(terrain) };
+    const request: GeometryRequest = { key: `terrain ${terrain.id}`, triangleCount: 0, read: () => fieldOf(terrain) };
     this.instance ??= new MeshInstance(context, terrain, this);
     this.instance.set(request, [{ mesh: terrain, material: terrain.material }], settings, tracing === 'traced');
   }

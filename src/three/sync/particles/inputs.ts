@@ -10,9 +10,8 @@ type Attribute = BufferAttribute | InterleavedBufferAttribute;
 export type Input = readonly number[] | Attribute;
 
 export const isPerInstance = (attribute: Attribute): boolean =>
-  'data' in attribute && 'isInstancedInterleavedBuffer' in attribute.data
-    ? true
-    : Boolean((attribute as { isInstancedBufferAttribute?: boolean }).isInstancedBufferAttribute);
+  ('data' in attribute && 'isInstancedInterleavedBuffer' in attribute.data) ||
+  Boolean((attribute as { isInstancedBufferAttribute?: boolean }).isInstancedBufferAttribute);
 
 /** A compute shader may have written it, and then its array says nothing. */
 export const livesOnGpu = (attribute: Attribute): boolean =>

@@ -46,11 +46,8 @@ const BLENDINGS: readonly number[] = [NormalBlending, AdditiveBlending, NoBlendi
 function rangeOf(object: Drawn, inputs: Input[]): { first: number; count: number } {
   if (!('isPoints' in object))
     return { first: 0, count: Math.min(instanceCount(object as Mesh), ...inputs.map(countOf)) };
-  const {
-    drawRange: { start, count },
-    index,
-    attributes,
-  } = object.geometry;
+  const { drawRange, index, attributes } = object.geometry;
+  const { start, count } = drawRange;
   return { first: start, count: Math.max(0, Math.min(count, ((index ?? attributes.position)?.count ?? 0) - start)) };
 }
 

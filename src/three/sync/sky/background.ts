@@ -17,9 +17,9 @@ export function isOnScreen(source: Node | Texture): boolean {
     source.traverse((node) => (readsScreen ||= node === screenSize || node === viewport));
     return readsScreen;
   }
-  const isEquirectangular = [EquirectangularReflectionMapping, EquirectangularRefractionMapping].some(
-    (mapping) => mapping === source.mapping,
-  );
+  const { mapping } = source;
+  const isEquirectangular =
+    mapping === EquirectangularReflectionMapping || mapping === EquirectangularRefractionMapping;
   return !(isEquirectangular || 'isCubeTexture' in source || source.isPMREMTexture);
 }
 
