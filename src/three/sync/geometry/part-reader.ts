@@ -1,5 +1,6 @@
 import { BufferAttribute } from 'three/webgpu';
 import { ATTRIBUTE_WORDS, packColor, packTangentTurns, packVertexAlphas } from '../../../engine/index.js';
+import { hasAnisotropy } from '../../materials/kinds.js';
 import {
   cellGridOf,
   secondUvsOf,
@@ -25,7 +26,7 @@ export function attributesOf({ mesh: { geometry }, material }: Part): Attributes
     normal: material.flatShading ? undefined : attributes.normal,
     uv: attributes[uvNameOf(uvChannelOf(material))],
     color: material.vertexColors ? attributes.color : undefined,
-    tangent: (material.anisotropy ?? 0) > 0 ? attributes.tangent : undefined,
+    tangent: hasAnisotropy(material) ? attributes.tangent : undefined,
     ...(second !== undefined && { secondUv: second === 'cells' ? undefined : attributes[uvNameOf(second)] }),
   };
 }
