@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest';
-import { DirtyCheck } from './dirty-check.js';
+import { DirtyCheck, numbersChanged } from './dirty-check.js';
 
 const answersTo = (add, ...lists) => {
   const check = new DirtyCheck();
@@ -30,4 +30,18 @@ test('each section of a list answers for itself, and a list that was cut short s
     [true, false],
     [false, false],
   ]);
+});
+
+test('a list of a fixed length is compared with its copy, in which NaN equals itself', () => {
+  const copy = [Infinity, Infinity];
+  const lists = [
+    [1, 2],
+    [1, 2],
+    [1, NaN],
+    [1, NaN],
+    [3, NaN],
+    [3, 2],
+  ];
+  expect(lists.map((list) => numbersChanged(copy, list))).toEqual([true, false, true, false, true, true]);
+  expect(copy).toEqual([3, 2]);
 });
