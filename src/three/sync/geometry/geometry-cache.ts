@@ -34,8 +34,9 @@ export class CachedGeometry {
 /** A geometry whose meshes have left the scene is kept for this many frames, in case they come back. */
 const IDLE_FRAMES = 600;
 const MAX_IDLE_TRIANGLES = 500_000;
-/** The geometries of hidden meshes are built and kept only while the engine has no more triangles than this in all. */
-const MAX_TRIANGLES_WITH_SPARES = 2_000_000;
+/** Hidden meshes are built and kept up to this many triangles, unless they would crowd the shown ones out of the world. */
+const MAX_SPARE_TRIANGLES = 2_000_000;
+const MAX_TRIANGLES_WITH_SPARES = 4_500_000;
 
 /** Brings three's geometries into the engine in the background, and keeps each there while it is used. */
 export class GeometryCache {
@@ -46,6 +47,7 @@ export class GeometryCache {
   /** The loaded geometries that nothing uses, oldest first, each with the frame in which it was last used. */
   readonly #idle = new Map<CachedGeometry, number>();
   #idleTriangles = 0;
+  #spareTriangles = 0;
   #triangles = 0;
   #frame = 0;
 
@@ -76,7 +78,7 @@ export class GeometryCache {
   /** Notes whether a user is shown. */
   followUser(cached: CachedGeometry, user: MeshInstance): void {
     include(cached.shownUsers, user, user.isShown && cached.users.has(user));
-    include(this.#spare, cached, cached.state !== 'unloaded' && cached.users.size > 0 && cached.shownUsers.size === 0);
+    this.#setSpare(cached, cached.state !== 'unloaded' && cached.users.size > 0 && cached.shownUsers.size === 0);
   }
 
   /** `mayReturn` is false for a geometry that an edit has replaced. */
@@ -98,7 +100,7 @@ export class GeometryCache {
       this.#drop(cached);
     }
     for (const cached of this.#spare) {
-      if (this.#triangles <= MAX_TRIANGLES_WITH_SPARES) break;
+      if (this.#spareTriangles <= MAX_SPARE_TRIANGLES && this.#triangles <= MAX_TRIANGLES_WITH_SPARES) break;
       this.#unload(cached);
       for (const user of cached.users) user.followGeometry();
     }
@@ -112,15 +114,19 @@ export class GeometryCache {
     try {
       if (!('next' in source)) return void (cached.handle = this.#engine.addHeightField(source, onBuilt));
       const read = yield* source;
-      Object.assign(cached, {
-        pose: read.poseReader,
-        coarseness: read.error,
-        partCount: read.partTriangleCounts.length,
-      });
+      [cached.pose, cached.coarseness, cached.partCount] = [
+        read.poseReader,
+        read.error,
+        read.partTriangleCounts.length,
+      ];
       cached.handle = this.#engine.addGeometry(read, onBuilt);
     } catch (error) {
       onBuilt(error as Error);
     }
+  }
+
+  #setSpare(cached: CachedGeometry, isSpare: boolean): void {
+    if (include(this.#spare, cached, isSpare)) this.#spareTriangles += (isSpare ? 1 : -1) * cached.triangleCount;
   }
 
   #wake(cached: CachedGeometry): void {
@@ -132,7 +138,7 @@ export class GeometryCache {
     cached.task?.cancel();
     if (cached.handle) this.#engine.removeGeometry(cached.handle);
     Object.assign(cached, { state: 'unloaded', handle: undefined, error: undefined, task: undefined, pose: undefined });
-    this.#spare.delete(cached);
+    this.#setSpare(cached, false);
   }
 
   #drop(cached: CachedGeometry): void {
