@@ -4,7 +4,7 @@ import { CUBE, makeRaster } from '../../examples/core-raster.js';
 import { RTGICore } from '../../src/core/index.js';
 import { readTexture } from '../../src/gpu/readback.js';
 import { testDevice } from '../support/device.js';
-import { colorSeen, expectNear } from '../support/measures.js';
+import { colorSeen, expectNear, meanColor } from '../support/measures.js';
 import { cameraAt, placed, sceneOf } from '../support/scenes.js';
 import { openStudio } from '../support/studio.js';
 
@@ -92,17 +92,20 @@ test("an engine's own G-buffer is lit as the path tracer lights the scene, and e
   const shadows = await imageOf(lit.keyShadows);
   expect([SHADE, OPEN].map((point) => Math.round(colorSeen(shadows, camera, point)[0]))).toEqual([0, 1]);
 
-  const hueOf = async ({ diffuse }) => {
-    const [red, , blue] = colorSeen(await imageOf(diffuse), camera, SHADE);
-    return red / blue;
-  };
-  expect(await hueOf(lit)).toBeGreaterThan(1.3);
   scene.instances[1].material.color = [0.1, 0.1, 0.8];
   scene.instances[2].world_from_object[14] = -2;
   camera.position.x -= 0.2;
   const edited = frames(24);
-  expect(await hueOf(edited)).toBeLessThan(0.7);
-  expect(colorSeen(await imageOf(edited.keyShadows), camera, SHADE)[0]).toBeGreaterThan(0.9);
+  const [editedPicture, editedShadows] = [await imageOf(edited.picture), await imageOf(edited.keyShadows)];
+  const editedTruth = await (await light(twinOf(scene), camera)).reference(128);
+  for (const point of [SHADE, OPEN, WALL])
+    expectNear(
+      colorSeen(editedPicture, camera, point),
+      colorSeen(editedTruth, camera, point),
+      0.1,
+      `${point.join()} after`,
+    );
+  expectNear(colorSeen(editedShadows, camera, SHADE)[0], 1, 0.1);
   core.dispose();
 });
 
@@ -113,7 +116,11 @@ test('wrong input is named, and the next right frame is lit', async () => {
   expect(() => core.set({ antialias: true })).toThrow('no option "antialias"');
   expect(() => core.render({ ...scene, sky: [NaN, 0, 0] }, eye, surfaces)).toThrow('The sky must be 3 finite numbers');
   expect(() => core.render(scene, eye, { ...surfaces, color: undefined })).toThrow('The color texture must be 48 x 48');
-  expect(Math.min(...(await imageOf(frames(2).picture)).data)).toBeGreaterThan(0);
+  const undisturbed = await yard();
+  const [picture, expected] = [await imageOf(frames(2).picture), await imageOf(undisturbed.frames(2).picture)];
+  undisturbed.core.dispose();
+  expect(Math.min(...picture.data)).toBeGreaterThan(0);
+  expectNear(meanColor(picture), meanColor(expected), 0.02);
   core.removeMesh(scene.instances[0].mesh);
   expect(() => frames(1)).toThrow('not have been removed');
   const adding = core.addMesh({ positions: CUBE });
