@@ -38,7 +38,7 @@ function overhangs(boxes: Float32Array): boolean {
 export class CellBvh {
   readonly nodes: TlasBlock;
   /** Whether it reaches far into other cells, which otherwise hardly overlap: instances are sorted by their centres. */
-  overhangs: boolean;
+  readonly overhangs: boolean;
   /** How many members have not been removed. */
   liveCount: number;
   /** How often and how far its coordinates were shifted on the GPU since the last write. Each shift rounds them. */

@@ -91,8 +91,6 @@ export class Partition {
     const waiting = instances.filter((one) => !bvhs[one] && membership.cells[one]?.cells === this.cells);
     if (waiting.length === 0 || waiting.length + (this.#interim?.liveCount ?? 0) > MAX_INTERIM) return;
     this.#interim = this.#buildBvh(Int32Array.of(...(this.#interim?.liveMembers ?? []), ...new Set(waiting)));
-    // Its members may be anywhere.
-    if (this.#interim) this.#interim.overhangs = true;
   }
 
   /** Picks one cell whose BVH refitting has degraded, and sorts its members into the cells where they now are. */
