@@ -14,7 +14,8 @@ const mixAttribute = (hash: number, attribute: Attribute, revisionOf: typeof ver
 
 /** A hash of which geometry it is, of its draw range, and of each attribute with the number that `revisionOf` gives it. */
 export function geometryStampOf(geometry: BufferGeometry, revisionOf = versionOf): number {
-  const { id, attributes, morphAttributes, index, drawRange, instanceCount = 0 } = geometry as InstancedBufferGeometry;
+  const { id, attributes, morphAttributes, index, drawRange } = geometry;
+  const { instanceCount = 0 } = geometry as Partial<InstancedBufferGeometry>;
   let hash = mixAttribute(
     mix(mix(mix(mix(0, id), drawRange.start), drawRange.count), instanceCount),
     index,
