@@ -2,7 +2,8 @@ import type { Graph } from '../../gpu/graph.js';
 import type { Size } from '../../gpu/resources.js';
 import type { PassTexture } from '../../gpu/scratch.js';
 import type { RayBatch, VolumeBindings } from '../rays/queues.js';
-import { denoise, statisticsOf, type DenoiseSettings, type Signal } from '../screen/denoise.js';
+import { FIRST_LOOK_BUDGETS } from '../screen/cuts.js';
+import { denoise, historiesOf, type DenoiseSettings, type Signal } from '../screen/denoise.js';
 import type { Layer } from '../screen/layer.js';
 import { gatherDiffuse } from './gather.gen.js';
 import { RAYS_PER_ROW } from './links.gen.js';
@@ -33,8 +34,6 @@ export interface DiffuseFrame {
 /** The rays that a cell can have on average, whatever the budget. No cell's rate is under a quarter. */
 const MIN_RAYS_PER_CELL = 0.4;
 const MAX_RAYS_PER_CELL = 2;
-/** The frame that starts a new view's history has this many times the budget. */
-const FIRST_LOOK_BUDGETS = 4;
 /** The share of the room which the rates aim for, since they rest on an estimate. Motion hides the noise of fewer rays. */
 const STILL_AIM = 0.95;
 const MOVING_AIM = 0.7;
@@ -48,7 +47,7 @@ export function diffuseCapacity([columns, rows]: Size, budget: number, isFirstLo
 
 export function castDiffuseRays(
   graph: Graph,
-  { scene, cells }: Layer,
+  { scene, cells, light }: Layer,
   batch: RayBatch,
   volume: VolumeBindings,
   { rayLength, resumesPaths, isStill }: DiffuseFrame,
@@ -58,6 +57,7 @@ export function castDiffuseRays(
   const paths = graph.historyInPlace('diffuse paths', 'rgba32uint', raysSize);
   const diffuseWeights = graph.scratch('diffuse weights', 'r32uint', raysSize);
   const diffuseDemand = graph.zeroedBuffer('diffuse demand', 16);
+  const { signal, statistics } = historiesOf(graph, 'diffuse', cells);
   const bindings = {
     ...scene,
     ...cells.bindings,
@@ -72,7 +72,9 @@ export function castDiffuseRays(
     diffuseDemandOut: diffuseDemand,
     pastPaths: paths.previous,
     pastDiffuseLinks: links.previous,
-    pastDiffuseStatistics: statisticsOf(graph, 'diffuse', cells).previous,
+    pastDiffuseStatistics: statistics.previous,
+    pastDiffuseSignal: signal.previous,
+    pastLight: light.previous,
     diffuseLinksOut: links.current,
     diffuseWeightsOut: diffuseWeights,
     guideOut: cells.bindings.guide,

@@ -2,6 +2,7 @@
 import package::gpu::dispatch::{LINEAR_GROUP, linearIndex};
 import package::render::diffuse::horizon::horizonOpenness;
 import package::render::diffuse::links::{cellRaysAt, diffuseLinks, rayTexel, turnOfRay};
+import package::render::diffuse::lobe::{NO_LOBE, packLobe};
 import package::render::diffuse::paths::{OpenPath, packPath, pathsOut};
 import package::render::diffuse::sample::{DiffuseSample, storeSample};
 import package::render::rays::batches::{NO_RAY, ownSlot};
@@ -98,7 +99,7 @@ fn sampleOf(ray: u32, slot: u32) -> DiffuseSample {
   let result = resultOf(slots[slot].body);
   var light = unpackRadiance(result.found.x) * weight;
   if (rays.isContinued) {
-    return DiffuseSample(vec4f(safeRadiance(light), 0.0), luminance(safeRadiance(light)) * normal);
+    return DiffuseSample(vec4f(safeRadiance(light), 0.0), luminance(safeRadiance(light)) * normal, NO_LOBE);
   }
   let direction = unpackDirection(result.direction) * select(1.0, -1.0, picked.isBack);
   let isCatcher = kindOf(flagsOf(geometry)) == SURFACE_CATCHER;
@@ -112,6 +113,7 @@ fn sampleOf(ray: u32, slot: u32) -> DiffuseSample {
   let lobe = roughLobeAt(pixel, geometry);
   var glossy = pastLevel + min(lobeWeight(lobe, direction), MAX_LOBE_WEIGHT) * (luminance(light) - drawnWeight.x * pastLevel);
 
+  let rayLevel = luminance(light);
   let face = faceAt(pixel, geometry, picked.isBack);
   let faintLevel = max(FAINT_SHARE * pastLevel, TINY);
   let draw = evenRandom2(cell / 8u, turn, 9u).x;
@@ -134,7 +136,9 @@ fn sampleOf(ray: u32, slot: u32) -> DiffuseSample {
   }
   flow += (glossy - dot(flow, normal)) * normal;
   let reach = saturate(bitcast<f32>(result.found.y) / (HIT_DISTANCE_PIXELS * pixelWidthAt(depthOf(geometry))));
-  return DiffuseSample(vec4f(safeRadiance(light), 1.0 - drawnWeight.x * (1.0 - reach)), flow);
+  // A sample that is mostly its light samples' is no reason to send rays its way.
+  let radiance = select(0.0, luminance(unpackRadiance(result.found.x)), rayLevel > 0.5 * luminance(light));
+  return DiffuseSample(vec4f(safeRadiance(light), 1.0 - drawnWeight.x * (1.0 - reach)), flow, packLobe(direction, radiance, pastLevel));
 }
 
 @compute @workgroup_size(LINEAR_GROUP)

@@ -26,7 +26,7 @@ const SURVEYED_CELLS = 4096u; // @host
 const RATE_STEPS = 64.0;
 
 var<uniform> diffuseRates: DiffuseRates;
-// The last frame's statistics of the diffuse light, with the samples of history in x.
+// The last frame's statistics of the diffuse light, with the samples of history in x and the guiding lobe in w.
 var pastDiffuseStatistics: texture_2d<f32>;
 // Over the surveyed cells: the rays that they must have, and those that they want besides.
 var<storage, read_write> diffuseDemandOut: array<atomic<u32>, 2>;
@@ -34,8 +34,10 @@ var<uniform> diffuseDemand: vec4u;
 
 // What the last frame left for the point that a cell shows.
 struct PastCell {
+  cell: vec2i,
   // How many samples of its history still hold.
   samples: f32,
+  lobe: f32,
   // The packed path that is to go on, whose w is 0 if there is none.
   path: vec4u,
 }
@@ -48,7 +50,8 @@ fn pastCellOf(pixel: vec2i, geometry: vec4u) -> PastCell {
     return PastCell();
   }
   let allowed = framesForRate(changeRateAt(positionAt(pixel, center.guide.depth), vec3f(0.0), 0.0));
-  var past = PastCell(min(textureLoad(pastDiffuseStatistics, cell, 0).x, 2.0 * allowed), vec4u(0u));
+  let statistics = textureLoad(pastDiffuseStatistics, cell, 0);
+  var past = PastCell(cell, min(statistics.x, 2.0 * allowed), statistics.w, vec4u(0u));
   let rays = cellRaysAt(pastDiffuseLinks, cell);
   if (rays.count == 1u && diffuseRates.resumesPaths != 0u) {
     past.path = textureLoad(pastPaths, rayTexel(rays.first), 0);

@@ -1,18 +1,20 @@
 // Makes the rays of each cell whose turn it is, or whose last path goes on.
-import package::render::diffuse::guiding::{guideAround, loadGuidingTexel, sampleGuided};
-import package::render::diffuse::links::{CellRays, diffuseLinksOut, packCellRays, rayTexel, turnOfRay};
+import package::render::diffuse::guiding::{guideAround, sampleGuided, shareLobe};
+import package::render::diffuse::links::{CellRays, MAX_CELL_RAYS, diffuseLinksOut, packCellRays, rayTexel};
 import package::render::diffuse::paths::{OpenPath, unpackPath};
 import package::render::diffuse::rate::{PastCell, pastCellOf, raysDue};
 import package::render::rays::batches::ownBatch;
+import package::render::rays::past_light::{pastLight, pastLightAt};
 import package::render::rays::queue::{OWNER_MAY_GO_ON, groupHasRays, makeRay, ownerOfCell, reserveRays, storeRay};
 import package::render::screen::faces::{faceAt, faceOfCell};
 import package::render::screen::gbuffer::{isMovingAt, loadGeometry};
 import package::render::screen::guide::{gridSize, gridStride, guideOut, packGuide};
-import package::render::screen::view::{positionAt, view};
+import package::render::screen::view::view;
 import package::render::volume::grid::probeGrid;
-import package::shading::math::{FAR, keptAbove, maxOf};
+import package::shading::math::{FAR, TINY, keptAbove, luminance, maxOf};
 import package::shading::packing::packRadiance;
-import package::shading::random::{evenRandom2, hash, random2, seedRandom};
+import package::shading::random::{hash, hilbertIndex};
+import package::shading::sobol::sobol4;
 import package::shading::surface::{SURFACE_CATCHER, depthOf, faceNormalOf, flagsOf, kindOf, smoothNormalOf, takesLight};
 
 struct Diffuse { // @host
@@ -26,21 +28,20 @@ const DIFFUSE_RAY_SPREAD = 0.15;
 const MIN_PATH_SAMPLES = 6.0;
 // A fainter path ends at the probes.
 const MIN_PATH_WEIGHT = 0.15;
+// A cell's lobe counts in full once it is the pick of this many samples. One lucky cell counts as a few others at most.
+const SURE_LOBE_SAMPLES = 8.0;
+const MAX_LOBE_WEIGHT = 4.0;
 
 var<uniform> diffuse: Diffuse;
+var pastDiffuseSignal: texture_2d<f32>;
 // Each ray's packed weight.
 var diffuseWeightsOut: texture_storage_2d<r32uint, write>;
 
-// A path that goes on takes the next frame's ray. Were that always the same step on from the one that began the path,
-// some directions would be left out more than others, so such a cell shuffles each run of 64 turns.
-fn shuffledTurn(cell: vec2u, turn: u32) -> u32 {
-  let key = hash((turn >> 6u) + hash((cell.x >> 6u) + 4096u * (cell.y >> 6u)));
-  var shuffled = turn;
-  for (var i = 0u; i < 3u; i++) {
-    shuffled = ((shuffled + (key >> (8u * i))) * 37u) & 63u;
-    shuffled ^= shuffled >> 3u;
-  }
-  return (turn & ~63u) | shuffled;
+// A lobe weighs as much as its cell's own samples found, over the filtered light there.
+fn lobeWeightOf(pixel: vec2i, past: PastCell) -> f32 {
+  let own = luminance(textureLoad(pastDiffuseSignal, past.cell, 0).rgb);
+  let around = max(luminance(pastLightAt(pastLight, vec2u(pixel))), TINY);
+  return min(own / around, MAX_LOBE_WEIGHT) * saturate(past.samples / SURE_LOBE_SAMPLES);
 }
 
 fn castCellRays(cell: vec2u, geometry: vec4u, past: PastCell, rays: CellRays) {
@@ -57,12 +58,13 @@ fn castCellRays(cell: vec2u, geometry: vec4u, past: PastCell, rays: CellRays) {
   let hasTime = past.samples >= MIN_PATH_SAMPLES && rays.count == 1u;
   let spacing = max(probeGrid.cascades[0].spacing, depthOf(geometry) / 8.0);
   let maxDistance = select(FAR, diffuse.rayLength * spacing, diffuse.rayLength > 0.0);
-  let guiding = guideAround(path.normal);
-  seedRandom(cell, view.frameSeed + 0x20000000u);
+  var guiding = guideAround(path.normal);
+  // The lobes are of what the cells see, and not of where their paths have got to.
+  guiding.share *= f32(!rays.isContinued);
   for (var i = 0u; i < rays.count; i++) {
-    let turn = turnOfRay(rays, i, view.frameSeed);
-    let even = evenRandom2(cell, select(turn, shuffledTurn(cell, turn), hasTime && rays.interval == 1u), 0u);
-    let drawn = sampleGuided(guiding, select(even, random2(), rays.isContinued));
+    // Any square of cells gets evenly spread points, so the spatial filter leaves little of their noise.
+    let even = sobol4(hilbertIndex(cell), hash(MAX_CELL_RAYS * view.frameSeed + i) + (cell.x >> 6u) + 4096u * (cell.y >> 6u));
+    let drawn = sampleGuided(guiding, even.xy);
     let weight = path.weight * drawn.w;
     let mayGoOn = hasTime && maxOf(weight) > MIN_PATH_WEIGHT && kindOf(flagsOf(geometry)) != SURFACE_CATCHER;
     let owner = ownerOfCell(cell) | select(0u, OWNER_MAY_GO_ON, mayGoOn);
@@ -86,10 +88,8 @@ fn makeDiffuseRays(@builtin(global_invocation_id) id: vec3u, @builtin(local_invo
   let run = reserveRays(rays.count, lane);
   rays.first = run.first;
   rays.count = run.count;
-  let middle = vec2i(min((id.xy & vec2u(~7u)) + 4u, gridSize() - 1u)) * gridStride();
-  let guiding = loadGeometry(middle);
-  if (groupHasRays() && takesLight(guiding)) {
-    loadGuidingTexel(lane, positionAt(middle, depthOf(guiding)), smoothNormalOf(guiding));
+  if (groupHasRays() && past.samples > 0.0) {
+    shareLobe(lane, past.lobe, smoothNormalOf(geometry), lobeWeightOf(pixel, past));
   }
   workgroupBarrier();
   if (rays.count > 0u) {

@@ -8,6 +8,8 @@ struct DiffuseSample {
   // The light, and how open the cell is.
   signal: vec4f,
   flow: vec3f,
+  // The guiding lobe that its cell may keep.
+  lobe: f32,
 }
 
 const MAX_HALF = 6e4;
@@ -15,11 +17,13 @@ const MAX_HALF = 6e4;
 fn storeSample(slot: u32, sample: DiffuseSample) {
   let rest = clamp(vec4f(sample.flow, sample.signal.a), vec4f(-MAX_HALF), vec4f(MAX_HALF));
   slots[slot].body = vec4u(packRadiance(sample.signal.rgb), slots[slot].body.y, pack2x16float(rest.xy), pack2x16float(rest.zw));
+  slots[slot].tail.x = bitcast<u32>(sample.lobe);
 }
 
 // `ray` is a number in `ownBatch`.
 fn loadSample(ray: u32) -> DiffuseSample {
-  let body = litSlots[ownBatch.firstSlot + ray].body;
+  let slot = ownBatch.firstSlot + ray;
+  let body = litSlots[slot].body;
   let rest = vec4f(unpack2x16float(body.z), unpack2x16float(body.w));
-  return DiffuseSample(vec4f(unpackRadiance(body.x), rest.w), rest.xyz);
+  return DiffuseSample(vec4f(unpackRadiance(body.x), rest.w), rest.xyz, bitcast<f32>(litSlots[slot].tail.x));
 }

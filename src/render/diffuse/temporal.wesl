@@ -1,10 +1,13 @@
 // Adds each cell's samples to its history.
 import package::render::diffuse::links::{cellRaysAt, diffuseLinks};
+import package::render::diffuse::lobe::NO_LOBE;
 import package::render::diffuse::sample::loadSample;
 import package::render::screen::guide::{gridSize, loadGuide};
 import package::render::screen::temporal::{CellPast, Samples, addToHistory, pastOfCell, storeTrend, temporal};
 import package::render::screen::signal::levelOf;
+import package::render::screen::view::view;
 import package::shading::math::square;
+import package::shading::random::{random, seedRandom};
 
 // A cell with fewer samples does not know what is usual for it.
 const MIN_FIREFLY_SAMPLES = 8.0;
@@ -26,11 +29,15 @@ fn fireflyScale(cell: vec2i, level: f32, past: CellPast) -> f32 {
 
 fn samplesOf(cell: vec2i, past: CellPast) -> Samples {
   let rays = cellRaysAt(diffuseLinks, cell);
-  var samples = Samples(vec4f(0.0), vec3f(0.0), 0.0, f32(rays.count), f32(rays.interval), rays.isContinued);
+  var samples = Samples(vec4f(0.0), vec3f(0.0), 0.0, f32(rays.count), f32(rays.interval), rays.isContinued, NO_LOBE);
+  seedRandom(vec2u(cell), ~view.frameSeed);
   for (var i = 0u; i < rays.count; i++) {
     let sample = loadSample(rays.first + i);
     let scale = fireflyScale(cell, levelOf(sample.signal), past);
     samples.signal += vec4f(scale * sample.signal.rgb, sample.signal.a) / samples.count;
+    if (random() * levelOf(samples.signal) < scale * levelOf(sample.signal) / samples.count) {
+      samples.lobe = sample.lobe;
+    }
     samples.direction += scale * sample.flow / samples.count;
     samples.meanSquare += square(scale * levelOf(sample.signal)) / samples.count;
   }

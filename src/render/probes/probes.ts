@@ -3,6 +3,7 @@ import type { Graph } from '../../gpu/graph.js';
 import { readBuffer } from '../../gpu/readback.js';
 import type { BatchPlan, RayBatch, SceneBindings, VolumeBindings } from '../rays/queues.js';
 import type { SunMapBindings } from '../rays/sun-map.js';
+import { FIRST_LOOK_BUDGETS } from '../screen/cuts.js';
 import { Probe, PROBE_COUNT, PROBE_EPOCH, PROBE_TEXELS, ProbeGrid } from '../volume/grid.gen.js';
 import { lengthOf, relativeTo, type Vector } from '../../world/description.js';
 import type { World } from '../../world/world.js';
@@ -39,9 +40,6 @@ const POOL_FILL = 0.93;
 const POOL_HEADROOM = 1.05;
 /** The pool's bits come in words. */
 const CACHE_STEP = 32;
-
-/** The frame that starts a new view's history has this many times the budget, or that history would start dark. */
-const FIRST_LOOK_BUDGETS = 4;
 
 export function forFirstLook(settings: ProbeSettings): ProbeSettings {
   return { ...settings, probeBudget: Math.min(FIRST_LOOK_BUDGETS * settings.probeBudget, MAX_PROBE_JOBS) };

@@ -9,6 +9,9 @@ const JUMP_STEPS = 8;
 /** A cut costs more than a frame, so a camera that jumps more often than this counts as moving. */
 const MIN_FRAMES_BETWEEN_CUTS = 20;
 
+/** The frame that starts a new view's history has this many times the budgets of rays, or that history would start dark. */
+export const FIRST_LOOK_BUDGETS = 4;
+
 /** Tells a cut of the camera from its motion. The first frame is a cut. */
 export class Cuts {
   #last: CameraDescription | undefined;

@@ -33,9 +33,11 @@ export interface DenoiseSettings extends Temporal {
 /** Bounce light is smooth over far more cells than a shadow is. Taps that spread faster than this would leave gaps. */
 const LIGHT_STEP_GROWTH = 2.6;
 
-/** How long and how noisy the history of the signal called `name` is. */
-export const statisticsOf = (graph: Graph, name: string, { size }: Grid): History =>
-  graph.history(`${name} statistics`, 'rgba16float', size);
+/** The mean over time of the signal called `name`, and how long and how noisy that is. */
+export const historiesOf = (graph: Graph, name: string, { size }: Grid): Record<'signal' | 'statistics', History> => ({
+  signal: graph.history(`${name} history`, 'rgba16float', size),
+  statistics: graph.history(`${name} statistics`, 'rgba16float', size),
+});
 
 /** Filters a signal over time and then over space. */
 export function denoise<Name extends string>(
@@ -50,9 +52,8 @@ export function denoise<Name extends string>(
   const shared = { ...screen, ...grid.bindings };
   const constants = { ...grid.constants, IS_LIGHT: isLight };
   const directionSize: Size = isLight ? size : [1, 1];
-  const signal = graph.history(`${name} history`, 'rgba16float', size);
+  const { signal, statistics } = historiesOf(graph, name, grid);
   const direction = graph.history(`${name} direction history`, 'rgba16float', directionSize);
-  const statistics = statisticsOf(graph, name, grid);
   const trend = graph.history(`${name} trend`, 'rgba32float', tilesOf(size, TREND_TILE));
   graph.pass(
     `${name} temporal`,

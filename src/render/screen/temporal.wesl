@@ -4,7 +4,7 @@ import package::render::screen::guide::{Center, gridStride, centerAt, inPrevious
 import package::render::screen::signal::{IS_LIGHT, NO_SAMPLE, levelOf};
 import package::render::screen::view::{positionAt, view};
 import package::shading::math::{TINY, bilinearWeight, cornerOffset, square};
-import package::shading::random::{hash, randomState, seedRandom};
+import package::shading::random::{hash, random, randomState, seedRandom};
 import package::world::changes::{changeRateAt, framesForRate};
 
 struct Temporal { // @host
@@ -30,7 +30,8 @@ const UNREST_FRAMES = 40.0;
 var<uniform> temporal: Temporal;
 var pastSignal: texture_2d<f32>;
 var pastDirection: texture_2d<f32>;
-// Samples of history, the root mean square of the samples' level, and its recent mean.
+// Samples of history, the root mean square of the samples' level, and its recent mean. Then light has its guiding
+// lobe, and any other signal its standard error.
 var pastStatistics: texture_2d<f32>;
 // For each tile, sums of: recent less settled level, the larger of the two, and that difference's variance. Then the
 // frames for which it still expects a change.
@@ -45,6 +46,9 @@ struct Past {
   direction: vec4f,
   statistics: vec4f,
   weight: f32,
+  // Lobes cannot be blended, so this is that of the cell with the most weight.
+  lobe: f32,
+  lobeWeight: f32,
 }
 
 fn addPast(past: ptr<function, Past>, cell: vec2i, share: f32) {
@@ -54,6 +58,8 @@ fn addPast(past: ptr<function, Past>, cell: vec2i, share: f32) {
   (*past).statistics += weight * statistics;
   if (IS_LIGHT) {
     (*past).direction += weight * textureLoad(pastDirection, cell, 0);
+    (*past).lobe = select((*past).lobe, statistics.w, weight > (*past).lobeWeight);
+    (*past).lobeWeight = max((*past).lobeWeight, weight);
   }
   (*past).weight += weight;
 }
@@ -77,7 +83,10 @@ fn fetchPast(center: Center, place: vec2f, previousDepth: f32) -> Past {
     }
   }
   let scale = 1.0 / max(past.weight, TINY);
-  return Past(past.signal * scale, past.direction * scale, past.statistics * scale, past.weight);
+  past.signal *= scale;
+  past.direction *= scale;
+  past.statistics = vec4f(past.statistics.xyz * scale, past.lobe);
+  return past;
 }
 
 // By what share the signal has surely changed.
@@ -136,6 +145,8 @@ struct Samples {
   interval: f32,
   // They are the rest of the last sample, and add to it.
   isContinued: bool,
+  // The guiding lobe of one of them, picked by their levels.
+  lobe: f32,
 }
 
 // Returns the cell's part of its tile's trend.
@@ -158,7 +169,9 @@ fn addToHistory(cell: vec2i, past: CellPast, samples: Samples) -> vec4f {
   seedRandom(vec2u(cell), view.frameSeed);
   textureStore(signalOut, cell, ditheredHalf(signal));
   let error = select(NO_SAMPLE, sqrt(variance / max(count, 1.0)), count > 0.0);
-  textureStore(statisticsOut, cell, vec4f(count, sqrt(meanSquare), recent, error));
+  // Each sample's lobe is kept with the chance of its share in the history's light.
+  let lobe = select(past.statistics.w, samples.lobe, random() * settled < share * levelOf(samples.signal));
+  textureStore(statisticsOut, cell, vec4f(count, sqrt(meanSquare), recent, select(error, lobe, IS_LIGHT)));
   if (IS_LIGHT) {
     textureStore(directionOut, cell, vec4f(past.direction + share * (samples.direction - isNew * past.direction), error));
   }
