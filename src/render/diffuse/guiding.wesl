@@ -28,7 +28,7 @@ var<workgroup> guidingCells: array<GuidingCell, GUIDING_CELLS>;
 
 // A thread calls it for its own cell, and then waits at a barrier.
 fn shareLobe(lane: u32, lobe: f32, normal: vec3f, weight: f32) {
-  guidingCells[lane] = GuidingCell(normal, weight, lobeDirection(max(lobe, 1.0)), select(weight, 0.0, lobe == NO_LOBE));
+  guidingCells[lane] = GuidingCell(normal, weight, lobeDirection(lobe), select(weight, 0.0, lobe == NO_LOBE));
 }
 
 // A cell says little of the light on a surface that faces another way.
@@ -41,24 +41,39 @@ struct Guiding {
   normal: vec3f,
   // The share of the rays that are guided.
   share: f32,
-  totalWeight: f32,
+  // The weights of the eight rows of cells, each added to those before it.
+  lowRows: vec4f,
+  highRows: vec4f,
 }
 
 fn guideAround(normal: vec3f) -> Guiding {
-  var sums = vec2f(0.0);
-  for (var i = 0u; i < GUIDING_CELLS; i++) {
-    let cell = guidingCells[i];
-    sums += relevance(cell, normal) * vec2f(cell.lobeWeight, cell.weight);
+  var guiding = Guiding(normal, 0.0, vec4f(0.0), vec4f(0.0));
+  var total = UNGUIDED_CELLS;
+  for (var row = 0u; row < 8u; row++) {
+    var sum = 0.0;
+    for (var column = 0u; column < 8u; column++) {
+      let cell = guidingCells[8u * row + column];
+      sum += relevance(cell, normal) * cell.lobeWeight;
+      total += relevance(cell, normal) * cell.weight;
+    }
+    guiding.lowRows += select(vec4f(0.0), vec4f(sum), vec4u(row) <= vec4u(0u, 1u, 2u, 3u));
+    guiding.highRows += select(vec4f(0.0), vec4f(sum), vec4u(row) <= vec4u(4u, 5u, 6u, 7u));
   }
-  return Guiding(normal, min(sums.x / (sums.y + UNGUIDED_CELLS), MAX_GUIDED_SHARE), sums.x);
+  guiding.share = min(guiding.highRows.w / total, MAX_GUIDED_SHARE);
+  return guiding;
 }
 
 fn sampleLobes(guiding: Guiding, u: vec2f) -> vec3f {
-  var rest = guiding.totalWeight * u.x;
+  var rest = guiding.highRows.w * min(u.x, 0.99999);
+  let low = guiding.lowRows <= vec4f(rest);
+  let high = guiding.highRows <= vec4f(rest);
+  let passed = max(select(vec4f(0.0), guiding.lowRows, low), select(vec4f(0.0), guiding.highRows, high));
+  rest -= max(max(passed.x, passed.y), max(passed.z, passed.w));
+  let first = 8u * dot(vec4u(low) + vec4u(high), vec4u(1u));
   var axis = guiding.normal;
   var turn = 0.0;
-  for (var i = 0u; i < GUIDING_CELLS; i++) {
-    let cell = guidingCells[i];
+  for (var column = 0u; column < 8u; column++) {
+    let cell = guidingCells[first + column];
     let weight = relevance(cell, guiding.normal) * cell.lobeWeight;
     if (weight > 0.0 && rest >= 0.0) {
       axis = cell.direction;
@@ -77,7 +92,7 @@ fn lobesDensity(guiding: Guiding, direction: vec3f) -> f32 {
     let cell = guidingCells[i];
     sum += relevance(cell, guiding.normal) * cell.lobeWeight / square(LOBE_SPREAD + 1.0 - dot(direction, cell.direction));
   }
-  return sum * LOBE_SPREAD * (LOBE_SPREAD + 2.0) / (4.0 * PI * guiding.totalWeight);
+  return sum * LOBE_SPREAD * (LOBE_SPREAD + 2.0) / (4.0 * PI * guiding.highRows.w);
 }
 
 // Returns a direction, and the cosine's density over the density with which it was drawn.

@@ -12,7 +12,8 @@ fn packLobe(direction: vec3f, radiance: f32, mean: f32) -> f32 {
   return select(NO_LOBE, f32(1u + texel.x + LOBE_MAP_SIDE * texel.y), radiance > GUIDED_OVER_MEAN * mean);
 }
 
+// Any number gives some direction, since a cell that took no light holds what the filters left there.
 fn lobeDirection(lobe: f32) -> vec3f {
-  let index = u32(lobe) - 1u;
+  let index = (u32(max(lobe, 1.0)) - 1u) % (LOBE_MAP_SIDE * LOBE_MAP_SIDE);
   return directionFromEqualArea((vec2f(vec2u(index % LOBE_MAP_SIDE, index / LOBE_MAP_SIDE)) + 0.5) / f32(LOBE_MAP_SIDE));
 }

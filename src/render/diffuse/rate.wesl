@@ -34,10 +34,10 @@ var<uniform> diffuseDemand: vec4u;
 
 // What the last frame left for the point that a cell shows.
 struct PastCell {
+  // Where it was, which may be off screen.
   cell: vec2i,
   // How many samples of its history still hold.
   samples: f32,
-  lobe: f32,
   // The packed path that is to go on, whose w is 0 if there is none.
   path: vec4u,
 }
@@ -47,11 +47,10 @@ fn pastCellOf(pixel: vec2i, geometry: vec4u) -> PastCell {
   let previous = reprojectPixel(pixel, center.guide.depth);
   let cell = vec2i(round(inPreviousCells(previous.xy)));
   if (!wasSameSurface(center, previous.z, cell)) {
-    return PastCell();
+    return PastCell(cell, 0.0, vec4u(0u));
   }
   let allowed = framesForRate(changeRateAt(positionAt(pixel, center.guide.depth), vec3f(0.0), 0.0));
-  let statistics = textureLoad(pastDiffuseStatistics, cell, 0);
-  var past = PastCell(cell, min(statistics.x, 2.0 * allowed), statistics.w, vec4u(0u));
+  var past = PastCell(cell, min(textureLoad(pastDiffuseStatistics, cell, 0).x, 2.0 * allowed), vec4u(0u));
   let rays = cellRaysAt(pastDiffuseLinks, cell);
   if (rays.count == 1u && diffuseRates.resumesPaths != 0u) {
     past.path = textureLoad(pastPaths, rayTexel(rays.first), 0);

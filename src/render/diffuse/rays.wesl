@@ -2,13 +2,13 @@
 import package::render::diffuse::guiding::{guideAround, sampleGuided, shareLobe};
 import package::render::diffuse::links::{CellRays, MAX_CELL_RAYS, diffuseLinksOut, packCellRays, rayTexel};
 import package::render::diffuse::paths::{OpenPath, unpackPath};
-import package::render::diffuse::rate::{PastCell, pastCellOf, raysDue};
+import package::render::diffuse::rate::{PastCell, pastCellOf, pastDiffuseStatistics, raysDue};
 import package::render::rays::batches::ownBatch;
 import package::render::rays::past_light::{pastLight, pastLightAt};
 import package::render::rays::queue::{OWNER_MAY_GO_ON, groupHasRays, makeRay, ownerOfCell, reserveRays, storeRay};
 import package::render::screen::faces::{faceAt, faceOfCell};
 import package::render::screen::gbuffer::{isMovingAt, loadGeometry};
-import package::render::screen::guide::{gridSize, gridStride, guideOut, packGuide};
+import package::render::screen::guide::{gridLayout, gridSize, gridStride, guideOut, packGuide};
 import package::render::screen::view::view;
 import package::render::volume::grid::probeGrid;
 import package::shading::math::{FAR, TINY, keptAbove, luminance, maxOf};
@@ -37,11 +37,16 @@ var pastDiffuseSignal: texture_2d<f32>;
 // Each ray's packed weight.
 var diffuseWeightsOut: texture_storage_2d<r32uint, write>;
 
-// A lobe weighs as much as its cell's own samples found, over the filtered light there.
-fn lobeWeightOf(pixel: vec2i, past: PastCell) -> f32 {
-  let own = luminance(textureLoad(pastDiffuseSignal, past.cell, 0).rgb);
+// A lobe weighs as much as its cell's own samples found, over the filtered light there. A cell that has just come into
+// view borrows the lobe of what was in its place, or of the cell that mirrors it in the picture's edge.
+fn sharePastLobe(lane: u32, pixel: vec2i, normal: vec3f, past: PastCell) {
+  let last = vec2i(gridLayout.previousSize) - 1;
+  let cell = clamp(last - abs(last - abs(past.cell)), vec2i(0), last);
+  let statistics = textureLoad(pastDiffuseStatistics, cell, 0);
+  let own = luminance(textureLoad(pastDiffuseSignal, cell, 0).rgb);
   let around = max(luminance(pastLightAt(pastLight, vec2u(pixel))), TINY);
-  return min(own / around, MAX_LOBE_WEIGHT) * saturate(past.samples / SURE_LOBE_SAMPLES);
+  let weight = select(1.0, clamp(own / around, 0.0, MAX_LOBE_WEIGHT), past.samples > 0.0);
+  shareLobe(lane, statistics.w, normal, weight * saturate(statistics.x / SURE_LOBE_SAMPLES));
 }
 
 fn castCellRays(cell: vec2u, geometry: vec4u, past: PastCell, rays: CellRays) {
@@ -88,8 +93,8 @@ fn makeDiffuseRays(@builtin(global_invocation_id) id: vec3u, @builtin(local_invo
   let run = reserveRays(rays.count, lane);
   rays.first = run.first;
   rays.count = run.count;
-  if (groupHasRays() && past.samples > 0.0) {
-    shareLobe(lane, past.lobe, smoothNormalOf(geometry), lobeWeightOf(pixel, past));
+  if (groupHasRays() && isCell && takesLight(geometry) && view.isCut == 0u) {
+    sharePastLobe(lane, pixel, smoothNormalOf(geometry), past);
   }
   workgroupBarrier();
   if (rays.count > 0u) {
