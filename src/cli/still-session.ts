@@ -15,6 +15,8 @@ import type { Subject } from './subject.js';
 const TRIAL_SIDE = 64;
 const TRIAL_SAMPLES = 4;
 const PERCENT = 100;
+/** No page waits for the GPU here. Each band ends with a wait for its longest path, so fewer and longer ones are quicker. */
+const BAND_MS = 50;
 
 /** Path traces the stills of one subject, as `gi.still()` does, and keeps its BVHs from one to the next. */
 export class StillSession implements Drawing {
@@ -32,6 +34,7 @@ export class StillSession implements Drawing {
     this.#stills = new StillRenderer(renderer, subject.scene, (kind, error) => {
       if (isFatal({ kind, error })) this.#fault ??= error;
     });
+    this.#stills.bandMs = BAND_MS;
   }
 
   async load(): Promise<void> {

@@ -10,8 +10,6 @@ import type { Background } from '../world/description.js';
 import type { Compiling } from '../render/frame-renderer.js';
 import { Engine, type FramePlan, type FrameRequest, type LitFrame, type Raster } from './engine.js';
 
-/** A band of rows is to take the GPU about this long. Longer is more efficient, and makes the page's frames wait. */
-const BAND_MS = 12;
 /** The seeds of a still's paths count up from this many times the option `seed`. */
 const SEED_STRIDE = 0x10001;
 
@@ -78,15 +76,18 @@ export class StillEngine extends Engine {
     passes.trace(0, 1);
     passes.gather();
     passes.resolve(true);
-    const compiled = this.#graph.compile();
-    return { keyLights: [], compiled, canLight: compiled };
+    // The load does not wait, since it may find that the scene needs another path kernel, which then compiles alongside.
+    // The first use of a kernel waits for it, and throws its failure.
+    this.#graph.compile().catch(() => {});
+    return { keyLights: [], compiled: Promise.resolve(), canLight: Promise.resolve() };
   }
 
-  /** Traces the last frame's G-buffer, and adds it to its tile. The GPU is given one short band of rows at a time. */
-  async addRound(round: Round, signal: AbortSignal): Promise<void> {
+  /** Traces the last frame's G-buffer, and adds it to its tile. The GPU is given about `bandMs` of rows at a time. */
+  async addRound(round: Round, bandMs: number, signal: AbortSignal): Promise<void> {
     const [width, height] = this.#request!.pictureSize;
-    // Compiles what only this scene, or an edit to it, has come to need.
-    this.#declare(round).trace(0, 1);
+    const first = this.#declare(round);
+    first.trace(0, 1);
+    first.gather();
     await this.#graph.compile();
     for (let row = 0; row < height;) {
       signal.throwIfAborted();
@@ -103,7 +104,7 @@ export class StillEngine extends Engine {
       const [before, start] = [this.#lastBand, performance.now()];
       this.#lastBand = this.device.queue.onSubmittedWorkDone();
       await before;
-      const gain = Math.min(1.5, Math.max(0.5, BAND_MS / (performance.now() - start)));
+      const gain = Math.min(1.5, Math.max(0.5, bandMs / (performance.now() - start)));
       this.#bandPaths = Math.min(
         Math.max(pathsPerStep, gain * this.#bandPaths),
         width * height * round.paths + pathsPerStep,
@@ -112,7 +113,10 @@ export class StillEngine extends Engine {
   }
 
   /** The tile, of which `round.rounds` have been added, as premultiplied RGBA. */
-  async readTile(round: Round, denoises: boolean): Promise<Float32Array> {
+  async readTile(round: Round, denoises: boolean, signal: AbortSignal): Promise<Float32Array> {
+    this.#declare(round).resolve(denoises);
+    await this.#graph.compile();
+    signal.throwIfAborted();
     const picture = this.#declare(round).resolve(denoises);
     this.#graph.submit();
     return new Float32Array(await readTexture(this.device, picture));

@@ -14,6 +14,9 @@ import { UntracedPass } from './untraced-pass.js';
 
 type Job = StillPlan & { signal: AbortSignal };
 
+/** The GPU is to take about this long over a band of rows. Longer is more efficient, and makes the page's frames wait. */
+const BAND_MS = 12;
+
 /** A still spares nothing that the live picture spares for speed. */
 function settingsFor({ season, occludeAmbient, seed, atlasMegabytes, instanceBudget }: Settings): Settings {
   const best = resolveSettings({ quality: 'high', season, occludeAmbient, seed, targetMs: null, shadowMaps: false });
@@ -46,6 +49,8 @@ function unlessAborted<Result>(work: Promise<Result>, signal: AbortSignal): Prom
  * scene keeps its history, its budgets and its camera.
  */
 export class StillRenderer {
+  /** With no page to keep responsive, this can be raised. */
+  bandMs = BAND_MS;
   readonly #renderer: WebGPURenderer;
   readonly #subject: Omit<Subject, 'camera' | 'size'> & { camera: ViewCamera; size: Size };
   readonly #bridge: Bridge<StillEngine>;
@@ -127,11 +132,13 @@ export class StillRenderer {
         const [dx, dy] = jitterOf(round, rounds).map((pixels) => pixels / supersampling);
         const [lensX, lensY] = lensPointOf(round, rounds).map((at) => (at * (depthOfField?.aperture ?? 0)) / 2);
         tileCamera.aim({ corner: [corner[0] + dx, corner[1] + dy], size }, [lensX, lensY], depthOfField?.focusDistance);
-        await engine.addRound({ ...ofTile, ...this.#rasterise(part, job.transparent), rounds: round }, signal);
+        const rasterised = { ...ofTile, ...this.#rasterise(part, job.transparent), rounds: round };
+        await unlessAborted(engine.addRound(rasterised, this.bandMs, signal), signal);
         report((index + (round + 1) / rounds) / tiles.length);
       }
       signal.throwIfAborted();
-      pasteTile(image, await engine.readTile({ ...ofTile, rounds, hasCatchers: false }, job.denoise), size[0], tile);
+      const rgba = await engine.readTile({ ...ofTile, rounds, hasCatchers: false }, job.denoise, signal);
+      pasteTile(image, rgba, size[0], tile);
     }
     signal.throwIfAborted();
     return image;
