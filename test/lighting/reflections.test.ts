@@ -54,6 +54,21 @@ test('a mirror shows the texture, the holes and the fog of what is behind the ca
   expectNear(meanColor(await shot.frames(12)), [1, 0, 0], 0.03, 'in fog');
 });
 
+test('an image that slides over the sky in a mirror leaves no trail', async () => {
+  const scene = sceneOf(mirror(), panel([0.4, 6], [0, 0, 2], [0, 0, 0], glowing([10, 0, 0])));
+  scene.background = colorOf([0, 0, 1]);
+  const camera = intoMirror();
+  const shot = await light(scene.add(new THREE.AmbientLight(0x0000ff, Math.PI)), camera);
+  const middle = [0.45, 0, 0.55, 1];
+  expectNear(meanColor(await shot.frames(36), middle), [10, 0, 0], 0.05, 'before');
+  let image;
+  for (let frame = 0; frame < 8; frame++) {
+    camera.position.x += 0.075;
+    image = await shot.frames(1);
+  }
+  expectNear(meanColor(image, middle), [0, 0, 1], 0.03, 'after');
+});
+
 test.each([0, 0.2, 0.5])('a floor of roughness %d reflects as the path tracer has it', async (roughness) => {
   const { scene, camera, sun } = yard(roughness);
   // Its light off the floor is a caustic, which the path tracer finds only as noise.

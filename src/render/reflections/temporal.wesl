@@ -90,11 +90,12 @@ fn blendReflection(pixel: vec2i, own: Center, surface: Surface, now: Resolved) -
   let shift = imageShift(pixel, own.guide.depth, surface, now.remoteness);
   var center = own;
   center.depthSlack *= 1.0 + 0.5 * length(shift);
-  let place = previous.xy + shift - 0.5;
+  let motion = previous.xy - 0.5 - vec2f(pixel);
   var past = fetchPastReflection(center, inPreviousCells(previous.xy + shift), previous.z);
 
   let blurriness = max(smoothstep(0.05, 0.4, surface.roughness), GLOSS_BLURRINESS * f32(now.showsGloss));
-  let isMoving = length(place - vec2f(pixel)) > 0.02;
+  // The image of the sky stands still while the camera slides, and nearer images pass over it.
+  let isMoving = max(length(motion), length(motion + shift)) > 0.02;
   let isMirror = isPerfectMirror(surface.roughness) && !now.showsGloss && !now.hasMovingParticles;
   if (isMirror && isMoving && past.frames > 0.0) {
     past.radiance = sharpened(past.radiance, inPreviousCells(previous.xy + shift));
