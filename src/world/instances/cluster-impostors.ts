@@ -7,7 +7,8 @@ import type { GeometryStore } from '../geometry-store.js';
 import type { Geometry } from '../geometry.js';
 import { proceduralSource } from '../procedural-source.js';
 import { readCluster } from './cluster-triangles.js';
-import { MIN_CLUSTERED_COPIES, splitIntoClusters, type Cluster } from './clusters.js';
+import { MIN_CLUSTERED_COPIES, type Cluster } from './clusters.js';
+import { splitIntoClusters } from './split-clusters.js';
 import type { Instance, InstanceDescription } from './instance.js';
 import type { Instances } from './instances.js';
 
