@@ -56,14 +56,6 @@ export class ObjectProxy<Type extends Object3D = Object3D> {
     return (this.#check ??= new DirtyCheck());
   }
 
-  /** Reads from each place in memory that `update` does, and returns the sum. */
-  prefetch(): number {
-    const { userData, layers, matrixWorld, children } = this.object;
-    const { elements } = matrixWorld;
-    const matrices = elements[0] + elements[7] + elements[15] + this.#matrix[7] + this.#matrix[15];
-    return matrices + layers.mask + children.length + (userData.rtgi === undefined ? 0 : 1);
-  }
-
   /** Runs the dirty check and acts on what it finds. Returns whether that bears on the objects under it. */
   update(): boolean {
     const { object, parent, context } = this;

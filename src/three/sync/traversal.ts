@@ -1,7 +1,6 @@
 import type { LOD, Object3D, Scene } from 'three/webgpu';
 import { DirtyCheck } from '../../util/dirty-check.js';
 import { getOrCreate } from '../../util/maps.js';
-import { keepReads, PREFETCH_COUNT } from '../../util/prefetch.js';
 import type { CloudShadow } from '../objects/cloud-shadow.js';
 import type { Sectors } from '../objects/sectors.js';
 import type { SyncContext } from './context.js';
@@ -12,9 +11,6 @@ import { PlainMeshProxy } from './meshes/plain-mesh-proxy.js';
 import { TerrainProxy } from './meshes/terrain-proxy.js';
 import { ObjectProxy } from './object-proxy.js';
 import { listParticles } from './particles/kind.js';
-
-/** Fewer children than this are likely to be in the processor's cache already. */
-const MANY_CHILDREN = 256;
 
 /** The proxy of an object that has no handle of its own, but something to do in each update. */
 class ActiveProxy extends ObjectProxy {
@@ -47,12 +43,6 @@ function hasOtherChildren({ object: { children: now }, children, settings }: Obj
     if (now[i] !== children[i].object) return true;
   }
   return false;
-}
-
-function prefetch(proxies: readonly ObjectProxy[], first: number): void {
-  let sum = 0;
-  for (let i = first; i < Math.min(proxies.length, first + PREFETCH_COUNT); i++) sum += proxies[i].prefetch();
-  keepReads(sum);
 }
 
 /** Keeps a proxy for each object of a scene, and visits all that are not static in each update. */
@@ -96,10 +86,7 @@ export class Traversal {
     const isRegrouped = hasOtherChildren(proxy);
     if (isRegrouped) this.#followChildren(proxy);
     const children = rereads || isRegrouped ? proxy.children : proxy.watched;
-    for (let i = 0; i < children.length; i++) {
-      if (children.length > MANY_CHILDREN && i % PREFETCH_COUNT === 0) prefetch(children, i);
-      this.#visit(children[i], rereads);
-    }
+    for (let i = 0; i < children.length; i++) this.#visit(children[i], rereads);
     if (!rereads && !isRegrouped) return;
     const watchesAll = !proxy.settings.static || 'isLOD' in proxy.object;
     proxy.watched = watchesAll ? children : children.filter(({ isWatched }) => isWatched);

@@ -1,7 +1,6 @@
 import type { Accelerator, InstanceData } from '../../bvh/accelerator.js';
 import { MATRIX } from '../../bvh/tlas/instances.js';
 import { SURFACE_CHARACTER } from '../../shading/surface.gen.js';
-import { PREFETCH_COUNT } from '../../util/prefetch.js';
 import { RATE, REGION, RegionUnion, type DirtyRegions, type Sphere } from '../dirty-regions.js';
 import { packColor, packTint } from '../geometry.js';
 import type { Emitters } from '../lights/emitters.js';
@@ -26,6 +25,8 @@ export interface InstanceStores {
 const MAX_SEPARATE_COPIES = 16;
 /** Bounding spheres must cover this many times the side of their box for their copies to count as one surface. */
 const PACKED_COVERAGE = 1;
+/** All that a batch of moves reads should fit in the processor's nearest cache. */
+const MOVES_PER_BATCH = 32;
 const UNTINTED = packColor(1, 1, 1, 1);
 
 const matrix = new Float64Array(MATRIX);
@@ -72,7 +73,7 @@ export class Instances {
   setTransform(instance: Instance, world_from_object: ArrayLike<number>): void {
     this.#moved[this.#movedCount] = instance;
     this.#transforms[this.#movedCount] = world_from_object;
-    if (++this.#movedCount === PREFETCH_COUNT) this.#applyTransforms();
+    if (++this.#movedCount === MOVES_PER_BATCH) this.#applyTransforms();
   }
 
   /** `edited` lists the only copies that differ from the last call's, where the host knows that. */

@@ -26,10 +26,6 @@ export class InstancedMeshProxy extends PlainMeshProxy<InstancedMesh> {
     return (this.#largestScale = largest);
   }
 
-  override prefetch(): number {
-    return super.prefetch() + this.object.instanceMatrix.version + this.#matrixVersion;
-  }
-
   protected override follow(isAltered: boolean, hasMoved: boolean): void {
     super.follow(isAltered, hasMoved);
     const { instanceMatrix, instanceColor, count } = this.object;

@@ -60,11 +60,6 @@ export abstract class MeshProxy<Type extends Mesh = Mesh> extends ObjectProxy<Ty
   /** The part of the tolerance that comes from simplified or moving vertices, in the mesh's units. */
   protected abstract get ownTolerance(): number;
 
-  override prefetch(): number {
-    const { geometry, material, count } = this.object;
-    return super.prefetch() + count + Number(geometry === this.#geometry) + Number(material === this.#material);
-  }
-
   /** Has it read again in this update, or in the next if that is over. */
   invalidate(): void {
     this.context.invalid.add(this);

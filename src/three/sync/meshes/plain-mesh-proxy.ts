@@ -31,10 +31,6 @@ export class PlainMeshProxy<Type extends Mesh = Mesh> extends MeshProxy<Type> {
     return 1;
   }
 
-  override prefetch(): number {
-    return super.prefetch() + (this.instance?.isTraced ? 1 : 0);
-  }
-
   /** Gives it an instance of its own, when it has found no merge or can no longer be in its merge. */
   traceAlone(): void {
     // Rays meet it already, and must not lose it while a worker builds its own BLAS.
