@@ -86,7 +86,9 @@ export async function measureStreaming(renderer: WebGPURenderer): Promise<Figure
   const settling = STREAMING_FRAMES / 10;
   await travel(stage, movers, 0, settling);
   const before = { cpu: heldBytes(), gpu: stage.world.bytes, instances: stage.world.instances.count };
-  const times = (await travel(stage, movers, settling, STREAMING_FRAMES)).toSorted((a, b) => a - b);
+  // The collections that were forced for that figure leave sweeping to do.
+  await travel(stage, movers, settling, WARM_UP_FRAMES);
+  const times = (await travel(stage, movers, settling + WARM_UP_FRAMES, STREAMING_FRAMES)).toSorted((a, b) => a - b);
   const after = { cpu: heldBytes(), gpu: stage.world.bytes, instances: stage.world.instances.count };
   stage.dispose();
   const describe = ({ cpu, gpu, instances }: typeof before): string =>

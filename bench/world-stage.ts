@@ -1,10 +1,17 @@
 // A scene and its traced world, with no picture.
+import { setImmediate } from 'node:timers/promises';
 import { PerspectiveCamera, Scene, type Object3D, type WebGPURenderer } from 'three/webgpu';
 import { Engine } from '../src/engine/engine.js';
 import { deviceOf } from '../src/node/renderer.js';
 import { resolveSettings, type Settings } from '../src/engine/settings.js';
 import { SceneSync } from '../src/three/sync/scene-sync.js';
 import type { World } from '../src/world/world.js';
+
+/**
+ * Dawn's binding waits for the GPU by polling, and leaves a native function in the old heap at each poll. A wait in every
+ * frame would make more lasting garbage than the scene does, and the frames would be charged with collecting it.
+ */
+const FRAMES_PER_WAIT = 128;
 
 class OpenEngine extends Engine {
   declare readonly world: World;
@@ -18,6 +25,7 @@ export class WorldStage {
   readonly #sync: SceneSync;
   readonly #queue: GPUQueue;
   readonly #settings: Settings;
+  #frames = 0;
 
   constructor(renderer: WebGPURenderer, objects: Object3D[], options: Partial<Settings> = {}) {
     this.#engine = new OpenEngine(deviceOf(renderer));
@@ -52,7 +60,7 @@ export class WorldStage {
     this.#engine.beginFrame({ camera: view, pictureSize: [1920, 1080], settings }, isLoading);
     const ms = performance.now() - start;
     this.#queue.submit([]);
-    await this.#queue.onSubmittedWorkDone();
+    await (++this.#frames % FRAMES_PER_WAIT === 0 ? this.#queue.onSubmittedWorkDone() : setImmediate());
     return ms;
   }
 
