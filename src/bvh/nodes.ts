@@ -42,30 +42,32 @@ const bounds = new Float32Array(BOX);
  * them all, which is valid until the next call.
  */
 export function encodeBoxes(boxes: Float32Array, node: number, { f32, u32 }: Words, at: number): Float32Array {
-  const first = node * WIDTH * BOX;
+  const first = (node * WIDTH * BOX) | 0;
   let reach = LEAST_REACH;
   for (let axis = 0; axis < 3; axis++) {
     const i = first + axis;
-    const least = lesser(lesser(boxes[i], boxes[i + BOX]), lesser(boxes[i + 2 * BOX], boxes[i + 3 * BOX]));
-    const k = i + 3;
-    const greatest = greater(greater(boxes[k], boxes[k + BOX]), greater(boxes[k + 2 * BOX], boxes[k + 3 * BOX]));
+    const least = lesser(lesser(boxes[i], boxes[i + 6]), lesser(boxes[i + 12], boxes[i + 18]));
+    const greatest = greater(greater(boxes[i + 3], boxes[i + 9]), greater(boxes[i + 15], boxes[i + 21]));
     bounds[axis] = least;
     bounds[axis + 3] = greatest;
     const origin = least <= greatest ? Math.fround((least + greatest) / 2) : 0;
     f32[at + axis] = origin;
-    reach = greater(reach, greater(origin - least, greatest - origin));
+    if (least <= greatest) reach = greater(reach, (greatest - least) / 2 + Math.abs((least + greatest) / 2 - origin));
   }
   f32[at + 3] = reach / REACH_CELLS;
   const cellsPerUnit = 1 / f32[at + 3];
   for (let axis = 0; axis < 3; axis++) {
     const origin = f32[at + axis];
-    for (let pair = 0; pair < 2; pair++) {
-      const i = first + 2 * pair * BOX + axis;
-      const a = encodeSpan(boxes[i], boxes[i + 3], origin, cellsPerUnit);
-      const b = encodeSpan(boxes[i + BOX], boxes[i + BOX + 3], origin, cellsPerUnit);
-      u32[at + 4 * axis + 4 + pair] = (a & 0xffff) | (b << 16);
-      u32[at + 4 * axis + 6 + pair] = (a >>> 16) | (b & ~0xffff);
-    }
+    const i = first + axis;
+    const a = encodeSpan(boxes[i], boxes[i + 3], origin, cellsPerUnit);
+    const b = encodeSpan(boxes[i + 6], boxes[i + 9], origin, cellsPerUnit);
+    const c = encodeSpan(boxes[i + 12], boxes[i + 15], origin, cellsPerUnit);
+    const d = encodeSpan(boxes[i + 18], boxes[i + 21], origin, cellsPerUnit);
+    const to = at + 4 * axis + 4;
+    u32[to] = (a & 0xffff) | (b << 16);
+    u32[to + 1] = (c & 0xffff) | (d << 16);
+    u32[to + 2] = (a >>> 16) | (b & ~0xffff);
+    u32[to + 3] = (c >>> 16) | (d & ~0xffff);
   }
   return bounds;
 }

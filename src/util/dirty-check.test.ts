@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest';
-import { DirtyCheck, numbersChanged } from './dirty-check.js';
+import { DirtyCheck, transformStampOf } from './dirty-check.js';
 
 const answersTo = (add, ...lists) => {
   const check = new DirtyCheck();
@@ -32,16 +32,15 @@ test('each section of a list answers for itself, and a list that was cut short s
   ]);
 });
 
-test('a list of a fixed length is compared with its copy, in which NaN equals itself', () => {
-  const copy = [Infinity, Infinity];
-  const lists = [
-    [1, 2],
-    [1, 2],
-    [1, NaN],
-    [1, NaN],
-    [3, NaN],
-    [3, 2],
-  ];
-  expect(lists.map((list) => numbersChanged(copy, list))).toEqual([true, false, true, false, true, true]);
-  expect(copy).toEqual([3, 2]);
+test('all the turns, mirrors and steps on a grid have stamps of their own, far from the origin too', () => {
+  for (const offset of [0, 1e7]) {
+    const stamps = Array.from({ length: 3 ** 9 }, (_, i) => {
+      const [a, b, c, d, e, f, x, y, z] = Array.from(i.toString(3).padStart(9, '0'), (digit) => Number(digit) - 1);
+      return transformStampOf([a, b, c, 0, d, e, f, 0, -b, a, d, 0, offset + x, y, z, 1]);
+    });
+    expect(new Set(stamps).size).toBe(stamps.length);
+    const matrix = [1, 0, 0, 0, 0, 1, 0, 0, 0, 0, 1, 0, offset, 0, 0, 1];
+    for (const at of [0, 1, 2, 4, 5, 6, 8, 9, 10, 12, 13, 14])
+      expect(transformStampOf(matrix.with(at, matrix[at] + 1e-7))).not.toBe(transformStampOf(matrix));
+  }
 });

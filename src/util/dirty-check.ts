@@ -83,12 +83,14 @@ export class DirtyCheck {
   }
 }
 
-/** Does for one list of numbers of a fixed length what a `DirtyCheck` does, and reads less memory. It updates `copy`. */
-export function numbersChanged(copy: number[], values: readonly number[]): boolean {
-  for (let i = 0; i < copy.length; i++) {
-    if (copy[i] === values[i] || (copy[i] !== copy[i] && values[i] !== values[i])) continue;
-    for (; i < copy.length; i++) copy[i] = values[i];
-    return true;
-  }
-  return false;
+/**
+ * A number that differs once a column-major transform does, but for a change that is lost in the rounding of its largest
+ * term. It spares each object a copy of its matrix, which would be most of the memory that a check reads.
+ */
+export function transformStampOf(m: readonly number[]): number {
+  // The weights are the roots of primes, so that no moves along several axes cancel.
+  const x = m[0] * 1.414213562373095 + m[1] * 1.732050807568877 + m[2] * 2.23606797749979;
+  const y = m[4] * 2.645751311064591 + m[5] * 3.3166247903554 + m[6] * 3.605551275463989;
+  const z = m[8] * 4.123105625617661 + m[9] * 4.358898943540674 + m[10] * 4.795831523312719;
+  return x + y + z + (m[12] * 5.385164807134504 + m[13] * 5.567764362830022 + m[14] * 6.082762530298219);
 }

@@ -55,9 +55,10 @@ function mergeRegions(regions: readonly DirtyRegion[], most: number): DirtyRegio
       least = growth;
     }
     if (merged.length === most || least < region.radius / 2) {
-      const both = enclose(merged[nearest], region);
-      const moving = [merged[nearest], region].reduce((sum, { rate, radius }) => sum + rate * radius ** 2, 0);
-      merged[nearest] = { ...both, rate: Math.min(1, moving / both.radius ** 2 || 0) };
+      const other = merged[nearest];
+      const { center, radius } = enclose(other, region);
+      const moving = other.rate * other.radius ** 2 + region.rate * region.radius ** 2;
+      merged[nearest] = { center, radius, rate: Math.min(1, moving / radius ** 2 || 0) };
     } else merged.push(region);
   }
   return merged;
@@ -87,8 +88,9 @@ export class RegionUnion {
     const box = this.#box;
     const radius = regions[at + 3];
     for (let axis = 0; axis < 3; axis++) {
-      if (regions[at + axis] - radius < box[axis]) box[axis] = regions[at + axis] - radius;
-      if (regions[at + axis] + radius > box[axis + 3]) box[axis + 3] = regions[at + axis] + radius;
+      const centre = regions[at + axis];
+      if (centre - radius < box[axis]) box[axis] = centre - radius;
+      if (centre + radius > box[axis + 3]) box[axis + 3] = centre + radius;
     }
     this.#moving += regions[at + RATE] * radius * radius;
   }
@@ -144,21 +146,26 @@ export class DirtyRegions {
 function keepMostImportant(regions: Float64Array, count: number, [x, y, z]: Vector, quarters: RegionUnion[]): number[] {
   const kept: number[] = [];
   const weights: number[] = [];
+  let leastWeight = -1;
   for (let at = 0; at < count * REGION; at += REGION) {
     const area = regions[at + 3] * regions[at + 3];
     const squaredDistance = (regions[at] - x) ** 2 + (regions[at + 1] - y) ** 2 + (regions[at + 2] - z) ** 2;
     const weight = (regions[at + RATE] * area) / (area + squaredDistance) || 0;
-    let rank = Math.min(at / REGION, MAX_KEPT_REGIONS);
-    for (; rank > 0 && weights[rank - 1] < weight; rank--) {
-      kept[rank] = kept[rank - 1];
-      weights[rank] = weights[rank - 1];
+    let lost = at;
+    if (weight > leastWeight) {
+      let rank = kept.length;
+      for (; rank > 0 && weights[rank - 1] < weight; rank--) {
+        kept[rank] = kept[rank - 1];
+        weights[rank] = weights[rank - 1];
+      }
+      kept[rank] = at;
+      weights[rank] = weight;
+      if (kept.length <= MAX_KEPT_REGIONS) continue;
+      lost = kept.pop()!;
+      weights.pop();
+      leastWeight = weights[MAX_KEPT_REGIONS - 1];
     }
-    kept[rank] = at;
-    weights[rank] = weight;
-    // The place after the last holds the one that has just lost.
-    if (kept.length <= MAX_KEPT_REGIONS) continue;
-    const lost = kept[MAX_KEPT_REGIONS];
-    quarters[(regions[lost] < x ? 1 : 0) + (regions[lost + 2] < z ? 2 : 0)].add(regions, lost);
+    quarters[Number(regions[lost] < x) + 2 * Number(regions[lost + 2] < z)].add(regions, lost);
   }
-  return kept.slice(0, MAX_KEPT_REGIONS);
+  return kept;
 }

@@ -176,7 +176,7 @@ export class World {
       .addAll([origin, preExposure, keyLights, lightLookup, alphaTests, alphaMethod])
       .changed();
     const lightsChanged = lights.update({ origin, eye, preExposure, rewritesAll }, settings) || emittersChanged;
-    const counts = { ...lights.order, emitterCount: this.#emitters.count, alphaTests };
+    const counts = { emitterCount: this.#emitters.count, alphaTests, ...lights.order };
     const around = surroundings.update(origin, counts, lightsChanged);
     this.#opacities.update(() => this.bindings, alphaMethod);
 

@@ -134,8 +134,7 @@ export class InstanceTable {
   }
 
   setMatrix(instance: number, world_from_object: Float64Array): void {
-    const { matrices } = this;
-    for (let i = 0; i < MATRIX; i++) matrices[instance * MATRIX + i] = world_from_object[i];
+    this.matrices.set(world_from_object, instance * MATRIX);
   }
 
   /** The sphere is the one round the mesh's box. */
@@ -235,7 +234,9 @@ export class InstanceTable {
     f32[entry + 8] = (ay * bz - az * by) * scale;
     f32[entry + 9] = (az * bx - ax * bz) * scale;
     f32[entry + 10] = (ax * by - ay * bx) * scale;
-    for (let i = 0; i < 3; i++) f32[entry + 4 * i + 3] = f32[details + 4 * i + 3] = m[at + 9 + i] - origin[i];
+    f32[entry + 3] = f32[details + 3] = m[at + 9] - origin[0];
+    f32[entry + 7] = f32[details + 7] = m[at + 10] - origin[1];
+    f32[entry + 11] = f32[details + 11] = m[at + 11] - origin[2];
     const rows = this.#rows;
     const row = instance * ROW;
     u32[entry + LAST_VECTOR] = rows[row + FIRST_NODE] + node;

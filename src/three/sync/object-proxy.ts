@@ -1,5 +1,6 @@
 import type { Object3D } from 'three/webgpu';
-import { DirtyCheck, numbersChanged } from '../../util/dirty-check.js';
+import { DirtyCheck, transformStampOf } from '../../util/dirty-check.js';
+import { isSame } from '../../util/maps.js';
 import type { SyncContext } from './context.js';
 import {
   DEFAULT_OBJECT_SETTINGS,
@@ -11,7 +12,6 @@ import {
 } from './object-settings.js';
 
 const NO_CHILDREN: readonly ObjectProxy[] = [];
-const UNKNOWN_MATRIX = Array.from({ length: 16 }, () => Infinity);
 
 const isHelper = (object: Object3D): boolean =>
   object.type.endsWith('Helper') || 'isTransformControlsRoot' in object || 'isLineSegments2' in object;
@@ -34,7 +34,7 @@ export class ObjectProxy<Type extends Object3D = Object3D> {
   /** Whether it has work to do in each update, under a static parent too. */
   protected isAlwaysWatched = false;
   // What the last update found. The values that every object has are compared in place, which is several times quicker.
-  readonly #matrix = UNKNOWN_MATRIX.slice();
+  #transform = Infinity;
   #inherited: InheritedSettings | undefined;
   #parent: ObjectProxy | undefined;
   #isHelper = false;
@@ -71,7 +71,9 @@ export class ObjectProxy<Type extends Object3D = Object3D> {
     this.isVisible = isVisible;
     this.isDrawn = isDrawn;
     if (isVolume(this.own)) context.contents.volumes.push(this);
-    const hasMoved = numbersChanged(this.#matrix, object.matrixWorld.elements);
+    const transform = transformStampOf(object.matrixWorld.elements);
+    const hasMoved = !isSame(transform, this.#transform);
+    if (hasMoved) this.#transform = transform;
     this.follow(isAltered, hasMoved);
     this.#check?.changed();
     return isAltered || hasMoved;
@@ -82,7 +84,7 @@ export class ObjectProxy<Type extends Object3D = Object3D> {
     const error = new Error(`${nameOf(this.object)} is not traced as drawn: ${String(cause)}`, { cause });
     this.#check?.invalidate();
     this.#inherited = undefined;
-    this.#matrix.fill(Infinity);
+    this.#transform = Infinity;
     this.context.engine.warnings.report('limit', error);
   }
 

@@ -68,7 +68,7 @@ export class Traversal {
       context.rootSettings = { ...context.rootSettings };
     if (this.#root && this.#root.object !== scene) this.#detach(this.#root);
     this.#root = this.#attach(scene, undefined);
-    this.#visit(this.#root, resumes);
+    this.#visit([this.#root], resumes);
     if (this.#room < 0) return false;
     for (const proxy of this.#detached) this.#remove(proxy);
     this.#detached.clear();
@@ -76,17 +76,24 @@ export class Traversal {
   }
 
   /** `rereadsStatic` says that something above has changed that bears on static objects too. */
-  #visit(proxy: ObjectProxy, rereadsStatic: boolean): void {
-    let rereads = true;
-    try {
-      rereads = proxy.update() || rereadsStatic;
-    } catch (cause) {
-      proxy.fail(cause);
+  #visit(proxies: readonly ObjectProxy[], rereadsStatic: boolean): void {
+    for (let i = 0; i < proxies.length; i++) {
+      const proxy = proxies[i];
+      let rereads = true;
+      try {
+        rereads = proxy.update() || rereadsStatic;
+      } catch (cause) {
+        proxy.fail(cause);
+      }
+      if (proxy.children.length + proxy.object.children.length > 0) this.#visitChildren(proxy, rereads);
     }
+  }
+
+  #visitChildren(proxy: ObjectProxy, rereads: boolean): void {
     const isRegrouped = hasOtherChildren(proxy);
     if (isRegrouped) this.#followChildren(proxy);
     const children = rereads || isRegrouped ? proxy.children : proxy.watched;
-    for (let i = 0; i < children.length; i++) this.#visit(children[i], rereads);
+    this.#visit(children, rereads);
     if (!rereads && !isRegrouped) return;
     const watchesAll = !proxy.settings.static || 'isLOD' in proxy.object;
     proxy.watched = watchesAll ? children : children.filter(({ isWatched }) => isWatched);

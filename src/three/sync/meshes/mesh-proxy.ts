@@ -126,7 +126,8 @@ export abstract class MeshProxy<Type extends Mesh = Mesh> extends ObjectProxy<Ty
     let isEdited =
       geometry !== this.#geometry || !Object.is(mesh.count, this.#count) || (!isList && material !== this.#material);
     context.meshCount++;
-    if ((mesh.id + context.frame) % context.geometryInterval === 0 || isEdited || this.#isReshaped) {
+    // Meshes that were made together lie together in memory, so they share a turn.
+    if (((mesh.id >> 3) + context.frame) % context.geometryInterval === 0 || isEdited || this.#isReshaped) {
       const stamp = geometryStampOf(geometry);
       this.#isReshaped ||= geometry === this.#geometry && stamp !== this.#stamp;
       isEdited ||= stamp !== this.#stamp;
