@@ -183,8 +183,9 @@ export class Accelerator {
         if (this.#pending.size > 0) await nextTask();
       }
     }
-    while (this.hasBacklog) {
-      this.#commit(this.#tlas.origin, this.#eye, TLAS_FRAMES_PER_TASK);
+    // The first tasks are short, since code that has not run before is several times as slow.
+    for (let frames = 1; this.hasBacklog; frames++) {
+      this.#commit(this.#tlas.origin, this.#eye, Math.min(frames, TLAS_FRAMES_PER_TASK));
       if (this.hasBacklog) await nextTask();
     }
   }

@@ -1,4 +1,4 @@
-import { afterEach, expect, test, vi } from 'vitest';
+import { afterEach, expect, onTestFinished, test, vi } from 'vitest';
 import { nextTask, Scheduler, waitFor } from './scheduler.js';
 
 afterEach(() => void vi.restoreAllMocks());
@@ -84,4 +84,27 @@ test('settling waits for tasks and for the queue that they fill, and passes a fa
   scheduler.start('update', waitFor(Promise.reject(new Error('no shader')))).finish();
   await expect(scheduler.settle()).rejects.toThrow('no shader');
   expect(scheduler.pending).toBe(false);
+});
+
+test('in a page, tasks take turns behind a frame that is due, and go on if no frame comes', async () => {
+  const callbacks: FrameRequestCallback[] = [];
+  vi.useFakeTimers({ toFake: ['setTimeout', 'performance'] });
+  vi.stubGlobal('document', { visibilityState: 'visible' });
+  vi.stubGlobal('requestAnimationFrame', (callback: FrameRequestCallback) => callbacks.push(callback));
+  onTestFinished(() => void vi.useRealTimers().unstubAllGlobals());
+  let turns = 0;
+  const turnsAfter = async (ms: number, tasks: number): Promise<number> => {
+    for (let i = 0; i < tasks; i++) void nextTask().then(() => turns++);
+    await vi.advanceTimersByTimeAsync(ms);
+    return turns;
+  };
+  const endFrame = (ms: number): void => callbacks.shift()!(performance.now() - ms);
+  expect(await turnsAfter(2, 1)).toBe(1);
+  endFrame(3);
+  expect(await turnsAfter(2, 3), 'after a short frame').toBe(4);
+  endFrame(20);
+  expect(await turnsAfter(2, 3), 'after a long frame').toBe(5);
+  endFrame(20);
+  expect(await turnsAfter(2, 0)).toBe(6);
+  expect(await turnsAfter(40, 0), 'with no frame').toBe(7);
 });

@@ -36,7 +36,32 @@ interface Job {
 const FRAME_BUDGET_MS = 2;
 export const LOADING_BUDGET_MS = 12;
 
-export const nextTask = (): Promise<void> => new Promise((resolve) => setTimeout(resolve));
+/** The next animation frame is due this long after the start of the last. */
+const FRAME_INTERVAL_MS = 16;
+
+const timeout = (ms = 0): Promise<void> => new Promise((resolve) => setTimeout(resolve, ms));
+
+let frameDueAt = Infinity;
+/** It is there once a task has had its turn since the last animation frame. */
+let nextFrame: Promise<void> | undefined;
+
+/**
+ * Lets the page run. A browser would run all the tasks that wait ahead of its next frame, so once that frame is due
+ * they wait for it. One runs between any two frames, and none waits for a frame that does not come.
+ */
+export async function nextTask(): Promise<void> {
+  await timeout();
+  if (globalThis.document?.visibilityState !== 'visible') return;
+  if (nextFrame && performance.now() > frameDueAt) {
+    const hasCome = await Promise.race([nextFrame.then(() => true), timeout(2 * FRAME_INTERVAL_MS)]);
+    if (hasCome) return nextTask();
+    frameDueAt = Infinity;
+  }
+  nextFrame ??= new Promise<number>((resolve) => requestAnimationFrame(resolve)).then((start) => {
+    frameDueAt = start + FRAME_INTERVAL_MS;
+    nextFrame = undefined;
+  });
+}
 
 /** Inside a task, `yield* waitFor(promise)` is what `await promise` is in a function. */
 export function* waitFor<Result>(promise: Promise<Result>): Steps<Result> {

@@ -28,7 +28,7 @@ export interface ReadGeometry extends GeometrySource {
 }
 
 /** This many triangles are read between two pauses, which takes under a millisecond. */
-const TRIANGLES_PER_SLICE = 2048;
+const TRIANGLES_PER_SLICE = 512;
 
 export const triangleCountOf = (parts: readonly { triangleCount: number }[]): number =>
   parts.reduce((sum, { triangleCount }) => sum + triangleCount, 0);
