@@ -13,11 +13,8 @@ let lastId = 0;
 export const idOf = (object: object | null | undefined): number =>
   object ? getOrCreate(ids, object, () => ++lastId) : 0;
 
-export function versionOf(attribute: Attribute): number {
-  return (
-    (attribute as BufferAttribute | undefined)?.version ?? (attribute as InterleavedBufferAttribute)?.data.version ?? 0
-  );
-}
+export const versionOf = (attribute: Attribute): number =>
+  attribute ? ('data' in attribute ? attribute.data : attribute).version : 0;
 
 /** A string that is the same for parts whose triangles at rest are. */
 export function keyOf(parts: readonly Part[]): string {

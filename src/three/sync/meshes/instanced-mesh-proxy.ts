@@ -1,10 +1,8 @@
-import { Matrix4, type InstancedMesh } from 'three/webgpu';
+import type { InstancedMesh } from 'three/webgpu';
 import type { CopyRange } from '../../../engine/index.js';
 import { floatsOf } from '../geometry/pose-reader.js';
 import { instanceCount } from '../geometry/read-geometry.js';
 import { PlainMeshProxy } from './plain-mesh-proxy.js';
-
-const matrix = new Matrix4();
 
 /** The proxy of an InstancedMesh: one instance, with a copy for each of three's. */
 export class InstancedMeshProxy extends PlainMeshProxy<InstancedMesh> {
@@ -15,16 +13,6 @@ export class InstancedMeshProxy extends PlainMeshProxy<InstancedMesh> {
   #colors: unknown;
   #colorVersion: number | undefined;
   #count = 0;
-  #largestScale: number | undefined;
-
-  protected override get largestCopyScale(): number {
-    if (this.#largestScale !== undefined) return this.#largestScale;
-    let largest = 0;
-    for (let i = 0; i < instanceCount(this.object); i++) {
-      largest = Math.max(largest, this.object.getMatrixAt(i, matrix).getMaxScaleOnAxis() || 0);
-    }
-    return (this.#largestScale = largest);
-  }
 
   protected override follow(isAltered: boolean, hasMoved: boolean): void {
     super.follow(isAltered, hasMoved);
@@ -47,7 +35,6 @@ export class InstancedMeshProxy extends PlainMeshProxy<InstancedMesh> {
     const matrices = this.placements ?? instanceMatrix.array;
     const count = Math.min(instanceCount(this.object), matrices.length / 16);
     this.instance?.setCopies({ count, matrices, tints }, edited);
-    this.#largestScale = undefined;
   }
 
   /** The copies whose matrices have changed, if the application has said which. */

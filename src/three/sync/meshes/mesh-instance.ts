@@ -15,6 +15,14 @@ export interface PartMaterial {
 
 const ONE_COPY = { count: 1, matrices: new Matrix4().elements };
 
+function largestScaleOf({ count, matrices }: Copies): number {
+  const matrix = new Matrix4();
+  let largest = 0;
+  for (let i = 0; i < count; i++)
+    largest = Math.max(largest, matrix.fromArray(matrices, 16 * i).getMaxScaleOnAxis() || 0);
+  return largest;
+}
+
 /** One instance in the engine, with its geometry and its materials. It keeps its last geometry until the next is built. */
 export class MeshInstance {
   /** Whether rays are to meet it. One that is not shown only keeps its geometry ready. */
@@ -31,6 +39,7 @@ export class MeshInstance {
   #materials: (MaterialVariant | undefined)[] = [];
   #settings = DEFAULT_OBJECT_SETTINGS;
   #copies: Copies | undefined;
+  #largestScale: number | undefined;
 
   /** It takes the transform of `mesh`. The `owner` is invalidated when it must call `set` again. */
   constructor(context: SyncContext, mesh: Mesh, owner: { invalidate(): void }) {
@@ -47,9 +56,10 @@ export class MeshInstance {
     return (this.#current ?? this.#next)?.handle;
   }
 
-  /** How far its traced vertices are from the mesh's own. */
+  /** How far its traced vertices are from the mesh's own, in its largest copy. */
   get coarseness(): number {
-    return this.#current?.coarseness ?? 0;
+    if (!this.#current?.coarseness) return 0;
+    return this.#current.coarseness * (this.#largestScale ??= largestScaleOf(this.#copies ?? ONE_COPY));
   }
 
   /** With no `request` it has no triangles. An urgent request is built before this returns. */
@@ -111,6 +121,7 @@ export class MeshInstance {
   /** With no `copies` it is placed once. */
   setCopies(copies: Copies | undefined, edited?: readonly CopyRange[]): void {
     this.#copies = copies ?? (this.#copies && ONE_COPY);
+    this.#largestScale = undefined;
     if (this.#handle && this.#copies) this.#context.engine.setCopies(this.#handle, this.#copies, edited);
   }
 

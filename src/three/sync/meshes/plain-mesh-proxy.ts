@@ -21,14 +21,9 @@ export class PlainMeshProxy<Type extends Mesh = Mesh> extends MeshProxy<Type> {
   #programs = NO_PROGRAMS;
 
   protected override get ownTolerance(): number {
-    const coarseness = this.instance?.coarseness ?? 0;
     let sway = 0;
     for (const { family } of this.#programs) for (const program of family) sway = Math.max(sway, program.sway);
-    return (coarseness > 0 ? coarseness * this.largestCopyScale : 0) + sway;
-  }
-
-  protected get largestCopyScale(): number {
-    return 1;
+    return (this.instance?.coarseness ?? 0) + sway;
   }
 
   /** Gives it an instance of its own, when it has found no merge or can no longer be in its merge. */

@@ -35,7 +35,6 @@ function addSource(check: DirtyCheck, source: ParticleSource, lens: Lens): boole
   const { object, kind, quad, first, count, inputs } = source;
   check.add(object).add(quad).add(first).add(count).addAll(object.matrixWorld.elements);
   check.add(object.center?.x).add(object.center?.y).add(object.material.sizeAttenuation);
-  check.add(lens.isPerspective).add(lens.halfHeight).add(lens.height).add(lens.drawnHeight);
   if (keepsScreenSize(source)) check.add(lens.eye.x).add(lens.eye.y).add(lens.eye.z);
   let isDynamic = kind === 'quads' && addInput(check, (object as unknown as InstancedMesh).instanceMatrix);
   for (const input of Object.values(inputs)) isDynamic = addInput(check, input) || isDynamic;
@@ -121,6 +120,7 @@ export class ParticleSets {
     const { set, check, serials } = proxy;
     const description = this.#describe(sources[0].object.material);
     if (check.addData(description).changedSoFar()) this.#context.engine.setMaterial(set.material, description);
+    check.add(lens.isPerspective).add(lens.halfHeight).add(lens.height).add(lens.drawnHeight);
     let isDynamic = false;
     for (const source of sources) isDynamic = addSource(check, source, lens) || isDynamic;
     if (!check.changed() && !isDynamic) return set;
