@@ -1,5 +1,5 @@
 // Tells whether a geometry has been edited.
-import type { BufferGeometry, InstancedBufferGeometry } from 'three/webgpu';
+import type { BufferGeometry, InstancedBufferGeometry, Mesh, Skeleton } from 'three/webgpu';
 import type { DirtyCheck } from '../../../util/dirty-check.js';
 import { idOf, versionOf, type Attribute } from './keys.js';
 
@@ -16,17 +16,18 @@ const mixAttribute = (hash: number, attribute: Attribute, revisionOf: typeof ver
 export function geometryStampOf(geometry: BufferGeometry, revisionOf = versionOf): number {
   const { id, attributes, morphAttributes, index, drawRange } = geometry;
   const { instanceCount = 0 } = geometry as Partial<InstancedBufferGeometry>;
-  let hash = mixAttribute(
-    mix(mix(mix(mix(0, id), drawRange.start), drawRange.count), instanceCount),
-    index,
-    revisionOf,
-  );
+  let hash = mix(mix(mix(mix(0, id), drawRange.start), drawRange.count), instanceCount);
+  hash = mixAttribute(hash, index, revisionOf);
   for (const name in attributes) hash = mixAttribute(hash, attributes[name], revisionOf);
   if (!morphAttributes.position) return hash;
   for (const target of morphAttributes.position.concat(morphAttributes.normal ?? []))
     hash = mixAttribute(hash, target, revisionOf);
   return hash;
 }
+
+/** That of its geometry, and of how many bones and morph targets move that. */
+export const meshStampOf = ({ geometry, skeleton, morphTargetInfluences }: Mesh & { skeleton?: Skeleton }): number =>
+  mix(mix(geometryStampOf(geometry), skeleton?.bones.length ?? -1), morphTargetInfluences?.length ?? -1);
 
 export const addAttributes = (check: DirtyCheck, geometry: BufferGeometry, revisionOf: typeof versionOf): DirtyCheck =>
   check.addNumber(geometryStampOf(geometry, revisionOf));

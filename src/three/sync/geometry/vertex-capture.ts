@@ -66,11 +66,8 @@ export class VertexCapture {
     this.#copyProgram();
     const draw = (): void =>
       drawingTo(renderer, this.#target, () => renderer.render(this.#standIn(mesh, instances), camera));
-    withOverrides(
-      mesh.geometry,
-      'isInstancedBufferGeometry' in mesh.geometry ? { instanceCount: instances } : {},
-      draw,
-    );
+    const counts = 'isInstancedBufferGeometry' in mesh.geometry ? { instanceCount: instances } : {};
+    withOverrides(mesh.geometry, counts, draw);
     return (await renderer.readRenderTargetPixelsAsync(this.#target, 0, 0, WIDTH, rows)) as Float32Array;
   }
 

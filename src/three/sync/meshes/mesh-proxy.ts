@@ -1,4 +1,4 @@
-import type { Box3, Mesh, SkinnedMesh } from 'three/webgpu';
+import type { Box3, Mesh } from 'three/webgpu';
 import { include } from '../../../util/maps.js';
 import {
   catchesShadows,
@@ -11,7 +11,7 @@ import {
 } from '../../materials/kinds.js';
 import type { MaterialProxy } from '../../materials/material-proxy.js';
 import { hasEnvMap } from '../../materials/own-sky.js';
-import { geometryStampOf } from '../geometry/geometry-check.js';
+import { meshStampOf } from '../geometry/geometry-check.js';
 import { isPosed } from '../geometry/pose-reader.js';
 import { ObjectProxy } from '../object-proxy.js';
 import { isVolume } from '../object-settings.js';
@@ -40,7 +40,6 @@ export abstract class MeshProxy<Type extends Mesh = Mesh> extends ObjectProxy<Ty
   #stamp = 0;
   #count = 0;
   #material: unknown;
-  #hasChecked = false;
   /** A mesh whose geometry has been edited once has it checked in every update. */
   #isReshaped = false;
 
@@ -121,23 +120,18 @@ export abstract class MeshProxy<Type extends Mesh = Mesh> extends ObjectProxy<Ty
 
   protected override follow(isAltered: boolean, hasMoved: boolean): void {
     const { object: mesh, context } = this;
-    const { material, geometry, morphTargetInfluences, skeleton } = mesh as Mesh as SkinnedMesh;
-    const isList = Array.isArray(material);
-    let isEdited =
-      geometry !== this.#geometry || !Object.is(mesh.count, this.#count) || (!isList && material !== this.#material);
+    const { material, geometry } = mesh;
+    const isRepainted = Array.isArray(material)
+      ? this.check.addData(material).addData(geometry.groups).changedSoFar()
+      : material !== this.#material;
+    let isEdited = isRepainted || geometry !== this.#geometry || !Object.is(mesh.count, this.#count);
     context.meshCount++;
     // Meshes that were made together lie together in memory, so they share a turn.
     if (((mesh.id >> 3) + context.frame) % context.geometryInterval === 0 || isEdited || this.#isReshaped) {
-      const stamp = geometryStampOf(geometry);
+      const stamp = meshStampOf(mesh);
       this.#isReshaped ||= geometry === this.#geometry && stamp !== this.#stamp;
       isEdited ||= stamp !== this.#stamp;
       this.#stamp = stamp;
-    }
-    if (isList || skeleton || morphTargetInfluences || this.#hasChecked) {
-      this.#hasChecked = true;
-      const check = this.check.addData(isList && material).addData(isList && geometry.groups);
-      if (check.addNumber(skeleton?.bones.length).addNumber(morphTargetInfluences?.length).changedSoFar())
-        isEdited = true;
     }
     if (isEdited || isAltered) {
       [this.#geometry, this.#material, this.#count] = [geometry, material, mesh.count];

@@ -29,7 +29,7 @@ export class Background {
   readonly #check = new DirtyCheck();
   /** Draws a texture or a node into a map. */
   #environment: Environment | undefined;
-  #drawn: { source: Node | Texture; isOnScreen: boolean; version?: number } | undefined;
+  #drawn: { source: Node | Texture; isOnScreen: boolean } | undefined;
 
   constructor(context: SyncContext) {
     this.#context = context;
@@ -38,9 +38,8 @@ export class Background {
   update(scene: Scene, hasSkyMesh: boolean): void {
     const { engine } = this.#context;
     // A change restarts the light's filters, so one that no ray can see is not passed on.
-    const [background, isRedrawn] = engine.hasGlass && !hasSkyMesh ? this.#describe(scene) : [];
-    const { map, ...rest } = background ?? {};
-    if (this.#check.add(map).addData(rest).changed() || isRedrawn) engine.setBackground(background);
+    const background = engine.hasGlass && !hasSkyMesh ? this.#describe(scene) : undefined;
+    if (this.#check.addData(background).add(this.#environment?.editCount).changed()) engine.setBackground(background);
   }
 
   dispose(): void {
@@ -48,26 +47,22 @@ export class Background {
   }
 
   /** Returns nothing if the background is the sky. */
-  #describe(scene: Scene): [background?: Description, isRedrawn?: boolean] {
+  #describe(scene: Scene): Description | undefined {
     const { renderer, materials } = this.#context;
     const source = scene.backgroundNode ?? scene.background;
-    if (source instanceof Color) return [{ color: rgbOf(source), alpha: 1 }];
-    if (!source) {
-      const alpha = renderer.getClearAlpha();
-      return [{ color: rgbOf(renderer.getClearColor(clearColor as never), alpha), alpha }];
-    }
+    if (source instanceof Color) return { color: rgbOf(source), alpha: 1 };
+    const alpha = renderer.getClearAlpha();
+    if (!source) return { color: rgbOf(renderer.getClearColor(clearColor as never), alpha), alpha };
     const { sky } = materials.setting;
-    const { backgroundIntensity: intensity, backgroundRotation } = scene;
-    if (source === sky?.source && intensity === sky.intensity && backgroundRotation.equals(sky.rotation)) return [];
+    const { backgroundIntensity: intensity, backgroundRotation: rotation } = scene;
+    if (source === sky?.source && intensity === sky.intensity && rotation.equals(sky.rotation)) return undefined;
 
     if (this.#drawn?.source !== source) this.#drawn = { source, isOnScreen: isOnScreen(source) };
     const drawn = this.#drawn;
-    const rotation = drawn.isOnScreen ? UNTURNED : backgroundRotation;
     this.#environment ??= new Environment(this.#context);
-    const { environment, drifts } = this.#environment.update({ source, rotation, intensity });
-    const isRedrawn = environment?.version !== drawn.version && !drifts;
-    drawn.version = environment?.version;
+    const turn = drawn.isOnScreen ? UNTURNED : rotation;
+    const { environment } = this.#environment.update({ source, rotation: turn, intensity });
     const color = rgbOf(clearColor.setScalar(environment ? intensity : 0));
-    return [{ color, alpha: 1, map: environment?.texture, isOnScreen: drawn.isOnScreen }, isRedrawn];
+    return { color, alpha: 1, map: environment?.texture, isOnScreen: drawn.isOnScreen };
   }
 }

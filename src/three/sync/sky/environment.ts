@@ -64,6 +64,8 @@ export function skyOf(scene: Scene, { envMaps, lit }: SceneContents): SceneSky |
 
 /** Draws whatever the scene has for a sky into one equirectangular map, whenever that changes. */
 export class Environment {
+  /** How often it has drawn the sky for another reason than that time has passed. */
+  editCount = 0;
   readonly #context: SyncContext;
   readonly #map = new RenderTarget(MAP_WIDTH, MAP_WIDTH / 2, { type: HalfFloatType, depthBuffer: false });
   readonly #domeCube = new DomeCube();
@@ -119,6 +121,7 @@ export class Environment {
       );
       this.#source = { texture: gpuTextureOf(renderer, this.#map.texture)!, version: (this.#source?.version ?? 0) + 1 };
       this.#drawnAt = frame;
+      this.editCount += Number(isDue);
       this.#isStale = false;
     }
     return { environment: this.#source, environmentIntensity: own?.intensity ?? 1, drifts };

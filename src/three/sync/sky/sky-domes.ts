@@ -92,16 +92,11 @@ function surrounds(sky: readonly MeshProxy[], box: Box3, isClosed: boolean, cont
 function isSkyShell(proxy: MeshProxy, context: SyncContext): boolean {
   const materials = materialsOf(proxy.object);
   const { openness, fill } = shellOf(proxy.object.geometry);
-  if (proxy.enclosesCamera) {
-    // A small sky that follows the camera hides nothing, since all else is drawn over it.
-    const isBackdrop = materials.every((m) => onlyGlows(m) && !m.transparent && !(m.depthWrite && m.depthTest));
-    if (isBackdrop) return true;
-  } else if (
-    !proxy.isRound &&
-    (reflectsLight(proxy.object) || materials.some(({ side }) => (side === BackSide) === fill < 0))
-  ) {
-    return false;
-  }
+  // A small sky that follows the camera hides nothing, since all else is drawn over it.
+  const isBackdrop = materials.every((m) => onlyGlows(m) && !m.transparent && !(m.depthWrite && m.depthTest));
+  if (proxy.enclosesCamera && isBackdrop) return true;
+  const showsOutside = reflectsLight(proxy.object) || materials.some(({ side }) => (side === BackSide) === fill < 0);
+  if (!proxy.enclosesCamera && !proxy.isRound && showsOutside) return false;
   return surrounds([proxy], proxy.box, openness < CLOSED_OPENNESS, context);
 }
 
@@ -109,11 +104,8 @@ function isSkyShell(proxy: MeshProxy, context: SyncContext): boolean {
 function skyOfPieces(open: readonly MeshProxy[], context: SyncContext): MeshProxy[] {
   const size = boxOfAll(open).getSize(new Vector3());
   const pieces = open.filter(({ box }) => {
-    const spans = box
-      .getSize(point)
-      .divide(size)
-      .toArray()
-      .sort((a, b) => a - b);
+    const { x, y, z } = box.getSize(point).divide(size);
+    const spans = [x, y, z].sort((a, b) => a - b);
     const isFar = box.distanceToPoint(context.eye) > MIN_DISTANCE * size.length();
     return spans[0] > MIN_CURVED_SPAN || (spans[1] > MIN_PIECE_SPAN && isFar);
   });
