@@ -1,4 +1,5 @@
 import { Words } from '../../gpu/struct.js';
+import { withScratch } from '../../util/scratch.js';
 import { BOX, boxArea } from '../boxes.js';
 import type { Block, Heap } from '../heap.js';
 import { BOX_SLACK } from './instances.js';
@@ -44,7 +45,10 @@ export class TlasBlock {
 
   /** Builds a BVH with a leaf for each box. Throws if it does not fit. */
   constructor(heap: Heap, boxes: Float32Array, levels: number, extraRecords = 0) {
-    const { bvh, levelStarts } = sortByLevel(buildBvh(boxes, { leafSize: 1, levels }));
+    const { bvh, levelStarts } = withScratch(() => {
+      const built = buildBvh(boxes, { leafSize: 1, levels });
+      return sortByLevel({ ...built, order: built.order.slice() });
+    });
     const block = heap.allocate(bvh.nodeCount + extraRecords);
     if (!block) throw limitError('The BVH of instances', heap, 'nodes');
     this.bvh = bvh;
