@@ -136,7 +136,7 @@ export class FramePasses {
     const filter = stillness.filterSettings(settings);
     if (past === 'none') this.#layers.forgetDemands();
     const layers = this.#layers.open(graph, scene, glass, settings, {
-      refractionSlots: refractor?.slotsFor(input.size) ?? 0,
+      refractionSlots: refractor?.slotsFor(input.size, past === 'none') ?? 0,
       isFirstLook,
     });
     const probeSettings = isFirstLook ? forFirstLook(settings) : settings;
@@ -203,9 +203,9 @@ export class FramePasses {
     // Each layer filters its rays, adds its shadows, and packs all of that into one texel a pixel.
     let refraction: GPUTexture | undefined;
     const [signals] = eachLayer((layer) => {
-      // This needs the opaque layer's light, and its slots before the reflections' passes add to them.
+      // This needs its slots before the reflections' passes add to them.
       if (layer.index === 1 && glassPaths)
-        refraction = graph.whenCompiled(() => refractor!.filter(graph, layers, glassPaths, onScreen, filter.maxFrames));
+        refraction = graph.whenCompiled(() => refractor!.filter(graph, layer, glassPaths, filter.maxFrames));
       const { diffuse, reflections } = rays[layer.index];
       const filtered = {
         diffuse: filterDiffuse(graph, layer, diffuse, filter),

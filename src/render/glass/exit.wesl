@@ -1,43 +1,73 @@
-// How a pixel's main path through glass ended, between the kernel that follows it and the one that lights it:
-//   x  packed radiance that both of its paths have found on their way
+// Which pixels follow paths through glass in a frame, and how each path ended. Of every cell of 2 x 2 pixels, two opposite
+// ones follow their main path, and the first of them a side path too. An exit is:
+//   x  packed radiance that the path has found on its way
 //   y  packed throughput at its end
-//   z  the kind of its end in the top two bits, whether it was dispersed, and then a slot or a pixel
+//   z  its flags, and the slot of its last ray
 //   w  the first surface's depth in the top 17 bits, or 0; 7 bits for the root of its spread; 8 for the longest history
 import package::render::glass::texel::{Refracted, refractedAt};
 import package::render::screen::view::{inPreviousPixels, isInside, view};
 import package::shading::random::evenRandom2;
 
-// All of its light is known.
-const EXIT_LIT = 0u;
-// A slot lights it, as the hit of a sharp reflection.
-const EXIT_SLOT = 1u;
-// It ends on what a pixel of the opaque layer shows, and takes that pixel's light.
-const EXIT_PIXEL = 2u;
-// It ends on the background, which the canvas may show through.
-const EXIT_BACKGROUND = 3u;
-const EXIT_KIND_SHIFT = 30u;
-const EXIT_DISPERSED = 0x20000000u;
-const EXIT_TARGET = 0x1fffffffu;
+const MAIN_PATHS_PER_CELL = 2u; // @host
 
+// The path's last ray wanted a slot, and it got one.
+const EXIT_WANTS_SLOT = 0x80000000u;
+const EXIT_HAS_SLOT = 0x40000000u;
+// If that ray meets nothing, it shows the background and not the sky.
+const EXIT_SEES_BACKGROUND = 0x20000000u;
+const EXIT_DISPERSED = 0x10000000u;
+const EXIT_SLOT = 0x0fffffffu;
+
+// A cell's main exits lie one over the other.
 var exits: texture_2d<u32>;
-// The second and the third word, for the side path.
 var sideExits: texture_2d<u32>;
 var pastRefraction: texture_2d<u32>;
 
+// It skips a step now and then, or a pixel would see only every second of the host's jitters.
+fn latticeTurn() -> u32 {
+  return view.frameSeed + (view.frameSeed >> 3u);
+}
+
+// The corner of every cell that follows main path `index`.
+fn cornerOfPath(index: u32) -> vec2i {
+  let turn = latticeTurn() + 2u * index;
+  return vec2i(vec2u(turn + 1u, turn) >> vec2u(1u)) & vec2i(1);
+}
+
+// Which of its cell's main paths the pixel follows. MAIN_PATHS_PER_CELL if none.
+fn pathOfPixel(pixel: vec2i) -> u32 {
+  let offset = (pixel ^ cornerOfPath(0u)) & vec2i(1);
+  return select(MAIN_PATHS_PER_CELL, u32(offset.x), offset.x == offset.y);
+}
+
+fn exitTexel(pixel: vec2i, index: u32) -> vec2i {
+  return vec2i(pixel.x >> 1u, (pixel.y >> 1u) * i32(MAIN_PATHS_PER_CELL) + i32(index));
+}
+
 // The history of a point that had the pixel coordinates and the depth `previous`. One that was off screen has none.
 fn pastRefractedAt(previous: vec3f) -> Refracted {
-  if (!isInside(vec2i(floor(previous.xy)), view.size)) {
+  if (view.isCut != 0u || !isInside(vec2i(floor(previous.xy)), view.size)) {
     return Refracted();
   }
   return refractedAt(pastRefraction, inPreviousPixels(previous.xy), previous.z);
 }
 
-fn spreadOfExit(exit: vec4u) -> f32 {
-  let root = f32((exit.w >> 8u) & 127u) / 127.0;
+fn packSpread(spread: f32) -> u32 {
+  return u32(sqrt(saturate(spread)) * 127.0) << 8u;
+}
+
+// `word` is an exit's last.
+fn unpackSpread(word: u32) -> f32 {
+  let root = f32((word >> 8u) & 127u) / 127.0;
   return root * root;
 }
 
+// Random numbers that are even over the frames in which a pixel follows a path.
+fn pathRandom2(pixel: vec2i, stream: u32) -> vec2f {
+  return evenRandom2(vec2u(pixel), latticeTurn() / (4u / MAIN_PATHS_PER_CELL), stream);
+}
+
 // The number that picks a path's branches, and its hue.
-fn choicesAt(pixel: vec2u) -> vec2f {
-  return evenRandom2(pixel, view.frameSeed, 20u);
+fn choicesAt(pixel: vec2i) -> vec2f {
+  return pathRandom2(pixel, 20u);
 }

@@ -4,7 +4,6 @@ import package::bvh::traverse::{HIT_MISS, Ray};
 import package::materials::alpha::{ALPHA_EXACT, chooseAlphaMethod};
 import package::materials::material::materials;
 import package::render::compose::texel::{SAME_SURFACE_GAP, packLight, unpackLight};
-import package::render::glass::on_screen::opaqueLight;
 import package::render::rays::direct::{HAS_MAPPED_SUN, shadowPast};
 import package::render::rays::on_screen::opaqueGeometry;
 import package::render::screen::gbuffer::loadGeometry;
@@ -33,6 +32,7 @@ const STEP_LOCAL_LIGHTS = 4u;
 const STEP_EMITTERS = 5u;
 const STEP_BRIGHT_SKY = 6u;
 
+var opaqueLight: texture_2d<u32>;
 var pastInnerLight: texture_2d<u32>;
 var pastInnerGuide: texture_2d<u32>;
 var innerLightOut: texture_storage_2d<rgba32uint, write>;

@@ -1,13 +1,16 @@
+import { Demand } from '../../gpu/demand.js';
 import type { Graph, History } from '../../gpu/graph.js';
 import { readBuffer } from '../../gpu/readback.js';
 import type { Size } from '../../gpu/resources.js';
 import type { PassTexture } from '../../gpu/scratch.js';
 import type { RayBatch } from '../rays/queues.js';
 import type { OnScreenBindings } from '../rays/screen-trace.js';
-import { rayDemand } from '../rays/shadow-queue.js';
 import type { Layer } from '../screen/layer.js';
-import { accumulateRefraction, blurRefraction, RefractionFilter } from './filter.gen.js';
+import { tilesOf } from '../screen/screen.js';
+import { blurNarrowly, blurWidely } from './blur.gen.js';
+import { MAIN_PATHS_PER_CELL } from './exit.gen.js';
 import { refractPixels } from './refract.gen.js';
+import { accumulateRefraction, RefractionFilter } from './temporal.gen.js';
 
 /** Where the paths of a frame have ended. */
 export interface GlassPaths {
@@ -17,65 +20,69 @@ export interface GlassPaths {
   batch: RayBatch;
 }
 
-/** The slots that there are at first, for each pixel. The queue grows to ten times that if paths ask for it. */
-const FIRST_SLOT_SHARE = 0.1;
+/** There are always slots for glass over this share of the picture, and for this many times what it lately asked for. */
+const LEAST_GLASS_SHARE = 0.1;
+const SLOT_HEADROOM = 1.5;
 /** A texel counts its history in a byte. */
 const MAX_FRAMES = 255;
 
-/** What is seen through solid glass. A path that ends off screen takes a slot among the see-through layer's reflections. */
+/** What is seen through solid glass. The last ray of each path takes a slot among the see-through layer's reflections. */
 export class Refraction {
-  readonly #queueSize = rayDemand();
+  readonly #queueSize = new Demand(32_768, SLOT_HEADROOM);
   #demand: GPUBuffer | undefined;
 
-  /** A path that finds no slot is lit by its own pixel's diffuse light, until the queue has grown. */
-  slotsFor([width, height]: Size): number {
-    return this.#queueSize.size(Math.ceil(FIRST_SLOT_SHARE * width * height), width * height);
+  /** A pixel whose path finds no slot shows the host's own refraction, until the queue has grown. */
+  slotsFor(size: Size, isCut: boolean): number {
+    const [columns, rows] = tilesOf(size, 2);
+    const most = (MAIN_PATHS_PER_CELL + 1) * columns * rows;
+    if (isCut) this.#queueSize.forget();
+    return Math.max(this.#queueSize.size(most, most), Math.ceil(LEAST_GLASS_SHARE * most));
   }
 
   followPaths(graph: Graph, glass: Layer, batch: RayBatch, onScreen: OnScreenBindings): GlassPaths {
     const { size } = glass.pixels;
-    const exits = graph.scratch('glass exits', 'rgba32uint', size);
-    const sideExits = graph.scratch('glass side exits', 'rg32uint', size);
-    const history = graph.history('refraction history', 'rg32uint', size);
-    this.#demand = graph.zeroedBuffer('glass exit slots', 4);
-    graph.pass('refraction rays', refractPixels, size, {
+    const [columns, rows] = tilesOf(size, 2);
+    const exits = graph.scratch('glass exits', 'rgba32uint', [columns, MAIN_PATHS_PER_CELL * rows]);
+    const sideExits = graph.scratch('glass side exits', 'rgba32uint', [columns, rows]);
+    const history = graph.historyInPlace('refraction history', 'rg32uint', size);
+    graph.pass('refraction rays', refractPixels, glass.litTiles.threads, {
       ...onScreen,
       ...glass.scene,
       ...batch.bindings,
+      tileList: glass.litTiles.buffer,
       pastGlassLight: glass.light.previous,
       pastRefraction: history.previous,
-      exitSlotDemand: this.#demand,
       exitsOut: exits,
       sideExitsOut: sideExits,
     });
     return { exits, sideExits, history, batch };
   }
 
-  /** Call it once the opaque layer has its light. Returns a texture as the texel shader module defines it. */
-  filter(
-    graph: Graph,
-    [opaque, glass]: Layer[],
-    { exits, sideExits, history, batch }: GlassPaths,
-    onScreen: OnScreenBindings,
-    maxFrames: number,
-  ): GPUTexture {
+  /** Call it once the slots are lit. Returns a texture as the texel shader module defines it. */
+  filter(graph: Graph, glass: Layer, { exits, sideExits, history, batch }: GlassPaths, maxFrames: number): GPUTexture {
     const { size } = glass.pixels;
-    const bindings = { ...onScreen, ...glass.scene, ...batch.bindings, exits, opaqueLight: opaque.light.current };
+    const { threads, buffer: tileList } = glass.litTiles;
+    const bindings = { ...glass.scene, ...batch.bindings, exits, tileList };
     const refraction = graph.texture('refraction', 'rg32uint', size);
-    graph.pass('refraction filter', accumulateRefraction, size, {
+    const bearings = graph.history('refraction bearings', 'r32uint', size);
+    this.#demand = graph.zeroedBuffer('exit slots', 4);
+    graph.pass('refraction filter', accumulateRefraction, threads, {
       ...bindings,
       refractionFilter: graph.uniform('refraction filter', RefractionFilter, {
         maxFrames: Math.min(maxFrames, MAX_FRAMES),
       }),
       sideExits,
+      exitSlotDemand: this.#demand,
       pastRefraction: history.previous,
-      refractionOut: history.current,
+      pastBearings: bearings.previous,
+      bearingsOut: bearings.current,
+      accumulatedOut: refraction,
     });
     const blurred = graph.scratch('blurred refraction', 'rg32uint', size);
-    const wide = { refractionHistory: history.current, refractionOut: blurred };
-    const narrow = { refractionHistory: blurred, refractionOut: refraction };
-    graph.pass('refraction filter', blurRefraction, size, { ...bindings, ...wide });
-    graph.pass('refraction filter', blurRefraction, size, { ...bindings, ...narrow }, { IS_NARROW: true });
+    const wide = { unblurred: refraction, blurredOut: blurred, refractionHistoryOut: history.current };
+    const narrow = { unblurred: blurred, blurredOut: refraction };
+    graph.pass('refraction blur', blurWidely, threads, { ...bindings, ...wide });
+    graph.pass('refraction blur', blurNarrowly, threads, { ...bindings, ...narrow });
     return refraction;
   }
 
