@@ -23,9 +23,9 @@ var exits: texture_2d<u32>;
 var sideExits: texture_2d<u32>;
 var pastRefraction: texture_2d<u32>;
 
-// It skips a step now and then, or a pixel would see only every second of the host's jitters.
+// It skips steps by the Thue-Morse sequence, so that a pixel sees all of the host's jitters and not only every second one.
 fn latticeTurn() -> u32 {
-  return view.frameSeed + (view.frameSeed >> 3u);
+  return view.frameSeed + countOneBits(view.frameSeed >> 3u);
 }
 
 // The corner of every cell that follows main path `index`.
@@ -64,7 +64,7 @@ fn unpackSpread(word: u32) -> f32 {
 
 // Random numbers that are even over the frames in which a pixel follows a path.
 fn pathRandom2(pixel: vec2i, stream: u32) -> vec2f {
-  return evenRandom2(vec2u(pixel), latticeTurn() / (4u / MAIN_PATHS_PER_CELL), stream);
+  return evenRandom2(vec2u(pixel), view.frameSeed / (4u / MAIN_PATHS_PER_CELL), stream);
 }
 
 // The number that picks a path's branches, and its hue.
