@@ -1,5 +1,5 @@
 // The last filter: a Gaussian in the shape of the lobe's own blur, and narrower than it.
-import package::render::reflections::lobe::{blurAt, curvePenalty, reflections, unpackReflection};
+import package::render::reflections::lobe::{blurAt, curvePenalty, reflections, turnPenalty, unpackReflection};
 import package::render::screen::guide::{centerAt, likeness, packGuide};
 import package::render::screen::gbuffer::loadGeometry;
 import package::render::screen::view::{isInside, view};
@@ -27,7 +27,7 @@ fn blurredReflection(pixel: vec2i, geometry: vec4u, shown: f32) -> vec4f {
   let normal = unpackDirection(geometry.y);
   let blur = blurAt(pixel, depthOf(geometry), normal, roughness, select(0.5, own.remoteness, own.frames > 0.0));
   let share = mix(NEW_BLUR_SHARE, SETTLED_BLUR_SHARE, saturate(own.frames / SETTLED_FRAMES));
-  let radii = blur.radii * min(share, MAX_BLUR_PIXELS / max(blur.radii.x, TINY));
+  let radii = min(share * blur.radii, vec2f(MAX_BLUR_PIXELS));
   var sum = vec4f(own.radiance, 1.0) * min(own.frames, 1.0);
   if (radii.x > 0.6) {
     let center = centerAt(pixel, packGuide(geometry));
@@ -44,8 +44,8 @@ fn blurredReflection(pixel: vec2i, geometry: vec4u, shown: f32) -> vec4f {
         let other = loadGeometry(tap);
         let reflection = unpackReflection(textureLoad(reflectionHistory, tap, 0).xy);
         // A bump that turns the mirror direction out of the lobe shows something else.
-        let turned = (1.0 - dot(normal, unpackDirection(other.y))) / (square(square(roughness)) + 1e-4);
-        let unlike = curvePenalty(center.guide.normal, smoothNormalOf(other), roughness) + square(radius) + square(10.0 * (roughnessOf(other) - roughness)) + turned;
+        let turned = turnPenalty(blur, normal, unpackDirection(other.y), 1.0);
+        let unlike = curvePenalty(blur, center.guide.normal, smoothNormalOf(other)) + square(radius) + square(10.0 * (roughnessOf(other) - roughness)) + turned;
         let weight = likeness(center, tap, packGuide(other), length(offset)) * exp(-unlike) * min(reflection.frames, 1.0);
         sum += weight * vec4f(reflection.radiance, 1.0);
       }

@@ -1,6 +1,6 @@
 // Which pixels trace reflections, which of them do so in this frame, and how wide their blur is on screen.
 import package::render::rays::mirror::rayAlpha;
-import package::render::reflections::anisotropy::{isAnisotropicAt, stretchedLobeAt};
+import package::render::reflections::anisotropy::{HAS_ANISOTROPY, isAnisotropicAt, stretchedLobeAt};
 import package::render::screen::view::{pixelWidthAt, positionAt, project, toEyeAt, view};
 import package::shading::brdf::lobeAlbedos;
 import package::shading::math::{TINY, luminance, square};
@@ -73,27 +73,39 @@ struct Blur {
   axis: vec2f,
   // Along the axis and across it, in pixels.
   radii: vec2f,
+  // The lobe's widths along the tangent and across it. A round lobe has no tangent.
+  alphas: vec2f,
+  tangent: vec3f,
 }
 
 fn blurAt(pixel: vec2i, depth: f32, normal: vec3f, roughness: f32, meanRemoteness: f32) -> Blur {
   let width = pixelWidthAt(depth);
   var along = normal;
   var alphas = rayAlpha(roughness) * vec2f(1.0, max(dot(normal, toEyeAt(pixel)), 0.05));
+  var blur = Blur(vec2f(0.0), vec2f(0.0), vec2f(square(roughness)), vec3f(0.0));
   if (isAnisotropicAt(pixel)) {
     let lobe = stretchedLobeAt(pixel, normal, roughness);
     along = lobe.world_from_local[0];
     alphas = lobe.alpha;
+    blur.alphas = alphas;
+    blur.tangent = along;
   }
   let lean = project(view.pixel_from_world, positionAt(pixel, depth) + 8.0 * width * along).xy - vec2f(pixel) - 0.5;
-  let radii = 2.0 * alphas * meanRemoteness * depth / width;
-  let axis = select(vec2f(0.0, 1.0), lean / max(length(lean), TINY), length(lean) > 0.01);
-  return Blur(axis, radii);
+  blur.radii = 2.0 * alphas * meanRemoteness * depth / width;
+  blur.axis = select(vec2f(0.0, 1.0), lean / max(length(lean), TINY), length(lean) > 0.01);
+  return blur;
 }
 
-// On a curve the mirror direction turns from pixel to pixel, so a filter would widen every highlight. A neighbour's
-// weight falls exponentially with this.
-fn curvePenalty(smoothNormal: vec3f, other: vec3f, roughness: f32) -> f32 {
-  return (1.0 - dot(smoothNormal, other)) / (square(CURVE_SHARE * square(roughness)) + 1e-4);
+// How far two normals differ, against `share` of the lobe's width that way. A neighbour's weight falls exponentially with this.
+fn turnPenalty(blur: Blur, normal: vec3f, other: vec3f, share: f32) -> f32 {
+  let along = select(0.0, 0.5 * square(dot(other - normal, blur.tangent)), HAS_ANISOTROPY);
+  let widths = share * blur.alphas;
+  return dot(vec2f(along, 1.0 - dot(normal, other) - along), 1.0 / (widths * widths + 1e-4));
+}
+
+// On a curve the mirror direction turns from pixel to pixel, so a filter would widen every highlight.
+fn curvePenalty(blur: Blur, smoothNormal: vec3f, other: vec3f) -> f32 {
+  return turnPenalty(blur, smoothNormal, other, CURVE_SHARE);
 }
 
 // What the reflection filters keep of a pixel. No frames means no reflection.

@@ -115,7 +115,7 @@ fn resolveReflection(pixel: vec2i, center: Center, surface: Surface, level: u32)
       let lobe = ggxDistribution(surface.normal, normalize(toEye + direction), alpha) * ggxVisibility(cosEye, cosine, alpha) * cosine;
       let offset = vec2f(tap - pixel);
       let spread = vec2f(dot(offset, blur.axis), dot(offset, vec2f(-blur.axis.y, blur.axis.x))) / radii;
-      let curved = curvePenalty(center.guide.normal, smoothNormalOf(geometry), surface.roughness) * f32(!fillsGaps);
+      let curved = curvePenalty(blur, center.guide.normal, smoothNormalOf(geometry)) * f32(!fillsGaps);
       let fit = clamp(lobe / densityOfRay(tap, geometry, direction), f32(fillsGaps), MAX_RAY_WEIGHT) * exp(-0.5 * dot(spread, spread) - curved);
       let weight = alike[i] * (fit + STRAY_RAY_WEIGHT / (1.0 + dot(offset, offset)));
       sum += weight * vec4f(filteredRadiance(result.found.x), 1.0);
