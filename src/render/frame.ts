@@ -136,7 +136,7 @@ export class FramePasses {
     const filter = stillness.filterSettings(settings);
     if (past === 'none') this.#layers.forgetDemands();
     const layers = this.#layers.open(graph, scene, glass, settings, {
-      refractionSlots: refractor?.slotsFor(input.size, past === 'none') ?? 0,
+      refractionSlots: refractor?.slotsFor(input.size, settings.diffuseBudget, past === 'none') ?? 0,
       isFirstLook,
     });
     const probeSettings = isFirstLook ? forFirstLook(settings) : settings;

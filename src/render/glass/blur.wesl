@@ -1,5 +1,5 @@
 // Blurs what is seen through frosted glass. It runs twice, and the narrow run smooths the noise of the wide one's few taps.
-import package::render::glass::exit::{MAIN_PATHS_PER_CELL, exitTexel, exits, unpackSpread};
+import package::render::glass::exit::{exitTexel, exits, glassPaths, unpackSpread};
 import package::render::glass::texel::{Refracted, SAME_GLASS_GAP, packRefracted, unpackRefracted};
 import package::render::screen::gbuffer::loadGeometry;
 import package::render::screen::tiles::{isListed, listedPixel};
@@ -21,7 +21,7 @@ var refractionHistoryOut: texture_storage_2d<rg32uint, write>;
 
 fn spreadAt(pixel: vec2i) -> f32 {
   var spread = 0.0;
-  for (var index = 0u; index < MAIN_PATHS_PER_CELL; index++) {
+  for (var index = 0u; index < glassPaths.mainPerCell; index++) {
     spread = max(spread, unpackSpread(textureLoad(exits, exitTexel(pixel, index), 0).w));
   }
   return spread;

@@ -1,5 +1,5 @@
-// Which pixels follow paths through glass in a frame, and how each path ended. Of every cell of 2 x 2 pixels, two opposite
-// ones follow their main path, and the first of them a side path too. An exit is:
+// Which pixels follow paths through glass in a frame, and how each path ended. Of every cell of 2 x 2 pixels, one follows
+// its main path and a side path. If the budget allows, the opposite one follows its main path too. An exit is:
 //   x  packed radiance that the path has found on its way
 //   y  packed throughput at its end
 //   z  its flags, and the slot of its last ray
@@ -8,7 +8,12 @@ import package::render::glass::texel::{Refracted, refractedAt};
 import package::render::screen::view::{inPreviousPixels, isInside, view};
 import package::shading::random::evenRandom2;
 
-const MAIN_PATHS_PER_CELL = 2u; // @host
+struct GlassPaths { // @host
+  // 1 or 2.
+  mainPerCell: u32,
+}
+
+const NO_PATH = 2u;
 
 // The path's last ray wanted a slot, and it got one.
 const EXIT_WANTS_SLOT = 0x80000000u;
@@ -18,6 +23,7 @@ const EXIT_SEES_BACKGROUND = 0x20000000u;
 const EXIT_DISPERSED = 0x10000000u;
 const EXIT_SLOT = 0x0fffffffu;
 
+var<uniform> glassPaths: GlassPaths;
 // A cell's main exits lie one over the other.
 var exits: texture_2d<u32>;
 var sideExits: texture_2d<u32>;
@@ -34,14 +40,14 @@ fn cornerOfPath(index: u32) -> vec2i {
   return vec2i(vec2u(turn + 1u, turn) >> vec2u(1u)) & vec2i(1);
 }
 
-// Which of its cell's main paths the pixel follows. MAIN_PATHS_PER_CELL if none.
+// Which of its cell's main paths the pixel follows. NO_PATH if none.
 fn pathOfPixel(pixel: vec2i) -> u32 {
   let offset = (pixel ^ cornerOfPath(0u)) & vec2i(1);
-  return select(MAIN_PATHS_PER_CELL, u32(offset.x), offset.x == offset.y);
+  return select(NO_PATH, u32(offset.x), offset.x == offset.y && u32(offset.x) < glassPaths.mainPerCell);
 }
 
 fn exitTexel(pixel: vec2i, index: u32) -> vec2i {
-  return vec2i(pixel.x >> 1u, (pixel.y >> 1u) * i32(MAIN_PATHS_PER_CELL) + i32(index));
+  return vec2i(pixel.x >> 1u, (pixel.y >> 1u) * i32(glassPaths.mainPerCell) + i32(index));
 }
 
 // The history of a point that had the pixel coordinates and the depth `previous`. One that was off screen has none.
@@ -62,9 +68,13 @@ fn unpackSpread(word: u32) -> f32 {
   return root * root;
 }
 
+fn framesPerPath() -> u32 {
+  return 4u / glassPaths.mainPerCell;
+}
+
 // Random numbers that are even over the frames in which a pixel follows a path.
 fn pathRandom2(pixel: vec2i, stream: u32) -> vec2f {
-  return evenRandom2(vec2u(pixel), view.frameSeed / (4u / MAIN_PATHS_PER_CELL), stream);
+  return evenRandom2(vec2u(pixel), view.frameSeed / framesPerPath(), stream);
 }
 
 // The number that picks a path's branches, and its hue.

@@ -6,7 +6,7 @@ import package::materials::alpha::{ALPHA_EXACT, chooseAlphaMethod};
 import package::materials::material::materials;
 import package::render::glass::boundary::{GlassPath, beginGlassPath, crossBoundary, isSolidAt, reachPoint};
 import package::render::glass::exit::{
-  EXIT_DISPERSED, EXIT_HAS_SLOT, EXIT_SEES_BACKGROUND, EXIT_WANTS_SLOT, MAIN_PATHS_PER_CELL, choicesAt, cornerOfPath, exitTexel,
+  EXIT_DISPERSED, EXIT_HAS_SLOT, EXIT_SEES_BACKGROUND, EXIT_WANTS_SLOT, choicesAt, cornerOfPath, exitTexel, glassPaths,
   packSpread, pastRefractedAt, pathRandom2
 };
 import package::render::glass::texel::DEPTH_BITS;
@@ -237,7 +237,7 @@ fn followGlass(pixel: vec2i, index: u32, start: f32, end: f32) -> bool {
 @compute @workgroup_size(8, 8)
 fn refractPixels(@builtin(workgroup_id) group: vec3u, @builtin(local_invocation_id) cell: vec3u) {
   let index = group.x;
-  if (index >= MAIN_PATHS_PER_CELL || !isListed(group)) {
+  if (index >= glassPaths.mainPerCell || !isListed(group)) {
     return;
   }
   let pixel = TILE * vec2i(listedTile(group)) + 2 * vec2i(cell.xy) + cornerOfPath(index);

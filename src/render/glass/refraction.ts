@@ -8,12 +8,13 @@ import type { OnScreenBindings } from '../rays/screen-trace.js';
 import type { Layer } from '../screen/layer.js';
 import { tilesOf } from '../screen/screen.js';
 import { blurNarrowly, blurWidely } from './blur.gen.js';
-import { MAIN_PATHS_PER_CELL } from './exit.gen.js';
+import { GlassPaths } from './exit.gen.js';
 import { refractPixels } from './refract.gen.js';
 import { accumulateRefraction, RefractionFilter } from './temporal.gen.js';
 
 /** Where the paths of a frame have ended. */
-export interface GlassPaths {
+export interface Exits {
+  glassPaths: GPUBuffer;
   exits: PassTexture;
   sideExits: PassTexture;
   history: History;
@@ -23,6 +24,8 @@ export interface GlassPaths {
 /** There are always slots for glass over this share of the picture, and for this many times what it lately asked for. */
 const LEAST_GLASS_SHARE = 0.1;
 const SLOT_HEADROOM = 1.5;
+/** The reflections round their rates at random, and so may take this many slots more than their share of the batch. */
+const SPARE_SLOTS = 1024;
 /** A texel counts its history in a byte. */
 const MAX_FRAMES = 255;
 
@@ -30,39 +33,47 @@ const MAX_FRAMES = 255;
 export class Refraction {
   readonly #queueSize = new Demand(32_768, SLOT_HEADROOM);
   #demand: GPUBuffer | undefined;
+  #mainPerCell = 1;
 
-  /** A pixel whose path finds no slot shows the host's own refraction, until the queue has grown. */
-  slotsFor(size: Size, isCut: boolean): number {
+  /**
+   * Call it first in a frame. A cell of 2 x 2 pixels follows two main paths if the picture has no more cells than
+   * `rayBudget`, and else one. A pixel whose path finds no slot keeps its history, until the queue has grown.
+   */
+  slotsFor(size: Size, rayBudget: number, isCut: boolean): number {
     const [columns, rows] = tilesOf(size, 2);
-    const most = (MAIN_PATHS_PER_CELL + 1) * columns * rows;
+    this.#mainPerCell = columns * rows <= rayBudget ? 2 : 1;
+    const most = (this.#mainPerCell + 1) * columns * rows;
     if (isCut) this.#queueSize.forget();
-    return Math.max(this.#queueSize.size(most, most), Math.ceil(LEAST_GLASS_SHARE * most));
+    return SPARE_SLOTS + Math.max(this.#queueSize.size(most, most), Math.ceil(LEAST_GLASS_SHARE * most));
   }
 
-  followPaths(graph: Graph, glass: Layer, batch: RayBatch, onScreen: OnScreenBindings): GlassPaths {
+  followPaths(graph: Graph, glass: Layer, batch: RayBatch, onScreen: OnScreenBindings): Exits {
     const { size } = glass.pixels;
     const [columns, rows] = tilesOf(size, 2);
-    const exits = graph.scratch('glass exits', 'rgba32uint', [columns, MAIN_PATHS_PER_CELL * rows]);
+    const exits = graph.scratch('glass exits', 'rgba32uint', [columns, this.#mainPerCell * rows]);
+    const glassPaths = graph.uniform('glass paths', GlassPaths, { mainPerCell: this.#mainPerCell });
     const sideExits = graph.scratch('glass side exits', 'rgba32uint', [columns, rows]);
     const history = graph.historyInPlace('refraction history', 'rg32uint', size);
     graph.pass('refraction rays', refractPixels, glass.litTiles.threads, {
       ...onScreen,
       ...glass.scene,
       ...batch.bindings,
+      glassPaths,
       tileList: glass.litTiles.buffer,
       pastGlassLight: glass.light.previous,
       pastRefraction: history.previous,
       exitsOut: exits,
       sideExitsOut: sideExits,
     });
-    return { exits, sideExits, history, batch };
+    return { glassPaths, exits, sideExits, history, batch };
   }
 
   /** Call it once the slots are lit. Returns a texture as the texel shader module defines it. */
-  filter(graph: Graph, glass: Layer, { exits, sideExits, history, batch }: GlassPaths, maxFrames: number): GPUTexture {
+  filter(graph: Graph, glass: Layer, ends: Exits, maxFrames: number): GPUTexture {
+    const { glassPaths, exits, sideExits, history, batch } = ends;
     const { size } = glass.pixels;
     const { threads, buffer: tileList } = glass.litTiles;
-    const bindings = { ...glass.scene, ...batch.bindings, exits, tileList };
+    const bindings = { ...glass.scene, ...batch.bindings, glassPaths, exits, tileList };
     const refraction = graph.texture('refraction', 'rg32uint', size);
     const bearings = graph.history('refraction bearings', 'r32uint', size);
     this.#demand = graph.zeroedBuffer('exit slots', 4);

@@ -1,7 +1,7 @@
 // Lights the ends of the paths in and around a workgroup's pixels, and gives each pixel its own or its neighbours'.
 import package::bvh::traverse::Ray;
 import package::render::glass::exit::{
-  EXIT_DISPERSED, EXIT_HAS_SLOT, EXIT_SEES_BACKGROUND, EXIT_SLOT, EXIT_WANTS_SLOT, MAIN_PATHS_PER_CELL, exitTexel, exits, pathOfPixel,
+  EXIT_DISPERSED, EXIT_HAS_SLOT, EXIT_SEES_BACKGROUND, EXIT_SLOT, EXIT_WANTS_SLOT, NO_PATH, exitTexel, exits, pathOfPixel,
   sideExits, unpackSpread
 };
 import package::render::glass::motion::{NO_BEARING, bearingOf};
@@ -20,6 +20,8 @@ import package::world::world::world;
 const PATCH_SIDE = 10u;
 // Neighbours on two sides of a pixel that differ by this share of their light count half as much as two that agree.
 const EDGE_CONTRAST = 0.03;
+// Paths that have spread over this angle differ by chance, so they all count the same.
+const EDGELESS_SPREAD = 0.03;
 // A neighbour's weight falls exponentially with this times one less the cosine between their normals.
 const NORMAL_SHARPNESS = 100.0;
 
@@ -73,7 +75,7 @@ fn lightExit(exit: vec4u) -> LitExit {
 fn sampleOfPixel(pixel: vec2i, isOwn: bool) -> PathSample {
   let index = pathOfPixel(pixel);
   let geometry = loadGeometry(pixel);
-  if (index >= MAIN_PATHS_PER_CELL || !isInside(pixel, view.size) || !takesLight(geometry)) {
+  if (index == NO_PATH || !isInside(pixel, view.size) || !takesLight(geometry)) {
     return PathSample();
   }
   var sample = PathSample(depthOf(geometry), geometry.y, 0u, 0u, 0u, 0.0, 0u, vec2u(NO_BEARING));
@@ -87,8 +89,11 @@ fn sampleOfPixel(pixel: vec2i, isOwn: bool) -> PathSample {
       sample.side = packRadiance(lit.light.rgb);
       break;
     }
-    // A path that found the queue full leaves its pixel to the host, until the queue has grown.
-    sample.word = select(exit.w, 0u, (exit.z & (EXIT_WANTS_SLOT | EXIT_HAS_SLOT)) == EXIT_WANTS_SLOT);
+    // A path that found the queue full counts as not followed.
+    if ((exit.z & (EXIT_WANTS_SLOT | EXIT_HAS_SLOT)) == EXIT_WANTS_SLOT) {
+      return PathSample();
+    }
+    sample.word = exit.w;
     sample.main = packRadiance(lit.light.rgb);
     sample.clear = lit.light.a;
     sample.isDispersed = exit.z & EXIT_DISPERSED;
@@ -132,6 +137,8 @@ struct Resolved {
   // Zero if they are not known.
   bearing: vec3f,
   pastBearing: vec3f,
+  // Whether no path was followed from its surface nearby.
+  isUnknown: bool,
 }
 
 // `within` is the pixel's place in its workgroup.
@@ -144,7 +151,7 @@ fn resolveRefraction(pixel: vec2i, within: vec2i) -> Resolved {
     return Resolved();
   }
   let normal = unpackDirection(geometry.y);
-  var now = Resolved(vec4f(0.0), vec3f(FAR), vec3f(0.0), 0.0, 0.0, FAR, isOwn, own.isDispersed != 0u, vec3f(0.0), vec3f(0.0));
+  var now = Resolved(vec4f(0.0), vec3f(FAR), vec3f(0.0), 0.0, 0.0, FAR, isOwn, own.isDispersed != 0u, vec3f(0.0), vec3f(0.0), false);
   var side = vec4f(0.0);
   var sideRange = mat2x3f(vec3f(FAR), vec3f(0.0));
   var total = 0.0;
@@ -176,7 +183,7 @@ fn resolveRefraction(pixel: vec2i, within: vec2i) -> Resolved {
     let opposite = sampleAt(within - offset);
     let pair = vec2f(luminance(main), luminance(unpackRadiance(opposite.main)));
     let spread = unpackSpread(sample.word);
-    let weight = facing / (EDGE_CONTRAST + 10.0 * spread + abs(pair.x - pair.y) / (pair.x + pair.y + TINY));
+    let weight = facing / mix(EDGE_CONTRAST + abs(pair.x - pair.y) / (pair.x + pair.y + TINY), 0.3, saturate(spread / EDGELESS_SPREAD));
     now.light += weight * vec4f(main, sample.clear);
     now.depth += weight * bitcast<f32>(sample.word & DEPTH_BITS) / sample.depth;
     now.spread += weight * spread;
@@ -187,7 +194,9 @@ fn resolveRefraction(pixel: vec2i, within: vec2i) -> Resolved {
     total += weight;
   }
   if (total == 0.0 || (!isOwn && votes < 0)) {
-    return Resolved();
+    var none = Resolved();
+    none.isUnknown = votes == 0;
+    return none;
   }
   now.light = now.light / total + vec4f(side.rgb / max(side.a, TINY), 0.0);
   now.low += min(sideRange[0], sideRange[1]);

@@ -1,15 +1,16 @@
 // Adds this frame's light through glass to its history, which follows the refracted image and not the surface.
-import package::render::glass::exit::{choicesAt, pastRefractedAt};
+import package::render::glass::exit::{choicesAt, framesPerPath, pastRefractedAt};
 import package::render::glass::motion::{NO_BEARING, searchBearing};
 import package::render::glass::resolve::{Resolved, loadSamples, resolveRefraction};
 import package::render::glass::texel::{Refracted, packRefracted};
-import package::render::screen::gbuffer::reprojectPixel;
+import package::render::screen::gbuffer::{loadGeometry, reprojectPixel};
 import package::render::screen::tiles::{isListed, listedPixel};
 import package::render::screen::view::{isInside, pixelCenter, pixelWidthAt, positionAt, project, view};
 import package::shading::dielectric::hueColor;
 import package::shading::math::{TINY, maxOf};
 import package::shading::packing::packDirection;
 import package::shading::random::{random, seedRandom};
+import package::shading::surface::depthOf;
 
 struct RefractionFilter { // @host
   maxFrames: f32,
@@ -57,10 +58,10 @@ fn accumulated(pixel: vec2i, now: Resolved) -> Refracted {
     past.light = vec4f(mix(clamp(past.light.rgb, now.low, now.high), past.light.rgb, frosting), past.light.a);
   }
   let borrowed = mix(BORROWED_WEIGHT * f32(frames <= SHORT_FRAMES), 1.0, frosting);
-  let share = select(select(borrowed, 2.0 - borrowed, now.isOwn) / frames, 1.0, frames <= 1.0);
+  let share = select(select(borrowed, mix(f32(framesPerPath()), 1.0, borrowed), now.isOwn) / frames, 1.0, frames <= 1.0);
   // A path of one hue speaks only for its own colours.
   let weights = select(vec3f(1.0), hueColor(choicesAt(pixel).y), now.isDispersed && frames > SHORT_FRAMES);
-  var light = mix(past.light, now.light, vec4f(weights, 1.0) * share);
+  var light = mix(past.light, now.light, saturate(vec4f(weights, 1.0) * share));
   // Dither of about one step of the packed form, or a long history would stall between steps.
   light += (random() - 0.5) * vec4f(vec3f(exp2(floor(log2(maxOf(light.rgb) + TINY)) - 8.0)), 1.0 / 128.0) * f32(share > 0.0);
   return Refracted(light, depth, frames);
@@ -81,6 +82,10 @@ fn accumulateRefraction(@builtin(workgroup_id) group: vec3u, @builtin(local_invo
   if (now.depth > 0.0) {
     seedRandom(vec2u(pixel), view.frameSeed);
     texel = packRefracted(accumulated(pixel, now));
+  } else if (now.isUnknown) {
+    let depth = depthOf(loadGeometry(pixel));
+    let past = pastRefractedAt(reprojectPixel(pixel, depth));
+    texel = packRefracted(Refracted(past.light, select(0.0, depth, past.depth > 0.0), round(past.frames)));
   }
   textureStore(accumulatedOut, pixel, vec4u(texel, 0u, 0u));
   textureStore(bearingsOut, pixel, vec4u(select(NO_BEARING, packDirection(now.bearing) | 1u, any(now.bearing != vec3f(0.0)))));

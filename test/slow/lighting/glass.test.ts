@@ -86,6 +86,15 @@ test('a ball turns the picture behind it over, in a mirror too', async () => {
     expectNear(meanColor(image, left), [2 * 0.92, 0, 0], 0.08, `${name}, mirrored`);
 });
 
+test('with a path from only one pixel in four, stripes behind glass at rest have no blur', async () => {
+  const stripes = [-3, -1, 1, 3].map((x) => panel([0.15, 9], [0.15 * x, 0, -2], [0.15 * x, 0, 0], glowing(1)));
+  const scene = sceneOf(box([4, 4, 0.5], [0, 0, 0], glass()), ...stripes, sun(), speck());
+  const shot = await light(scene, cameraAt([0, 0, 4], [0, 0, 0], 12), { screenTrace: false, diffuseBudget: 0 });
+  const image = await shot.frames(96);
+  expect(Math.max(...image.data.map((value) => Math.min(value, Math.abs(value - SLAB))))).toBeLessThan(0.05);
+  expectNear(brightness(image), 0.5 * SLAB, 0.03);
+});
+
 test('clear, frosted, dispersive and open glass all vanish under an even sky', async () => {
   const things = [
     ball(0.5, [-0.5, 0.5, 0], glass()),
