@@ -1,6 +1,7 @@
 // `npm run bench -- trace VIEW.json`: our closest-hit kernel against three-mesh-bvh's, on the same rays.
 import { median } from '../src/util/median.js';
-import { buildMesh, type MeshSource } from '../src/bvh/blas/mesh.js';
+import type { MeshSource } from '../src/bvh/blas/mesh.js';
+import { buildMesh } from '../src/bvh/blas/stages.js';
 import type { Size } from '../src/gpu/resources.js';
 import type { Words } from '../src/gpu/struct.js';
 import { createRenderer, deviceOf, type HeadlessRenderer } from '../src/node/renderer.js';

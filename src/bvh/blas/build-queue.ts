@@ -1,5 +1,7 @@
-import { buildMesh, type BuiltMesh, type MeshSource } from './mesh.js';
-import { threadCount, type BuildThread, type StartThread } from './threads.js';
+import type { BuiltMesh, MeshSource } from './mesh.js';
+import { buffersOf, buildMesh, MAX_UNGROUPED_TRIANGLES } from './stages.js';
+import { ThreadPool } from './thread-pool.js';
+import type { StartThread } from './threads.js';
 
 export interface BuildJob {
   readonly source: MeshSource;
@@ -13,25 +15,18 @@ const TRIANGLES_PER_FRAME = 256 * 1024;
 /** A triangle that the main thread builds uses this much of the frame's budget. */
 const INLINE_COST = 256;
 
-/** `postMessage` clones the whole buffer under a view, so a view of part of one is copied first. */
-function trimmed<Data extends Float32Array | Uint16Array | Uint32Array>(data: Data): Data {
-  return data.byteLength === data.buffer.byteLength ? data : (data.slice() as Data);
-}
-
 /** Builds BLASes in workers, within a budget for each frame. Once a worker fails, the main thread builds them. */
 export class BuildQueue {
-  readonly #startThread: StartThread;
+  readonly #pool: ThreadPool;
   readonly #waiting = new Set<BuildJob>();
-  /** Each thread, with the job that it is on. */
-  readonly #threads = new Map<BuildThread, BuildJob | undefined>();
-  readonly #maxThreads = threadCount();
-  #threadsWork = true;
+  /** The jobs that workers are on, and whose results are still wanted. */
+  readonly #started = new Set<BuildJob>();
   #budget = TRIANGLES_PER_FRAME;
   #inlineTriangles = 0;
   #listeners: (() => void)[] = [];
 
   constructor(startThread: StartThread) {
-    this.#startThread = startThread;
+    this.#pool = new ThreadPool(startThread);
   }
 
   add(job: BuildJob): void {
@@ -39,9 +34,10 @@ export class BuildQueue {
     this.#startJobs();
   }
 
-  /** A job that has started still runs to its end. */
+  /** A stage that has started still runs to its end. */
   cancel(job: BuildJob): void {
     this.#waiting.delete(job);
+    this.#started.delete(job);
     this.#notify();
   }
 
@@ -65,7 +61,7 @@ export class BuildQueue {
 
   /** Resolves in a later task, once a job has ended or a new budget would start more. */
   progress(): Promise<void> {
-    const busy = [...this.#threads.values()].some((job) => job !== undefined);
+    const busy = this.#started.size > 0 || !this.#pool.hasRoom;
     const starved = this.#budget <= 0 && this.#waiting.size > 0;
     return new Promise((resolve) => {
       if (busy && !starved) this.#listeners.push(resolve);
@@ -75,8 +71,8 @@ export class BuildQueue {
 
   dispose(): void {
     this.#waiting.clear();
-    for (const thread of this.#threads.keys()) thread.terminate();
-    this.#threads.clear();
+    this.#started.clear();
+    this.#pool.dispose();
     this.#notify();
   }
 
@@ -88,11 +84,13 @@ export class BuildQueue {
     for (const job of this.#waiting) {
       if (this.#budget <= 0) return;
       const triangles = job.source.parts.length;
-      if (triangles > INLINE_TRIANGLES && this.#threadsWork) {
-        if (this.#handOver(job)) this.#budget -= triangles;
-        else if (this.#threadsWork) return;
-      }
-      if (this.#waiting.delete(job)) {
+      const isForWorkers = triangles > INLINE_TRIANGLES && this.#pool.works;
+      if (isForWorkers && !this.#pool.hasRoom) return;
+      this.#waiting.delete(job);
+      if (isForWorkers) {
+        this.#budget -= triangles;
+        void this.#handOver(job);
+      } else {
         this.#budget -= triangles * INLINE_COST;
         this.#inlineTriangles += triangles;
         job.done(buildOrFail(job.source));
@@ -100,47 +98,31 @@ export class BuildQueue {
     }
   }
 
-  /** Sends a job to a worker. Returns false if none took it. */
-  #handOver(job: BuildJob): boolean {
-    try {
-      const thread = this.#idleThread();
-      if (!thread) return false;
-      // The arrays are copied and not transferred, since a worker that dies would take the only copy with it.
-      const { positions, parts, colors } = job.source;
-      thread.build({ ...job.source, positions: trimmed(positions), parts: trimmed(parts), colors: trimmed(colors) });
-      this.#threads.set(thread, job);
-      return this.#waiting.delete(job);
-    } catch {
-      this.#threadsWork = false;
-      return false;
-    }
-  }
-
-  #idleThread(): BuildThread | undefined {
-    for (const [thread, job] of this.#threads) if (!job) return thread;
-    if (this.#threads.size === this.#maxThreads) return undefined;
-    const thread = this.#startThread({
-      built: (mesh: BuiltMesh): void => this.#finish(thread, mesh),
-      failed: (): void => this.#finish(thread, undefined),
-    });
-    this.#threads.set(thread, undefined);
-    return thread;
-  }
-
-  #finish(thread: BuildThread, mesh: BuiltMesh | undefined): void {
-    if (!this.#threads.has(thread)) return;
-    const job = this.#threads.get(thread);
-    if (mesh) {
-      this.#threads.set(thread, undefined);
-      job?.done(mesh);
-    } else {
-      this.#threadsWork = false;
-      this.#threads.delete(thread);
-      thread.terminate();
-      if (job) this.#waiting.add(job);
+  async #handOver(job: BuildJob): Promise<void> {
+    this.#started.add(job);
+    const mesh = await this.#buildInWorkers(job).catch(() => undefined);
+    if (this.#started.delete(job)) {
+      if (mesh) job.done(mesh);
+      else this.#waiting.add(job);
     }
     this.#startJobs();
     this.#notify();
+  }
+
+  /** Returns nothing if the job is cancelled meanwhile. */
+  async #buildInWorkers(job: BuildJob): Promise<BuiltMesh | undefined> {
+    const pool = this.#pool;
+    const { positions, parts, colors } = job.source;
+    // The worker gets copies, since one that dies would take the only arrays with it.
+    const copies = { positions: positions.slice(), parts: parts.slice(), colors: colors.slice() };
+    const starting = pool.run('start', { ...job.source, ...copies }, buffersOf(copies));
+    if (parts.length > MAX_UNGROUPED_TRIANGLES && !job.source.bvh) pool.fill();
+    const started = await starting;
+    if (!('groups' in started)) return started;
+    if (!this.#started.has(job)) return undefined;
+    const subtrees = await Promise.all(started.groups.map((group) => pool.run('buildGroup', group, buffersOf(group))));
+    const all = { ...started.prepared, subtrees };
+    return this.#started.has(job) ? pool.run('finish', all, buffersOf(all)) : undefined;
   }
 }
 

@@ -1,8 +1,9 @@
 import { BOX, boxArea } from '../boxes.js';
+import type { ItemBoxes } from '../build/groups.js';
 import { presplit, type Pieces } from '../build/presplit.js';
 import { buildBvh, WIDTH, type WideBvh } from '../build/wide-bvh.js';
 import { MESH_LEVELS } from '../layout.gen.js';
-import { pairTriangles, storeTriangleBox } from './triangles.js';
+import { filtered, pairTriangles, storeTriangleBox } from './triangles.js';
 
 /** Smaller leaves save triangle tests, and cost nodes: memory, build time and box tests. */
 export const LEAF_SIZE = 3;
@@ -30,11 +31,11 @@ function largeTriangles(positions: Float32Array, triangles: Uint32Array): Uint32
     areas[i] = boxArea(box, 0);
     total += areas[i];
   }
-  return triangles.filter((_, i) => areas[i] > (LARGE_AREA * total) / triangles.length);
+  return filtered(triangles, (i) => areas[i] > (LARGE_AREA * total) / triangles.length);
 }
 
 /** `bvh` is over the whole triangles and then the pieces. */
-function withCells(bvh: WideBvh, pieces: Pieces): SplitBvh {
+export function withCells(bvh: WideBvh, pieces: Pieces): SplitBvh {
   const { whole, triangles } = pieces;
   const order = new Int32Array(bvh.order.length + triangles.length);
   const cellOffsets = new Uint8Array(order.length);
@@ -57,10 +58,13 @@ function withCells(bvh: WideBvh, pieces: Pieces): SplitBvh {
   return { ...bvh, order, pieces, cellOffsets };
 }
 
-/** Builds the BLAS of the `hittable` triangles. One that deforms is refitted from whole triangles, so none of its are split. */
-export function buildFastBvh(positions: Float32Array, hittable: Uint32Array, deforms: boolean): SplitBvh {
-  const budget = deforms ? 0 : Math.floor(EXTRA_PIECES * hittable.length);
-  const pieces = presplit(positions, hittable, budget > 0 ? largeTriangles(positions, hittable) : [], budget);
+/**
+ * Returns the boxes that a BLAS is built over. Their items are the whole triangles, and then the pieces. A mesh that
+ * deforms is refitted from whole triangles, so none of its are split.
+ */
+export function boundTriangles(positions: Float32Array, hittable: Uint32Array, deforms: boolean): ItemBoxes & { pieces: Pieces } {
+  const candidates = deforms ? new Uint32Array(0) : largeTriangles(positions, hittable);
+  const pieces = presplit(positions, hittable, candidates, Math.floor(EXTRA_PIECES * hittable.length));
   const pairs = pairTriangles(positions, pieces.whole);
   const pairCount = pairs.boxes.length / BOX;
   const boxes = new Float32Array(pairs.boxes.length + pieces.boxes.length);
@@ -69,6 +73,11 @@ export function buildFastBvh(positions: Float32Array, hittable: Uint32Array, def
   const firsts = new Int32Array(pairCount + pieces.triangles.length + 1);
   firsts.set(pairs.firsts.subarray(0, pairCount));
   for (let i = pairCount; i < firsts.length; i++) firsts[i] = pieces.whole.length + i - pairCount;
-  const clusterSize = hittable.length > MAX_SWEPT_TRIANGLES ? undefined : 1;
-  return withCells(buildBvh(boxes, { leafSize: LEAF_SIZE, levels: MESH_LEVELS, firsts, clusterSize }), pieces);
+  return { boxes, firsts, pieces };
+}
+
+/** Builds the BVH of a mesh of `triangleCount` triangles, or a subtree of it that starts `depth` levels under the root. */
+export function buildOverTriangles({ boxes, firsts }: ItemBoxes, triangleCount: number, depth: number): WideBvh {
+  const clusterSize = triangleCount > MAX_SWEPT_TRIANGLES ? undefined : 1;
+  return buildBvh(boxes, { leafSize: LEAF_SIZE, levels: MESH_LEVELS - depth, firsts, clusterSize });
 }

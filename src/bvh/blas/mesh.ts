@@ -1,10 +1,9 @@
 import { Words } from '../../gpu/struct.js';
 import { BOX } from '../boxes.js';
-import { buildFastBvh, type SplitBvh } from './fast-bvh.js';
+import type { SplitBvh } from './fast-bvh.js';
 import { measureHull, type Hull } from './hull.js';
 import { CELL_OFFSET_UNIT, POINTER_COUNT, POINTER_LEAF, POINTER_NONE } from '../layout.gen.js';
 import { encodeBoxes, LAST_VECTOR, RECORD_BYTES, RECORD_WORDS } from '../nodes.js';
-import { hittableTriangles, finitePositions } from './triangles.js';
 import { isNodeSlot, nodeBox, sortByLevel, WIDTH, type WideBvh } from '../build/wide-bvh.js';
 
 export interface MeshSource {
@@ -92,18 +91,14 @@ function subtreeAt(bvh: WideBvh, node: number, levels: number): BlasSubtree {
   return { node, box, children: opens ? slots.map((slot) => subtreeAt(bvh, bvh.targets[slot], levels - 1)) : [] };
 }
 
-/** Builds a mesh's BLAS, leaving out triangles with no area or with a coordinate that is not finite. */
-export function buildMesh(source: MeshSource): BuiltMesh {
-  const { deforms = false } = source;
-  const positions = deforms ? finitePositions(source.positions) : source.positions;
-  const hittable = deforms ? Uint32Array.from(source.parts, (_, i) => i) : hittableTriangles(positions);
-  if (hittable.length === 0) return { nodes: new Uint32Array(0), triangles: new Uint32Array(0) };
-  const built = source.bvh ?? buildFastBvh(positions, hittable, deforms);
+/** Puts a mesh in the GPU's format, given the BVH of its `hittable` triangles. */
+export function encodeMesh(source: MeshSource, hittable: Uint32Array, built: SplitBvh): BuiltMesh {
+  const { positions, deforms } = source;
   const { bvh, levelStarts } = deforms ? sortByLevel(built) : { bvh: built };
   const root = subtreeAt(bvh, 0, deforms ? 0 : REBRAID_LEVELS);
   return {
     nodes: encodeNodes(bvh),
-    triangles: encodeTriangles({ ...source, positions }, bvh),
+    triangles: encodeTriangles(source, bvh),
     blas: { hull: measureHull(positions, hittable, root.box), root, levelStarts },
   };
 }

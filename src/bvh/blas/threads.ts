@@ -1,14 +1,14 @@
-import type { BuiltMesh, MeshSource } from './mesh.js';
+import type { StageMessage } from './stages.js';
 import { workerSource } from './worker.gen.js';
 
-/** A thread that builds one mesh at a time. */
+/** A thread that runs one stage of a build at a time. */
 export interface BuildThread {
-  build(source: MeshSource): void;
+  run(message: StageMessage, transfer: ArrayBuffer[]): void;
   terminate(): void;
 }
 
 export interface ThreadEvents {
-  built(mesh: BuiltMesh): void;
+  built(output: unknown): void;
   /** The thread could not start, or is gone. */
   failed(): void;
 }
@@ -20,15 +20,16 @@ type NodeWorkerClass = typeof import('node:worker_threads').Worker;
 function startNodeThread(NodeWorker: NodeWorkerClass, code: string, events: ThreadEvents): BuildThread {
   // The parent's flags, such as a loader or an input type, are not meant for this script.
   const worker = new NodeWorker(code, { eval: true, execArgv: [] });
-  worker.on('message', (mesh: BuiltMesh) => {
+  worker.on('message', (output: unknown) => {
     worker.unref();
-    events.built(mesh);
+    events.built(output);
   });
   for (const event of ['error', 'messageerror', 'exit']) worker.on(event, () => events.failed());
+  worker.unref();
   return {
-    build(source: MeshSource): void {
+    run(message, transfer): void {
       worker.ref();
-      worker.postMessage(source, []);
+      worker.postMessage(message, transfer);
     },
     terminate: (): void => void worker.terminate(),
   };
@@ -42,14 +43,14 @@ function startWebThread(code: string, events: ThreadEvents): BuildThread {
   } finally {
     URL.revokeObjectURL(url);
   }
-  worker.addEventListener('message', ({ data }: MessageEvent<BuiltMesh>) => events.built(data));
+  worker.addEventListener('message', ({ data }: MessageEvent<unknown>) => events.built(data));
   worker.addEventListener('messageerror', () => events.failed());
   worker.addEventListener('error', (event) => {
     event.preventDefault();
     events.failed();
   });
   return {
-    build: (source: MeshSource): void => worker.postMessage(source, []),
+    run: (message, transfer): void => worker.postMessage(message, transfer),
     terminate: (): void => worker.terminate(),
   };
 }

@@ -29,6 +29,14 @@ export function hittableTriangles(positions: Float32Array): Uint32Array {
   return hittable.subarray(0, count);
 }
 
+/** The triangles at the places that `keeps` chooses. A typed array's own `filter` takes several times as long. */
+export function filtered(triangles: Uint32Array, keeps: (place: number) => boolean): Uint32Array {
+  const kept = new Uint32Array(triangles.length);
+  let count = 0;
+  for (let i = 0; i < triangles.length; i++) if (keeps(i)) kept[count++] = triangles[i];
+  return kept.subarray(0, count);
+}
+
 export const finitePositions = (positions: Float32Array): Float32Array =>
   positions.map((value) => (Math.abs(value) < MAX_COORDINATE ? value : 0));
 

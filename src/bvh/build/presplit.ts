@@ -1,7 +1,7 @@
 // Splits the boxes of long thin triangles before a BVH is built over them:
 // Karras and Aila 2013, "Fast Parallel Construction of High-Quality Bounding Volume Hierarchies".
 import { boxOfPoints, BOX, boxArea, clearBox, growBox } from '../boxes.js';
-import { storeTriangleBox } from '../blas/triangles.js';
+import { filtered, storeTriangleBox } from '../blas/triangles.js';
 
 /** The pieces of the triangles that were cut, and the triangles that were not. */
 export interface Pieces {
@@ -32,8 +32,7 @@ const ALL_SPACE = [-1e30, -1e30, -1e30, 1e30, 1e30, 1e30];
 /** The coarsest spatial median plane of the mesh's bounding cube that goes through `box`. */
 function coarsestPlane(box: ArrayLike<number>, bounds: Float32Array): Plane | undefined {
   const side = Math.max(bounds[3] - bounds[0], bounds[4] - bounds[1], bounds[5] - bounds[2]);
-  for (let level = 1; level <= FINEST_LEVEL; level++) {
-    const step = side / 2 ** level;
+  for (let level = 1, step = side / 2; level <= FINEST_LEVEL; level++, step /= 2) {
     for (let axis = 0; axis < 3; axis++) {
       const middle = (box[axis] + box[axis + 3]) / 2;
       const offset = bounds[axis] + step * Math.round((middle - bounds[axis]) / step);
@@ -45,7 +44,8 @@ function coarsestPlane(box: ArrayLike<number>, bounds: Float32Array): Plane | un
 }
 
 function cornersOf(positions: Float32Array, triangle: number): Point[] {
-  return [0, 3, 6].map((corner) => Array.from(positions.subarray(9 * triangle + corner, 9 * triangle + corner + 3)));
+  const corner = (at: number): Point => [positions[at], positions[at + 1], positions[at + 2]];
+  return [corner(9 * triangle), corner(9 * triangle + 3), corner(9 * triangle + 6)];
 }
 
 const lengthOf = (box: readonly number[]): number => Math.max(box[3] - box[0], box[4] - box[1], box[5] - box[2]);
@@ -88,31 +88,30 @@ function apportion(priorities: Float64Array, budget: number): Uint32Array {
   let [fits, tooMuch] = [0, (budget + 1) / highest];
   for (let round = 0; round < 30; round++) {
     const scale = (fits + tooMuch) / 2;
-    if (priorities.reduce((sum, priority) => sum + Math.floor(scale * priority), 0) > budget) tooMuch = scale;
+    let sum = 0;
+    for (let i = 0; i < priorities.length; i++) sum += Math.floor(scale * priorities[i]);
+    if (sum > budget) tooMuch = scale;
     else fits = scale;
   }
   return Uint32Array.from(priorities, (priority) => fits * priority);
 }
 
-interface Piece {
-  box: number[];
-  cell: number[];
-}
-
-function* piecesOf(
+/** Calls `addPiece` with the box and the cell of each piece. */
+function cutIntoPieces(
   polygon: readonly Point[],
+  box: number[],
   cell: number[],
   cuts: number,
   bounds: Float32Array,
-): Generator<Piece, void, void> {
-  const box = boxOfPoints(...polygon);
+  addPiece: (box: number[], cell: number[]) => void,
+): void {
   const plane = cuts > 0 ? coarsestPlane(box, bounds) : undefined;
-  if (!plane) return yield { box, cell };
+  if (!plane) return addPiece(box, cell);
   const [below, above] = cut(polygon, plane);
-  const [lengthBelow, lengthAbove] = [lengthOf(boxOfPoints(...below)), lengthOf(boxOfPoints(...above))];
-  const cutsBelow = Math.round(((cuts - 1) * lengthBelow) / (lengthBelow + lengthAbove));
-  yield* piecesOf(below, cell.with(plane.axis + 3, plane.offset), cutsBelow, bounds);
-  yield* piecesOf(above, cell.with(plane.axis, plane.offset), cuts - 1 - cutsBelow, bounds);
+  const [boxBelow, boxAbove] = [boxOfPoints(...below), boxOfPoints(...above)];
+  const cutsBelow = Math.round(((cuts - 1) * lengthOf(boxBelow)) / (lengthOf(boxBelow) + lengthOf(boxAbove)));
+  cutIntoPieces(below, boxBelow, cell.with(plane.axis + 3, plane.offset), cutsBelow, bounds, addPiece);
+  cutIntoPieces(above, boxAbove, cell.with(plane.axis, plane.offset), cuts - 1 - cutsBelow, bounds, addPiece);
 }
 
 function boundsOf(positions: Float32Array, triangles: Uint32Array): Float32Array {
@@ -130,10 +129,10 @@ function boundsOf(positions: Float32Array, triangles: Uint32Array): Float32Array
 export function presplit(
   positions: Float32Array,
   hittable: Uint32Array,
-  candidates: Uint32Array | never[],
+  candidates: Uint32Array,
   budget: number,
 ): Pieces {
-  if (candidates.length === 0) return { ...NO_PIECES, whole: hittable };
+  if (candidates.length === 0 || budget === 0) return { ...NO_PIECES, whole: hittable };
   const box = new Float32Array(BOX);
   const bounds = boundsOf(positions, hittable);
   const priorities = Float64Array.from(candidates, (triangle) => {
@@ -142,23 +141,30 @@ export function presplit(
   });
   const cuts = apportion(priorities, budget);
 
-  const [boxes, cells, triangles]: number[][] = [[], [], []];
+  // A triangle that is cut has one piece more than it has cuts.
+  const [boxes, cells] = [new Float32Array(2 * budget * BOX), new Float32Array(2 * budget * BOX)];
+  const triangles = new Uint32Array(2 * budget);
   const isCut = new Uint8Array(positions.length / 9);
-  for (const [i, triangle] of candidates.entries()) {
+  let count = 0;
+  for (let i = 0; i < candidates.length; i++) {
     if (cuts[i] === 0) continue;
+    const triangle = candidates[i];
     isCut[triangle] = 1;
-    storeTriangleBox(positions, triangle, box, 0);
-    const margin = MARGIN * Math.max(...box.map(Math.abs));
-    for (const piece of piecesOf(cornersOf(positions, triangle), ALL_SPACE, cuts[i], bounds)) {
-      boxes.push(...piece.box.map((at, k) => (k < 3 ? Math.max(box[k], at - margin) : Math.min(box[k], at + margin))));
-      cells.push(...piece.cell);
-      triangles.push(triangle);
-    }
+    const corners = cornersOf(positions, triangle);
+    const whole = boxOfPoints(...corners);
+    const margin = MARGIN * Math.max(...whole.map(Math.abs));
+    cutIntoPieces(corners, whole, ALL_SPACE, cuts[i], bounds, (piece, cell) => {
+      for (let k = 0; k < BOX; k++) {
+        boxes[count * BOX + k] = k < 3 ? Math.max(whole[k], piece[k] - margin) : Math.min(whole[k], piece[k] + margin);
+        cells[count * BOX + k] = cell[k];
+      }
+      triangles[count++] = triangle;
+    });
   }
   return {
-    boxes: new Float32Array(boxes),
-    cells: new Float32Array(cells),
-    triangles: new Uint32Array(triangles),
-    whole: hittable.filter((triangle) => isCut[triangle] === 0),
+    boxes: boxes.subarray(0, count * BOX),
+    cells: cells.subarray(0, count * BOX),
+    triangles: triangles.subarray(0, count),
+    whole: filtered(hittable, (i) => isCut[hittable[i]] === 0),
   };
 }

@@ -9,7 +9,7 @@ import {
   triangleSoup,
 } from '../../../test/support/bvh/geometry.js';
 import { PACKED_HULL, packHull, transformHull } from '../blas/hull.js';
-import { buildMesh } from '../blas/mesh.js';
+import { buildMesh } from '../blas/stages.js';
 import { buildBvh, isNodeSlot, WIDTH, type WideBvh } from './wide-bvh.js';
 
 function boxAt(boxes: ArrayLike<number>, index: number): Box3 {

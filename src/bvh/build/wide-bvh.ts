@@ -139,7 +139,7 @@ class Collapser {
   }
 }
 
-function boundsOf(boxes: Float32Array): Float32Array {
+export function boundsOf(boxes: Float32Array): Float32Array {
   const bounds = new Float32Array(BOX);
   clearBox(bounds, 0);
   for (let at = 0; at < boxes.length; at += BOX) growBox(bounds, 0, boxes, at);
