@@ -1,3 +1,4 @@
+import { isDeepStrictEqual } from 'node:util';
 import { Matrix4, Vector3 } from 'three';
 import { afterEach, describe, expect, test, vi } from 'vitest';
 import { testDevice } from '../../test/support/device.js';
@@ -13,6 +14,8 @@ import {
 } from '../../test/support/bvh/geometry.js';
 import { loadScene, traceRays, type TestInstance } from '../../test/support/bvh/trace.js';
 import { Accelerator, type AcceleratorOptions, type MeshSource, type TracedMesh } from './accelerator.js';
+import { BuildQueue } from './blas/build-queue.js';
+import { buildMesh } from './blas/stages.js';
 import { startThread, type StartThread } from './blas/threads.js';
 
 const device = await testDevice();
@@ -171,6 +174,18 @@ describe('workers', () => {
       startThread({ ...events, built: (mesh) => (built++, events.built(mesh)) });
     expect(await nodesBuiltWith(broken)).toEqual(await nodesBuiltWith(counting));
     expect(built).toBe(3);
+  });
+
+  test('share the build of a large mesh, and give the BLAS that one thread does', async () => {
+    const source = closedCube(76);
+    let stages = 0;
+    const queue = new BuildQueue((events) =>
+      startThread({ ...events, built: (output) => (stages++, events.built(output)) }),
+    );
+    const built = await new Promise((done) => queue.add({ source, done }));
+    queue.dispose();
+    expect(isDeepStrictEqual(built, buildMesh(source))).toBe(true);
+    expect(stages).toBeGreaterThan(5);
   });
 
   test('keep the process alive only while they build', async () => {

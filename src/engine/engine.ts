@@ -282,10 +282,11 @@ export class Engine {
   /**
    * In place of `render`: compiles in the background the shaders that it would need. From then on no frame waits for a
    * compile, and one that lacks a shader does without. It returns the textures that the first frame will fill.
+   * If the host `isDrawing` frames meanwhile, the time to the first of their light counts most.
    */
-  compile(raster: Raster): LitFrame & Compiling {
+  compile(raster: Raster, isDrawing = false): LitFrame & Compiling {
     const { camera, size, settings } = this.#frame!;
-    return { ...this.frames.compile({ ...raster, camera, size }, settings), keyLights: [] };
+    return { ...this.frames.compile({ ...raster, camera, size }, settings, isDrawing), keyLights: [] };
   }
 
   /** Compiles the small kernels that bring textures and skies into the world, which no frame can do without. */

@@ -205,11 +205,11 @@ export class Graph {
     this.#interludes.set(this.#dispatches.length, submitOthers);
   }
 
-  /** Drops the passes added so far. It compiles their kernels instead of running them. */
-  async compile(): Promise<void> {
+  /** Drops the passes added so far. It compiles their kernels instead of running them. See `compileAll`. */
+  async compile(givesWay = false): Promise<void> {
     const pipelines = new Set(this.#dispatches.map(({ pipeline }) => pipeline));
     this.#dropPasses();
-    await compileAll(pipelines);
+    await compileAll(pipelines, givesWay);
   }
 
   /** Runs the passes added so far, in order, and ends the frame. */

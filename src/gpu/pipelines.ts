@@ -103,14 +103,18 @@ export async function awaitRequestedPipelines(device: GPUDevice): Promise<boolea
   return requests.length > 0;
 }
 
+const THREADS_GIVING_WAY = 3;
+
 /**
  * Browsers compile on a thread for all but one core, first come first served. So the largest kernels go first, and they
  * leave half of the cores for three's shaders and the BVHs. The page gets to run now and then, since in some hosts
- * parsing holds the main thread.
+ * parsing holds the main thread. Compiles slow each other down, so a list that `givesWay` to more urgent ones has only
+ * a few under way, and leaves the rest for frames to request.
  */
-export async function compileAll(pipelines: Iterable<Pipeline>): Promise<void> {
+export async function compileAll(pipelines: Iterable<Pipeline>, givesWay = false): Promise<void> {
   const waiting = [...pipelines].filter(({ isCompiled }) => !isCompiled).sort((a, b) => a.size - b.size);
-  const threads = Math.max(2, (globalThis.navigator?.hardwareConcurrency ?? Infinity) / 2);
+  const halfOfCores = Math.max(2, (globalThis.navigator?.hardwareConcurrency ?? Infinity) / 2);
+  const threads = Math.min(halfOfCores, givesWay ? THREADS_GIVING_WAY : Infinity);
   const compiling = new Set<Promise<unknown>>();
   let deadline = performance.now() + LOADING_BUDGET_MS;
   for (let pipeline = waiting.pop(); pipeline; pipeline = waiting.pop()) {

@@ -82,14 +82,14 @@ export class FrameRenderer {
   }
 
   /** Compiles the shaders that `render` would need. Returns the textures that it would give, with nothing in them. */
-  compile(input: FrameInput, settings: Settings): FrameOutput & Compiling {
+  compile(input: FrameInput, settings: Settings, isDrawing = false): FrameOutput & Compiling {
     const graph = this.#graph;
     this.reset();
     graph.compilesInBackground = false;
     const declared = this.#declare(input, settings, 'none');
     const { firstLightInput } = this.#passes;
     const firstLight = firstLightInput && this.#firstLight?.compile(firstLightInput);
-    const compiled = graph.compile();
+    const compiled = graph.compile(isDrawing && firstLight !== undefined);
     graph.compilesInBackground = true;
     this.reset();
     return { ...declared, compiled, canLight: firstLight ?? compiled };

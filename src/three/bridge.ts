@@ -8,13 +8,13 @@ import {
   type Settings,
   type Size,
 } from '../engine/index.js';
-import { nextTask } from '../util/scheduler.js';
+import { nextTask, type Steps } from '../util/scheduler.js';
 import { Warnings, type WarningListener } from '../util/warnings.js';
-import { asInFrame, hasDrawn } from './internals/backend.js';
+import { asInFrame, deviceOf, hasDrawn } from './internals/backend.js';
 import { REHEARSED_MESHES } from './internals/draw-cache.js';
 import { sparingNestedRenders } from './internals/nested-renders.js';
 import { asPrepared, withOverrides } from './internals/overrides.js';
-import { precompile } from './internals/precompile.js';
+import { compileDraws, listPass, runInSlices, type ListedDraw, type Pass } from './internals/precompile.js';
 import { materialsOf, mayHideCatcher } from './materials/kinds.js';
 import { skyGainOf } from './materials/own-sky.js';
 import { EngineCamera } from './raster/engine-camera.js';
@@ -22,6 +22,7 @@ import type { GBufferSource } from './raster/gbuffer-nodes.js';
 import { PictureCheck } from './raster/picture-check.js';
 import { PrePass } from './raster/pre-pass.js';
 import { TracedLighting } from './raster/traced-lighting.js';
+import type { UberPass, Ubershaders } from './raster/ubershaders.js';
 import { resultOf, type RayResult } from './ray-casts.js';
 import { MeshProxy } from './sync/meshes/mesh-proxy.js';
 import { SceneSync } from './sync/scene-sync.js';
@@ -31,19 +32,28 @@ const MAX_LOADING_ROUNDS = 7;
 /** A load meets this many objects in one task, or a quarter as many as it knows if that is more. */
 const OBJECTS_PER_TASK = 256;
 /** The shaders that only later edits need are built after this many frames, so that they delay no load. */
-const FRAMES_BEFORE_PLACEHOLDERS = 60;
+const FRAMES_BEFORE_UBERSHADERS = 60;
 
 /** What is lit, which may change from one frame to the next, and who else reads its G-buffer. */
 export interface Subject {
   readonly scene: Scene;
   readonly camera: Camera;
   readonly gbuffer: Pick<GBufferSource, 'show'>;
+  /** The pass that draws the picture, if it is drawn frame after frame. */
+  readonly livePass?: UberPass;
   /** The picture's size in pixels. */
   readonly size: Size;
   /** Compiles the pass that draws the picture. */
   compileAsync(renderer: WebGPURenderer): Promise<void>;
   /** Returns the steps of that pass's rehearsal, if it has one. */
   rehearse?(): Generator<void, void>;
+  /** Lists the draws of the passes that follow it, if there are any. */
+  listQuads?(): Iterable<ListedDraw>;
+}
+
+/** A task that runs `work` when its turn comes. */
+function* taskOf(work: () => void): Steps {
+  yield work();
 }
 
 /** The engine of each RTGI that has a device, for the helpers to read back from. */
@@ -70,6 +80,7 @@ export class Bridge<Kind extends Engine = Engine> {
   /** Whether the scene is being read or drawn, during which the application's callbacks may ask for `converged`. */
   #isBusy = false;
   #litFrames = 0;
+  #ubershaders: Ubershaders | undefined;
 
   constructor(
     renderer: WebGPURenderer,
@@ -137,11 +148,12 @@ export class Bridge<Kind extends Engine = Engine> {
     const plan = this.#readForLoad();
     await nextTask();
     if (this.#isDisposed) return;
+    const settled = this.#settle(worldCompiled);
     await Promise.all([
       worldCompiled,
       this.#compileKernels(plan),
-      this.#compileMaterials(plan.size),
-      this.#settle(worldCompiled).then(onGeometryLoaded),
+      this.#compileMaterials(plan.size, settled),
+      settled.then(onGeometryLoaded),
     ]);
     // Some of what the kernels must be able to do shows only once all is in the engine, and it may have been edited.
     // Code that is downloaded meanwhile brings kernels of its own.
@@ -164,7 +176,7 @@ export class Bridge<Kind extends Engine = Engine> {
       const lit = this.engine.render({ ...this.#coverage(), opaque: opaqueIn, glass: glassIn, catchers, hasChanged });
       gbuffer.show(opaqueIn && { gbuffer: opaqueIn, camera, preExposure });
       this.#show(lit, { size, preExposure }, camera);
-      if (opaqueIn && ++this.#litFrames === FRAMES_BEFORE_PLACEHOLDERS) void this.#preparePlaceholders();
+      if (opaqueIn && ++this.#litFrames === FRAMES_BEFORE_UBERSHADERS) void this.#addUbershaders();
       return lit.image;
     });
   }
@@ -178,7 +190,10 @@ export class Bridge<Kind extends Engine = Engine> {
 
   /** Runs `draw`, which draws the beauty pass of a lit frame. */
   aroundDraw(draw: () => void): void {
-    this.#exclusively(() => asPrepared(this.#subject.scene, () => this.#pictureCheck.watch(draw)));
+    this.#exclusively(() => {
+      asPrepared(this.#subject.scene, () => this.#pictureCheck.watch(draw));
+      this.#ubershaders?.endFrame();
+    });
   }
 
   /** Until the next `render`, materials are lit as three alone would light them. */
@@ -210,12 +225,18 @@ export class Bridge<Kind extends Engine = Engine> {
   dispose(): void {
     this.#disposal.abort();
     this.hide();
+    this.#ubershaders?.dispose();
     for (const owned of [this.#sync, this.engine, this.materialLighting, this.#opaque, this.#glass, this.#catchers])
       owned.dispose();
   }
 
   get #isDisposed(): boolean {
     return this.#disposal.signal.aborted;
+  }
+
+  /** Whether frames are being drawn with three's own shaders while ours are built. */
+  get #isDrawnPlain(): boolean {
+    return this.isWatched && !this.#isDisposed && hasDrawn(this.#renderer, this.#subject.scene);
   }
 
   #readForLoad(): FramePlan {
@@ -238,7 +259,7 @@ export class Bridge<Kind extends Engine = Engine> {
   /** Materials get their textures of light at once, so that the first lit frame need not bind them to every mesh. */
   async #compileKernels(plan: FramePlan): Promise<void> {
     const [opaque, glass, catchers] = this.#prePasses().map((prePass) => prePass.allocate(plan.size));
-    const empty = this.engine.compile({ ...this.#coverage(), opaque, glass, catchers });
+    const empty = this.engine.compile({ ...this.#coverage(), opaque, glass, catchers }, this.isWatched);
     this.#show(empty, plan, undefined);
     // A failure is thrown below, or else by the frame that asks for the kernel.
     empty.compiled.catch(() => {});
@@ -264,16 +285,21 @@ export class Bridge<Kind extends Engine = Engine> {
     );
   }
 
-  async #compileMaterials(size: Size): Promise<void> {
-    const { scene, camera } = this.#subject;
-    const passes = [
-      () => this.#withShadowMapsAsSet(() => this.#subject.compileAsync(this.#renderer)),
-      ...this.#prePasses().map((prePass) => () => prePass.render(scene, camera, size, 1)),
-    ];
-    await precompile(this.#renderer, passes, this.#disposal.signal);
-    const isCrowded = this.#sync.contents.lit.size > REHEARSED_MESHES;
-    if (isCrowded && this.isWatched && hasDrawn(this.#renderer, scene)) await this.#rehearse(size);
+  /** A BVH takes longer in its workers than a shader in the driver, so this waits until the triangles have been read. */
+  async #compileMaterials(size: Size, settled: Promise<void>): Promise<void> {
+    const { scheduler } = this.engine;
+    await Promise.race([settled, new Promise<void>((resolve) => scheduler.start('update', taskOf(resolve)))]);
+    await runInSlices(compileDraws(this.#renderer, this.#listDraws(size)), this.#disposal.signal);
+    if (this.#sync.contents.lit.size > REHEARSED_MESHES && this.#isDrawnPlain) await this.#rehearse(size);
     this.hasMaterialShaders = true;
+  }
+
+  *#listDraws(size: Size): Generator<ListedDraw, void> {
+    const [renderer, subject] = [this.#renderer, this.#subject];
+    const list = (pass: Pass): ListedDraw[] => asInFrame(renderer, () => listPass(renderer, pass));
+    yield* list(() => this.#withShadowMapsAsSet(() => subject.compileAsync(renderer)));
+    for (const prePass of this.#prePasses()) yield* list(() => prePass.render(subject.scene, subject.camera, size, 1));
+    if (this.#isDrawnPlain) yield* subject.listQuads?.() ?? [];
   }
 
   async #rehearse(size: Size): Promise<void> {
@@ -289,11 +315,14 @@ export class Bridge<Kind extends Engine = Engine> {
     }
   }
 
-  async #preparePlaceholders(): Promise<void> {
-    const { scene, camera } = this.#subject;
+  /** They pay only where frames are watched as they come, and are quick. */
+  async #addUbershaders(): Promise<void> {
+    const [renderer, subject] = [this.#renderer, this.#subject];
+    if (!subject.livePass || !renderer.frameAutoUpdate || deviceOf(renderer)!.adapterInfo?.isFallbackAdapter) return;
     try {
-      for (const prePass of [this.#opaque, this.#glass])
-        await prePass.preparePlaceholders(scene, camera, this.#disposal.signal);
+      const { Ubershaders } = await import('./raster/ubershaders.js');
+      if (!this.#isDisposed)
+        this.#ubershaders = new Ubershaders(renderer, subject, [this.#opaque, this.#glass, subject.livePass]);
     } catch (cause) {
       const message = `A new material will stall its first frame for longer: ${String(cause)}`;
       if (!this.#isDisposed) this.engine.warnings.report('limit', new Error(message, { cause }));

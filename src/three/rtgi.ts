@@ -216,12 +216,12 @@ export class RTGI extends EventDispatcher<RTGIEventMap> {
   render(): void {
     if (this.#state === 'disposed') throw new Error('This RTGI has been disposed');
     if (!this.#renderer.hasInitialized()) return;
-    if (this.#bridge) this.#bridge.isWatched = true;
     const isConnected = this.#bridge !== undefined || this.#state === 'plain';
     // While our shaders for the materials are being built, the frames go on with three's own, if it has them.
     const waits =
       this.#state === 'loading' && !this.#bridge?.hasMaterialShaders && hasDrawn(this.#renderer, this.scene);
     if (isConnected && !waits && !this.#hasManyViews) return this.#beautyPass.render();
+    this.#noteUnlitFrame();
     if ('isArrayCamera' in this.camera)
       this.#bridge?.engine.warnings.report(
         'limit',
@@ -415,8 +415,7 @@ export class RTGI extends EventDispatcher<RTGIEventMap> {
   #lightFrame(): GPUTexture | undefined {
     const bridge = this.#bridge;
     if (!bridge || !this.#isLighting) {
-      if (this.#state !== 'loading') bridge?.hide();
-      else if (bridge) bridge.isWatched = true;
+      this.#noteUnlitFrame();
       return undefined;
     }
     const start = performance.now();
@@ -433,6 +432,11 @@ export class RTGI extends EventDispatcher<RTGIEventMap> {
       else this.#noteFault(fault as Error);
       return undefined;
     }
+  }
+
+  #noteUnlitFrame(): void {
+    if (this.#state !== 'loading') this.#bridge?.hide();
+    else if (this.#bridge) this.#bridge.isWatched = true;
   }
 
   /** The progress never goes back, but to start another load. */

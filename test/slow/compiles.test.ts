@@ -1,4 +1,4 @@
-// Once `ready` has resolved, no frame waits for a compute shader.
+// Once `ready` has resolved, no frame waits for a compute shader, and few for any other.
 import * as T from 'three/tsl';
 import * as THREE from 'three/webgpu';
 import { expect, onTestFinished, test, vi } from 'vitest';
@@ -6,8 +6,8 @@ import { awaitRequestedPipelines } from '../../src/engine/index.js';
 import { Terrain } from '../../src/index.js';
 import { deviceOf } from '../../src/node/renderer.js';
 import { crown } from '../support/foliage.js';
-import { brightness, expectNear } from '../support/measures.js';
-import { box, environmentOf, floor, matte, placed, textureOf } from '../support/scenes.js';
+import { brightness, expectNear, imageError, meanColor } from '../support/measures.js';
+import { box, environmentOf, matte, placed, textureOf } from '../support/scenes.js';
 import { openStudio } from '../support/studio.js';
 import { expectHalfShaded, fromAbove, halfRoofed, LEFT, RIGHT, roof, sunlit } from '../support/sunlit.js';
 
@@ -158,26 +158,87 @@ test('a crowd that is drawn while it loads is read and rehearsed in slices, and 
   expect(handled.mock.calls.length, 'of 1,200 draws').toSatisfy((count) => count > 0 && count < 30);
 });
 
-test('a material of a new kind builds one shader a frame, and has its shadows in the first', async () => {
-  const scene = halfRoofed();
+function byteMap(...texels: number[][]) {
+  const map = new THREE.DataTexture(new Uint8Array(texels.flatMap((rgb) => [...rgb, 255])), texels.length, 1);
+  return Object.assign(map, { magFilter: THREE.LinearFilter, minFilter: THREE.LinearFilter, needsUpdate: true });
+}
+
+test('a stock material of a new kind builds no shader in its first frame, and looks as it will with its own', async () => {
+  const ball = new THREE.Mesh<THREE.BufferGeometry, THREE.Material>(new THREE.SphereGeometry(0.2), matte());
+  const twin = Object.assign(ball.clone().translateX(5), { frustumCulled: false });
+  const scene = halfRoofed().add(placed(ball, [0, 0.2, 0]), twin, new THREE.AmbientLight(0xffffff, 1));
   const shot = await light(scene, fromAbove(), CHEAP);
-  const compiles = vi.spyOn(renderer, 'compileAsync');
-  await shot.frames(60);
-  await vi.waitUntil(
-    () => compiles.mock.settledResults.filter(({ type }) => type === 'fulfilled').length === 2,
-    60_000,
-  );
-  compiles.mockRestore();
-  // With no floor behind it, it cannot pass by taking that one's light.
-  scene.children[0].visible = false;
-  const material = new THREE.MeshPhysicalMaterial({ specularIntensity: 0, sheen: 0.1 });
-  material.color.setScalar(0.5);
-  scene.add(floor(4, material));
-  const built = vi.fn();
-  renderer.debug.onNodeBuilderCreated = ({ object }) => object === scene.children.at(-1) && built();
-  onTestFinished(() => void (renderer.debug.onNodeBuilderCreated = null));
-  for (const count of [1, 2]) {
-    expectHalfShaded(await shot.frames(1));
-    expect(built).toHaveBeenCalledTimes(count);
+  const compile = device.createRenderPipelineAsync.bind(device);
+  const held = [];
+  const compiles = vi
+    .spyOn(device, 'createRenderPipelineAsync')
+    .mockImplementation((what) => compile(what).then((made) => new Promise((end) => held.push(() => end(made)))));
+  const [built, drawn] = [vi.fn(), vi.spyOn(renderer, 'renderObject')];
+  renderer.debug.onNodeBuilderCreated = ({ object }) => object.parent === scene && built();
+  onTestFinished(() => {
+    renderer.debug.onNodeBuilderCreated = null;
+    for (const spy of [compiles, drawn]) spy.mockRestore();
+  });
+  async function endCompiles() {
+    for (const end of held.splice(0)) end();
+    await shot.frames(3);
   }
+  /** A first frame, whose noise is always the same, and whether the ball's own material drew it. */
+  async function look() {
+    ball.rotateY(1e-9);
+    shot.gi.reset();
+    drawn.mockClear();
+    const image = await shot.frames(1);
+    return { image, isOwn: drawn.mock.calls.findLast(([object]) => object === ball)[4] === ball.material };
+  }
+  onHardware();
+  renderer.frameAutoUpdate = true;
+  await shot.frames(60);
+  renderer.frameAutoUpdate = false;
+  for (let i = 0; i < 200 && held.length < 6; i++) await shot.frames(1);
+  await endCompiles();
+
+  const finishes = byteMap([90, 60, 0], [255, 200, 255], [30, 255, 90]);
+  const materials = {
+    maps: new THREE.MeshStandardMaterial({
+      map: Object.assign(byteMap([255, 30, 30], [30, 255, 200]), { colorSpace: THREE.SRGBColorSpace }),
+      normalMap: byteMap([200, 128, 230], [60, 100, 230]),
+      roughnessMap: finishes,
+      metalnessMap: finishes,
+      aoMap: finishes,
+      emissiveMap: finishes,
+      metalness: 0.7,
+      emissive: 0x404040,
+      side: THREE.DoubleSide,
+    }),
+    finishes: new THREE.MeshPhysicalMaterial({
+      color: 0x8060a0,
+      roughness: 0.4,
+      ior: 1.8,
+      sheen: 1,
+      sheenColor: 0xff8000,
+      iridescence: 0.8,
+    }),
+    glass: new THREE.MeshPhysicalMaterial({ transmission: 1, color: 0x40ff40, roughness: 0.2, clearcoat: 0.7 }),
+  };
+  for (const [name, material] of Object.entries(materials)) {
+    const before = await look();
+    built.mockClear();
+    ball.material = twin.material = material;
+    await frameAtOnce(shot.gi);
+    expect(built, name).not.toHaveBeenCalled();
+    await shot.frames(20);
+    const first = await look();
+    await endCompiles();
+    const last = await look();
+    expect([first.isOwn, last.isOwn, built.mock.calls.length], name).toEqual([false, true, 2]);
+    expect.soft(imageError(first.image, last.image, 1), name).toBeLessThan(0.002);
+    expect.soft(imageError(before.image, last.image, 1), name).toBeGreaterThan(0.1);
+  }
+
+  ball.material = new THREE.MeshStandardMaterial({ flatShading: true });
+  expect((await look()).isOwn, 'what no ubershader can draw').toBe(true);
+  scene.fog = new THREE.Fog(0xff0000, 0, 0.01);
+  ball.material = new THREE.MeshPhysicalMaterial({ sheen: 1 });
+  expectNear(meanColor(await frameAtOnce(shot.gi)), [1, 0, 0], 0.01, 'in a fog that the ubershaders lack');
 });

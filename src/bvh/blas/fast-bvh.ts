@@ -62,7 +62,11 @@ export function withCells(bvh: WideBvh, pieces: Pieces): SplitBvh {
  * Returns the boxes that a BLAS is built over. Their items are the whole triangles, and then the pieces. A mesh that
  * deforms is refitted from whole triangles, so none of its are split.
  */
-export function boundTriangles(positions: Float32Array, hittable: Uint32Array, deforms: boolean): ItemBoxes & { pieces: Pieces } {
+export function boundTriangles(
+  positions: Float32Array,
+  hittable: Uint32Array,
+  deforms: boolean,
+): ItemBoxes & { pieces: Pieces } {
   const candidates = deforms ? new Uint32Array(0) : largeTriangles(positions, hittable);
   const pieces = presplit(positions, hittable, candidates, Math.floor(EXTRA_PIECES * hittable.length));
   const pairs = pairTriangles(positions, pieces.whole);

@@ -33,7 +33,10 @@ export const STAGES = {
     if (triangleCount <= MAX_UNGROUPED_TRIANGLES)
       return encodeMesh(source, hittable, withCells(buildOverTriangles(bounded, triangleCount, 0), pieces));
     const { top, groups } = splitIntoGroups(bounded);
-    return { prepared: { source, hittable, pieces, top }, groups: groups.map((group) => Object.assign(group, { triangleCount })) };
+    return {
+      prepared: { source, hittable, pieces, top },
+      groups: groups.map((group) => Object.assign(group, { triangleCount })),
+    };
   },
 
   buildGroup(group: MeshGroup): WideBvh {

@@ -9,7 +9,9 @@ import {
   triangleSoup,
 } from '../../../test/support/bvh/geometry.js';
 import { PACKED_HULL, packHull, transformHull } from '../blas/hull.js';
-import { buildMesh } from '../blas/stages.js';
+import { buildMesh, STAGES } from '../blas/stages.js';
+import { MESH_LEVELS } from '../layout.gen.js';
+import { joinGroups, splitIntoGroups } from './groups.js';
 import { buildBvh, isNodeSlot, WIDTH, type WideBvh } from './wide-bvh.js';
 
 function boxAt(boxes: ArrayLike<number>, index: number): Box3 {
@@ -54,6 +56,16 @@ describe.each<[string, (index: number) => number[]]>([
     expect(items.toSorted((a, b) => a - b)).toEqual(indices);
     expect(depth).toBeLessThanOrEqual(limits.levels);
     expect(Math.max(...bvh.leafSizes)).toBeLessThanOrEqual(limits.leafSize);
+  });
+
+  test('a BVH that is built in groups holds each once', () => {
+    const indices = Array.from({ length: 3000 }, (_, i) => i);
+    const boxes = Float32Array.from(indices.flatMap(boxOf));
+    const { top, groups } = splitIntoGroups({ boxes, firsts: Int32Array.of(...indices, indices.length) });
+    const subtrees = groups.map((group) => STAGES.buildGroup({ ...group, triangleCount: indices.length }));
+    const { depth, items } = walk(joinGroups(top, subtrees), boxes, 0);
+    expect(items.toSorted((a, b) => a - b)).toEqual(indices);
+    expect(depth).toBeLessThanOrEqual(MESH_LEVELS);
   });
 });
 

@@ -6,7 +6,7 @@ import type { BufferGeometry, Material, Matrix4, Mesh, Object3D, RenderTarget, W
 import { getOrCreate, sameItems } from '../../util/maps.js';
 import { geometryStampOf } from '../sync/geometry/geometry-check.js';
 import { deviceOf, nodeFrameOf } from './backend.js';
-import { EncodedDraw, type PassState, type RecordOf, type RenderObject } from './encoded-draw.js';
+import { EncodedDraw, executeBundles, type PassState, type RecordOf, type RenderObject } from './encoded-draw.js';
 import { hasCallbacks } from './overrides.js';
 
 export type DrawFunction = WebGPURenderer['renderObject'];
@@ -29,7 +29,11 @@ interface Internals {
   _nodes: { needsRefresh: (renderObject: RenderObject) => number };
   _pipelines: { updateForRender(renderObject: RenderObject): void };
   _attributes: { disposeVersion: number };
-  backend: { draw(renderObject: RenderObject, info: unknown): void; get: RecordOf };
+  backend: {
+    draw(renderObject: RenderObject, info: unknown): void;
+    get: RecordOf;
+    pipelineUtils: { createBundleEncoder(context: RenderObject['context']): GPURenderBundleEncoder };
+  };
   info: { update(object: Object3D, vertexCount: number, instanceCount: number): void };
 }
 
@@ -68,6 +72,9 @@ interface Draw {
 /** A rehearsal's render draws this many meshes for the first time, or a sixteenth as many as it knows if that is more. */
 export const REHEARSED_MESHES = 128;
 
+/** A render records at most this many bundles, which takes about a millisecond. */
+const BUNDLES_PER_RENDER = 32;
+
 const { FULL, NONE } = RenderObjectRefreshType;
 const never = (): boolean => false;
 
@@ -92,6 +99,8 @@ export class DrawCache {
   #render = 0;
   /** The pass of this render, once three has drawn in it, unless that holds occlusion queries. */
   #pass: PassState | undefined;
+  #passContext: unknown;
+  #bundlesLeft = 0;
   /** The draw that three has just found unchanged, if it has. */
   #unchanged: Draw | undefined;
   /** In a rehearsal, it says whether to draw an object. */
@@ -114,6 +123,7 @@ export class DrawCache {
     // A draw that has missed a render is refreshed, so skipping a number refreshes them all.
     this.#render += sameItems(this.#shared, now) ? 1 : 2;
     this.#shared = now;
+    this.#bundlesLeft = BUNDLES_PER_RENDER;
     const [{ needsRefresh }, drawBefore] = [nodes, renderer.getRenderObjectFunction()];
     const askThree = needsRefresh.bind(nodes);
     nodes.needsRefresh = (renderObject): number =>
@@ -125,6 +135,7 @@ export class DrawCache {
     renderer.setRenderObjectFunction((object, scene, camera, geometry, material, group, lights, clipping, passId) => {
       if (this.#admits?.(object) === false) return;
       if (canReplay && !passId && !scene.overrideMaterial && this.#replay(object, material, group, clipping)) return;
+      if (this.#pass && this.#passContext === this.#internals._currentRenderContext) executeBundles(this.#pass);
       this.#unchanged = undefined;
       draw(object, scene, camera, geometry, material, group, lights, clipping, passId);
       if (canReplay && !passId) this.#noteUnchanged(object, material);
@@ -132,6 +143,7 @@ export class DrawCache {
     try {
       return render();
     } finally {
+      this.#pass = undefined;
       nodes.needsRefresh = needsRefresh;
       renderer.setRenderObjectFunction(drawBefore);
     }
@@ -163,6 +175,11 @@ export class DrawCache {
   foundUnchanged(material: Material): boolean {
     return this.#checks.get(material)?.render === this.#render;
   }
+
+  readonly #newBundleEncoder = (): GPURenderBundleEncoder | undefined => {
+    const { backend, _currentRenderContext: context } = this.#internals;
+    return this.#bundlesLeft-- > 0 ? backend.pipelineUtils.createBundleEncoder(context) : undefined;
+  };
 
   #isVouchedFor({ material, materialInput, materialCheck }: Draw): boolean {
     if (!this.#inputs.isUnchanged?.(material) || materialInput !== this.#inputs.ofMaterial(material)) return false;
@@ -205,9 +222,10 @@ export class DrawCache {
     if (!isSame) return false;
     draw.render = render;
     if (draw.encoded && this.#pass && !group) {
-      draw.encoded.encode(this.#pass);
+      draw.encoded.draw(this.#pass, this.#newBundleEncoder);
       internals.info.update(object, draw.encoded.vertexCount, 1);
     } else {
+      if (this.#pass) executeBundles(this.#pass);
       draw.renderObject.group = group;
       internals.backend.draw(draw.renderObject, internals.info);
     }
@@ -266,6 +284,7 @@ export class DrawCache {
     draw.shaderCheck.render = draw.materialCheck.render = this.#render;
     const { backend } = this.#internals;
     this.#pass = renderObject.context.occlusionQueryCount > 0 ? undefined : backend.get(renderObject.context);
+    this.#passContext = renderObject.context;
     if (draw.encoded) return;
     draw.encoded = EncodedDraw.of(renderObject, (key) => backend.get(key));
     const others: Draw[] = [];

@@ -19,7 +19,11 @@ export interface RenderObject {
   group: unknown;
   /** The material's version when its shader was chosen. */
   version: number;
+  initialCacheKey: number;
+  _bindings: object[] | null;
+  _nodeBuilderState: object | null;
   onDispose: () => void;
+  getCacheKey(): number;
   getMonitor(): Monitor;
   getBindings(): object[];
   getVertexBuffers(): object[];
@@ -31,6 +35,23 @@ export interface RenderObject {
 export interface PassState {
   currentPass: GPURenderPassEncoder;
   currentSets: { pipeline: unknown; bindingGroups: unknown[]; index: unknown; attributes: Record<number, unknown> };
+  /** three executes these when the pass ends. */
+  renderBundles: GPURenderBundle[];
+}
+
+const nothingBound = (): PassState['currentSets'] => ({
+  attributes: {},
+  bindingGroups: [],
+  pipeline: null,
+  index: null,
+});
+
+/** Executes the bundles that have been put off, so that what is encoded next comes after them. */
+export function executeBundles(pass: PassState): void {
+  if (pass.renderBundles.length === 0) return;
+  pass.currentPass.executeBundles(pass.renderBundles);
+  pass.renderBundles.length = 0;
+  pass.currentSets = nothingBound();
 }
 
 /** What the backend holds for a pipeline, a bind group, an attribute or a pass. */
@@ -43,7 +64,13 @@ export interface BackendRecord extends PassState {
 
 export type RecordOf = (key: object) => BackendRecord;
 
-/** The commands that draw a mesh. They hold for as long as its pipeline, its geometry and its render object do. */
+/** A draw gets a bundle once its bind groups have been the same so many times. */
+const DRAWS_BEFORE_BUNDLE = 8;
+
+/**
+ * The commands that draw a mesh. They hold for as long as its pipeline, its geometry and its render object do. Each mesh
+ * has a bundle of its own, so that three's culling and order stay, and a run of such draws is one call.
+ */
 export class EncodedDraw {
   readonly vertexCount: number;
   readonly #firstVertex: number;
@@ -55,6 +82,9 @@ export class EncodedDraw {
   readonly #index: BufferAttribute | null;
   readonly #indexBuffer: GPUBuffer | undefined;
   readonly #indexFormat: GPUIndexFormat;
+  readonly #lastGroups: GPUBindGroup[] = [];
+  #sameDraws = 0;
+  #bundle: GPURenderBundle | undefined;
 
   private constructor(renderObject: RenderObject, recordOf: RecordOf) {
     const { vertexCount, firstVertex } = renderObject.getDrawParameters()!;
@@ -77,7 +107,25 @@ export class EncodedDraw {
     return isReady && renderObject.getDrawParameters() ? new EncodedDraw(renderObject, recordOf) : undefined;
   }
 
-  encode({ currentPass: pass, currentSets: bound }: PassState): void {
+  /** `newEncoder` returns nothing if no more bundles are to be recorded for now. */
+  draw(pass: PassState, newEncoder: () => GPURenderBundleEncoder | undefined): void {
+    const [groups, lastGroups] = [this.#groups, this.#lastGroups];
+    for (let i = 0; i < groups.length; i++) {
+      if (groups[i].group === lastGroups[i]) continue;
+      lastGroups[i] = groups[i].group;
+      [this.#bundle, this.#sameDraws] = [undefined, 0];
+    }
+    const encoder = !this.#bundle && ++this.#sameDraws >= DRAWS_BEFORE_BUNDLE && newEncoder();
+    if (encoder) {
+      this.#encode(encoder, nothingBound());
+      this.#bundle = encoder.finish();
+    }
+    if (this.#bundle) return void pass.renderBundles.push(this.#bundle);
+    executeBundles(pass);
+    this.#encode(pass.currentPass, pass.currentSets);
+  }
+
+  #encode(pass: GPURenderCommandsMixin & GPUBindingCommandsMixin, bound: PassState['currentSets']): void {
     if (bound.pipeline !== this.#pipeline) pass.setPipeline((bound.pipeline = this.#pipeline));
     const [groups, attributes] = [this.#groups, this.#attributes];
     for (let i = 0; i < groups.length; i++) {

@@ -22,7 +22,7 @@ import {
   velocity,
 } from 'three/tsl';
 import * as THREE from 'three/webgpu';
-import { afterAll, expect, test, vi } from 'vitest';
+import { afterAll, expect, onTestFinished, test, vi } from 'vitest';
 import { box, cameraAt, environmentOf, matte, placed, sceneOf, textureOf } from '../../../test/support/scenes.js';
 import { Capture, createRenderer } from '../../node/index.js';
 import {
@@ -64,7 +64,7 @@ import { addSpareLights } from './spare-lights.js';
 import { PooledLightsNode } from './pooled-lights-node.js';
 import { withOverrides } from './overrides.js';
 import { withVelocity } from './stand-ins.js';
-import { precompile } from './precompile.js';
+import { compileDraws, listPass, runInSlices } from './precompile.js';
 import { runFunction, typeOf } from './tsl-nodes.js';
 
 const { renderer, dispose } = await createRenderer({ width: 4, height: 4 });
@@ -342,7 +342,7 @@ test("compileAsync's _createObjectPipeline, _compilationPromises, _beginPreCompi
     renderer.lighting = theirs;
   };
   const scene = sceneOf(...['a', 'skipped', 'b', 'c'].map((name) => cubeOf(noting(name))));
-  await precompile(renderer, [passOf(scene)], new AbortController().signal);
+  await runInSlices(compileDraws(renderer, listPass(renderer, passOf(scene))), new AbortController().signal);
   expect(built).toEqual(['a', 'b', 'c'].map((name) => [name, ours]));
   expect([renderer.lighting === theirs, Object.hasOwn(renderer, '_beginPreCompile')]).toEqual([true, false]);
 });
@@ -411,6 +411,67 @@ test("_nodes.needsRefresh, _currentRenderContext, a render object's getters and 
   expect(cache.foundUnchanged(first.material)).toBe(false);
   renderer.setRenderTarget(null);
   backendDraw.mockRestore();
+  target.dispose();
+});
+
+test("a pass's renderBundles and currentSets, and createBundleEncoder", async () => {
+  const target = new THREE.RenderTarget(4, 4, { type: THREE.FloatType });
+  const cache = new DrawCache(renderer, target, {
+    ofObject: () => 0,
+    ofMaterial: () => 0,
+    isDrawnAsIs: () => true,
+    onFailure: () => {},
+  });
+  // They lie in one place, so the last to be drawn shows. The third moves, and so is drawn between bundles.
+  const cubes = [0.125, 0.25, 0.5, 1].map((red, renderOrder) =>
+    Object.assign(
+      cubeOf(new THREE.MeshBasicMaterial({ color: new THREE.Color(red, 0, 0), depthTest: false }) as never),
+      { renderOrder },
+    ),
+  );
+  const scene = sceneOf(...cubes);
+  const executed = vi.spyOn(GPURenderPassEncoder.prototype, 'executeBundles');
+  async function shown(frames: number) {
+    renderer.setRenderTarget(target);
+    for (let frame = 0; frame < frames; frame++) {
+      executed.mockClear();
+      renderer.updateFrame(1 / 60);
+      cubes[2].rotateZ(0.001);
+      cache.run([], renderer.renderObject.bind(renderer), () => renderer.render(scene, camera));
+    }
+    renderer.setRenderTarget(null);
+    return [(await renderer.readRenderTargetPixelsAsync(target, 1, 1, 1, 1))[0], executed.mock.calls.length];
+  }
+  expect(await shown(14)).toEqual([1, 2]);
+  cubes[3].visible = false;
+  expect(await shown(1)).toEqual([0.5, 1]);
+  cubes[1].renderOrder = 9;
+  expect(await shown(1)).toEqual([0.25, 1]);
+  executed.mockRestore();
+  target.dispose();
+});
+
+test("a NodeBuilder's stages, _nodes._createNodeBuilder, and a ReferenceNode's updateValue", () => {
+  const target = new THREE.RenderTarget(4, 4);
+  const sceneWith = (filter: THREE.MagnificationTextureFilter) => {
+    const settings = { magFilter: filter, minFilter: filter, needsUpdate: true };
+    const map = Object.assign(new THREE.DataTexture(new Uint8Array(4)), settings);
+    return sceneOf(cubeOf(matte(1, { map })), new THREE.PointLight());
+  };
+  const passOf = (scene: THREE.Scene) => () =>
+    withOverrides(renderer, { _renderTarget: target }, () => renderer.render(scene, camera));
+  const builders = [];
+  renderer.debug.onNodeBuilderCreated = (builder) => void builders.push(builder);
+  onTestFinished(() => void (renderer.debug.onNodeBuilderCreated = null));
+  // In each pause a frame draws a map that is read with no sampler.
+  const other = sceneWith(THREE.NearestFilter);
+  for (const _ of compileDraws(renderer, listPass(renderer, passOf(sceneWith(THREE.LinearFilter))))) {
+    (other.children[0] as THREE.Mesh<never, THREE.MeshStandardMaterial>).material.color.r *= 0.9;
+    passOf(other)();
+  }
+  passOf(sceneWith(THREE.LinearFilter))();
+  const [, inStages, atOnce] = builders.map(({ vertexShader, fragmentShader }) => [vertexShader, fragmentShader]);
+  expect([builders.length, inStages]).toEqual([3, atOnce]);
   target.dispose();
 });
 

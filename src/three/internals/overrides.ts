@@ -1,4 +1,4 @@
-import { Object3D, type Scene } from 'three/webgpu';
+import { Object3D, type Scene, type WebGPURenderer } from 'three/webgpu';
 
 /** Puts `overrides` in place of an object's properties or methods. Returns what leaves it as it was, once. */
 export function override(target: object, overrides: object): () => void {
@@ -21,6 +21,13 @@ export function withOverrides<Result>(target: object, overrides: object, work: (
     restore();
   }
 }
+
+/** Runs `render` with `draw` in place of the renderer's function for each object. */
+export const withDrawFunction = <Result>(
+  renderer: WebGPURenderer,
+  draw: WebGPURenderer['renderObject'],
+  render: () => Result,
+): Result => withOverrides(renderer, { _renderObjectFunction: draw }, render);
 
 export const nothing = (): void => {};
 

@@ -1,145 +1,266 @@
-// three builds a material's shaders when it first draws it, which for a whole scene holds the main thread for seconds.
-// Its `compileAsync` does that work ahead and a little at a time, but it ignores a pass's own way to draw an object,
-// and has forgotten the pass's lighting by the time that it builds the second one.
-import type { Material, WebGPURenderer } from 'three/webgpu';
-import { getOrCreate } from '../../util/maps.js';
-import { nextTask } from '../../util/scheduler.js';
-import { override, withoutCallbacks, withOverrides } from './overrides.js';
+// three builds a material's shaders when it first draws it, which holds the main thread for tens of milliseconds each.
+// Its `compileAsync` does that ahead, but it ignores a pass's own way to draw an object, forgets the pass's lighting,
+// and never pauses inside a build. So it only lists the draws here, and the steps below compile them.
+import { defaultBuildStages, defaultShaderStages } from 'three/webgpu';
+import type {
+  Camera,
+  Light,
+  LightsNode,
+  Material,
+  Mesh,
+  Node,
+  NodeBuilder,
+  NodeMaterial,
+  Scene,
+  WebGPURenderer,
+} from 'three/webgpu';
+import { nextTask, type Steps } from '../../util/scheduler.js';
+import { findRenderObject, hasShader } from './built-shaders.js';
+import type { RenderObject } from './encoded-draw.js';
+import { nothing, override, withoutCallbacks, withOverrides } from './overrides.js';
 import type { BuilderHook } from './shader-limits.js';
 
 /** A pass sets the renderer up, calls its `render` or `compileAsync`, and puts it back as it was. */
 export type Pass = () => unknown;
 
-/** One object that `compileAsync` has queued. */
+/** What `compileAsync` lists for one draw. */
 interface Item {
+  object: Mesh;
   material: Material;
+  scene: Scene;
+  camera: Camera;
+  lightsNode: LightsNode;
+  group: unknown;
+  clippingContext: unknown;
+  passId: string | null;
+  renderContext: object;
+  precompilationState: { item: Item | null };
 }
 
-interface Compiler {
-  _callDepth: number;
+/** A draw that is yet to be compiled. */
+export interface ListedDraw {
+  item: Item;
+  /** Runs `work` with the renderer as it was for the draw. */
+  inPass: <Result>(work: () => Result) => Result;
+}
+
+type Updates = Record<'updateForRender', (renderObject: RenderObject) => void>;
+
+interface Internals {
   _compilationPromises: Item[];
+  _precompilationState: unknown;
   _createObjectPipeline(...args: unknown[]): void;
-  _beginPreCompile(state: { item: Item | null }): void;
+  _beginPreCompile(state: Item['precompilationState']): void;
   _finishPreCompile(): void;
+  _nodes: Updates &
+    Record<'updateBefore' | 'updateAfter', Updates['updateForRender']> & {
+      _createNodeBuilder(renderObject: RenderObject, material: Material): StagedBuilder;
+    };
+  _geometries: Updates;
+  _bindings: Updates;
+  _pipelines: { getForRender(renderObject: RenderObject, promises: Promise<void>[]): void };
 }
 
-/** For each item, what puts back the state that its pass had set when it was queued. That returns what undoes it. */
-const passStates = new WeakMap<Item, () => (() => void)[]>();
-const hooks = new WeakMap<Compiler, { users: number }>();
+type StagedBuilder = NodeBuilder & {
+  context: { position?: Node };
+  nodes: Set<Node & { updateValue?(): void }>;
+  flowNodes: Record<string, Node[]>;
+  prebuild(): void;
+  setBuildStage(stage: string | null): void;
+  setShaderStage(stage: string | null): void;
+  flowNode(node: Node): void;
+  flowNodeFromShaderStage(stage: string, node: Node): void;
+  buildCode(): void;
+  buildUpdateNodes(): void;
+};
 
-function savePassState(renderer: WebGPURenderer, item: Item, onBuild: () => void): void {
-  const { lighting, shadowMap, debug } = renderer;
-  const [{ enabled }, { depthWrite }, { onNodeBuilderCreated }] = [
-    shadowMap,
-    item.material,
-    debug as unknown as BuilderHook,
-  ];
-  passStates.set(item, () => {
-    onBuild();
-    return [
-      // three's own method throws while it compiles.
-      override(renderer, { lighting, isOccluded: () => false }),
-      override(shadowMap, { enabled }),
-      override(debug, { onNodeBuilderCreated }),
-      override(item.material, { depthWrite }),
-    ];
-  });
-}
+/** More pipelines at once than this hold up the frames. three has the same limit. */
+const MAX_COMPILING = 16;
 
-/** Has each item compiled in the state of its pass, until the returned function is called. */
-function restorePassStates(compiler: Compiler): () => void {
-  const hook = getOrCreate(hooks, compiler, () => ({ users: 0 }));
-  const own = Object.getPrototypeOf(compiler) as Compiler;
-  if (hook.users++ === 0) {
-    const entered: (() => void)[][] = [];
-    compiler._beginPreCompile = (state): void => {
-      own._beginPreCompile.call(compiler, state);
-      entered.push((state.item && passStates.get(state.item)?.()) ?? []);
+/** After this long, the page gets to run. One more step may take three times as long. */
+const SLICE_MS = 8;
+
+/** Draws share pipelines, and three tells only the first of them when one is compiled. */
+const compilesByPipeline = new WeakMap<object, Promise<void>>();
+
+const internalsOf = (renderer: WebGPURenderer): Internals => renderer as unknown as Internals;
+
+/** Whether the renderer is only compiling, so that a node's update should draw nothing. */
+export const isCompiling = (renderer: WebGPURenderer): boolean => internalsOf(renderer)._precompilationState !== null;
+
+/** Returns what takes the place of three's handling of a draw, and adds that to `draws`. */
+function listingInto(renderer: WebGPURenderer, draws: ListedDraw[]): Internals['_createObjectPipeline'] {
+  const internals = internalsOf(renderer);
+  const listItem = internals._createObjectPipeline.bind(internals);
+  return (...args): void => {
+    const items: Item[] = [];
+    withOverrides(renderer, { _compilationPromises: items }, () => listItem(...args));
+    const [item] = items;
+    const { material, lightsNode, precompilationState } = item;
+    const { lighting, shadowMap, debug } = renderer;
+    const [{ enabled }, { onNodeBuilderCreated }] = [shadowMap, debug as unknown as BuilderHook];
+    // The pre-pass sets one of these for the length of a draw, and a QuadMesh the other.
+    const { depthWrite, vertexNode } = material as NodeMaterial;
+    const { depthBuffer: depth, stencilBuffer: stencil } = renderer.getRenderTarget() ?? {
+      depthBuffer: renderer.depth,
+      stencilBuffer: renderer.stencil,
     };
-    compiler._finishPreCompile = (): void => {
-      for (const undo of entered.pop() ?? []) undo();
-      own._finishPreCompile.call(compiler);
+    // Each render of the pass fills this very list anew.
+    const lights: Light[] = lightsNode.getLights();
+    precompilationState.item = item;
+    const inPass = <Result>(work: () => Result): Result => {
+      const lightsBefore = lightsNode.getLights();
+      internals._beginPreCompile(precompilationState);
+      lightsNode.setLights(lights);
+      const restore = [
+        // three's own method throws while it compiles.
+        override(renderer, { lighting, isOccluded: () => false }),
+        override(shadowMap, { enabled }),
+        override(debug, { onNodeBuilderCreated }),
+        override(material, vertexNode ? { depthWrite, vertexNode } : { depthWrite }),
+        // `compileAsync` takes the canvas's buffers for those of any target.
+        override(item.renderContext, { depth, stencil }),
+      ];
+      try {
+        return work();
+      } finally {
+        for (const undo of restore) undo();
+        lightsNode.setLights(lightsBefore);
+        internals._finishPreCompile();
+      }
     };
-  }
-  return () => {
-    if (--hook.users === 0)
-      for (const name of ['_beginPreCompile', '_finishPreCompile']) Reflect.deleteProperty(compiler, name);
+    draws.push({ item, inPass });
   };
 }
 
-/** Runs a pass with `compileAsync` in place of `render`. It calls `onBuilt` when it comes to the last material. */
-async function compilePass(
-  renderer: WebGPURenderer,
-  pass: Pass,
-  signal: AbortSignal,
-  onBuilt: () => void,
-): Promise<void> {
-  const compiler = renderer as unknown as Compiler;
+/** Lists what `draw` would draw. Call it inside a pass. */
+export function listDraws(renderer: WebGPURenderer, draw: () => void): ListedDraw[] {
+  const draws: ListedDraw[] = [];
+  withOverrides(renderer, { _handleObjectFunction: listingInto(renderer, draws) }, draw);
+  return draws;
+}
+
+/** Lists what the camera sees in a pass. */
+export function listPass(renderer: WebGPURenderer, pass: Pass): ListedDraw[] {
+  const draws: ListedDraw[] = [];
   const compileAsync = renderer.compileAsync.bind(renderer);
   const renderObject = renderer.renderObject.bind(renderer);
-  const queueItem = compiler._createObjectPipeline.bind(compiler);
-  let compiled = Promise.resolve();
-  let items: Item[] = [];
-  const unbuilt = new Set<Material>();
-  // `compileAsync` goes on to build the first item before it returns, and that may render. So each override ends early.
-  const compile: typeof compileAsync = (scene, camera) => {
-    restoreRender();
-    const finish = compiler._finishPreCompile.bind(compiler);
-    const restoreQueue = override(renderer, {
-      // In a frame, our passes run inside the render of a full-screen quad, and three keeps each depth's objects apart.
-      _callDepth: 0,
-      renderObject: (...args: Parameters<typeof renderObject>): void => {
-        const draw = renderer.getRenderObjectFunction() ?? renderObject;
-        // An object's callbacks may draw or copy, as a lens flare's do, and nothing is being drawn.
-        withoutCallbacks(args[0], () =>
-          withOverrides(renderer, { renderObject }, () => Reflect.apply(draw, renderer, args) as void),
-        );
-      },
-      _createObjectPipeline: (...args: unknown[]): void => {
-        queueItem(...args);
-        items = compiler._compilationPromises;
-        const item = items.at(-1)!;
-        unbuilt.add(item.material);
-        savePassState(renderer, item, () => unbuilt.delete(item.material) && unbuilt.size === 0 && onBuilt());
-      },
-      _finishPreCompile: (): void => {
-        finish();
-        restoreQueue();
-      },
-    });
-    compiled = compileAsync(scene, camera);
-    restoreQueue();
-    return compiled;
+  const listing = {
+    renderObject: (...args: Parameters<typeof renderObject>): void => {
+      const draw = renderer.getRenderObjectFunction() ?? renderObject;
+      // An object's callbacks may draw or copy, as a lens flare's do, and nothing is being drawn.
+      withoutCallbacks(args[0], () =>
+        withOverrides(renderer, { renderObject }, () => Reflect.apply(draw, renderer, args) as void),
+      );
+    },
+    _createObjectPipeline: listingInto(renderer, draws),
   };
-  const restoreRender = override(renderer, { render: compile, compileAsync: compile });
-  try {
-    pass();
-  } finally {
-    restoreRender();
-  }
-  const cancel = (): number => (items.length = 0);
-  signal.addEventListener('abort', cancel);
-  await compiled.finally(() => signal.removeEventListener('abort', cancel));
+  // The first frame meets the same fault as a listing that fails, and reports it.
+  const list: typeof compileAsync = (scene, camera) =>
+    withOverrides(renderer, listing, () => compileAsync(scene, camera)).catch(nothing);
+  withOverrides(renderer, { render: list, compileAsync: list }, pass);
+  return draws;
 }
 
-/** Compiles what the camera sees in each pass, until `signal` aborts. They build their shaders in turn, so that a frame waits for one at most. */
-export async function precompile(
-  renderer: WebGPURenderer,
-  passes: readonly Pass[],
-  signal: AbortSignal,
-): Promise<void> {
-  const stop = restorePassStates(renderer as unknown as Compiler);
-  const compiling: Promise<void>[] = [];
-  for (const pass of passes) {
-    await nextTask();
-    if (signal.aborted) break;
-    await new Promise<void>((next) => {
-      compiling.push(compilePass(renderer, pass, signal, next));
-      // A failure is thrown below, once every pass has ended.
-      compiling.at(-1)!.then(next, () => next());
-    });
+/** All materials share the nodes that read their maps, so a frame leaves another material's textures in them. */
+function restoreReferences(builder: StagedBuilder): void {
+  for (const node of builder.nodes) {
+    if (!node.updateValue) continue;
+    node.updateReference(builder);
+    node.updateValue();
   }
-  await Promise.allSettled(compiling);
-  stop();
-  await Promise.all(compiling);
+}
+
+/** Does what `NodeBuilder.build` does, with pauses. It gives up, and returns false, if the nodes are not `accepted`. */
+function* buildInStages(builder: StagedBuilder, accepts?: Acceptor): Generator<void, boolean> {
+  builder.prebuild();
+  for (const stage of defaultBuildStages) {
+    yield;
+    restoreReferences(builder);
+    if (stage === 'generate' && accepts?.(builder) === false) return false;
+    builder.setBuildStage(stage);
+    if (builder.context.position?.isNode) builder.flowNodeFromShaderStage('vertex', builder.context.position);
+    for (const shader of defaultShaderStages) {
+      builder.setShaderStage(shader);
+      for (const node of builder.flowNodes[shader]) {
+        if (stage === 'generate') builder.flowNode(node);
+        else node.build(builder);
+      }
+    }
+  }
+  builder.setBuildStage(null);
+  builder.setShaderStage(null);
+  builder.buildCode();
+  builder.buildUpdateNodes();
+  return true;
+}
+
+/** Whether a shader whose nodes have been set up is wanted. */
+export type Acceptor = (builder: NodeBuilder) => boolean;
+
+/** Returns the compile of the draw's pipeline, if that is in the background. */
+function* compileItem(
+  renderer: WebGPURenderer,
+  item: Item,
+  accepts?: Acceptor,
+): Generator<void, Promise<void> | undefined> {
+  const { _nodes: nodes, _geometries, _bindings, _pipelines } = internalsOf(renderer);
+  const { object, material, scene, camera, lightsNode, renderContext, clippingContext, passId } = item;
+  const find = (): RenderObject =>
+    findRenderObject(renderer, object, material, scene, camera, lightsNode, renderContext, clippingContext, passId);
+  const renderObject = find();
+  if (!hasShader(renderer, renderObject)) {
+    const key = renderObject.getCacheKey();
+    const builder = nodes._createNodeBuilder(renderObject, material);
+    const isBuilt = yield* buildInStages(builder, accepts);
+    // The material or the lights may have been edited in a pause.
+    if (!isBuilt || find() !== renderObject || renderObject.getCacheKey() !== key) return undefined;
+    const built = { _createNodeBuilder: (): unknown => Object.assign(builder, { build: nothing }) };
+    withOverrides(nodes, built, () => renderObject.getMonitor());
+    yield;
+    if (find() !== renderObject) return undefined;
+  }
+  Object.assign(renderObject, { drawRange: object.geometry.drawRange, group: item.group });
+  const compiles: Promise<void>[] = [];
+  nodes.updateBefore(renderObject);
+  for (const updates of [_geometries, nodes, _bindings]) updates.updateForRender(renderObject);
+  _pipelines.getForRender(renderObject, compiles);
+  nodes.updateAfter(renderObject);
+  if (compiles.length > 0) compilesByPipeline.set(renderObject.pipeline!, compiles[0]);
+  return compilesByPipeline.get(renderObject.pipeline!);
+}
+
+/** Builds the draws' shaders and compiles their pipelines. A draw that fails is left to three, which reports it. */
+export function* compileDraws(renderer: WebGPURenderer, draws: Iterable<ListedDraw>, accepts?: Acceptor): Steps {
+  const compiling = new Set<Promise<void>>();
+  for (const { item, inPass } of draws) {
+    const steps = compileItem(renderer, item, accepts);
+    let step: ReturnType<typeof steps.next>;
+    do {
+      yield;
+      try {
+        step = inPass(() => steps.next());
+      } catch {
+        step = { done: true, value: undefined };
+      }
+    } while (!step.done);
+    const compile = step.value;
+    if (compile && !compiling.has(compile)) {
+      compiling.add(compile);
+      void compile.then(() => compiling.delete(compile));
+    }
+    if (compiling.size >= MAX_COMPILING) yield Promise.race(compiling);
+  }
+  yield Promise.all(compiling);
+}
+
+/** Runs steps in slices between the page's other tasks, until `signal` aborts. */
+export async function runInSlices(steps: Steps, signal: AbortSignal): Promise<void> {
+  for (let step: ReturnType<Steps['next']> | undefined; !step?.done;) {
+    await (step?.value ?? nextTask());
+    if (signal.aborted) return;
+    const deadline = performance.now() + SLICE_MS;
+    do step = steps.next();
+    while (!step.done && !step.value && performance.now() < deadline);
+  }
 }

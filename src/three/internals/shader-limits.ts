@@ -44,6 +44,20 @@ export const withinVertexBuffers = <Type extends 'vec2' | 'float'>(motion: Node<
       : motion,
   )() as unknown as Node<Type>;
 
+/** It holds once every node of the shader has been set up. */
+function textureCountOf(builder: NodeBuilder): number {
+  const textures = new Set<unknown>();
+  for (const node of (builder as unknown as Builder).nodes)
+    if ('isTextureNode' in node) textures.add((node as TextureNode).getUniformHash(builder));
+  return textures.size;
+}
+
+/** Whether the device can bind all the textures of a shader whose nodes have been set up, each with a sampler. */
+export function hasRoomForTextures(builder: NodeBuilder): boolean {
+  const { maxSampledTexturesPerShaderStage, maxSamplersPerShaderStage } = limitsOf(builder)!;
+  return textureCountOf(builder) <= Math.min(maxSampledTexturesPerShaderStage, maxSamplersPerShaderStage);
+}
+
 /** A matrix that is read from textures, or zeros in a shader that has no room for those. `spare` of the shader's
  * textures are read through other such nodes, which give way first. */
 export class WithinTextures extends Node {
@@ -57,12 +71,8 @@ export class WithinTextures extends Node {
 
   /** By now every node of the shader has been set up, and a texture is bound only when its code is generated. */
   override generate(builder: NodeBuilder): string {
-    const nodes = [...(builder as unknown as Builder).nodes];
-    const textures = new Set(
-      nodes.flatMap((node) => ('isTextureNode' in node ? [(node as TextureNode).getUniformHash(builder)] : [])),
-    );
     const limit = limitsOf(builder)?.maxSampledTexturesPerShaderStage ?? Infinity;
-    if (textures.size - this.spare <= limit) return this.matrixNode.build(builder, 'mat4') as string;
+    if (textureCountOf(builder) - this.spare <= limit) return this.matrixNode.build(builder, 'mat4') as string;
     this.onFull(builder, limit);
     return 'mat4x4f()';
   }

@@ -13,9 +13,10 @@ import type {
 } from 'three/webgpu';
 import { sameItems } from '../../util/maps.js';
 import type { Settings, Size } from '../../engine/index.js';
-import { deviceOf, prepareCamera, withoutBundles } from '../internals/backend.js';
+import { asInFrame, deviceOf, prepareCamera, withoutBundles } from '../internals/backend.js';
 import { DrawCache, type DrawFunction } from '../internals/draw-cache.js';
-import { nothing, withOverrides } from '../internals/overrides.js';
+import { nothing, withDrawFunction, withOverrides } from '../internals/overrides.js';
+import { isCompiling, listPass, type ListedDraw } from '../internals/precompile.js';
 import { asPlain, isPlain, withVelocity } from '../internals/stand-ins.js';
 import { sparingVertexBuffers, withinVertexBuffers } from '../internals/shader-limits.js';
 import { Spatial, type Antialiasing, type ViewCamera } from './antialiasing.js';
@@ -24,6 +25,7 @@ import { Presenter } from './presenter.js';
 import { SharedTexture } from './shared-texture.js';
 import { mirrorShareOf, Temporal } from './taa.js';
 import type { TracedLighting } from './traced-lighting.js';
+import type { UberPass } from './ubershaders.js';
 
 export interface BeautyPassHooks {
   antialias(): Settings['antialias'];
@@ -58,10 +60,14 @@ const withImage = Fn(
 );
 
 /** three's beauty pass and anti-aliasing, with our lighting run just ahead of them. */
-export class BeautyPass extends PassNode {
+export class BeautyPass extends PassNode implements UberPass {
   declare scene: Scene;
   declare camera: ViewCamera;
   declare lighting: TracedLighting | null;
+  readonly layers = ['opaque', 'glass'] as const;
+  readonly readsShadowMaps = true;
+  drawObject: DrawFunction | undefined;
+  readonly livePass = this;
   readonly outputNode: Node<'vec4'>;
   readonly gbuffer: GBufferSource;
   readonly #renderer: WebGPURenderer;
@@ -116,7 +122,7 @@ export class BeautyPass extends PassNode {
       : [renderer.getSize(new Vector2()), renderer.getViewport(new Vector4())];
     this.#destination = { target, share: [viewport.width / whole.width || 1, viewport.height / whole.height || 1] };
     this.#drawnFrame = 'due';
-    (this.#presenter ??= new Presenter(this.outputNode, this.gbuffer.nodes.depth)).draw(renderer, this.scene);
+    this.#present();
   }
 
   /** three's own pass always takes the canvas's size. */
@@ -134,7 +140,7 @@ export class BeautyPass extends PassNode {
 
   override updateBefore(frame: NodeFrame): undefined {
     // The application's pipeline may outlive us, and drawing would allocate again.
-    if (this.#state === 'disposed' || this.#drawnFrame === frame.frameId) return;
+    if (this.#state === 'disposed' || isCompiling(this.#renderer) || this.#drawnFrame === frame.frameId) return;
     if (this.#drawnFrame !== 'due') this.#destination = WHOLE_CANVAS;
     this.#drawnFrame = frame.frameId;
     this.#drawFrame(frame);
@@ -165,13 +171,25 @@ export class BeautyPass extends PassNode {
     this.#drawn.value = method?.draw(frame, camera, drawScene) ?? this.renderTarget.texture;
   }
 
-  /** three's own method leaves out the pass's lighting. */
   override compileAsync(renderer: WebGPURenderer): Promise<void> {
-    const { lighting } = renderer;
-    renderer.lighting = this.lighting ?? lighting;
-    const compiled = this.#withOwnDraws(() => super.compileAsync(renderer));
-    renderer.lighting = lighting;
-    return compiled;
+    return this.#withOwnDraws(() => this.#compileLit(renderer));
+  }
+
+  compileWith(draw: DrawFunction): void {
+    const renderer = this.#renderer;
+    void withDrawFunction(renderer, draw, () => sparingVertexBuffers(renderer, () => this.#compileLit(renderer)));
+  }
+
+  /** Lists the draws of the passes that follow this one, unless a frame has drawn them. */
+  *listQuads(): Generator<ListedDraw, void> {
+    if (this.#last) return;
+    const [renderer, { temporal }] = [this.#renderer, this.#methods];
+    yield* listPass(renderer, () => {
+      this.#present();
+      if (this.#hooks.antialias() !== true || !this.getMRT()) return;
+      asInFrame(renderer, () => temporal.draw({ renderer } as never, this.camera, nothing));
+    });
+    temporal.forget();
   }
 
   /** See `DrawCache.rehearse`. */
@@ -196,6 +214,17 @@ export class BeautyPass extends PassNode {
     for (const owned of [...Object.values(this.#methods), this.#image, this.gbuffer, this.#presenter]) owned?.dispose();
   }
 
+  #present(): void {
+    (this.#presenter ??= new Presenter(this.outputNode, this.gbuffer.nodes.depth)).draw(this.#renderer, this.scene);
+  }
+
+  /** three's own method leaves out the pass's lighting. */
+  #compileLit(renderer: WebGPURenderer): Promise<void> {
+    return withOverrides(renderer, { lighting: this.lighting ?? renderer.lighting }, () =>
+      super.compileAsync(renderer),
+    );
+  }
+
   /** Runs `draw` with each material made fit for this pass. */
   #withOwnDraws<Result>(draw: () => Result): Result {
     const renderer = this.#renderer;
@@ -204,8 +233,11 @@ export class BeautyPass extends PassNode {
       // three's own mesh for the background is in no scene.
       if (this.#showsImage.value === 1 && object.parent && !this.#hooks.isSky(object)) return;
       this.lighting?.adopt(material);
-      const drawn = renderer.getRenderTarget() === this.renderTarget ? this.#standInFor(material) : material;
+      const isOwn = renderer.getRenderTarget() === this.renderTarget;
+      const drawn = isOwn ? this.#standInFor(material) : material;
       if (ownFunction) Reflect.apply(ownFunction, renderer, [object, scene, camera, geometry, drawn, ...rest]);
+      else if (this.drawObject && isOwn && drawn === material && this.#hooks.isLit())
+        this.drawObject(object, scene, camera, geometry, material, ...rest);
       else renderer.renderObject(object, scene, camera, geometry, drawn, ...rest);
     };
     // The application's own function must hear of every draw, and three finds no edit to the uniforms of a scene's

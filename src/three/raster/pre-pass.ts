@@ -1,7 +1,5 @@
 import { renderGroup, uniform } from 'three/tsl';
 import {
-  DoubleSide,
-  FrontSide,
   HalfFloatType,
   Lighting,
   NearestFilter,
@@ -15,16 +13,22 @@ import { SURFACE_LOOSE, SURFACE_UNSHADOWED, SURFACE_UNTRACED, type GBuffer, type
 import { atFarPlane, gpuTextureOf, withoutBundles } from '../internals/backend.js';
 import { DrawCache, type DrawFunction } from '../internals/draw-cache.js';
 import { sparingNestedRenders } from '../internals/nested-renders.js';
-import { asPrepared, nothing, override, withoutCallbacks, withOverrides } from '../internals/overrides.js';
-import { precompile } from '../internals/precompile.js';
+import {
+  asPrepared,
+  nothing,
+  override,
+  withDrawFunction,
+  withoutCallbacks,
+  withOverrides,
+} from '../internals/overrides.js';
 import { sparingVertexBuffers } from '../internals/shader-limits.js';
 import { catchesShadows, hasCoatLayer, isSeeThrough, takesLight } from '../materials/kinds.js';
 import { skyGainOf } from '../materials/own-sky.js';
 import { MeshProxy } from '../sync/meshes/mesh-proxy.js';
 import type { SceneSync } from '../sync/scene-sync.js';
 import { makeOutputs } from './gbuffer-outputs.js';
-import { Placeholders } from './placeholders.js';
 import type { TracedLighting } from './traced-lighting.js';
+import type { UberPass } from './ubershaders.js';
 
 function flagsOf(
   proxy: MeshProxy | undefined,
@@ -39,7 +43,10 @@ function flagsOf(
 }
 
 /** Rasterises a G-buffer with the scene's own materials: of the opaque surfaces, the nearest see-through ones or the shadow catchers. */
-export class PrePass {
+export class PrePass implements UberPass {
+  readonly layers: UberPass['layers'];
+  readonly readsShadowMaps = false;
+  drawObject: DrawFunction | undefined;
   /** Whether the see-through layer takes the clear coats of opaque meshes. */
   drawsCoats = false;
   readonly #renderer: WebGPURenderer;
@@ -57,7 +64,6 @@ export class PrePass {
   readonly #sync: SceneSync;
   readonly #lighting: TracedLighting;
   readonly #draws: DrawCache;
-  readonly #placeholders: Placeholders;
 
   constructor(
     renderer: WebGPURenderer,
@@ -69,6 +75,7 @@ export class PrePass {
     this.#sync = sync;
     this.#renderer = renderer;
     this.#isGlass = layer !== 'opaque';
+    this.layers = layer === 'catchers' ? [] : [layer];
     this.#isCatchers = layer === 'catchers';
     this.#target.stencilBuffer = renderer.stencil;
     // Motion is first, since three clears the first target to the background's colour. Under this name, three
@@ -83,7 +90,6 @@ export class PrePass {
     const { depth } = lighting;
     const hasCatcher = this.#isGlass ? lighting.opaqueLayerHasCatcher : undefined;
     this.#outputs = makeOutputs({ objectFlags, tolerance, skyGain, depth, hasCatcher, preExposure: this.#preExposure });
-    this.#placeholders = new Placeholders(renderer, this.#isGlass ? [FrontSide] : [FrontSide, DoubleSide]);
     this.#draws = new DrawCache(renderer, this.#target, {
       ofObject: (object) => this.#inputOf(object),
       ofMaterial: (material) => lighting.inputOf(material),
@@ -109,7 +115,6 @@ export class PrePass {
   render(scene: Scene, camera: Camera, size: Size, preExposure: number): GBuffer {
     const gbuffer = this.allocate(size);
     this.#preExposure.value = preExposure;
-    this.#placeholders.beginRender();
     // See-through surfaces may be masked by what opaque ones write to the stencil buffer.
     const lists = {
       opaque: !this.#isGlass || this.#renderer.stencil || this.drawsCoats,
@@ -129,24 +134,12 @@ export class PrePass {
     return this.#draws.foundUnchanged(material);
   }
 
-  /** Builds the placeholders' shaders in the background. */
-  async preparePlaceholders(scene: Scene, camera: Camera, signal: AbortSignal): Promise<void> {
-    const renderer = this.#renderer;
-    const pass = (): void => {
-      const drawBefore = renderer.getRenderObjectFunction();
-      renderer.setRenderObjectFunction(this.#placeholders.compiling());
-      try {
-        this.#renderLists(scene, camera, { opaque: true, transparent: true });
-      } finally {
-        renderer.setRenderObjectFunction(drawBefore);
-      }
-    };
-    await precompile(renderer, [pass], signal);
-    this.#placeholders.areReady = true;
+  compileWith(draw: DrawFunction, scene: Scene, camera: Camera): void {
+    withDrawFunction(this.#renderer, draw, () => this.#renderLists(scene, camera, { opaque: true, transparent: true }));
   }
 
   dispose(): void {
-    for (const owned of [this.#target, this.#unlit, this.#placeholders]) owned.dispose();
+    for (const owned of [this.#target, this.#unlit]) owned.dispose();
   }
 
   #renderLists(scene: Scene, camera: Camera, lists: Record<'opaque' | 'transparent', boolean>): void {
@@ -209,7 +202,8 @@ export class PrePass {
     material.depthWrite ||= this.#isGlass;
     const args: Parameters<DrawFunction> = [object, scene, camera, geometry, material, ...rest];
     const draw = (): void => {
-      if (!this.#placeholders.tryToDraw(args)) this.#renderer.renderObject(...args);
+      if (this.drawObject) this.drawObject(...args);
+      else this.#renderer.renderObject(...args);
     };
     // An object's callbacks run once a frame, in the beauty pass.
     const isStencilOnly = this.#isLeftToOpaqueLayer(material);
