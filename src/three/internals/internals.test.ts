@@ -65,7 +65,8 @@ import { PooledLightsNode } from './pooled-lights-node.js';
 import { withOverrides } from './overrides.js';
 import { withVelocity } from './stand-ins.js';
 import { compileDraws, listPass, runInSlices } from './precompile.js';
-import { runFunction, typeOf } from './tsl-nodes.js';
+import { runFunction } from './tsl-functions.js';
+import { typeOf } from './tsl-nodes.js';
 
 const { renderer, dispose } = await createRenderer({ width: 4, height: 4 });
 afterAll(dispose);

@@ -1,7 +1,8 @@
 // Turns a TSL graph into instructions, by running its functions as three's builder would.
 import { nodeObject } from 'three/tsl';
 import type { Material, Node } from 'three/webgpu';
-import { runFunction, typeOf, type FunctionBody, type OperationFields } from '../../internals/tsl-nodes.js';
+import { runFunction } from '../../internals/tsl-functions.js';
+import { typeOf, type FunctionBody, type OperationFields } from '../../internals/tsl-nodes.js';
 import { constant, inputFor, product, unsupported } from './inputs.js';
 import { Program, type Instruction } from './program.js';
 import { TRACED_CONTEXT } from './when-traced.js';
