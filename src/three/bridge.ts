@@ -165,7 +165,7 @@ export class Bridge<Kind extends Engine = Engine> {
 
   /** Returns an image to show in place of the scene, if the settings ask for one. */
   render(): GPUTexture | undefined {
-    return this.#exclusively(() => {
+    return this.#inFrame(() => {
       const { scene, camera, gbuffer } = this.#subject;
       this.#readScene(true);
       const hasChanged = this.#pictureChanged();
@@ -190,10 +190,8 @@ export class Bridge<Kind extends Engine = Engine> {
 
   /** Runs `draw`, which draws the beauty pass of a lit frame. */
   aroundDraw(draw: () => void): void {
-    this.#exclusively(() => {
-      asPrepared(this.#subject.scene, () => this.#pictureCheck.watch(draw));
-      this.#ubershaders?.endFrame();
-    });
+    this.#inFrame(() => asPrepared(this.#subject.scene, () => this.#pictureCheck.watch(draw)));
+    this.#ubershaders?.endFrame();
   }
 
   /** Until the next `render`, materials are lit as three alone would light them. */
@@ -251,8 +249,11 @@ export class Bridge<Kind extends Engine = Engine> {
     const { scheduler } = this.engine;
     for (let round = 0; round < MAX_LOADING_ROUNDS && (scheduler.pending || this.#sync.isStale); round++) {
       await Promise.all([scheduler.settle(), worldCompiled]);
+      // With many meshes, the end of the builds and the reading are each a long task.
+      await nextTask();
       if (this.#isDisposed) return;
       this.#readForLoad();
+      if (scheduler.pending) await nextTask();
     }
   }
 
@@ -375,6 +376,10 @@ export class Bridge<Kind extends Engine = Engine> {
 
   #withShadowMapsAsSet<Result>(work: () => Result): Result {
     return this.#settings().shadowMaps ? work() : withOverrides(this.#renderer.shadowMap, { enabled: false }, work);
+  }
+
+  #inFrame<Result>(work: () => Result): Result {
+    return this.#exclusively(() => (this.#ubershaders ? this.#ubershaders.around(work) : work()));
   }
 
   #exclusively<Result>(work: () => Result): Result {

@@ -227,7 +227,8 @@ test('a stock material of a new kind builds no shader in its first frame, and lo
     ball.material = twin.material = material;
     await frameAtOnce(shot.gi);
     expect(built, name).not.toHaveBeenCalled();
-    await shot.frames(20);
+    for (let i = 0; i < 200 && held.length < 2; i++) await shot.frames(1);
+    await shot.frames(3);
     const first = await look();
     await endCompiles();
     const last = await look();

@@ -14,6 +14,8 @@ const INLINE_TRIANGLES = 256;
 const TRIANGLES_PER_FRAME = 256 * 1024;
 /** A triangle that the main thread builds uses this much of the frame's budget. */
 const INLINE_COST = 256;
+/** While one worker splits a large mesh into groups, the others practise on this many of its triangles. */
+const WARM_UP_TRIANGLES = 12_000;
 
 /** Builds BLASes in workers, within a budget for each frame. Once a worker fails, the main thread builds them. */
 export class BuildQueue {
@@ -112,11 +114,12 @@ export class BuildQueue {
   /** Returns nothing if the job is cancelled meanwhile. */
   async #buildInWorkers(job: BuildJob): Promise<BuiltMesh | undefined> {
     const pool = this.#pool;
-    const { positions, parts, colors } = job.source;
+    const { source } = job;
     // The worker gets copies, since one that dies would take the only arrays with it.
-    const copies = { positions: positions.slice(), parts: parts.slice(), colors: colors.slice() };
-    const starting = pool.run('start', { ...job.source, ...copies }, buffersOf(copies));
-    if (parts.length > MAX_UNGROUPED_TRIANGLES && !job.source.bvh) pool.fill();
+    const copies = copyTriangles(source, source.parts.length);
+    const starting = pool.run('start', { ...source, ...copies }, buffersOf(copies));
+    if (source.parts.length > MAX_UNGROUPED_TRIANGLES && !source.bvh)
+      pool.warmUp(copyTriangles(source, WARM_UP_TRIANGLES));
     const started = await starting;
     if (!('groups' in started)) return started;
     if (!this.#started.has(job)) return undefined;
@@ -124,6 +127,10 @@ export class BuildQueue {
     const all = { ...started.prepared, subtrees };
     return this.#started.has(job) ? pool.run('finish', all, buffersOf(all)) : undefined;
   }
+}
+
+function copyTriangles({ positions, parts, colors }: MeshSource, count: number): MeshSource {
+  return { positions: positions.slice(0, 9 * count), parts: parts.slice(0, count), colors: colors.slice(0, count) };
 }
 
 function buildOrFail(source: MeshSource): BuiltMesh | Error {

@@ -35,10 +35,14 @@ export class ThreadPool {
     });
   }
 
-  /** Starts all the threads ahead of their tasks, since each takes tens of milliseconds to come up. */
-  fill(): void {
+  /**
+   * Starts the threads that are not there yet, and has each build `sample` for nobody. A thread takes tens of
+   * milliseconds to come up, and runs a build's code at half the speed until it has compiled that.
+   */
+  warmUp(sample: InputOf<'start'>): void {
+    const task: Task = { message: { stage: 'start', input: sample }, transfer: [], resolve() {}, reject() {} };
     this.#attempt(() => {
-      while (this.#threads.size < this.#maxThreads) this.#addThread();
+      while (this.#threads.size < this.#maxThreads) this.#assign(this.#addThread(), task);
     });
   }
 
@@ -54,11 +58,14 @@ export class ThreadPool {
     this.#attempt(() => {
       while (this.#waiting.length > 0 && this.hasRoom) {
         const thread = [...this.#threads].find(([, task]) => !task)?.[0] ?? this.#addThread();
-        const task = this.#waiting.shift()!;
-        this.#threads.set(thread, task);
-        thread.run(task.message, task.transfer);
+        this.#assign(thread, this.#waiting.shift()!);
       }
     });
+  }
+
+  #assign(thread: BuildThread, task: Task): void {
+    this.#threads.set(thread, task);
+    thread.run(task.message, task.transfer);
   }
 
   #addThread(): BuildThread {

@@ -47,7 +47,7 @@ export function hasShaderFor(renderer: WebGPURenderer, draw: Parameters<DrawFunc
 }
 
 /** three leaves out a draw whose pipeline is compiling in the background. Inside `draw`, that is compiled on the spot. */
-export function withPipelinesAtOnce(renderer: WebGPURenderer, draw: () => void): void {
+export function withPipelinesAtOnce<Result>(renderer: WebGPURenderer, draw: () => Result): Result {
   const { _pipelines: pipelines, backend } = renderer as unknown as Internals;
   const isCompiled = pipelines.isReady.bind(pipelines);
   const isReady = (renderObject: RenderObject): boolean => {
@@ -55,5 +55,5 @@ export function withPipelinesAtOnce(renderer: WebGPURenderer, draw: () => void):
       backend.createRenderPipeline(renderObject, null);
     return isCompiled(renderObject);
   };
-  withOverrides(pipelines, { isReady }, draw);
+  return withOverrides(pipelines, { isReady }, draw);
 }

@@ -13,6 +13,10 @@ import { canImitate, UberMaterials } from './uber-material.js';
 
 type Draw = Parameters<DrawFunction>;
 
+/** A frame that takes this much longer than the average of the last few builds nothing. */
+const MAX_EXTRA_MS = 1.5;
+const AVERAGED_FRAMES = 16;
+
 /** A pass that can have ubershaders. */
 export interface UberPass {
   /** The surfaces that it draws. */
@@ -123,19 +127,15 @@ class PassShaders {
 
   #draw(draw: Draw): void {
     const [renderer, [object, , , , material]] = [this.#renderer, draw];
-    const isSettled = this.#versions.get(material) === material.version;
-    if (isSettled && this.#substitutes.size === 0) return renderer.renderObject(...draw);
-    const uber = isSettled ? undefined : this.#substituteFor(draw);
-    if (!uber) {
-      this.#drop(material);
-      this.#versions.set(material, material.version);
-    }
-    withPipelinesAtOnce(renderer, () => {
-      if (!uber) return renderer.renderObject(...draw);
-      withOverrides(object, { receiveShadow: this.#receiveShadow }, () =>
+    if (this.#versions.get(material) === material.version) return renderer.renderObject(...draw);
+    const uber = this.#substituteFor(draw);
+    if (uber)
+      return withOverrides(object, { receiveShadow: this.#receiveShadow }, () =>
         renderer.renderObject(...(draw.with(4, uber) as Draw)),
       );
-    });
+    this.#drop(material);
+    this.#versions.set(material, material.version);
+    renderer.renderObject(...draw);
   }
 
   /** Returns an uber material that looks like the draw's own, if that one's shader is not there yet. */
@@ -208,15 +208,31 @@ export class Ubershaders {
   readonly #scheduler = new Scheduler();
   readonly #materials = new UberMaterials();
   readonly #passes: PassShaders[];
+  readonly #renderer: WebGPURenderer;
+  #frameMs = 0;
+  #usualMs = 0;
 
   constructor(renderer: WebGPURenderer, subject: Context['subject'], passes: readonly UberPass[]) {
     const context = { renderer, subject, scheduler: this.#scheduler, materials: this.#materials };
+    this.#renderer = renderer;
     this.#passes = passes.map((pass) => new PassShaders(context, pass));
   }
 
-  /** Call it once all the passes of a frame are drawn. It takes a step of the builds, unless a new mesh has made the frame long. */
+  /** Runs a part of a frame. A mesh that has no substitute may need a pipeline that is compiling for another. */
+  around<Result>(draw: () => Result): Result {
+    const start = performance.now();
+    const result = withPipelinesAtOnce(this.#renderer, draw);
+    this.#frameMs += performance.now() - start;
+    return result;
+  }
+
+  /** Call it once all the passes of a frame are drawn. It takes a step of the builds, unless the frame is long already. */
   endFrame(): void {
-    if (!this.#passes.map((pass) => pass.endFrame()).includes(true)) this.#scheduler.step();
+    const hasNew = this.#passes.map((pass) => pass.endFrame()).includes(true);
+    const extraMs = this.#frameMs - this.#usualMs;
+    if (!hasNew && extraMs < MAX_EXTRA_MS) this.#scheduler.step();
+    this.#usualMs += extraMs / AVERAGED_FRAMES;
+    this.#frameMs = 0;
   }
 
   dispose(): void {
