@@ -75,3 +75,8 @@ test('automatic exposure ignores the unit of light, a black background and a sma
   expect(autoExposure(withOutliers) / exposure).toBeCloseTo(1, 1);
   expect(autoExposure(new Float32Array(30))).toBe(1);
 });
+
+test('a large picture of fine stripes is exposed as a small one is', () => {
+  const stripes = (pixels) => new Float32Array(3 * pixels).map((_, i) => 1 + (Math.floor(i / 3) % 4));
+  expect(autoExposure(stripes(2 ** 20)) / autoExposure(stripes(4000))).toBeCloseTo(1, 2);
+});

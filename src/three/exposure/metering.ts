@@ -5,14 +5,19 @@ const DARK_SHARE = 0.2;
 const BRIGHT_SHARE = 0.03;
 /** How far over white the brightest metered pixel may go: trades burnt highlights against a dark picture. */
 const HIGHLIGHT_LIMIT = 3;
+/** Of a larger picture only this many pixels are metered, since they are sorted. */
+const MAX_METERED_PIXELS = 1 << 18;
+const GOLDEN_RATIO = (1 + Math.sqrt(5)) / 2;
 
 export const luminanceOf = (rgb: ArrayLike<number>, pixel: number): number =>
   0.2126 * rgb[3 * pixel] + 0.7152 * rgb[3 * pixel + 1] + 0.0722 * rgb[3 * pixel + 2];
 
 /** The factor that makes linear RGB a well-exposed picture. Black pixels are empty background, and do not count. */
 export function autoExposure(rgb: Float32Array): number {
-  const luminances = new Float32Array(rgb.length / 3)
-    .map((_, i) => luminanceOf(rgb, i))
+  const stride = Math.ceil(rgb.length / 3 / MAX_METERED_PIXELS);
+  // One pixel of each run is taken, at another place each time, so that they do not line up in columns.
+  const luminances = new Float32Array(Math.floor(rgb.length / 3 / stride))
+    .map((_, i) => luminanceOf(rgb, Math.floor(stride * (i + ((i * GOLDEN_RATIO) % 1)))))
     .filter((luminance) => luminance > 0 && luminance < Infinity)
     .sort();
   const count = luminances.length;
