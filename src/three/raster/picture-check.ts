@@ -3,7 +3,7 @@ import type { Camera, InstancedMesh, Material, Scene, Texture, WebGPURenderer } 
 import type { Size } from '../../engine/index.js';
 import { DirtyCheck } from '../../util/dirty-check.js';
 import { batchInstancesOf, batchVersionOf } from '../internals/batched-mesh.js';
-import { addAttributes } from '../sync/geometry/geometry-check.js';
+import { geometryStampOf } from '../sync/geometry/geometry-check.js';
 import type { ObjectProxy } from '../sync/object-proxy.js';
 import { ShaderInputs } from '../sync/shader-inputs.js';
 import { editCountOf } from './attribute-edits.js';
@@ -106,7 +106,7 @@ export class PictureCheck {
     const { geometry, material, count, morphTargetInfluences, instanceMatrix, instanceColor } =
       object as Partial<InstancedMesh>;
     if (geometry && material) {
-      addAttributes(check, geometry, editCountOf).addData(Array.isArray(material) && geometry.groups);
+      check.addNumber(geometryStampOf(geometry, editCountOf)).addData(Array.isArray(material) && geometry.groups);
       check.addData(material).addData(morphTargetInfluences).addNumber(count);
       for (const perInstance of [instanceMatrix, instanceColor])
         check.add(perInstance).addNumber(editCountOf(perInstance));
