@@ -1,5 +1,5 @@
 // What three's WebGPU backend holds for its objects.
-import type { Camera, Node, NodeFrame, Scene, Texture, WebGPURenderer } from 'three/webgpu';
+import type { Camera, Node, NodeFrame, Object3D, Scene, Texture, WebGPURenderer } from 'three/webgpu';
 import { withOverrides } from './overrides.js';
 
 interface Backend {
@@ -44,6 +44,26 @@ export function withoutBundles<Result>(renderer: WebGPURenderer, draw: () => Res
     return draw();
   } finally {
     backend.beginBundle = beginBundle;
+  }
+}
+
+/** three culls and sorts the opaque meshes even for a render that draws none. In `draw`, such a render skips those that `isOpaque` names. */
+export function skippingOpaque(
+  renderer: WebGPURenderer,
+  isOpaque: (object: Object3D) => boolean,
+  draw: () => void,
+): void {
+  const pipeline = (
+    renderer as unknown as { drawingPipeline: { isCulled: (object: Object3D, camera: Camera) => boolean } }
+  ).drawingPipeline;
+  const { isCulled } = pipeline;
+  if (!renderer.opaque)
+    pipeline.isCulled = (object, camera): boolean =>
+      (!renderer.opaque && isOpaque(object)) || isCulled.call(pipeline, object, camera);
+  try {
+    draw();
+  } finally {
+    pipeline.isCulled = isCulled;
   }
 }
 

@@ -33,6 +33,7 @@ import {
   nodeFrameOf,
   ownInputsOf,
   prepareCamera,
+  skippingOpaque,
   shadersUsedBy,
   withoutBundles,
 } from './backend.js';
@@ -474,6 +475,16 @@ test("a NodeBuilder's stages, _nodes._createNodeBuilder, and a ReferenceNode's u
   const [, inStages, atOnce] = builders.map(({ vertexShader, fragmentShader }) => [vertexShader, fragmentShader]);
   expect([builders.length, inStages]).toEqual([3, atOnce]);
   target.dispose();
+});
+
+test("the drawingPipeline's isCulled", () => {
+  const cube = cubeOf();
+  const culled = vi.spyOn(cube.geometry, 'computeBoundingSphere');
+  const render = () => renderer.render(sceneOf(cube), camera);
+  withOverrides(renderer, { opaque: false }, () => skippingOpaque(renderer, (object) => object === cube, render));
+  expect(culled).not.toHaveBeenCalled();
+  skippingOpaque(renderer, () => true, render);
+  expect(culled).toHaveBeenCalled();
 });
 
 test('_updateCamera', () => {

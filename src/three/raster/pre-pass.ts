@@ -8,9 +8,19 @@ import {
   RGIntegerFormat,
   UnsignedIntType,
 } from 'three/webgpu';
-import type { Camera, Material, MRTNode, NodeMaterial, Object3D, Scene, Texture, WebGPURenderer } from 'three/webgpu';
+import type {
+  Camera,
+  Material,
+  Mesh,
+  MRTNode,
+  NodeMaterial,
+  Object3D,
+  Scene,
+  Texture,
+  WebGPURenderer,
+} from 'three/webgpu';
 import { SURFACE_LOOSE, SURFACE_UNSHADOWED, SURFACE_UNTRACED, type GBuffer, type Size } from '../../engine/index.js';
-import { atFarPlane, gpuTextureOf, withoutBundles } from '../internals/backend.js';
+import { atFarPlane, gpuTextureOf, skippingOpaque, withoutBundles } from '../internals/backend.js';
 import { DrawCache, type DrawFunction } from '../internals/draw-cache.js';
 import { sparingNestedRenders } from '../internals/nested-renders.js';
 import {
@@ -40,6 +50,11 @@ function flagsOf(
   return (
     unshadowed | (tolerance > 0 ? SURFACE_LOOSE : 0) | (untraced.size > 0 && untraced.has(proxy) ? SURFACE_UNTRACED : 0)
   );
+}
+
+function isOpaque(object: Object3D): boolean {
+  const { material } = object as Mesh;
+  return !Array.isArray(material) && !isSeeThrough(material);
 }
 
 /** Rasterises a G-buffer with the scene's own materials: of the opaque surfaces, the nearest see-through ones or the shadow catchers. */
@@ -152,7 +167,8 @@ export class PrePass implements UberPass {
     ];
     renderer.setRenderTarget(this.#target);
     renderer.setMRT(this.#outputs);
-    const render = (): void => asPrepared(scene, () => renderer.render(scene, camera));
+    const render = (): void =>
+      skippingOpaque(renderer, isOpaque, () => asPrepared(scene, () => renderer.render(scene, camera)));
     try {
       withoutBundles(renderer, () => sparingVertexBuffers(renderer, render));
     } finally {
