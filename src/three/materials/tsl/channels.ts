@@ -17,7 +17,8 @@ import type { Node } from 'three/webgpu';
 import { FINISH_INPUTS, type FinishInput } from '../finish-nodes.js';
 import { hasHoles, takesLight } from '../kinds.js';
 import type { Environment } from '../own-sky.js';
-import { hasLook, meanIrradianceOf, withLook } from './looks.js';
+import { hasLook } from './looks.js';
+import { meanIrradianceOf, withLook } from './mean-looks.js';
 import type { WithNodes } from './node-names.js';
 
 export type Channel =

@@ -15,7 +15,8 @@ import { HIT_INPUT_ROWS, surfaceCode, type HitShader, type HitShaderInput } from
 import { gpuTextureOf } from '../../internals/backend.js';
 import { SharedTexture } from '../../raster/shared-texture.js';
 import { surfaceNodesOf } from './channels.js';
-import { drawingTo, forRays, STAND_IN_CAMERA, StandIn } from './stand-in.js';
+import { drawingTo } from '../drawing-to.js';
+import { forRays, STAND_IN_CAMERA, StandIn } from './stand-in.js';
 import { wgslLibrary } from '../../raster/wgsl-library.js';
 
 const hitFn = wgslLibrary('hit', surfaceCode);

@@ -34,7 +34,8 @@ import { cellGridOf } from '../uv-sets.js';
 import { layOutCells, layOutSquare, layOutUvs, MAX_BAKED_INSTANCES, PLACE_ATTRIBUTE, suitsCells } from './layouts.js';
 import type { Layout } from './layouts.js';
 import type { ChannelPlan } from './plan.js';
-import { drawingTo, forRays, STAND_IN_CAMERA, StandIn } from './stand-in.js';
+import { drawingTo } from '../drawing-to.js';
+import { forRays, STAND_IN_CAMERA, StandIn } from './stand-in.js';
 
 /** A surface that fades out near the camera, or far from it, is likeliest to be whole at this distance. */
 const VIEW_DISTANCE = 10;

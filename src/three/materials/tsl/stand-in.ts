@@ -1,6 +1,6 @@
 import { context, overrideNodes } from 'three/tsl';
-import { DoubleSide, NodeMaterial, OrthographicCamera, RendererUtils } from 'three/webgpu';
-import type { Material, Node, RenderTarget, WebGPURenderer } from 'three/webgpu';
+import { DoubleSide, NodeMaterial, OrthographicCamera } from 'three/webgpu';
+import type { Material, Node } from 'three/webgpu';
 import { TRACED_CONTEXT } from './when-traced.js';
 
 /** No view is the right one for what rays see, so graphs get this. */
@@ -40,16 +40,5 @@ export class StandIn extends NodeMaterial {
   /** With a `vertexNode` in its place, three would work out positions and normals from the clip position. */
   override setupModelViewProjection(): Node<'vec4'> {
     return this.#clipPosition;
-  }
-}
-
-/** Runs `draw` with the renderer in its plain state, and aimed at `target`. */
-export function drawingTo<Result>(renderer: WebGPURenderer, target: RenderTarget, draw: () => Result): Result {
-  const state = RendererUtils.resetRendererState(renderer, {} as RendererUtils.RendererState);
-  renderer.setRenderTarget(target);
-  try {
-    return draw();
-  } finally {
-    RendererUtils.restoreRendererState(renderer, state);
   }
 }

@@ -3,7 +3,7 @@ import { FloatType, Layers, NoBlending, NodeMaterial, RenderTarget } from 'three
 import type { Camera, Mesh, WebGPURenderer } from 'three/webgpu';
 import { getOrCreate } from '../../../util/maps.js';
 import { nothing, withOverrides } from '../../internals/overrides.js';
-import { drawingTo } from '../../materials/tsl/stand-in.js';
+import { drawingTo } from '../../materials/drawing-to.js';
 import type { AnyMaterial } from '../../materials/kinds.js';
 
 /** Which vertices of which instances. */

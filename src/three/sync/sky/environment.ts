@@ -28,7 +28,7 @@ import { gpuTextureOf } from '../../internals/backend.js';
 import { addKind, addProperties } from '../../materials/describe.js';
 import { materialsOf } from '../../materials/kinds.js';
 import { commonestSky, hasEnvMap, type SceneSky } from '../../materials/own-sky.js';
-import { drawingTo } from '../../materials/tsl/stand-in.js';
+import { drawingTo } from '../../materials/drawing-to.js';
 import type { SceneContents, SyncContext } from '../context.js';
 import { geometryStampOf } from '../geometry/geometry-check.js';
 import type { MeshProxy } from '../meshes/mesh-proxy.js';
