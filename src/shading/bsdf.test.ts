@@ -107,3 +107,21 @@ test('glass reflects as Fresnel says, and the hues of dispersion add up to white
   expect(tint).toBeLessThan(1e-3);
   expect(abbeNumber).toBeCloseTo(40, 0);
 });
+
+test('a metal keeps its colour at a grazing angle under a coat, and turns white without one', async () => {
+  const shareOf = await shaderFunction(
+    `import package::shading::bsdf::{LOBE_SPECULAR, evaluateLobe, makeBsdf};
+    import package::shading::finish::plainFinish;
+    import package::shading::surface::Surface;`,
+    `let up = vec3f(0.0, 1.0, 0.0);
+    var finish = plainFinish(0.0, 1.5);
+    finish.coat = input[0].x;
+    finish.coatNormal = up;
+    let toEye = vec3f(0.98, 0.2, 0.0);
+    var bsdf = makeBsdf(Surface(up, up, up, vec3f(1.0, 0.1, 0.1), 1.0, 0.2, 0.04, 1.0, vec3f(0.0), 0u, 1.0), finish, toEye, 0.0);
+    return vec4f(evaluateLobe(&bsdf, LOBE_SPECULAR, reflect(-toEye, up), 0.0, false).share, 0.0);`,
+  );
+  const [bare, coated] = (await shareOf([[0], [1]])).map(([red, green]) => green / red);
+  expect(bare).toBeCloseTo(0.1 + 0.9 * 0.8 ** 5, 1);
+  expect(coated).toBeCloseTo(0.1, 1);
+});

@@ -36,6 +36,9 @@ struct Bsdf {
   dielectricHeadOn: f32,
   glassHeadOn: vec3f,
   grazing: f32,
+  // The share of the specular lobe that is metal under a coat. A coat bends light to within 42 degrees of the normal,
+  // where a metal still has its own colour, so that share does not turn white at grazing angles.
+  coatedMetal: f32,
   dielectricAlbedo: f32,
   sheen: vec3f,
   sheenAlpha: f32,
@@ -104,10 +107,12 @@ fn makeBsdf(s: Surface, finish: Finish, toEye: vec3f, eta: f32) -> Bsdf {
   let reflected = scatteredAlbedo(dielectric, b.grazing, terms);
   b.dielectricAlbedo = maxOf(reflected);
   b.headOn = mix(dielectric, metal, metalShare);
+  b.coatedMetal = finish.coat * metalShare;
+  let metalTerms = terms + finish.coat * vec2f(terms.y, -terms.y);
   b.alphas[LOBE_SPECULAR] = alpha;
   // Turquin 2019, "Practical multiple scattering compensation for microfacet models".
   b.scales[LOBE_SPECULAR] = under * (1.0 - solid) * (1.0 + b.headOn * (1.0 / (terms.x + terms.y) - 1.0));
-  b.albedos[LOBE_SPECULAR] = under * (1.0 - solid) * mix(reflected, scatteredAlbedo(metal, b.grazing, terms), metalShare);
+  b.albedos[LOBE_SPECULAR] = under * (1.0 - solid) * mix(reflected, scatteredAlbedo(metal, b.grazing, metalTerms), metalShare);
 
   let diffuse = under * s.baseColor * (1.0 - s.metalness - clear);
   b.alphas[LOBE_DIFFUSE] = vec2f(1.0);
@@ -187,7 +192,8 @@ fn evaluateLobe(b: ptr<function, Bsdf>, lobe: u32, direction: vec3f, minAlpha: f
     return LobeValue(color * toLight.z / PI, toLight.z / PI);
   }
   let density = 0.25 * visibleNormalDensity(toEye, half, alpha);
-  let reflectance = select(mix((*b).headOn, vec3f((*b).grazing), grazing), vec3f(mix(COAT_HEAD_ON, 1.0, grazing)), lobe == LOBE_COAT);
+  let base = mix((*b).headOn, vec3f((*b).grazing), grazing * (1.0 - (*b).coatedMetal));
+  let reflectance = select(base, vec3f(mix(COAT_HEAD_ON, 1.0, grazing)), lobe == LOBE_COAT);
   return LobeValue(scale * density * select(reflectance * unshadowedShare(toEye, toLight, alpha), vec3f(1.0), lobe == LOBE_GLASS), density);
 }
 
