@@ -1,5 +1,5 @@
 import type { Mesh } from 'three/webgpu';
-import { addGeometry } from '../../sync/geometry/geometry-check.js';
+import { geometryStampOf } from '../../sync/geometry/geometry-check.js';
 import { getOrCreate } from '../../../util/maps.js';
 import {
   INVISIBLE,
@@ -112,7 +112,8 @@ export class NodeEvaluator {
       (value) => inputs.addAll(value),
       (texture) => textures.addTo(inputs.addNumber(texture.pmremVersion), texture),
     );
-    if (mesh) addGeometry(inputs, mesh.geometry, true).addNumbers(mesh.matrixWorld.elements);
+    if (mesh) inputs.addData(mesh.geometry.groups).addNumber(geometryStampOf(mesh.geometry));
+    if (mesh) inputs.addNumbers(mesh.matrixWorld.elements);
     drawn.isStale = inputs.changed() || drawn.isStale;
     drawn.waited++;
     if (drawn.isStale && (!nodeTexture.source || this.#tools.mayRedraw(drawn.waited))) {

@@ -29,7 +29,7 @@ import type { Material, Node, WebGPURenderer } from 'three/webgpu';
 import type { MapPlacement, SourceTexture } from '../../../engine/index.js';
 import { DirtyCheck } from '../../../util/dirty-check.js';
 import { gpuTextureOf } from '../../internals/backend.js';
-import { addGeometry } from '../../sync/geometry/geometry-check.js';
+import { geometryStampOf } from '../../sync/geometry/geometry-check.js';
 import { cellGridOf } from '../uv-sets.js';
 import { layOutCells, layOutSquare, layOutUvs, MAX_BAKED_INSTANCES, PLACE_ATTRIBUTE, suitsCells } from './layouts.js';
 import type { Layout } from './layouts.js';
@@ -97,7 +97,7 @@ export class NodeTexture {
 
   run(): void {
     const [renderer, mesh] = [this.#renderer, this.#mesh];
-    if (mesh) addGeometry(this.#geometryCheck, mesh.geometry, true);
+    if (mesh) this.#geometryCheck.addData(mesh.geometry.groups).addNumber(geometryStampOf(mesh.geometry));
     if (this.#geometryCheck.changed()) this.#layOut();
     const drawn = this.#drawn!;
     this.#material.follow();
