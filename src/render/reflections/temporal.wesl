@@ -21,6 +21,7 @@ const CLIPPED_FRAMES = 30u;
 const MOVING_MIRROR_FRAMES = 3.0;
 const MOVING_GLOSSY_FRAMES = 12.0;
 const MOVING_ROUGH_FRAMES = 24.0;
+const MIN_CHANGING_FRAMES = 1.5;
 // A mirror that shows a glossy surface is filtered as if it were this far from smooth to rough.
 const GLOSS_BLURRINESS = 0.6;
 // No motion is known for particles, so history lags them by its length. Shorter is noisier.
@@ -85,7 +86,8 @@ fn fireflyScale(now: Resolved, past: Reflection) -> f32 {
   return min(1.0, (reflections.fireflyLimit * luminance(past.radiance) + around) / max(luminance(now.radiance), TINY));
 }
 
-fn blendReflection(pixel: vec2i, own: Center, surface: Surface, now: Resolved) -> Reflection {
+fn blendReflection(pixel: vec2i, own: Center, surface: Surface, level: u32) -> Reflection {
+  let now = resolveReflection(pixel, own, surface, level);
   let previous = reprojectPixel(pixel, own.guide.depth);
   let shift = imageShift(pixel, own.guide.depth, surface, now.remoteness);
   var center = own;
@@ -102,7 +104,9 @@ fn blendReflection(pixel: vec2i, own: Center, surface: Surface, now: Resolved) -
   }
   let mirrored = reflect(-toEyeAt(pixel), surface.normal);
   let changeRate = changeRateAt(positionAt(pixel, own.guide.depth), mirrored, 2.0 * ggxAlpha(surface.roughness));
-  var maxFrames = min(reflections.maxFrames, framesForRate(changeRate));
+  // A mirror's history counts its own rays, which come only once in so many frames.
+  let framesPerRay = select(1.0, exp2(f32(level)), isMirror);
+  var maxFrames = min(reflections.maxFrames, max(framesForRate(changeRate) / framesPerRay, MIN_CHANGING_FRAMES));
   if (isMoving) {
     maxFrames = min(maxFrames, mix(MOVING_MIRROR_FRAMES, mix(MOVING_GLOSSY_FRAMES, MOVING_ROUGH_FRAMES, smoothstep(0.4, 0.7, surface.roughness)), blurriness));
   }
@@ -128,7 +132,7 @@ fn filteredTexel(pixel: vec2i, level: u32) -> vec2u {
   let geometry = loadGeometry(pixel);
   let surface = loadSurface(pixel, geometry);
   let center = centerAt(pixel, packGuide(geometry));
-  let reflection = blendReflection(pixel, center, surface, resolveReflection(pixel, center, surface, level));
+  let reflection = blendReflection(pixel, center, surface, level);
   // Dither of about one step of the packed form, or a long history would stall between steps.
   seedRandom(vec2u(pixel), view.frameSeed);
   let dither = (random() - 0.5) * exp2(floor(log2(maxOf(reflection.radiance) + TINY)) - 8.0);
