@@ -165,7 +165,7 @@ const PRESETS: Record<Quality, Partial<Settings>> = {
     instanceBudget: 20_000,
   },
   low: {
-    maxPixels: 1120 * 630,
+    maxPixels: 1056 * 594,
     diffuseStride: 3,
     diffuseBudget: 48_000,
     filterLevels: 3,

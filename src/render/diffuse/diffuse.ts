@@ -36,7 +36,7 @@ const MIN_RAYS_PER_CELL = 0.4;
 const MAX_RAYS_PER_CELL = 2;
 /** The share of the room which the rates aim for, since they rest on an estimate. Motion hides the noise of fewer rays. */
 const STILL_AIM = 0.95;
-const MOVING_AIM = 0.66;
+const MOVING_AIM = 0.62;
 
 /** The most diffuse rays in a frame. */
 export function diffuseCapacity([columns, rows]: Size, budget: number, isFirstLook: boolean): number {
