@@ -1,3 +1,4 @@
+import { scratchArray } from '../../util/scratch.js';
 import { BOX } from '../boxes.js';
 import { KEY_BITS } from './sort.js';
 
@@ -27,10 +28,10 @@ export class BinaryBvh {
   /** `bounds` holds all of `boxes`. */
   constructor(boxes: Float32Array, bounds: Float32Array) {
     this.#nodeCount = this.itemCount = boxes.length / BOX;
-    this.grid = new Int32Array(2 * boxes.length);
-    this.left = new Int32Array(2 * this.itemCount);
-    this.right = new Int32Array(2 * this.itemCount);
-    this.counts = new Int32Array(2 * this.itemCount).fill(1);
+    this.grid = scratchArray(Int32Array, 2 * boxes.length);
+    this.left = scratchArray(Int32Array, 2 * this.itemCount);
+    this.right = scratchArray(Int32Array, 2 * this.itemCount);
+    this.counts = scratchArray(Int32Array, 2 * this.itemCount).fill(1);
     snapToGrid(boxes, bounds, this.grid);
   }
 

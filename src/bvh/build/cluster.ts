@@ -1,5 +1,6 @@
 // Builds the bottom of a BVH: neighbours along a Morton curve are joined in one pass, as in Pantaleoni and Luebke 2010,
 // "HLBVH". Joins that would make a poor box are skipped.
+import { scratchArray } from '../../util/scratch.js';
 import { areaOf, greatest, GRID_MAX, least, type BinaryBvh } from './binary-bvh.js';
 import { BOX } from '../boxes.js';
 import { CURVE_CELLS, SPREAD_BITS, KEY_BITS, sortByKeys } from './sort.js';
@@ -114,10 +115,10 @@ function joinNeighbours(bvh: BinaryBvh, items: Int32Array, commonPrefixes: Int32
 
 /** Joins the BVH's items into subtrees of up to `mostItems`, and returns their roots. */
 export function clusterItems(bvh: BinaryBvh, mostItems: number): Int32Array {
-  const items = new Int32Array(bvh.itemCount);
+  const items = scratchArray(Int32Array, bvh.itemCount);
   for (let i = 0; i < items.length; i++) items[i] = i;
   if (mostItems < 2) return items;
-  const commonPrefixes = new Int32Array(items.length);
+  const commonPrefixes = scratchArray(Int32Array, items.length);
   sortAlongCurve(bvh.grid, items, Int32Array.of(0, 0, 0, GRID_MAX, GRID_MAX, GRID_MAX), commonPrefixes, 0);
   return joinNeighbours(bvh, items, commonPrefixes, mostItems);
 }

@@ -1,5 +1,6 @@
 // Builds the top of a BVH by a full sweep of the surface area heuristic. The lists are sorted once, and stay sorted
 // through each split.
+import { scratchArray } from '../../util/scratch.js';
 import { areaOf, greatest, GRID_MAX, least, type BinaryBvh } from './binary-bvh.js';
 import { BOX } from '../boxes.js';
 import { sortByKeys } from './sort.js';
@@ -10,8 +11,8 @@ const STRIDE = 8;
 const MEDIAN_BIAS = 0.999999;
 
 function sortedByCentre(subtrees: Int32Array, axis: number): Int32Array {
-  const list = new Int32Array(subtrees.length / STRIDE);
-  const centres = new Int32Array(list.length);
+  const list = scratchArray(Int32Array, subtrees.length / STRIDE);
+  const centres = scratchArray(Int32Array, list.length);
   for (let i = 0; i < list.length; i++) {
     list[i] = i;
     centres[i] = (subtrees[i * STRIDE + axis] + subtrees[i * STRIDE + axis + 3]) >> 1;
@@ -32,7 +33,7 @@ class Splitter {
   readonly #spare: Int32Array;
 
   constructor(bvh: BinaryBvh, roots: Int32Array) {
-    const subtrees = new Int32Array(roots.length * STRIDE);
+    const subtrees = scratchArray(Int32Array, roots.length * STRIDE);
     for (let i = 0; i < roots.length; i++) {
       for (let k = 0; k < BOX; k++) subtrees[i * STRIDE + k] = bvh.grid[roots[i] * BOX + k];
       subtrees[i * STRIDE + BOX] = bvh.counts[roots[i]];
@@ -41,10 +42,10 @@ class Splitter {
     this.#roots = roots;
     this.#subtrees = subtrees;
     this.#lists = [0, 1, 2].map((axis) => sortedByCentre(subtrees, axis));
-    this.#leftCosts = new Float64Array(roots.length);
-    this.#rightCosts = new Float64Array(roots.length);
-    this.#isRight = new Uint8Array(roots.length);
-    this.#spare = new Int32Array(roots.length);
+    this.#leftCosts = scratchArray(Float64Array, roots.length);
+    this.#rightCosts = scratchArray(Float64Array, roots.length);
+    this.#isRight = scratchArray(Uint8Array, roots.length);
+    this.#spare = scratchArray(Int32Array, roots.length);
   }
 
   join(start: number, end: number): number {

@@ -1,3 +1,4 @@
+import { scratchArray } from '../../util/scratch.js';
 import { BOX, clearBox, growBox } from '../boxes.js';
 import { BinaryBvh } from './binary-bvh.js';
 import { clusterItems } from './cluster.js';
@@ -55,10 +56,10 @@ class Collapser {
     this.#firsts = firsts;
     this.bvh = {
       nodeCount: 1,
-      boxes: new Float32Array(slots * BOX),
-      targets: new Uint32Array(slots),
-      leafSizes: new Uint8Array(slots),
-      order: new Int32Array(itemCount),
+      boxes: scratchArray(Float32Array, slots * BOX),
+      targets: scratchArray(Uint32Array, slots),
+      leafSizes: scratchArray(Uint8Array, slots),
+      order: scratchArray(Int32Array, itemCount),
     };
   }
 
