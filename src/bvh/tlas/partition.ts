@@ -68,6 +68,10 @@ export class Partition {
     return this.bvhs.size === 1 && bvh.size === 1 ? bvh.nodes.pointers[0] : undefined;
   }
 
+  get interimCount(): number {
+    return this.#interim?.liveCount ?? 0;
+  }
+
   /** Builds dirty cells, the nearest to `eye` first, while they fit in `budget`, and at least one. Returns what is left. */
   build(budget: number, eye: ArrayLike<number>): number {
     const { cells } = this;
@@ -89,7 +93,7 @@ export class Partition {
   showEarly(instances: readonly number[]): void {
     const { bvhs, membership } = this.#state;
     const waiting = instances.filter((one) => !bvhs[one] && membership.cells[one]?.cells === this.cells);
-    if (waiting.length === 0 || waiting.length + (this.#interim?.liveCount ?? 0) > MAX_INTERIM) return;
+    if (waiting.length === 0 || waiting.length + this.interimCount > MAX_INTERIM) return;
     this.#interim = this.#buildBvh(Int32Array.of(...(this.#interim?.liveMembers ?? []), ...new Set(waiting)));
   }
 

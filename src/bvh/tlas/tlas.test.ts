@@ -215,6 +215,23 @@ test('a few instances that come, show or move show in their own frame, however m
   await expectHits(accelerator, scene, scene.slice(8000), random, origin);
 });
 
+test('a lone new instance is traced with no large cell built for it, and many are built into their cells', async () => {
+  const random = seededRandom(9);
+  const accelerator = create();
+  const source = closedCube(1);
+  const scene = sector(random, source, 2000, 0);
+  const mesh = (await loadScene(accelerator, scene)).get(source);
+  const bytesToAdd = async (count) => {
+    const added = addTo(accelerator, scene, mesh, sector(random, source, count, 0, 10));
+    const writes = writesOf(() => accelerator.commit([0, 0, 0]));
+    await expectHits(accelerator, scene, added, random);
+    return Math.max(...writes);
+  };
+  expect(await bytesToAdd(1)).toBeLessThan(2000);
+  expect(accelerator.hasBacklog).toBe(false);
+  expect(await bytesToAdd(8)).toBeGreaterThan(20_000);
+});
+
 test('a small scene is traced whole in the frame that adds it', async () => {
   const random = seededRandom(7);
   const accelerator = create();

@@ -41,6 +41,8 @@ const BURST_COST = 32;
 const MAX_BURST_FRAMES = 64;
 /** A scene of up to this many static instances has no budget, and so is never late. */
 const SMALL_SCENE = 1024;
+/** This many instances may stay out of the BVHs of their cells. */
+const MAX_STRAYS = 4;
 /**
  * An instance counts as static again after this many frames. With fewer, one that pauses would rebuild cells for
  * nothing.
@@ -66,6 +68,8 @@ export class Tlas {
   readonly #hidden: boolean[] = [];
   /** The instances that became static since the last commit. The list stops at one more than can be shown early. */
   readonly #newcomers: number[] = [];
+  /** Those for which no cell is to be built, if the interim BVH takes them. */
+  readonly #strays: number[] = [];
   /** The cost of the edits since the last commit. */
   #spent = 0;
   /** Instances that were added in bulk, and are not yet in a cell. */
@@ -258,6 +262,10 @@ export class Tlas {
     }
     this.#static.showEarly(newcomers);
     this.#newcomers.length = 0;
+    for (const instance of this.#strays.splice(0)) {
+      const cell = this.#state.membership.cells[instance];
+      if (cell && !this.#state.bvhs[instance]) cell.cells.dirty.add(cell);
+    }
   }
 
   #unassign(instance: number): void {
@@ -274,9 +282,22 @@ export class Tlas {
     const partition = kind === DEFORMING ? this.#deforming : isMoving ? this.#moving : this.#static;
     if (membership.cells[instance]?.cells === partition.cells) return bvhs[instance]?.invalidate();
     this.#unassign(instance);
-    partition.cells.add(instance);
+    const { cells } = partition;
+    const dirtyCount = cells.dirty.size;
+    cells.add(instance);
+    if (partition === this.#static && cells.dirty.size > dirtyCount) this.#spareCell(instance);
     if (partition !== this.#static) this.#hasNewMovers = true;
     else if (this.#newcomers.length <= MAX_INTERIM) this.#newcomers.push(instance);
+  }
+
+  /** A few new instances stay in the interim BVH, since building a large cell for each would make its frame long. */
+  #spareCell(instance: number): void {
+    const { cells, interimCount } = this.#static;
+    const cell = this.#state.membership.cells[instance]!;
+    const isLarge = cells.instanceCount > SMALL_SCENE && cell.members.length > FRAME_BUDGET;
+    if (!isLarge || interimCount + this.#strays.length >= MAX_STRAYS) return;
+    cells.dirty.delete(cell);
+    this.#strays.push(instance);
   }
 
   #review(): void {
