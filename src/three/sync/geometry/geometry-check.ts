@@ -1,6 +1,5 @@
 // Tells whether a geometry has been edited.
 import type { BufferGeometry, InstancedBufferGeometry, Mesh, Skeleton } from 'three/webgpu';
-import type { DirtyCheck } from '../../../util/dirty-check.js';
 import { idOf, versionOf, type Attribute } from './keys.js';
 
 /** One step of a hash. Any other `value` gives another result. */
@@ -28,10 +27,3 @@ export function geometryStampOf(geometry: BufferGeometry, revisionOf = versionOf
 /** That of its geometry, and of how many bones and morph targets move that. */
 export const meshStampOf = ({ geometry, skeleton, morphTargetInfluences }: Mesh & { skeleton?: Skeleton }): number =>
   mix(mix(geometryStampOf(geometry), skeleton?.bones.length ?? -1), morphTargetInfluences?.length ?? -1);
-
-export const addAttributes = (check: DirtyCheck, geometry: BufferGeometry, revisionOf: typeof versionOf): DirtyCheck =>
-  check.addNumber(geometryStampOf(geometry, revisionOf));
-
-/** Adds all of a geometry that an application can edit. Its groups count only under a list of materials. */
-export const addGeometry = (check: DirtyCheck, geometry: BufferGeometry, withGroups: boolean): DirtyCheck =>
-  check.addData(withGroups && geometry.groups).addNumber(geometryStampOf(geometry));
