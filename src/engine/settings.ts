@@ -23,7 +23,7 @@ export interface Settings {
   timing: boolean;
   /** The GPU time to hold, by tracing less than the other options ask for. 8 in a browser, and `null`, off, in Node. */
   targetMs: number | null;
-  /** The same scene and seed give the same noise. */
+  /** The same scene and seed start with the same noise. */
   seed: number;
   /** `true` is temporal anti-aliasing. `'fxaa'` is rougher, and leaves no trails. */
   antialias: boolean | 'fxaa';

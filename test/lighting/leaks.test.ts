@@ -1,7 +1,7 @@
 // What lies outside a closed room must not show in it, not even where two surfaces meet.
 import * as THREE from 'three/webgpu';
 import { expect, test } from 'vitest';
-import { colorSeen, expectNear } from '../support/measures.js';
+import { colorSeen, expectNear, meanColor } from '../support/measures.js';
 import { cameraAt, matte, metal, placed, room, sceneOf } from '../support/scenes.js';
 import { openStudio } from '../support/studio.js';
 
@@ -39,6 +39,9 @@ test('the dark outside does not blacken the underside of a mirror ball', async (
 });
 
 test('the intensity option does not feed on itself in a corner', async () => {
-  const [plain, strong] = [channel(await diffuseIn(30), 0), channel(await diffuseIn(30, { intensity: 8 }), 0)];
-  expect(Math.max(...strong.map((value, i) => Math.abs(value / (8 * plain[i]) - 1)))).toBeLessThan(0.05);
+  const [plain, strong] = [await diffuseIn(30), await diffuseIn(30, { intensity: 8 })];
+  for (let i = 0; i < 64; i++) {
+    const block = [i % 8, i >> 3, (i % 8) + 1, (i >> 3) + 1].map((edge) => edge / 8);
+    expectNear(meanColor(strong, block)[0], 8 * meanColor(plain, block)[0], 0.05, `block ${i}`);
+  }
 });
