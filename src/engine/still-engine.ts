@@ -22,7 +22,7 @@ export class StillEngine extends Engine {
   #isTransparent = false;
   #fitsAllLights = true;
   #bandPaths = 0;
-  #lastBand: Promise<unknown> | undefined;
+  #lastBand: Promise<number> | undefined;
 
   constructor(device: GPUDevice, warnings: Warnings) {
     super(device, warnings);
@@ -98,13 +98,15 @@ export class StillEngine extends Engine {
       passes.trace(row, rows);
       row += rows;
       if (row === height) passes.gather();
-      this.#graph.submit();
+      const before = this.#lastBand;
+      this.#lastBand = this.#submitBand();
+      // A failure is thrown by the next wait.
+      this.#lastBand.catch(() => {});
       this.#fitsAllLights = false;
-      // One band stays queued while the next is made, so the wait is what a band takes.
-      const [before, start] = [this.#lastBand, performance.now()];
-      this.#lastBand = this.device.queue.onSubmittedWorkDone();
-      await before;
-      const gain = Math.min(1.5, Math.max(0.5, bandMs / (performance.now() - start)));
+      // One band stays queued while the next is made, so with no timestamps the wait stands for a band's time.
+      const start = performance.now();
+      const ms = (await before) || performance.now() - start;
+      const gain = Math.min(1.5, Math.max(0.5, bandMs / ms));
       this.#bandPaths = Math.min(
         Math.max(pathsPerStep, gain * this.#bandPaths),
         width * height * round.paths + pathsPerStep,
@@ -115,7 +117,7 @@ export class StillEngine extends Engine {
   /** The tile, of which `round.rounds` have been added, as premultiplied RGBA. */
   async readTile(round: Round, denoises: boolean, signal: AbortSignal): Promise<Float32Array> {
     this.#declare(round).resolve(denoises);
-    await this.#graph.compile();
+    await Promise.all([this.#graph.compile(), this.#lastBand]);
     signal.throwIfAborted();
     const picture = this.#declare(round).resolve(denoises);
     this.#graph.submit();
@@ -129,6 +131,15 @@ export class StillEngine extends Engine {
 
   protected override litSize(size: Size): Size {
     return size;
+  }
+
+  /**
+   * Resolves, once the band has run, to its own GPU time, or to 0 with no timestamps. A wait includes the live picture's
+   * frames too, so bands that are sized by it shrink to nothing beside a slow one.
+   */
+  async #submitBand(): Promise<number> {
+    const [ms] = await Promise.all([this.#graph.submitMeasured(), this.device.queue.onSubmittedWorkDone()]);
+    return ms;
   }
 
   #declare(round: Round): StillPasses {
