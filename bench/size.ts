@@ -7,6 +7,8 @@ import { bundle, openPage, type Chunk, type Page } from './bundle.js';
 import { describe } from './rig.js';
 
 const FRAMES = 8;
+/** A page with an animation loop and a real GPU fetches these after its first frames, whatever its scene. */
+const FETCHED_LATER = ['ubershaders'];
 
 const kilobytesOf = (chunks: readonly Chunk[]): number =>
   chunks.reduce((sum, { gzippedBytes }) => sum + gzippedBytes, 0) / 1000;
@@ -53,10 +55,10 @@ export async function run(): Promise<void> {
   const page = await openPage(root, chunks);
   await light(page, renderer, plainScene()).finally(() => page.close());
   await dispose();
-  console.log(
-    describe({ name: 'a plain scene, gzipped', value: kilobytesOf(page.requested), atMost: 120, unit: ' KB' }),
-  );
-  for (const chunk of chunks)
-    if (!page.requested.includes(chunk))
-      console.log(`     on first use, ${chunk.name}: ${kilobytesOf([chunk]).toFixed(1)} KB`);
+  const fetched = chunks.filter((chunk) => page.requested.includes(chunk) || FETCHED_LATER.includes(chunk.name));
+  console.log(describe({ name: 'a plain scene, gzipped', value: kilobytesOf(fetched), atMost: 120, unit: ' KB' }));
+  for (const chunk of chunks) {
+    const when = fetched.includes(chunk) ? 'of that' : 'on first use';
+    console.log(`     ${when}, ${chunk.name}: ${kilobytesOf([chunk]).toFixed(1)} KB`);
+  }
 }

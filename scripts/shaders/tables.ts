@@ -13,7 +13,7 @@ const ON_DEMAND: Record<string, string[]> = {
   probeList: ['render/debug/probe-list.'],
   debug: ['render/debug/'],
   inner: ['render/glass/inner.', 'render/glass/catcher.'],
-  refraction: ['render/glass/refract.', 'render/glass/filter.', 'render/glass/blur.', 'render/glass/temporal.'],
+  refraction: ['render/glass/refract.', 'render/glass/blur.', 'render/glass/temporal.'],
   particles: ['render/particles/'],
   pathTracer: ['render/path-tracer/'],
   stills: ['render/stills/'],
