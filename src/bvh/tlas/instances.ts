@@ -184,19 +184,31 @@ export class InstanceTable {
     out: Float32Array,
     to: number,
   ): void {
-    const { matrices: m, boxes } = this;
+    const m = this.matrices;
     const at = instance * MATRIX;
-    const from = instance * BOX;
-    const distance =
-      Math.abs(m[at + 9] - origin[0]) + Math.abs(m[at + 10] - origin[1]) + Math.abs(m[at + 11] - origin[2]);
+    const x = origin[0];
+    const y = origin[1];
+    const z = origin[2];
+    const distance = Math.abs(m[at + 9] - x) + Math.abs(m[at + 10] - y) + Math.abs(m[at + 11] - z);
     const slack = (distance + this.#rowFloats[instance * ROW + REACH]) * BOX_SLACK;
-    if (subtree) transformBox(subtree.box, m, at, subtreeBox, 0);
+    const box = subtree ? this.#boxOfSubtree(instance, subtree) : this.boxes;
+    const from = subtree ? 0 : instance * BOX;
+    out[to] = box[from] - x - slack;
+    out[to + 1] = box[from + 1] - y - slack;
+    out[to + 2] = box[from + 2] - z - slack;
+    out[to + 3] = box[from + 3] - x + slack;
+    out[to + 4] = box[from + 4] - y + slack;
+    out[to + 5] = box[from + 5] - z + slack;
+  }
+
+  /** The result is valid until the next call. */
+  #boxOfSubtree(instance: number, { box }: BlasSubtree): Float64Array {
+    transformBox(box, this.matrices, instance * MATRIX, subtreeBox, 0);
     for (let axis = 0; axis < 3; axis++) {
-      const least = boxes[from + axis];
-      const greatest = boxes[from + axis + 3];
-      out[to + axis] = (subtree ? greater(least, subtreeBox[axis]) : least) - origin[axis] - slack;
-      out[to + axis + 3] = (subtree ? lesser(greatest, subtreeBox[axis + 3]) : greatest) - origin[axis] + slack;
+      subtreeBox[axis] = greater(this.boxes[instance * BOX + axis], subtreeBox[axis]);
+      subtreeBox[axis + 3] = lesser(this.boxes[instance * BOX + axis + 3], subtreeBox[axis + 3]);
     }
+    return subtreeBox;
   }
 
   /**
@@ -243,6 +255,10 @@ export class InstanceTable {
     u32[entry + LAST_VECTOR + 1] = rows[row + MASK];
     u32[entry + LAST_VECTOR + 2] = rows[row + TESTED_PARTS];
     u32[entry + LAST_VECTOR + 3] = detailsAddress;
-    for (let i = 0; i < 4; i++) u32[details + LAST_VECTOR + i] = rows[row + PAYLOAD + i];
+    const payload = details + LAST_VECTOR;
+    u32[payload] = rows[row + PAYLOAD];
+    u32[payload + 1] = rows[row + PAYLOAD + 1];
+    u32[payload + 2] = rows[row + PAYLOAD + 2];
+    u32[payload + 3] = rows[row + PAYLOAD + 3];
   }
 }

@@ -105,7 +105,12 @@ export class TlasBlock {
     for (let node = bvh.nodeCount - 1; node >= 0; node--) {
       const at = node * RECORD_WORDS;
       const box = encodeBoxes(boxes, node, staging, at);
-      for (let child = 0; child < WIDTH; child++) u32[at + LAST_VECTOR + child] = pointers[node * WIDTH + child];
+      const from = node * WIDTH;
+      const last = at + LAST_VECTOR;
+      u32[last] = pointers[from];
+      u32[last + 1] = pointers[from + 1];
+      u32[last + 2] = pointers[from + 2];
+      u32[last + 3] = pointers[from + 3];
       if (node === 0) {
         this.#rootBox.set(box);
       } else {
