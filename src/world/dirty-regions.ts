@@ -87,11 +87,15 @@ export class RegionUnion {
   add(regions: Float64Array, at: number): void {
     const box = this.#box;
     const radius = regions[at + 3];
-    for (let axis = 0; axis < 3; axis++) {
-      const centre = regions[at + axis];
-      if (centre - radius < box[axis]) box[axis] = centre - radius;
-      if (centre + radius > box[axis + 3]) box[axis + 3] = centre + radius;
-    }
+    const x = regions[at];
+    const y = regions[at + 1];
+    const z = regions[at + 2];
+    if (x - radius < box[0]) box[0] = x - radius;
+    if (y - radius < box[1]) box[1] = y - radius;
+    if (z - radius < box[2]) box[2] = z - radius;
+    if (x + radius > box[3]) box[3] = x + radius;
+    if (y + radius > box[4]) box[4] = y + radius;
+    if (z + radius > box[5]) box[5] = z + radius;
     this.#moving += regions[at + RATE] * radius * radius;
   }
 
@@ -123,7 +127,11 @@ export class DirtyRegions {
     const at = REGION * this.#count++;
     if (at === this.#regions.length) this.#regions = lengthened(this.#regions, 2 * at);
     const regions = this.#regions;
-    for (let i = 0; i < REGION; i++) regions[at + i] = region[i];
+    regions[at] = region[0];
+    regions[at + 1] = region[1];
+    regions[at + 2] = region[2];
+    regions[at + 3] = region[3];
+    regions[at + 4] = region[4];
   }
 
   /** Returns a few regions that hold all that were added, finest where they matter most to `eye`. It then starts anew. */

@@ -151,17 +151,17 @@ export class CellBvh {
     const table = this.#table;
     const { bvh, block, leafSlots, staging } = this.nodes;
     const { boxes, nodeCount } = bvh;
-    const count = this.#entryCount;
+    const [count, members, isRebraided] = [this.#entryCount, this.#members, this.#entries.subtrees.size > 0];
     for (let entry = 0; entry < count; entry++) {
-      const member = this.#memberOf(entry);
-      const instance = this.#members[member];
+      const member = entry < members.length ? entry : this.#memberOf(entry);
+      const instance = members[member];
       const at = (nodeCount + entry) * RECORD_WORDS;
       if (instance === GONE) {
         clearBox(boxes, leafSlots[entry] * BOX);
         staging.u32.fill(0, at, at + RECORD_WORDS);
         continue;
       }
-      const subtree = this.#subtreeOf(entry);
+      const subtree = isRebraided ? this.#subtreeOf(entry) : undefined;
       const details = nodeCount + count + member;
       table.storeBox(instance, subtree, origin, boxes, leafSlots[entry] * BOX);
       table.writeRecords(

@@ -46,6 +46,10 @@ const RUN = 64;
 
 const subtreeBox = new Float64Array(BOX);
 
+/** How far a box reaches from 0 along the axis whose least coordinate is at `at`. */
+const extentOf = (box: Float32Array, at: number): number =>
+  (Math.abs(box[at] + box[at + 3]) + box[at + 3] - box[at]) / 2;
+
 function determinant(m: Float64Array, at: number): number {
   return (
     m[at] * (m[at + 4] * m[at + 8] - m[at + 5] * m[at + 7]) -
@@ -141,13 +145,13 @@ export class InstanceTable {
   storeRigidSphere(instance: number, out: Float64Array): boolean {
     const hulls = this.#hulls;
     const hull = instance * PACKED_HULL;
-    let squaredDiagonal = 0;
-    for (let axis = 0; axis < 3; axis++) {
-      const side = hulls[hull + axis + 3] - hulls[hull + axis];
-      out[axis] = hulls[hull + axis] + side / 2;
-      squaredDiagonal += side * side;
-    }
-    out[3] = Math.sqrt(squaredDiagonal) / 2;
+    const x = (hulls[hull + 3] - hulls[hull]) / 2;
+    const y = (hulls[hull + 4] - hulls[hull + 1]) / 2;
+    const z = (hulls[hull + 5] - hulls[hull + 2]) / 2;
+    out[0] = hulls[hull] + x;
+    out[1] = hulls[hull + 1] + y;
+    out[2] = hulls[hull + 2] + z;
+    out[3] = Math.sqrt(x * x + y * y + z * z);
     return this.#kinds[instance] === RIGID;
   }
 
@@ -159,21 +163,16 @@ export class InstanceTable {
     const hulls = this.#hulls;
     const at = instance * MATRIX;
     const hull = instance * PACKED_HULL;
-    let edges = 1;
-    let reach = 0;
-    for (let axis = 0; axis < 3; axis++) {
-      const scale = Math.abs(m[at + 3 * axis]) + Math.abs(m[at + 3 * axis + 1]) + Math.abs(m[at + 3 * axis + 2]);
-      if (!(scale < MAX_MAGNITUDE && scale * MAX_MAGNITUDE > 1 && Math.abs(m[at + 9 + axis]) < MAX_MAGNITUDE)) {
-        return UNHITTABLE;
-      }
-      const least = hulls[hull + axis];
-      const greatest = hulls[hull + axis + 3];
-      edges *= scale;
-      reach += scale * (Math.abs(least + greatest) + greatest - least);
-    }
-    this.#rowFloats[instance * ROW + REACH] = reach / 2;
+    const a = Math.abs(m[at]) + Math.abs(m[at + 1]) + Math.abs(m[at + 2]);
+    const b = Math.abs(m[at + 3]) + Math.abs(m[at + 4]) + Math.abs(m[at + 5]);
+    const c = Math.abs(m[at + 6]) + Math.abs(m[at + 7]) + Math.abs(m[at + 8]);
+    const offset = Math.abs(m[at + 9]) + Math.abs(m[at + 10]) + Math.abs(m[at + 11]);
+    const least = 1 / MAX_MAGNITUDE;
+    if (!(a + b + c + offset < MAX_MAGNITUDE && a > least && b > least && c > least)) return UNHITTABLE;
+    this.#rowFloats[instance * ROW + REACH] =
+      a * extentOf(hulls, hull) + b * extentOf(hulls, hull + 1) + c * extentOf(hulls, hull + 2);
     transformHull(hulls, hull, m, at, this.boxes, instance * BOX);
-    return Math.abs(determinant(m, at)) > LEAST_VOLUME * edges ? kind : UNHITTABLE;
+    return Math.abs(determinant(m, at)) > LEAST_VOLUME * a * b * c ? kind : UNHITTABLE;
   }
 
   /** Stores a box in GPU space that holds an instance, or one subtree of its BLAS. */

@@ -115,7 +115,12 @@ export class TlasBlock {
         this.#rootBox.set(box);
       } else {
         const to = this.#parentSlots[node] * BOX;
-        for (let i = 0; i < BOX; i++) boxes[to + i] = box[i];
+        boxes[to] = box[0];
+        boxes[to + 1] = box[1];
+        boxes[to + 2] = box[2];
+        boxes[to + 3] = box[3];
+        boxes[to + 4] = box[4];
+        boxes[to + 5] = box[5];
         if (box[0] <= box[3]) area += boxArea(box, 0);
       }
     }
