@@ -6,6 +6,7 @@ export { STILL_FILTER_REACH, type Round } from '../render/stills/stills.js';
 export { MAX_STILL_SAMPLES, resolveSettings, type Quality, type Settings } from './settings.js';
 export { DEBUG_VIEWS, type DebugView } from '../render/debug/views.js';
 export { awaitRequestedPipelines } from '../gpu/pipelines.js';
+export { viewOf } from '../gpu/bind-groups.js';
 export { LazyModule } from '../gpu/downloads.js';
 export { hasCoreFeatures, watchDevice } from '../gpu/device-watch.js';
 

@@ -193,8 +193,9 @@ export class Graph {
     const key = constants ? JSON.stringify(constants) : '';
     const pipeline = getOrCreate(variants, key, () => this.#pipelineFor(kernel, this.#sceneConstants, constants));
     const bound = (pipeline.bindingNames as Name[]).map((binding) => {
-      if (!resources[binding]) throw new Error(`The kernel ${kernel.entry} was given nothing for "${binding}"`);
-      return resources[binding];
+      const resource = resources[binding];
+      if (!resource) throw new Error(`The kernel ${kernel.entry} was given nothing for "${binding}"`);
+      return resource;
     });
     const workgroups = workgroupsFor(kernel, threads);
     this.#dispatches.push({ name: this.#prefix + name, kernel, pipeline, constants, resources: bound, workgroups });

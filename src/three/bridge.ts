@@ -47,8 +47,8 @@ export interface Subject {
   compileAsync(renderer: WebGPURenderer): Promise<void>;
   /** Returns the steps of that pass's rehearsal, if it has one. */
   rehearse?(): Generator<void, void>;
-  /** Lists the draws of the passes that follow it, if there are any. */
-  listQuads?(): Iterable<ListedDraw>;
+  /** Lists the draw that presents its picture, if there is one. */
+  listPresenting?(): ListedDraw[];
 }
 
 /** A task that runs `work` when its turn comes. */
@@ -300,7 +300,7 @@ export class Bridge<Kind extends Engine = Engine> {
     const list = (pass: Pass): ListedDraw[] => asInFrame(renderer, () => listPass(renderer, pass));
     yield* list(() => this.#withShadowMapsAsSet(() => subject.compileAsync(renderer)));
     for (const prePass of this.#prePasses()) yield* list(() => prePass.render(subject.scene, subject.camera, size, 1));
-    if (this.#isDrawnPlain) yield* subject.listQuads?.() ?? [];
+    if (this.#isDrawnPlain) yield* subject.listPresenting?.() ?? [];
   }
 
   async #rehearse(size: Size): Promise<void> {

@@ -2,12 +2,13 @@ import { Object3D, type Scene, type WebGPURenderer } from 'three/webgpu';
 
 /** Puts `overrides` in place of an object's properties or methods. Returns what leaves it as it was, once. */
 export function override(target: object, overrides: object): () => void {
-  const before = Object.keys(overrides).map((name) => [name, Object.getOwnPropertyDescriptor(target, name)] as const);
+  const properties = target as Record<string, unknown>;
+  const before = Object.keys(overrides).map((name) => [name, Object.hasOwn(target, name), properties[name]] as const);
   Object.assign(target, overrides);
   return () => {
-    for (const [name, descriptor] of before.splice(0)) {
-      if (descriptor) Object.defineProperty(target, name, descriptor);
-      else Reflect.deleteProperty(target, name);
+    for (const [name, isOwn, value] of before.splice(0)) {
+      if (isOwn) properties[name] = value;
+      else delete properties[name];
     }
   };
 }

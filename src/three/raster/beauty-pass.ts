@@ -13,7 +13,7 @@ import type {
 } from 'three/webgpu';
 import { sameItems } from '../../util/maps.js';
 import type { Settings, Size } from '../../engine/index.js';
-import { asInFrame, deviceOf, prepareCamera, withoutBundles } from '../internals/backend.js';
+import { deviceOf, prepareCamera, withoutBundles } from '../internals/backend.js';
 import { DrawCache, type DrawFunction } from '../internals/draw-cache.js';
 import { nothing, withDrawFunction, withOverrides } from '../internals/overrides.js';
 import { isCompiling, listPass, type ListedDraw } from '../internals/precompile.js';
@@ -172,6 +172,8 @@ export class BeautyPass extends PassNode implements UberPass {
   }
 
   override compileAsync(renderer: WebGPURenderer): Promise<void> {
+    if (this.#hooks.antialias() === true && this.getMRT() && deviceOf(renderer))
+      void this.#methods.temporal.compile(renderer);
     return this.#withOwnDraws(() => this.#compileLit(renderer));
   }
 
@@ -180,16 +182,9 @@ export class BeautyPass extends PassNode implements UberPass {
     void withDrawFunction(renderer, draw, () => sparingVertexBuffers(renderer, () => this.#compileLit(renderer)));
   }
 
-  /** Lists the draws of the passes that follow this one, unless a frame has drawn them. */
-  *listQuads(): Generator<ListedDraw, void> {
-    if (this.#last) return;
-    const [renderer, { temporal }] = [this.#renderer, this.#methods];
-    yield* listPass(renderer, () => {
-      this.#present();
-      if (this.#hooks.antialias() !== true || !this.getMRT()) return;
-      asInFrame(renderer, () => temporal.draw({ renderer } as never, this.camera, nothing));
-    });
-    temporal.forget();
+  /** Lists the draw that presents the picture, unless a frame has made it. */
+  listPresenting(): ListedDraw[] {
+    return this.#last ? [] : listPass(this.#renderer, () => this.#present());
   }
 
   /** See `DrawCache.rehearse`. */
