@@ -2,8 +2,8 @@
 import type { Channel, Finish, MaterialDescription, SourceTexture } from './description.js';
 import * as gen from './finish_maps.gen.js';
 
-/** Which maps of finishes the atlas holds. Sharp reflections show normal maps, and the path tracer shows every map. */
-export type FinishDetail = 'none' | 'normals' | 'all';
+/** Which maps of finishes the atlas holds. Reflections show normal maps and anisotropy, and the path tracer shows all. */
+export type FinishDetail = 'none' | 'reflected' | 'all';
 
 type ChannelName = keyof Finish | 'roughness' | 'metalness' | 'transmission';
 
@@ -31,7 +31,7 @@ export function channelsOf(material: MaterialDescription, detail: FinishDetail):
   const isNeeded =
     detail === 'all'
       ? [...Object.values(finish), ...Object.values(placements)].some(Boolean)
-      : detail === 'normals' && finish.normal?.placement;
+      : detail === 'reflected' && (finish.normal?.placement ?? finish.anisotropy);
   if (!isNeeded) return [];
   const given: Partial<Record<ChannelName, Channel>> = { ...finish };
   for (const name of ['roughness', 'metalness', 'transmission'] as const)
@@ -39,7 +39,7 @@ export function channelsOf(material: MaterialDescription, detail: FinishDetail):
   const channels: Channel[] = [];
   for (const name of Object.keys(CHANNELS) as ChannelName[]) {
     const [index, factor] = CHANNELS[name];
-    channels[index] = ((detail === 'all' || name === 'normal') && given[name]) || { factor };
+    channels[index] = ((detail === 'all' || name === 'normal' || name === 'anisotropy') && given[name]) || { factor };
   }
   return channels;
 }

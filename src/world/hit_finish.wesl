@@ -68,6 +68,22 @@ fn normalAt(hit: Hit, point: HitPoint) -> vec3f {
   return baseNormal(tangentFrame(hit, point), number, point.place, 1.0);
 }
 
+// The direction of the anisotropy in the world, and its strength.
+fn mappedAnisotropy(frame: mat3x3f, channel: FinishChannel, texel: vec4f) -> vec4f {
+  let turn = select(2.0 * texel.xy - 1.0, vec2f(1.0, 0.0), channel.map.page == NO_PAGE);
+  let along = mat2x2f(channel.factor.xy, vec2f(-channel.factor.y, channel.factor.x)) * turn;
+  return vec4f(frame * vec3f(along.x, along.y * channel.factor.z, 0.0) / max(length(along), 1e-6), saturate(length(channel.factor.xy) * texel.b));
+}
+
+fn anisotropyAt(hit: Hit, point: HitPoint) -> vec4f {
+  let number = materials[point.material].finish;
+  if (!HAS_FINISHES || number == 0u || all(finishChannel(number, CHANNEL_ANISOTROPY).factor.xy == vec2f(0.0))) {
+    return vec4f(0.0);
+  }
+  let channel = finishChannel(number, CHANNEL_ANISOTROPY);
+  return mappedAnisotropy(tangentFrame(hit, point), channel, sampleMapAt(channel.map, point.place));
+}
+
 // Puts every map that the atlas holds into the point's surface, and returns its finish. A pixel is `pixelScale` times as
 // wide there as the point's footprint.
 fn resolveFinish(hit: Hit, point: ptr<function, HitPoint>, pixelScale: f32) -> Finish {
@@ -90,14 +106,10 @@ fn resolveFinish(hit: Hit, point: ptr<function, HitPoint>, pixelScale: f32) -> F
   surface.specularGrazing *= mix(values[CHANNEL_SPECULAR].a, 1.0, surface.metalness);
   (*point).surface = surface;
 
-  let anisotropy = finishChannel(number, CHANNEL_ANISOTROPY);
-  let turn = select(2.0 * values[CHANNEL_ANISOTROPY].xy - 1.0, vec2f(1.0, 0.0), anisotropy.map.page == NO_PAGE);
-  let stretch = mat2x2f(anisotropy.factor.xy, vec2f(-anisotropy.factor.y, anisotropy.factor.x)) * turn;
+  let anisotropy = mappedAnisotropy(frame, finishChannel(number, CHANNEL_ANISOTROPY), values[CHANNEL_ANISOTROPY]);
   let film = finishChannel(number, CHANNEL_FILM).factor;
   return Finish(
-    frame * vec3f(stretch.x, stretch.y * anisotropy.factor.z, 0.0) / max(length(stretch), 1e-6),
-    saturate(length(anisotropy.factor.xy) * values[CHANNEL_ANISOTROPY].b),
-    mappedNormal(frame, finishChannel(number, CHANNEL_COAT_NORMAL), values[CHANNEL_COAT_NORMAL]),
+    anisotropy.xyz, anisotropy.w, mappedNormal(frame, finishChannel(number, CHANNEL_COAT_NORMAL), values[CHANNEL_COAT_NORMAL]),
     saturate(values[CHANNEL_COAT].r), saturate(values[CHANNEL_COAT_ROUGHNESS].g),
     saturate(values[CHANNEL_SHEEN].rgb), saturate(values[CHANNEL_SHEEN_ROUGHNESS].a), values[CHANNEL_SPECULAR_TINT].rgb,
     saturate(values[CHANNEL_IRIDESCENCE].r), film.z, film.x + film.y * values[CHANNEL_FILM].g,

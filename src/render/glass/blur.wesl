@@ -8,7 +8,7 @@ import package::shading::packing::unpackDirection;
 import package::shading::surface::takesLight;
 
 // The radius is this share of the angle over which the paths have spread. It shrinks as history grows.
-const BLUR_SHARE = 0.1;
+const BLUR_SHARE = 0.22;
 const MAX_BLUR_PIXELS = 32.0;
 const BLUR_TAPS = 20;
 const NARROW_SHARE = 0.3;

@@ -20,7 +20,7 @@ struct GlassPath {
   randomness: f32,
   // The angle over which rough surfaces have spread it.
   spread: f32,
-  hasReflected: bool,
+  reflections: u32,
   crossings: u32,
 }
 
@@ -28,7 +28,7 @@ struct GlassPath {
 const MAX_REFLECTED_CROSSINGS = 6u;
 
 fn beginGlassPath(ray: Ray, choice: f32, randomness: f32) -> GlassPath {
-  return GlassPath(ray, vec3f(1.0), vec4u(0u), NO_HUE, choice, randomness, 0.0, false, 0u);
+  return GlassPath(ray, vec3f(1.0), vec4u(0u), NO_HUE, choice, randomness, 0.0, 0u, 0u);
 }
 
 fn isSolidAt(point: HitPoint) -> bool {
@@ -68,7 +68,7 @@ fn crossBoundary(path: ptr<function, GlassPath>, point: HitPoint, u: vec2f, isFi
   reflected.ray.origin = point.position;
   reflected.ray.direction = keptAbove(mirrored, s.faceNormal);
   reflected.throughput *= reflectedShare;
-  reflected.hasReflected = true;
+  reflected.reflections++;
   (*path).ray.origin = point.position - 2.0 * point.offset * s.faceNormal;
   (*path).ray.direction = keptAbove(select(reflect(mirrored, world_from_local[2]), refract(direction, half, 1.0 / eta), isSolid), -s.faceNormal);
   (*path).throughput *= (1.0 - reflectedShare) * select(s.baseColor, vec3f(1.0), isFirst) * exp(-f32(!isSolid) * materials[point.material].absorption);

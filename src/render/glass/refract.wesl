@@ -9,11 +9,12 @@ import package::render::glass::exit::{
   EXIT_DISPERSED, EXIT_HAS_SLOT, EXIT_SEES_BACKGROUND, EXIT_WANTS_SLOT, choicesAt, cornerOfPath, exitTexel, glassPaths,
   packSpread, pastRefractedAt, pathRandom2
 };
+import package::render::glass::lens::{FAINT_IMAGE_SHARE, isCurvedAt};
 import package::render::glass::texel::DEPTH_BITS;
 import package::render::rays::batches::NO_RAY;
 import package::render::rays::on_screen::opaqueGeometry;
 import package::render::rays::past_light::{pastGlassLight, pastLightAt};
-import package::render::rays::queue::{makeRay, ownerOfCell, pushRay, storeStart};
+import package::render::rays::queue::{OWNER_DISTORTED, OWNER_FAINT, makeRay, ownerOfCell, pushRay, storeStart};
 import package::render::screen::gbuffer::{loadGeometry, loadSurface, reprojectPixel};
 import package::render::screen::tiles::{TILE, isListed, listedTile};
 import package::render::screen::view::{isInside, pixelWidthAt, positionAt, toEyeAt, view};
@@ -33,6 +34,8 @@ import package::world::world::{BACKGROUND_SKY, MASK_GLASS, MASK_NO_GLASS, world}
 // The most rays of the main path, and of both. A gem's are the longest. One that is cut short takes its pixel's diffuse light.
 const MAX_MAIN_RAYS = 9u;
 const MAX_RAYS = 14u;
+// At the rim of curved glass a path reflects on and on, and a dispatch waits for its longest. It is cut short after this many.
+const MAX_LENS_REFLECTIONS = 2u;
 // The first ray starts this share of the depth before the raster's surface, which the traced one may be a little off.
 const START_MARGIN = 0.02;
 // A pixel's side path grows random over this many frames of history, which then averages their noise away.
@@ -70,6 +73,9 @@ struct Glimpse {
   hasMetSolid: bool,
   changeRate: f32,
   rays: u32,
+  isLens: bool,
+  // The owner of the current path's last ray.
+  owner: u32,
   side: GlassPath,
   sidePick: Pick,
 }
@@ -122,7 +128,7 @@ struct Segment {
 }
 
 // Glass is looked for first, which takes few steps, and the rest of the world only up to it. A ray that meets no more
-// glass is left to the queue, unless it is in a medium, which absorbs up to the hit.
+// glass is left to the queue, unless it is in a medium, which absorbs up to the hit. What curved glass reflects within itself meets only glass.
 fn traceSegment(path: GlassPath) -> Segment {
   var ray = path.ray;
   var segment = Segment(Hit(FAR, vec2f(0.0), 0u, HIT_MISS), false);
@@ -132,7 +138,8 @@ fn traceSegment(path: GlassPath) -> Segment {
       segment = Segment(hit, ray.mask == MASK_GLASS);
       ray.maxDistance = hit.distance;
     }
-    if (ray.mask == MASK_NO_GLASS || glimpse.firstDepth == 0.0 || !(isHit(hit) || path.media.x != 0u)) {
+    let isTrapped = glimpse.isLens && path.reflections > 0u && path.media.x != 0u && isHit(hit);
+    if (ray.mask == MASK_NO_GLASS || glimpse.firstDepth == 0.0 || isTrapped || !(isHit(hit) || path.media.x != 0u)) {
       break;
     }
   }
@@ -142,12 +149,12 @@ fn traceSegment(path: GlassPath) -> Segment {
 // Returns the second and the third word of the path's exit. `distance` is that of the ray's hit, or 0 if it is not known.
 fn queueLastRay(path: GlassPath, distance: f32) -> vec2u {
   let ray = path.ray;
-  let slot = pushRay(makeRay(ray.origin, ownerOfCell(vec2u(glimpse.pixel)), ray.direction, FAR, min(0.25 * path.spread, 0.1), FAR));
+  let slot = pushRay(makeRay(ray.origin, glimpse.owner, ray.direction, FAR, min(0.25 * path.spread, 0.1), FAR));
   if (slot == NO_RAY) {
     return vec2u(0u, EXIT_WANTS_SLOT);
   }
   storeStart(slot, 0.9 * distance);
-  let seesBackground = world.backgroundKind != BACKGROUND_SKY && !path.hasReflected;
+  let seesBackground = world.backgroundKind != BACKGROUND_SKY && path.reflections == 0u;
   return vec2u(packRadiance(path.throughput), EXIT_WANTS_SLOT | EXIT_HAS_SLOT | select(0u, EXIT_SEES_BACKGROUND, seesBackground) | slot);
 }
 
@@ -186,6 +193,10 @@ fn follow(path: ptr<function, GlassPath>, isMain: bool, distancePerDepth: f32) -
       crossGlassAt(path, point, isMain);
       (*path).ray.maxDistance = FAR;
     }
+    if (glimpse.isLens && (*path).reflections > MAX_LENS_REFLECTIONS) {
+      addGuessedLight(*path, point, 1.0);
+      break;
+    }
   }
   (*path).throughput = vec3f(0.0);
   return 0.0;
@@ -204,6 +215,8 @@ fn storeExit(pixel: vec2i, index: u32, isMain: bool, exit: vec4u) {
 fn followGlass(pixel: vec2i, index: u32, start: f32, end: f32) -> bool {
   glimpse.pixel = pixel;
   glimpse.depth = start;
+  glimpse.isLens = isCurvedAt(pixel, loadGeometry(pixel));
+  glimpse.owner = ownerOfCell(vec2u(pixel)) | select(0u, OWNER_DISTORTED, glimpse.isLens);
   glimpse.sidePick.u = pathRandom2(pixel, 23u).y;
   let distancePerDepth = distance(positionAt(pixel, 1.0), positionAt(pixel, 0.0));
   let sight = Ray(positionAt(pixel, start), min((end - start) * distancePerDepth, FAR), -toEyeAt(pixel), MASK_GLASS);
@@ -226,8 +239,10 @@ fn followGlass(pixel: vec2i, index: u32, start: f32, end: f32) -> bool {
       break;
     }
     glimpse.radiance = vec3f(0.0);
+    let mainLight = maxOf(path.throughput);
     path = glimpse.side;
     path.throughput *= inverseChance(glimpse.sidePick);
+    glimpse.owner |= select(0u, OWNER_FAINT, glimpse.isLens && maxOf(path.throughput) < FAINT_IMAGE_SHARE * mainLight);
     path.ray.maxDistance = FAR;
   }
   return true;

@@ -24,6 +24,6 @@ fn mergeShadedHits(@builtin(global_invocation_id) id: vec3u, @builtin(num_workgr
   surface.baseColor *= color.rgb;
   surface.metalness = color.a;
   surface.roughness = bitcast<f32>(shaded.z);
-  slots[slot].body = hitGeometry(surface, depthOf(geometry));
+  slots[slot].body = hitGeometry(surface, depthOf(geometry), 0.0);
   slots[slot].tail = vec4u(packColors(surface.baseColor, surface.metalness, surface.emission), slots[slot].tail.zw);
 }

@@ -5,10 +5,11 @@ import package::render::rays::light_sum::{addLight, lightSum};
 import package::render::rays::mirror::{isPerfectMirror, lobeShare, rayAlpha};
 import package::render::rays::past_light::pixelLightOf;
 import package::render::rays::queue::{
-  Bounce, FATE_GLASS, FATE_MISS, FATE_WORLD_HIT, OWNER_MAY_GO_ON, QueuedRay, RayHit, RayResult, cellOfOwner, densityOf,
-  isSharp, loadRay, ownerOf, packFound, slots, storeResult, transmittanceOf
+  Bounce, FATE_GLASS, FATE_MISS, FATE_WORLD_HIT, OWNER_DISTORTED, OWNER_MAY_GO_ON, QueuedRay, RayHit, RayResult, SHARP_SPREAD,
+  cellOfOwner, densityOf, loadRay, ownerOf, packFound, slots, spreadOf, storeResult, transmittanceOf
 };
 import package::render::rays::shade::{Arrival, addSurfaceLight};
+import package::render::reflections::anisotropy::{HAS_ANISOTROPY, sampleStretched, stretchedLobe};
 import package::render::screen::view::{project, view};
 import package::render::volume::grid::{CASCADE_COUNT, mapTaps, probeRadiance};
 import package::render::volume::lookup::{isProbe, makeQuery};
@@ -61,7 +62,7 @@ fn addMissLight(ray: QueuedRay, transmittance: vec3f) {
   var sky = gatheredSky(direction);
   if (batchKind() == BATCH_REFLECTIONS) {
     var whole = blurredSky(direction);
-    if (isSharp(ray)) {
+    if (spreadOf(ray) < SHARP_SPREAD) {
       whole = skyRadiance(direction);
     }
     // The pixel's light sample brings the rest of the bright parts.
@@ -90,7 +91,8 @@ fn pathTo(owner: u32, hit: RayHit) -> Path {
 fn reflectsOn(path: Path, hit: RayHit, albedo: f32) -> bool {
   let surface = hit.surface;
   let isTrueMirror = isPerfectMirror(surface.roughness) && albedo > MIN_MIRROR_ALBEDO && surface.metalness > 0.5;
-  let isMirror = isTrueMirror || (hit.isSharp && surface.roughness < MAX_BOUNCE_ROUGHNESS && albedo > MIN_BOUNCE_ALBEDO);
+  let showsGloss = hit.isSharp && (path.owner & OWNER_DISTORTED) == 0u;
+  let isMirror = isTrueMirror || (showsGloss && surface.roughness < MAX_BOUNCE_ROUGHNESS && albedo > MIN_BOUNCE_ALBEDO);
   return isMirror && surface.skyGain > 0.0 && path.hits + 1u < hitLighting.reflectionBounces;
 }
 
@@ -115,7 +117,11 @@ fn addHitLight(path: Path, hit: ptr<function, RayHit>) -> Bounce {
     return Bounce((*hit).surface.faceNormal, goingOn, 0.0);
   }
   let alpha = rayAlpha(surface.roughness);
-  let direction = reflect(front.direction, sampleVisibleNormal(surface.normal, -front.direction, alpha, random2()));
+  let u = random2();
+  var direction = reflect(front.direction, sampleVisibleNormal(surface.normal, -front.direction, alpha, u));
+  if (HAS_ANISOTROPY && front.stretch < 0.0) {
+    direction = sampleStretched(stretchedLobe(surface.normal, surface.roughness, front.stretch), -front.direction, u);
+  }
   return Bounce(keptAbove(direction, surface.faceNormal), throughput * albedo * surface.skyGain, alpha);
 }
 

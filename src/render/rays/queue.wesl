@@ -48,6 +48,10 @@ fn stateOf(slot: u32) -> u32 {
 
 // A diffuse ray's owner has this bit if its path may go on from the hit.
 const OWNER_MAY_GO_ON = 0x80000000u;
+// A sharp ray's owner has the first bit if its image is small or distorted: it is not bent by glass, and goes on only from a
+// perfect mirror. With the second bit the image is faint too, and its hit is lit as a rough ray's.
+const OWNER_DISTORTED = 0x80000000u;
+const OWNER_FAINT = 0x40000000u;
 
 // A cell's x + 65536 y, or a probe's ray.
 fn ownerOf(slot: u32) -> u32 {
@@ -59,7 +63,7 @@ fn ownerOfCell(cell: vec2u) -> u32 {
 }
 
 fn cellOfOwner(owner: u32) -> vec2u {
-  return vec2u(owner & 0xffffu, (owner & ~OWNER_MAY_GO_ON) >> 16u);
+  return vec2u(owner & 0xffffu, (owner >> 16u) & 0x3fffu);
 }
 
 fn transmittanceOf(slot: u32) -> vec3f {
@@ -89,7 +93,11 @@ fn makeRay(origin: vec3f, owner: u32, direction: vec3f, maxDistance: f32, spread
 const SHARP_SPREAD = 0.02;
 
 fn isSharp(ray: QueuedRay) -> bool {
-  return spreadOf(ray) < SHARP_SPREAD;
+  return spreadOf(ray) < SHARP_SPREAD && (ray.owner & OWNER_FAINT) == 0u;
+}
+
+fn isRefracted(ray: QueuedRay) -> bool {
+  return isSharp(ray) && (ray.owner & OWNER_DISTORTED) == 0u;
 }
 
 fn spreadOf(ray: QueuedRay) -> f32 {
@@ -182,6 +190,8 @@ struct RayHit {
   isSharp: bool,
   // The share of the probes' light that it loses to things too near for them to see.
   occlusion: f32,
+  // The packed stretch of an anisotropic surface, which is under 0, or else 0.
+  stretch: f32,
 }
 
 // A hit's occlusion takes these bits of its distance.
@@ -192,17 +202,21 @@ fn storeOcclusion(slot: u32, occlusion: f32, dither: f32) {
   slots[slot].body.x |= min(u32(occlusion * f32(OCCLUSION_BITS) + dither), OCCLUSION_BITS);
 }
 
-// No hit needs its smooth normal, so the sky's gain takes that place.
-fn hitGeometry(surface: Surface, distance: f32) -> vec4u {
+// No hit needs its smooth normal, so the sky's gain takes that place. A hit with no gain of its own may have its stretch there.
+fn hitGeometry(surface: Surface, distance: f32, stretch: f32) -> vec4u {
   var geometry = surfaceGeometry(surface, distance);
-  geometry.z = insertBits(geometry.z, pack2x16float(vec2f(surface.skyGain, 0.0)), 0u, 16u);
+  geometry.z = insertBits(geometry.z, pack2x16float(vec2f(select(surface.skyGain, stretch, stretch < 0.0), 0.0)), 0u, 16u);
   return geometry;
+}
+
+fn gainOrStretchOf(slot: Slot) -> f32 {
+  return unpack2x16float(slot.body.z & 0xffffu).x;
 }
 
 fn hitSurface(slot: Slot) -> Surface {
   var surface = unpackSurface(slot.body, slot.tail.xy);
   surface.smoothNormal = surface.normal;
-  surface.skyGain = unpack2x16float(slot.body.z & 0xffffu).x;
+  surface.skyGain = select(gainOrStretchOf(slot), 1.0, gainOrStretchOf(slot) < 0.0);
   return surface;
 }
 
@@ -210,7 +224,7 @@ fn storeHit(slot: u32, owner: u32, hit: RayHit) {
   let s = hit.surface;
   let flags = hit.fate + HIT_BACK_FACE * u32(hit.isBackFace) + HIT_UNDER_TERRAIN * u32(hit.isUnderTerrain) + HIT_SHARP * u32(hit.isSharp);
   slots[slot] = Slot(
-    vec4u(bitcast<vec3u>(hit.position), owner), hitGeometry(s, bitcast<f32>(bitcast<u32>(hit.distance) & ~OCCLUSION_BITS)),
+    vec4u(bitcast<vec3u>(hit.position), owner), hitGeometry(s, bitcast<f32>(bitcast<u32>(hit.distance) & ~OCCLUSION_BITS), hit.stretch),
     vec4u(packColors(s.baseColor, s.metalness, s.emission), packDirection(hit.direction), lastWord(SLOT_HIT, hit.transmittance) | (flags << 24u)),
   );
 }
@@ -221,7 +235,7 @@ fn loadHit(slot: u32) -> RayHit {
   return RayHit(
     hitSurface(hit), bitcast<vec3f>(hit.head.xyz), unpackDirection(hit.tail.z), bitcast<f32>(hit.body.x),
     unpackColor(hit.tail.w).rgb, flags & FATE_BITS, (flags & HIT_BACK_FACE) != 0u, (flags & HIT_UNDER_TERRAIN) != 0u,
-    (flags & HIT_SHARP) != 0u, f32(hit.body.x & OCCLUSION_BITS) / f32(OCCLUSION_BITS),
+    (flags & HIT_SHARP) != 0u, f32(hit.body.x & OCCLUSION_BITS) / f32(OCCLUSION_BITS), min(gainOrStretchOf(hit), 0.0),
   );
 }
 

@@ -10,9 +10,12 @@ import package::render::rays::hit_inputs::inputTexel;
 import package::render::rays::mirror::lobeShare;
 import package::render::rays::on_screen::{hidesGlowFrom, refinedOnScreen, seenByRay};
 import package::render::rays::queue::{
-  FATE_GLASS, FATE_WORLD_HIT, QueuedRay, RayHit, SLOT_TRACED, densityOf, isSharp, loadRay, loadTraced, spreadOf, stateOf, storeHit, transmittanceOf
+  FATE_GLASS, FATE_WORLD_HIT, OWNER_DISTORTED, QueuedRay, RayHit, SLOT_TRACED, densityOf, isRefracted, isSharp, loadRay, loadTraced,
+  spreadOf, stateOf, storeHit, transmittanceOf
 };
+import package::render::reflections::anisotropy::{HAS_ANISOTROPY, stretchHit};
 import package::render::screen::view::{pixelWidthAt, view};
+import package::shading::brdf::MIN_ROUGHNESS;
 import package::shading::packing::unpackDirection;
 import package::world::hit_finish::normalAt;
 import package::world::hit_surface::{HitPoint, resolveHit};
@@ -32,7 +35,10 @@ fn pointSeen(queued: QueuedRay, direction: vec3f, hit: Hit) -> HitPoint {
     if (isSharp(queued)) {
       point.surface.normal = normalAt(hit, point);
     }
+    // A distorted image goes on from no speck that only a roughness map makes a mirror.
+    let least = select(0.0, min(point.surface.roughness, 2.0 * MIN_ROUGHNESS), (queued.owner & OWNER_DISTORTED) != 0u);
     point.surface = refinedOnScreen(point.surface, point.position);
+    point.surface.roughness = max(point.surface.roughness, least);
   }
   point.surface.emission *= select(gatheredShare(sampled), lobeShare(densityOf(queued), sampled), isReflection);
   point.surface = seenByRay(point.surface, queued);
@@ -58,11 +64,15 @@ fn resolveSlot(slot: u32) -> bool {
     point.surface.baseColor = point.painted;
     storeShaderInputs(slot, hit, point);
   }
+  var stretch = 0.0;
+  if (HAS_ANISOTROPY && batchKind() == BATCH_REFLECTIONS && point.surface.skyGain == 1.0) {
+    stretch = stretchHit(hit, &point);
+  }
   let isUnderTerrain = point.isBackFace && isShapeHit(hit) && !isImpostorHit(hit);
-  let isGlass = HAS_SOLIDS && batchKind() == BATCH_REFLECTIONS && isSharp(queued) && isSolidAt(point);
+  let isGlass = HAS_SOLIDS && batchKind() == BATCH_REFLECTIONS && isRefracted(queued) && isSolidAt(point);
   storeHit(slot, queued.owner, RayHit(
     point.surface, point.position, direction, hit.distance, transmittanceOf(slot), select(FATE_WORLD_HIT, FATE_GLASS, isGlass), point.isBackFace,
-    isUnderTerrain, isSharp(queued), 0.0,
+    isUnderTerrain, isSharp(queued), 0.0, stretch,
   ));
   return isShaded;
 }

@@ -5,6 +5,7 @@ import package::render::rays::mirror::{MIN_HIGHLIGHT_ROUGHNESS, highlightShare, 
 import package::render::rays::shadow_queue::SHADOW_EXACT;
 import package::render::rays::queue::{FATE_SCREEN_HIT, RayHit};
 import package::render::rays::screen_light::{ScreenLight, looksMatte, screenLightAt};
+import package::render::reflections::anisotropy::{HAS_ANISOTROPY, evaluateStretched, stretchedLobe};
 import package::render::screen::view::{pixelWidthAt, view};
 import package::shading::brdf::{lobeAlbedos, reflectedShare};
 import package::shading::math::{PI, maxOf};
@@ -100,6 +101,9 @@ fn addFaceLight(hit: RayHit, arrival: Arrival, diffuseWeight: vec3f, specularWei
     var share = reflectedShare(surface, toEye, sample.direction);
     if (kindOf(surface.flags) == SURFACE_WRAPPED && !arrival.isDiffuse) {
       share.diffuse = albedos.diffuse * diffuseCosine(surface.flags, dot(sample.direction, surface.normal)) / PI;
+    }
+    if (HAS_ANISOTROPY && hit.stretch < 0.0) {
+      share.specular = albedos.specular * evaluateStretched(stretchedLobe(surface.normal, surface.roughness, hit.stretch), toEye, sample.direction).x;
     }
     // As in the path tracer, a perfect mirror throws no patch of a light object's light.
     let isThrown = !(drawn.isLightObject && isPerfectMirror(hit.surface.roughness));

@@ -6,7 +6,7 @@ import package::gpu::dispatch::LINEAR_GROUP;
 import package::materials::alpha::{ALPHA_DITHERED, ALPHA_EXACT, ALPHA_SHRUNK, chooseAlphaMethod};
 import package::materials::material::HAS_SOLIDS;
 import package::render::rays::batches::{BATCH_REFLECTIONS, NO_RAY, batchKind, cursors, enterRay};
-import package::render::rays::queue::{SLOT_RAY, isSharp, loadRay, stateOf, storeMiss, storeTraced};
+import package::render::rays::queue::{SLOT_RAY, isRefracted, isSharp, loadRay, stateOf, storeMiss, storeTraced};
 import package::render::rays::shadow_queue::{SHADOW_BLOCKED, shadowRays};
 import package::render::rays::shadow_trace::{beginShadowWalk, isClear, lightLetThrough};
 import package::render::shadows::key::{keyTiles, sampleKeyTile, traceKeyTile};
@@ -34,7 +34,7 @@ fn traceSlot(slot: u32) {
   let method = select(ALPHA_SHRUNK, select(ALPHA_DITHERED, ALPHA_EXACT, isSharp(ray)), batchKind() == BATCH_REFLECTIONS);
   chooseAlphaMethod(method, select(0.0, unitFloats(vec2u(hash(ray.direction + ray.owner))).x, method == ALPHA_DITHERED));
   let direction = unpackDirection(ray.direction);
-  let find = select(FIND_SCATTERING, FIND_REFRACTING, HAS_SOLIDS && method == ALPHA_EXACT);
+  let find = select(FIND_SCATTERING, FIND_REFRACTING, HAS_SOLIDS && method == ALPHA_EXACT && isRefracted(ray));
   let traced = traceWorld(Ray(ray.origin + ray.start * direction, ray.maxDistance - ray.start, direction, MASK_SEEN), find);
   if (isHit(traced.hit)) {
     storeTraced(slot, traced.hit, traced.transmittance);

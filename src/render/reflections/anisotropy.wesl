@@ -1,8 +1,12 @@
-// The specular lobe of a pixel whose surface is anisotropic.
+// The specular lobe of a pixel or a hit whose surface is anisotropic.
+import package::bvh::traverse::Hit;
+import package::materials::material::materials;
 import package::render::screen::gbuffer::loadMotion;
 import package::shading::brdf::{ggxAlbedoTerms, ggxAlpha};
-import package::shading::microfacet::{sampleMicrofacet, unshadowedShare, visibleNormalDensity};
-import package::shading::stretch::unpackStretch;
+import package::shading::microfacet::{anisotropicAlpha, sampleMicrofacet, unshadowedShare, visibleNormalDensity};
+import package::shading::stretch::{packStretch, unpackStretch};
+import package::world::hit_finish::anisotropyAt;
+import package::world::hit_surface::HitPoint;
 
 // Whether any material is anisotropic.
 override HAS_ANISOTROPY = false;
@@ -17,8 +21,23 @@ fn isAnisotropicAt(pixel: vec2i) -> bool {
   return HAS_ANISOTROPY && loadMotion(pixel).w < 0.0;
 }
 
+// Returns the point's packed stretch, or 0 if it has none. One that has takes the roughness of the round lobe, as a pixel does.
+fn stretchHit(hit: Hit, point: ptr<function, HitPoint>) -> f32 {
+  let anisotropy = anisotropyAt(hit, *point);
+  if (anisotropy.w == 0.0) {
+    return 0.0;
+  }
+  let alpha = anisotropicAlpha(ggxAlpha(materials[(*point).material].roughness), anisotropy.w);
+  (*point).surface.roughness = sqrt(sqrt(alpha.x * alpha.y));
+  return packStretch((*point).surface.normal, anisotropy.xyz, sqrt(alpha.x / alpha.y));
+}
+
 fn stretchedLobeAt(pixel: vec2i, normal: vec3f, roughness: f32) -> StretchedLobe {
-  let stretch = unpackStretch(normal, loadMotion(pixel).w);
+  return stretchedLobe(normal, roughness, loadMotion(pixel).w);
+}
+
+fn stretchedLobe(normal: vec3f, roughness: f32, packed: f32) -> StretchedLobe {
+  let stretch = unpackStretch(normal, packed);
   return StretchedLobe(mat3x3f(stretch.xyz, cross(normal, stretch.xyz), normal), min(ggxAlpha(roughness) * vec2f(stretch.w, 1.0 / stretch.w), vec2f(1.0)));
 }
 

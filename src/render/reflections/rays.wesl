@@ -1,4 +1,5 @@
 // Shares the frame's rays out among tiles by how much their reflections show, and makes the rays.
+import package::render::glass::lens::{distortionAt, isLensAt};
 import package::render::rays::batches::ownBatch;
 import package::render::rays::queue::{SHARP_SPREAD, makeRay, ownerOfCell, reserveRays, storeRay};
 import package::render::rays::mirror::{isPerfectMirror, rayAlpha};
@@ -23,6 +24,8 @@ const DEMAND_SCALE = 64.0;
 const MAX_GENEROSITY = 2.0;
 // Neighbours share a rough lobe's rays, so it needs this share of a mirror's.
 const ROUGH_DEMAND = 0.1;
+// Curved glass needs this share of what a pane does. It never counts as a mirror.
+const LENS_DEMAND = 0.45;
 // The budget gives every tile that reflects at least the rate of this level.
 const FLOOR_LEVEL = MAX_RATE_LEVEL - 1u;
 const FLOOR_RATE = 1.0 / f32(1u << FLOOR_LEVEL);
@@ -57,7 +60,7 @@ fn demandAt(pixel: vec2i) -> f32 {
   }
   let surface = loadSurface(pixel, geometry);
   let share = specularShare(surface, toEyeAt(pixel));
-  let demand = sqrt(share) * mix(1.0, ROUGH_DEMAND, smoothstep(0.05, 0.4, surface.roughness));
+  let demand = sqrt(share) * mix(1.0, ROUGH_DEMAND, smoothstep(0.05, 0.4, surface.roughness)) * select(1.0, LENS_DEMAND, isLensAt(pixel, geometry, surface));
   return select(0.0, select(1.0, demand, reflections.variableRate != 0u), tracedWeight(surface.roughness, share) > 0.0);
 }
 
@@ -174,8 +177,12 @@ fn castReflection(slot: u32, pixel: vec2i, level: u32) -> bool {
   if (isAnisotropicAt(pixel)) {
     density = evaluateStretched(stretchedLobeAt(pixel, surface.normal, surface.roughness), toEyeAt(pixel), direction).y;
   }
+  var owner = ownerOfCell(vec2u(pixel));
+  if (spread < SHARP_SPREAD) {
+    owner |= distortionAt(pixel, geometry, surface);
+  }
   let ray = makeRay(
-    rayOriginAt(pixel, geometry), ownerOfCell(vec2u(pixel)), keptAbove(direction, surface.faceNormal),
+    rayOriginAt(pixel, geometry), owner, keptAbove(direction, surface.faceNormal),
     select(FAR, length, length > 0.0), spread,
     select(density, FAR, isPerfectMirror(surface.roughness) || reflections.tailCut > 0.0),
   );

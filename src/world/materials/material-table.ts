@@ -82,7 +82,7 @@ export class MaterialTable {
   };
   readonly #finishes: FinishTable<Material>;
   #detail: FinishDetail = 'none';
-  #hasSharpRays = false;
+  #showsFinishes = false;
   readonly #buffer: RecordBuffer<MaterialRecord>;
   readonly #invisible = new Material(INVISIBLE);
   readonly #lists = new Map<string, MaterialList>();
@@ -248,9 +248,10 @@ export class MaterialTable {
   #chooseDetail(isPathTraced: boolean): void {
     for (const { description, lists } of this.#stale) {
       const isMirror = description.roughness < MIRROR_ROUGHNESS && description.metalness > MIRROR_METALNESS;
-      this.#hasSharpRays ||= lists.size > 0 && (isMirror || isSolid(description));
+      const isBrushed = description.finish?.anisotropy !== undefined;
+      this.#showsFinishes ||= lists.size > 0 && (isMirror || isBrushed || isSolid(description));
     }
-    const detail = isPathTraced || this.isAlwaysPathTraced ? 'all' : this.#hasSharpRays ? 'normals' : 'none';
+    const detail = isPathTraced || this.isAlwaysPathTraced ? 'all' : this.#showsFinishes ? 'reflected' : 'none';
     if (detail === this.#detail) return;
     this.#detail = detail;
     this.constants.HAS_FINISHES = false;

@@ -197,6 +197,19 @@ test.each([
   else expect(Math.max(...found)).toBeLessThan(0.005);
 });
 
+test.each([
+  ['along', 0, 0.45],
+  ['across', Math.PI / 2, 0],
+])('in a mirror, brushed metal shows the lamps %s its tangent as it does to the eye', async (_, turn, expected) => {
+  const brushed = matte(1, { metalness: 1, roughness: 0.15, anisotropy: 0.6, anisotropyRotation: turn });
+  // They are over 25.5 degrees aside, where 0.42 of the lobe's slopes reflect to, of the 0.94 that reflect at all.
+  const lamps = [-2.4, 2.4].map((x) => panel([5, 5], [x, 0, 2.5], [0, 0, 2.5], glowing(1)));
+  const mirror = panel([0.5, 0.5], [0, 0, 4], [0, 0, 0], metal());
+  const scene = sceneOf(panel([2, 2], [0, 0, 0], [0, 0, 1], brushed), ...lamps, mirror, sun(), speck());
+  const shot = await light(scene, cameraAt([0, 0, 3], [0, 0, 4], 2), { screenTrace: false });
+  expect(Math.abs(brightness(await shot.frames(48)) - expected)).toBeLessThan(0.05);
+});
+
 test('a mirror shows the normal map of what is off screen', async () => {
   const leaning = textureOf(1, 1, () => [0.5 + 0.5 * Math.sin(1), 0.5, 0.5 + 0.5 * Math.cos(1)]);
   const ground = floor(0.3, matte(0.1, { normalMap: leaning }));
