@@ -13,7 +13,7 @@ import { Warnings, type WarningListener } from '../util/warnings.js';
 import { asInFrame, deviceOf, hasDrawn } from './internals/backend.js';
 import { REHEARSED_MESHES } from './internals/draw-cache.js';
 import { sparingNestedRenders } from './internals/nested-renders.js';
-import { asPrepared, withOverrides } from './internals/overrides.js';
+import { asPrepared, nothing, withOverrides } from './internals/overrides.js';
 import { compileDraws, listPass, runInSlices, type ListedDraw, type Pass } from './internals/precompile.js';
 import { materialsOf, mayHideCatcher } from './materials/kinds.js';
 import { skyGainOf } from './materials/own-sky.js';
@@ -31,6 +31,8 @@ import { SceneSync } from './sync/scene-sync.js';
 const MAX_LOADING_ROUNDS = 7;
 /** A load meets this many objects in one task, or a quarter as many as it knows if that is more. */
 const OBJECTS_PER_TASK = 256;
+/** Likewise for the meshes that get their geometries, and later their instances. */
+const BACKLOG_PER_TASK = 512;
 /** The shaders that only later edits need are built after this many frames, so that they delay no load. */
 const FRAMES_BEFORE_UBERSHADERS = 60;
 
@@ -142,8 +144,19 @@ export class Bridge<Kind extends Engine = Engine> {
       await nextTask();
       if (this.#isDisposed) return;
     }
+    const { backlog, proxies } = this.#sync;
+    if (proxies.size > BACKLOG_PER_TASK) backlog.hold();
+    try {
+      await this.#loadTraversed(worldCompiled, onGeometryLoaded);
+    } finally {
+      backlog.release();
+    }
+  }
+
+  async #loadTraversed(worldCompiled: Promise<void>, onGeometryLoaded: () => void): Promise<void> {
     this.#exclusively(() => this.#readScene(true));
     await nextTask();
+    await this.#workOffBacklog(nothing);
     if (this.#isDisposed) return;
     const plan = this.#readForLoad();
     await nextTask();
@@ -251,9 +264,20 @@ export class Bridge<Kind extends Engine = Engine> {
       await Promise.all([scheduler.settle(), worldCompiled]);
       // With many meshes, the end of the builds and the reading are each a long task.
       await nextTask();
+      await this.#workOffBacklog(() => this.#readForLoad());
       if (this.#isDisposed) return;
       this.#readForLoad();
       if (scheduler.pending) await nextTask();
+    }
+  }
+
+  /** Each task does a share of the meshes' waiting work, and then calls `after`. */
+  async #workOffBacklog(after: () => unknown): Promise<void> {
+    const { backlog, proxies } = this.#sync;
+    while (backlog.size > 0 && !this.#isDisposed) {
+      this.#exclusively(() => backlog.workOff(Math.max(BACKLOG_PER_TASK, proxies.size / 4)));
+      after();
+      await nextTask();
     }
   }
 

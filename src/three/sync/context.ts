@@ -1,5 +1,6 @@
 import { Vector3, type Camera, type Light, type Object3D, type WebGPURenderer } from 'three/webgpu';
 import type { Engine, LightHandle } from '../../engine/index.js';
+import { Backlog } from '../../util/backlog.js';
 import { poolTester } from '../internals/lights-node.js';
 import { Materials } from '../materials/materials.js';
 import type { CloudShadow } from '../objects/cloud-shadow.js';
@@ -54,6 +55,8 @@ export class SyncContext {
   /** Meshes that must be read again because something that they depend on has changed. */
   readonly invalid = new Set<MeshProxy>();
   readonly merger = new Merger();
+  /** The load of a large scene holds this, so that meshes get their geometries and instances over several tasks. */
+  readonly backlog = new Backlog();
   readonly materials: Materials;
   readonly geometries: GeometryCache;
   vertexPrograms: VertexPrograms | undefined;

@@ -36,6 +36,25 @@ test('three checks one mesh of a crowd, and the others are drawn all the same', 
   expect(imageError(image, await plain(scene, camera), 1)).toBeLessThan(0.01);
 });
 
+test('a crowd that loads over many tasks is all there at ready, but for the meshes that left meanwhile', async () => {
+  const { geometry, material } = floor(0.5, matte());
+  const meshes = Array.from({ length: 1200 }, (_, i) => {
+    const mesh = placed(new THREE.Mesh(geometry, material), [i % 40, 0, Math.floor(i / 40)]);
+    mesh.quaternion.copy(floor().quaternion);
+    return mesh;
+  });
+  let count = meshes.length;
+  const leaving = setInterval(() => count > 600 && meshes[--count].removeFromParent());
+  const { gi } = await light(sceneOf(...meshes), fromAbove(), DIRECT).finally(() => clearInterval(leaving));
+  gi.enabled = false;
+  const down = new THREE.Vector3(0, -1, 0);
+  const hits = await gi.castRays(
+    meshes.map(({ position }) => ({ origin: position.clone().sub(down), direction: down })),
+  );
+  expect(count).toBeLessThan(meshes.length);
+  expect(hits.map(({ hit }) => hit !== null)).toEqual(meshes.map((_, i) => i < count));
+});
+
 // Behind another material with the same shader, the crowd's own is checked with no draw by three.
 test.each(['alone', 'behind another material'])(
   'every kind of edit to a crowd shows in the next frame, %s',

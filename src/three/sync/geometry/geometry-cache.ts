@@ -109,7 +109,7 @@ export class GeometryCache {
   *#build(cached: CachedGeometry, source: TraceableField | Steps<ReadGeometry>): Steps {
     const onBuilt: BuildListener = (error) => {
       Object.assign(cached, { state: error ? 'failed' : 'built', error, task: undefined });
-      for (const user of cached.users) user.followGeometry();
+      for (const user of cached.users) user.followBuild();
     };
     try {
       if (!('next' in source)) return void (cached.handle = this.#engine.addHeightField(source, onBuilt));

@@ -141,7 +141,7 @@ export class Merger {
       set.triangles = triangles;
     }
     for (const { proxies } of sets.values()) if (proxies.length > 1) new MergedMeshes(proxies, context).flush();
-    for (const proxy of this.offered) if (!proxy.merge) proxy.traceAlone();
+    for (const proxy of this.offered) if (!proxy.merge) context.backlog.run(proxy, () => proxy.traceAlone());
     this.offered.clear();
     for (const merge of this.edited) merge.flush();
     this.edited.clear();

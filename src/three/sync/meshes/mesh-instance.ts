@@ -95,8 +95,13 @@ export class MeshInstance {
     this.followGeometry();
   }
 
+  followBuild(): void {
+    this.#context.backlog.run(this, () => this.followGeometry());
+  }
+
   /** Takes over the next geometry once its build has ended. */
   followGeometry(): void {
+    this.#context.backlog.cancel(this);
     const next = this.#next;
     if (next?.state === 'built' || next?.state === 'failed') {
       if (this.#current) this.#context.geometries.release(this.#current, this, false);

@@ -79,6 +79,7 @@ export class PlainMeshProxy<Type extends Mesh = Mesh> extends MeshProxy<Type> {
 
   #leaveMerge(): void {
     this.context.merger.offered.delete(this);
+    this.context.backlog.cancel(this);
     this.merge?.remove(this);
     this.merge = undefined;
   }
