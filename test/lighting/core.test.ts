@@ -84,7 +84,7 @@ const [SHADE, OPEN, WALL, FRONT] = [
 test("an engine's own G-buffer is lit as the path tracer lights the scene, and edits show", async () => {
   const { core, scene, camera, frames } = await yard();
   const truth = await (await light(twinOf(scene), camera)).reference(128);
-  const lit = frames(32);
+  const lit = frames(96);
   const picture = await imageOf(lit.picture);
   for (const point of [SHADE, OPEN, WALL, FRONT])
     expectNear(colorSeen(picture, camera, point), colorSeen(truth, camera, point), 0.1, `at ${point.join()}`);
