@@ -181,7 +181,8 @@ test('a stock material of a new kind builds no shader in its first frame, and lo
   });
   async function endCompiles() {
     for (const end of held.splice(0)) end();
-    await shot.frames(3);
+    // A frame that is longer than the last few takes no step of the builds.
+    await shot.frames(30);
   }
   /** A first frame, whose noise is always the same, and whether the ball's own material drew it. */
   async function look() {
