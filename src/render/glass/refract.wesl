@@ -45,6 +45,8 @@ const RANDOM_FRAMES = 12.0;
 const DISPERSED_FRAMES = 8.0;
 // A path that has spread this far is blurred by the filter, which hides that noise at once. It has no side path.
 const FROSTED_SPREAD = 0.02;
+// The raster's roughness is under the traced one by this much only if a map or a node has lowered it.
+const MIN_MAPPED_DIFFERENCE = 0.02;
 // A path that has less light left than this ends.
 const MIN_THROUGHPUT = 0.004;
 
@@ -69,6 +71,9 @@ struct Glimpse {
   // The depth of the first surface of glass, or 0 before it, and the length of the way so far.
   firstDepth: f32,
   depth: f32,
+  // The material of the surface that the pixel shows, plus 1, and its roughness there.
+  drawnMaterial: u32,
+  drawnRoughness: f32,
   pastFrames: f32,
   hasMetSolid: bool,
   changeRate: f32,
@@ -100,10 +105,15 @@ fn crossGlassAt(path: ptr<function, GlassPath>, traced: HitPoint, isMain: bool) 
     if (abs(glimpse.depth - depthOf(geometry)) < START_MARGIN * glimpse.depth) {
       point = asDrawn(point, pixel, geometry);
       glimpse.firstDepth = depthOf(geometry);
+      glimpse.drawnMaterial = point.material + 1u;
+      glimpse.drawnRoughness = point.surface.roughness;
     }
     glimpse.pastFrames = pastRefractedAt(reprojectPixel(pixel, glimpse.firstDepth)).frames;
     (*path).randomness = smoothstep(CALM_FRAMES, RANDOM_FRAMES, glimpse.pastFrames);
   } else {
+    // Rays know only the mean of a roughness map, which would frost the far side of a part that is smooth.
+    let isSmoother = point.material + 1u == glimpse.drawnMaterial && glimpse.drawnRoughness < point.surface.roughness - MIN_MAPPED_DIFFERENCE;
+    point.surface.roughness = select(point.surface.roughness, glimpse.drawnRoughness, isSmoother);
     let clear = point.transmission * (1.0 - point.surface.metalness);
     addGuessedLight(*path, point, 1.0 - clear);
     (*path).throughput *= clear;

@@ -95,6 +95,16 @@ test('with a path from only one pixel in four, stripes behind glass at rest have
   expectNear(brightness(image), 0.5 * SLAB, 0.03);
 });
 
+test('glass is clear where its roughness map is smooth, though it is rough elsewhere', async () => {
+  const roughnessMap = textureOf(8, 1, (u) => [0, u > 0.25 && u < 0.75 ? 0 : 1, 0]);
+  const slab = box([4, 4, 0.5], [0, 0, 0], glass({ roughness: 1, roughnessMap }));
+  const scene = sceneOf(slab, panel([0.6, 9], [-0.3, 0, -2], [-0.3, 0, 0], glowing(1)), sun());
+  for (const [name, image] of await bothOf(scene, cameraAt([0, 0, 4], [0, 0, 0], 10), 40)) {
+    expectNear(brightness(image, [0.1, 0, 0.4, 1]), SLAB, 0.05, name);
+    expect(brightness(image, [0.6, 0, 0.9, 1]), name).toBeLessThan(0.03);
+  }
+});
+
 test('clear, frosted, dispersive and open glass all vanish under an even sky', async () => {
   const things = [
     ball(0.5, [-0.5, 0.5, 0], glass()),
