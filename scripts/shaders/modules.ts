@@ -6,6 +6,8 @@ import { SHAPES_MODULE, type Program, type Shader } from './program.js';
 import { structSource } from './structs.js';
 import { fileOfTable, Tables, type Selection } from './tables.js';
 
+/** The first line of every module. */
+export const HEADER = '// Generated from the shaders.';
 const HELPERS = ['expandTable', 'kernelOf', 'rowsOf', 'withBindingNumbers'];
 
 function importPath(from: string, to: string): string {
@@ -49,7 +51,7 @@ function moduleOf(file: string, statements: string[], selections: readonly Selec
     helpers.length > 0 && [`{ ${helpers.join(', ')} }`, 'gpu/shader-tables.ts'],
     ...Array.from(new Set(selections.map(({ table }) => table)), (table) => [`{ ${table} }`, fileOfTable(table)]),
   ].flatMap((entry) => (entry ? `import ${entry[0]} from '${importPath(file, entry[1])}';` : []));
-  return [file.replace(/\.wesl$/, '.gen.ts'), ['// Generated from the shaders.', ...imports, body, ''].join('\n')];
+  return [file.replace(/\.wesl$/, '.gen.ts'), [HEADER, ...imports, body, ''].join('\n')];
 }
 
 /** Each module's text by its path under `src`. `tableSource` returns the call that gives a table's rows. */
