@@ -4,7 +4,7 @@ import { CUBE, makeRaster } from '../../examples/core-raster.js';
 import { RTGICore } from '../../src/core/index.js';
 import { readTexture } from '../../src/gpu/readback.js';
 import { testDevice } from '../support/device.js';
-import { colorSeen, expectNear, meanColor } from '../support/measures.js';
+import { average, colorSeen, expectNear, meanColor } from '../support/measures.js';
 import { cameraAt, placed, sceneOf } from '../support/scenes.js';
 import { openStudio } from '../support/studio.js';
 
@@ -23,8 +23,8 @@ async function imageOf(texture) {
   return { width: SIZE, height: SIZE, data };
 }
 
-async function yard() {
-  const core = new RTGICore(device, { probeBudget: 256, probeDensity: 4 });
+async function yard(seed = 0) {
+  const core = new RTGICore(device, { probeBudget: 256, probeDensity: 4, seed });
   const mesh = await core.addMesh({ positions: CUBE });
   const instances = [
     { mesh, material: { color: [0.7, 0.7, 0.7] }, world_from_object: matrixOf([8, 0.2, 8], [0, -0.1, 0]) },
@@ -107,6 +107,21 @@ test("an engine's own G-buffer is lit as the path tracer lights the scene, and e
     );
   expectNear(colorSeen(editedShadows, camera, SHADE)[0], 1, 0.1);
   core.dispose();
+});
+
+test('32 frames are enough to light it, in the mean of three seeds', async () => {
+  const pictures = [];
+  for (const seed of [0, 1, 2]) {
+    const { core, frames } = await yard(seed);
+    pictures.push(await imageOf(frames(32).picture));
+    core.dispose();
+  }
+  const mean = { ...pictures[0], data: pictures[0].data.map((_, i) => average(pictures.map(({ data }) => data[i]))) };
+  const { core, scene, camera } = await yard();
+  core.dispose();
+  const truth = await (await light(twinOf(scene), camera)).reference(128);
+  for (const point of [SHADE, OPEN, WALL, FRONT])
+    expectNear(colorSeen(mean, camera, point), colorSeen(truth, camera, point), 0.1, `at ${point.join()}`);
 });
 
 test('wrong input is named, and the next right frame is lit', async () => {
