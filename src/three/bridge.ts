@@ -1,62 +1,24 @@
-import { type Camera, type Object3D, type Scene, type WebGPURenderer } from 'three/webgpu';
-import {
-  type Engine,
-  type FramePlan,
-  type LitFrame,
-  type Query,
-  type Raster,
-  type Settings,
-  type Size,
-} from '../engine/index.js';
-import { nextTask, type Steps } from '../util/scheduler.js';
+import { type Camera, type Object3D, type WebGPURenderer } from 'three/webgpu';
+import { type Engine, type FramePlan, type LitFrame, type Query, type Raster, type Settings } from '../engine/index.js';
 import { Warnings, type WarningListener } from '../util/warnings.js';
-import { asInFrame, deviceOf, hasDrawn } from './internals/backend.js';
-import { REHEARSED_MESHES } from './internals/draw-cache.js';
+import { deviceOf } from './internals/backend.js';
 import { sparingNestedRenders } from './internals/nested-renders.js';
-import { asPrepared, nothing, withOverrides } from './internals/overrides.js';
-import { compileDraws, listPass, runInSlices, type ListedDraw, type Pass } from './internals/precompile.js';
+import { asPrepared, withOverrides } from './internals/overrides.js';
 import { materialsOf, mayHideCatcher } from './materials/kinds.js';
 import { skyGainOf } from './materials/own-sky.js';
 import { EngineCamera } from './raster/engine-camera.js';
-import type { GBufferSource } from './raster/gbuffer-nodes.js';
 import { PictureCheck } from './raster/picture-check.js';
 import { PrePass } from './raster/pre-pass.js';
 import { TracedLighting } from './raster/traced-lighting.js';
-import type { UberPass, Ubershaders } from './raster/ubershaders.js';
+import type { Ubershaders } from './raster/ubershaders.js';
 import { resultOf, type RayResult } from './ray-casts.js';
+import { SceneLoader } from './scene-loader.js';
+import type { Subject } from './subject.js';
 import { MeshProxy } from './sync/meshes/mesh-proxy.js';
 import { SceneSync } from './sync/scene-sync.js';
 
-/** A scene that changes all the time is never quite in the engine: loading ends after this many rounds regardless. */
-const MAX_LOADING_ROUNDS = 7;
-/** A load meets this many objects in one task, or a quarter as many as it knows if that is more. */
-const OBJECTS_PER_TASK = 256;
-/** Likewise for the meshes that get their geometries, and later their instances. */
-const BACKLOG_PER_TASK = 512;
 /** The shaders that only later edits need are built after this many frames, so that they delay no load. */
 const FRAMES_BEFORE_UBERSHADERS = 60;
-
-/** What is lit, which may change from one frame to the next, and who else reads its G-buffer. */
-export interface Subject {
-  readonly scene: Scene;
-  readonly camera: Camera;
-  readonly gbuffer: Pick<GBufferSource, 'show'>;
-  /** The pass that draws the picture, if it is drawn frame after frame. */
-  readonly livePass?: UberPass;
-  /** The picture's size in pixels. */
-  readonly size: Size;
-  /** Compiles the pass that draws the picture. */
-  compileAsync(renderer: WebGPURenderer): Promise<void>;
-  /** Returns the steps of that pass's rehearsal, if it has one. */
-  rehearse?(): Generator<void, void>;
-  /** Lists the draw that presents its picture, if there is one. */
-  listPresenting?(): ListedDraw[];
-}
-
-/** A task that runs `work` when its turn comes. */
-function* taskOf(work: () => void): Steps {
-  yield work();
-}
 
 /** The engine of each RTGI that has a device, for the helpers to read back from. */
 export const engines = new WeakMap<object, Engine>();
@@ -65,10 +27,7 @@ export const engines = new WeakMap<object, Engine>();
 export class Bridge<Kind extends Engine = Engine> {
   readonly engine: Kind;
   readonly materialLighting: TracedLighting;
-  /** Whether the load has got so far that drawing the beauty pass builds no material's shader. */
-  hasMaterialShaders = false;
-  /** Whether the application has drawn a frame since the load began. */
-  isWatched = false;
+  readonly loader: SceneLoader;
   readonly #renderer: WebGPURenderer;
   readonly #subject: Subject;
   readonly #settings: () => Settings;
@@ -78,7 +37,6 @@ export class Bridge<Kind extends Engine = Engine> {
   readonly #opaque: PrePass;
   readonly #glass: PrePass;
   readonly #catchers: PrePass;
-  readonly #disposal = new AbortController();
   /** Whether the scene is being read or drawn, during which the application's callbacks may ask for `converged`. */
   #isBusy = false;
   #litFrames = 0;
@@ -107,6 +65,20 @@ export class Bridge<Kind extends Engine = Engine> {
     this.#opaque = new PrePass(renderer, 'opaque', this.#sync, this.materialLighting);
     this.#glass = new PrePass(renderer, 'glass', this.#sync, this.materialLighting);
     this.#catchers = new PrePass(renderer, 'catchers', this.#sync, this.materialLighting);
+    this.loader = new SceneLoader(renderer, subject, this.engine, this.#sync, {
+      exclusively: (work) => this.#exclusively(work),
+      withShadowMapsAsSet: (work) => this.#withShadowMapsAsSet(work),
+      traverse: (mostNew) => {
+        const { scene, camera } = this.#withMatrices();
+        return this.#exclusively(() => this.#sync.traverse(scene, camera, settings(), mostNew));
+      },
+      readScene: () => this.#readScene(true),
+      beginFrame: () => this.#beginFrame(true),
+      prePasses: () => this.#prePasses(),
+      coverage: () => this.#coverage(),
+      show: (lit, plan) => this.#show(lit, plan, undefined),
+      hide: () => this.hide(),
+    });
   }
 
   /** Whether another frame would show nothing new. If the last one had settled, it looks for edits made since. */
@@ -118,62 +90,6 @@ export class Bridge<Kind extends Engine = Engine> {
       if (this.#pictureChanged()) engine.restartPicture();
     });
     return engine.converged;
-  }
-
-  /**
-   * Brings the scene as it is into the engine. Its maps, its BVHs and all shaders are made side by side. If frames are
-   * being drawn meanwhile, it ends once they can be lit at all, and the rest of the light follows.
-   */
-  async load(onGeometryLoaded: () => void): Promise<void> {
-    this.hasMaterialShaders = this.isWatched = false;
-    this.hide();
-    // These go ahead of all other shaders. Were the scene to need one first, the page would stall for its compile.
-    const worldCompiled = this.engine.compileWorld();
-    // A failure is thrown below.
-    worldCompiled.catch(() => {});
-    await nextTask();
-    if (this.#isDisposed) return;
-    this.engine.scheduler.start('update', this.#sync.materials.textures.uploadMaps(this.#subject.scene));
-    // Each first step runs cold code over the whole scene, so each has a task to itself.
-    for (let isTraversed = false; !isTraversed;) {
-      const [{ scene, camera }, mostNew] = [
-        this.#withMatrices(),
-        Math.max(OBJECTS_PER_TASK, this.#sync.proxies.size / 4),
-      ];
-      isTraversed = this.#exclusively(() => this.#sync.traverse(scene, camera, this.#settings(), mostNew));
-      await nextTask();
-      if (this.#isDisposed) return;
-    }
-    const { backlog, proxies } = this.#sync;
-    if (proxies.size > BACKLOG_PER_TASK) backlog.hold();
-    try {
-      await this.#loadTraversed(worldCompiled, onGeometryLoaded);
-    } finally {
-      backlog.release();
-    }
-  }
-
-  async #loadTraversed(worldCompiled: Promise<void>, onGeometryLoaded: () => void): Promise<void> {
-    this.#exclusively(() => this.#readScene(true));
-    await nextTask();
-    await this.#workOffBacklog(nothing);
-    if (this.#isDisposed) return;
-    const plan = this.#readForLoad();
-    await nextTask();
-    if (this.#isDisposed) return;
-    const settled = this.#settle(worldCompiled);
-    await Promise.all([
-      worldCompiled,
-      this.#compileKernels(plan),
-      this.#compileMaterials(plan.size, settled),
-      settled.then(onGeometryLoaded),
-    ]);
-    // Some of what the kernels must be able to do shows only once all is in the engine, and it may have been edited.
-    // Code that is downloaded meanwhile brings kernels of its own.
-    for (let downloaded = -1; !this.#isDisposed && downloaded < this.engine.downloads.endedCount;) {
-      downloaded = this.engine.downloads.endedCount;
-      await Promise.all([this.#compileKernels(this.#readForLoad()), this.#settle()]);
-    }
   }
 
   /** Returns an image to show in place of the scene, if the settings ask for one. */
@@ -213,13 +129,6 @@ export class Bridge<Kind extends Engine = Engine> {
     this.#subject.gbuffer.show(undefined);
   }
 
-  /** Brings the engine up to date while no frames are lit. */
-  async catchUp(): Promise<void> {
-    this.#readForLoad();
-    await this.#settle();
-    this.engine.reset();
-  }
-
   async castRays(queries: readonly Query[]): Promise<RayResult[]> {
     const answers = await this.engine.castRays(queries);
     return answers.map((answer, i) =>
@@ -234,62 +143,11 @@ export class Bridge<Kind extends Engine = Engine> {
   }
 
   dispose(): void {
-    this.#disposal.abort();
+    this.loader.dispose();
     this.hide();
     this.#ubershaders?.dispose();
     for (const owned of [this.#sync, this.engine, this.materialLighting, this.#opaque, this.#glass, this.#catchers])
       owned.dispose();
-  }
-
-  get #isDisposed(): boolean {
-    return this.#disposal.signal.aborted;
-  }
-
-  /** Whether frames are being drawn with three's own shaders while ours are built. */
-  get #isDrawnPlain(): boolean {
-    return this.isWatched && !this.#isDisposed && hasDrawn(this.#renderer, this.#subject.scene);
-  }
-
-  #readForLoad(): FramePlan {
-    return this.#exclusively(() => {
-      this.#readScene(true);
-      return this.#beginFrame(true);
-    });
-  }
-
-  /** Waits for the work that reading the scene has started and reads it again, until that starts no more. */
-  async #settle(worldCompiled?: Promise<void>): Promise<void> {
-    const { scheduler } = this.engine;
-    for (let round = 0; round < MAX_LOADING_ROUNDS && (scheduler.pending || this.#sync.isStale); round++) {
-      await Promise.all([scheduler.settle(), worldCompiled]);
-      // With many meshes, the end of the builds and the reading are each a long task.
-      await nextTask();
-      await this.#workOffBacklog(() => this.#readForLoad());
-      if (this.#isDisposed) return;
-      this.#readForLoad();
-      if (scheduler.pending) await nextTask();
-    }
-  }
-
-  /** Each task does a share of the meshes' waiting work, and then calls `after`. */
-  async #workOffBacklog(after: () => unknown): Promise<void> {
-    const { backlog, proxies } = this.#sync;
-    while (backlog.size > 0 && !this.#isDisposed) {
-      this.#exclusively(() => backlog.workOff(Math.max(BACKLOG_PER_TASK, proxies.size / 4)));
-      after();
-      await nextTask();
-    }
-  }
-
-  /** Materials get their textures of light at once, so that the first lit frame need not bind them to every mesh. */
-  async #compileKernels(plan: FramePlan): Promise<void> {
-    const [opaque, glass, catchers] = this.#prePasses().map((prePass) => prePass.allocate(plan.size));
-    const empty = this.engine.compile({ ...this.#coverage(), opaque, glass, catchers }, this.isWatched);
-    this.#show(empty, plan, undefined);
-    // A failure is thrown below, or else by the frame that asks for the kernel.
-    empty.compiled.catch(() => {});
-    await empty.canLight;
-    if (!this.isWatched) await empty.compiled;
   }
 
   #show(lit: LitFrame, { size, preExposure }: FramePlan, camera: Camera | undefined): void {
@@ -310,47 +168,17 @@ export class Bridge<Kind extends Engine = Engine> {
     );
   }
 
-  /** A BVH takes longer in its workers than a shader in the driver, so this waits until the triangles have been read. */
-  async #compileMaterials(size: Size, settled: Promise<void>): Promise<void> {
-    const { scheduler } = this.engine;
-    await Promise.race([settled, new Promise<void>((resolve) => scheduler.start('update', taskOf(resolve)))]);
-    await runInSlices(compileDraws(this.#renderer, this.#listDraws(size)), this.#disposal.signal);
-    if (this.#sync.contents.lit.size > REHEARSED_MESHES && this.#isDrawnPlain) await this.#rehearse(size);
-    this.hasMaterialShaders = true;
-  }
-
-  *#listDraws(size: Size): Generator<ListedDraw, void> {
-    const [renderer, subject] = [this.#renderer, this.#subject];
-    const list = (pass: Pass): ListedDraw[] => asInFrame(renderer, () => listPass(renderer, pass));
-    yield* list(() => this.#withShadowMapsAsSet(() => subject.compileAsync(renderer)));
-    for (const prePass of this.#prePasses()) yield* list(() => prePass.render(subject.scene, subject.camera, size, 1));
-    if (this.#isDrawnPlain) yield* subject.listPresenting?.() ?? [];
-  }
-
-  async #rehearse(size: Size): Promise<void> {
-    const { scene, camera } = this.#subject;
-    const prePasses = this.#prePasses().map((prePass) => prePass.rehearse(scene, camera, size));
-    for (const steps of [...prePasses, this.#subject.rehearse?.()]) {
-      do await nextTask();
-      while (
-        steps &&
-        !this.#isDisposed &&
-        !this.#exclusively(() => asInFrame(this.#renderer, () => steps.next().done))
-      );
-    }
-  }
-
   /** They pay only where frames are watched as they come, and are quick. */
   async #addUbershaders(): Promise<void> {
     const [renderer, subject] = [this.#renderer, this.#subject];
     if (!subject.livePass || !renderer.frameAutoUpdate || deviceOf(renderer)!.adapterInfo?.isFallbackAdapter) return;
     try {
       const { Ubershaders } = await import('./raster/ubershaders.js');
-      if (!this.#isDisposed)
+      if (!this.loader.isDisposed)
         this.#ubershaders = new Ubershaders(renderer, subject, [this.#opaque, this.#glass, subject.livePass]);
     } catch (cause) {
       const message = `A new material will stall its first frame for longer: ${String(cause)}`;
-      if (!this.#isDisposed) this.engine.warnings.report('limit', new Error(message, { cause }));
+      if (!this.loader.isDisposed) this.engine.warnings.report('limit', new Error(message, { cause }));
     }
   }
 

@@ -219,7 +219,7 @@ export class RTGI extends EventDispatcher<RTGIEventMap> {
     const isConnected = this.#bridge !== undefined || this.#state === 'plain';
     // While our shaders for the materials are being built, the frames go on with three's own, if it has them.
     const waits =
-      this.#state === 'loading' && !this.#bridge?.hasMaterialShaders && hasDrawn(this.#renderer, this.scene);
+      this.#state === 'loading' && !this.#bridge?.loader.hasMaterialShaders && hasDrawn(this.#renderer, this.scene);
     if (isConnected && !waits && !this.#hasManyViews) return this.#beautyPass.render();
     this.#noteUnlitFrame();
     if ('isArrayCamera' in this.camera)
@@ -263,7 +263,7 @@ export class RTGI extends EventDispatcher<RTGIEventMap> {
   async castRays(rays: readonly RayQuery[]): Promise<RayResult[]> {
     const queries = rays.map(describeRay);
     await this.#ready;
-    if (this.#state === 'lit' && !this.#isLighting) await this.#bridge!.catchUp();
+    if (this.#state === 'lit' && !this.#isLighting) await this.#bridge!.loader.catchUp();
     if (this.#state !== 'lit') throw new Error('Rays cannot be cast: the scene is not lit');
     return this.#bridge!.castRays(queries);
   }
@@ -384,7 +384,7 @@ export class RTGI extends EventDispatcher<RTGIEventMap> {
         if (isCurrent()) this.#noteProgress(GEOMETRY_SHARE * bridge.engine.scheduler.progress);
       };
       ticker = setInterval(tick, PROGRESS_INTERVAL_MS);
-      await bridge.load(tick);
+      await bridge.loader.load(tick);
     } catch (fault) {
       if (!isCurrent()) return;
       if (!this.#bridge || (fault as Error).name === 'GPUPipelineError') this.#giveUp('unsupported', fault as Error);
@@ -436,7 +436,7 @@ export class RTGI extends EventDispatcher<RTGIEventMap> {
 
   #noteUnlitFrame(): void {
     if (this.#state !== 'loading') this.#bridge?.hide();
-    else if (this.#bridge) this.#bridge.isWatched = true;
+    else if (this.#bridge) this.#bridge.loader.isWatched = true;
   }
 
   /** The progress never goes back, but to start another load. */

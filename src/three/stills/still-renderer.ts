@@ -1,7 +1,8 @@
 import { PerspectiveCamera, RenderTarget, Scene, type WebGPURenderer } from 'three/webgpu';
 import { resolveSettings, StillEngine, type Round, type Settings, type Size } from '../../engine/index.js';
 import type { WarningListener } from '../../util/warnings.js';
-import { Bridge, type Subject } from '../bridge.js';
+import { Bridge } from '../bridge.js';
+import type { Subject } from '../subject.js';
 import { deviceOf } from '../internals/backend.js';
 import { nothing } from '../internals/overrides.js';
 import type { ViewCamera } from '../raster/antialiasing.js';
@@ -106,8 +107,8 @@ export class StillRenderer {
 
   /** Loads the scene, or brings it up to date. A load that has failed is tried again. */
   #readScene(): Promise<void> {
-    const load = (): Promise<void> => this.#bridge.load(nothing);
-    return (this.#reading = this.#reading?.then(() => this.#bridge.catchUp(), load) ?? load());
+    const load = (): Promise<void> => this.#bridge.loader.load(nothing);
+    return (this.#reading = this.#reading?.then(() => this.#bridge.loader.catchUp(), load) ?? load());
   }
 
   async #renderFlat(view: ViewCamera, job: Job, report: (share: number) => void): Promise<StillImage> {
