@@ -110,15 +110,11 @@ test("an engine's own G-buffer is lit as the path tracer lights the scene, and e
 });
 
 test('32 frames are enough to light it, in the mean of three seeds', async () => {
-  const pictures = [];
-  for (const seed of [0, 1, 2]) {
-    const { core, frames } = await yard(seed);
-    pictures.push(await imageOf(frames(32).picture));
-    core.dispose();
-  }
+  const yards = await Promise.all([0, 1, 2].map((seed) => yard(seed)));
+  const pictures = await Promise.all(yards.map(({ frames }) => imageOf(frames(32).picture)));
+  for (const { core } of yards) core.dispose();
   const mean = { ...pictures[0], data: pictures[0].data.map((_, i) => average(pictures.map(({ data }) => data[i]))) };
-  const { core, scene, camera } = await yard();
-  core.dispose();
+  const { scene, camera } = yards[0];
   const truth = await (await light(twinOf(scene), camera)).reference(128);
   for (const point of [SHADE, OPEN, WALL, FRONT])
     expectNear(colorSeen(mean, camera, point), colorSeen(truth, camera, point), 0.1, `at ${point.join()}`);
