@@ -22,7 +22,14 @@ export default defineConfig({
     projects: [
       {
         extends: true,
-        test: { name: 'quick', include: ['{src,test,scripts,bench}/**/*.test.ts'], exclude: ['test/slow/**'] },
+        test: {
+          name: 'quick',
+          include: ['{src,test,scripts,bench}/**/*.test.ts'],
+          exclude: ['test/slow/**'],
+          // A picture's noise depends on the order in which workgroups reach an atomic counter. With one thread, the
+          // software adapter keeps one order. The slow tests run with all threads, so that races still show.
+          env: { LP_NUM_THREADS: '1' },
+        },
       },
       // These need Chromium, Deno, the registry or ../shared, or take minutes. CI runs them.
       { extends: true, test: { name: 'slow', include: ['test/slow/**/*.test.ts'] } },
