@@ -11,7 +11,9 @@ import type { SceneSync } from './sync/scene-sync.js';
 
 /** A scene that changes all the time is never quite in the engine: loading ends after this many rounds regardless. */
 const MAX_LOADING_ROUNDS = 7;
-/** A load meets this many objects in one task, or a quarter as many as it knows if that is more. */
+/** Code is several times slower until the JIT has compiled it, so the first task of a step takes only this many objects. */
+const FIRST_SHARE = 32;
+/** A load meets at most this many objects in one task, or a quarter as many as it knows if that is more. */
 const OBJECTS_PER_TASK = 256;
 /** Likewise for the meshes that get their geometries, and later their instances. */
 const BACKLOG_PER_TASK = 512;
@@ -77,8 +79,8 @@ export class SceneLoader {
     if (this.isDisposed) return;
     this.#engine.scheduler.start('update', this.#sync.materials.textures.uploadMaps(this.#subject.scene));
     // Each first step runs cold code over the whole scene, so each has a task to itself.
-    for (let isTraversed = false; !isTraversed;) {
-      isTraversed = this.#frame.traverse(Math.max(OBJECTS_PER_TASK, this.#sync.proxies.size / 4));
+    for (let task = 0, isTraversed = false; !isTraversed; task++) {
+      isTraversed = this.#frame.traverse(this.#shareOf(task, OBJECTS_PER_TASK));
       await nextTask();
       if (this.isDisposed) return;
     }
@@ -106,6 +108,11 @@ export class SceneLoader {
   /** Whether frames are being drawn with three's own shaders while ours are built. */
   get #isDrawnPlain(): boolean {
     return this.isWatched && !this.isDisposed && hasDrawn(this.#renderer, this.#subject.scene);
+  }
+
+  /** A small BVH is built within a read of the scene, which leaves nothing pending but its meshes' instances. */
+  get #hasWorkLeft(): boolean {
+    return this.#engine.scheduler.pending || this.#sync.isStale || this.#sync.backlog.size > 0;
   }
 
   async #loadTraversed(worldCompiled: Promise<void>, onGeometryLoaded: () => void): Promise<void> {
@@ -141,7 +148,7 @@ export class SceneLoader {
   /** Waits for the work that reading the scene has started and reads it again, until that starts no more. */
   async #settle(worldCompiled?: Promise<void>): Promise<void> {
     const { scheduler } = this.#engine;
-    for (let round = 0; round < MAX_LOADING_ROUNDS && (scheduler.pending || this.#sync.isStale); round++) {
+    for (let round = 0; round < MAX_LOADING_ROUNDS && this.#hasWorkLeft; round++) {
       await Promise.all([scheduler.settle(), worldCompiled]);
       // With many meshes, the end of the builds and the reading are each a long task.
       await nextTask();
@@ -152,11 +159,16 @@ export class SceneLoader {
     }
   }
 
+  /** How many objects a step takes in its `task`, counted from 0: twice as many as in the last, up to a limit. */
+  #shareOf(task: number, perTask: number): number {
+    return Math.min(FIRST_SHARE * 2 ** task, Math.max(perTask, this.#sync.proxies.size / 4));
+  }
+
   /** Each task does a share of the meshes' waiting work, and then calls `after`. */
   async #workOffBacklog(after: () => unknown): Promise<void> {
-    const { backlog, proxies } = this.#sync;
-    while (backlog.size > 0 && !this.isDisposed) {
-      this.#frame.exclusively(() => backlog.workOff(Math.max(BACKLOG_PER_TASK, proxies.size / 4)));
+    const { backlog } = this.#sync;
+    for (let task = 0; backlog.size > 0 && !this.isDisposed; task++) {
+      this.#frame.exclusively(() => backlog.workOff(this.#shareOf(task, BACKLOG_PER_TASK)));
       after();
       await nextTask();
     }

@@ -2,7 +2,7 @@
 import * as T from 'three/tsl';
 import * as THREE from 'three/webgpu';
 import { expect, onTestFinished, test, vi } from 'vitest';
-import { awaitRequestedPipelines } from '../../src/engine/index.js';
+import { awaitRequestedPipelines, Engine } from '../../src/engine/index.js';
 import { Terrain } from '../../src/index.js';
 import { deviceOf } from '../../src/node/renderer.js';
 import { crown } from '../support/foliage.js';
@@ -156,6 +156,23 @@ test('a crowd that is drawn while it loads is read and rehearsed in slices, and 
   onTestFinished(() => handled.mockRestore());
   expectHalfShaded(await frameAtOnce(gi));
   expect(handled.mock.calls.length, 'of 1,200 draws').toSatisfy((count) => count > 0 && count < 30);
+});
+
+test('a load gives the TLAS few instances at first, and twice as many in each further task', async () => {
+  const [geometry, material] = [new THREE.BoxGeometry(0.001, 0.001, 0.001), matte()];
+  const scene = new THREE.Scene();
+  for (let i = 0; i < 1600; i++) scene.add(placed(new THREE.Mesh(geometry, material), [0, 0, i / 2000]));
+  const [added, updated] = [vi.spyOn(Engine.prototype, 'addInstance'), vi.spyOn(Engine.prototype, 'beginFrame')];
+  onTestFinished(() => {
+    for (const spy of [added, updated]) spy.mockRestore();
+  });
+  await start(scene, fromAbove(), CHEAP).gi.ready;
+  const updates = updated.mock.invocationCallOrder;
+  const shares = updates.map(
+    (update, i) =>
+      added.mock.invocationCallOrder.filter((call) => call > (updates[i - 1] ?? 0) && call < update).length,
+  );
+  expect(shares.filter((count) => count > 0)).toEqual([32, 64, 128, 256, 512, 512, 96]);
 });
 
 function byteMap(...texels: number[][]) {
