@@ -80,6 +80,12 @@ const MAX_COMPILING = 16;
 /** After this long, the page gets to run. One more step may take three times as long. */
 const SLICE_MS = 8;
 
+/**
+ * A slice this long has listed a pass or built a shader. That takes three's code down new paths, so the JIT discards it
+ * and the next frame may take three times as long. Such a frame is followed by no slice.
+ */
+const LONG_SLICE_MS = 12;
+
 /** Draws share pipelines, and three tells only the first of them when one is compiled. */
 const compilesByPipeline = new WeakMap<object, Promise<void>>();
 
@@ -256,11 +262,16 @@ export function* compileDraws(renderer: WebGPURenderer, draws: Iterable<ListedDr
 
 /** Runs steps in slices between the page's other tasks, until `signal` aborts. */
 export async function runInSlices(steps: Steps, signal: AbortSignal): Promise<void> {
+  let sliceMs = 0;
   for (let step: ReturnType<Steps['next']> | undefined; !step?.done;) {
     await (step?.value ?? nextTask());
+    // The second wait ends at once, unless the frame in between was slow.
+    if (sliceMs > LONG_SLICE_MS) await nextTask();
     if (signal.aborted) return;
-    const deadline = performance.now() + SLICE_MS;
-    do step = steps.next();
-    while (!step.done && !step.value && performance.now() < deadline);
+    const start = performance.now();
+    do {
+      step = steps.next();
+      sliceMs = performance.now() - start;
+    } while (!step.done && !step.value && sliceMs < SLICE_MS);
   }
 }
