@@ -16,5 +16,8 @@ function copy(from, to, correct) {
 rmSync(COMPILED, { recursive: true, force: true });
 execSync('tsc -p tsconfig.build.json', { stdio: 'inherit' });
 execSync(`tsx scripts/shaders/shorten.ts ${COMPILED}/src`, { stdio: 'inherit' });
+// Vite empties `dist/viewer` when it builds the viewer.
+mkdirSync('dist', { recursive: true });
+for (const name of readdirSync('dist')) if (name !== 'viewer') rmSync(join('dist', name), { recursive: true });
 copy(`${COMPILED}/src`, 'dist', (code) => code.replaceAll('../../demo/', '../demo/'));
 copy(`${COMPILED}/demo`, 'dist/demo', (code) => code.replaceAll('../src/', '../'));

@@ -37,6 +37,8 @@ await run(at('source'), 'git', 'init');
 await run(at('source'), 'git', 'add', '.');
 await run(at('source'), 'git', '-c', 'user.name=test', '-c', 'user.email=test@example.invalid', 'commit', '-m', 'Copy');
 await run(at('source'), 'npm', 'ci', '--ignore-scripts', '--no-audit', '--no-fund');
+mkdirSync(at('source/dist/gpu'), { recursive: true });
+writeFileSync(at('source/dist/gpu/stale.js'), '');
 const tarball = (await run(at('source'), 'npm', 'pack', '--silent')).trim().split('\n').at(-1);
 const app = await install('app', at(`source/${tarball}`));
 const openPage = await openChromium();
@@ -51,6 +53,11 @@ test.each([
   const { width, data } = await readPng(path.join(folder, 'render.png'));
   expect(width).toBe(32);
   expect(new Set(data).size).toBeGreaterThan(50);
+});
+
+test('the tarball has the viewer, and nothing that an earlier build left', () => {
+  const has = (file) => existsSync(path.join(app, 'node_modules/three-rtgi/dist', file));
+  expect(['viewer/index.html', 'gpu/graph.js', 'gpu/stale.js'].map(has)).toEqual([true, true, false]);
 });
 
 const IMPORTS = {
