@@ -1,9 +1,8 @@
-// Leaves the names that count up out of a minified table.
-import { expandTable, globalName, localName } from '../../src/gpu/shader-tables.js';
-import { nameOf } from './declarations.js';
+// Leaves the names that count up out of a minified table, and abbreviates its commonest phrases.
+import { expandTable, globalName, localName, nameOf, PHRASES } from '../../src/gpu/shader-tables.js';
 
-/** What two characters can name. */
-const SHORT_GLOBALS = Array.from({ length: 26 * 37 }, (_, i) => globalName(i));
+/** More names than all shaders declare. */
+const SHORT_GLOBALS = Array.from({ length: 26 * 200 }, (_, i) => globalName(i));
 
 /** Returns the arguments for which `expandTable` gives `rows`. */
 export function contractTable(rows: readonly string[]): [text: string, firstGlobal: number] {
@@ -17,7 +16,10 @@ export function contractTable(rows: readonly string[]): [text: string, firstGlob
     };
     return row.replace(/(?<![.\w])\w+/g, mark).replaceAll('let $=', '?');
   };
-  const text = rows.map(contract).join('\n');
+  const text = Object.entries(PHRASES).reduce(
+    (rest, [mark, phrase]) => rest.replaceAll(phrase, mark),
+    rows.map(contract).join('\n'),
+  );
   if (expandTable(text, firstGlobal).join('\n') !== rows.join('\n')) throw new Error('A table has a mark in its text');
   return [text, firstGlobal];
 }

@@ -1,10 +1,7 @@
 // Reads top-level WGSL declarations, as the linker leaves them: with no comments or spare white space.
+import { nameOf } from '../../src/gpu/shader-tables.js';
 import { getOrCreate } from '../../src/util/maps.js';
 import { tokensOf } from './tokens.js';
-
-export function nameOf(declaration: string): string {
-  return /\b(?:fn|struct|const|alias|override|var(?:<[^>]*>)?) ?(\w+)/.exec(declaration)?.[1] ?? '';
-}
 
 const usedNames = new Map<string, string[]>();
 

@@ -4,8 +4,8 @@ import path from 'node:path';
 import { fileURLToPath } from 'node:url';
 import { link, minimalMangle, type ManglerFn } from 'wesl/core';
 import { WgslReflect } from 'wgsl_reflect/wgsl_reflect.module.js';
-import { BINDING, FILTERED, UNUSED, USED, withBindingNumbers } from '../../src/gpu/shader-tables.js';
-import { nameOf, reachedFrom } from './declarations.js';
+import { BINDING, FILTERED, nameOf, UNUSED, USED, withBindingNumbers } from '../../src/gpu/shader-tables.js';
+import { reachedFrom } from './declarations.js';
 
 export const SOURCE_ROOT = fileURLToPath(new URL('../../src', import.meta.url));
 

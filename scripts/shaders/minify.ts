@@ -1,9 +1,9 @@
 // Shortens WGSL for the published package. A name gets the same short one in every declaration, so kernels can share them.
 import { stdWgsl } from 'wesl/core';
-import { BINDING, globalName, localName } from '../../src/gpu/shader-tables.js';
-import { nameOf } from './declarations.js';
+import { BINDING, globalName, localName, nameOf } from '../../src/gpu/shader-tables.js';
 import { isLibrary } from './link.js';
 import type { Program } from './program.js';
+import { quotedWords } from './quoted-words.js';
 import { Tables } from './tables.js';
 import { tokensOf, type Token } from './tokens.js';
 
@@ -73,19 +73,19 @@ function literalsOf(declarations: readonly string[], kept: ReadonlySet<string>):
 
 /**
  * Returns the short form of each declaration, which is empty for a constant that has been written out where it is used.
- * Entry points and overrides keep their names, and so does all that the declarations of `libraries` declare.
+ * Entry points and overrides keep their names, and so do the declarations and members in `hostNames`.
  */
-export function minify(declarations: readonly string[], libraries: readonly string[]): Map<string, string> {
-  const isNamedByHost = (text: string): boolean => /^(?:@compute|override)\b/.test(text) || stdWgsl(nameOf(text));
-  const kept = new Set([...libraries, ...declarations.filter(isNamedByHost)].map(nameOf));
-  const keptMembers = new Set(libraries.flatMap(membersOf));
+export function minify(declarations: readonly string[], hostNames: ReadonlySet<string>): Map<string, string> {
+  const isNamedByHost = (text: string): boolean =>
+    /^(?:@compute|override)\b/.test(text) || stdWgsl(nameOf(text)) || hostNames.has(nameOf(text));
+  const kept = new Set(declarations.filter(isNamedByHost).map(nameOf));
   const literals = literalsOf(declarations, kept);
   const renamed = new Set(declarations.map(nameOf).filter((name) => !literals.has(name) && !kept.has(name)));
   const clash = [...kept].find((name) => /^[a-z]\d*$|^[A-Z][a-z\d]?$/.test(name));
   if (clash) throw new Error(`The name ${clash} is kept, and is too short to differ from the minifier's`);
   const names = {
     globals: new Map([...Array.from(renamed, (name, i) => [name, globalName(i)] as const), ...literals]),
-    members: shortMembers(declarations.map(membersOf), (name) => BUILT_IN_MEMBER.test(name) || keptMembers.has(name)),
+    members: shortMembers(declarations.map(membersOf), (name) => BUILT_IN_MEMBER.test(name) || hostNames.has(name)),
   };
   const shorten = (text: string): string =>
     join(dropPunctuation(tokensOf(text).map((token) => rename(token, names)))) +
@@ -97,8 +97,12 @@ export function minify(declarations: readonly string[], libraries: readonly stri
 export function minifyProgram(program: Program): Program {
   const { shaders, shapeCode } = program;
   const libraries = [...shaders.values()].flatMap(({ text, code }) => (isLibrary(text) ? code : []));
+  const quoted = quotedWords();
+  const hostNames = new Set(
+    libraries.flatMap((text) => [nameOf(text), ...membersOf(text)]).filter((name) => quoted.has(name)),
+  );
   const order = [...new Set([...new Tables(program).rowsOfTables.values()].flat())];
-  const short = minify(order, libraries);
+  const short = minify(order, hostNames);
   const shorten = (rows: readonly string[]): string[] => rows.map((row) => short.get(row)!).filter(Boolean);
   return {
     shaders: new Map(Array.from(shaders, ([file, shader]) => [file, { ...shader, code: shorten(shader.code) }])),

@@ -1,6 +1,6 @@
 // Links all shaders, and works out which declarations each of them ships with.
-import { BINDING } from '../../src/gpu/shader-tables.js';
-import { emptied, nameOf, reachedFrom } from './declarations.js';
+import { nameOf, withoutBindings } from '../../src/gpu/shader-tables.js';
+import { emptied, reachedFrom } from './declarations.js';
 import { isLibrary, linkModule, readModules, type LinkedModule } from './link.js';
 
 /** The code that traces terrain and impostors stands in for this module. */
@@ -34,9 +34,7 @@ async function linkShader(
   const marked = Object.values(modules).flatMap((source) => [...source.matchAll(/^fn (\w+).* \/\/ @shapes$/gm)]);
   const isForShapes = (declaration: string): boolean => marked.some(([, name]) => name === nameOf(declaration));
   for (const declaration of declarations.filter(isForShapes)) {
-    const needed = reachedFrom([declaration], declarations)
-      .filter((text) => !BINDING.test(text))
-      .toSorted();
+    const needed = withoutBindings(reachedFrom([declaration], declarations)).toSorted();
     const known = shapeCode.get(emptied(declaration));
     if (known && known.join() !== needed.join())
       throw new Error(`${nameOf(declaration)} is linked in two ways: something that it uses shares its name`);

@@ -1,4 +1,6 @@
-// Kernels share most of their text, so each declaration is stored once, in a table, and a kernel lists the rows that it has.
+// Kernels share most of their text, so each declaration is stored once, in a table, and a kernel lists the rows
+// that cannot be found from the others by name.
+import { BINDING, nameOf, rowsOf, tableOf, type Selection, type Table } from '../../src/gpu/shader-tables.js';
 import { getOrCreate } from '../../src/util/maps.js';
 import { SHAPES_MODULE, type Program } from './program.js';
 
@@ -30,55 +32,64 @@ export const fileOfTable = (table: string): string => `gpu/tables/${table}.gen.t
 const groupOf = (users: readonly string[]): string | undefined =>
   Object.keys(ON_DEMAND).find((name) => users.every((user) => ON_DEMAND[name].some((start) => user.startsWith(start))));
 
-/** How many rows are skipped, how many are taken, and so on. */
-function runsOf(rows: readonly string[], taken: ReadonlySet<string>): number[] {
-  const runs = [0];
-  for (const row of rows) {
-    if (taken.has(row) === (runs.length % 2 === 1)) runs.push(0);
-    runs[runs.length - 1]++;
-  }
-  return runs.length % 2 === 1 ? runs.slice(0, -1) : runs;
-}
-
-/** Some rows of one table, in its order. */
-export interface Selection {
-  table: string;
-  runs: number[];
+/** Some declarations, as `rowsOf` gives them. */
+export interface Selected {
+  /** The numbers of the listed rows, by table. */
+  listed: Map<string, number[]>;
   rows: string[];
 }
 
 const KINDS = ['const', 'override', 'struct', 'var', 'fn', '@compute'];
 const kindOf = (row: string): number => KINDS.findIndex((kind) => row.startsWith(kind));
 
-/** Rows of one kind compress best together, and rows with the same users make one run. */
-function ordered(usersOfRows: ReadonlyMap<string, ReadonlySet<string>>): string[] {
+/** A declaration's kind and types, without its names and its body. */
+const signatureOf = (row: string): string => kindOf(row) + row.replace(/[{=].*|(?:fn|struct|const) \w+|\w+:/g, '');
+
+/** Rows with like signatures compress best together. */
+function ordered(rows: Iterable<string>): string[] {
   const groups = new Map<string, string[]>();
-  for (const [row, users] of usersOfRows) getOrCreate(groups, [kindOf(row), ...users].join(), () => []).push(row);
-  return [...groups.values()].flat().toSorted((a, b) => kindOf(a) - kindOf(b));
+  for (const row of rows) getOrCreate(groups, signatureOf(row), () => []).push(row);
+  return [...groups.keys()].toSorted().flatMap((signature) => groups.get(signature)!);
 }
 
 /** The declarations of all shaders, sorted into tables. */
 export class Tables {
   readonly rowsOfTables = new Map([COMMON, ...Object.keys(ON_DEMAND)].map((name): [string, string[]] => [name, []]));
   readonly #usersOfRows = new Map<string, Set<string>>();
+  readonly #tables: Map<string, Table>;
 
   constructor({ shaders, shapeCode, order }: Program) {
     const uses = Array.from(shaders, ([file, { code }]) => [file, code] as const);
     for (const [user, rows] of [...uses, [SHAPES_MODULE, [...shapeCode].flat(2)] as const])
       for (const row of rows) getOrCreate(this.#usersOfRows, row, () => new Set<string>()).add(user);
-    for (const row of order ?? ordered(this.#usersOfRows)) {
+    for (const row of order ?? ordered(this.#usersOfRows.keys())) {
       const tables = new Set(Array.from(this.#usersOfRows.get(row)!, (user) => this.#tableOf(row, user)));
       for (const table of tables) this.rowsOfTables.get(table)!.push(row);
     }
+    this.#tables = new Map(Array.from(this.rowsOfTables, ([name, rows]) => [name, tableOf(rows)]));
   }
 
-  /** The tables that hold `rows` for the module of `user`. */
-  select(user: string, rows: readonly string[]): Selection[] {
-    return Array.from(new Set(rows.map((row) => this.#tableOf(row, user))), (table) => {
-      const own = new Set(rows.filter((row) => this.#tableOf(row, user) === table));
-      const all = this.rowsOfTables.get(table)!;
-      return { table, runs: runsOf(all, own), rows: all.filter((row) => own.has(row)) };
-    });
+  /** The table that holds `row` for the module of `user`, and its number there. */
+  placeOf(user: string, row: string): [table: string, number: number] {
+    const table = this.#tableOf(row, user);
+    return [table, this.rowsOfTables.get(table)!.indexOf(row)];
+  }
+
+  /** What the module of `user` must list to get `rows`. The code for shapes also gets bindings, which its module drops. */
+  select(user: string, rows: readonly string[]): Selected {
+    const places = rows.map((row) => this.placeOf(user, row));
+    const selections = new Map(places.map(([name]): [string, Selection] => [name, [this.#tables.get(name)!, []]]));
+    const tables = Array.from(selections.values(), ([table]) => table);
+    const used = new Set(tableOf(rows).rows.flatMap(({ name, uses }) => uses.filter((other) => other !== name)));
+    for (const [i, [table, number]] of places.entries()) {
+      const name = nameOf(rows[i]);
+      const found = tables.find(({ byName }) => byName.has(name))!.byName.get(name)!;
+      if (!used.has(name) || found.text !== rows[i]) selections.get(table)![1].push(number);
+    }
+    const taken = rowsOf(...selections.values());
+    const stray = taken.find((row) => !rows.includes(row) && !(user === SHAPES_MODULE && BINDING.test(row)));
+    if (stray) throw new Error(`${user} has a local ${nameOf(stray)}, which is a top-level name of another shader`);
+    return { listed: new Map(Array.from(selections, ([name, [, numbers]]) => [name, numbers])), rows: taken };
   }
 
   /** A row that only several groups share is stored in each of them. */

@@ -1,17 +1,44 @@
 // What the modules of the shader build call. Kernels share most of their text, so each declaration is stored once, as a row of a table.
 import type { BindingLayout, Kernel } from './kernel.js';
 
-/** A table, and the lengths of the runs of its rows that are skipped and taken in turn. */
-type Selection = [table: readonly string[], runs: readonly number[]];
+export const nameOf = (declaration: string): string =>
+  /\b(?:fn|struct|const|alias|override|var(?:<[^>]*>)?) ?(\w+)/.exec(declaration)?.[1] ?? '';
 
+export interface Row {
+  text: string;
+  name: string;
+  /** The names that it uses and that start with a capital. Only top-level names do, so no scopes need to be read. */
+  uses: string[];
+}
+
+export interface Table {
+  rows: Row[];
+  /** Of rows with one name, it has the last. */
+  byName: Map<string, Row>;
+}
+
+export function tableOf(declarations: readonly string[]): Table {
+  const rows = declarations.map((text) => ({
+    text,
+    name: nameOf(text),
+    uses: text.match(/(?<![.\w])[A-Z]\w*\b(?!:)/g) ?? [],
+  }));
+  return { rows, byName: new Map(rows.map((row) => [row.name, row])) };
+}
+
+/** A table, and the numbers of some of its rows. */
+export type Selection = [table: Table, listed: number[]];
+
+/** The listed rows, and all that they use. A name means the listed row that has it, or else the first table's. */
 export function rowsOf(...selections: Selection[]): string[] {
-  return selections.flatMap(([table, runs]) => {
-    let end = 0;
-    return runs.flatMap((length, i) => {
-      end += length;
-      return i % 2 === 1 ? table.slice(end - length, end) : [];
-    });
-  });
+  const listed = selections.flatMap(([{ rows }, numbers]) => numbers.map((number) => rows[number]));
+  const taken = new Map(listed.map((row) => [row.name, row]));
+  const take = (name: string): void => {
+    const row = !taken.has(name) && selections.find(([{ byName }]) => byName.has(name))?.[0].byName.get(name);
+    if (row) taken.set(name, row);
+  };
+  taken.forEach(({ uses }) => uses.forEach(take));
+  return Array.from(taken.values(), ({ text }) => text);
 }
 
 /** A binding's address space and access, its name, its type and that type's first parameter. */
@@ -22,6 +49,9 @@ export function withBindingNumbers(declarations: readonly string[]): string[] {
   let count = 0;
   return declarations.map((text) => (BINDING.test(text) ? `@group(0)@binding(${count++})${text}` : text));
 }
+
+export const withoutBindings = (declarations: readonly string[]): string[] =>
+  declarations.filter((text) => !BINDING.test(text));
 
 /** What an entry point does with a binding. A texture that it does not filter may have 32-bit floats. */
 export const [UNUSED, USED, FILTERED] = ['0', '1', '2'];
@@ -63,6 +93,39 @@ export const localName = (index: number): string =>
   String.fromCharCode(97 + (index % 26)) + (index < 26 ? '' : Math.floor(index / 26));
 
 /**
+ * The commonest phrases of minified tables, by their marks. One character costs gzip less than a reference to an earlier
+ * phrase does. WGSL has none of these characters, and JavaScript's minifiers leave them unescaped.
+ */
+export const PHRASES: Record<string, string> = {
+  "'": 'return ',
+  '\x01': '\nfn #($:',
+  '\x02': 'select(',
+  '\x03': 'vec3f',
+  '\x04': 'var $=',
+  '\x05': ',$:',
+  '\x06': 'vec4f',
+  '\x09': 'vec2f(',
+  '\x0e': 'textureLoad(',
+  '\x0f': ')->',
+  '\x10': 'max(',
+  '\x11': '\nstruct #{',
+  '\x12': 'vec2u',
+  '\x13': 'saturate(',
+  '\x14': 'bitcast<',
+  '\x15': '}\n@compute@workgroup_size',
+  '\x16': 'f32',
+  '\x17': 'vec4u',
+  '\x18': ';?',
+  '\x19': 'vec2i',
+  '\x1a': '\nvar #:texture_2d<',
+  '\x1c': ';}',
+  '\x1d': '&&',
+  '\x1e': 'u32',
+  '\x1f': 'if ',
+  '\x7f': '.normal',
+};
+
+/**
  * The rows of a minified table. Gzip cannot foresee a name that counts up, so declarations leave theirs out: `#` is the
  * next top-level name, `$` the row's next local, and `?` a `let` of that local.
  */
@@ -74,5 +137,6 @@ export function expandTable(text: string, firstGlobal: number): string[] {
     if (mark === '$') return localName(locals++);
     return mark === '?' ? `let ${localName(locals++)}=` : mark;
   };
-  return text.replace(/[\n#$?]/g, expand).split('\n');
+  const spelled = text.replace(/[^ -~\n]|'/g, (mark) => PHRASES[mark]);
+  return spelled.replace(/[\n#$?]/g, expand).split('\n');
 }
