@@ -33,12 +33,12 @@ function kernelSources({ text, kernels, reflection }: Shader, code: Selected): s
 }
 
 function hostSources({ text, reflection }: Shader): string[] {
-  return [...text.matchAll(/^(?:const (\w+)[^=]*= (\S+?)u?;|struct (\w+) \{) \/\/ @host/gm)].map(
-    ([, constant, value, struct]) =>
-      constant
-        ? `export const ${constant} = ${value};`
-        : structSource(reflection.structs.find(({ name }) => name === struct)!),
-  );
+  const marked = text.matchAll(/^(?:const (\w+)[^=]*= (\S+?)u?;|struct (\w+) \{) \/\/ @host( size)?/gm);
+  return Array.from(marked, ([, constant, value, name, onlySize]) => {
+    if (constant) return `export const ${constant} = ${value};`;
+    const struct = reflection.structs.find((each) => each.name === name)!;
+    return onlySize ? `export const ${name} = { bytes: ${struct.size} };` : structSource(struct);
+  });
 }
 
 function moduleOf(file: string, statements: string[], tables: Iterable<string> = []): [string, string] {

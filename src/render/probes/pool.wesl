@@ -3,7 +3,7 @@ import package::render::probes::work::{isInUse, probeWork};
 import package::render::volume::grid::{PROBE_OFF, probes};
 
 // It is zero when a frame begins.
-struct CachePool { // @host
+struct CachePool { // @host size
   // The probes that have a cache or wait for one.
   demand: atomic<u32>,
   // A bit for each cache that is taken. There are as many as there are probes.

@@ -28,7 +28,7 @@ struct ProbeWork { // @host
 
 // What one of a probe's rays found. The sun and the sky are kept out of it, and put in at each bounce, so that
 // a change in their colour or strength reaches every probe at once.
-struct CachedRay { // @host
+struct CachedRay { // @host size
   emission: u32,
   // What arrives from lights, emitters and the bright sky, as the radiance of a white surface.
   localLight: u32,

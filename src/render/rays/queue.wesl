@@ -19,7 +19,7 @@ const FATE_BITS = 3u;
 // SLOT_HIT       position, owner     geometry, as in the G-buffer              colours, direction, transmittance and flags
 // SLOT_LIT       position, owner     a `RayResult`                             -, -, -, transmittance
 // SLOT_BOUNCE    position, owner     a `RayResult`                             direction, throughput, lobe width
-struct Slot { // @host
+struct Slot { // @host size
   head: vec4u,
   body: vec4u,
   // The state is in the top three bits of the last word.

@@ -1,7 +1,7 @@
 // Shading never traverses. It queues each shadow ray with the light that the ray decides on, and one kernel traces them
 // all. Laine, Karras and Aila 2013, "Megakernels Considered Harmful".
 
-struct ShadowRay { // @host
+struct ShadowRay { // @host size
   origin: vec3f,
   maxDistance: f32,
   direction: u32,

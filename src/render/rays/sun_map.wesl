@@ -11,7 +11,7 @@ const SUN_TINTED = -1e30;
 // A texel's hit this near to a point's plane, in texels, is on the point's own surface.
 const SAME_PLANE_TEXELS = 0.05;
 
-struct SunMap { // @host
+struct SunMap { // @host size
   center: vec3f,
   texelSize: f32,
   // The way that the light travels.

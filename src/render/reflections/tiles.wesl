@@ -3,7 +3,7 @@ import package::render::screen::tiles::TILE;
 import package::render::screen::view::view;
 import package::shading::math::cornerOffset;
 
-struct ReflectiveTile { // @host
+struct ReflectiveTile { // @host size
   // The rays that it wants for DEMAND_SCALE pixels.
   demand: u32,
   // A bit for each pixel, in blocks of 2 x 2.

@@ -23,7 +23,7 @@ struct Fixtures { // @host
 }
 
 // What a light was last fitted as. It holds through an edit of the light's colour or strength.
-struct Fit { // @host
+struct Fit { // @host size
   position: vec3f,
   clearance: f32,
   direction: vec3f,

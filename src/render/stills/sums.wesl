@@ -8,7 +8,7 @@ struct Tile { // @host
   rounds: u32,
 }
 
-struct Sums { // @host
+struct Sums { // @host size
   // The light that has noise, and the transparency that has.
   noisy: vec4f,
   // The same for what has none: the backdrop, the overlay and emission.

@@ -27,7 +27,7 @@ struct Cascade {
   firstProbe: u32,
 }
 
-struct ProbeGrid { // @host
+struct ProbeGrid { // @host size
   // Finest first.
   cascades: array<Cascade, 5>,
   anchor: vec3f,
@@ -44,7 +44,7 @@ struct ProbeGrid { // @host
   occlusionStrength: f32,
 }
 
-struct Probe { // @host
+struct Probe { // @host size
   // From its grid point, in spacings.
   offset: vec3f,
   state: u32,

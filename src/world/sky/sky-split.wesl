@@ -17,7 +17,7 @@ const BRIGHT_OVER_MEAN = 4.0;
 // The directions over which a matte surface's light is summed.
 const MATTE_TAPS = 128u;
 
-struct SkySums { // @host
+struct SkySums { // @host size
   threshold: f32,
   // The bright luminance in each strip and all before it.
   cumulative: array<f32, 128>,
