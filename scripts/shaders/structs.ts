@@ -14,32 +14,35 @@ function valueType(type: TypeInfo): string {
   return /^(vec|mat)/.test(type.name) ? 'ArrayLike<number>' : 'number';
 }
 
+const skip = (words: number): string[] => (words > 0 ? [`at += ${words};`] : []);
+
 /**
- * Statements that store `value` at the word `at`, after the loops' `indices`. A matrix is column-major, with no padding in
- * `value`. Arrays and matrices are stored by loops, which are much less to download.
+ * Statements that store `value` at the word `at`, and leave `at` a whole `span` of bytes further on. They have loops and
+ * no offsets, which are much less to download. A matrix is column-major, with no padding in `value`.
  */
-function stores(type: TypeInfo, value: string, at: number, indices: string[] = []): string[] {
+function stores(type: TypeInfo, value: string, span: number, depth = 0): string[] {
   if (type.isStruct) {
-    return (type as StructInfo).members.flatMap((m) =>
-      stores(m.type, `${value}.${m.name}`, at + m.offset / 4, indices),
+    return (type as StructInfo).members.flatMap(({ name, type: own, offset }, i, members) =>
+      stores(own, `${value}.${name}`, (members.at(i + 1)?.offset ?? span) - offset, depth),
     );
   }
-  const index = `i${indices.length}`;
-  const loop = (count: number, body: string[]): string[] => [
-    `for (let ${index} = 0; ${index} < ${count}; ${index}++) { ${body.join(' ')} }`,
-  ];
+  const index = `i${depth}`;
+  const loop = (count: number, body: string[]): string =>
+    `for (let ${index} = 0; ${index} < ${count}; ${index}++) { ${body.join(' ')} }`;
   if (type.isArray) {
     const { count, stride, format } = type as ArrayInfo;
-    return loop(count, stores(format, `${value}[${index}]`, at, [...indices, `${stride / 4} * ${index}`]));
+    return [loop(count, stores(format, `${value}[${index}]`, stride, depth + 1)), ...skip((span - count * stride) / 4)];
   }
-  const store = (word: number | string, source: string): string =>
-    `w.${wordsOf(type)}[${['at', ...indices, typeof word === 'number' ? at + word : `${at} + ${word}`].join(' + ')}] = ${source};`;
+  const store = (source: string): string => `w.${wordsOf(type)}[at++] = ${source};`;
   const shape = /^(?:vec|mat(\d)x)(\d)/.exec(type.name);
-  if (!shape) return [store(0, value)];
-  const rows = Number(shape[2]);
-  if (!shape[1]) return Array.from({ length: rows }, (_, i) => store(i, `${value}[${i}]`));
-  const word = rows === 3 ? `${index} + Math.floor(${index} / 3)` : index;
-  return loop(Number(shape[1]) * rows, [store(word, `${value}[${index}]`)]);
+  if (!shape) return [store(value), ...skip(span / 4 - 1)];
+  const [columns, rows] = [Number(shape[1]), Number(shape[2])];
+  if (!columns) return [...Array.from({ length: rows }, (_, i) => store(`${value}[${i}]`)), ...skip(span / 4 - rows)];
+  const padding = rows === 3 ? [`if (${index} % 3 === 2) at++;`] : [];
+  return [
+    loop(columns * rows, [store(`${value}[${index}]`), ...padding]),
+    ...skip(span / 4 - columns * (rows === 3 ? 4 : rows)),
+  ];
 }
 
 export function structSource(struct: StructInfo): string {
@@ -47,7 +50,9 @@ export function structSource(struct: StructInfo): string {
   return `export type ${struct.name} = ${valueType(struct)};
 export const ${struct.name}: Struct<${struct.name}> = {
   bytes: ${struct.size},
-  write(w, at, v) { ${stores(struct, 'v', 0).join(' ')} },
+  write(w, at, v) { ${stores(struct, 'v', struct.size)
+    .join(' ')
+    .replace(/ at \+= \d+;$/, '')} },
 };
 /** Each member's offset, in bytes. */
 export const ${struct.name}Offsets = ${JSON.stringify(offsets)};`;
