@@ -9,8 +9,12 @@ export function quotedWords(): Set<string> {
   const folder = path.join(SOURCE_ROOT, 'three');
   const strings: string[] = [];
   const visitor = new Visitor({
-    Literal: ({ value }): void => void (typeof value === 'string' && strings.push(value)),
-    TemplateElement: ({ value }): void => void strings.push(value.raw),
+    Literal({ value }): void {
+      if (typeof value === 'string') strings.push(value);
+    },
+    TemplateElement({ value }): void {
+      strings.push(value.raw);
+    },
   });
   for (const file of readdirSync(folder, { recursive: true, encoding: 'utf8' })) {
     if (/(?<!\.gen|\.test)\.ts$/.test(file))
