@@ -12,6 +12,7 @@ import type { Answer, Queries, Query } from '../render/queries/queries.js';
 import { positionOf, type CameraDescription } from '../render/screen/view.js';
 import { Scheduler, type Steps } from '../util/scheduler.js';
 import { Warnings } from '../util/warnings.js';
+import type { PoseTriangles } from '../world/deform/pose-triangles.js';
 import type { Pose } from '../world/deform/rig.js';
 import type { Background, FogDescription, SkyDescription, Vector, VolumeDescription } from '../world/description.js';
 import type { BuildListener } from '../world/geometry-store.js';
@@ -147,8 +148,8 @@ export class Engine {
     return yield* asImpostor(reader);
   }
 
-  /** A task runs this before it adds a geometry that has a `deformation`. */
-  prepareToDeform(): Steps {
+  /** A task runs this before it adds a geometry that has a `deformation`. It returns what poses that geometry's triangles. */
+  prepareToDeform(): Steps<PoseTriangles> {
     return this.world.prepareToDeform();
   }
 

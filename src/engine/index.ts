@@ -36,7 +36,7 @@ export type { HeightFieldSource, Patch } from '../bvh/procedural/height-field.js
 export { TraceableField } from '../bvh/procedural/traced-field.js';
 export { BLOCK_SIDE } from '../bvh/procedural/shapes.gen.js';
 export { ATTRIBUTE_WORDS, packTangentTurns, packTriangleNormals, packVertexAlphas } from '../world/attributes.js';
-export { BONE, poseTriangles, type Pose, type Rig, type VertexVectors } from '../world/deform/rig.js';
+export { BONE, type Pose, type Rig, type VertexVectors } from '../world/deform/rig.js';
 export { packColor, type GeometrySource, type PartTriangles } from '../world/geometry.js';
 
 // What goes into a frame and comes out of it.

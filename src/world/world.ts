@@ -10,6 +10,7 @@ import type { Warnings } from '../util/warnings.js';
 import { Changes } from './changes.gen.js';
 import { lengthOf, relativeTo, type Vector } from './description.js';
 import { changesUniform, DirtyRegions, type DirtyRegion } from './dirty-regions.js';
+import type { PoseTriangles } from './deform/pose-triangles.js';
 import { GeometryStore } from './geometry-store.js';
 import type { ClusterImpostors } from './instances/cluster-impostors.js';
 import type { CullingSettings } from './instances/culling.js';
@@ -190,11 +191,12 @@ export class World {
   }
 
   /** Downloads and compiles what poses meshes. No deformable geometry may be added before that. */
-  *prepareToDeform(): Steps {
+  *prepareToDeform(): Steps<PoseTriangles> {
     const { device } = this.#graph;
-    const { DeformableMeshes, compilePosing } = yield* this.downloads.wait(DEFORMING);
+    const { DeformableMeshes, compilePosing, poseTriangles } = yield* this.downloads.wait(DEFORMING);
     yield* compilePosing(device);
     this.geometries.deformables ??= new DeformableMeshes(device, this.accelerator, this.#scheduler);
+    return poseTriangles;
   }
 
   /** The GPU times of the last update's passes. */

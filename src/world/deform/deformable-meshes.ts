@@ -11,7 +11,10 @@ import type { Geometry, GeometrySource } from '../geometry.js';
 import { PoseJob, poseMeshes } from './pose.gen.js';
 import { RigBounds } from './rig-bounds.js';
 import { packRig } from './pack-rig.js';
-import { BONE, poseTriangles, type Pose, type Rig } from './rig.js';
+import { poseTriangles } from './pose-triangles.js';
+import { BONE, type Pose, type Rig } from './rig.js';
+
+export { poseTriangles };
 
 interface StoredRig {
   block: Block;

@@ -1,4 +1,4 @@
-import { poseTriangles, type Engine, type Rig } from '../../../engine/index.js';
+import type { Engine, Rig } from '../../../engine/index.js';
 import type { Steps } from '../../../util/scheduler.js';
 import type { InheritedSettings } from '../object-settings.js';
 import { withBakedBvh } from './bakes.js';
@@ -14,7 +14,7 @@ function* readPosed(
   rigSteps: Steps<Rig>,
   poseReader: PoseReader,
 ): Steps<ReadGeometry> {
-  yield* engine.prepareToDeform();
+  const poseTriangles = yield* engine.prepareToDeform();
   const [source, rig, { pose }] = [yield* readGeometry(readers), yield* rigSteps, poseReader];
   return { ...source, positions: yield* poseTriangles(rig, pose), deformation: { rig, pose }, poseReader };
 }
