@@ -89,7 +89,7 @@ test('a plain scene downloads one chunk, with no code for what it lacks', async 
   }
   expect(chunks.filter(({ code }) => code.includes('heightRange'))).toEqual([]);
   // A kernel that is named only in the WGSL is run by another chunk, and is missing from scripts/shaders/tables.ts.
-  const kernels = Array.from(chunks[0].code.matchAll(/@workgroup_size\([^)]*\)fn (\w+)/g), ([, name]) => name);
+  const kernels = Array.from(chunks[0].code.matchAll(/\)fn (\w+)/g), ([, name]) => name);
   expect(kernels).toContain('traceRays');
   expect(kernels.filter((name) => !chunks[0].code.includes(`\`${name}\``))).toEqual([]);
 });
