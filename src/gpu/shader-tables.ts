@@ -33,11 +33,16 @@ export type Selection = [table: Table, listed: number[]];
 export function rowsOf(...selections: Selection[]): string[] {
   const listed = selections.flatMap(([{ rows }, numbers]) => numbers.map((number) => rows[number]));
   const taken = new Map(listed.map((row) => [row.name, row]));
-  const take = (name: string): void => {
-    const row = !taken.has(name) && selections.find(([{ byName }]) => byName.has(name))?.[0].byName.get(name);
-    if (row) taken.set(name, row);
-  };
-  taken.forEach(({ uses }) => uses.forEach(take));
+  const tables = selections.map(([{ byName }]) => byName);
+  // This runs for every kernel as the page loads, before it has been optimised, so it uses no iterators.
+  taken.forEach(({ uses }) => {
+    for (let i = 0; i < uses.length; i++) {
+      for (let k = 0; k < tables.length && !taken.has(uses[i]); k++) {
+        const row = tables[k].get(uses[i]);
+        if (row) taken.set(row.name, row);
+      }
+    }
+  });
   return Array.from(taken.values(), ({ text }) => text);
 }
 
