@@ -101,7 +101,7 @@ test("backend.draw, and a NodeBuilderState's bindings and updateNodes", () => {
   expect(inputs).toContain(own);
   expect(inputs.map(({ value }) => value)).toContain(map.value);
   expect(inputs.map(({ value }) => value)).not.toContain(material.color);
-  expect(Object.hasOwn(renderer.backend, 'draw')).toBe(false);
+  expect(renderer.backend.draw).toBe(Object.getPrototypeOf(renderer.backend).draw);
 });
 
 test("_currentRenderContext, and the backend's currentPass for it", async () => {

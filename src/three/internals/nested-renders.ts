@@ -11,9 +11,8 @@ export function sparingNestedRenders<Result>(renderer: WebGPURenderer, draw: () 
   let depth = 0;
   const renderAtDepth: typeof render = (scene, camera) => {
     try {
-      return withOverrides(renderer, depth++ === 1 ? { lighting, opaque, transparent } : {}, () =>
-        render(scene, camera),
-      );
+      if (depth++ !== 1) return render(scene, camera);
+      return withOverrides(renderer, { lighting, opaque, transparent }, () => render(scene, camera));
     } finally {
       depth--;
     }

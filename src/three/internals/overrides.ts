@@ -1,15 +1,21 @@
 import { Object3D, type Scene, type WebGPURenderer } from 'three/webgpu';
 
-/** Puts `overrides` in place of an object's properties or methods. Returns what leaves it as it was, once. */
+/**
+ * Puts `overrides` in place of an object's properties or methods. Returns what gives it its values back, once.
+ * An inherited one stays as a non-enumerable copy: `delete` would turn the object into a hash table, and so slow down
+ * every later read of it, three's own included.
+ */
 export function override(target: object, overrides: object): () => void {
   const properties = target as Record<string, unknown>;
-  const before = Object.keys(overrides).map((name) => [name, Object.hasOwn(target, name), properties[name]] as const);
-  Object.assign(target, overrides);
+  const names = Object.keys(overrides);
+  const before = names.map((name) => properties[name]);
+  for (const name of names) {
+    if (!Object.hasOwn(target, name)) Object.defineProperty(target, name, { writable: true, configurable: true });
+    properties[name] = (overrides as Record<string, unknown>)[name];
+  }
   return () => {
-    for (const [name, isOwn, value] of before.splice(0)) {
-      if (isOwn) properties[name] = value;
-      else delete properties[name];
-    }
+    for (let i = 0; i < names.length; i++) properties[names[i]] = before[i];
+    names.length = 0;
   };
 }
 
@@ -42,7 +48,6 @@ export const hasCallbacks = (object: Object3D): boolean =>
 
 /** Runs `draw` with none of an object's callbacks, but for a BatchedMesh's, which chooses what that draws. */
 export function withoutCallbacks(object: Object3D, draw: () => void): void {
-  // Most have none, and deleting a property again would make every later read of the object slower.
   if (!hasCallbacks(object) || 'isBatchedMesh' in object) draw();
   else withOverrides(object, NO_CALLBACKS, draw);
 }
