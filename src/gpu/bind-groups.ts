@@ -1,5 +1,5 @@
 import type { Kernel, Resource } from './kernel.js';
-import { getOrCreate } from '../util/maps.js';
+import { getOrCreate, sameItems } from '../util/maps.js';
 import type { Pipeline } from './pipelines.js';
 
 const views = new WeakMap<GPUTexture, Map<string, GPUTextureView>>();
@@ -7,9 +7,11 @@ const views = new WeakMap<GPUTexture, Map<string, GPUTextureView>>();
 /** A view that is made once, so that bind groups that use it can be found again. All levels if none is named. */
 export function viewOf(texture: GPUTexture, dimension: GPUTextureViewDimension = '2d', level?: number): GPUTextureView {
   const known = getOrCreate(views, texture, () => new Map<string, GPUTextureView>());
-  const levels = level === undefined ? {} : { baseMipLevel: level, mipLevelCount: 1 };
-  const aspect = texture.format.startsWith('depth') ? 'depth-only' : 'all';
-  return getOrCreate(known, `${dimension} ${level}`, () => texture.createView({ dimension, aspect, ...levels }));
+  return getOrCreate(known, level === undefined ? dimension : `${dimension} ${level}`, () => {
+    const levels = level === undefined ? {} : { baseMipLevel: level, mipLevelCount: 1 };
+    const aspect = texture.format.startsWith('depth') ? 'depth-only' : 'all';
+    return texture.createView({ dimension, aspect, ...levels });
+  });
 }
 
 interface CachedGroup {
@@ -32,7 +34,7 @@ export class BindGroups {
   /** `resources` are in the order of the kernel's bindings. */
   get(pipeline: Pipeline, kernel: Kernel, resources: Resource[]): GPUBindGroup {
     const recent = getOrCreate(this.#recent, pipeline, (): CachedGroup[] => []);
-    const known = recent.find((cached) => resources.every((resource, i) => resource === cached.resources[i]));
+    const known = recent.find((cached) => sameItems(cached.resources, resources));
     if (known) return known.group;
 
     const entries = Object.values(kernel.bindings).map(

@@ -1,4 +1,4 @@
-import { beforeEach, describe, expect, test } from 'vitest';
+import { beforeEach, describe, expect, test, vi } from 'vitest';
 import { testDevice } from '../../test/support/device.js';
 import { linkKernels } from '../../test/support/kernels.js';
 import { Graph } from './graph.js';
@@ -153,6 +153,20 @@ describe('scratch textures', () => {
     expect(await ageFrame([2, 2])).toEqual([1]);
   });
 });
+
+test.runIf(device.features.has('timestamp-query'))(
+  'a measured frame reads its time with no second submit',
+  async () => {
+    const submit = vi.spyOn(device.queue, 'submit');
+    graph.timing = true;
+    graph.pass('count', count, 4096, { counts: graph.buffer('counts', 4 * 4096) });
+    const ms = await graph.submitMeasured();
+    const submits = submit.mock.calls.length;
+    submit.mockRestore();
+    expect(submits).toBe(1);
+    expect(await graph.times()).toEqual([{ name: 'count', ms }]);
+  },
+);
 
 // The last count needs more than the 65,535 workgroups that one side of a dispatch holds.
 describe.each([1, 65, 64 * 32768, 64 * 32768 + 1, 64 * 65536 + 7])('a dispatch of %i threads', (threads) => {

@@ -129,7 +129,8 @@ export class Graph {
   }
 
   history(name: string, format: GPUTextureFormat, size: Size): History {
-    const [now, before] = [this.frame & 1, ~this.frame & 1].map((parity) => `${name} ${parity}`);
+    const now = `${name} ${this.frame & 1}`;
+    const before = `${name} ${~this.frame & 1}`;
     const previous = this.#resources.existingTexture(this.#prefix + before) ?? this.texture(before, format, size);
     return { current: this.texture(now, format, size), previous };
   }
@@ -218,9 +219,12 @@ export class Graph {
     this.#submit(this.timing);
   }
 
-  #submit(isTimed: boolean): void {
+  /** `beforeEnd` adds commands behind the passes, which spares those a submit of their own. */
+  #submit(isTimed: boolean, beforeEnd?: (encoder: GPUCommandEncoder) => void): void {
     try {
-      this.#encode(isTimed && this.#canTime ? (this.#timer ??= new PassTimer(this.device)) : undefined);
+      const encoder = this.#encode(isTimed && this.#canTime ? (this.#timer ??= new PassTimer(this.device)) : undefined);
+      beforeEnd?.(encoder);
+      this.device.queue.submit([encoder.finish()]);
     } finally {
       this.#dropPasses();
     }
@@ -228,13 +232,15 @@ export class Graph {
     this.frame++;
   }
 
-  #encode(timer: PassTimer | undefined): void {
-    const scratch = allocateScratch(this.#dispatches, this.#resources);
+  /** Returns the encoder of the passes after the last interlude, which are not submitted yet. */
+  #encode(timer: PassTimer | undefined): GPUCommandEncoder {
+    allocateScratch(this.#dispatches, this.#resources);
     let encoder = this.device.createCommandEncoder({ label: 'rtgi' });
     for (const buffer of this.#clears) encoder.clearBuffer(buffer);
     timer?.beginFrame();
     let pass: GPUComputePassEncoder | undefined;
-    for (const [index, { name, kernel, pipeline, resources, workgroups }] of this.#dispatches.entries()) {
+    for (let index = 0; index < this.#dispatches.length; index++) {
+      const { name, kernel, pipeline, resources, workgroups } = this.#dispatches[index];
       if (this.#interludes.has(index)) {
         pass?.end();
         pass = undefined;
@@ -249,14 +255,13 @@ export class Graph {
         pass = encoder.beginComputePass({ label: name, timestampWrites: timer?.time(name) });
       }
       pass.setPipeline(pipeline.compiled);
-      const allocated = resources.map((resource) => (resource instanceof Scratch ? scratch.get(resource)! : resource));
-      pass.setBindGroup(0, this.#bindGroups.get(pipeline, kernel, allocated));
+      pass.setBindGroup(0, this.#bindGroups.get(pipeline, kernel, resources as Resource[]));
       if ('indirect' in workgroups) pass.dispatchWorkgroupsIndirect(workgroups.indirect, workgroups.offset);
       else pass.dispatchWorkgroups(workgroups[0], workgroups[1]);
     }
     pass?.end();
     timer?.endFrame(encoder);
-    this.device.queue.submit([encoder.finish()]);
+    return encoder;
   }
 
   /** The last frame's GPU times; none unless `timing` is on and the device has timestamp queries. */
@@ -266,8 +271,9 @@ export class Graph {
 
   /** Submits, and resolves to the frame's GPU time. That is 0 on a device with no timestamps that work. */
   async submitMeasured(): Promise<number> {
-    this.#submit(true);
-    const times = (await this.#timer?.read()) ?? [];
+    let readTimes: (() => Promise<PassTime[]>) | undefined;
+    this.#submit(true, (encoder) => (readTimes = this.#timer?.encodeRead(encoder)));
+    const times = (await readTimes?.()) ?? [];
     return times.reduce((sum, { ms }) => sum + ms, 0);
   }
 

@@ -1,19 +1,28 @@
+export function stagingBuffer(device: GPUDevice, bytes: number): GPUBuffer {
+  return device.createBuffer({ size: bytes, usage: GPUBufferUsage.COPY_DST | GPUBufferUsage.MAP_READ });
+}
+
+/** Waits for what submitted commands copy into a staging buffer, and destroys the buffer. */
+export async function readStaged(staging: GPUBuffer): Promise<ArrayBuffer> {
+  try {
+    await staging.mapAsync(GPUMapMode.READ);
+    return staging.getMappedRange().slice(0);
+  } finally {
+    staging.destroy();
+  }
+}
+
 /** Copies `bytes` that `copy` encodes into a staging buffer, and waits for them. */
 async function read(
   device: GPUDevice,
   bytes: number,
   copy: (encoder: GPUCommandEncoder, staging: GPUBuffer) => void,
 ): Promise<ArrayBuffer> {
-  const staging = device.createBuffer({ size: bytes, usage: GPUBufferUsage.COPY_DST | GPUBufferUsage.MAP_READ });
-  try {
-    const encoder = device.createCommandEncoder();
-    copy(encoder, staging);
-    device.queue.submit([encoder.finish()]);
-    await staging.mapAsync(GPUMapMode.READ);
-    return staging.getMappedRange().slice(0);
-  } finally {
-    staging.destroy();
-  }
+  const staging = stagingBuffer(device, bytes);
+  const encoder = device.createCommandEncoder();
+  copy(encoder, staging);
+  device.queue.submit([encoder.finish()]);
+  return readStaged(staging);
 }
 
 export function readBuffer(device: GPUDevice, buffer: GPUBuffer, bytes = buffer.size): Promise<ArrayBuffer> {

@@ -1,3 +1,4 @@
+import { sameItems } from '../util/maps.js';
 import { bytesPerTexel } from './readback.js';
 
 export type Size = readonly [width: number, height: number];
@@ -11,10 +12,12 @@ export function textureBytes(texture: GPUTexture): number {
   );
 }
 
+type Shape = readonly (string | number)[];
+
 interface Slot {
   resource: GPUTexture | GPUBuffer;
   /** What it was made as: a request for anything else replaces it. */
-  shape: string;
+  shape: Shape;
   used: boolean;
 }
 
@@ -33,11 +36,11 @@ export class Resources {
   }
 
   texture(name: string, format: GPUTextureFormat, size: Size, mipLevelCount = 1): GPUTexture {
-    const { STORAGE_BINDING, TEXTURE_BINDING, COPY_SRC, COPY_DST } = GPUTextureUsage;
-    const usage = STORAGE_BINDING | TEXTURE_BINDING | COPY_SRC | COPY_DST;
-    return this.#obtain(name, `${format} ${size[0]} ${size[1]} ${mipLevelCount}`, () =>
-      this.#device.createTexture({ label: name, format, size: [...size], mipLevelCount, usage }),
-    );
+    return this.#obtain(name, [format, size[0], size[1], mipLevelCount], () => {
+      const { STORAGE_BINDING, TEXTURE_BINDING, COPY_SRC, COPY_DST } = GPUTextureUsage;
+      const usage = STORAGE_BINDING | TEXTURE_BINDING | COPY_SRC | COPY_DST;
+      return this.#device.createTexture({ label: name, format, size: [...size], mipLevelCount, usage });
+    });
   }
 
   /** The texture of that name in whatever shape it has, if there is one. It lasts this frame. */
@@ -54,9 +57,11 @@ export class Resources {
   }
 
   buffer(name: string, bytes: number): GPUBuffer {
-    const { STORAGE, UNIFORM, INDIRECT, COPY_SRC, COPY_DST } = GPUBufferUsage;
-    const usage = STORAGE | UNIFORM | INDIRECT | COPY_SRC | COPY_DST;
-    return this.#obtain(name, `${bytes}`, () => this.#device.createBuffer({ label: name, size: bytes, usage }));
+    return this.#obtain(name, [bytes], () => {
+      const { STORAGE, UNIFORM, INDIRECT, COPY_SRC, COPY_DST } = GPUBufferUsage;
+      const usage = STORAGE | UNIFORM | INDIRECT | COPY_SRC | COPY_DST;
+      return this.#device.createBuffer({ label: name, size: bytes, usage });
+    });
   }
 
   /** As `buffer`, but a new size keeps as much of the contents as fits. */
@@ -82,13 +87,13 @@ export class Resources {
   /** Destroys what was not asked for since the last sweep. */
   sweep(): void {
     for (const texture of this.#retired.splice(0)) texture.destroy();
-    for (const [name, slot] of this.#slots) {
+    this.#slots.forEach((slot, name) => {
       if (!slot.used) {
         slot.resource.destroy();
         this.#slots.delete(name);
       }
       slot.used = false;
-    }
+    });
   }
 
   clear(): void {
@@ -97,9 +102,9 @@ export class Resources {
     this.sweep();
   }
 
-  #obtain<Kind extends GPUTexture | GPUBuffer>(name: string, shape: string, create: () => Kind): Kind {
+  #obtain<Kind extends GPUTexture | GPUBuffer>(name: string, shape: Shape, create: () => Kind): Kind {
     let slot = this.#slots.get(name);
-    if (slot?.shape !== shape) {
+    if (!slot || !sameItems(slot.shape, shape)) {
       slot?.resource.destroy();
       this.#slots.set(name, (slot = { resource: create(), shape, used: true }));
     }

@@ -12,11 +12,11 @@ export class Scratch {
   readonly width: number;
   readonly height: number;
 
-  constructor(name: string, format: GPUTextureFormat, [width, height]: Size) {
+  constructor(name: string, format: GPUTextureFormat, size: Size) {
     this.name = name;
     this.format = format;
-    this.width = width;
-    this.height = height;
+    this.width = size[0];
+    this.height = size[1];
   }
 }
 
@@ -30,33 +30,42 @@ export interface BoundPass {
   resources: (Resource | Scratch)[];
 }
 
-/** The first and the last pass that bind each scratch texture, in the order of the first. */
-function lifetimesOf(passes: readonly BoundPass[]): Map<Scratch, { first: number; last: number }> {
-  const lifetimes = new Map<Scratch, { first: number; last: number }>();
-  for (const [index, { name, kernel, resources }] of passes.entries()) {
-    for (let i = 0; i < resources.length; i++) {
-      const resource = resources[i];
+interface Lifetime {
+  /** The first and the last pass that bind the texture. */
+  first: number;
+  last: number;
+  bindings: { pass: BoundPass; index: number }[];
+}
+
+/** They are in the order of their first passes. */
+function lifetimesOf(passes: readonly BoundPass[]): Map<Scratch, Lifetime> {
+  const lifetimes = new Map<Scratch, Lifetime>();
+  passes.forEach((pass, now) => {
+    for (let index = 0; index < pass.resources.length; index++) {
+      const resource = pass.resources[index];
       if (!(resource instanceof Scratch)) continue;
-      if (!lifetimes.has(resource) && !Object.values(kernel.bindings)[i].storageTexture)
-        throw new Error(`The pass "${name}" reads the scratch texture "${resource.name}" before any pass writes it`);
-      getOrCreate(lifetimes, resource, () => ({ first: index, last: index })).last = index;
+      const lifetime = getOrCreate(lifetimes, resource, (): Lifetime => ({ first: now, last: now, bindings: [] }));
+      if (lifetime.bindings.length === 0 && !Object.values(pass.kernel.bindings)[index].storageTexture)
+        throw new Error(
+          `The pass "${pass.name}" reads the scratch texture "${resource.name}" before any pass writes it`,
+        );
+      lifetime.last = now;
+      lifetime.bindings.push({ pass, index });
     }
-  }
+  });
   return lifetimes;
 }
 
-/** Gives each scratch texture of `passes` the first texture of its format and size that is free for its lifetime. */
-export function allocateScratch(passes: readonly BoundPass[], resources: Resources): Map<Scratch, GPUTexture> {
-  const textures = new Map<Scratch, GPUTexture>();
+/** Replaces each scratch texture in `passes` with the first texture of its format and size that is free for its lifetime. */
+export function allocateScratch(passes: readonly BoundPass[], resources: Resources): void {
   const busyUntil = new Map<string, number[]>();
-  for (const [scratch, { first, last }] of lifetimesOf(passes)) {
-    const { format, width, height } = scratch;
+  lifetimesOf(passes).forEach(({ first, last, bindings }, { format, width, height }) => {
     const shape = `${format} ${width}x${height}`;
     const pool = getOrCreate(busyUntil, shape, (): number[] => []);
     const free = pool.findIndex((until) => until < first);
-    const index = free < 0 ? pool.length : free;
-    pool[index] = last;
-    textures.set(scratch, resources.texture(`scratch ${shape} ${index}`, format, [width, height]));
-  }
-  return textures;
+    const slot = free < 0 ? pool.length : free;
+    pool[slot] = last;
+    const texture = resources.texture(`scratch ${shape} ${slot}`, format, [width, height]);
+    for (const { pass, index } of bindings) pass.resources[index] = texture;
+  });
 }

@@ -1,4 +1,4 @@
-import { readBuffer } from './readback.js';
+import { readBuffer, readStaged, stagingBuffer } from './readback.js';
 
 export interface PassTime {
   name: string;
@@ -60,6 +60,15 @@ export class PassTimer {
   async read(): Promise<PassTime[]> {
     const names = this.#names;
     return passTimes(names, new BigInt64Array(await readBuffer(this.#device, this.#ticks)));
+  }
+
+  /** As `read`, in the frame's own encoder. Call the result once that is submitted. */
+  encodeRead(encoder: GPUCommandEncoder): () => Promise<PassTime[]> {
+    const names = this.#names;
+    const bytes = this.#ticks.size;
+    const staging = stagingBuffer(this.#device, bytes);
+    encoder.copyBufferToBuffer(this.#ticks, 0, staging, 0, bytes);
+    return async () => passTimes(names, new BigInt64Array(await readStaged(staging)));
   }
 
   dispose(): void {
