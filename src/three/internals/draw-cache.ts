@@ -237,14 +237,18 @@ export class DrawCache {
     const { object, material, geometry, pipeline } = renderObject;
     if (pipeline && this.#internals.backend.get(pipeline).error) this.#inputs.onFailure(material);
     const monitor = renderObject.getMonitor();
-    const [{ needsVelocity }, isStatic] = [monitor, object.static];
+    const { needsVelocity } = monitor;
+    const isStatic = object.static;
     // three checks nothing of a static object, so it could not vouch for the others with its material.
-    [monitor.needsVelocity, object.static] = [never, false];
+    monitor.needsVelocity = never;
+    object.static = false;
     const answer = askThree(renderObject);
-    [monitor.needsVelocity, object.static] = [needsVelocity, isStatic];
+    monitor.needsVelocity = needsVelocity;
+    object.static = isStatic;
 
     const draw = this.#draws.get(renderObject) ?? this.#addDraw(renderObject);
-    const [objectInput, materialInput] = [this.#inputs.ofObject(object), this.#inputs.ofMaterial(material)];
+    const objectInput = this.#inputs.ofObject(object);
+    const materialInput = this.#inputs.ofMaterial(material);
     const { frameId } = nodeFrameOf(this.#renderer);
     const hasChanged =
       answer === FULL ||

@@ -109,7 +109,8 @@ export class EncodedDraw {
 
   /** `newEncoder` returns nothing if no more bundles are to be recorded for now. */
   draw(pass: PassState, newEncoder: () => GPURenderBundleEncoder | undefined): void {
-    const [groups, lastGroups] = [this.#groups, this.#lastGroups];
+    const groups = this.#groups;
+    const lastGroups = this.#lastGroups;
     for (let i = 0; i < groups.length; i++) {
       if (groups[i].group === lastGroups[i]) continue;
       lastGroups[i] = groups[i].group;

@@ -120,7 +120,7 @@ export class PrePass implements UberPass {
   /** Returns its textures at `size`, with whatever they hold. */
   allocate(size: Size): GBuffer {
     this.#target.setSize(...size);
-    this.#renderer.initRenderTarget(this.#target);
+    if (!gpuTextureOf(this.#renderer, this.#target.texture)) this.#renderer.initRenderTarget(this.#target);
     const [gbufferMotion, gbufferGeometry, gbufferColor] = this.#target.textures.map((t) =>
       gpuTextureOf(this.#renderer, t)!,
     );

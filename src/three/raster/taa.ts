@@ -97,7 +97,7 @@ export class Temporal implements Antialiasing {
     }
     const onGpu = (textures: Texture[]): GPUTexture[] => textures.map((own) => gpuTextureOf(renderer, own)!);
     const resolver = this.#resolverFor(renderer);
-    resolver.inputs.set([...this.#view_from_clip.elements, ...range, ...previousDepth, ...frame]);
+    resolver.inputs.set(this.#view_from_clip.elements.concat(range, previousDepth, frame));
     resolver.draw(onGpu([...this.#drawn, ...past.textures]), onGpu(next.textures));
     this.#targets.reverse();
     return next.texture;
