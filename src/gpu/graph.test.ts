@@ -1,5 +1,5 @@
 import { beforeEach, describe, expect, test, vi } from 'vitest';
-import { testDevice } from '../../test/support/device.js';
+import { deviceWith, testDevice } from '../../test/support/device.js';
 import { linkKernels } from '../../test/support/kernels.js';
 import { Graph } from './graph.js';
 import { readBuffer, readTexture } from './readback.js';
@@ -154,19 +154,16 @@ describe('scratch textures', () => {
   });
 });
 
-test.runIf(device.features.has('timestamp-query'))(
-  'a measured frame reads its time with no second submit',
-  async () => {
-    const submit = vi.spyOn(device.queue, 'submit');
-    graph.timing = true;
-    graph.pass('count', count, 4096, { counts: graph.buffer('counts', 4 * 4096) });
-    const ms = await graph.submitMeasured();
-    const submits = submit.mock.calls.length;
-    submit.mockRestore();
-    expect(submits).toBe(1);
-    expect(await graph.times()).toEqual([{ name: 'count', ms }]);
-  },
-);
+test('a measured frame reads its time with no second submit', async () => {
+  const timed = await deviceWith('timestamp-query');
+  const submit = vi.spyOn(timed.queue, 'submit');
+  const measured = Object.assign(new Graph(timed), { timing: true });
+  measured.pass('count', count, 65536, { counts: measured.buffer('counts', 4 * 65536) });
+  const ms = await measured.submitMeasured();
+  expect(submit).toHaveBeenCalledOnce();
+  expect(ms).toBeGreaterThan(0);
+  expect(await measured.times()).toEqual([{ name: 'count', ms }]);
+});
 
 // The last count needs more than the 65,535 workgroups that one side of a dispatch holds.
 describe.each([1, 65, 64 * 32768, 64 * 32768 + 1, 64 * 65536 + 7])('a dispatch of %i threads', (threads) => {

@@ -1,4 +1,4 @@
-import { afterAll, afterEach, expect } from 'vitest';
+import { afterAll, afterEach, expect, onTestFinished } from 'vitest';
 import { createGpu } from '../../src/node/adapter.js';
 
 let gpu = await createGpu();
@@ -12,6 +12,14 @@ export function testDevice(): Promise<GPUDevice> {
     device.onuncapturederror = (event) => errors.push(event.error.message);
     return device;
   })());
+}
+
+/** A device with one optional feature, for the running test alone. */
+export async function deviceWith(feature: GPUFeatureName): Promise<GPUDevice> {
+  const device = await (await gpu.requestAdapter()).requestDevice({ requiredFeatures: [feature] });
+  device.onuncapturederror = (event) => errors.push(event.error.message);
+  onTestFinished(() => device.destroy());
+  return device;
 }
 
 afterEach(() => expect(errors.splice(0)).toEqual([]));

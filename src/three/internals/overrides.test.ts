@@ -14,7 +14,7 @@ test('an override ends with the values and the keys that the object had', () => 
 
   scene.onAfterRender = nothing;
   withOverrides(scene, { onAfterRender: () => {} }, nothing);
-  expect(scene.onAfterRender).toBe(nothing);
+  expect(scene).toHaveProperty('onAfterRender', nothing);
 });
 
 test('an override is undone only once', () => {
