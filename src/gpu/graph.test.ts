@@ -1,5 +1,5 @@
-import { beforeEach, describe, expect, test } from 'vitest';
-import { testDevice } from '../../test/support/device.js';
+import { beforeEach, describe, expect, test, vi } from 'vitest';
+import { deviceWith, testDevice } from '../../test/support/device.js';
 import { linkKernels } from '../../test/support/kernels.js';
 import { Graph } from './graph.js';
 import { readBuffer, readTexture } from './readback.js';
@@ -152,6 +152,17 @@ describe('scratch textures', () => {
     expect(() => graph.submit()).toThrow(/"add 1" reads the scratch texture "late" before/);
     expect(await ageFrame([2, 2])).toEqual([1]);
   });
+});
+
+test('a measured frame reads its time with no second submit', async () => {
+  const timed = await deviceWith('timestamp-query');
+  const submit = vi.spyOn(timed.queue, 'submit');
+  const measured = Object.assign(new Graph(timed), { timing: true });
+  measured.pass('count', count, 65536, { counts: measured.buffer('counts', 4 * 65536) });
+  const ms = await measured.submitMeasured();
+  expect(submit).toHaveBeenCalledOnce();
+  expect(ms).toBeGreaterThan(0);
+  expect(await measured.times()).toEqual([{ name: 'count', ms }]);
 });
 
 // The last count needs more than the 65,535 workgroups that one side of a dispatch holds.
