@@ -8,12 +8,12 @@ import package::shading::packing::unpackDirection;
 import package::shading::surface::takesLight;
 
 // The radius is this share of the angle over which the paths have spread. It shrinks as history grows.
-const BLUR_SHARE = 0.22;
+const BLUR_SHARE = 0.12;
 const MAX_BLUR_PIXELS = 32.0;
 const BLUR_TAPS = 20;
 const NARROW_SHARE = 0.3;
 // A tap's weight falls exponentially with this times one less the cosine between the normals.
-const BLUR_NORMAL_SHARPNESS = 20.0;
+const BLUR_NORMAL_SHARPNESS = 60.0;
 
 var unblurred: texture_2d<u32>;
 var blurredOut: texture_storage_2d<rg32uint, write>;
