@@ -2,7 +2,7 @@
 import { positionWorld, vec3 } from 'three/tsl';
 import * as THREE from 'three/webgpu';
 import { expect, test } from 'vitest';
-import { average, brightness, expectNear, imageError } from '../support/measures.js';
+import { average, brightness, colorSeen, expectNear, imageError } from '../support/measures.js';
 import { box, cameraAt, floor, glowing, matte, panel, placed, room, roomCamera, sceneOf } from '../support/scenes.js';
 import { openStudio } from '../support/studio.js';
 
@@ -21,7 +21,7 @@ async function raysWhile(shot, count: number, move: (frame: number) => void) {
   return { ...rays, image };
 }
 
-test('a long history in motion takes a third of the rays and keeps its light', async () => {
+test('a long history in motion takes half the rays and keeps its light', async () => {
   const ground = floor(40, matte(0.5, { roughness: 0.4, specularIntensity: 1 }));
   const scene = sceneOf(ground, panel([4, 2], [0, 1, -2], [0, 1, 0], glowing(1)), new THREE.AmbientLight(0xffffff, 1));
   const camera = cameraAt([0, 2, 0.5], [0, 0, 0], 40);
@@ -31,7 +31,7 @@ test('a long history in motion takes a third of the rays and keeps its light', a
   const sway = (frame: number) => (camera.position.x = frame % 2 ? 0 : 0.01);
   const moving = await raysWhile(shot, 32, sway);
   expect(still.diffuse).toBe(24 * 24);
-  expectNear(moving.diffuse, still.diffuse / 3, 0.15, 'diffuse rays');
+  expectNear(moving.diffuse, still.diffuse / 2, 0.15, 'diffuse rays');
   expectNear(moving.reflection, still.reflection / 2, 0.2, 'reflection rays');
   expectNear(brightness(moving.image), brightness(still.image), 0.02);
   expect(imageError(moving.image, still.image)).toBeLessThan(0.03);
@@ -62,6 +62,35 @@ test('a frame keeps to its budget of diffuse rays, and fills in the new cells th
   expect(diffuse).toSatisfy((rays) => rays > 160 && rays <= 240);
   expectNear(brightness(image), 0.5, 0.1);
   expect(Math.min(...image.data)).toBeGreaterThan(0.3);
+});
+
+test('the edge of a shadow in the diffuse light stays sharp and in place while it slides over the screen', async () => {
+  const lamp = panel([0.01, 0.01], [0, 4, 0], [0, 0, 0], glowing(1e5));
+  const scene = sceneOf(floor(40), lamp, box([4, 0.01, 4], [2, 2, 0], matte(0)));
+  // A pixel is a centimetre wide, and the camera goes 0.7 of one in a frame.
+  const camera = placed(new THREE.OrthographicCamera(-0.24, 0.24, 0.24, -0.24, 0.1, 10), [-0.21, 1, 0]);
+  camera.rotateX(-Math.PI / 2);
+  const shot = await light(scene, camera, { debug: 'diffuse', probeDensity: 1, filterLevels: 0 });
+  await shot.frames(60);
+  const { image } = await raysWhile(shot, 30, () => (camera.position.x += 0.007));
+  const columns = Array.from({ length: 48 }, (_, x) => brightness(image, [x / 48, 0, (x + 1) / 48, 1]));
+  const lit = columns.map((value) => value / columns[4]);
+  expectNear(48 * average(lit), 24, 0.04, 'the lit width, in pixels');
+  // Bilinear history leaves an edge 10 pixels wide.
+  expect(lit.filter((share) => share > 0.1 && share < 0.9).length).toSatisfy((width) => width >= 1 && width <= 7);
+});
+
+test('a crease is smooth along its length in the first frames', async () => {
+  const wall = panel([400, 400], [0, 0, 0], [0, 0, 1], matte(0));
+  const camera = cameraAt([0, 1, 1], [0, 0, 0], 30).rotateZ(0.4);
+  const scene = sceneOf(floor(400), wall, new THREE.AmbientLight(0xffffff, Math.PI));
+  const shot = await light(scene, camera, { debug: 'diffuse', probeDensity: 1 });
+  const image = await shot.frames(2);
+  const beside = Array.from({ length: 40 }, (_, i) => colorSeen(image, camera, [0.015 * (i - 20), 0, 0.04], 0)[1]);
+  // The wall hides half of the sky.
+  expectNear(average(beside), 0.5, 0.1);
+  // Taps in rows, columns and diagonals alone leave 0.024.
+  expect(average(beside.map((value) => Math.abs(value - average(beside))))).toBeLessThan(0.015);
 });
 
 test('a pebble that keeps rolling does not keep the probes far from it busy', async () => {

@@ -34,9 +34,10 @@ export interface DiffuseFrame {
 /** The rays that a cell can have on average, whatever the budget. No cell's rate is under a quarter. */
 const MIN_RAYS_PER_CELL = 0.4;
 const MAX_RAYS_PER_CELL = 2;
-/** The share of the room which the rates aim for, since they rest on an estimate. Motion hides the noise of fewer rays. */
-const STILL_AIM = 0.95;
-const MOVING_AIM = 0.62;
+/** The share of the room which the rates aim for, since they rest on an estimate. */
+const FULL_AIM = 0.95;
+/** A picture with more cells than rays spends much time on its filters, and makes up for that while motion hides noise. */
+const SPARING_AIM = 0.62;
 
 /** The most diffuse rays in a frame. */
 export function diffuseCapacity([columns, rows]: Size, budget: number, isFirstLook: boolean): number {
@@ -56,6 +57,8 @@ export function castDiffuseRays(
   const links = graph.history('diffuse links', 'r32uint', cells.size);
   const paths = graph.historyInPlace('diffuse paths', 'rgba32uint', raysSize);
   const diffuseWeights = graph.scratch('diffuse weights', 'r32uint', raysSize);
+  const cellCount = cells.size[0] * cells.size[1];
+  const aim = isStill || batch.capacity >= cellCount ? FULL_AIM : SPARING_AIM;
   const diffuseDemand = graph.zeroedBuffer('diffuse demand', 16);
   const { signal, statistics } = historiesOf(graph, 'diffuse', cells);
   const bindings = {
@@ -65,7 +68,7 @@ export function castDiffuseRays(
     ...volume,
     diffuse: graph.uniform('diffuse', Diffuse, { rayLength: rayLength < Infinity ? rayLength : 0 }),
     diffuseRates: graph.uniform('diffuse rates', DiffuseRates, {
-      budget: ((isStill ? STILL_AIM : MOVING_AIM) * batch.capacity) / (cells.size[0] * cells.size[1]),
+      budget: (aim * batch.capacity) / cellCount,
       resumesPaths: Number(resumesPaths),
     }),
     diffuseDemand,

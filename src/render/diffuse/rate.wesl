@@ -17,8 +17,10 @@ struct DiffuseRates { // @host
 }
 
 // A cell wants about this many rays in a frame, over the samples that it has.
-const SAMPLES_AT_FULL_RATE = 12.0;
+const SAMPLES_AT_FULL_RATE = 24.0;
+// Every cell gets the first rate, and wants at least the second while it moves.
 const MIN_RATE = 0.25;
+const MOVING_RATE = 0.5;
 // With fewer samples than this, a cell relies on its neighbours.
 const YOUNG_SAMPLES = 4.0;
 const SURVEYED_CELLS = 4096u; // @host
@@ -58,10 +60,9 @@ fn pastCellOf(pixel: vec2i, geometry: vec4u) -> PastCell {
   return past;
 }
 
-// History that moves over the screen is resampled in every frame, which averages it over its neighbours. So once it is
-// long, it needs fewer rays than one that stands still.
+// Motion hides some noise, so a long history wants fewer rays while it moves over the screen than when it stands still.
 fn wantedRate(past: PastCell, isMoving: bool) -> f32 {
-  return clamp(SAMPLES_AT_FULL_RATE / (past.samples + 1.5), select(1.0, MIN_RATE, isMoving), f32(MAX_CELL_RAYS));
+  return clamp(SAMPLES_AT_FULL_RATE / (past.samples + 1.5), select(1.0, MOVING_RATE, isMoving), f32(MAX_CELL_RAYS));
 }
 
 @compute @workgroup_size(64)

@@ -1,9 +1,10 @@
 // One level of an edge-avoiding à-trous filter that is led by the noise that is left.
 // Schied et al. 2017, "Spatiotemporal Variance-Guided Filtering".
-import package::render::screen::guide::{Center, gridStride, centerAt, gridSize, likeness, loadGuide};
-import package::render::screen::signal::{HIT_DISTANCE_PIXELS, IS_LIGHT, NO_SAMPLE, levelOf};
-import package::render::screen::view::isInside;
-import package::shading::math::{TINY, square};
+import package::render::screen::crease::{Crease, alongCrease, nearerCrease};
+import package::render::screen::guide::{Center, Guide, gridStride, centerAt, gridSize, likeness, loadGuide, unpackGuide};
+import package::render::screen::signal::{IS_LIGHT, NO_SAMPLE, levelOf};
+import package::render::screen::view::{isInside, view};
+import package::shading::math::{PI, TINY, square};
 
 struct Spatial { // @host
   // Cells between taps.
@@ -20,8 +21,10 @@ const YOUNG_SAMPLES = 6.0;
 // equally open within the first of these, and the second over the root of the samples that they have averaged.
 const OPENNESS_TOLERANCE = 0.03;
 const OPENNESS_NOISE = 1.2;
-// Where no ray is short, the filter reaches this many times as far as hit distances are stored.
-const OPEN_REACH = 4.0;
+// With fewer samples than this, taps in rows and columns would leave streaks. So they turn from frame to frame.
+const TURNING_SAMPLES = 12.0;
+// A tap that weighs less by its surface alone lies on another one.
+const OTHER_SURFACE_WEIGHT = 0.01;
 // Taps this many cells apart keep detail in a young cell too, by the noise that the finer levels found.
 const WIDE_STEP = 6;
 const DISOCCLUSION_TAPS = 16;
@@ -41,6 +44,7 @@ struct Sums {
   direction: vec3f,
   variance: f32,
   weight: f32,
+  crease: Crease,
 }
 
 struct Filtered {
@@ -52,8 +56,6 @@ struct Filtered {
   maturity: f32,
   // In the first level, the share of its own light that a young cell's error is taken to be at least.
   youth: f32,
-  // Light changes over about the distance to what it comes from.
-  radiusPixels: f32,
   openness: f32,
   opennessNoise: f32,
 }
@@ -65,7 +67,8 @@ fn errorOf(signal: vec4f, direction: vec4f, youth: f32) -> f32 {
 struct Tap {
   signal: vec4f,
   direction: vec4f,
-  // By the surfaces and the distance alone.
+  surface: Guide,
+  // By the surfaces alone.
   weight: f32,
   // From the centre's level and openness, and the part of those which noise can explain.
   difference: vec2f,
@@ -73,19 +76,19 @@ struct Tap {
 }
 
 fn tapAt(own: Filtered, offset: vec2i) -> Tap {
-  let cell = clamp(own.cell + offset, vec2i(0), vec2i(gridSize()) - 1);
-  let reach = length(vec2f(offset * gridStride()));
-  let alike = likeness(own.center, cell * gridStride(), loadGuide(cell), reach) * f32(all(cell == own.cell + offset));
+  let cell = own.cell + offset;
+  let texel = select(vec2u(0u), loadGuide(cell), isInside(cell, gridSize()));
+  let alike = likeness(own.center, cell * gridStride(), texel, length(vec2f(offset * gridStride())));
   let signal = textureLoad(noisySignal, cell, 0);
   var direction = textureLoad(noisyDirection, cell, 0);
   if (alike <= 0.0 || direction.w == NO_SAMPLE) {
-    return Tap(vec4f(0.0), vec4f(0.0), 0.0, vec2f(0.0), vec2f(1.0));
+    return Tap(vec4f(0.0), vec4f(0.0), unpackGuide(texel), 0.0, vec2f(0.0), vec2f(1.0));
   }
   direction.w = errorOf(signal, direction, own.youth);
   // The same for both cells of a pair, so that what one gives the other takes, and no light is lost.
   let noise = NOISE_TOLERANCE * sqrt(0.5 * (square(direction.w) + square(own.error))) + 0.002 * own.level + TINY;
   let difference = vec2f(levelOf(signal) - own.level, f32(IS_LIGHT) * (signal.a - own.openness));
-  return Tap(signal, direction, alike * exp(-own.maturity * square(reach / own.radiusPixels)), difference, vec2f(noise, own.opennessNoise));
+  return Tap(signal, direction, unpackGuide(texel), alike, difference, vec2f(noise, own.opennessNoise));
 }
 
 fn closeness(own: Filtered, difference: vec2f, noise: vec2f) -> f32 {
@@ -109,6 +112,19 @@ fn addTapPair(sums: ptr<function, Sums>, own: Filtered, offset: vec2i, kernel: f
   let together = min(a.weight, b.weight) * closeness(own, a.difference + b.difference, a.noise + b.noise) * f32(IS_LIGHT);
   addTap(sums, a, kernel * max(together, a.weight * closeness(own, a.difference, LONE_TOLERANCE * a.noise)));
   addTap(sums, b, kernel * max(together, b.weight * closeness(own, b.difference, LONE_TOLERANCE * b.noise)));
+  if (IS_LIGHT && a.weight < OTHER_SURFACE_WEIGHT) {
+    (*sums).crease = nearerCrease((*sums).crease, own.center.guide, a.surface);
+  }
+  if (IS_LIGHT && b.weight < OTHER_SURFACE_WEIGHT) {
+    (*sums).crease = nearerCrease((*sums).crease, own.center.guide, b.surface);
+  }
+}
+
+// Turns a ring of taps, whose pattern repeats every quarter turn, by steps of the golden ratio.
+fn ringTurn(samples: f32) -> mat2x2f {
+  let isTurned = IS_LIGHT && spatial.step > 1 && samples < TURNING_SAMPLES;
+  let angle = select(0.0, 0.5 * PI * fract(0.618034 * f32((view.frameIndex * u32(spatial.step)) & 1023u)), isTurned);
+  return mat2x2f(cos(angle), sin(angle), -sin(angle), cos(angle));
 }
 
 @compute @workgroup_size(8, 8)
@@ -125,20 +141,24 @@ fn smoothen(@builtin(global_invocation_id) id: vec3u) {
   let direction = textureLoad(noisyDirection, cell, 0);
   let samples = max(textureLoad(historyStatistics, cell, 0).x, 1.0);
   let isFilled = f32(direction.w != NO_SAMPLE);
-  let radius = select(1e4, 2.0 * f32(gridStride()) + HIT_DISTANCE_PIXELS * saturate(signal.a) / (1.0 + 1.0 / OPEN_REACH - saturate(signal.a)), IS_LIGHT);
   let maturity = isFilled * select(saturate((samples - 2.0) / YOUNG_SAMPLES), 1.0, spatial.step >= WIDE_STEP);
   let youth = select(0.0, (1.0 - maturity) * inverseSqrt(samples), IS_LIGHT && spatial.step == 1);
   let opennessNoise = select(1e4, OPENNESS_TOLERANCE + OPENNESS_NOISE * inverseSqrt(samples) / f32(spatial.step), isFilled > 0.0);
   let own = Filtered(
-    centerAt(cell * gridStride(), texel), cell, levelOf(signal), errorOf(signal, direction, youth), square(maturity), youth, radius,
-    signal.a, opennessNoise,
+    centerAt(cell * gridStride(), texel), cell, levelOf(signal), errorOf(signal, direction, youth), square(maturity), youth, signal.a,
+    opennessNoise,
   );
 
-  var sums = Sums(signal, direction.xyz, square(own.error), isFilled);
+  var sums = Sums(signal, direction.xyz, square(own.error), isFilled, Crease());
+  let turn = ringTurn(samples);
   // The light's first level is a box, or the next level's taps would show as a grid.
   for (var i = 0; i < 4; i++) {
     let offset = vec2i(i % 3, i / 3) - 1;
-    addTapPair(&sums, own, offset * spatial.step, select(select(0.75, 0.55, all(offset != vec2i(0))), 1.0, IS_LIGHT && spatial.step == 1));
+    let kernel = select(select(0.75, 0.55, all(offset != vec2i(0))), 1.0, IS_LIGHT && spatial.step == 1);
+    addTapPair(&sums, own, vec2i(round(turn * vec2f(offset * spatial.step))), kernel);
+  }
+  if (sums.crease.nearness > 0.0) {
+    addTapPair(&sums, own, vec2i(round(f32(spatial.step + 1) * alongCrease(sums.crease, cell * gridStride()))), 1.0);
   }
   // A surface that has just come into view has one or two samples, so it borrows from a wide disc as well.
   if (IS_LIGHT && spatial.step == 1 && samples < 3.5) {

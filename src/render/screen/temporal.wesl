@@ -1,6 +1,7 @@
 // Averages a signal over frames, and shortens its memory where the signal has changed by more than its noise.
 import package::render::screen::gbuffer::reprojectPixel;
 import package::render::screen::guide::{Center, gridStride, centerAt, inPreviousCells, loadGuide, wasSameSurface};
+import package::render::screen::history_offset::{offsetIn, weightAtOffset, withOffset};
 import package::render::screen::signal::{IS_LIGHT, NO_SAMPLE, levelOf};
 import package::render::screen::view::{positionAt, view};
 import package::shading::math::{TINY, bilinearWeight, cornerOffset, square};
@@ -21,6 +22,8 @@ const RECENT_FRAMES = 5.0;
 // History is cut until it lags by about this share of the signal.
 const TOLERATED_LAG = 0.5;
 const MIN_FRAMES = 2.0;
+// That of a history which lies more than a cell off.
+const MIN_LIGHT_WEIGHT = 1e-6;
 // Standard errors that count as a change of light: few when one is expected, and many when it is not.
 const EXPECTED_CHANGE_THRESHOLD = 2.0;
 const UNEXPECTED_CHANGE_THRESHOLD = 4.0;
@@ -29,6 +32,7 @@ const UNREST_FRAMES = 40.0;
 
 var<uniform> temporal: Temporal;
 var pastSignal: texture_2d<f32>;
+// The light's direction, and its standard error with the history's offset.
 var pastDirection: texture_2d<f32>;
 // Samples of history, the root mean square of the samples' level, and its recent mean. Then light has its guiding
 // lobe, and any other signal its standard error.
@@ -49,18 +53,24 @@ struct Past {
   // Lobes cannot be blended, so this is that of the cell with the most weight.
   lobe: f32,
   lobeWeight: f32,
+  offset: vec2f,
 }
 
-fn addPast(past: ptr<function, Past>, cell: vec2i, share: f32) {
+// `away` is the way to `cell` from the place that is looked for. The light is weighted by that, and any other signal by `share`.
+fn addPast(past: ptr<function, Past>, cell: vec2i, away: vec2f, share: f32) {
   let statistics = textureLoad(pastStatistics, cell, 0);
-  let weight = select(0.0, share, statistics.x > 0.0);
-  (*past).signal += weight * textureLoad(pastSignal, cell, 0);
-  (*past).statistics += weight * statistics;
+  var weight = select(0.0, share, statistics.x > 0.0);
   if (IS_LIGHT) {
-    (*past).direction += weight * textureLoad(pastDirection, cell, 0);
+    let direction = textureLoad(pastDirection, cell, 0);
+    let offset = away + offsetIn(direction.w);
+    weight = select(0.0, weightAtOffset(offset), statistics.x > 0.0);
+    (*past).direction += weight * direction;
+    (*past).offset += weight * offset;
     (*past).lobe = select((*past).lobe, statistics.w, weight > (*past).lobeWeight);
     (*past).lobeWeight = max((*past).lobeWeight, weight);
   }
+  (*past).signal += weight * textureLoad(pastSignal, cell, 0);
+  (*past).statistics += weight * statistics;
   (*past).weight += weight;
 }
 
@@ -70,21 +80,22 @@ fn fetchPast(center: Center, place: vec2f, previousDepth: f32) -> Past {
     let cell = vec2i(floor(place)) + cornerOffset(corner);
     let weight = bilinearWeight(fract(place), corner);
     if (weight > 0.001 && wasSameSurface(center, previousDepth, cell)) {
-      addPast(&past, cell, weight);
+      addPast(&past, cell, vec2f(cell) - place, weight);
     }
   }
   // At an edge, jitter alone swaps the surface from frame to frame. A neighbour has the history that it needs.
-  if (past.weight < 0.05) {
+  if (past.weight < select(0.05, MIN_LIGHT_WEIGHT, IS_LIGHT)) {
     for (var i = 0; i < 9; i++) {
       let cell = vec2i(round(place)) + vec2i(i % 3, i / 3) - 1;
       if (wasSameSurface(center, previousDepth, cell)) {
-        addPast(&past, cell, 1.0);
+        addPast(&past, cell, vec2f(0.0), 1.0);
       }
     }
   }
   let scale = 1.0 / max(past.weight, TINY);
   past.signal *= scale;
   past.direction *= scale;
+  past.offset *= scale;
   past.statistics = vec4f(past.statistics.xyz * scale, past.lobe);
   return past;
 }
@@ -122,6 +133,7 @@ struct CellPast {
   allowedFrames: f32,
   // The frames for which its tile is to expect a change.
   unrest: f32,
+  offset: vec2f,
 }
 
 fn pastOfCell(cell: vec2i) -> CellPast {
@@ -132,7 +144,7 @@ fn pastOfCell(cell: vec2i) -> CellPast {
   let expected = framesForRate(changeRateAt(positionAt(cell * gridStride(), center.guide.depth), vec3f(0.0), 0.0));
   let allowed = framesAllowedAt(place);
   let unrest = select(max(allowed.y - 1.0, 0.0), UNREST_FRAMES, expected < temporal.maxFrames);
-  return CellPast(past.signal, past.direction.xyz, past.statistics, min(allowed.x, expected), unrest);
+  return CellPast(past.signal, past.direction.xyz, past.statistics, min(allowed.x, expected), unrest, past.offset);
 }
 
 // The means of a cell's samples of one frame. There may be none.
@@ -173,7 +185,8 @@ fn addToHistory(cell: vec2i, past: CellPast, samples: Samples) -> vec4f {
   let lobe = select(past.statistics.w, samples.lobe, random() * settled < share * levelOf(samples.signal));
   textureStore(statisticsOut, cell, vec4f(count, sqrt(meanSquare), recent, select(error, lobe, IS_LIGHT)));
   if (IS_LIGHT) {
-    textureStore(directionOut, cell, vec4f(past.direction + share * (samples.direction - isNew * past.direction), error));
+    let direction = past.direction + share * (samples.direction - isNew * past.direction);
+    textureStore(directionOut, cell, vec4f(direction, withOffset(error, (1.0 - isNew * share) * past.offset, random())));
   }
   let change = recent - settled;
   return vec4f(change, max(recent, settled), max(variance / (2.0 * RECENT_FRAMES - 1.0), square(change)), past.unrest);
