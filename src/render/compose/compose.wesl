@@ -35,7 +35,7 @@ fn lightAt(pixel: vec2i, geometry: vec4u) -> vec4u {
   let share = specularShare(surface, toEye);
   let traced = tracedWeight(surface.roughness, share);
   if (traced > 0.0) {
-    let reflection = blurredReflection(pixel, geometry, share);
+    let reflection = blurredReflection(pixel, geometry, traced * share);
     specular = mix(specular, reflection.rgb, traced * reflection.a);
   }
 

@@ -14,6 +14,8 @@ import { accumulateDiffuse } from './temporal.gen.js';
 /** The rays of a layer's cells, the texture that links each cell to its own, and what is kept of each ray. */
 export interface DiffuseRays {
   batch: RayBatch;
+  /** A picture with more cells than rays spends much time on its filters, and makes up for that while motion hides noise. */
+  isSparing: boolean;
   bindings: RayBatch['bindings'] & Record<'diffuseLinks' | 'diffuseWeights' | 'pathsOut', PassTexture>;
 }
 
@@ -34,10 +36,9 @@ export interface DiffuseFrame {
 /** The rays that a cell can have on average, whatever the budget. No cell's rate is under a quarter. */
 const MIN_RAYS_PER_CELL = 0.4;
 const MAX_RAYS_PER_CELL = 2;
-/** The share of the room which the rates aim for, since they rest on an estimate. */
+/** The share of the room which the rates aim for, since they rest on an estimate, and that of a sparing frame. */
 const FULL_AIM = 0.95;
-/** A picture with more cells than rays spends much time on its filters, and makes up for that while motion hides noise. */
-const SPARING_AIM = 0.62;
+const SPARING_AIM = 0.64;
 
 /** The most diffuse rays in a frame. */
 export function diffuseCapacity([columns, rows]: Size, budget: number, isFirstLook: boolean): number {
@@ -58,7 +59,7 @@ export function castDiffuseRays(
   const paths = graph.historyInPlace('diffuse paths', 'rgba32uint', raysSize);
   const diffuseWeights = graph.scratch('diffuse weights', 'r32uint', raysSize);
   const cellCount = cells.size[0] * cells.size[1];
-  const aim = isStill || batch.capacity >= cellCount ? FULL_AIM : SPARING_AIM;
+  const isSparing = !isStill && batch.capacity < cellCount;
   const diffuseDemand = graph.zeroedBuffer('diffuse demand', 16);
   const { signal, statistics } = historiesOf(graph, 'diffuse', cells);
   const bindings = {
@@ -68,7 +69,7 @@ export function castDiffuseRays(
     ...volume,
     diffuse: graph.uniform('diffuse', Diffuse, { rayLength: rayLength < Infinity ? rayLength : 0 }),
     diffuseRates: graph.uniform('diffuse rates', DiffuseRates, {
-      budget: (aim * batch.capacity) / cellCount,
+      budget: ((isSparing ? SPARING_AIM : FULL_AIM) * batch.capacity) / cellCount,
       resumesPaths: Number(resumesPaths),
     }),
     diffuseDemand,
@@ -86,6 +87,7 @@ export function castDiffuseRays(
   graph.pass('diffuse rays', makeDiffuseRays, cells.size, bindings);
   return {
     batch,
+    isSparing,
     bindings: { ...batch.bindings, diffuseLinks: links.current, diffuseWeights, pathsOut: paths.current },
   };
 }
@@ -94,7 +96,7 @@ export function castDiffuseRays(
 export function filterDiffuse(
   graph: Graph,
   { scene, cells, light, index }: Layer,
-  { batch, bindings }: DiffuseRays,
+  { batch, bindings, isSparing }: DiffuseRays,
   filter: DenoiseSettings,
 ): DiffuseLight {
   const gathered = { ...scene, ...cells.bindings, ...bindings, pastLight: light.previous };
@@ -102,5 +104,8 @@ export function filterDiffuse(
   // The see-through layer's cells are twice as far apart, so one level fewer reaches as far.
   const levels = Math.max(Math.min(filter.levels, 1), filter.levels - index);
   const source = { kernel: accumulateDiffuse, bindings, isLight: true };
-  return { rays: bindings, filtered: denoise(graph, 'diffuse', scene, cells, source, { ...filter, levels }) };
+  return {
+    rays: bindings,
+    filtered: denoise(graph, 'diffuse', scene, cells, source, { ...filter, levels, isSparing }),
+  };
 }

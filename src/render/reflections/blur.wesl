@@ -8,8 +8,9 @@ import package::shading::packing::unpackDirection;
 import package::shading::surface::{depthOf, roughnessOf, smoothNormalOf};
 
 const BLUR_TAPS = 12;
-// A reflection that makes less than this share of its pixel's light takes half the taps.
+// A reflection that makes less than this share of its pixel's light takes fewer taps.
 const FAINT_SHARE = 0.25;
+const FAINT_TAPS = 4;
 // The filter's radius is this share of the lobe's blur: for a settled pixel, and for a new one, whose noise shows more than the extra blur.
 const SETTLED_BLUR_SHARE = 0.55;
 const NEW_BLUR_SHARE = 1.1;
@@ -34,7 +35,7 @@ fn blurredReflection(pixel: vec2i, geometry: vec4u, shown: f32) -> vec4f {
     let screen_from_disc = mat2x2f(blur.axis * radii.x, vec2f(-blur.axis.y, blur.axis.x) * radii.y);
     // The taps turn from frame to frame, so that anti-aliasing averages them.
     let turn = 6.2832 * fract(dot(vec3f(vec2f(pixel), f32(view.frameSeed & 255u)), vec3f(0.7548777, 0.5698403, 0.618034)));
-    let taps = select(BLUR_TAPS, BLUR_TAPS / 2, shown < FAINT_SHARE);
+    let taps = select(BLUR_TAPS, FAINT_TAPS, shown < FAINT_SHARE);
     for (var i = 0; i < taps; i++) {
       let radius = sqrt((f32(i) + 0.5) / f32(taps));
       let angle = turn + 2.39996 * f32(i);

@@ -61,7 +61,8 @@ fn demandAt(pixel: vec2i) -> f32 {
   let surface = loadSurface(pixel, geometry);
   let share = specularShare(surface, toEyeAt(pixel));
   let demand = sqrt(share) * mix(1.0, ROUGH_DEMAND, smoothstep(0.05, 0.4, surface.roughness)) * select(1.0, LENS_DEMAND, isLensAt(pixel, geometry, surface));
-  return select(0.0, select(1.0, demand, reflections.variableRate != 0u), tracedWeight(surface.roughness, share) > 0.0);
+  let traced = tracedWeight(surface.roughness, share);
+  return select(f32(traced > 0.0), demand * traced, reflections.variableRate != 0u);
 }
 
 fn rateOf(demand: u32, generosity: f32) -> f32 {

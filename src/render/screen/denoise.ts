@@ -28,10 +28,14 @@ export interface SampleSource<Name extends string> {
 export interface DenoiseSettings extends Temporal {
   /** Each one widens the spatial filter two or three times. */
   levels: number;
+  /** Whether to save the time of filtering along creases, where the light has some history. */
+  isSparing?: boolean;
 }
 
 /** Bounce light is smooth over far more cells than a shadow is. Taps that spread faster than this would leave gaps. */
 const LIGHT_STEP_GROWTH = 2.6;
+/** With fewer samples than this, a crease would be speckled. */
+const SPECKLED_SAMPLES = 20;
 
 /** The mean over time of the signal called `name`, and how long and how noisy that is. */
 export const historiesOf = (graph: Graph, name: string, { size }: Grid): Record<'signal' | 'statistics', History> => ({
@@ -86,11 +90,12 @@ export function denoise<Name extends string>(
     [first, second],
   ];
   let source: PassTexture[] = [signal.current, (isLight ? direction : statistics).current];
+  const creaseSamples = settings.isSparing ? SPECKLED_SAMPLES : Number.MAX_SAFE_INTEGER;
   for (let level = 0; level < settings.levels; level++) {
     const [signalOut, directionOut] = targets[(settings.levels - level) % 2];
     const [noisySignal, noisyDirection] = source;
     const step = Math.round((isLight ? LIGHT_STEP_GROWTH : 2) ** level);
-    const spatial = graph.uniform(`spatial ${step}`, Spatial, { step });
+    const spatial = graph.uniform(`${name} spatial ${step}`, Spatial, { step, creaseSamples });
     const textures = { noisySignal, noisyDirection, historyStatistics: statistics.current, signalOut, directionOut };
     graph.pass(`${name} spatial`, smoothen, size, { ...shared, ...textures, spatial }, constants);
     source = [signalOut, directionOut];

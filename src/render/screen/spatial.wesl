@@ -1,7 +1,7 @@
 // One level of an edge-avoiding à-trous filter that is led by the noise that is left.
 // Schied et al. 2017, "Spatiotemporal Variance-Guided Filtering".
 import package::render::screen::crease::{Crease, alongCrease, nearerCrease};
-import package::render::screen::guide::{Center, Guide, gridStride, centerAt, gridSize, likeness, loadGuide, unpackGuide};
+import package::render::screen::guide::{Center, gridStride, centerAt, gridSize, likeness, loadGuide, unpackGuide};
 import package::render::screen::signal::{IS_LIGHT, NO_SAMPLE, levelOf};
 import package::render::screen::view::{isInside, view};
 import package::shading::math::{PI, TINY, square};
@@ -9,6 +9,8 @@ import package::shading::math::{PI, TINY, square};
 struct Spatial { // @host
   // Cells between taps.
   step: i32,
+  // Cells with fewer samples than this also take taps along a crease.
+  creaseSamples: f32,
 }
 
 // Differences within this many standard errors are taken for noise. More is smoother, and blurs more.
@@ -58,6 +60,7 @@ struct Filtered {
   youth: f32,
   openness: f32,
   opennessNoise: f32,
+  seeksCreases: bool,
 }
 
 fn errorOf(signal: vec4f, direction: vec4f, youth: f32) -> f32 {
@@ -67,7 +70,7 @@ fn errorOf(signal: vec4f, direction: vec4f, youth: f32) -> f32 {
 struct Tap {
   signal: vec4f,
   direction: vec4f,
-  surface: Guide,
+  guideTexel: vec2u,
   // By the surfaces alone.
   weight: f32,
   // From the centre's level and openness, and the part of those which noise can explain.
@@ -82,13 +85,13 @@ fn tapAt(own: Filtered, offset: vec2i) -> Tap {
   let signal = textureLoad(noisySignal, cell, 0);
   var direction = textureLoad(noisyDirection, cell, 0);
   if (alike <= 0.0 || direction.w == NO_SAMPLE) {
-    return Tap(vec4f(0.0), vec4f(0.0), unpackGuide(texel), 0.0, vec2f(0.0), vec2f(1.0));
+    return Tap(vec4f(0.0), vec4f(0.0), texel, 0.0, vec2f(0.0), vec2f(1.0));
   }
   direction.w = errorOf(signal, direction, own.youth);
   // The same for both cells of a pair, so that what one gives the other takes, and no light is lost.
   let noise = NOISE_TOLERANCE * sqrt(0.5 * (square(direction.w) + square(own.error))) + 0.002 * own.level + TINY;
   let difference = vec2f(levelOf(signal) - own.level, f32(IS_LIGHT) * (signal.a - own.openness));
-  return Tap(signal, direction, unpackGuide(texel), alike, difference, vec2f(noise, own.opennessNoise));
+  return Tap(signal, direction, texel, alike, difference, vec2f(noise, own.opennessNoise));
 }
 
 fn closeness(own: Filtered, difference: vec2f, noise: vec2f) -> f32 {
@@ -112,11 +115,9 @@ fn addTapPair(sums: ptr<function, Sums>, own: Filtered, offset: vec2i, kernel: f
   let together = min(a.weight, b.weight) * closeness(own, a.difference + b.difference, a.noise + b.noise) * f32(IS_LIGHT);
   addTap(sums, a, kernel * max(together, a.weight * closeness(own, a.difference, LONE_TOLERANCE * a.noise)));
   addTap(sums, b, kernel * max(together, b.weight * closeness(own, b.difference, LONE_TOLERANCE * b.noise)));
-  if (IS_LIGHT && a.weight < OTHER_SURFACE_WEIGHT) {
-    (*sums).crease = nearerCrease((*sums).crease, own.center.guide, a.surface);
-  }
-  if (IS_LIGHT && b.weight < OTHER_SURFACE_WEIGHT) {
-    (*sums).crease = nearerCrease((*sums).crease, own.center.guide, b.surface);
+  if (own.seeksCreases && min(a.weight, b.weight) < OTHER_SURFACE_WEIGHT) {
+    let other = unpackGuide(select(b.guideTexel, a.guideTexel, a.weight < b.weight || b.guideTexel.x == 0u));
+    (*sums).crease = nearerCrease((*sums).crease, own.center.guide, other);
   }
 }
 
@@ -146,7 +147,7 @@ fn smoothen(@builtin(global_invocation_id) id: vec3u) {
   let opennessNoise = select(1e4, OPENNESS_TOLERANCE + OPENNESS_NOISE * inverseSqrt(samples) / f32(spatial.step), isFilled > 0.0);
   let own = Filtered(
     centerAt(cell * gridStride(), texel), cell, levelOf(signal), errorOf(signal, direction, youth), square(maturity), youth, signal.a,
-    opennessNoise,
+    opennessNoise, IS_LIGHT && samples < spatial.creaseSamples,
   );
 
   var sums = Sums(signal, direction.xyz, square(own.error), isFilled, Crease());
