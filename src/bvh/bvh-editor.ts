@@ -32,7 +32,7 @@ export class BvhEditor {
   shift(pieces: readonly TlasBlock[], delta: readonly number[]): void {
     const graph = this.#graph;
     const blocks = new Uint32Array(4 * pieces.length);
-    pieces.forEach(({ block, bvh }, i) => blocks.set([block.start, bvh.nodeCount, block.count], 4 * i));
+    pieces.forEach(({ block, nodeCount }, i) => blocks.set([block.start, nodeCount, block.count], 4 * i));
     const growth = BOX_SLACK * delta.reduce((sum, step) => sum + Math.abs(step), 0);
     const longest = pieces.reduce((most, { block }) => Math.max(most, block.count), 0);
     graph.pass('shift origin', shiftBlocks, [longest, pieces.length], {

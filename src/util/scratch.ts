@@ -2,7 +2,7 @@
 // collection until it is found, so such work takes its arrays from one buffer.
 
 /** It holds what the BVH of a thousand boxes is built with. */
-const BYTES = 2 ** 18;
+const BYTES = 2 ** 19;
 
 interface ArrayType<Data> {
   new (length: number): Data;

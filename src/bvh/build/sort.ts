@@ -1,3 +1,5 @@
+import { scratchArray } from '../../util/scratch.js';
+
 export const KEY_BITS = 30;
 
 const DIGIT_BITS = 10;
@@ -11,8 +13,10 @@ const starts = new Int32Array(3 * DIGITS);
 /** Sorts `items` and their `keys`, of `KEY_BITS` each, in ascending order. This is a stable radix sort. */
 export function sortByKeys(items: Int32Array, keys: Int32Array): void {
   if (items.length <= FEW) return sortByInsertion(items, keys);
-  const spareItems = items.slice();
-  const spareKeys = keys.slice();
+  const spareItems = scratchArray(Int32Array, items.length);
+  const spareKeys = scratchArray(Int32Array, keys.length);
+  spareItems.set(items);
+  spareKeys.set(keys);
   countDigits(keys);
   sortByDigit(0, spareItems, spareKeys, items, keys);
   sortByDigit(1, items, keys, spareItems, spareKeys);

@@ -172,22 +172,24 @@ export function nodeBox(bvh: WideBvh, node: number, box: Float32Array, at: numbe
 /** The same BVH with its nodes numbered level by level, and where each level starts and the last one ends. */
 export function sortByLevel(bvh: WideBvh): { bvh: WideBvh; levelStarts: number[] } {
   const slots = bvh.nodeCount * WIDTH;
-  const boxes = new Float32Array(slots * BOX);
-  const targets = new Uint32Array(slots);
-  const leafSizes = new Uint8Array(slots);
-  const queue = [0];
+  const boxes = scratchArray(Float32Array, slots * BOX);
+  const targets = scratchArray(Uint32Array, slots);
+  const leafSizes = scratchArray(Uint8Array, slots);
+  const queue = scratchArray(Uint32Array, bvh.nodeCount);
+  let queued = 1;
   const levelStarts = [0];
-  for (let node = 0, levelEnd = 1; node < queue.length; node++) {
+  for (let node = 0, levelEnd = 1; node < queued; node++) {
     for (let child = 0; child < WIDTH; child++) {
       const from = queue[node] * WIDTH + child;
       const to = node * WIDTH + child;
       for (let i = 0; i < BOX; i++) boxes[to * BOX + i] = bvh.boxes[from * BOX + i];
       leafSizes[to] = bvh.leafSizes[from];
-      targets[to] = isNodeSlot(bvh, from) ? queue.push(bvh.targets[from]) - 1 : bvh.targets[from];
+      targets[to] = bvh.targets[from];
+      if (isNodeSlot(bvh, from)) queue[(targets[to] = queued++)] = bvh.targets[from];
     }
     if (node + 1 === levelEnd) {
       levelStarts.push(levelEnd);
-      levelEnd = queue.length;
+      levelEnd = queued;
     }
   }
   return { bvh: { ...bvh, boxes, targets, leafSizes }, levelStarts };

@@ -12,25 +12,32 @@ import { scratchBoxes, TlasBlock } from './tlas-block.js';
 export const CELL_LEVELS = 8;
 /** Up to this many runs of removed members are masked by one write each. For more, rewriting the block is cheaper. */
 const MAX_SMALL_WRITES = 24;
+/** These stand for a removed member: one that the GPU has lost too, and one that it still has. */
 const GONE = -1;
+const LEAVING = -2;
 
 /** A cell overhangs if the largest face of its box is this many times that of the box of its entries' centres. */
 const MAX_OVERHANG = 1.2;
 
+/** How far boxes spread along an axis, and how far their centres do. */
+function sideOf(boxes: Float32Array, axis: number): { whole: number; ofCentres: number } {
+  let least = Infinity;
+  let greatest = -Infinity;
+  let leastCentre = Infinity;
+  let greatestCentre = -Infinity;
+  for (let at = axis; at < boxes.length; at += BOX) {
+    const centre = (boxes[at] + boxes[at + 3]) / 2;
+    least = lesser(least, boxes[at]);
+    greatest = greater(greatest, boxes[at + 3]);
+    leastCentre = lesser(leastCentre, centre);
+    greatestCentre = greater(greatestCentre, centre);
+  }
+  return { whole: greatest - least, ofCentres: greatestCentre - leastCentre };
+}
+
 /** The shortest side is left out, since on flat ground no other cell lies above or below. */
 function overhangs(boxes: Float32Array): boolean {
-  const sides = [0, 1, 2].map((axis) => {
-    let [least, greatest, leastCentre, greatestCentre] = [Infinity, -Infinity, Infinity, -Infinity];
-    for (let at = axis; at < boxes.length; at += BOX) {
-      const centre = (boxes[at] + boxes[at + 3]) / 2;
-      least = lesser(least, boxes[at]);
-      greatest = greater(greatest, boxes[at + 3]);
-      leastCentre = lesser(leastCentre, centre);
-      greatestCentre = greater(greatestCentre, centre);
-    }
-    return { whole: greatest - least, ofCentres: greatestCentre - leastCentre };
-  });
-  const [a, b] = sides.sort((one, other) => other.whole - one.whole);
+  const [a, b] = [0, 1, 2].map((axis) => sideOf(boxes, axis)).sort((one, other) => other.whole - one.whole);
   return a.whole * b.whole > MAX_OVERHANG * a.ofCentres * b.ofCentres;
 }
 
@@ -52,11 +59,12 @@ export class CellBvh {
   readonly #members: Int32Array;
   readonly #entries: Entries;
   readonly #entryCount: number;
-  /** The members that were removed since the last write. */
-  readonly #removed: number[] = [];
+  /** Whether any member is `LEAVING`. */
+  #hasRemovals = false;
 
   /** Builds the BVH and uploads it. Throws if it does not fit. It adds itself to `changed` when it needs a `flush`. */
-  constructor({ heap, table, origin }: TlasState, members: Int32Array, entries: Entries, changed: Set<CellBvh>) {
+  constructor(state: TlasState, members: Int32Array, entries: Entries, changed: Set<CellBvh>) {
+    const { heap, table, origin } = state;
     this.#heap = heap;
     this.#table = table;
     this.#changed = changed;
@@ -65,14 +73,13 @@ export class CellBvh {
     const count = (this.#entryCount = members.length + entries.owners.length);
     this.liveCount = members.length;
     const boxes = scratchBoxes(count);
-    for (let entry = 0; entry < count; entry++) {
-      table.storeBox(members[this.#memberOf(entry)], this.#subtreeOf(entry), origin, boxes, entry * BOX);
-    }
+    this.#storeBoxes(origin, boxes);
     // A re-braided instance is large, though each of its entries may be small.
     this.overhangs = entries.subtrees.size > 0 || overhangs(boxes);
-    const nodes = (this.nodes = new TlasBlock(heap, boxes, CELL_LEVELS, count + members.length));
-    const firstEntry = nodes.root + POINTER_ENTRY + nodes.bvh.nodeCount;
-    for (let entry = 0; entry < count; entry++) nodes.pointers[nodes.leafSlots[entry]] = firstEntry + entry;
+    const nodes = (this.nodes = TlasBlock.build(state, boxes, CELL_LEVELS, count + members.length));
+    const firstEntry = nodes.root + POINTER_ENTRY + nodes.nodeCount;
+    const { pointers, leafSlots } = nodes.arrays;
+    for (let entry = 0; entry < count; entry++) pointers[leafSlots[entry]] = firstEntry + entry;
     this.#write(origin);
   }
 
@@ -86,7 +93,7 @@ export class CellBvh {
 
   /** The instances that have not been removed. */
   get liveMembers(): Int32Array {
-    return this.#members.filter((instance) => instance !== GONE);
+    return this.#members.filter((instance) => instance >= 0);
   }
 
   /** Whether a member is entered by subtrees of its BLAS, which would be stale after a change of mesh. */
@@ -101,11 +108,11 @@ export class CellBvh {
   }
 
   remove(member: number): void {
-    this.#members[member] = GONE;
+    this.#members[member] = LEAVING;
     this.liveCount--;
     if (this.#isOutdated) return;
-    if (this.#removed.length === 0) this.#changed.add(this);
-    this.#removed.push(member);
+    if (!this.#hasRemovals) this.#changed.add(this);
+    this.#hasRemovals = true;
     this.#isOutdated = this.isRebraided(member);
   }
 
@@ -113,7 +120,7 @@ export class CellBvh {
   flush(origin: Float64Array): boolean {
     const isOutdated = this.#isOutdated || !this.#maskRemoved();
     if (isOutdated) this.#write(origin);
-    this.#removed.length = 0;
+    this.#hasRemovals = false;
     return isOutdated;
   }
 
@@ -121,18 +128,14 @@ export class CellBvh {
   #maskRemoved(): boolean {
     const members = this.#members;
     const runs: [start: number, end: number][] = [];
-    for (const member of Int32Array.from(this.#removed).sort()) {
-      if (member < (runs.at(-1)?.[1] ?? 0)) continue;
-      let end = member + 1;
-      while (end < members.length && members[end] === GONE) end++;
-      if (runs.push([member, end]) > MAX_SMALL_WRITES) return false;
+    for (let start = members.indexOf(LEAVING); start >= 0; start = members.indexOf(LEAVING, start)) {
+      let end = start;
+      while (end < members.length && members[end] < 0) members[end++] = GONE;
+      if (runs.push([start, end]) > MAX_SMALL_WRITES) return false;
     }
-    const { block, bvh, staging } = this.nodes;
+    const { block, nodeCount, staging } = this.nodes;
     for (const [start, end] of runs) {
-      this.#heap.write(
-        block.start + bvh.nodeCount + start,
-        staging.u32.subarray(0, (end - start) * RECORD_WORDS).fill(0),
-      );
+      this.#heap.write(block.start + nodeCount + start, staging.u32.subarray(0, (end - start) * RECORD_WORDS).fill(0));
     }
     return true;
   }
@@ -147,32 +150,34 @@ export class CellBvh {
     return subtrees.size > 0 ? subtrees.get(entry) : undefined;
   }
 
+  /** Stores each entry's box in its slot, or with no `leafSlots` one after another. */
+  #storeBoxes(origin: Float64Array, out: Float32Array, leafSlots?: Int32Array): void {
+    this.#table.storeBoxes(this.#members, origin, out, leafSlots);
+    for (const [entry, subtree] of this.#entries.subtrees) {
+      const instance = this.#members[this.#memberOf(entry)];
+      const to = (leafSlots ? leafSlots[entry] : entry) * BOX;
+      if (instance < 0) clearBox(out, to);
+      else this.#table.storeBox(instance, subtree, origin, out, to);
+    }
+  }
+
   #write(origin: Float64Array): void {
     const table = this.#table;
-    const { bvh, block, leafSlots, staging } = this.nodes;
-    const { boxes, nodeCount } = bvh;
+    const { arrays, block, nodeCount, staging } = this.nodes;
     const [count, members, isRebraided] = [this.#entryCount, this.#members, this.#entries.subtrees.size > 0];
+    this.#storeBoxes(origin, arrays.boxes, arrays.leafSlots);
     for (let entry = 0; entry < count; entry++) {
       const member = entry < members.length ? entry : this.#memberOf(entry);
       const instance = members[member];
       const at = (nodeCount + entry) * RECORD_WORDS;
-      if (instance === GONE) {
-        clearBox(boxes, leafSlots[entry] * BOX);
+      if (instance < 0) {
+        members[member] = GONE;
         staging.u32.fill(0, at, at + RECORD_WORDS);
         continue;
       }
-      const subtree = isRebraided ? this.#subtreeOf(entry) : undefined;
+      const node = isRebraided ? (this.#subtreeOf(entry)?.node ?? 0) : 0;
       const details = nodeCount + count + member;
-      table.storeBox(instance, subtree, origin, boxes, leafSlots[entry] * BOX);
-      table.writeRecords(
-        instance,
-        subtree?.node ?? 0,
-        block.start + details,
-        origin,
-        staging,
-        at,
-        details * RECORD_WORDS,
-      );
+      table.writeRecords(instance, node, block.start + details, origin, staging, at, details * RECORD_WORDS);
     }
     this.nodes.write();
     this.#isOutdated = false;

@@ -1,4 +1,4 @@
-import { BOX } from '../boxes.js';
+import { BOX, clearBox } from '../boxes.js';
 import type { InstanceTable } from './instances.js';
 
 /** A node of a k-d tree. A leaf holds instances, and an inner node has two halves. */
@@ -8,7 +8,7 @@ export class Cell {
   axis = 0;
   /** Twice the coordinate of the dividing plane, to compare with the sum of a box's two corners. */
   plane = 0;
-  readonly members: number[] = [];
+  members: number[] = [];
   /** How many members were removed since its BVH was built. */
   removedCount = 0;
 
@@ -34,6 +34,21 @@ const FEW_INSTANCES = 16_384;
 const MAX_REMOVED_SHARE = 1 / 8;
 /** Two cells become one when they hold less than this share of what one may. */
 const MERGE_SHARE = 1 / 4;
+
+const bounds = new Float64Array(BOX);
+
+/** The box of twice the centres of some instances. The result is valid until the next call. */
+function centreBounds(boxes: Float64Array, instances: readonly number[]): Float64Array {
+  clearBox(bounds, 0);
+  for (let i = 0; i < instances.length; i++) {
+    for (let axis = 0, at = instances[i] * BOX; axis < 3; axis++) {
+      const centre = boxes[at + axis] + boxes[at + axis + 3];
+      if (centre < bounds[axis]) bounds[axis] = centre;
+      if (centre > bounds[axis + 3]) bounds[axis + 3] = centre;
+    }
+  }
+  return bounds;
+}
 
 /**
  * Sorts instances into cells by their centres. A full cell is halved across its longest side, so flat country gets
@@ -63,7 +78,9 @@ export class Cells {
   }
 
   add(instance: number): void {
-    this.#enter(this.cellFor(instance), instance);
+    const cell = this.cellFor(instance);
+    this.#enter(cell, instance);
+    this.dirty.add(cell);
     this.instanceCount++;
   }
 
@@ -93,6 +110,7 @@ export class Cells {
     if (siblings) siblings[siblings.indexOf(parent)] = other;
     else this.#root = other;
     other.parent = parent.parent;
+    if (members.length > 0) this.dirty.add(other);
     for (const instance of this.#retire(cell)) this.#enter(other, instance);
     return true;
   }
@@ -109,36 +127,31 @@ export class Cells {
   #enter(cell: Cell, instance: number): void {
     this.#membership.cells[instance] = cell;
     this.#membership.indices[instance] = cell.members.push(instance) - 1;
-    this.dirty.add(cell);
   }
 
   #retire(cell: Cell): number[] {
     this.all.delete(cell);
     this.dirty.delete(cell);
-    return cell.members.splice(0);
+    const { members } = cell;
+    cell.members = [];
+    return members;
   }
 
   #split(cell: Cell): void {
     const members = this.#retire(cell);
-    const { boxes } = this.#table;
-    let longest = -1;
-    for (let axis = 0; axis < 3; axis++) {
-      let least = Infinity;
-      let greatest = -Infinity;
-      for (let i = 0; i < members.length; i++) {
-        const centre = boxes[members[i] * BOX + axis] + boxes[members[i] * BOX + axis + 3];
-        if (centre < least) least = centre;
-        if (centre > greatest) greatest = centre;
-      }
-      if (greatest - least <= longest) continue;
-      longest = greatest - least;
-      cell.axis = axis;
-      cell.plane = (least + greatest) / 2;
-    }
-    const halves = (cell.halves = [new Cell(this, cell), new Cell(this, cell)]);
-    // Instances that all stand in one place are dealt out in turn.
-    const divides = members.some((instance) => this.#halfOf(cell, instance) === 0);
-    members.forEach((instance, i) => this.#enter(halves[divides ? this.#halfOf(cell, instance) : i & 1], instance));
-    for (const half of halves) this.all.add(half);
+    const spread = centreBounds(this.#table.boxes, members);
+    const sides = [0, 1, 2].map((axis) => spread[axis + 3] - spread[axis]);
+    const axis = (cell.axis = sides.indexOf(Math.max(...sides)));
+    cell.plane = (spread[axis] + spread[axis + 3]) / 2;
+    cell.halves = [new Cell(this, cell), new Cell(this, cell)];
+    for (const half of cell.halves) this.all.add(half);
+    this.#deal(cell, members, spread[axis] < cell.plane);
+    for (const half of cell.halves) if (half.members.length > 0) this.dirty.add(half);
+  }
+
+  /** Instances that all stand in one place, so that no plane `divides` them, are dealt out in turn. */
+  #deal(cell: Cell, members: readonly number[], divides: boolean): void {
+    for (let i = 0; i < members.length; i++)
+      this.#enter(cell.halves![divides ? this.#halfOf(cell, members[i]) : i & 1], members[i]);
   }
 }

@@ -1,5 +1,5 @@
 import type { Words } from '../../gpu/struct.js';
-import { BOX, greater, lesser } from '../boxes.js';
+import { BOX, clearBox, greater, lesser } from '../boxes.js';
 import { PACKED_HULL, packHull, transformBox, transformHull } from '../blas/hull.js';
 import type { BlasSubtree } from '../blas/mesh.js';
 import { LAST_VECTOR } from '../nodes.js';
@@ -138,7 +138,13 @@ export class InstanceTable {
   }
 
   setMatrix(instance: number, world_from_object: Float64Array): void {
-    this.matrices.set(world_from_object, instance * MATRIX);
+    // For so few numbers, `set` takes longer.
+    const { matrices } = this;
+    for (let i = 0, at = instance * MATRIX; i < MATRIX; i += 3, at += 3) {
+      matrices[at] = world_from_object[i];
+      matrices[at + 1] = world_from_object[i + 1];
+      matrices[at + 2] = world_from_object[i + 2];
+    }
   }
 
   /** The sphere is the one round the mesh's box. */
@@ -198,6 +204,18 @@ export class InstanceTable {
     out[to + 3] = box[from + 3] - x + slack;
     out[to + 4] = box[from + 4] - y + slack;
     out[to + 5] = box[from + 5] - z + slack;
+  }
+
+  /**
+   * Does what `storeBox` does for each of `instances` that is not negative, and stores empty boxes for the others. Their
+   * rows lie all over memory, and in a loop as short as this the waits for them overlap.
+   */
+  storeBoxes(instances: Int32Array, origin: Float64Array, out: Float32Array, slots?: Int32Array): void {
+    for (let i = 0; i < instances.length; i++) {
+      const to = (slots === undefined ? i : slots[i]) * BOX;
+      if (instances[i] < 0) clearBox(out, to);
+      else this.storeBox(instances[i], undefined, origin, out, to);
+    }
   }
 
   /** The result is valid until the next call. */

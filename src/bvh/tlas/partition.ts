@@ -3,13 +3,11 @@ import { CellBvh } from './cell-bvh.js';
 import { Cells, type Membership, type Cell } from './cells.js';
 import { UpperTlas } from './upper-tlas.js';
 import { rebraid } from './rebraid.js';
-import type { Heap } from '../heap.js';
 import type { InstanceTable } from './instances.js';
-import type { TlasBlock } from './tlas-block.js';
+import type { TlasBlock, TlasMemory } from './tlas-block.js';
 
 /** The state that the partitions share. An instance stays in its old BVH until that of its new cell is built. */
-export interface TlasState {
-  heap: Heap;
+export interface TlasState extends TlasMemory {
   table: InstanceTable;
   membership: Membership;
   /** For each instance: the BVH that holds it, and its index among the members of that. */
@@ -65,7 +63,7 @@ export class Partition {
   /** The pointer to its only entry, if it has just one, which needs no node above it. */
   get loneEntry(): number | undefined {
     const [bvh] = this.bvhs;
-    return this.bvhs.size === 1 && bvh.size === 1 ? bvh.nodes.pointers[0] : undefined;
+    return this.bvhs.size === 1 && bvh.size === 1 ? bvh.nodes.arrays.pointers[0] : undefined;
   }
 
   get interimCount(): number {
@@ -121,7 +119,7 @@ export class Partition {
 
   /** Uploads what changed in the cells' BVHs, and joins them. Returns whether any box changed. */
   flush(hasNewOrigin: boolean): boolean {
-    const { heap, origin, rebraids } = this.#state;
+    const { origin, rebraids } = this.#state;
     let moved = hasNewOrigin;
     for (const bvh of this.#changed) {
       if (bvh.liveCount > 0) moved = bvh.flush(origin) || moved;
@@ -134,7 +132,7 @@ export class Partition {
       this.upper?.nodes.release();
       this.upper = undefined;
       // If the upper TLAS does not fit, rays meet the first cell alone.
-      if (this.bvhs.size > 1) this.upper = this.#attempt(() => new UpperTlas(heap, this.bvhs, rebraids));
+      if (this.bvhs.size > 1) this.upper = this.#attempt(() => new UpperTlas(this.#state, this.bvhs, rebraids));
     }
     this.#bvhsChanged = false;
     return true;

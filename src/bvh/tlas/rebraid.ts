@@ -1,5 +1,6 @@
 import { BOX, boxArea, clearBox, growBox } from '../boxes.js';
 import type { InstanceTable } from './instances.js';
+import { scratchBoxes } from './tlas-block.js';
 import type { BlasSubtree } from '../blas/mesh.js';
 
 /** The leaves of a cell's BVH. Entry `i` belongs to member `i`, and re-braiding adds those past the members. */
@@ -39,10 +40,11 @@ export function rebraid(table: InstanceTable, members: Int32Array, origin: Float
   };
   clearBox(everything, 0);
   let totalArea = 0;
-  for (const instance of members) {
-    totalArea += boxArea(table.boxes, instance * BOX);
-    table.storeBox(instance, undefined, origin, box, 0);
-    growBox(everything, 0, box, 0);
+  const boxes = scratchBoxes(members.length);
+  table.storeBoxes(members, origin, boxes);
+  for (let i = 0; i < members.length; i++) {
+    totalArea += boxArea(table.boxes, members[i] * BOX);
+    growBox(everything, 0, boxes, i * BOX);
   }
   const leastArea = Math.max(worldArea, boxArea(everything, 0)) * OPEN_WORLD_SHARE;
   let large: number[] = [];

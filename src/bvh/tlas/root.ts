@@ -29,7 +29,9 @@ export class TlasRoot {
     if (!sameItems(this.#pointers, pointers)) this.#rebuild(pointers, boxes);
     const { nodes } = this;
     if (nodes) {
-      partitions.forEach(({ topBlock }, i) => topBlock!.storeBox(-1, nodes.bvh.boxes, nodes.leafSlots[i] * BOX));
+      partitions.forEach(({ topBlock }, i) =>
+        topBlock!.storeBox(-1, nodes.arrays.boxes, nodes.arrays.leafSlots[i] * BOX),
+      );
       nodes.write();
       nodes.storeBox(-1, boxes, 0);
     }
@@ -43,8 +45,8 @@ export class TlasRoot {
     this.#pointers = pointers;
     if (pointers.length > 1) {
       try {
-        const nodes = (this.nodes = new TlasBlock(state.heap, boxes, 1));
-        pointers.forEach((pointer, i) => (nodes.pointers[nodes.leafSlots[i]] = pointer));
+        const { arrays } = (this.nodes = TlasBlock.build(state, boxes, 1));
+        pointers.forEach((pointer, i) => (arrays.pointers[arrays.leafSlots[i]] = pointer));
       } catch (error) {
         state.error = error as Error;
         this.#pointers = undefined;

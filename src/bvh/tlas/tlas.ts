@@ -1,4 +1,5 @@
 import { boxArea } from '../boxes.js';
+import { NodeArrayPool } from './node-arrays.js';
 import { OriginShift } from './origin-shift.js';
 import { MAX_INTERIM, Partition, removeFromBvh, type TlasState } from './partition.js';
 import type { Heap } from '../heap.js';
@@ -88,6 +89,7 @@ export class Tlas {
     this.#originShift = new OriginShift(editor);
     this.#state = {
       heap,
+      pool: new NodeArrayPool(),
       table: this.table,
       membership: { cells: [], indices: [] },
       bvhs: [],
