@@ -70,6 +70,7 @@ export class MaterialProxy {
   /** By the mesh that a variant serves alone, or else by its clipping group, or else by the material. */
   readonly #variants = new Map<object, MaterialVariant>();
   readonly #checks = { properties: new DirtyCheck(), kind: new DirtyCheck(), nodes: new DirtyCheck() };
+  readonly #reportFault = (fault: Error): void => this.#tools.engine.warnings.report('setting', fault);
   #graph: NodeGraph | undefined;
   #userCount = 0;
   /** Whether it has had a variant with clipping planes, which may move while the material stays as it is. */
@@ -83,7 +84,7 @@ export class MaterialProxy {
   }
 
   get isUsed(): boolean {
-    return this.watchers.size + this.#userCount > 0;
+    return this.#userCount > 0 || this.watchers.size > 0;
   }
 
   /** Returns the material as `mesh` shows it. Its handle is kept up to date until it is released. */
@@ -118,8 +119,7 @@ export class MaterialProxy {
     const { material } = this;
     const { properties, kind } = this.#checks;
     const isResettled = properties.addData(material.userData.rtgi).changedSoFar();
-    if (isResettled)
-      this.settings = settingsOf(material, (fault) => this.#tools.engine.warnings.report('setting', fault));
+    if (isResettled) this.settings = settingsOf(material, this.#reportFault);
     // The textures of a material that no ray meets are left alone: they may have been disposed.
     addProperties(properties, material, this.#userCount > 0 ? this.#tools.textures : undefined);
     this.skyGain = Math.min(MAX_SKY_GAIN, skyGainOf(material, sky)) || Number(hasLightMap(material));

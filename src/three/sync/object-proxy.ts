@@ -35,6 +35,9 @@ export class ObjectProxy<Type extends Object3D = Object3D> {
   protected isAlwaysWatched = false;
   // What the last update found. The values that every object has are compared in place, which is several times quicker.
   #transform = Infinity;
+  #layers = 0;
+  /** The object's own `visible` as 0 or 1, or -1 if its state must be read in any case. */
+  #visibility = -1;
   #inherited: InheritedSettings | undefined;
   #parent: ObjectProxy | undefined;
   #isHelper = false;
@@ -57,23 +60,15 @@ export class ObjectProxy<Type extends Object3D = Object3D> {
   }
 
   /** Runs the dirty check and acts on what it finds. Returns whether that bears on the objects under it. */
-  update(): boolean {
-    const { object, parent, context } = this;
-    const inherited = parent?.settings ?? context.rootSettings;
-    const given: unknown = object.userData.rtgi;
-    const hasOtherSettings =
-      (given !== undefined || this.own !== undefined) && this.check.addData(given).changedSoFar();
-    const isResettled = hasOtherSettings || parent !== this.#parent || inherited !== this.#inherited;
-    if (isResettled) this.#readSettings(inherited);
-    const isVisible = object.visible && !this.#isHelper && (parent?.isVisible ?? true);
-    const isDrawn = isVisible && (object.layers.mask & context.camera.layers.mask) !== 0;
-    const isAltered = isResettled || isVisible !== this.isVisible || isDrawn !== this.isDrawn;
-    this.isVisible = isVisible;
-    this.isDrawn = isDrawn;
-    if (isVolume(this.own)) context.contents.volumes.push(this);
-    const transform = transformStampOf(object.matrixWorld.elements);
-    const hasMoved = !isSame(transform, this.#transform);
+  update(mayInheritChange: boolean): boolean {
+    const { matrixWorld, userData, layers, visible } = this.object;
+    const last = this.#transform;
+    const isAsBefore =
+      userData.rtgi === undefined && layers.mask === this.#layers && (visible ? 1 : 0) === this.#visibility;
+    const transform = transformStampOf(matrixWorld.elements);
+    const hasMoved = !isSame(transform, last);
     if (hasMoved) this.#transform = transform;
+    const isAltered = (mayInheritChange || !isAsBefore) && this.#readState();
     this.follow(isAltered, hasMoved);
     this.#check?.changed();
     return isAltered || hasMoved;
@@ -84,7 +79,7 @@ export class ObjectProxy<Type extends Object3D = Object3D> {
     const error = new Error(`${nameOf(this.object)} is not traced as drawn: ${String(cause)}`, { cause });
     this.#check?.invalidate();
     this.#inherited = undefined;
-    this.#transform = Infinity;
+    [this.#transform, this.#visibility] = [Infinity, -1];
     this.context.engine.warnings.report('limit', error);
   }
 
@@ -92,6 +87,23 @@ export class ObjectProxy<Type extends Object3D = Object3D> {
 
   /** Adds what its kind of object has to the dirty check, and tells the engine of what has changed. */
   protected follow(_isAltered: boolean, _hasMoved: boolean): void {}
+
+  /** Works out its settings and its visibility, and returns whether either has changed. */
+  #readState(): boolean {
+    const { object, parent, context, isVisible: wasVisible, isDrawn: wasDrawn } = this;
+    const inherited = parent?.settings ?? context.rootSettings;
+    const given: unknown = object.userData.rtgi;
+    const hasOtherSettings =
+      (given !== undefined || this.own !== undefined) && this.check.addData(given).changedSoFar();
+    const isResettled = hasOtherSettings || parent !== this.#parent || inherited !== this.#inherited;
+    if (isResettled) this.#readSettings(inherited);
+    this.isVisible = object.visible && !this.#isHelper && (parent?.isVisible ?? true);
+    this.isDrawn = this.isVisible && (object.layers.mask & context.camera.layers.mask) !== 0;
+    this.#layers = object.layers.mask;
+    this.#visibility = this.own ? -1 : Number(Boolean(object.visible));
+    if (isVolume(this.own)) context.contents.volumes.push(this);
+    return isResettled || this.isVisible !== wasVisible || this.isDrawn !== wasDrawn;
+  }
 
   #readSettings(inherited: InheritedSettings): void {
     [this.#parent, this.#inherited] = [this.parent, inherited];

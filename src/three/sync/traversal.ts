@@ -68,7 +68,7 @@ export class Traversal {
       context.rootSettings = { ...context.rootSettings };
     if (this.#root && this.#root.object !== scene) this.#detach(this.#root);
     this.#root = this.#attach(scene, undefined);
-    this.#visit([this.#root], resumes);
+    this.#visit([this.#root], resumes, true);
     if (this.#room < 0) return false;
     for (const proxy of this.#detached) this.#remove(proxy);
     this.#detached.clear();
@@ -76,16 +76,18 @@ export class Traversal {
   }
 
   /** `rereadsStatic` says that something above has changed that bears on static objects too. */
-  #visit(proxies: readonly ObjectProxy[], rereadsStatic: boolean): void {
+  #visit(proxies: readonly ObjectProxy[], rereadsStatic: boolean, mayInheritChange: boolean): void {
     for (let i = 0; i < proxies.length; i++) {
       const proxy = proxies[i];
+      // Only an active proxy adds children as it updates. Asking first lets the waits for memory overlap.
+      const isLeaf = proxy.children.length + proxy.object.children.length === 0 && proxy.constructor !== ActiveProxy;
       let rereads = true;
       try {
-        rereads = proxy.update() || rereadsStatic;
+        rereads = proxy.update(mayInheritChange) || rereadsStatic;
       } catch (cause) {
         proxy.fail(cause);
       }
-      if (proxy.children.length + proxy.object.children.length > 0) this.#visitChildren(proxy, rereads);
+      if (!isLeaf) this.#visitChildren(proxy, rereads);
     }
   }
 
@@ -93,7 +95,7 @@ export class Traversal {
     const isRegrouped = hasOtherChildren(proxy);
     if (isRegrouped) this.#followChildren(proxy);
     const children = rereads || isRegrouped ? proxy.children : proxy.watched;
-    this.#visit(children, rereads);
+    this.#visit(children, rereads, rereads || isRegrouped);
     if (!rereads && !isRegrouped) return;
     const watchesAll = !proxy.settings.static || 'isLOD' in proxy.object;
     proxy.watched = watchesAll ? children : children.filter(({ isWatched }) => isWatched);

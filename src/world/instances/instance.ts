@@ -32,11 +32,18 @@ export interface CopyRange {
 
 /** A geometry with its materials, placed once or as many copies. A host holds it as a handle, and reads nothing. */
 export class Instance {
-  /** The slot of each copy in the accelerator. */
-  readonly slots: number[] = [];
-  /** The first of them, which spares the move of a single copy two reads from memory. */
+  // A move reads only the first five fields, which then share a cache line or two.
+  /** Column-major. The array stays the host's. */
+  world_from_object: ArrayLike<number>;
+  /** The first of `slots`. */
   firstSlot = 0;
   copies: Copies | undefined;
+  isQueued = false;
+  /** It has one only while some of its copies are over the instance budget. */
+  clustering: Clustering | undefined;
+  description: InstanceDescription;
+  /** The slot of each copy in the accelerator. */
+  readonly slots: number[] = [];
   /** The geometry and the materials that its slots hold. They differ from the description until the next update. */
   geometry: Geometry | undefined;
   materials: MaterialList | undefined;
@@ -46,17 +53,13 @@ export class Instance {
   isEdited = false;
   isRedescribed = true;
   isRemoved = false;
-  isQueued = false;
   /** Whether its copies lie side by side, as the bricks of a wall do. */
   isPacked = false;
-  /** It has one only while some of its copies are over the instance budget. */
-  clustering: Clustering | undefined;
 
-  constructor(
-    public description: InstanceDescription,
-    /** Column-major. The array stays the host's. */
-    public world_from_object: ArrayLike<number>,
-  ) {}
+  constructor(description: InstanceDescription, world_from_object: ArrayLike<number>) {
+    this.description = description;
+    this.world_from_object = world_from_object;
+  }
 }
 
 export const copyCount = ({ copies }: Instance): number => copies?.count ?? 1;

@@ -22,11 +22,8 @@ export function* coarsen(positions: Float32Array, share: number): Generator<void
   const clusters = new Int32Array(count);
   const sums = new Float64Array(4 * count);
   for (let i = 0; i < count; i++) {
-    const { x, y, z } = point
-      .fromArray(positions, 3 * i)
-      .sub(least)
-      .divideScalar(side)
-      .floor();
+    point.fromArray(positions, 3 * i).sub(least);
+    const { x, y, z } = point.divideScalar(side).floor();
     const cell = (x * MAX_CELLS + y) * MAX_CELLS + z;
     if (!clusterOfCell.has(cell)) clusterOfCell.set(cell, i);
     const at = 4 * (clusters[i] = clusterOfCell.get(cell)!);

@@ -114,11 +114,8 @@ export class GeometryCache {
     try {
       if (!('next' in source)) return void (cached.handle = this.#engine.addHeightField(source, onBuilt));
       const read = yield* source;
-      [cached.pose, cached.coarseness, cached.partCount] = [
-        read.poseReader,
-        read.error,
-        read.partTriangleCounts.length,
-      ];
+      const { poseReader: pose, error: coarseness, partTriangleCounts } = read;
+      Object.assign(cached, { pose, coarseness, partCount: partTriangleCounts.length });
       cached.handle = this.#engine.addGeometry(read, onBuilt);
     } catch (error) {
       onBuilt(error as Error);

@@ -4,8 +4,11 @@ import { Matrix4, Vector3 } from 'three/webgpu';
 /** A fourth corner that is nearer to the plane of the others than this share of their span makes a flat shape. */
 const FLATNESS = 1e-3;
 
+/** A point that is missing was not drawn. */
+type Points = readonly (Vector3 | undefined)[];
+
 /** Four of `points` that lie far apart, or three if all lie in a plane. */
-function anchorsOf(points: readonly (Vector3 | undefined)[]): number[] {
+function anchorsOf(points: Points): number[] {
   const best = (score: (point: Vector3) => number): number =>
     points.reduce((most, point, i) => (point && (!points[most] || score(point) > score(points[most])) ? i : most), 0);
   const a = best(() => 0);
@@ -31,13 +34,9 @@ function frameOf(anchors: readonly number[], read: (index: number, out: Vector3)
 
 /**
  * Returns sixteen numbers an instance, which take `points` to where that instance has them. `drawn` holds four floats
- * for each point, instance after instance. A point that is missing was not drawn.
+ * for each point, instance after instance.
  */
-export function fitPlacements(
-  points: readonly (Vector3 | undefined)[],
-  drawn: Float32Array,
-  count: number,
-): Float32Array {
+export function fitPlacements(points: Points, drawn: Float32Array, count: number): Float32Array {
   const matrices = new Float32Array(16 * count);
   if (!points.some(Boolean)) return matrices;
   const anchors = anchorsOf(points);

@@ -36,20 +36,15 @@ export class VertexCapture {
     this.#source = source;
     // Each vertex is drawn as a point on a texel of its own, and those between the chosen ones are clipped.
     const texel = vertexIndex.div(this.#stride).add(instanceIndex.mul(this.#perInstance));
-    const place = vec2(float(texel.mod(uint(WIDTH))), float(texel.div(uint(WIDTH))))
-      .add(0.5)
-      .div(vec2(WIDTH, this.#rows));
+    const pixel = vec2(float(texel.mod(uint(WIDTH))), float(texel.div(uint(WIDTH)))).add(0.5);
+    const place = pixel.div(vec2(WIDTH, this.#rows)).mul(vec2(2, -2)).add(vec2(-1, 1));
     Object.assign(this.#material, {
       blending: NoBlending,
       depthTest: false,
       depthWrite: false,
       fog: false,
       userData: source.userData,
-      vertexNode: vec4(
-        place.mul(vec2(2, -2)).add(vec2(-1, 1)),
-        float(vertexIndex.mod(this.#stride)).mul(2).add(0.5),
-        1,
-      ),
+      vertexNode: vec4(place, float(vertexIndex.mod(this.#stride)).mul(2).add(0.5), 1),
       fragmentNode: vec4(positionLocal, CAPTURED),
     });
   }

@@ -8,12 +8,11 @@ import { mappedReachOf } from '../../raster/shadow-maps.js';
 import type { SyncContext } from '../context.js';
 import type { InheritedSettings } from '../object-settings.js';
 
+type SpotExtras = { iesMap?: Texture | null; aspect?: number | null };
 /** Any light, with the fields that some have. */
 export type AnyLight = Light &
-  Partial<Omit<SpotLight, keyof Light> & Pick<RectAreaLight, 'width' | 'height'>> & {
-    iesMap?: Texture | null;
-    aspect?: number | null;
-  };
+  SpotExtras &
+  Partial<Omit<SpotLight, keyof Light> & Pick<RectAreaLight, 'width' | 'height'>>;
 
 const ZERO: Vector = [0, 0, 0];
 
@@ -32,10 +31,7 @@ const isProjector = (light: Light): boolean => 'isSpotLight' in light && 'aspect
 export const hasBeam = (light: AnyLight): boolean => isProjector(light) || Boolean(light.map ?? light.iesMap);
 
 /** three projects a spot's maps through its shadow's camera. */
-function describeBeam(
-  light: SpotLight & Pick<AnyLight, 'iesMap' | 'aspect'>,
-  textures: TextureSources,
-): BeamDescription {
+function describeBeam(light: SpotLight & SpotExtras, textures: TextureSources): BeamDescription {
   const { shadow, map, angle } = light;
   const pictureAspect = light.aspect ?? (map ? map.width / map.height : 1);
   const aspect = (shadow.mapSize.width / shadow.mapSize.height) * (isProjector(light) ? pictureAspect : shadow.aspect);

@@ -8,11 +8,12 @@ import { MeshInstance } from './mesh-instance.js';
 import { MeshProxy } from './mesh-proxy.js';
 
 /** The batch's instances of one geometry, as the copies of one of ours. Each keeps its copy while it is there. */
-interface Group {
-  instance: MeshInstance;
-  matrices: number[];
-  tints: number[];
-  freeCopies: number[];
+class Group {
+  readonly matrices: number[] = [];
+  readonly tints: number[] = [];
+  readonly freeCopies: number[] = [];
+
+  constructor(readonly instance: MeshInstance) {}
 }
 
 /** The matrix of a copy that is free or hidden flattens it to a point, which no ray meets. */
@@ -68,12 +69,7 @@ export class BatchedMeshProxy extends MeshProxy<BatchedMesh> {
 
   #placeCopies(instances: ReturnType<typeof batchInstancesOf>): void {
     const { object: mesh, context } = this;
-    const newGroup = (): Group => ({
-      instance: new MeshInstance(context, mesh, this),
-      matrices: [],
-      tints: [],
-      freeCopies: [],
-    });
+    const newGroup = (): Group => new Group(new MeshInstance(context, mesh, this));
     const groups = instances.map(
       ({ active, geometryIndex }) => active && getOrCreate(this.#groups, geometryIndex, newGroup),
     );

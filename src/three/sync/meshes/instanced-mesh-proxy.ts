@@ -1,5 +1,6 @@
 import type { InstancedMesh } from 'three/webgpu';
 import type { CopyRange } from '../../../engine/index.js';
+import { isSameNumber } from '../../../util/maps.js';
 import { floatsOf } from '../geometry/pose-reader.js';
 import { instanceCount } from '../geometry/read-geometry.js';
 import { PlainMeshProxy } from './plain-mesh-proxy.js';
@@ -15,13 +16,14 @@ export class InstancedMeshProxy extends PlainMeshProxy<InstancedMesh> {
   #count = 0;
 
   protected override follow(isAltered: boolean, hasMoved: boolean): void {
-    super.follow(isAltered, hasMoved);
     const { instanceMatrix, instanceColor, count } = this.object;
     const isReplaced =
       instanceMatrix !== this.#matrices ||
       instanceColor !== this.#colors ||
       instanceColor?.version !== this.#colorVersion;
-    if (!isReplaced && instanceMatrix.version === this.#matrixVersion && Object.is(count, this.#count)) return;
+    const isEdited = instanceMatrix.version !== this.#matrixVersion || !isSameNumber(count, this.#count);
+    super.follow(isAltered, hasMoved);
+    if (!isReplaced && !isEdited) return;
     if (this.placements) this.invalidate();
     this.setCopies(isReplaced ? undefined : this.#editedRanges());
     [this.#matrices, this.#matrixVersion, this.#count] = [instanceMatrix, instanceMatrix.version, count];

@@ -85,8 +85,8 @@ export class MergedMeshes {
   /** Tells the engine of what all the members' proxies have found in this update. */
   flush(): void {
     if (this.#hasMoved) this.#followMove();
+    if (this.#members.size > 0 && this.#isEdited) this.#describe();
     if (this.#members.size === 0) this.#instance.dispose();
-    else if (this.#isEdited) this.#describe();
     this.#hasMoved = this.#isEdited = false;
   }
 
@@ -108,7 +108,6 @@ export class MergedMeshes {
     // Once a mesh that left has other triangles, the merged ones cannot be read again.
     const isReadable = request?.key.startsWith(this.#key);
     if (!isReadable && !this.#instance.geometry) for (const member of this.#members.keys()) member.traceAlone();
-    if (this.#members.size === 0) this.#instance.dispose();
     else this.#instance.set(isReadable ? request : 'same', materials, this.#settings, isShown);
   }
 }

@@ -119,8 +119,9 @@ export class MeshInstance {
 
   /** Takes the transform of its mesh again, or from now on that of another. */
   move(mesh = this.#placedBy): void {
-    this.#placedBy = mesh;
-    if (this.#handle) this.#context.engine.setTransform(this.#handle, mesh.matrixWorld.elements);
+    if (mesh !== this.#placedBy) this.#placedBy = mesh;
+    // A test for truth would read the handle, which is seldom in the cache.
+    if (this.#handle !== undefined) this.#context.engine.setTransform(this.#handle, mesh.matrixWorld.elements);
   }
 
   /** With no `copies` it is placed once. */

@@ -1,5 +1,5 @@
 import type { Box3, Mesh } from 'three/webgpu';
-import { include } from '../../../util/maps.js';
+import { include, isSameNumber } from '../../../util/maps.js';
 import {
   catchesShadows,
   isAbsent,
@@ -38,6 +38,8 @@ export abstract class MeshProxy<Type extends Mesh = Mesh> extends ObjectProxy<Ty
   // What the last update found.
   #geometry: unknown;
   #stamp = 0;
+  /** Meshes that share a geometry, or whose geometries lie together in memory, have it checked in the same frame. */
+  #turn = 0;
   #count = 0;
   #material: unknown;
   /** A mesh whose geometry has been edited once has it checked in every update. */
@@ -120,21 +122,22 @@ export abstract class MeshProxy<Type extends Mesh = Mesh> extends ObjectProxy<Ty
 
   protected override follow(isAltered: boolean, hasMoved: boolean): void {
     const { object: mesh, context } = this;
-    const { material, geometry } = mesh;
+    const { material, geometry, count } = mesh;
     const isRepainted = Array.isArray(material)
       ? this.check.addData(material).addData(geometry.groups).changedSoFar()
       : material !== this.#material;
-    let isEdited = isRepainted || geometry !== this.#geometry || !Object.is(mesh.count, this.#count);
+    // V8's `!==` would read the geometry's header, which is seldom in the cache.
+    let isEdited = isRepainted || !Object.is(geometry, this.#geometry) || !isSameNumber(count, this.#count);
     context.meshCount++;
-    // Meshes that were made together lie together in memory, so they share a turn.
-    if (((mesh.id >> 3) + context.frame) % context.geometryInterval === 0 || isEdited || this.#isReshaped) {
+    if ((this.#turn + context.frame) % context.geometryInterval === 0 || isEdited || this.#isReshaped) {
       const stamp = meshStampOf(mesh);
       this.#isReshaped ||= geometry === this.#geometry && stamp !== this.#stamp;
       isEdited ||= stamp !== this.#stamp;
       this.#stamp = stamp;
+      this.#turn = geometry.id >> 3;
     }
     if (isEdited || isAltered) {
-      [this.#geometry, this.#material, this.#count] = [geometry, material, mesh.count];
+      [this.#geometry, this.#material, this.#count] = [geometry, material, count];
       this.refresh();
     }
     if (hasMoved) {
