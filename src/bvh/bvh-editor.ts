@@ -12,6 +12,9 @@ export interface RefitJob {
 
 export type EditBindings = Record<'editedNodes' | 'editedTriangles0' | 'editedTriangles1', GPUBuffer>;
 
+/** Lists are rounded up to this length, so that the graph seldom replaces their buffers. */
+const powerOfTwoFor = (count: number): number => 2 ** Math.ceil(Math.log2(count));
+
 /** Edits BVHs in place, on the GPU. */
 export class BvhEditor {
   readonly #heaps: Heaps;
@@ -31,10 +34,15 @@ export class BvhEditor {
   /** Translates blocks of the TLAS by `delta`, and submits that work at once. */
   shift(pieces: readonly TlasBlock[], delta: readonly number[]): void {
     const graph = this.#graph;
-    const blocks = new Uint32Array(4 * pieces.length);
-    pieces.forEach(({ block, nodeCount }, i) => blocks.set([block.start, nodeCount, block.count], 4 * i));
+    const blocks = new Uint32Array(4 * powerOfTwoFor(pieces.length));
+    let longest = 0;
+    for (let i = 0; i < pieces.length; i++) {
+      const { block, nodeCount } = pieces[i];
+      blocks[4 * i] = block.start;
+      blocks[4 * i + 1] = nodeCount;
+      longest = Math.max(longest, (blocks[4 * i + 2] = block.count));
+    }
     const growth = BOX_SLACK * delta.reduce((sum, step) => sum + Math.abs(step), 0);
-    const longest = pieces.reduce((most, { block }) => Math.max(most, block.count), 0);
     graph.pass('shift origin', shiftBlocks, [longest, pieces.length], {
       ...this.bindings,
       originShift: graph.upload('shift', Float32Array.of(...delta, growth)),
@@ -47,8 +55,7 @@ export class BvhEditor {
   refit(graph: Graph, stages: readonly (readonly RefitJob[])[]): void {
     stages.forEach((jobs, stage) => {
       if (jobs.length === 0) return;
-      // The size is rounded up to a power of two, so that the graph seldom replaces the buffer.
-      const words = new Uint32Array(REFIT_JOB_WORDS * 2 ** Math.ceil(Math.log2(jobs.length)));
+      const words = new Uint32Array(REFIT_JOB_WORDS * powerOfTwoFor(jobs.length));
       jobs.forEach(({ firstNode, levelStarts }, i) => {
         words.set([firstNode, levelStarts.length - 1, ...levelStarts], i * REFIT_JOB_WORDS);
       });

@@ -57,6 +57,8 @@ export type WorldBindings = Accelerator['bindings'] &
 
 /** The origin moves when the camera is this many near planes from it: floats then still resolve 1/2000 of one. */
 const ORIGIN_DRIFT_NEAR_PLANES = 4096;
+/** Moving it makes a frame long, and so does streaming. While instances come or go, it waits up to this distance. */
+const BUSY_DRIFT_NEAR_PLANES = 6144;
 /** An edit may be one step of an animation or a switch. The denoiser finds the second by itself. */
 const EDITED_MATERIAL_RATE = 0.005;
 /** A terrain's patch at another level of detail is nearly the same surface. */
@@ -160,7 +162,8 @@ export class World {
   update(camera: { position: Vector; near: number }, settings: WorldSettings, isLoading = false): void {
     const { lights, surroundings } = this;
     const eye = camera.position;
-    const rebased = !this.#hasOrigin || lengthOf(relativeTo(this.origin, eye)) > ORIGIN_DRIFT_NEAR_PLANES * camera.near;
+    const drift = this.instances.hasQueue ? BUSY_DRIFT_NEAR_PLANES : ORIGIN_DRIFT_NEAR_PLANES;
+    const rebased = !this.#hasOrigin || lengthOf(relativeTo(this.origin, eye)) > drift * camera.near;
     if (rebased) this.origin = eye;
     this.#hasOrigin = true;
     const { origin } = this;

@@ -284,6 +284,22 @@ test('no cell is built during a short burst of edits, and all are after it', asy
   await expectHits(accelerator, scene, scene.slice(2000), random);
 });
 
+test('in a burst that goes on, cells are built, but not in a frame that is much busier than the last', async () => {
+  const random = seededRandom(14);
+  const accelerator = create();
+  const source = triangleSoup(random, 2);
+  const scene = sector(random, source, 2000, -40, 40);
+  const mesh = (await loadScene(accelerator, scene)).get(source);
+  const buildsAfter = (count) => {
+    addTo(accelerator, scene, mesh, sector(random, source, count, 0, 40));
+    return writesOf(() => accelerator.commit([0, 0, 0])).length > 0;
+  };
+  const builds = Array.from({ length: 100 }, () => buildsAfter(260));
+  expect(builds.slice(0, 64)).not.toContain(true);
+  expect(builds.slice(64)).toContain(true);
+  expect([buildsAfter(800), buildsAfter(260)]).toEqual([false, true]);
+});
+
 test('instances are exact in the frame that brings the origin to them, and far ones are not written again', async () => {
   const random = seededRandom(9);
   const accelerator = create();

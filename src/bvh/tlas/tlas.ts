@@ -36,7 +36,8 @@ const REWRITE_COST = 1 / 2;
 const MAX_STARVED_FRAMES = 4;
 /**
  * A cell is built in one piece, which would make a busy frame much longer. So background work waits out a burst of frames
- * whose edits cost more than this, unless it goes on for more than that many frames.
+ * whose edits cost more than this, unless it goes on for more than that many frames. It then still waits out a frame
+ * that costs over twice as much as the one before.
  */
 const BURST_COST = 32;
 const MAX_BURST_FRAMES = 64;
@@ -78,6 +79,7 @@ export class Tlas {
   /** The last frame that had a budget for background work. */
   #fedFrame = 0;
   #burstFrames = 0;
+  #lastSpent = 0;
   readonly #root: TlasRoot;
   #frame = 0;
   #deformersWereWritten = false;
@@ -209,16 +211,18 @@ export class Tlas {
     const { arrivals, builtCount } = state;
     if (++this.#frame % REVIEW_FRAMES === 0) this.#review();
     const rebased = this.#rebase(origin, eye);
+    // A degraded cell is only slower to trace, so a busy frame leaves it as it is.
+    const renews = !this.#waitsOut(this.#spent) && (this.#spent < FRAME_BUDGET || this.#frame % REVIEW_FRAMES === 1);
     for (const partition of [this.#moving, this.#deforming]) {
-      // A degraded cell is only slower to trace, so a busy frame leaves it as it is.
-      if (this.#spent < FRAME_BUDGET || this.#frame % REVIEW_FRAMES === 1) partition.renewDegraded();
+      if (renews) partition.renewDegraded();
       // Only new members cannot wait. The others are in their old BVHs meanwhile.
       partition.build(this.#hasNewMovers ? Infinity : FRAME_BUDGET, eye);
     }
     this.#hasNewMovers = false;
     const spent = this.#spent + state.builtCount - builtCount;
+    const waits = frames <= 1 && this.#waitsOut(spent);
     this.#burstFrames = frames <= 1 && spent > BURST_COST ? this.#burstFrames + 1 : 0;
-    const waits = this.#burstFrames > 0 && this.#burstFrames <= MAX_BURST_FRAMES;
+    this.#lastSpent = spent;
     const isStarved = this.#frame - this.#fedFrame >= MAX_STARVED_FRAMES;
     this.#advanceStatic(waits ? 0 : frames * FRAME_BUDGET - (isStarved ? 0 : spent), eye);
     this.table.hasReplacedMeshes = false;
@@ -244,6 +248,11 @@ export class Tlas {
     return stages.map((blocks) =>
       blocks.flatMap((nodes) => (nodes ? [{ firstNode: nodes.block.start, levelStarts: nodes.levelStarts }] : [])),
     );
+  }
+
+  /** Whether work that can wait is to do so, in a frame that has cost `spent`. */
+  #waitsOut(spent: number): boolean {
+    return spent > BURST_COST && (this.#burstFrames < MAX_BURST_FRAMES || spent > 2 * this.#lastSpent);
   }
 
   /** Does the background work on static instances that `budget` allows. */

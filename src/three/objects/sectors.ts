@@ -28,7 +28,8 @@ interface Sector {
   /** This holds them, once it has begun to join the scene. */
   group?: Group;
   isFar: boolean;
-  loading: AbortController;
+  /** It has this until its scatters have arrived. */
+  loading?: AbortController;
   loaded: Promise<void>;
 }
 
@@ -169,6 +170,7 @@ export class Sectors extends Group {
     const fetchScatters = async (): Promise<void> => {
       const scatters = await load(x, z, loading.signal);
       if (loading.signal.aborted) return;
+      sector.loading = undefined;
       sector.scatters = scatters.map(instancesOf).filter(({ count }) => count > 0);
       this.#arrived.push(sector);
     };
@@ -218,7 +220,7 @@ export class Sectors extends Group {
     const waiting = this.#arrived.indexOf(sector);
     if (waiting >= 0) this.#arrived.splice(waiting, 1);
     this.#sectors.delete(`${sector.x} ${sector.z}`);
-    sector.loading.abort();
+    sector.loading?.abort();
     sector.group?.removeFromParent();
     for (const instances of sector.scatters) instances.dispose();
   }

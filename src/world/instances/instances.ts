@@ -57,6 +57,11 @@ export class Instances {
     return this.#all;
   }
 
+  /** Whether the next update has more to do than to move single copies. */
+  get hasQueue(): boolean {
+    return this.#queue.length > 0;
+  }
+
   add(description: InstanceDescription, world_from_object: ArrayLike<number>): Instance {
     const instance = new Instance(description, world_from_object);
     this.#all.add(instance);
