@@ -1,4 +1,4 @@
-import { BOX, lesser } from '../boxes.js';
+import { BOX } from '../boxes.js';
 
 /**
  * A box, a sphere and a cylinder that each bound a mesh, with one centre. Which is tightest depends on the rotation.
@@ -72,27 +72,37 @@ export function transformHull(
   out: Float64Array,
   to: number,
 ): void {
-  const centreX = (hulls[from] + hulls[from + 3]) / 2;
-  const centreY = (hulls[from + 1] + hulls[from + 4]) / 2;
-  const centreZ = (hulls[from + 2] + hulls[from + 5]) / 2;
-  const halfX = hulls[from + 3] - centreX;
-  const halfY = hulls[from + 4] - centreY;
-  const halfZ = hulls[from + 5] - centreZ;
+  // Each number is read once, since a checked read takes V8 seven instructions.
+  const greatestX = hulls[from + 3];
+  const greatestY = hulls[from + 4];
+  const greatestZ = hulls[from + 5];
+  const centreX = (hulls[from] + greatestX) / 2;
+  const centreY = (hulls[from + 1] + greatestY) / 2;
+  const centreZ = (hulls[from + 2] + greatestZ) / 2;
+  const halfX = greatestX - centreX;
+  const halfY = greatestY - centreY;
+  const halfZ = greatestZ - centreZ;
+  const sphereRadius = hulls[from + BOX];
+  const cylinderRadius = hulls[from + BOX + 1];
   const axis = hulls[from + BOX + 2] | 0;
-  const halfLength = (hulls[from + axis + 3] - hulls[from + axis]) / 2;
-  const second = at + (axis === 0 ? 3 : 0);
-  const third = at + (axis === 2 ? 3 : 6);
+  // 1 for the cylinder's axis, and 0 for the others.
+  const isX = (1 >> axis) & 1;
+  const isY = axis & 1;
+  const isZ = axis >> 1;
   for (let row = 0; row < 3; row++) {
     const x = m[at + row];
     const y = m[at + 3 + row];
     const z = m[at + 6 + row];
-    const along = m[at + 3 * axis + row];
-    const acrossSquared = m[second + row] * m[second + row] + m[third + row] * m[third + row];
-    const box = Math.abs(x) * halfX + Math.abs(y) * halfY + Math.abs(z) * halfZ;
-    const sphere = hulls[from + BOX] * Math.sqrt(along * along + acrossSquared);
-    const cylinder = Math.abs(along) * halfLength + hulls[from + BOX + 1] * Math.sqrt(acrossSquared);
-    // An infinite radius times zero is NaN, which `lesser` ignores in its first argument.
-    const reach = lesser(cylinder, lesser(sphere, box));
+    const reachX = Math.abs(x) * halfX;
+    const reachY = Math.abs(y) * halfY;
+    const reachZ = Math.abs(z) * halfZ;
+    const sphere = sphereRadius * Math.sqrt(x * x + y * y + z * z);
+    const across = Math.sqrt((1 - isX) * (x * x) + (1 - isY) * (y * y) + (1 - isZ) * (z * z));
+    const cylinder = isX * reachX + isY * reachY + isZ * reachZ + cylinderRadius * across;
+    // An infinite radius times zero is NaN, which no comparison lets through.
+    let reach = reachX + reachY + reachZ;
+    if (sphere < reach) reach = sphere;
+    if (cylinder < reach) reach = cylinder;
     const centre = m[at + 9 + row] + x * centreX + y * centreY + z * centreZ;
     out[to + row] = centre - reach;
     out[to + row + 3] = centre + reach;

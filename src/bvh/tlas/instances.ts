@@ -46,17 +46,8 @@ const RUN = 64;
 
 const subtreeBox = new Float64Array(BOX);
 
-/** How far a box reaches from 0 along the axis whose least coordinate is at `at`. */
-const extentOf = (box: Float32Array, at: number): number =>
-  (Math.abs(box[at] + box[at + 3]) + box[at + 3] - box[at]) / 2;
-
-function determinant(m: Float64Array, at: number): number {
-  return (
-    m[at] * (m[at + 4] * m[at + 8] - m[at + 5] * m[at + 7]) -
-    m[at + 3] * (m[at + 1] * m[at + 8] - m[at + 2] * m[at + 7]) +
-    m[at + 6] * (m[at + 1] * m[at + 5] - m[at + 2] * m[at + 4])
-  );
-}
+/** How far a span reaches from 0. */
+const extentOf = (least: number, greatest: number): number => (Math.abs(least + greatest) + greatest - least) / 2;
 
 /** The state of all instances, as a structure of arrays in absolute coordinates. The GPU's records are made from it. */
 export class InstanceTable {
@@ -138,25 +129,22 @@ export class InstanceTable {
   }
 
   setMatrix(instance: number, world_from_object: Float64Array): void {
-    // For so few numbers, `set` takes longer.
-    const { matrices } = this;
-    for (let i = 0, at = instance * MATRIX; i < MATRIX; i += 3, at += 3) {
-      matrices[at] = world_from_object[i];
-      matrices[at + 1] = world_from_object[i + 1];
-      matrices[at + 2] = world_from_object[i + 2];
-    }
+    this.matrices.set(world_from_object, instance * MATRIX);
   }
 
   /** The sphere is the one round the mesh's box. */
   storeRigidSphere(instance: number, out: Float64Array): boolean {
     const hulls = this.#hulls;
     const hull = instance * PACKED_HULL;
-    const x = (hulls[hull + 3] - hulls[hull]) / 2;
-    const y = (hulls[hull + 4] - hulls[hull + 1]) / 2;
-    const z = (hulls[hull + 5] - hulls[hull + 2]) / 2;
-    out[0] = hulls[hull] + x;
-    out[1] = hulls[hull + 1] + y;
-    out[2] = hulls[hull + 2] + z;
+    const leastX = hulls[hull];
+    const leastY = hulls[hull + 1];
+    const leastZ = hulls[hull + 2];
+    const x = (hulls[hull + 3] - leastX) / 2;
+    const y = (hulls[hull + 4] - leastY) / 2;
+    const z = (hulls[hull + 5] - leastZ) / 2;
+    out[0] = leastX + x;
+    out[1] = leastY + y;
+    out[2] = leastZ + z;
     out[3] = Math.sqrt(x * x + y * y + z * z);
     return this.#kinds[instance] === RIGID;
   }
@@ -169,16 +157,29 @@ export class InstanceTable {
     const hulls = this.#hulls;
     const at = instance * MATRIX;
     const hull = instance * PACKED_HULL;
-    const a = Math.abs(m[at]) + Math.abs(m[at + 1]) + Math.abs(m[at + 2]);
-    const b = Math.abs(m[at + 3]) + Math.abs(m[at + 4]) + Math.abs(m[at + 5]);
-    const c = Math.abs(m[at + 6]) + Math.abs(m[at + 7]) + Math.abs(m[at + 8]);
+    // The columns of the transform are a, b and c.
+    const ax = m[at];
+    const ay = m[at + 1];
+    const az = m[at + 2];
+    const bx = m[at + 3];
+    const by = m[at + 4];
+    const bz = m[at + 5];
+    const cx = m[at + 6];
+    const cy = m[at + 7];
+    const cz = m[at + 8];
+    const a = Math.abs(ax) + Math.abs(ay) + Math.abs(az);
+    const b = Math.abs(bx) + Math.abs(by) + Math.abs(bz);
+    const c = Math.abs(cx) + Math.abs(cy) + Math.abs(cz);
     const offset = Math.abs(m[at + 9]) + Math.abs(m[at + 10]) + Math.abs(m[at + 11]);
     const least = 1 / MAX_MAGNITUDE;
     if (!(a + b + c + offset < MAX_MAGNITUDE && a > least && b > least && c > least)) return UNHITTABLE;
     this.#rowFloats[instance * ROW + REACH] =
-      a * extentOf(hulls, hull) + b * extentOf(hulls, hull + 1) + c * extentOf(hulls, hull + 2);
+      a * extentOf(hulls[hull], hulls[hull + 3]) +
+      b * extentOf(hulls[hull + 1], hulls[hull + 4]) +
+      c * extentOf(hulls[hull + 2], hulls[hull + 5]);
+    const determinant = ax * (by * cz - bz * cy) + ay * (bz * cx - bx * cz) + az * (bx * cy - by * cx);
     transformHull(hulls, hull, m, at, this.boxes, instance * BOX);
-    return Math.abs(determinant(m, at)) > LEAST_VOLUME * a * b * c ? kind : UNHITTABLE;
+    return Math.abs(determinant) > LEAST_VOLUME * a * b * c ? kind : UNHITTABLE;
   }
 
   /** Stores a box in GPU space that holds an instance, or one subtree of its BLAS. */

@@ -67,11 +67,19 @@ export const copyCount = ({ copies }: Instance): number => copies?.count ?? 1;
 /** Stores a copy's three axes and its translation, in world space. */
 export function storeCopyMatrix({ world_from_object: m, copies }: Instance, copy: number, out: Float64Array): void {
   if (!copies) {
-    for (let from = 0, to = 0; from < 16; from += 4, to += 3) {
-      out[to] = m[from];
-      out[to + 1] = m[from + 1];
-      out[to + 2] = m[from + 2];
-    }
+    // Constant indices take V8 far fewer checks than a loop does.
+    out[0] = m[0];
+    out[1] = m[1];
+    out[2] = m[2];
+    out[3] = m[4];
+    out[4] = m[5];
+    out[5] = m[6];
+    out[6] = m[8];
+    out[7] = m[9];
+    out[8] = m[10];
+    out[9] = m[12];
+    out[10] = m[13];
+    out[11] = m[14];
     return;
   }
   for (let column = 0; column < 4; column++) {
