@@ -32,11 +32,18 @@ export interface CopyRange {
 
 /** A geometry with its materials, placed once or as many copies. A host holds it as a handle, and reads nothing. */
 export class Instance {
-  /** The slot of each copy in the accelerator. */
-  readonly slots: number[] = [];
-  /** The first of them, which spares the move of a single copy two reads from memory. */
+  // A move reads only the first five fields, which then share a cache line or two.
+  /** Column-major. The array stays the host's. */
+  world_from_object: ArrayLike<number>;
+  /** The first of `slots`. */
   firstSlot = 0;
   copies: Copies | undefined;
+  isQueued = false;
+  /** It has one only while some of its copies are over the instance budget. */
+  clustering: Clustering | undefined;
+  description: InstanceDescription;
+  /** The slot of each copy in the accelerator. */
+  readonly slots: number[] = [];
   /** The geometry and the materials that its slots hold. They differ from the description until the next update. */
   geometry: Geometry | undefined;
   materials: MaterialList | undefined;
@@ -46,17 +53,13 @@ export class Instance {
   isEdited = false;
   isRedescribed = true;
   isRemoved = false;
-  isQueued = false;
   /** Whether its copies lie side by side, as the bricks of a wall do. */
   isPacked = false;
-  /** It has one only while some of its copies are over the instance budget. */
-  clustering: Clustering | undefined;
 
-  constructor(
-    public description: InstanceDescription,
-    /** Column-major. The array stays the host's. */
-    public world_from_object: ArrayLike<number>,
-  ) {}
+  constructor(description: InstanceDescription, world_from_object: ArrayLike<number>) {
+    this.description = description;
+    this.world_from_object = world_from_object;
+  }
 }
 
 export const copyCount = ({ copies }: Instance): number => copies?.count ?? 1;
@@ -64,11 +67,19 @@ export const copyCount = ({ copies }: Instance): number => copies?.count ?? 1;
 /** Stores a copy's three axes and its translation, in world space. */
 export function storeCopyMatrix({ world_from_object: m, copies }: Instance, copy: number, out: Float64Array): void {
   if (!copies) {
-    for (let from = 0, to = 0; from < 16; from += 4, to += 3) {
-      out[to] = m[from];
-      out[to + 1] = m[from + 1];
-      out[to + 2] = m[from + 2];
-    }
+    // Constant indices take V8 far fewer checks than a loop does.
+    out[0] = m[0];
+    out[1] = m[1];
+    out[2] = m[2];
+    out[3] = m[4];
+    out[4] = m[5];
+    out[5] = m[6];
+    out[6] = m[8];
+    out[7] = m[9];
+    out[8] = m[10];
+    out[9] = m[12];
+    out[10] = m[13];
+    out[11] = m[14];
     return;
   }
   for (let column = 0; column < 4; column++) {
