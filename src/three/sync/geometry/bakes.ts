@@ -2,11 +2,8 @@ import type { BufferAttribute, BufferGeometry, Mesh, Object3D } from 'three/webg
 import { bakeKeyOf, bitsOf, decodeBake, Fingerprint, type Bake, type GeometrySource } from '../../../engine/index.js';
 import { floatsOf } from './pose-reader.js';
 
-/** Finds a bake's mesh by its triangles. It brings the hash with it, so that only a page with a bake downloads that. */
-type FindBaked = (positions: Float32Array) => Generator<void, ReturnType<Bake['meshes']['get']>>;
-
 /** Bakes are kept by geometry, so that clones of a model have its bake too. */
-const bakes = new WeakMap<BufferGeometry, FindBaked>();
+const bakes = new WeakMap<BufferGeometry, Bake>();
 
 function geometriesOf(model: Object3D): Set<BufferGeometry> {
   const geometries = new Set<BufferGeometry>();
@@ -31,10 +28,7 @@ export function fingerprintOf(model: Object3D): bigint {
 export function attachBake(model: Object3D, file: ArrayBuffer): void {
   const bake = decodeBake(file);
   if (bake.model !== fingerprintOf(model)) throw new Error('it is of another model, or of an older one');
-  const find: FindBaked = function* (positions) {
-    return bake.meshes.get(yield* bakeKeyOf(positions));
-  };
-  for (const geometry of geometriesOf(model)) bakes.set(geometry, find);
+  for (const geometry of geometriesOf(model)) bakes.set(geometry, bake);
 }
 
 /**
@@ -70,7 +64,6 @@ export function* withBakedBvh<Source extends GeometrySource>(
   reader: Generator<void, Source>,
 ): Generator<void, Source> {
   const source = yield* reader;
-  const find = bakes.get(geometry);
-  const baked = find && (yield* find(source.positions));
+  const baked = bakes.get(geometry)?.meshes.get(yield* bakeKeyOf(source.positions));
   return baked?.triangleCount === source.parts.length ? { ...source, bvh: baked.bvh } : source;
 }
