@@ -262,13 +262,16 @@ describe('an edit costs what it changes', () => {
     // With the clock stopped, no work is cut short by its budget and left for a further visit.
     const clock = vi.spyOn(performance, 'now').mockReturnValue(0);
     onTestFinished(() => clock.mockRestore());
-    async function visitsPerMesh(count) {
+    async function visitsPerMesh(count, materialCount = count) {
       const meshes = row(count);
+      for (const [i, mesh] of meshes.entries()) mesh.material = meshes[i % materialCount].material;
       const spy = vi.spyOn(meshes[0], 'updateMatrixWorld');
       await light(sceneOf(...meshes), cameraAt([count, 0, 2 * count], [count, 0, 0]), FEW_PROBES);
       return spy.mock.calls.length;
     }
-    expect(await visitsPerMesh(40)).toBe(await visitsPerMesh(2));
+    // A load's first task takes 32 objects, and each further one twice as many.
+    expect(await visitsPerMesh(30)).toBe(await visitsPerMesh(2));
+    expect(await visitsPerMesh(80)).toBe(await visitsPerMesh(80, 2));
   });
 });
 
