@@ -12,7 +12,7 @@ import { scratchBoxes, TlasBlock } from './tlas-block.js';
 export const CELL_LEVELS = 8;
 /** Up to this many runs of removed members are masked by one write each. For more, rewriting the block is cheaper. */
 const MAX_SMALL_WRITES = 24;
-/** These stand for a removed member: one that the GPU has lost too, and one that it still has. */
+/** A removed member is `LEAVING` until its record on the GPU has been cleared, and `GONE` after that. */
 const GONE = -1;
 const LEAVING = -2;
 

@@ -14,7 +14,7 @@ import { accumulateDiffuse } from './temporal.gen.js';
 /** The rays of a layer's cells, the texture that links each cell to its own, and what is kept of each ray. */
 export interface DiffuseRays {
   batch: RayBatch;
-  /** A picture with more cells than rays spends much time on its filters, and makes up for that while motion hides noise. */
+  /** Whether the picture moves and has more cells than rays. It then saves time, since motion hides some noise. */
   isSparing: boolean;
   bindings: RayBatch['bindings'] & Record<'diffuseLinks' | 'diffuseWeights' | 'pathsOut', PassTexture>;
 }
@@ -36,8 +36,9 @@ export interface DiffuseFrame {
 /** The rays that a cell can have on average, whatever the budget. No cell's rate is under a quarter. */
 const MIN_RAYS_PER_CELL = 0.4;
 const MAX_RAYS_PER_CELL = 2;
-/** The share of the room which the rates aim for, since they rest on an estimate, and that of a sparing frame. */
+/** The rates rest on an estimate, so they aim to fill only this share of the rays' slots. */
 const FULL_AIM = 0.95;
+/** They aim for this share while `isSparing` is true. */
 const SPARING_AIM = 0.64;
 
 /** The most diffuse rays in a frame. */

@@ -18,8 +18,9 @@ struct DiffuseRates { // @host
 
 // A cell wants about this many rays in a frame, over the samples that it has.
 const SAMPLES_AT_FULL_RATE = 24.0;
-// Every cell gets the first rate, and wants at least the second while it moves.
+// Every cell gets at least this many rays in a frame.
 const MIN_RATE = 0.25;
+// A moving cell asks for at least this many, and gets them if the budget allows.
 const MOVING_RATE = 0.5;
 // With fewer samples than this, a cell relies on its neighbours.
 const YOUNG_SAMPLES = 4.0;

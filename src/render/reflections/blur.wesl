@@ -21,7 +21,7 @@ const TRUSTED_FRAMES = 16.0;
 
 var reflectionHistory: texture_2d<u32>;
 
-// The radiance, and how far it is to be trusted over the diffuse rays' estimate. `shown` is the specular lobe's part in what the surface reflects.
+// The radiance, and how far it is to be trusted over the diffuse rays' estimate. `shown` is the traced reflection's part in what the surface reflects.
 fn blurredReflection(pixel: vec2i, geometry: vec4u, shown: f32) -> vec4f {
   let own = unpackReflection(textureLoad(reflectionHistory, pixel, 0).xy);
   let roughness = roughnessOf(geometry);

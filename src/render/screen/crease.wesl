@@ -13,7 +13,8 @@ struct Crease {
   nearness: f32,
 }
 
-// Of `crease` and the one with `other`, that whose surface is nearer in depth. The farther may only lie behind an edge.
+// Returns the crease between `own` and `other` if that surface is nearer in depth than the one of `crease`, and else
+// `crease`. A surface that is far off in depth may only lie behind a silhouette.
 fn nearerCrease(crease: Crease, own: Guide, other: Guide) -> Crease {
   let direction = cross(own.normal, other.normal);
   let nearness = 1.0 / (abs(other.depth - own.depth) + 0.01 * own.depth);

@@ -28,7 +28,7 @@ export interface SampleSource<Name extends string> {
 export interface DenoiseSettings extends Temporal {
   /** Each one widens the spatial filter two or three times. */
   levels: number;
-  /** Whether to save the time of filtering along creases, where the light has some history. */
+  /** With true, only cells with a short history are filtered along creases, which saves time. */
   isSparing?: boolean;
 }
 

@@ -5,6 +5,7 @@
 const OFFSET_SHARPNESS = 10.0;
 // An offset is stored in three bits each way, in steps of one over this many cells.
 const OFFSET_STEPS = 6.0;
+// A greater error would round up to infinity in a half float.
 const MAX_ERROR = 6e4;
 
 fn weightAtOffset(offset: vec2f) -> f32 {

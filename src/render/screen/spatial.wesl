@@ -25,7 +25,7 @@ const OPENNESS_TOLERANCE = 0.03;
 const OPENNESS_NOISE = 1.2;
 // With fewer samples than this, taps in rows and columns would leave streaks. So they turn from frame to frame.
 const TURNING_SAMPLES = 12.0;
-// A tap that weighs less by its surface alone lies on another one.
+// A tap whose surface gives it less weight than this is taken to lie on another surface.
 const OTHER_SURFACE_WEIGHT = 0.01;
 // Taps this many cells apart keep detail in a young cell too, by the noise that the finer levels found.
 const WIDE_STEP = 6;

@@ -22,7 +22,7 @@ const RECENT_FRAMES = 5.0;
 // History is cut until it lags by about this share of the signal.
 const TOLERATED_LAG = 0.5;
 const MIN_FRAMES = 2.0;
-// That of a history which lies more than a cell off.
+// A history that lies more than about a cell away has less weight than this, and counts as not found.
 const MIN_LIGHT_WEIGHT = 1e-6;
 // Standard errors that count as a change of light: few when one is expected, and many when it is not.
 const EXPECTED_CHANGE_THRESHOLD = 2.0;
