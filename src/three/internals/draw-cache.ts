@@ -8,6 +8,7 @@ import { geometryStampOf } from '../sync/geometry/geometry-check.js';
 import { deviceOf, nodeFrameOf } from './backend.js';
 import { EncodedDraw, executeBundles, type PassState, type RecordOf, type RenderObject } from './encoded-draw.js';
 import { hasCallbacks } from './overrides.js';
+import { lastDrawnMatrix } from './velocity.js';
 
 export type DrawFunction = WebGPURenderer['renderObject'];
 
@@ -103,6 +104,8 @@ export class DrawCache {
   #bundlesLeft = 0;
   /** The draw that three has just found unchanged, if it has. */
   #unchanged: Draw | undefined;
+  /** The draw that three is refreshing for the first time, after a gap or after a move. */
+  #returning: Draw | undefined;
   /** In a rehearsal, it says whether to draw an object. */
   #admits: ((object: Object3D) => boolean) | undefined;
 
@@ -138,6 +141,7 @@ export class DrawCache {
       if (this.#pass && this.#passContext === this.#internals._currentRenderContext) executeBundles(this.#pass);
       this.#unchanged = undefined;
       draw(object, scene, camera, geometry, material, group, lights, clipping, passId);
+      this.#noteReturn();
       if (canReplay && !passId) this.#noteUnchanged(object, material);
     });
     try {
@@ -250,9 +254,14 @@ export class DrawCache {
     const objectInput = this.#inputs.ofObject(object);
     const materialInput = this.#inputs.ofMaterial(material);
     const { frameId } = nodeFrameOf(this.#renderer);
+    const isReturning = draw.render < this.#render - 1;
+    if (isReturning || draw.moveFrame !== undefined) {
+      this.#returning = draw;
+      lastDrawnMatrix().copy(object.matrixWorld);
+    }
     const hasChanged =
       answer === FULL ||
-      draw.render < this.#render - 1 ||
+      isReturning ||
       draw.objectInput !== objectInput ||
       draw.materialInput !== materialInput ||
       hasCallbacks(object);
@@ -274,6 +283,13 @@ export class DrawCache {
     this.#unchanged = isStale || draw.render === this.#render ? undefined : draw;
     draw.render = this.#render;
     return isStale ? FULL : answer;
+  }
+
+  /** three may remember the mesh from elsewhere, by another draw. Its motion would then stay in this one for good. */
+  #noteReturn(): void {
+    const draw = this.#returning;
+    this.#returning = undefined;
+    if (draw && !lastDrawnMatrix().equals(draw.matrix)) draw.moveFrame = nodeFrameOf(this.#renderer).frameId;
   }
 
   /** If three has drawn a mesh just as in the last render, then its shader and its material are as they were. */

@@ -1,7 +1,8 @@
 // Views of a material that three takes for materials of their own, and that follow every edit to the real one.
-import { mrt, vec2, velocity } from 'three/tsl';
+import { mrt, vec2 } from 'three/tsl';
 import type { Material, Node, NodeBuilder, NodeMaterial } from 'three/webgpu';
 import { getOrCreate } from '../../util/maps.js';
+import { screenVelocity } from './velocity.js';
 
 const withMotion = new WeakMap<Material, Material>();
 const plainViews = new WeakMap<Material, Material>();
@@ -25,7 +26,7 @@ export function withVelocity(material: Material): Material {
   const setupOutput = (builder: NodeBuilder, color: Node): Node =>
     mrt({
       output: (material as NodeMaterial).setupOutput(builder, color),
-      velocity: isPlain(material) ? vec2(0) : velocity,
+      velocity: isPlain(material) ? vec2(0) : screenVelocity(),
     });
   return getOrCreate(withMotion, material, () => viewOf(material, { setupOutput }));
 }

@@ -1,4 +1,4 @@
-import { Fn, mrt, output, passTexture, uniform, uv, vec3, velocity } from 'three/tsl';
+import { Fn, mrt, output, passTexture, uniform, uv, vec3 } from 'three/tsl';
 import { NodeUpdateType, PassNode, Vector2, Vector4 } from 'three/webgpu';
 import type {
   Material,
@@ -19,6 +19,7 @@ import { nothing, withDrawFunction, withOverrides } from '../internals/overrides
 import { isCompiling, listPass, type ListedDraw } from '../internals/precompile.js';
 import { asPlain, isPlain, withVelocity } from '../internals/stand-ins.js';
 import { sparingVertexBuffers, withinVertexBuffers } from '../internals/shader-limits.js';
+import { screenVelocity } from '../internals/velocity.js';
 import { Spatial, type Antialiasing, type ViewCamera } from './antialiasing.js';
 import { GBufferSource, texelAt } from './gbuffer-nodes.js';
 import { Presenter } from './presenter.js';
@@ -90,7 +91,7 @@ export class BeautyPass extends PassNode implements UberPass {
     this.updateBeforeType = NodeUpdateType.RENDER;
     this.#renderer = renderer;
     const motion = Fn(({ material }: NodeBuilder) =>
-      isPlain(material) ? vec3(0) : vec3(withinVertexBuffers(velocity), mirrorShareOf(material!)),
+      isPlain(material) ? vec3(0) : vec3(withinVertexBuffers(screenVelocity()), mirrorShareOf(material!)),
     );
     this.setMRT(mrt({ output, velocity: motion() }));
     this.#hooks = hooks;

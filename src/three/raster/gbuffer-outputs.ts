@@ -23,7 +23,6 @@ import {
   specularF90,
   vec3,
   vec4,
-  velocity,
   velocityViewZ,
 } from 'three/tsl';
 import type { Material, Mesh, MRTNode, Node, NodeBuilder, NodeMaterial, Object3D } from 'three/webgpu';
@@ -40,6 +39,7 @@ import {
   surfaceCode,
 } from '../../engine/index.js';
 import { withinVertexBuffers } from '../internals/shader-limits.js';
+import { screenVelocity } from '../internals/velocity.js';
 import {
   catchesShadows,
   hasClearcoat,
@@ -189,7 +189,7 @@ export function makeOutputs({
   });
   return mrt({
     velocity: vec4(
-      withinVertexBuffers(velocity),
+      withinVertexBuffers(screenVelocity()),
       withinVertexBuffers(velocityViewZ),
       tolerance.greaterThan(0).select(lift, opacityOrStretch()),
     ),
