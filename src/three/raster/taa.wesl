@@ -13,8 +13,9 @@ const STILL_PIXELS = 0.01;
 const MOVING_MIRROR_FRAMES = 1.5;
 // The weight of each neighbour that makes the interpolated frames, on average, as sharp as a box filter.
 const BOX_SOFTNESS = 1.0 / 24.0;
-// Between these ratios of the brightest neighbour to the darkest, interpolation fades out, since it would ring.
-const RINGING_CONTRASTS = vec2f(6.0, 20.0);
+// Between these ratios of the brightest neighbour to the darkest, bilinear interpolation takes over from the parabola,
+// which would ring. It is a little softer, and so hides the steps that a short history leaves in a strong edge.
+const RINGING_CONTRASTS = vec2f(1.5, 4.0);
 // How far history outside its neighbours' range is pulled in while the whole picture stands still. Less is less biased,
 // and slower to drop a change.
 const STILL_PULL = 0.5;
@@ -43,6 +44,7 @@ fn neighborsOf(colors: texture_2d<f32>, pixel: vec2i, jitter: vec2f, isWide: boo
   let side = 0.5 * jitter * jitter + BOX_SOFTNESS;
   var weights = array(side - 0.5 * jitter, 1.0 - 2.0 * side, side + 0.5 * jitter);
   let own = colorAt(colors, pixel);
+  var bilinear = vec4f();
   var around = Neighbors(own, own, vec4f(), vec4f(), vec4f());
   for (var i = 0; i < 9; i++) {
     let color = colorAt(colors, pixel + vec2i(i % 3, i / 3) - 1);
@@ -51,10 +53,12 @@ fn neighborsOf(colors: texture_2d<f32>, pixel: vec2i, jitter: vec2f, isWide: boo
     around.mean += color / 9.0;
     around.deviation += color * color / 9.0;
     around.centered += weights[i % 3].x * weights[i / 3].y * color;
+    let near = saturate(1.0 - abs(vec2f(vec2i(i % 3, i / 3) - 1) - jitter));
+    bilinear += near.x * near.y * color;
   }
   around.deviation = sqrt(max(around.deviation - around.mean * around.mean, vec4f(0.0)));
   let ringing = smoothstep(RINGING_CONTRASTS.x, RINGING_CONTRASTS.y, maxOf(around.high.rgb) / (maxOf(around.low.rgb) + TINY));
-  around.centered = mix(clamp(around.centered, around.low, around.high), own, ringing);
+  around.centered = mix(clamp(around.centered, around.low, around.high), bilinear, ringing);
   for (var i = 0; isWide && i < 9; i++) {
     let color = colorAt(colors, pixel + 2 * (vec2i(i % 3, i / 3) - 1));
     around.low = min(around.low, color);
