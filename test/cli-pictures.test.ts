@@ -53,10 +53,12 @@ test('a frame of a sequence has the bounce light of its own time, even in a very
   const keys = { camera: { ...camera, fov: 10 } };
   const wallIn = (name) => colorAt(readPfm(at(name)), 0.5, 0.5, 6)[0];
   await render(model, keys, '--frames 4 --time 1 -o still.pfm');
-  light.setIntensity(1e-4);
+  // A power of two rounds nothing, so both pictures have the same noise.
+  const FAINT = 2 ** -14;
+  light.setIntensity(FAINT);
   await render(model, keys, '--frames 4 --sequence 0:1 --fps 1 -o wall.pfm');
   expect(wallIn('wall.0000.pfm')).toBe(0);
-  expect(wallIn('wall.0001.pfm') / wallIn('still.pfm') / 1e-4).toBeCloseTo(1, 2);
+  expect(wallIn('wall.0001.pfm') / wallIn('still.pfm') / FAINT).toBeCloseTo(1, 2);
 });
 
 const rgbaAt = async (name, ...pixels) => {

@@ -151,22 +151,19 @@ export class FramePasses {
     // Every technique makes its rays.
     const probes = this.#probes.castRays(graph, world, scene, queues.batch('probe'), probeSettings, past === 'none');
     const volume = (this.volume = probes.volume);
-    const rays = eachLayer((layer) => ({
-      diffuse: castDiffuseRays(graph, layer, queues.batch('diffuse', layer.index), volume, {
+    const rays = eachLayer((layer) => {
+      const diffuse = castDiffuseRays(graph, layer, queues.batch('diffuse', layer.index), volume, {
         rayLength: settings.diffuseRayLength,
         resumesPaths: !world.changes.rebased,
         isStill: stillness.pictureFrames > 0 || past !== 'moved',
-      }),
-      reflections: castReflectionRays(
-        graph,
-        layer,
-        queues.batch('reflection', layer.index),
-        volume,
-        particles,
-        settings,
-        filter,
-      ),
-    }));
+      });
+      const batch = queues.batch('reflection', layer.index);
+      const { isSparing } = diffuse;
+      return {
+        diffuse,
+        reflections: castReflectionRays(graph, layer, batch, volume, particles, settings, { ...filter, isSparing }),
+      };
+    });
     this.#reflections = rays.map(({ reflections }) => reflections);
     const glassPaths = graph.whenCompiled(() =>
       refractor?.followPaths(graph, layers[1], queues.batch('reflection', 1), onScreen),

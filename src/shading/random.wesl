@@ -1,3 +1,6 @@
+// The step of Roberts's R2 sequence, in 32-bit fixed point.
+const R2_STEP = vec2u(0xc13fa9a9u, 0x91e10da5u);
+
 var<private> randomState: u32;
 
 // Jarzynski and Olano 2020, "Hash Functions for GPU Rendering": the PCG hash.
@@ -44,5 +47,5 @@ fn hilbertIndex(pixel: vec2u) -> u32 {
 fn evenRandom2(pixel: vec2u, frameSeed: u32, stream: u32) -> vec2f {
   let shift = hash(stream + hash((pixel.x >> 6u) + 4096u * (pixel.y >> 6u)));
   let overSpace = hilbertIndex(pixel) * vec2u(0x6a09e667u, 0xbb67ae85u);
-  return unitFloats(overSpace + frameSeed * vec2u(0xc13fa9a9u, 0x91e10da5u) + vec2u(shift, hash(shift)));
+  return unitFloats(overSpace + frameSeed * R2_STEP + vec2u(shift, hash(shift)));
 }

@@ -3,7 +3,19 @@ import { positionWorld, vec3 } from 'three/tsl';
 import * as THREE from 'three/webgpu';
 import { expect, test } from 'vitest';
 import { average, brightness, colorSeen, expectNear, imageError } from '../support/measures.js';
-import { box, cameraAt, floor, glowing, matte, panel, placed, room, roomCamera, sceneOf } from '../support/scenes.js';
+import {
+  box,
+  cameraAt,
+  floor,
+  glowing,
+  matte,
+  metal,
+  panel,
+  placed,
+  room,
+  roomCamera,
+  sceneOf,
+} from '../support/scenes.js';
 import { openStudio } from '../support/studio.js';
 
 const { light } = await openStudio(48);
@@ -21,20 +33,32 @@ async function raysWhile(shot, count: number, move: (frame: number) => void) {
   return { ...rays, image };
 }
 
-test('a long history in motion takes half the rays and keeps its light', async () => {
+test('a picture with more cells than rays takes half its rays in motion, and keeps its light', async () => {
   const ground = floor(40, matte(0.5, { roughness: 0.4, specularIntensity: 1 }));
   const scene = sceneOf(ground, panel([4, 2], [0, 1, -2], [0, 1, 0], glowing(1)), new THREE.AmbientLight(0xffffff, 1));
   const camera = cameraAt([0, 2, 0.5], [0, 0, 0], 40);
-  const shot = await light(scene, camera, { debug: 'diffuse', probeDensity: 1 });
+  const shot = await light(scene, camera, { debug: 'diffuse', probeDensity: 1, diffuseBudget: 400 });
   await shot.frames(120);
-  const still = await raysWhile(shot, 4, () => {});
+  const still = await raysWhile(shot, 16, () => {});
   const sway = (frame: number) => (camera.position.x = frame % 2 ? 0 : 0.01);
-  const moving = await raysWhile(shot, 32, sway);
-  expect(still.diffuse).toBe(24 * 24);
-  expectNear(moving.diffuse, still.diffuse / 2, 0.15, 'diffuse rays');
+  const moving = await raysWhile(shot, 48, sway);
+  expectNear(still.diffuse, 380, 0.2, 'diffuse rays at rest');
+  expectNear(moving.diffuse, 200, 0.2, 'diffuse rays in motion');
   expectNear(moving.reflection, still.reflection / 2, 0.2, 'reflection rays');
   expectNear(brightness(moving.image), brightness(still.image), 0.02);
   expect(imageError(moving.image, still.image)).toBeLessThan(0.03);
+});
+
+test('noisy light gets more rays than even light', async () => {
+  const raysUnder = async (...roof) => {
+    const scene = sceneOf(floor(400), new THREE.AmbientLight(0xffffff, Math.PI), ...roof);
+    const shot = await light(scene, cameraAt([0, 1, 0.001], [0, 0, 0], 1), { debug: 'diffuse', probeDensity: 1 });
+    await shot.frames(40);
+    return (await raysWhile(shot, 16, () => {})).diffuse / 24 ** 2;
+  };
+  expect(await raysUnder()).toSatisfy((rate) => rate > 0.4 && rate < 1.1);
+  // The roof leaves a low strip of sky, which few rays find.
+  expect(await raysUnder(box([400, 0.1, 200], [0, 3, 90], matte(0)))).toSatisfy((rate) => rate > 1.5 && rate <= 2);
 });
 
 /** A floor that sees half of an even sky, under a camera that looks down on it, and a function that pans by a quarter of the picture. */
@@ -57,9 +81,9 @@ test('cells that come into view get several rays at once', async () => {
 });
 
 test('a frame keeps to its budget of diffuse rays, and fills in the new cells that get none', async () => {
-  const { shot, pan } = await halfCovered({ diffuseBudget: 240 });
+  const { shot, pan } = await halfCovered({ diffuseBudget: 300 });
   const { diffuse, image } = await raysWhile(shot, 8, pan);
-  expect(diffuse).toSatisfy((rays) => rays > 160 && rays <= 240);
+  expect(diffuse).toSatisfy((rays) => rays > 130 && rays <= 300);
   expectNear(brightness(image), 0.5, 0.1);
   expect(Math.min(...image.data)).toBeGreaterThan(0.3);
 });
@@ -78,6 +102,34 @@ test('the edge of a shadow in the diffuse light stays sharp and in place while i
   expectNear(48 * average(lit), 24, 0.04, 'the lit width, in pixels');
   // Bilinear history leaves an edge 10 pixels wide.
   expect(lit.filter((share) => share > 0.1 && share < 0.9).length).toSatisfy((width) => width >= 1 && width <= 7);
+});
+
+test('a shadow that comes slowly into view is not covered by the light of the picture’s edge', async () => {
+  const lamp = panel([0.01, 0.01], [0, 4, 0], [0, 0, 0], glowing(1e5));
+  const scene = sceneOf(floor(40), lamp, box([4, 0.01, 4], [2, 2, 0], matte(0)), new THREE.AmbientLight(0xffffff, 3));
+  // The shadow begins two pixels past the right edge, and the camera goes half a pixel in a frame.
+  const camera = placed(new THREE.OrthographicCamera(-0.24, 0.24, 0.24, -0.24, 0.1, 10), [-0.26, 1, 0]);
+  camera.rotateX(-Math.PI / 2);
+  const shot = await light(scene, camera, { debug: 'diffuse', probeDensity: 1, filterLevels: 0 });
+  await shot.frames(60);
+  const { image } = await raysWhile(shot, 28, () => (camera.position.x += 0.005));
+  const shadow: [number, number, number, number] = [0.8, 0, 1, 1];
+  expectNear(brightness(image, shadow), brightness(await shot.frames(200), shadow), 0.04);
+});
+
+test('a rough reflection of a small, bright patch keeps its light in motion', async () => {
+  const lamp = placed(new THREE.SpotLight(0xffffff, 400, 0, 0.15), [0, 2, 0]);
+  lamp.target.position.set(0, 2, -2);
+  const wall = panel([8, 4], [0, 2, -2], [0, 2, 0], matte(0.8));
+  const scene = sceneOf(floor(40, metal(0.45)), wall, lamp, lamp.target);
+  const camera = cameraAt([0, 2, 2], [0, 0, 0], 10);
+  const shot = await light(scene, camera, { debug: 'specular', probeDensity: 1 });
+  const still = await shot.frames(128);
+  const moving = [];
+  for (let i = 0; i < 8; i++)
+    moving.push(brightness((await raysWhile(shot, 20, (frame) => (camera.position.x = frame % 2 ? 0 : 0.01))).image));
+  // Clipping the history to the rays around leaves a quarter.
+  expectNear(average(moving), brightness(still), 0.1);
 });
 
 test('a crease is smooth along its length in the first frames', async () => {

@@ -1,12 +1,14 @@
-import type { Graph } from '../../gpu/graph.js';
+import type { Graph, History } from '../../gpu/graph.js';
 import type { Size } from '../../gpu/resources.js';
 import type { PassTexture } from '../../gpu/scratch.js';
 import type { RayBatch, VolumeBindings } from '../rays/queues.js';
 import { FIRST_LOOK_BUDGETS } from '../screen/cuts.js';
 import { denoise, historiesOf, type DenoiseSettings, type Signal } from '../screen/denoise.js';
 import type { Layer } from '../screen/layer.js';
+import { tilesOf, type Grid } from '../screen/screen.js';
 import { gatherDiffuse } from './gather.gen.js';
 import { RAYS_PER_ROW } from './links.gen.js';
+import { NOISE_TILE, surveyNoise } from './noise.gen.js';
 import { DiffuseRates, SURVEYED_CELLS, surveyDiffuseRates } from './rate.gen.js';
 import { Diffuse, makeDiffuseRays } from './rays.gen.js';
 import { accumulateDiffuse } from './temporal.gen.js';
@@ -33,13 +35,16 @@ export interface DiffuseFrame {
   isStill: boolean;
 }
 
-/** The rays that a cell can have on average, whatever the budget. No cell's rate is under a quarter. */
+/** The rays that a cell can have on average, whatever the budget. */
 const MIN_RAYS_PER_CELL = 0.4;
 const MAX_RAYS_PER_CELL = 2;
 /** The rates rest on an estimate, so they aim to fill only this share of the rays' slots. */
 const FULL_AIM = 0.95;
 /** They aim for this share while `isSparing` is true. */
-const SPARING_AIM = 0.64;
+const SPARING_AIM = 0.5;
+
+const tileNoiseOf = (graph: Graph, { size }: Grid): History =>
+  graph.history('diffuse noise', 'r32float', tilesOf(size, NOISE_TILE));
 
 /** The most diffuse rays in a frame. */
 export function diffuseCapacity([columns, rows]: Size, budget: number, isFirstLook: boolean): number {
@@ -76,6 +81,7 @@ export function castDiffuseRays(
     diffuseDemand,
     diffuseDemandOut: diffuseDemand,
     pastPaths: paths.previous,
+    pastTileNoise: tileNoiseOf(graph, cells).previous,
     pastDiffuseLinks: links.previous,
     pastDiffuseStatistics: statistics.previous,
     pastDiffuseSignal: signal.previous,
@@ -105,8 +111,14 @@ export function filterDiffuse(
   // The see-through layer's cells are twice as far apart, so one level fewer reaches as far.
   const levels = Math.max(Math.min(filter.levels, 1), filter.levels - index);
   const source = { kernel: accumulateDiffuse, bindings, isLight: true };
-  return {
-    rays: bindings,
-    filtered: denoise(graph, 'diffuse', scene, cells, source, { ...filter, levels, isSparing }),
-  };
+  const filtered = denoise(graph, 'diffuse', scene, cells, source, { ...filter, levels, isSparing });
+  graph.pass('diffuse spatial', surveyNoise, tilesOf(cells.size, NOISE_TILE), {
+    ...scene,
+    ...cells.bindings,
+    filteredSignal: filtered.signal,
+    filteredDirection: filtered.direction,
+    historyStatistics: historiesOf(graph, 'diffuse', cells).statistics.current,
+    tileNoiseOut: tileNoiseOf(graph, cells).current,
+  });
+  return { rays: bindings, filtered };
 }

@@ -1,7 +1,7 @@
 // Makes a sample of each diffuse ray, with one shadow ray each for the emitters and the bright sky.
 import package::gpu::dispatch::{LINEAR_GROUP, linearIndex};
 import package::render::diffuse::horizon::horizonOpenness;
-import package::render::diffuse::links::{cellRaysAt, diffuseLinks, rayTexel, turnOfRay};
+import package::render::diffuse::links::{MAX_CELL_RAYS, cellRaysAt, diffuseLinks, rayTexel, turnOfRay};
 import package::render::diffuse::lobe::{NO_LOBE, packLobe};
 import package::render::diffuse::paths::{OpenPath, packPath, pathsOut};
 import package::render::diffuse::sample::{DiffuseSample, storeSample};
@@ -9,7 +9,7 @@ import package::render::rays::batches::{NO_RAY, ownSlot};
 import package::render::rays::direct::shadowOf;
 import package::render::rays::light_sum::MIN_CHANCE;
 import package::render::rays::past_light::{pastLight, pastLightAt};
-import package::render::rays::queue::{FATE_BITS, FATE_MISS, bounceOf, cellOfOwner, goesOn, ownerOf, resultOf, slots};
+import package::render::rays::queue::{FATE_BITS, FATE_MISS, OWNER_CONTINUED, bounceOf, cellOfOwner, goesOn, ownerOf, resultOf, slots};
 import package::render::screen::faces::{PixelFace, faceAt, faceOfCell};
 import package::render::screen::gbuffer::loadGeometry;
 import package::render::screen::guide::{centerAt, gridStride, likeness, packGuide};
@@ -88,18 +88,19 @@ fn sampleOf(ray: u32, slot: u32) -> DiffuseSample {
   let rays = cellRaysAt(diffuseLinks, vec2i(cell));
   let turn = turnOfRay(rays, ray - rays.first, view.frameSeed);
   let normal = smoothNormalOf(geometry);
-  let picked = faceOfCell(cell, geometry);
+  let isContinued = (ownerOf(slot) & OWNER_CONTINUED) != 0u;
+  let picked = faceOfCell(cell, geometry, ray - rays.first);
   let drawnWeight = unpackRadiance(textureLoad(diffuseWeights, rayTexel(ray), 0).x);
-  var weight = drawnWeight * select(picked.weight, vec3f(1.0), rays.isContinued);
-  if (HAS_HORIZON_OCCLUSION && !picked.isBack && !rays.isContinued) {
+  var weight = drawnWeight * select(picked.weight, vec3f(1.0), isContinued);
+  if (HAS_HORIZON_OCCLUSION && !picked.isBack && !isContinued) {
     weight *= horizonOpenness(pixel, depthOf(geometry), normal, evenRandom2(cell, turn, 8u));
   }
-  seedRandom(cell, ~(8u * view.frameSeed + ray - rays.first));
+  seedRandom(cell, ~(MAX_CELL_RAYS * view.frameSeed + ray - rays.first));
   keepPath(ray, slot, weight);
   let result = resultOf(slots[slot].body);
   var light = unpackRadiance(result.found.x) * weight;
-  if (rays.isContinued) {
-    return DiffuseSample(vec4f(safeRadiance(light), 0.0), luminance(safeRadiance(light)) * normal, NO_LOBE);
+  if (isContinued) {
+    return DiffuseSample(vec4f(safeRadiance(light), 0.0), luminance(safeRadiance(light)) * normal, NO_LOBE, true);
   }
   let direction = unpackDirection(result.direction) * select(1.0, -1.0, picked.isBack);
   let isCatcher = kindOf(flagsOf(geometry)) == SURFACE_CATCHER;
@@ -138,7 +139,7 @@ fn sampleOf(ray: u32, slot: u32) -> DiffuseSample {
   let reach = saturate(bitcast<f32>(result.found.y) / (HIT_DISTANCE_PIXELS * pixelWidthAt(depthOf(geometry))));
   // A sample that is mostly its light samples' is no reason to send rays its way.
   let radiance = select(0.0, luminance(unpackRadiance(result.found.x)), rayLevel > 0.5 * luminance(light));
-  return DiffuseSample(vec4f(safeRadiance(light), 1.0 - drawnWeight.x * (1.0 - reach)), flow, packLobe(direction, radiance, pastLevel));
+  return DiffuseSample(vec4f(safeRadiance(light), 1.0 - drawnWeight.x * (1.0 - reach)), flow, packLobe(direction, radiance, pastLevel), false);
 }
 
 @compute @workgroup_size(LINEAR_GROUP)

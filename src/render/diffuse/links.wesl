@@ -2,7 +2,7 @@
 
 // What is kept of each ray besides its slot lies in textures of this width.
 const RAYS_PER_ROW = 2048u; // @host
-const MAX_CELL_RAYS = 8u;
+const MAX_CELL_RAYS = 31u;
 
 var diffuseLinks: texture_2d<u32>;
 var pastDiffuseLinks: texture_2d<u32>;
@@ -11,20 +11,19 @@ var diffuseLinksOut: texture_storage_2d<r32uint, write>;
 struct CellRays {
   // The first one's number in the batch.
   first: u32,
+  // Those that carry on a path of the last frame come first.
   count: u32,
-  // The cell is traced once in this many frames: 1, 2 or 4.
+  // The cell starts new paths once in this many frames: 1, 2, 4 or 8.
   interval: u32,
-  // Its ray carries on the path of the last frame, and is no new sample.
-  isContinued: bool,
 }
 
 fn packCellRays(rays: CellRays) -> u32 {
-  return rays.first | (rays.count << 24u) | (rays.interval << 28u) | (u32(rays.isContinued) << 31u);
+  return rays.first | (rays.count << 24u) | (firstTrailingBit(rays.interval) << 29u);
 }
 
 fn cellRaysAt(links: texture_2d<u32>, cell: vec2i) -> CellRays {
   let word = textureLoad(links, cell, 0).x;
-  return CellRays(word & 0xffffffu, (word >> 24u) & 15u, (word >> 28u) & 7u, (word >> 31u) != 0u);
+  return CellRays(word & 0xffffffu, (word >> 24u) & MAX_CELL_RAYS, 1u << ((word >> 29u) & 3u));
 }
 
 fn rayTexel(ray: u32) -> vec2u {

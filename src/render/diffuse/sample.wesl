@@ -1,6 +1,6 @@
 // What a diffuse ray adds to its cell. It takes the place of the ray's radiance and direction in its slot.
 import package::render::rays::batches::ownBatch;
-import package::render::rays::queue::slots;
+import package::render::rays::queue::{OWNER_CONTINUED, slots};
 import package::render::rays::results::litSlots;
 import package::shading::packing::{packRadiance, unpackRadiance};
 
@@ -10,6 +10,8 @@ struct DiffuseSample {
   flow: vec3f,
   // The guiding lobe that its cell may keep.
   lobe: f32,
+  // It is the rest of an earlier sample, and adds to that.
+  isContinued: bool,
 }
 
 const MAX_HALF = 6e4;
@@ -25,5 +27,6 @@ fn loadSample(ray: u32) -> DiffuseSample {
   let slot = ownBatch.firstSlot + ray;
   let body = litSlots[slot].body;
   let rest = vec4f(unpack2x16float(body.z), unpack2x16float(body.w));
-  return DiffuseSample(vec4f(unpackRadiance(body.x), rest.w), rest.xyz, bitcast<f32>(litSlots[slot].tail.x));
+  let isContinued = (litSlots[slot].head.w & OWNER_CONTINUED) != 0u;
+  return DiffuseSample(vec4f(unpackRadiance(body.x), rest.w), rest.xyz, bitcast<f32>(litSlots[slot].tail.x), isContinued);
 }

@@ -29,17 +29,18 @@ fn fireflyScale(cell: vec2i, level: f32, past: CellPast) -> f32 {
 
 fn samplesOf(cell: vec2i, past: CellPast) -> Samples {
   let rays = cellRaysAt(diffuseLinks, cell);
-  var samples = Samples(vec4f(0.0), vec3f(0.0), 0.0, f32(rays.count), f32(rays.interval), rays.isContinued, NO_LOBE);
+  var samples = Samples(vec4f(0.0), vec3f(0.0), 0.0, 0.0, f32(rays.interval), NO_LOBE);
   seedRandom(vec2u(cell), ~view.frameSeed);
   for (var i = 0u; i < rays.count; i++) {
     let sample = loadSample(rays.first + i);
     let scale = fireflyScale(cell, levelOf(sample.signal), past);
-    samples.signal += vec4f(scale * sample.signal.rgb, sample.signal.a) / samples.count;
-    if (random() * levelOf(samples.signal) < scale * levelOf(sample.signal) / samples.count) {
+    samples.signal += vec4f(scale * sample.signal.rgb, sample.signal.a);
+    if (random() * levelOf(samples.signal) < scale * levelOf(sample.signal)) {
       samples.lobe = sample.lobe;
     }
-    samples.direction += scale * sample.flow / samples.count;
-    samples.meanSquare += square(scale * levelOf(sample.signal)) / samples.count;
+    samples.direction += scale * sample.flow;
+    samples.squares += square(scale * levelOf(sample.signal));
+    samples.count += f32(!sample.isContinued);
   }
   return samples;
 }

@@ -6,7 +6,7 @@ import package::render::rays::mirror::{isPerfectMirror, lobeShare, rayAlpha};
 import package::render::rays::past_light::pixelLightOf;
 import package::render::rays::queue::{
   Bounce, FATE_GLASS, FATE_MISS, FATE_WORLD_HIT, OWNER_DISTORTED, OWNER_MAY_GO_ON, QueuedRay, RayHit, RayResult, SHARP_SPREAD,
-  cellOfOwner, densityOf, loadRay, ownerOf, packFound, slots, spreadOf, storeResult, transmittanceOf
+  SLOT_HIT, cellOfOwner, densityOf, loadRay, ownerOf, packFound, slots, spreadOf, stateOf, storeResult, transmittanceOf
 };
 import package::render::rays::shade::{Arrival, addSurfaceLight};
 import package::render::reflections::anisotropy::{HAS_ANISOTROPY, sampleStretched, stretchedLobe};
@@ -17,7 +17,7 @@ import package::render::volume::trust::{Viewer, addProbeLight, findProbe};
 import package::shading::brdf::lobeAlbedos;
 import package::shading::math::{FAR, keptAbove, luminance};
 import package::shading::packing::{packDirection, unpackDirection};
-import package::shading::random::{random2, seedRandom};
+import package::shading::random::{hash, random2, seedRandom};
 import package::shading::sampling::sampleVisibleNormal;
 import package::shading::translucency::HAS_TRANSLUCENCY;
 import package::world::sky::sky::{blurredSky, brightSkyDensity, gatheredSky, skyRadiance};
@@ -126,7 +126,9 @@ fn addHitLight(path: Path, hit: ptr<function, RayHit>) -> Bounce {
 }
 
 fn seedSlot(slot: u32, stream: u32) {
-  seedRandom(cellOfOwner(ownerOf(slot)), 16u * view.frameSeed + 8u * stream + batch.index);
+  // A cell's diffuse rays of one frame differ in their directions.
+  let direction = select(0u, slots[slot].tail.z, batchKind() != BATCH_REFLECTIONS && stateOf(slot) == SLOT_HIT);
+  seedRandom(cellOfOwner(ownerOf(slot)), 16u * view.frameSeed + 8u * stream + batch.index + 64u * hash(direction));
 }
 
 fn lightMiss(slot: u32) {

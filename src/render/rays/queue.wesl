@@ -46,8 +46,9 @@ fn stateOf(slot: u32) -> u32 {
   return slots[slot].tail.w >> STATE_SHIFT;
 }
 
-// A diffuse ray's owner has this bit if its path may go on from the hit.
+// A diffuse ray's owner has the first bit if its path may go on from the hit, and the second if it carries on a path.
 const OWNER_MAY_GO_ON = 0x80000000u;
+const OWNER_CONTINUED = 0x40000000u;
 // A sharp ray's owner has the first bit if its image is small or distorted: it is not bent by glass, and goes on only from a
 // perfect mirror. With the second bit the image is faint too, and its hit is lit as a rough ray's.
 const OWNER_DISTORTED = 0x80000000u;
@@ -128,6 +129,12 @@ fn reserveRays(count: u32, lane: u32) -> RayRun {
   workgroupBarrier();
   let first = min(groupFirstRay + offset, ownBatch.capacity);
   return RayRun(first, min(count, ownBatch.capacity - first));
+}
+
+// All that the workgroup has reserved.
+fn groupRun() -> RayRun {
+  let first = min(groupFirstRay, ownBatch.capacity);
+  return RayRun(first, min(atomicLoad(&groupRays), ownBatch.capacity - first));
 }
 
 fn groupHasRays() -> bool {

@@ -4,7 +4,7 @@ import package::render::reflections::anisotropy::{HAS_ANISOTROPY, isAnisotropicA
 import package::render::screen::view::{pixelWidthAt, positionAt, project, toEyeAt, view};
 import package::shading::brdf::lobeAlbedos;
 import package::shading::math::{TINY, luminance, square};
-import package::shading::packing::unpackRadiance;
+import package::shading::packing::{packRadiance, unpackRadiance};
 import package::shading::surface::Surface;
 
 struct Reflections { // @host
@@ -23,6 +23,8 @@ struct Reflections { // @host
   variableRate: u32,
   // Frames since a particle last changed, which the view's count leaves out.
   stillParticleFrames: u32,
+  // 1 if the picture is large and moves, so that the passes are to save time.
+  isSparing: u32,
 }
 
 // A tile traces 1 in 2 ^ level of its pixels.
@@ -115,7 +117,16 @@ struct Reflection {
   remoteness: f32,
 }
 
+// The second word has the frames as a half float, 5 bits of the surface's roughness and 11 of remoteness.
+fn packReflection(reflection: Reflection, roughness: f32) -> vec2u {
+  let steps = vec2u(saturate(vec2f(roughness, reflection.remoteness)) * vec2f(31.0, 2047.0) + 0.5);
+  return vec2u(packRadiance(reflection.radiance), pack2x16float(vec2f(reflection.frames, 0.0)) | (steps.x << 16u) | (steps.y << 21u));
+}
+
 fn unpackReflection(texel: vec2u) -> Reflection {
-  let rest = unpack2x16float(texel.y);
-  return Reflection(unpackRadiance(texel.x), rest.x, rest.y);
+  return Reflection(unpackRadiance(texel.x), unpack2x16float(texel.y).x, f32(texel.y >> 21u) / 2047.0);
+}
+
+fn roughnessOfReflection(texel: vec2u) -> f32 {
+  return f32((texel.y >> 16u) & 31u) / 31.0;
 }

@@ -5,13 +5,13 @@ import package::render::rays::queue::{SHARP_SPREAD, makeRay, ownerOfCell, reserv
 import package::render::rays::mirror::{isPerfectMirror, rayAlpha};
 import package::render::rays::results::{packQuadLinks, rayLinksOut};
 import package::render::reflections::anisotropy::{evaluateStretched, isAnisotropicAt, sampleStretched, stretchedLobeAt};
-import package::render::reflections::lobe::{MAX_RATE_LEVEL, isOnLattice, reflections, specularShare, tracedWeight};
+import package::render::reflections::lobe::{MAX_RATE_LEVEL, isOnLattice, reflections, specularShare, tracedWeight, unpackReflection};
 import package::render::reflections::tiles::{ReflectiveTile, isTracedBit, pixelOfBit, reflectiveTiles, reflectiveTilesOut, tileIndex};
-import package::render::screen::gbuffer::{isMovingAt, loadGeometry, loadSurface, rayOriginAt};
+import package::render::screen::gbuffer::{isMovingAt, loadGeometry, loadSurface, rayOriginAt, reprojectPixel};
 import package::render::screen::tiles::{TILE, isInReflectiveTile, noteTile};
-import package::render::screen::view::{isInside, toEyeAt, view};
+import package::render::screen::view::{inPreviousPixels, isInside, toEyeAt, view};
 import package::shading::brdf::{ggxAlpha, reflectionDensity};
-import package::shading::math::{FAR, keptAbove};
+import package::shading::math::{FAR, keptAbove, square};
 import package::shading::packing::unpackDirection;
 import package::shading::random::{evenRandom2, random2, seedRandom};
 import package::shading::sampling::sampleVisibleNormal;
@@ -24,12 +24,15 @@ const DEMAND_SCALE = 64.0;
 const MAX_GENEROSITY = 2.0;
 // Neighbours share a rough lobe's rays, so it needs this share of a mirror's.
 const ROUGH_DEMAND = 0.1;
+// A pixel that has just come into view wants this many times its rays besides, and none besides after this many frames.
+const NEW_PIXEL_DEMAND = 6.0;
+const YOUNG_FRAMES = 6.0;
 // Curved glass needs this share of what a pane does. It never counts as a mirror.
 const LENS_DEMAND = 0.45;
 // The budget gives every tile that reflects at least the rate of this level.
 const FLOOR_LEVEL = MAX_RATE_LEVEL - 1u;
 const FLOOR_RATE = 1.0 / f32(1u << FLOOR_LEVEL);
-// A tile of up to this demand is rough and mostly diffuse. Motion blurs its history, and it then does with half its rays.
+// A tile of up to this demand is rough and mostly diffuse. To save time in motion, it does with half its rays.
 const FAINT_DEMAND = 5u;
 // A surface shows an image if it is still smooth this far to one side, and has turned by under 18 degrees there.
 const IMAGE_PIXELS = 3;
@@ -50,6 +53,7 @@ struct Demands {
   mirrors: atomic<u32>,
 }
 
+var pastReflections: texture_2d<u32>;
 var<storage, read_write> demands: Demands;
 var tileLevelsOut: texture_storage_2d<r32uint, write>;
 
@@ -63,6 +67,16 @@ fn demandAt(pixel: vec2i) -> f32 {
   let demand = sqrt(share) * mix(1.0, ROUGH_DEMAND, smoothstep(0.05, 0.4, surface.roughness)) * select(1.0, LENS_DEMAND, isLensAt(pixel, geometry, surface));
   let traced = tracedWeight(surface.roughness, share);
   return select(f32(traced > 0.0), demand * traced, reflections.variableRate != 0u);
+}
+
+// How many times its usual rays a pixel wants, by how short its history is.
+fn youthAt(pixel: vec2i) -> f32 {
+  if (reflections.isSparing != 0u) {
+    return 1.0;
+  }
+  let past = vec2i(floor(inPreviousPixels(reprojectPixel(pixel, 0.0).xy)));
+  let frames = unpackReflection(textureLoad(pastReflections, past, 0).xy).frames * f32(isInside(past, view.previousSize) && view.isCut == 0u);
+  return 1.0 + NEW_PIXEL_DEMAND * saturate(1.0 - frames / YOUNG_FRAMES);
 }
 
 fn rateOf(demand: u32, generosity: f32) -> f32 {
@@ -97,7 +111,8 @@ fn surveyTiles(@builtin(workgroup_id) tile: vec3u, @builtin(local_invocation_ind
     atomicAdd(&tileMirrorQuads, 1u);
   }
   if (bits != 0u) {
-    atomicAdd(&tileSquares, u32(ceil(squares)));
+    let young = min(squares * square(youthAt(pixelOfBit(tile.xy, 4u * lane + firstTrailingBit(bits)))), f32(countOneBits(bits)) * square(DEMAND_SCALE));
+    atomicAdd(&tileSquares, u32(ceil(young)));
     atomicOr(&tileMask[lane >> 3u], bits << (4u * (lane & 7u)));
   }
   workgroupBarrier();
@@ -216,7 +231,7 @@ fn makeReflectionRays(@builtin(workgroup_id) id: vec3u, @builtin(local_invocatio
   let demand = reflectiveTiles[tileIndex(tile)].demand;
   var level = MAX_RATE_LEVEL + 1u;
   if (demand > 0u) {
-    level = min(levelOfTile(tile, demand), FLOOR_LEVEL) + u32(demand <= FAINT_DEMAND && isMovingAt(vec2i(tile) * TILE));
+    level = min(levelOfTile(tile, demand), FLOOR_LEVEL) + u32(reflections.isSparing != 0u && demand <= FAINT_DEMAND && isMovingAt(vec2i(tile) * TILE));
   }
   if (lane == 0u) {
     textureStore(tileLevelsOut, tile, vec4u(level));

@@ -1,4 +1,4 @@
-import type { Graph } from '../../gpu/graph.js';
+import type { Graph, History } from '../../gpu/graph.js';
 import { readBuffer } from '../../gpu/readback.js';
 import type { Size } from '../../gpu/resources.js';
 import type { PassTexture } from '../../gpu/scratch.js';
@@ -27,6 +27,7 @@ export interface ReflectionSettings {
 /** The rays of a layer's pixels, the texture that links each pixel to its own, and each tile's rate. */
 export interface ReflectionRays {
   batch: RayBatch;
+  history: History;
   /** Reads how many rays the layer would take if it could, and how many tiles hold a mirror. Call it before the next frame is submitted. */
   readDemand(): Promise<{ rays: number; mirrors: number }>;
   bindings: { reflections: GPUBuffer; rayLinks: PassTexture; tileLevels: PassTexture; reflectiveTiles: GPUBuffer };
@@ -65,10 +66,12 @@ export function castReflectionRays(
       maxFrames: Math.min(filter.maxFrames, MOVING_PARTICLE_FRAMES + particles.stillFrames),
       fireflyLimit: filter.fireflyLimit * FIREFLY_LIMIT_SHARE,
       compression: settings.reflectionCompression,
+      isSparing: Number(filter.isSparing ?? false),
       variableRate: Number(settings.variableRate),
       stillParticleFrames: Math.min(particles.stillFrames, 2 ** 32 - 1),
     }),
   };
+  const history = graph.historyInPlace('reflection history', 'rg32uint', size);
   const demands = graph.zeroedBuffer('reflection demands', 16);
   const bindings = {
     ...scene,
@@ -76,6 +79,7 @@ export function castReflectionRays(
     ...volume,
     reflections: made.reflections,
     demands,
+    pastReflections: history.previous,
     reflectiveTiles: made.reflectiveTiles,
     reflectiveTilesOut: made.reflectiveTiles,
     litTilesOut: litTiles.buffer,
@@ -93,7 +97,7 @@ export function castReflectionRays(
     const [, , rays, mirrors] = new Uint32Array(await readBuffer(graph.device, demands));
     return { rays: rays / BUDGET_AIM, mirrors };
   };
-  return { batch, readDemand, bindings: made };
+  return { batch, readDemand, history, bindings: made };
 }
 
 /** Gives the hits of the layer's sharp rays their contact shadows. */
@@ -116,7 +120,7 @@ export function shadeMirroredContacts(
 export function filterReflections(
   graph: Graph,
   { scene, pixels, light, reflectingTiles }: Layer,
-  { batch, bindings }: ReflectionRays,
+  { batch, history, bindings }: ReflectionRays,
   particles: ParticleView,
   samplesLights: boolean,
 ): ReflectionLight {
@@ -125,7 +129,6 @@ export function filterReflections(
     graph.whenCompiled(() => graph.pass('reflection highlights', addHighlights, batch.capacity, highlighted));
   }
   graph.whenCompiled(() => particles.blend(graph, batch, scene));
-  const history = graph.historyInPlace('reflection history', 'rg32uint', pixels.size);
   const rays = { ...batch.bindings, ...bindings };
   const filtering = {
     ...scene,
@@ -139,6 +142,6 @@ export function filterReflections(
   };
   const { threads } = reflectingTiles;
   graph.pass('reflection filter', accumulateReflections, threads, filtering, pixels.constants);
-  graph.pass('reflection filter', keepReflections, threads, filtering);
+  graph.pass('reflection filter', keepReflections, threads, filtering, { IS_RECURRENT: true });
   return { ...rays, reflectionHistory: history.current };
 }

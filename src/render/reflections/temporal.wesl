@@ -1,6 +1,6 @@
 // Adds this frame's reflection to its history, which follows the reflected image and not the surface.
 import package::render::rays::mirror::isPerfectMirror;
-import package::render::reflections::lobe::{Reflection, reflections, unpackReflection};
+import package::render::reflections::lobe::{Reflection, packReflection, reflections, roughnessOfReflection, unpackReflection};
 import package::render::reflections::resolve::{Resolved, resolveReflection};
 import package::render::reflections::tiles::{isTracedBit, nthTracedBit, pixelOfBit};
 import package::render::screen::gbuffer::{loadGeometry, loadSurface, reprojectPixel};
@@ -8,22 +8,31 @@ import package::render::screen::guide::{Center, centerAt, inPreviousCells, packG
 import package::render::screen::tiles::{isListed, listedTile};
 import package::render::screen::view::{isInside, positionAt, project, toEyeAt, view};
 import package::shading::brdf::ggxAlpha;
-import package::shading::math::{TINY, bilinearWeight, cornerOffset, luminance, maxOf};
-import package::shading::packing::packRadiance;
+import package::shading::math::{TINY, bilinearWeight, cornerOffset, luminance, maxOf, square};
 import package::shading::random::{random, seedRandom};
 import package::shading::surface::Surface;
 import package::world::changes::{changeRateAt, framesForRate};
 
 // History is clipped for this long after the scene has changed. At rest clipping would only lose light.
 const CLIPPED_FRAMES = 30u;
+// A history begins this many frames before its first picture.
+const UNSEEN_FRAMES = 2.0;
 // Each resampling blurs the history, and one mean distance cannot follow all that a lobe shows. So it is kept this short
 // while the image moves.
 const MOVING_MIRROR_FRAMES = 3.0;
 const MOVING_GLOSSY_FRAMES = 12.0;
 const MOVING_ROUGH_FRAMES = 24.0;
 const MIN_CHANGING_FRAMES = 1.5;
+// Up to this roughness a reflection is filtered as a sharp one.
+const SHARP_ROUGHNESS = 0.05;
+// From this roughness on, history is clipped only after a change, and to a box that is this many times as wide.
+const WIDE_LOBE_ROUGHNESS = 0.4;
+const ROUGH_CLIP_WIDENING = 100.0;
+// Surfaces whose roughness differs by more show different images. An image that shifts less than this stays on its own.
+const ROUGHNESS_TOLERANCE = 0.07;
+const MIN_SHIFT_PIXELS = 0.3;
 // A mirror that shows a glossy surface is filtered as if it were this far from smooth to rough.
-const GLOSS_BLURRINESS = 0.6;
+const GLOSS_BLURRINESS = 0.3;
 // No motion is known for particles, so history lags them by its length. Shorter is noisier.
 const PARTICLE_MIRROR_FRAMES = 0.5;
 const PARTICLE_ROUGH_FRAMES = 8.0;
@@ -34,12 +43,17 @@ var tileLevels: texture_2d<u32>;
 var pastReflections: texture_2d<u32>;
 var filteredReflectionsOut: texture_storage_2d<rgba32uint, write>;
 
-// How far the mirror image has moved on screen against the surface. A rough or a curved surface carries its image along.
+// How far the mirror image has moved on screen against the surface. A curved surface carries its image along, and a rough one in part.
 fn imageShift(pixel: vec2i, depth: f32, surface: Surface, meanRemoteness: f32) -> vec2f {
   let isCurved = dot(surface.smoothNormal, surface.faceNormal) < 0.9997;
-  let behind = min(meanRemoteness, 0.999) * (1.0 - smoothstep(0.1, 0.7, surface.roughness)) * select(1.0, 0.1, isCurved);
+  let behind = min(meanRemoteness, 0.999) * (1.0 - 0.4 * square(surface.roughness)) * select(1.0, 0.1, isCurved);
   let image = project(view.previous_pixel_from_world, positionAt(pixel, depth / (1.0 - behind)));
   return image.xy - project(view.previous_pixel_from_world, positionAt(pixel, depth)).xy;
+}
+
+fn reflectedAlike(place: vec2f, roughness: f32) -> bool {
+  let texel = textureLoad(pastReflections, vec2i(round(place)), 0).xy;
+  return unpackReflection(texel).frames > 0.0 && abs(roughnessOfReflection(texel) - roughness) <= ROUGHNESS_TOLERANCE;
 }
 
 fn fetchPastReflection(center: Center, place: vec2f, previousDepth: f32) -> Reflection {
@@ -89,13 +103,18 @@ fn fireflyScale(now: Resolved, past: Reflection) -> f32 {
 fn blendReflection(pixel: vec2i, own: Center, surface: Surface, level: u32) -> Reflection {
   let now = resolveReflection(pixel, own, surface, level);
   let previous = reprojectPixel(pixel, own.guide.depth);
-  let shift = imageShift(pixel, own.guide.depth, surface, now.remoteness);
+  var shift = imageShift(pixel, own.guide.depth, surface, now.remoteness);
+  // Where the image has come from another material, a blurred one makes do with its surface's history, and a sharp one has none.
+  let isFromElsewhere = !reflectedAlike(inPreviousCells(previous.xy + shift), surface.roughness) && length(shift) > MIN_SHIFT_PIXELS;
+  let isBlurred = surface.roughness > SHARP_ROUGHNESS;
+  shift *= f32(!(isFromElsewhere && isBlurred));
   var center = own;
   center.depthSlack *= 1.0 + 0.5 * length(shift);
   let motion = previous.xy - 0.5 - vec2f(pixel);
   var past = fetchPastReflection(center, inPreviousCells(previous.xy + shift), previous.z);
+  past.frames *= f32(!isFromElsewhere || isBlurred);
 
-  let blurriness = max(smoothstep(0.05, 0.4, surface.roughness), GLOSS_BLURRINESS * f32(now.showsGloss));
+  let blurriness = max(smoothstep(SHARP_ROUGHNESS, 0.4, surface.roughness), GLOSS_BLURRINESS * f32(now.showsGloss));
   // The image of the sky stands still while the camera slides, and nearer images pass over it.
   let isMoving = max(length(motion), length(motion + shift)) > 0.02;
   let isMirror = isPerfectMirror(surface.roughness) && !now.showsGloss && !now.hasMovingParticles;
@@ -114,10 +133,12 @@ fn blendReflection(pixel: vec2i, own: Center, surface: Surface, level: u32) -> R
     past.frames = min(past.frames, mix(PARTICLE_MIRROR_FRAMES, PARTICLE_ROUGH_FRAMES, blurriness));
   }
   // A sharp reflection can show the shadow or the image of a change from anywhere. A rough one's history is short near a change.
-  let showsChange = view.stillFrames < CLIPPED_FRAMES && (blurriness < 1.0 || min(past.frames, maxFrames) < f32(CLIPPED_FRAMES));
-  if ((isMoving || showsChange || reflections.stillParticleFrames < CLIPPED_FRAMES) && now.weight > 0.0) {
-    // Nine rays say little about a wide lobe, so its box is wider.
-    let half = mix(1.5, 4.0, blurriness) * now.deviation + mix(0.02, 0.5, blurriness) * now.mean;
+  let isOlderThanChange = past.frames > f32(view.stillFrames) + UNSEEN_FRAMES && min(past.frames, maxFrames) < f32(CLIPPED_FRAMES);
+  let showsChange = view.stillFrames < CLIPPED_FRAMES && (blurriness < 1.0 || isOlderThanChange);
+  if (((isMoving && surface.roughness < WIDE_LOBE_ROUGHNESS) || showsChange || reflections.stillParticleFrames < CLIPPED_FRAMES) && now.weight > 0.0) {
+    // Nine rays say little about a wide lobe. They often miss a small, bright part of it, whose light clipping would lose.
+    let widening = mix(1.0, ROUGH_CLIP_WIDENING, smoothstep(0.5 * WIDE_LOBE_ROUGHNESS, WIDE_LOBE_ROUGHNESS, surface.roughness));
+    let half = widening * (mix(1.5, 4.0, blurriness) * now.deviation + mix(0.02, 0.5, blurriness) * now.mean);
     past.radiance = clamp(past.radiance, now.mean - half, now.mean + half);
   }
   let radiance = now.radiance * select(1.0, fireflyScale(now, past), past.frames > 4.0);
@@ -132,11 +153,12 @@ fn filteredTexel(pixel: vec2i, level: u32) -> vec2u {
   let geometry = loadGeometry(pixel);
   let surface = loadSurface(pixel, geometry);
   let center = centerAt(pixel, packGuide(geometry));
-  let reflection = blendReflection(pixel, center, surface, level);
+  var reflection = blendReflection(pixel, center, surface, level);
   // Dither of about one step of the packed form, or a long history would stall between steps.
   seedRandom(vec2u(pixel), view.frameSeed);
   let dither = (random() - 0.5) * exp2(floor(log2(maxOf(reflection.radiance) + TINY)) - 8.0);
-  return vec2u(packRadiance(reflection.radiance + dither), pack2x16float(vec2f(reflection.frames, reflection.remoteness)));
+  reflection.radiance += dither;
+  return packReflection(reflection, surface.roughness);
 }
 
 // Four workgroups share a tile. Each thread clears its own pixel if that is not traced, and filters one that is.

@@ -28,14 +28,14 @@ export interface SampleSource<Name extends string> {
 export interface DenoiseSettings extends Temporal {
   /** Each one widens the spatial filter two or three times. */
   levels: number;
-  /** With true, only cells with a short history are filtered along creases, which saves time. */
+  /** With true, the filters save time: only cells with a short history are filtered along creases. */
   isSparing?: boolean;
 }
 
 /** Bounce light is smooth over far more cells than a shadow is. Taps that spread faster than this would leave gaps. */
 const LIGHT_STEP_GROWTH = 2.6;
 /** With fewer samples than this, a crease would be speckled. */
-const SPECKLED_SAMPLES = 20;
+const SPECKLED_SAMPLES = 12;
 
 /** The mean over time of the signal called `name`, and how long and how noisy that is. */
 export const historiesOf = (graph: Graph, name: string, { size }: Grid): Record<'signal' | 'statistics', History> => ({

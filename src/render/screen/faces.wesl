@@ -27,10 +27,10 @@ fn faceToward(pixel: vec2i, geometry: vec4u, direction: vec3f) -> PixelFace {
   return faceAt(pixel, geometry, isTranslucent(flagsOf(geometry)) && dot(direction, smoothNormalOf(geometry)) < 0.0);
 }
 
-// A translucent cell's diffuse rays of a frame all leave one of its faces.
-fn faceOfCell(cell: vec2u, geometry: vec4u) -> Face {
+// The face of a translucent cell that its diffuse ray number `ray` of this frame leaves.
+fn faceOfCell(cell: vec2u, geometry: vec4u, ray: u32) -> Face {
   if (isTranslucent(flagsOf(geometry))) {
-    return pickFace(wholeFlagsOf(geometry), unitFloats(vec2u(hash(cell.x | (cell.y << 16u)) + view.frameSeed * GOLDEN_STEP)).x);
+    return pickFace(wholeFlagsOf(geometry), unitFloats(vec2u(hash(cell.x | (cell.y << 16u)) + (view.frameSeed + ray) * GOLDEN_STEP)).x);
   }
   return Face(false, vec3f(1.0));
 }

@@ -106,7 +106,7 @@ fn likeness(center: Center, pixel: vec2i, texel: vec2u, reach: f32) -> f32 {
   let height = dot(center.heightAtEye + other.depth * center.heightPerDepth, pixelCenter(pixel));
   // Leaves point every way and lie at every depth: their light is closer than their shapes.
   let isVegetation = center.guide.kind == SURFACE_VEGETATION;
-  let onPlane = saturate(1.0 - abs(height) / (select(1.0, 6.0, isVegetation) * (1.0 + 0.3 * reach)));
+  let onPlane = saturate(1.0 - abs(height) / (select(1.0, 20.0, isVegetation) * (1.0 + 0.3 * reach)));
   let facing = saturate(dot(center.guide.normal, other.normal));
   let aligned = select(square(square(square(facing))), 0.1 + 0.9 * facing, isVegetation);
   return select(0.0, onPlane * aligned, texel.x != 0u && other.kind == center.guide.kind);

@@ -5,11 +5,12 @@ import package::render::screen::guide::{Center, gridStride, centerAt, gridSize, 
 import package::render::screen::signal::{IS_LIGHT, NO_SAMPLE, levelOf};
 import package::render::screen::view::{isInside, view};
 import package::shading::math::{PI, TINY, square};
+import package::shading::surface::SURFACE_VEGETATION;
 
 struct Spatial { // @host
   // Cells between taps.
   step: i32,
-  // Cells with fewer samples than this also take taps along a crease.
+  // Cells with fewer samples than this also take taps along a crease. No others turn their taps.
   creaseSamples: f32,
 }
 
@@ -24,11 +25,14 @@ const YOUNG_SAMPLES = 6.0;
 const OPENNESS_TOLERANCE = 0.03;
 const OPENNESS_NOISE = 1.2;
 // With fewer samples than this, taps in rows and columns would leave streaks. So they turn from frame to frame.
-const TURNING_SAMPLES = 12.0;
+const TURNING_SAMPLES = 20.0;
 // A tap whose surface gives it less weight than this is taken to lie on another surface.
 const OTHER_SURFACE_WEIGHT = 0.01;
 // Taps this many cells apart keep detail in a young cell too, by the noise that the finer levels found.
 const WIDE_STEP = 6;
+// A cell in foliage stands for several leaves and has the light of one. So taps up to this many cells away count there
+// even if their light differs by as much as it is.
+const FOLIAGE_STEP = 3;
 const DISOCCLUSION_TAPS = 16;
 const DISOCCLUSION_RADIUS_CELLS = 8.0;
 
@@ -91,7 +95,9 @@ fn tapAt(own: Filtered, offset: vec2i) -> Tap {
   // The same for both cells of a pair, so that what one gives the other takes, and no light is lost.
   let noise = NOISE_TOLERANCE * sqrt(0.5 * (square(direction.w) + square(own.error))) + 0.002 * own.level + TINY;
   let difference = vec2f(levelOf(signal) - own.level, f32(IS_LIGHT) * (signal.a - own.openness));
-  return Tap(signal, direction, texel, alike, difference, vec2f(noise, own.opennessNoise));
+  let isFoliage = IS_LIGHT && spatial.step <= FOLIAGE_STEP && own.center.guide.kind == SURFACE_VEGETATION;
+  let slack = f32(isFoliage) * vec2f(own.level + levelOf(signal), 1.0);
+  return Tap(signal, direction, texel, alike, difference, vec2f(noise, own.opennessNoise) + slack);
 }
 
 fn closeness(own: Filtered, difference: vec2f, noise: vec2f) -> f32 {
@@ -123,7 +129,7 @@ fn addTapPair(sums: ptr<function, Sums>, own: Filtered, offset: vec2i, kernel: f
 
 // Turns a ring of taps, whose pattern repeats every quarter turn, by steps of the golden ratio.
 fn ringTurn(samples: f32) -> mat2x2f {
-  let isTurned = IS_LIGHT && spatial.step > 1 && samples < TURNING_SAMPLES;
+  let isTurned = IS_LIGHT && spatial.step > 1 && samples < min(TURNING_SAMPLES, spatial.creaseSamples);
   let angle = select(0.0, 0.5 * PI * fract(0.618034 * f32((view.frameIndex * u32(spatial.step)) & 1023u)), isTurned);
   return mat2x2f(cos(angle), sin(angle), -sin(angle), cos(angle));
 }

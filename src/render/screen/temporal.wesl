@@ -1,7 +1,7 @@
 // Averages a signal over frames, and shortens its memory where the signal has changed by more than its noise.
-import package::render::screen::gbuffer::reprojectPixel;
-import package::render::screen::guide::{Center, gridStride, centerAt, inPreviousCells, loadGuide, wasSameSurface};
-import package::render::screen::history_offset::{offsetIn, weightAtOffset, withOffset};
+import package::render::screen::gbuffer::{isMovingAt, reprojectPixel};
+import package::render::screen::guide::{Center, gridLayout, gridStride, centerAt, inPreviousCells, loadGuide, wasSameSurface};
+import package::render::screen::history_offset::{MAX_EDGE_OFFSET_CELLS, MAX_OFFSET_CELLS, offsetIn, weightAtOffset, withOffset};
 import package::render::screen::signal::{IS_LIGHT, NO_SAMPLE, levelOf};
 import package::render::screen::view::{positionAt, view};
 import package::shading::math::{TINY, bilinearWeight, cornerOffset, square};
@@ -24,6 +24,12 @@ const TOLERATED_LAG = 0.5;
 const MIN_FRAMES = 2.0;
 // A history that lies more than about a cell away has less weight than this, and counts as not found.
 const MIN_LIGHT_WEIGHT = 1e-6;
+// Visibilities keep no offset. Where only one side has history for them, it is cut short before it is drawn out this far.
+const MAX_DRIFT_CELLS = 6.0;
+// A corner that has just come into the picture takes its light from the probes, which are too coarse there. So its first
+// samples count as this share of their number, and soon give way. A cell is a corner if its openness is this far under 1.
+const ENTERING_CORNER_TRUST = 0.2;
+const CORNER_CLOSENESS = 0.1;
 // Standard errors that count as a change of light: few when one is expected, and many when it is not.
 const EXPECTED_CHANGE_THRESHOLD = 2.0;
 const UNEXPECTED_CHANGE_THRESHOLD = 4.0;
@@ -60,15 +66,16 @@ struct Past {
 fn addPast(past: ptr<function, Past>, cell: vec2i, away: vec2f, share: f32) {
   let statistics = textureLoad(pastStatistics, cell, 0);
   var weight = select(0.0, share, statistics.x > 0.0);
+  var offset = away;
   if (IS_LIGHT) {
     let direction = textureLoad(pastDirection, cell, 0);
-    let offset = away + offsetIn(direction.w);
+    offset += offsetIn(direction.w);
     weight = select(0.0, weightAtOffset(offset), statistics.x > 0.0);
     (*past).direction += weight * direction;
-    (*past).offset += weight * offset;
     (*past).lobe = select((*past).lobe, statistics.w, weight > (*past).lobeWeight);
     (*past).lobeWeight = max((*past).lobeWeight, weight);
   }
+  (*past).offset += weight * offset;
   (*past).signal += weight * textureLoad(pastSignal, cell, 0);
   (*past).statistics += weight * statistics;
   (*past).weight += weight;
@@ -88,7 +95,7 @@ fn fetchPast(center: Center, place: vec2f, previousDepth: f32) -> Past {
     for (var i = 0; i < 9; i++) {
       let cell = vec2i(round(place)) + vec2i(i % 3, i / 3) - 1;
       if (wasSameSurface(center, previousDepth, cell)) {
-        addPast(&past, cell, vec2f(0.0), 1.0);
+        addPast(&past, cell, vec2f(cell) - place, 1.0);
       }
     }
   }
@@ -134,59 +141,69 @@ struct CellPast {
   // The frames for which its tile is to expect a change.
   unrest: f32,
   offset: vec2f,
+  // Whether it has just come in over the edge of the picture.
+  isEntering: bool,
 }
 
 fn pastOfCell(cell: vec2i) -> CellPast {
   let center = centerAt(cell * gridStride(), loadGuide(cell));
   let previous = reprojectPixel(cell * gridStride(), center.guide.depth);
   let place = inPreviousCells(previous.xy);
-  let past = fetchPast(center, place, previous.z);
+  var past = fetchPast(center, place, previous.z);
+  let drift = max(abs(past.offset.x), abs(past.offset.y)) * f32(isMovingAt(cell * gridStride()));
+  let isAtEdge = any(place < vec2f(0.0)) || any(place > vec2f(gridLayout.previousSize - 1u));
+  if (IS_LIGHT && drift > select(MAX_OFFSET_CELLS, MAX_EDGE_OFFSET_CELLS, isAtEdge)) {
+    past = Past();
+  }
+  let undrifted = select(MAX_DRIFT_CELLS / max(drift, 1e-4), temporal.maxFrames, IS_LIGHT);
   let expected = framesForRate(changeRateAt(positionAt(cell * gridStride(), center.guide.depth), vec3f(0.0), 0.0));
   let allowed = framesAllowedAt(place);
   let unrest = select(max(allowed.y - 1.0, 0.0), UNREST_FRAMES, expected < temporal.maxFrames);
-  return CellPast(past.signal, past.direction.xyz, past.statistics, min(allowed.x, expected), unrest, past.offset);
+  let isEntering = isAtEdge && past.statistics.x == 0.0 && view.isCut == 0u;
+  return CellPast(past.signal, past.direction.xyz, past.statistics, min(min(allowed.x, expected), undrifted), unrest, past.offset, isEntering);
 }
 
-// The means of a cell's samples of one frame. There may be none.
+// The sums of a cell's samples of one frame. There may be none.
 struct Samples {
   signal: vec4f,
   direction: vec3f,
-  meanSquare: f32,
+  squares: f32,
+  // This leaves out those that are the rest of an earlier sample.
   count: f32,
   // The frames that they stand for.
   interval: f32,
-  // They are the rest of the last sample, and add to it.
-  isContinued: bool,
   // The guiding lobe of one of them, picked by their levels.
   lobe: f32,
 }
 
 // Returns the cell's part of its tile's trend.
 fn addToHistory(cell: vec2i, past: CellPast, samples: Samples) -> vec4f {
-  let isNew = f32(samples.count > 0.0 && !samples.isContinued);
+  let batch = max(samples.count, 1.0);
   // History holds as many samples as come in the frames that it may span.
-  let most = max(past.allowedFrames * max(samples.count, 1.0) / samples.interval, max(samples.count, 1.0));
-  let count = min(past.statistics.x + isNew * samples.count, most);
-  let share = samples.count / max(count, 1.0);
-  let signal = past.signal + share * (samples.signal - isNew * past.signal);
+  let most = max(past.allowedFrames * batch / samples.interval, batch);
+  let count = min(past.statistics.x + samples.count, most);
+  let share = 1.0 / max(count, 1.0);
+  let kept = 1.0 - samples.count * share;
+  let signal = kept * past.signal + share * samples.signal;
   let settled = levelOf(signal);
   // No history of this length is noisier than one lone sample makes it. More is left over from a far brighter past,
   // and would pass the light's fading off as noise.
-  let meanSquare = min(square(past.statistics.y) * (1.0 - isNew * share) + share * samples.meanSquare, count * square(settled));
+  let meanSquare = min(kept * square(past.statistics.y) + share * samples.squares, count * square(settled));
   // It stays quicker than the history, or a deep drop would fade no faster than it does.
-  let recentShare = clamp(2.0 * share, f32(samples.count > 0.0) / RECENT_FRAMES, 1.0);
-  let recent = past.statistics.z + recentShare * (levelOf(samples.signal) - isNew * past.statistics.z);
+  let recentShare = clamp(2.0 * batch * share, 1.0 / RECENT_FRAMES, 1.0) / batch;
+  let recent = past.statistics.z + recentShare * (levelOf(samples.signal) - samples.count * past.statistics.z);
   let variance = max(0.0, meanSquare - square(settled));
 
   seedRandom(vec2u(cell), view.frameSeed);
   textureStore(signalOut, cell, ditheredHalf(signal));
-  let error = select(NO_SAMPLE, sqrt(variance / max(count, 1.0)), count > 0.0);
+  let error = select(NO_SAMPLE, sqrt(variance * share), count > 0.0);
   // Each sample's lobe is kept with the chance of its share in the history's light.
   let lobe = select(past.statistics.w, samples.lobe, random() * settled < share * levelOf(samples.signal));
-  textureStore(statisticsOut, cell, vec4f(count, sqrt(meanSquare), recent, select(error, lobe, IS_LIGHT)));
+  let trust = mix(1.0, ENTERING_CORNER_TRUST, f32(IS_LIGHT && past.isEntering) * saturate((1.0 - signal.a) / CORNER_CLOSENESS));
+  textureStore(statisticsOut, cell, vec4f(max(trust * count, min(count, 1.0)), sqrt(meanSquare), recent, select(error, lobe, IS_LIGHT)));
   if (IS_LIGHT) {
-    let direction = past.direction + share * (samples.direction - isNew * past.direction);
-    textureStore(directionOut, cell, vec4f(direction, withOffset(error, (1.0 - isNew * share) * past.offset, random())));
+    let direction = kept * past.direction + share * samples.direction;
+    textureStore(directionOut, cell, vec4f(direction, withOffset(error, kept * past.offset, random())));
   }
   let change = recent - settled;
   return vec4f(change, max(recent, settled), max(variance / (2.0 * RECENT_FRAMES - 1.0), square(change)), past.unrest);
