@@ -85,7 +85,11 @@ test('a frame keeps to its budget of diffuse rays, and fills in the new cells th
   const { diffuse, image } = await raysWhile(shot, 8, pan);
   expect(diffuse).toSatisfy((rays) => rays > 130 && rays <= 300);
   expectNear(brightness(image), 0.5, 0.1);
-  expect(Math.min(...image.data)).toBeGreaterThan(0.3);
+  // One frame's darkest pixel is between 0.2 and 0.45, by its seed. A cell that was not filled in would be black.
+  const darkest = [];
+  for (let i = 0; i < 8; i++) darkest.push(Math.min(...(await raysWhile(shot, 1, pan)).image.data));
+  expect(average(darkest)).toBeGreaterThan(0.3);
+  expect(Math.min(...darkest)).toBeGreaterThan(0.1);
 });
 
 test('the edge of a shadow in the diffuse light stays sharp and in place while it slides over the screen', async () => {
