@@ -138,6 +138,7 @@ export class FramePasses {
     const layers = this.#layers.open(graph, scene, glass, settings, {
       refractionSlots: refractor?.slotsFor(input.size, settings.diffuseBudget, past === 'none') ?? 0,
       isFirstLook,
+      isMoving: stillness.pictureFrames === 0 && past === 'moved',
     });
     const probeSettings = isFirstLook ? forFirstLook(settings) : settings;
     const queues = (this.queues = new RayQueues(graph, [
@@ -155,13 +156,11 @@ export class FramePasses {
       const diffuse = castDiffuseRays(graph, layer, queues.batch('diffuse', layer.index), volume, {
         rayLength: settings.diffuseRayLength,
         resumesPaths: !world.changes.rebased,
-        isStill: stillness.pictureFrames > 0 || past !== 'moved',
       });
       const batch = queues.batch('reflection', layer.index);
-      const { isSparing } = diffuse;
       return {
         diffuse,
-        reflections: castReflectionRays(graph, layer, batch, volume, particles, settings, { ...filter, isSparing }),
+        reflections: castReflectionRays(graph, layer, batch, volume, particles, settings, filter),
       };
     });
     this.#reflections = rays.map(({ reflections }) => reflections);

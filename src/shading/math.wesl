@@ -46,3 +46,12 @@ fn bilinearWeight(fraction: vec2f, corner: u32) -> f32 {
 fn cornerOffset(corner: u32) -> vec2i {
   return vec2i(i32(corner & 1u), i32(corner >> 1u));
 }
+
+// The place of the word's set bit number `n`, counted from the lowest.
+fn nthSetBit(word: u32, n: u32) -> u32 {
+  var bit = 0u;
+  for (var step = 16u; step > 0u; step >>= 1u) {
+    bit += select(0u, step, countOneBits(word & ((1u << (bit + step)) - 1u)) <= n);
+  }
+  return bit;
+}

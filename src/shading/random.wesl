@@ -1,4 +1,5 @@
-// The step of Roberts's R2 sequence, in 32-bit fixed point.
+// The steps of the golden ratio's sequence and of Roberts's R2 sequence, in 32-bit fixed point.
+const GOLDEN_STEP = 0x9e3779b9u;
 const R2_STEP = vec2u(0xc13fa9a9u, 0x91e10da5u);
 
 var<private> randomState: u32;
@@ -19,7 +20,7 @@ fn unitFloats(bits: vec2u) -> vec2f {
 }
 
 fn random() -> f32 {
-  randomState += 0x9e3779b9u;
+  randomState += GOLDEN_STEP;
   return f32(hash(randomState) >> 8u) / 16777216.0;
 }
 

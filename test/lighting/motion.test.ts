@@ -80,6 +80,17 @@ test('cells that come into view get several rays at once', async () => {
   expect(average(strip.map((value) => Math.abs(value - 0.5)))).toBeLessThan(0.2);
 });
 
+test('the rays of one cell each pick a light of their own for their hits', async () => {
+  const lamps = [0xff0000, 0x0000ff].map((color) => placed(new THREE.PointLight(color, 1), [0, 1, 0]));
+  const scene = sceneOf(room({}, matte(0.2)), ...lamps);
+  const image = await (await light(scene, roomCamera(), { filterLevels: 0 })).view('diffuse', 1);
+  const tints = [];
+  for (let i = 0; i < image.data.length; i += 3) tints.push(image.data[i] / (image.data[i] + image.data[i + 2]));
+  expectNear(average(tints), 0.5, 0.05);
+  // With one pick for all of a cell's rays, this is twice as much.
+  expect(average(tints.map((tint) => Math.abs(tint - 0.5)))).toSatisfy((spread) => spread > 0.04 && spread < 0.11);
+});
+
 test('a frame keeps to its budget of diffuse rays, and fills in the new cells that get none', async () => {
   const { shot, pan } = await halfCovered({ diffuseBudget: 300 });
   const { diffuse, image } = await raysWhile(shot, 8, pan);

@@ -63,7 +63,7 @@ fn shownSignal(pixel: vec2i, geometry: vec4u) -> vec3f {
     }
     case SHOW_REFLECTION_KERNEL: {
       let reflection = unpackReflection(textureLoad(reflectionHistory, pixel, 0).xy);
-      let blur = blurAt(pixel, depthOf(geometry), unpackDirection(geometry.y), roughnessOf(geometry), reflection.remoteness);
+      let blur = blurAt(pixel, depthOf(geometry), unpackDirection(geometry.y), roughnessOf(geometry), reflection.blurWidth);
       return f32(reflection.frames > 0.0) * heatColor(blur.radii.x / HOT_BLUR);
     }
     default: {

@@ -16,8 +16,6 @@ import { accumulateDiffuse } from './temporal.gen.js';
 /** The rays of a layer's cells, the texture that links each cell to its own, and what is kept of each ray. */
 export interface DiffuseRays {
   batch: RayBatch;
-  /** Whether the picture moves and has more cells than rays. It then saves time, since motion hides some noise. */
-  isSparing: boolean;
   bindings: RayBatch['bindings'] & Record<'diffuseLinks' | 'diffuseWeights' | 'pathsOut', PassTexture>;
 }
 
@@ -31,8 +29,6 @@ export interface DiffuseFrame {
   rayLength: number;
   /** Whether the last frame's positions still hold. */
   resumesPaths: boolean;
-  /** Whether the frame shows the same scene from the same place as the last. */
-  isStill: boolean;
 }
 
 /** The rays that a cell can have on average, whatever the budget. */
@@ -40,7 +36,7 @@ const MIN_RAYS_PER_CELL = 0.4;
 const MAX_RAYS_PER_CELL = 2;
 /** The rates rest on an estimate, so they aim to fill only this share of the rays' slots. */
 const FULL_AIM = 0.95;
-/** They aim for this share while `isSparing` is true. */
+/** They aim for this share while the layer is sparing. */
 const SPARING_AIM = 0.5;
 
 const tileNoiseOf = (graph: Graph, { size }: Grid): History =>
@@ -55,17 +51,16 @@ export function diffuseCapacity([columns, rows]: Size, budget: number, isFirstLo
 
 export function castDiffuseRays(
   graph: Graph,
-  { scene, cells, light }: Layer,
+  { scene, cells, light, isSparing }: Layer,
   batch: RayBatch,
   volume: VolumeBindings,
-  { rayLength, resumesPaths, isStill }: DiffuseFrame,
+  { rayLength, resumesPaths }: DiffuseFrame,
 ): DiffuseRays {
   const raysSize: Size = [Math.min(batch.capacity, RAYS_PER_ROW), Math.ceil(batch.capacity / RAYS_PER_ROW)];
   const links = graph.history('diffuse links', 'r32uint', cells.size);
   const paths = graph.historyInPlace('diffuse paths', 'rgba32uint', raysSize);
   const diffuseWeights = graph.scratch('diffuse weights', 'r32uint', raysSize);
   const cellCount = cells.size[0] * cells.size[1];
-  const isSparing = !isStill && batch.capacity < cellCount;
   const diffuseDemand = graph.zeroedBuffer('diffuse demand', 16);
   const { signal, statistics } = historiesOf(graph, 'diffuse', cells);
   const bindings = {
@@ -94,7 +89,6 @@ export function castDiffuseRays(
   graph.pass('diffuse rays', makeDiffuseRays, cells.size, bindings);
   return {
     batch,
-    isSparing,
     bindings: { ...batch.bindings, diffuseLinks: links.current, diffuseWeights, pathsOut: paths.current },
   };
 }
@@ -102,8 +96,8 @@ export function castDiffuseRays(
 /** Bounce light, sky light and the light of emitters, for each cell of the layer. */
 export function filterDiffuse(
   graph: Graph,
-  { scene, cells, light, index }: Layer,
-  { batch, bindings, isSparing }: DiffuseRays,
+  { scene, cells, light, index, isSparing }: Layer,
+  { batch, bindings }: DiffuseRays,
   filter: DenoiseSettings,
 ): DiffuseLight {
   const gathered = { ...scene, ...cells.bindings, ...bindings, pastLight: light.previous };

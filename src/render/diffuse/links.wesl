@@ -11,7 +11,7 @@ var diffuseLinksOut: texture_storage_2d<r32uint, write>;
 struct CellRays {
   // The first one's number in the batch.
   first: u32,
-  // Those that carry on a path of the last frame come first.
+  // How many there are. The first of them carry on the paths of the last frame, and the rest start new ones.
   count: u32,
   // The cell starts new paths once in this many frames: 1, 2, 4 or 8.
   interval: u32,

@@ -46,6 +46,7 @@ fn pastCellOf(pixel: vec2i, geometry: vec4u, resumesPaths: bool) -> PastCell {
     past.openPaths = openPathsOf(rays);
   }
   // At a silhouette, jitter alone swaps the surface from frame to frame, and the history comes from a neighbour.
+  // The filter also looks at the diagonal ones. A cell that has only those gets a new cell's rays, which does no harm.
   if (!hasHistory && isInside(nearest, gridLayout.previousSize)) {
     for (var i = 0; i < 4; i++) {
       let cell = nearest + (1 - (i & 2)) * vec2i(i & 1, 1 - (i & 1));

@@ -7,7 +7,7 @@ import package::render::screen::gbuffer::loadGeometry;
 import package::render::screen::guide::{gridSize, gridStride};
 import package::render::screen::view::view;
 import package::shading::math::square;
-import package::shading::random::{hash, unitFloats};
+import package::shading::random::{GOLDEN_STEP, hash, unitFloats};
 import package::shading::surface::takesLight;
 
 struct DiffuseRates { // @host
@@ -23,8 +23,7 @@ const MAX_RATE = 24.0;
 // A new cell wants this many times a settled one's rays besides, and half of that once it has this many samples.
 const NEW_CELL_RATE = 14.0;
 const HALF_RATE_SAMPLES = 6.0;
-// The filtered error falls with about the cube root of the samples. Its sum is then least if they go by this power of the noise.
-const NOISE_POWER = 0.75;
+// Rays go in proportion to the noise, within this range. A lower power of it leaves blotches in the noisiest places.
 const NOISE_RANGE = vec2f(0.3, 12.0);
 // With budget to spare, a cell gets at most this many times what it wants.
 const MAX_GENEROSITY = 1.5;
@@ -42,13 +41,13 @@ var<uniform> diffuseDemand: vec4u;
 // The new rays that a cell wants beyond the least.
 fn wantedRate(past: PastCell) -> f32 {
   let youth = NEW_CELL_RATE / (1.0 + square(past.samples / HALF_RATE_SAMPLES));
-  return pow(clamp(past.noise, NOISE_RANGE.x, NOISE_RANGE.y), NOISE_POWER) * (1.0 + youth);
+  return clamp(past.noise, NOISE_RANGE.x, NOISE_RANGE.y) * (1.0 + youth);
 }
 
 @compute @workgroup_size(64)
 fn surveyDiffuseRates(@builtin(global_invocation_id) id: vec3u) {
   // The places change, so that the estimate is not too low in frame after frame.
-  let place = vec2f((f32(id.x) + 0.5) / f32(SURVEYED_CELLS), unitFloats(vec2u((id.x + view.frameSeed) * 0x9e3779b9u)).x);
+  let place = vec2f((f32(id.x) + 0.5) / f32(SURVEYED_CELLS), unitFloats(vec2u((id.x + view.frameSeed) * GOLDEN_STEP)).x);
   let pixel = vec2i(place * vec2f(gridSize())) * gridStride();
   let geometry = loadGeometry(pixel);
   if (!takesLight(geometry)) {

@@ -1,7 +1,7 @@
 // Makes the rays of each cell whose turn it is, and those of its paths that go on.
 import package::render::diffuse::guiding::{guideAround, sampleGuided, shareLobe};
 import package::render::diffuse::links::{CellRays, MAX_CELL_RAYS, diffuseLinksOut, packCellRays, rayTexel};
-import package::render::diffuse::orders::{CellOrder, ORDERS, cellOrders, laneOfRay, openPathOf, placeOrder};
+import package::render::diffuse::orders::{CellOrder, GROUP_CELLS, cellOrders, laneOfRay, openPathOf, placeOrder};
 import package::render::diffuse::past_cell::{PastCell, pastCellOf, pastDiffuseStatistics};
 import package::render::diffuse::paths::OpenPath;
 import package::render::diffuse::rate::{diffuseRates, raysDue};
@@ -54,8 +54,8 @@ fn sharePastLobe(lane: u32, pixel: vec2i, normal: vec3f, past: PastCell) {
 // spatial filter leaves little of their noise. From frame to frame they step along Roberts's R2 sequence, unless the cell
 // skips frames, whose rhythm would beat with that.
 fn evenPoint(cell: vec2u, i: u32, order: CellOrder) -> vec2f {
-  let count = order.count - order.continued;
-  let pattern = view.frameSeed - select(0u, view.frameSeed % PATTERN_FRAMES, order.interval == 1u);
+  let count = order.rays.count - order.continued;
+  let pattern = view.frameSeed - select(0u, view.frameSeed % PATTERN_FRAMES, order.rays.interval == 1u);
   let seed = hash(32u * pattern + count) + (cell.x >> 6u) + 4096u * (cell.y >> 6u);
   return fract(sobol4(hilbertIndex(cell) * count + i, seed).xy + unitFloats((view.frameSeed - pattern) * R2_STEP));
 }
@@ -63,7 +63,7 @@ fn evenPoint(cell: vec2u, i: u32, order: CellOrder) -> vec2f {
 fn castCellRay(cell: vec2u, order: CellOrder, ray: u32) {
   let pixel = vec2i(cell) * gridStride();
   let geometry = loadGeometry(pixel);
-  let i = ray - order.first;
+  let i = ray - order.rays.first;
   let isContinued = i < order.continued;
   let isBack = !isContinued && faceOfCell(cell, geometry, i).isBack;
   var path = OpenPath(faceAt(pixel, geometry, isBack).origin, smoothNormalOf(geometry), vec3f(1.0));
@@ -110,7 +110,7 @@ fn makeDiffuseRays(@builtin(global_invocation_id) id: vec3u, @builtin(local_invo
   }
   workgroupBarrier();
   let group = groupRun();
-  for (var ray = group.first + lane; ray < group.first + group.count; ray += ORDERS) {
+  for (var ray = group.first + lane; ray < group.first + group.count; ray += GROUP_CELLS) {
     let owner = laneOfRay(ray);
     castCellRay((id.xy & vec2u(~7u)) + vec2u(owner & 7u, owner >> 3u), cellOrders[owner], ray);
   }

@@ -11,6 +11,10 @@ import package::shading::random::{random, seedRandom};
 
 // A cell with fewer samples does not know what is usual for it.
 const MIN_FIREFLY_SAMPLES = 8.0;
+// A corner that has just come into the picture takes its light from the probes, which are too coarse there. So its first
+// samples count as this share of their number, and soon give way. A cell is a corner if its openness is this far under 1.
+const ENTERING_CORNER_TRUST = 0.2;
+const CORNER_CLOSENESS = 0.1;
 
 // What to scale a sample by, so that a lone outlier does not show for the rest of the history.
 fn fireflyScale(cell: vec2i, level: f32, past: CellPast) -> f32 {
@@ -29,7 +33,7 @@ fn fireflyScale(cell: vec2i, level: f32, past: CellPast) -> f32 {
 
 fn samplesOf(cell: vec2i, past: CellPast) -> Samples {
   let rays = cellRaysAt(diffuseLinks, cell);
-  var samples = Samples(vec4f(0.0), vec3f(0.0), 0.0, 0.0, f32(rays.interval), NO_LOBE);
+  var samples = Samples(vec4f(0.0), vec3f(0.0), 0.0, 0.0, f32(rays.interval), NO_LOBE, 1.0);
   seedRandom(vec2u(cell), ~view.frameSeed);
   for (var i = 0u; i < rays.count; i++) {
     let sample = loadSample(rays.first + i);
@@ -41,6 +45,9 @@ fn samplesOf(cell: vec2i, past: CellPast) -> Samples {
     samples.direction += scale * sample.flow;
     samples.squares += square(scale * levelOf(sample.signal));
     samples.count += f32(!sample.isContinued);
+  }
+  if (past.isEntering) {
+    samples.trust = mix(1.0, ENTERING_CORNER_TRUST, saturate((1.0 - samples.signal.a / max(samples.count, 1.0)) / CORNER_CLOSENESS));
   }
   return samples;
 }

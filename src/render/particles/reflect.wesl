@@ -47,6 +47,7 @@ fn reflectParticles(@builtin(global_invocation_id) id: vec3u, @builtin(num_workg
   if (slot != NO_RAY) {
     let result = resultOf(slots[slot].body);
     let found = withParticles(vec2i(cellOfOwner(ownerOf(slot))), unpackDirection(result.direction), result.found);
-    slots[slot].body = vec4u(found, result.direction, 0u);
+    // Particles are nearer than what a path found beyond its hit.
+    slots[slot].body = vec4u(found, result.direction, select(result.lastShadowRay, 0u, showsParticles(found)));
   }
 }

@@ -9,11 +9,12 @@ import package::render::glass::boundary::{beginGlassPath, refractsAt};
 import package::render::rays::batches::{BATCH_PROBES, BATCH_REFLECTIONS, NO_RAY, batchKind, enterRay};
 import package::render::rays::light_slot::{HAS_SHORT_RAYS, addHitLight, hitLighting, lightMiss, pathTo, seedSlot, storeLitHit};
 import package::render::rays::light_sum::{addLight, lightSum};
+import package::render::rays::onward::{OnwardSum, addOnwardRay, storeOnward};
 import package::render::rays::queue::{
   Bounce, FATE_WORLD_HIT, RayHit, SLOT_BOUNCE, SLOT_HIT, SLOT_MISS, bounceOf, goesOn, loadHit, ownerOf, resultOf, slots, stateOf
 };
 import package::render::screen::view::pixelWidthAt;
-import package::shading::math::FAR;
+import package::shading::math::{FAR, TINY, luminance};
 import package::shading::packing::{packRadiance, unpackDirection, unpackRadiance};
 import package::shading::random::random;
 import package::world::hit_surface::resolveHit;
@@ -39,6 +40,9 @@ fn finishPath(slot: u32) {
   var glass = beginGlassPath(Ray(), random(), 1.0);
   seedSlot(slot, u32(isLit));
   var path = pathTo(ownerOf(slot), hit);
+  let firstLength = path.depth + hit.distance;
+  var firstLight = luminance(lightSum.radiance);
+  var onward = OnwardSum();
   for (var isFirst = !isLit; isFirst || goesOn(bounce); isFirst = false) {
     if (!isFirst) {
       path.length += hit.distance;
@@ -48,6 +52,7 @@ fn finishPath(slot: u32) {
       let ray = Ray(hit.position, FAR, bounce.direction, MASK_SEEN);
       chooseAlphaMethod(ALPHA_EXACT, 0.0);
       let traced = traceWorld(ray, select(FIND_NEAREST, FIND_REFRACTING, HAS_SOLIDS));
+      addOnwardRay(&onward, hit.direction, bounce, select(FAR, traced.hit.distance, isHit(traced.hit)) / firstLength);
       if (!isHit(traced.hit)) {
         addLight(f32(traced.hit.instance == HIT_MISS) * path.throughput * traced.transmittance * skyRadiance(ray.direction));
         break;
@@ -60,7 +65,7 @@ fn finishPath(slot: u32) {
         glass.throughput = path.throughput;
         if (refractsAt(&glass, point, distance)) {
           hit.position = glass.ray.origin;
-          bounce = Bounce(glass.ray.direction, glass.throughput * traced.transmittance, 0.0);
+          bounce = Bounce(glass.ray.direction, glass.throughput * traced.transmittance, 0.0, false, 0u);
           continue;
         }
         path.throughput = glass.throughput;
@@ -75,9 +80,11 @@ fn finishPath(slot: u32) {
         return;
       }
       seedSlot(slot, 1u);
+      firstLight = luminance(lightSum.radiance);
     }
   }
   slots[slot].body.x = packRadiance(lightSum.radiance);
+  storeOnward(slot, onward, saturate(1.0 - firstLight / max(luminance(lightSum.radiance), TINY)));
 }
 
 @compute @workgroup_size(LINEAR_GROUP)

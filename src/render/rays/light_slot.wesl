@@ -2,7 +2,7 @@
 import package::materials::material::HAS_SOLIDS;
 import package::render::rays::batches::{BATCH_REFLECTIONS, batch, batchKind};
 import package::render::rays::light_sum::{addLight, lightSum};
-import package::render::rays::mirror::{isPerfectMirror, lobeShare, rayAlpha};
+import package::render::rays::mirror::{FLAT_COSINE, isPerfectMirror, lobeShare, rayAlpha, tintOf};
 import package::render::rays::past_light::pixelLightOf;
 import package::render::rays::queue::{
   Bounce, FATE_GLASS, FATE_MISS, FATE_WORLD_HIT, OWNER_DISTORTED, OWNER_MAY_GO_ON, QueuedRay, RayHit, RayResult, SHARP_SPREAD,
@@ -11,7 +11,7 @@ import package::render::rays::queue::{
 import package::render::rays::shade::{Arrival, addSurfaceLight};
 import package::render::reflections::anisotropy::{HAS_ANISOTROPY, sampleStretched, stretchedLobe};
 import package::render::screen::view::{project, view};
-import package::render::volume::grid::{CASCADE_COUNT, mapTaps, probeRadiance};
+import package::render::volume::grid::{CASCADE_COUNT, mapTaps, probeGrid, probeRadiance};
 import package::render::volume::lookup::{isProbe, makeQuery};
 import package::render::volume::trust::{Viewer, addProbeLight, findProbe};
 import package::shading::brdf::lobeAlbedos;
@@ -35,6 +35,11 @@ const MAX_BOUNCE_ROUGHNESS = 0.35;
 const MIN_BOUNCE_ALBEDO = 0.2;
 // A perfect mirror that reflects this much sends a wide lobe's rays on too.
 const MIN_MIRROR_ALBEDO = 0.5;
+// The probes are too coarse to end a path between surfaces that are within this many spacings. It gets more bounces there.
+const CREVICE_SPACINGS = 2.0;
+const CREVICE_BOUNCES = 3u;
+// This share of a hit's lobe, from its tail, gets no rays. What they find is too far off for any filter to spread.
+const BOUNCE_TAIL_CUT = 0.1;
 
 // Light under this share of the pixel's is faint. A wide lobe's rays differ by far more than that anyway, while a sharp
 // one shows every ray.
@@ -93,7 +98,8 @@ fn reflectsOn(path: Path, hit: RayHit, albedo: f32) -> bool {
   let isTrueMirror = isPerfectMirror(surface.roughness) && albedo > MIN_MIRROR_ALBEDO && surface.metalness > 0.5;
   let showsGloss = hit.isSharp && (path.owner & OWNER_DISTORTED) == 0u;
   let isMirror = isTrueMirror || (showsGloss && surface.roughness < MAX_BOUNCE_ROUGHNESS && albedo > MIN_BOUNCE_ALBEDO);
-  return isMirror && surface.skyGain > 0.0 && path.hits + 1u < hitLighting.reflectionBounces;
+  let isInCrevice = hitLighting.reflectionBounces > 1u && hit.distance < CREVICE_SPACINGS * probeGrid.cascades[0].spacing;
+  return isMirror && surface.skyGain > 0.0 && path.hits + 1u < hitLighting.reflectionBounces + select(0u, CREVICE_BOUNCES, isInCrevice);
 }
 
 // Adds the light of the next hit of `path`. Every kernel calls it in one place, since most of a kernel's compile time goes to it.
@@ -105,7 +111,7 @@ fn addHitLight(path: Path, hit: ptr<function, RayHit>) -> Bounce {
   addLight(path.throughput * fog * world.fogColor);
   let throughput = path.throughput * (1.0 - fog) * front.transmittance;
   if (HAS_SOLIDS && front.fate == FATE_GLASS) {
-    return Bounce(front.direction, throughput, 0.0);
+    return Bounce(front.direction, throughput, 0.0, false, 0u);
   }
   lightSum.faintLevel = luminance(path.pixelLight) * select(FAINT_SHARE, SHARP_FAINT_SHARE, front.isSharp);
   let surface = front.surface;
@@ -114,15 +120,16 @@ fn addHitLight(path: Path, hit: ptr<function, RayHit>) -> Bounce {
   let viewer = Viewer(path.pixelLight, path.length + front.distance);
   let goingOn = addSurfaceLight(hit, Arrival(viewer, throughput, isDiffuse, bounces, (path.owner & OWNER_MAY_GO_ON) != 0u));
   if (!bounces) {
-    return Bounce((*hit).surface.faceNormal, goingOn, 0.0);
+    return Bounce((*hit).surface.faceNormal, goingOn, 0.0, false, 0u);
   }
   let alpha = rayAlpha(surface.roughness);
-  let u = random2();
+  let u = random2() * vec2f(1.0 - BOUNCE_TAIL_CUT, 1.0);
   var direction = reflect(front.direction, sampleVisibleNormal(surface.normal, -front.direction, alpha, u));
   if (HAS_ANISOTROPY && front.stretch < 0.0) {
     direction = sampleStretched(stretchedLobe(surface.normal, surface.roughness, front.stretch), -front.direction, u);
   }
-  return Bounce(keptAbove(direction, surface.faceNormal), throughput * albedo * surface.skyGain, alpha);
+  let isFlat = dot(surface.normal, surface.faceNormal) > FLAT_COSINE;
+  return Bounce(keptAbove(direction, surface.faceNormal), throughput * albedo * surface.skyGain, alpha, isFlat, tintOf(surface.baseColor));
 }
 
 fn seedSlot(slot: u32, stream: u32) {

@@ -2,6 +2,7 @@
 // that are in its state, and writes what it found over what they held.
 import package::bvh::traverse::Hit;
 import package::render::rays::batches::{NO_RAY, ownBatch};
+import package::render::rays::mirror::TINTS;
 import package::shading::packing::{packColor, packDirection, packRadiance, unpackColor, unpackDirection, unpackRadiance};
 import package::shading::surface::{Surface, packColors, surfaceGeometry, unpackSurface};
 
@@ -18,7 +19,7 @@ const FATE_BITS = 3u;
 // SLOT_TRACED    origin, owner       direction, distance, instance, cone       barycentrics, triangle, transmittance
 // SLOT_HIT       position, owner     geometry, as in the G-buffer              colours, direction, transmittance and flags
 // SLOT_LIT       position, owner     a `RayResult`                             -, -, -, transmittance
-// SLOT_BOUNCE    position, owner     a `RayResult`                             direction, throughput, lobe width
+// SLOT_BOUNCE    position, owner     a `RayResult`                             direction, throughput, lobe width, surface
 struct Slot { // @host size
   head: vec4u,
   body: vec4u,
@@ -246,15 +247,15 @@ fn loadHit(slot: u32) -> RayHit {
   );
 }
 
-// The ray met a glossy surface and went on from it, so what it found is as noisy as that surface is rough.
-const RESULT_BLURRED = 1u;
+// The ray's path went on from its hit, and the result's last word is an `Onward`.
+const RESULT_WENT_ON = 1u;
 
 struct RayResult {
   // Packed radiance, then the ray's length with its fate in the last two bits.
   found: vec2u,
-  // Its last bit is RESULT_BLURRED.
+  // Its last bit is RESULT_WENT_ON.
   direction: u32,
-  // The link to the last of the shadow rays whose light is still to be added.
+  // The link to the last of the shadow rays whose light is still to be added, until the path goes on.
   lastShadowRay: u32,
 }
 
@@ -271,6 +272,9 @@ struct Bounce {
   direction: vec3f,
   throughput: vec3f,
   alpha: f32,
+  // Whether a reflection leaves a flat surface, and that surface's `tintOf`.
+  isFlat: bool,
+  tint: u32,
 }
 
 fn goesOn(bounce: Bounce) -> bool {
@@ -278,15 +282,16 @@ fn goesOn(bounce: Bounce) -> bool {
 }
 
 fn storeResult(slot: u32, result: RayResult, bounce: Bounce) {
-  let direction = (result.direction & ~RESULT_BLURRED) | u32(goesOn(bounce) && bounce.alpha > 0.5 * SHARP_SPREAD);
-  slots[slot].body = vec4u(result.found, direction, result.lastShadowRay);
+  slots[slot].body = vec4u(result.found, result.direction & ~RESULT_WENT_ON, result.lastShadowRay);
   if (goesOn(bounce)) {
-    slots[slot].tail = vec4u(packDirection(bounce.direction), packRadiance(bounce.throughput), bitcast<u32>(bounce.alpha), SLOT_BOUNCE << STATE_SHIFT);
+    let last = (SLOT_BOUNCE << STATE_SHIFT) | (bounce.tint << 1u) | u32(bounce.isFlat);
+    slots[slot].tail = vec4u(packDirection(bounce.direction), packRadiance(bounce.throughput), bitcast<u32>(bounce.alpha), last);
   } else {
     slots[slot].tail.w = insertBits(slots[slot].tail.w, SLOT_LIT, STATE_SHIFT, 3u);
   }
 }
 
 fn bounceOf(tail: vec4u) -> Bounce {
-  return Bounce(unpackDirection(tail.x), unpackRadiance(select(0u, tail.y, tail.w >> STATE_SHIFT == SLOT_BOUNCE)), bitcast<f32>(tail.z));
+  let throughput = unpackRadiance(select(0u, tail.y, tail.w >> STATE_SHIFT == SLOT_BOUNCE));
+  return Bounce(unpackDirection(tail.x), throughput, bitcast<f32>(tail.z), (tail.w & 1u) != 0u, (tail.w >> 1u) % TINTS);
 }

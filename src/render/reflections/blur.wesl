@@ -1,5 +1,6 @@
 // The last filter: a Gaussian in the shape of the lobe's own blur, and narrower than it.
-import package::render::reflections::lobe::{Blur, Reflection, blurAt, curvePenalty, reflections, turnPenalty, unpackReflection};
+import package::render::rays::mirror::isPerfectMirror;
+import package::render::reflections::lobe::{Blur, Reflection, blurAt, blurWidthAt, curvePenalty, reflections, turnPenalty, unpackReflection};
 import package::render::screen::guide::{centerAt, likeness, packGuide};
 import package::render::screen::gbuffer::loadGeometry;
 import package::render::screen::view::{isInside, view};
@@ -15,6 +16,9 @@ const FAINT_TAPS = 4;
 // The filter's radius is this share of the lobe's blur: for a settled pixel, and for a new one, whose noise shows more than the extra blur.
 const SETTLED_BLUR_SHARE = 0.55;
 const NEW_BLUR_SHARE = 1.1;
+// A smooth surface has more rays, and an image whose blur shows. Between these values of roughness, it goes over to the above.
+const NEW_SMOOTH_BLUR_SHARE = 0.65;
+const SMOOTH_TO_ROUGH = vec2f(0.15, 0.4);
 const SETTLED_FRAMES = 32.0;
 const MAX_BLUR_PIXELS = 20.0;
 // Leaves are too small to have rays enough of their own, so how they differ counts only this much.
@@ -28,6 +32,11 @@ const SPARING_TRUSTED_FRAMES = 16.0;
 override IS_RECURRENT = false;
 
 var reflectionHistory: texture_2d<u32>;
+
+// From 1 for two pixels of a mirror that show the same glossy surface, to 0 if one shows another colour or something sharp.
+fn shownLikeness(a: Reflection, b: Reflection) -> f32 {
+  return f32(a.tint == b.tint) * square(min(a.blurWidth, b.blurWidth) / max(a.blurWidth, b.blurWidth + TINY));
+}
 
 // Adds up the pixel's own reflection and those at `taps` places within `radii`, each by its weight. The weights' sum is in w.
 fn sumAround(texels: texture_2d<u32>, pixel: vec2i, geometry: vec4u, own: Reflection, blur: Blur, radii: vec2f, taps: i32) -> vec4f {
@@ -53,7 +62,11 @@ fn sumAround(texels: texture_2d<u32>, pixel: vec2i, geometry: vec4u, own: Reflec
       // A bump that turns the mirror direction out of the lobe shows something else.
       let turned = turnPenalty(blur, normal, unpackDirection(other.y), 1.0);
       let unlike = curvePenalty(blur, center.guide.normal, smoothNormalOf(other)) + square(10.0 * (roughnessOf(other) - roughness)) + turned;
-      let weight = likeness(center, tap, packGuide(other), length(offset)) * exp(-strictness * unlike - square(radius)) * min(reflection.frames, 1.0);
+      var alike = likeness(center, tap, packGuide(other), length(offset));
+      if (isPerfectMirror(roughness)) {
+        alike *= shownLikeness(own, reflection);
+      }
+      let weight = alike * exp(-strictness * unlike - square(radius)) * min(reflection.frames, 1.0);
       sum += weight * vec4f(reflection.radiance, 1.0) * f32(!IS_RECURRENT || isInReflectiveTile(tap));
     }
   }
@@ -64,8 +77,11 @@ fn sumAround(texels: texture_2d<u32>, pixel: vec2i, geometry: vec4u, own: Reflec
 fn blurredReflection(pixel: vec2i, geometry: vec4u, shown: f32) -> vec4f {
   let own = unpackReflection(textureLoad(reflectionHistory, pixel, 0).xy);
   let roughness = roughnessOf(geometry);
-  let blur = blurAt(pixel, depthOf(geometry), unpackDirection(geometry.y), roughness, select(0.5, own.remoteness, own.frames > 0.0));
-  let share = mix(NEW_BLUR_SHARE, SETTLED_BLUR_SHARE, saturate(own.frames / SETTLED_FRAMES));
+  let normal = unpackDirection(geometry.y);
+  let width = select(blurWidthAt(pixel, normal, roughness, 0.5), own.blurWidth, own.frames > 0.0);
+  let blur = blurAt(pixel, depthOf(geometry), normal, roughness, width);
+  let newShare = mix(NEW_SMOOTH_BLUR_SHARE, NEW_BLUR_SHARE, smoothstep(SMOOTH_TO_ROUGH.x, SMOOTH_TO_ROUGH.y, roughness));
+  let share = mix(newShare, SETTLED_BLUR_SHARE, saturate(own.frames / SETTLED_FRAMES));
   let radii = min(share * blur.radii, vec2f(MAX_BLUR_PIXELS));
   let sum = sumAround(reflectionHistory, pixel, geometry, own, blur, radii, select(BLUR_TAPS, FAINT_TAPS, shown < FAINT_SHARE));
   let trustedFrames = select(TRUSTED_FRAMES, SPARING_TRUSTED_FRAMES, reflections.isSparing != 0u);

@@ -1,8 +1,8 @@
 // Which pixels trace reflections, which of them do so in this frame, and how wide their blur is on screen.
-import package::render::rays::mirror::rayAlpha;
+import package::render::rays::mirror::{TINTS, isPerfectMirror, rayAlpha};
 import package::render::reflections::anisotropy::{HAS_ANISOTROPY, isAnisotropicAt, stretchedLobeAt};
 import package::render::screen::view::{pixelWidthAt, positionAt, project, toEyeAt, view};
-import package::shading::brdf::lobeAlbedos;
+import package::shading::brdf::{MIN_ROUGHNESS, lobeAlbedos};
 import package::shading::math::{TINY, luminance, square};
 import package::shading::packing::{packRadiance, unpackRadiance};
 import package::shading::surface::Surface;
@@ -64,9 +64,9 @@ fn isOnLattice(pixel: vec2i, level: u32) -> bool {
   return ((p.x | p.y) & ((1u << shift) - 1u)) == 0u && (((p.x ^ p.y) >> shift) & level & 1u) == 0u;
 }
 
-// A ray's length as a share of the whole path from the camera: 0 at contact and 1 for the sky.
-fn remoteness(distance: f32, depth: f32) -> f32 {
-  return distance / (distance + depth);
+// How much of the whole path from the camera to the image lies beyond the pixel: 0 at contact and 1 for the sky.
+fn remoteness(distance: f32, onwardLength: f32, depth: f32) -> f32 {
+  return 1.0 - depth / ((distance + depth) * (1.0 + onwardLength));
 }
 
 // The reflection's blur on screen: an ellipse that is long toward the normal, and narrow across it at a grazing angle.
@@ -80,20 +80,29 @@ struct Blur {
   tangent: vec3f,
 }
 
-fn blurAt(pixel: vec2i, depth: f32, normal: vec3f, roughness: f32, meanRemoteness: f32) -> Blur {
+// How blurred a reflection at `meanRemoteness` is: as the sky would be in a lobe of this width.
+fn blurWidthAt(pixel: vec2i, normal: vec3f, roughness: f32, meanRemoteness: f32) -> f32 {
+  if (isAnisotropicAt(pixel)) {
+    return stretchedLobeAt(pixel, normal, roughness).alpha.x * meanRemoteness;
+  }
+  return rayAlpha(roughness) * meanRemoteness;
+}
+
+fn blurAt(pixel: vec2i, depth: f32, normal: vec3f, roughness: f32, blurWidth: f32) -> Blur {
   let width = pixelWidthAt(depth);
   var along = normal;
-  var alphas = rayAlpha(roughness) * vec2f(1.0, max(dot(normal, toEyeAt(pixel)), 0.05));
+  // A mirror's blur is that of the surface which it shows, whose tilt is not known.
+  var narrowing = select(max(dot(normal, toEyeAt(pixel)), 0.05), 1.0, isPerfectMirror(roughness));
   var blur = Blur(vec2f(0.0), vec2f(0.0), vec2f(square(roughness)), vec3f(0.0));
   if (isAnisotropicAt(pixel)) {
     let lobe = stretchedLobeAt(pixel, normal, roughness);
     along = lobe.world_from_local[0];
-    alphas = lobe.alpha;
-    blur.alphas = alphas;
+    narrowing = lobe.alpha.y / lobe.alpha.x;
+    blur.alphas = lobe.alpha;
     blur.tangent = along;
   }
   let lean = project(view.pixel_from_world, positionAt(pixel, depth) + 8.0 * width * along).xy - vec2f(pixel) - 0.5;
-  blur.radii = 2.0 * alphas * meanRemoteness * depth / width;
+  blur.radii = 2.0 * blurWidth * vec2f(1.0, narrowing) * depth / width;
   blur.axis = select(vec2f(0.0, 1.0), lean / max(length(lean), TINY), length(lean) > 0.01);
   return blur;
 }
@@ -114,19 +123,24 @@ fn curvePenalty(blur: Blur, smoothNormal: vec3f, other: vec3f) -> f32 {
 struct Reflection {
   radiance: vec3f,
   frames: f32,
-  remoteness: f32,
+  blurWidth: f32,
+  // That of the glossy surface which a perfect mirror shows.
+  tint: u32,
 }
 
-// The second word has the frames as a half float, 5 bits of the surface's roughness and 11 of remoteness.
+// The second word has the frames as a half float with no sign, 6 bits of kind and 11 of the blur width's root. A kind under
+// TINTS is the surface's roughness. A perfect mirror's is its tint plus TINTS.
 fn packReflection(reflection: Reflection, roughness: f32) -> vec2u {
-  let steps = vec2u(saturate(vec2f(roughness, reflection.remoteness)) * vec2f(31.0, 2047.0) + 0.5);
-  return vec2u(packRadiance(reflection.radiance), pack2x16float(vec2f(reflection.frames, 0.0)) | (steps.x << 16u) | (steps.y << 21u));
+  let steps = vec2u(saturate(vec2f(roughness, sqrt(reflection.blurWidth))) * vec2f(31.0, 2047.0) + 0.5);
+  let kind = select(steps.x, TINTS + reflection.tint, isPerfectMirror(roughness));
+  return vec2u(packRadiance(reflection.radiance), (pack2x16float(vec2f(reflection.frames, 0.0)) & 0x7fffu) | (kind << 15u) | (steps.y << 21u));
 }
 
 fn unpackReflection(texel: vec2u) -> Reflection {
-  return Reflection(unpackRadiance(texel.x), unpack2x16float(texel.y).x, f32(texel.y >> 21u) / 2047.0);
+  return Reflection(unpackRadiance(texel.x), unpack2x16float(texel.y & 0x7fffu).x, square(f32(texel.y >> 21u) / 2047.0), (texel.y >> 15u) % TINTS);
 }
 
 fn roughnessOfReflection(texel: vec2u) -> f32 {
-  return f32((texel.y >> 16u) & 31u) / 31.0;
+  let kind = (texel.y >> 15u) & 63u;
+  return select(f32(kind) / 31.0, MIN_ROUGHNESS, kind >= TINTS);
 }

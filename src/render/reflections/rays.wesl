@@ -6,6 +6,7 @@ import package::render::rays::mirror::{isPerfectMirror, rayAlpha};
 import package::render::rays::results::{packQuadLinks, rayLinksOut};
 import package::render::reflections::anisotropy::{evaluateStretched, isAnisotropicAt, sampleStretched, stretchedLobeAt};
 import package::render::reflections::lobe::{MAX_RATE_LEVEL, isOnLattice, reflections, specularShare, tracedWeight, unpackReflection};
+import package::render::reflections::reproject::pastReflections;
 import package::render::reflections::tiles::{ReflectiveTile, isTracedBit, pixelOfBit, reflectiveTiles, reflectiveTilesOut, tileIndex};
 import package::render::screen::gbuffer::{isMovingAt, loadGeometry, loadSurface, rayOriginAt, reprojectPixel};
 import package::render::screen::tiles::{TILE, isInReflectiveTile, noteTile};
@@ -53,7 +54,6 @@ struct Demands {
   mirrors: atomic<u32>,
 }
 
-var pastReflections: texture_2d<u32>;
 var<storage, read_write> demands: Demands;
 var tileLevelsOut: texture_storage_2d<r32uint, write>;
 

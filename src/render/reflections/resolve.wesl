@@ -1,12 +1,12 @@
 // A pixel's reflection from its neighbours' rays, each weighted by this pixel's own lobe.
 // Stachowiak 2015, "Stochastic Screen-Space Reflections".
 import package::render::particles::reflect::showsParticles;
-import package::render::rays::queue::RESULT_BLURRED;
+import package::render::rays::onward::{Onward, onwardOf};
 import package::render::rays::results::{NO_LINK, linkAt, linkedResult, sampledDirection};
-import package::render::reflections::lobe::{blurAt, curvePenalty, latticeOrigin, reflections, remoteness};
+import package::render::reflections::lobe::{blurAt, blurWidthAt, curvePenalty, latticeOrigin, reflections, remoteness};
 import package::render::screen::gbuffer::loadGeometry;
 import package::render::screen::guide::{Center, likeness, packGuide};
-import package::render::screen::view::{isInside, toEyeAt, view};
+import package::render::screen::view::{isInside, pixelWidthAt, toEyeAt, view};
 import package::shading::brdf::{ggxAlpha, ggxDistribution, ggxVisibility, reflectionDensity};
 import package::shading::math::{TINY, luminance};
 import package::shading::packing::{unpackDirection, unpackRadiance};
@@ -15,6 +15,11 @@ import package::shading::surface::{Surface, roughnessOf, smoothNormalOf};
 // The share of the lobe's blur that this filter may add. With the last filter's, it widens the blur by under a tenth.
 const RESOLVE_BLUR_SHARE = 0.2;
 const MIN_RADIUS_PIXELS = 0.28;
+// Where the rays around fill the gaps between them, the radius is at least this many of their steps.
+const PARTICLE_RADIUS_STEPS = 0.45;
+const GLOSS_RADIUS_STEPS = 1.0;
+// A surface that the rays meet counts as glossy if it blurs their image by this many pixels.
+const MIN_GLOSS_PIXELS = 1.0;
 // A neighbour that this lobe favours more than its own did counts at most this much.
 const MAX_RAY_WEIGHT = 3.0;
 // What a ray that does not fit the lobe still counts, so that a pixel with no better has something.
@@ -26,7 +31,11 @@ struct Resolved {
   radiance: vec3f,
   // About how many rays' worth it is.
   weight: f32,
+  // That of the image, which may lie behind a mirror that the rays meet.
   remoteness: f32,
+  // The blur of the pixel's own lobe, and of those that its path goes on from.
+  blurWidth: f32,
+  tint: u32,
   // The colour box of the rays around.
   mean: vec3f,
   deviation: vec3f,
@@ -54,6 +63,8 @@ fn tapsAround(pixel: vec2i, level: u32) -> Taps {
   return Taps(latticeOrigin() + place.x * right + place.y * down, right, down);
 }
 
+const NEAREST_TAP = 4;
+
 fn tapAt(taps: Taps, i: i32) -> vec2i {
   return taps.center + (i % 3 - 1) * taps.right + (i / 3 - 1) * taps.down;
 }
@@ -72,20 +83,27 @@ fn resolveReflection(pixel: vec2i, center: Center, surface: Surface, level: u32)
   var alike = array<f32, 9>();
   var box = Resolved();
   var brightest = 0.0;
-  var blurred = RESULT_BLURRED;
+  var nearest = Onward();
+  var gloss = 0.0;
+  var isAllGloss = true;
   for (var i = 0; i < 9; i++) {
     let tap = tapAt(taps, i);
     if (isInside(tap, view.size) && linkAt(tap) != NO_LINK) {
       alike[i] = likeness(center, tap, packGuide(loadGeometry(tap)), length(vec2f(tap - pixel))) + 1e-4;
       let whole = linkedResult(linkAt(tap));
       let result = whole.found;
-      blurred &= whole.direction;
+      let onward = onwardOf(whole);
+      gloss += alike[i] * onward.blur;
+      isAllGloss &= onward.blur > 0.0;
+      if (i == NEAREST_TAP) {
+        nearest = onward;
+      }
       let radiance = filteredRadiance(result.x);
       box.mean += alike[i] * radiance;
       box.deviation += alike[i] * radiance * radiance;
       box.runnerUp = max(box.runnerUp, min(brightest, luminance(radiance)));
       brightest = max(brightest, luminance(radiance));
-      box.remoteness += alike[i] * remoteness(bitcast<f32>(result.y), center.guide.depth);
+      box.remoteness += alike[i] * remoteness(bitcast<f32>(result.y), onward.length, center.guide.depth);
       box.weight += alike[i];
       box.hasMovingParticles |= showsParticles(result) && reflections.stillParticleFrames < PARTICLE_PAUSE_FRAMES;
     }
@@ -95,10 +113,13 @@ fn resolveReflection(pixel: vec2i, center: Center, surface: Surface, level: u32)
   }
   let mean = box.mean / box.weight;
   let deviation = sqrt(max(box.deviation / box.weight - mean * mean, vec3f(0.0)));
-  let blur = blurAt(pixel, center.guide.depth, surface.normal, surface.roughness, box.remoteness / box.weight);
+  let ownWidth = blurWidthAt(pixel, surface.normal, surface.roughness, box.remoteness / box.weight);
+  let blur = blurAt(pixel, center.guide.depth, surface.normal, surface.roughness, ownWidth);
+  let showsGloss = isAllGloss && 2.0 * gloss / box.weight * center.guide.depth > MIN_GLOSS_PIXELS * pixelWidthAt(center.guide.depth);
   // No history can fill the gaps between the rays that show moving particles, so there the rays around do.
-  let fillsGaps = box.hasMovingParticles || blurred != 0u;
-  let radii = max(RESOLVE_BLUR_SHARE * blur.radii, vec2f(select(MIN_RADIUS_PIXELS, select(0.45, 1.5, blurred != 0u) * length(vec2f(taps.right)), fillsGaps)));
+  let fillsGaps = box.hasMovingParticles || showsGloss;
+  let gapRadius = select(PARTICLE_RADIUS_STEPS, GLOSS_RADIUS_STEPS, showsGloss) * length(vec2f(taps.right));
+  let radii = max(RESOLVE_BLUR_SHARE * blur.radii, vec2f(select(MIN_RADIUS_PIXELS, gapRadius, fillsGaps)));
   let toEye = toEyeAt(pixel);
   let cosEye = saturate(dot(surface.normal, toEye));
   let alpha = ggxAlpha(surface.roughness);
@@ -121,5 +142,8 @@ fn resolveReflection(pixel: vec2i, center: Center, surface: Surface, level: u32)
       sum += weight * vec4f(filteredRadiance(result.found.x), 1.0);
     }
   }
-  return Resolved(sum.rgb / sum.a, sum.a, box.remoteness / box.weight, mean, deviation, box.runnerUp, box.hasMovingParticles, blurred != 0u);
+  return Resolved(
+    sum.rgb / sum.a, sum.a, box.remoteness / box.weight, length(vec2f(ownWidth, nearest.blur)), nearest.tint,
+    mean, deviation, box.runnerUp, box.hasMovingParticles, showsGloss,
+  );
 }

@@ -1,7 +1,7 @@
 // Which pixels of each tile trace reflections. They are often scattered, so the filter packs them into few threads.
 import package::render::screen::tiles::TILE;
 import package::render::screen::view::view;
-import package::shading::math::cornerOffset;
+import package::shading::math::{cornerOffset, nthSetBit};
 
 struct ReflectiveTile { // @host size
   // The rays that it wants for DEMAND_SCALE pixels.
@@ -31,11 +31,7 @@ fn nthTracedBit(tile: vec2u, n: u32) -> u32 {
   for (var i = 0u; i < 8u; i++) {
     let word = reflectiveTiles[tileIndex(tile)].mask[i];
     if (rest < countOneBits(word)) {
-      var bit = 0u;
-      for (var step = 16u; step > 0u; step >>= 1u) {
-        bit += select(0u, step, countOneBits(word & ((1u << (bit + step)) - 1u)) <= rest);
-      }
-      return 32u * i + bit;
+      return 32u * i + nthSetBit(word, rest);
     }
     rest -= countOneBits(word);
   }

@@ -22,8 +22,8 @@ fn weightAtOffset(offset: vec2f) -> f32 {
 // Puts `offset` in the last eight bits of the half float `error`, which needs little precision. `dither` is from 0 to 1.
 fn withOffset(error: f32, offset: vec2f, dither: f32) -> f32 {
   let steps = vec2u(clamp(vec2i(floor(OFFSET_STEPS * offset + dither)), vec2i(-7), vec2i(7)) & vec2i(15));
-  let rounded = pack2x16float(vec2f(min(error, MAX_ERROR), 0.0)) & 0xff00u;
-  return select(unpack2x16float(rounded | steps.x | (steps.y << 4u)).x, error, error < 0.0);
+  let truncated = pack2x16float(vec2f(min(error, MAX_ERROR), 0.0)) & 0xff00u;
+  return select(unpack2x16float(truncated | steps.x | (steps.y << 4u)).x, error, error < 0.0);
 }
 
 // The way from a cell to the place whose light its history holds.

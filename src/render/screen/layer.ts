@@ -29,6 +29,8 @@ export interface Layer {
   batches: BatchPlan[];
   /** How many slots of its reflections' batch are for those. */
   reflectionRays: number;
+  /** Whether the picture moves and has more cells than diffuse rays. Its passes then save time, since motion hides some noise. */
+  isSparing: boolean;
 }
 
 export interface LayerBudget {
@@ -36,6 +38,8 @@ export interface LayerBudget {
   previousStride: number;
   /** Whether the frame starts a new view's history. */
   isFirstLook: boolean;
+  /** Whether its history is of another place, or of a scene that has changed since. */
+  isMoving: boolean;
   diffuseRays: number;
   reflectionRays: number;
   /** Further slots in their batch, for the paths through glass. */
@@ -75,5 +79,6 @@ export function openLayer(graph: Graph, index: number, scene: SceneBindings, bud
     guide,
     batches,
     reflectionRays,
+    isSparing: budget.isMoving && diffuseRays < cells.size[0] * cells.size[1],
   };
 }

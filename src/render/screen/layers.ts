@@ -3,7 +3,7 @@ import type { Graph } from '../../gpu/graph.js';
 import { RayQueues, type SceneBindings } from '../rays/queues.js';
 import { rayDemand } from '../rays/shadow-queue.js';
 import type { ReflectionRays } from '../reflections/reflections.js';
-import { openLayer, type Layer } from './layer.js';
+import { openLayer, type Layer, type LayerBudget } from './layer.js';
 import type { GBuffer } from './screen.js';
 
 /** What see-through surfaces get of the reflection budget. */
@@ -30,7 +30,7 @@ export class Layers {
       diffuseBudget,
       reflectionBudget,
     }: Record<'diffuseStride' | 'diffuseBudget' | 'reflectionBudget', number>,
-    { refractionSlots, isFirstLook }: { refractionSlots: number; isFirstLook: boolean },
+    { refractionSlots, ...frame }: { refractionSlots: number } & Pick<LayerBudget, 'isFirstLook' | 'isMoving'>,
   ): Layer[] {
     const { width, height } = scene.gbufferGeometry;
     const lastStride = this.#lastStride ?? diffuseStride;
@@ -42,7 +42,7 @@ export class Layers {
         openLayer(graph, index, bindings, {
           stride: strideFactor * diffuseStride,
           previousStride: strideFactor * lastStride,
-          isFirstLook,
+          ...frame,
           diffuseRays: diffuseBudget / strideFactor ** 2,
           reflectionRays,
           refractionRays: index * Math.min(refractionSlots, RayQueues.maxRays(graph.device) - reflectionRays),

@@ -26,10 +26,6 @@ const MIN_FRAMES = 2.0;
 const MIN_LIGHT_WEIGHT = 1e-6;
 // Visibilities keep no offset. Where only one side has history for them, it is cut short before it is drawn out this far.
 const MAX_DRIFT_CELLS = 6.0;
-// A corner that has just come into the picture takes its light from the probes, which are too coarse there. So its first
-// samples count as this share of their number, and soon give way. A cell is a corner if its openness is this far under 1.
-const ENTERING_CORNER_TRUST = 0.2;
-const CORNER_CLOSENESS = 0.1;
 // Standard errors that count as a change of light: few when one is expected, and many when it is not.
 const EXPECTED_CHANGE_THRESHOLD = 2.0;
 const UNEXPECTED_CHANGE_THRESHOLD = 4.0;
@@ -174,6 +170,8 @@ struct Samples {
   interval: f32,
   // The guiding lobe of one of them, picked by their levels.
   lobe: f32,
+  // The history that they make counts as this share of its samples.
+  trust: f32,
 }
 
 // Returns the cell's part of its tile's trend.
@@ -199,8 +197,7 @@ fn addToHistory(cell: vec2i, past: CellPast, samples: Samples) -> vec4f {
   let error = select(NO_SAMPLE, sqrt(variance * share), count > 0.0);
   // Each sample's lobe is kept with the chance of its share in the history's light.
   let lobe = select(past.statistics.w, samples.lobe, random() * settled < share * levelOf(samples.signal));
-  let trust = mix(1.0, ENTERING_CORNER_TRUST, f32(IS_LIGHT && past.isEntering) * saturate((1.0 - signal.a) / CORNER_CLOSENESS));
-  textureStore(statisticsOut, cell, vec4f(max(trust * count, min(count, 1.0)), sqrt(meanSquare), recent, select(error, lobe, IS_LIGHT)));
+  textureStore(statisticsOut, cell, vec4f(max(samples.trust * count, min(count, 1.0)), sqrt(meanSquare), recent, select(error, lobe, IS_LIGHT)));
   if (IS_LIGHT) {
     let direction = kept * past.direction + share * samples.direction;
     textureStore(directionOut, cell, vec4f(direction, withOffset(error, kept * past.offset, random())));

@@ -12,7 +12,7 @@ fn accumulateShadows(@builtin(global_invocation_id) id: vec3u, @builtin(local_in
   var trend = vec4f(0.0);
   if (all(id.xy < gridSize()) && loadGuide(cell).x != 0u) {
     let seen = textureLoad(visibilities, cell, 0);
-    trend = addToHistory(cell, pastOfCell(cell), Samples(seen, vec3f(0.0), square(levelOf(seen)), 1.0, 1.0, 0.0));
+    trend = addToHistory(cell, pastOfCell(cell), Samples(seen, vec3f(0.0), square(levelOf(seen)), 1.0, 1.0, 0.0, 1.0));
   }
   storeTrend(cell, lane, trend);
 }

@@ -68,6 +68,7 @@ import { withVelocity } from './stand-ins.js';
 import { compileDraws, listPass, runInSlices } from './precompile.js';
 import { runFunction } from './tsl-functions.js';
 import { typeOf } from './tsl-nodes.js';
+import { lastDrawnMatrix, screenVelocity } from './velocity.js';
 
 const { renderer, dispose } = await createRenderer({ width: 4, height: 4 });
 afterAll(dispose);
@@ -285,6 +286,21 @@ test("a fragmentNode goes through the material's setupOutput", async () => {
   const drawn = pass(sceneOf(cubeOf(withVelocity(material))), camera).setMRT(mrt({ output, velocity }));
   drawn.getTextureNode('velocity');
   expect(await draw(drawn)).toBeCloseTo(0.5, 2);
+});
+
+test("the velocity node's matrices, and the name of the background's mesh", async () => {
+  const cube = cubeOf();
+  const scene = Object.assign(sceneOf(cube), { background: environmentOf(() => [1, 1, 1]) });
+  const names = new Set();
+  renderer.setRenderObjectFunction(
+    (object, ...rest) => (names.add(object.name), renderer.renderObject(object, ...rest)),
+  );
+  onTestFinished(() => renderer.setRenderObjectFunction(null));
+  cube.position.x = 0.125;
+  const drawn = pass(scene, camera).setMRT(mrt({ output, velocity: screenVelocity() }));
+  expect(await draw(drawn.getTextureNode('velocity'))).toBe(0);
+  expect(lastDrawnMatrix().elements[12]).toBe(0.125);
+  expect(names).toContain('Background.mesh');
 });
 
 test("ClusteredLightsNode's getBuiltinLights and updateSize", () => {
