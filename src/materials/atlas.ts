@@ -62,7 +62,9 @@ function kindOf(source: SourceTexture | undefined): number {
 
 /** The textures that hits read: a square tile each on the pages of an array, as large as a memory budget allows. */
 export class Atlas {
-  texture: GPUTexture;
+  #texture!: GPUTexture;
+  /** What shaders read. It decodes sRGB before it filters, so a blend of texels has their mean light. */
+  view!: GPUTextureView;
   readonly #graph: Graph;
   readonly #averages: TextureAverages;
   readonly #samplers = new Map<string, GPUSampler>();
@@ -77,11 +79,11 @@ export class Atlas {
   constructor(device: GPUDevice, averages: TextureAverages) {
     this.#graph = new Graph(device);
     this.#averages = averages;
-    this.texture = this.#createTexture(1, 1);
+    this.#allocate(1, 1);
   }
 
   get bytes(): number {
-    return textureBytes(this.texture);
+    return textureBytes(this.#texture);
   }
 
   /** Returns the tile that shows `sources`. The next update gives it a place, and draws it if its textures changed. */
@@ -129,7 +131,7 @@ export class Atlas {
   }
 
   dispose(): void {
-    this.texture.destroy();
+    this.#texture.destroy();
     this.#graph.dispose();
   }
 
@@ -154,10 +156,10 @@ export class Atlas {
     const requests = tiles.map(({ request }) => request);
     const { maxTextureArrayLayers } = this.#graph.device.limits;
     const { pageSize, pageCount, places } = packTiles(requests, budgetBytes / BYTES_PER_TEXEL, maxTextureArrayLayers);
-    const isResized = pageSize !== this.texture.width || pageCount !== this.texture.depthOrArrayLayers;
+    const isResized = pageSize !== this.#texture.width || pageCount !== this.#texture.depthOrArrayLayers;
     if (isResized) {
-      this.texture.destroy();
-      this.texture = this.#createTexture(pageSize, pageCount);
+      this.#texture.destroy();
+      this.#allocate(pageSize, pageCount);
     }
     tiles.forEach((tile, i) => this.#stale.add(Object.assign(tile, places[i], isResized && { stamp: '' })));
   }
@@ -184,7 +186,7 @@ export class Atlas {
       corner: [x, y],
       page,
       size,
-      pageSize: this.texture.width,
+      pageSize: this.#texture.width,
       ignored: [sources.ignoresColor, sources.ignoresAlpha].map((is) => Number(is ?? 0)),
       colorKind: kindOf(color),
       alphaKind: kindOf(alpha),
@@ -198,13 +200,20 @@ export class Atlas {
     };
   }
 
-  #createTexture(size: number, pages: number): GPUTexture {
-    return this.#graph.device.createTexture({
+  #allocate(size: number, pages: number): void {
+    this.#texture = this.#graph.device.createTexture({
       label: 'material atlas',
       format: 'rgba8unorm',
+      viewFormats: ['rgba8unorm-srgb'],
       size: [size, size, pages],
       mipLevelCount: Math.log2(size) + 1,
       usage: GPUTextureUsage.STORAGE_BINDING | GPUTextureUsage.TEXTURE_BINDING,
+    });
+    // An sRGB format cannot be stored to.
+    this.view = this.#texture.createView({
+      dimension: '2d-array',
+      format: 'rgba8unorm-srgb',
+      usage: GPUTextureUsage.TEXTURE_BINDING,
     });
   }
 
@@ -221,7 +230,7 @@ export class Atlas {
 
   #draw(sources: TileSources, bake: GPUBuffer, size: number): void {
     const { color, alpha } = sources;
-    const level = (index: number): GPUTextureView => viewOf(this.texture, '2d-array', index);
+    const level = (index: number): GPUTextureView => viewOf(this.#texture, '2d-array', index);
     this.#graph.pass('bake', bakeTile, [size, size], {
       bake,
       bakeSource: (color ?? alpha)!.texture,

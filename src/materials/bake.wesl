@@ -1,5 +1,5 @@
 // Reads the application's own GPU textures, whatever their format, into the atlas and into averages.
-// The atlas holds the square root of linear colour, and plain alpha.
+// The atlas holds colour encoded as sRGB, and plain alpha.
 
 const SOURCE_NONE = 0u; // @host
 const SOURCE_PLAIN = 1u; // @host
@@ -36,6 +36,14 @@ var<storage, read_write> textureAverage: array<vec4f, 3>;
 const TAPS = 4u;
 // Holes count this much in a mean colour, so that one with nothing but holes has a colour too.
 const HOLE_WEIGHT = 1e-3;
+
+fn encodeSrgb(linear: vec3f) -> vec3f {
+  return select(1.055 * pow(linear, vec3f(1.0 / 2.4)) - 0.055, 12.92 * linear, linear <= vec3f(0.0031308));
+}
+
+fn decodeSrgb(encoded: vec3f) -> vec3f {
+  return select(pow((encoded + 0.055) / 1.055, vec3f(2.4)), encoded / 12.92, encoded <= vec3f(0.04045));
+}
 
 fn texelsPerCell(source: texture_2d<f32>, cells: u32) -> f32 {
   let size = textureDimensions(source);
@@ -75,7 +83,7 @@ fn bakeTile(@builtin(global_invocation_id) id: vec3u) {
     sum += vec4f(color.rgb, 1.0) * (alpha + HOLE_WEIGHT);
     alphas += alpha;
   }
-  let texel = vec4f(sqrt(sum.rgb / (sum.a * bake.brightness)), alphas / f32(taps * taps));
+  let texel = vec4f(encodeSrgb(sum.rgb / (sum.a * bake.brightness)), alphas / f32(taps * taps));
   textureStore(atlasLevel, bake.corner + id.xy, bake.page, texel);
 }
 
@@ -91,10 +99,10 @@ fn shrinkTile(@builtin(global_invocation_id) id: vec3u) {
   var alpha = 0.0;
   for (var i = 0u; i < 4u; i++) {
     let texel = textureLoad(finerLevel, 2u * at + vec2u(i & 1u, i >> 1u), bake.page, 0);
-    sum += vec4f(texel.rgb * texel.rgb, 1.0) * (texel.a + HOLE_WEIGHT);
+    sum += vec4f(decodeSrgb(texel.rgb), 1.0) * (texel.a + HOLE_WEIGHT);
     alpha += 0.25 * texel.a;
   }
-  textureStore(atlasLevel, at, bake.page, vec4f(sqrt(sum.rgb / sum.a), alpha));
+  textureStore(atlasLevel, at, bake.page, vec4f(encodeSrgb(sum.rgb / sum.a), alpha));
 }
 
 override IS_SUMMED = false;

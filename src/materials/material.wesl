@@ -107,8 +107,7 @@ fn placeInTile(map: AtlasMap, uv: vec2f) -> vec2f {
 
 fn readTile(map: AtlasMap, place: vec2f, level: f32) -> vec4f {
   let at = (vec2f(vec2u((map.tile >> 8u) & 4095u, map.tile >> 20u)) + place) / f32(textureDimensions(materialAtlas).x);
-  let texel = textureSampleLevel(materialAtlas, atlasSampler, at, map.page, level);
-  return vec4f(texel.rgb * texel.rgb, texel.a);
+  return textureSampleLevel(materialAtlas, atlasSampler, at, map.page, level);
 }
 
 fn uvOn(map: AtlasMap, point: MapPoint) -> vec2f {

@@ -52,7 +52,7 @@ export type WorldBindings = Accelerator['bindings'] &
   LightBindings &
   Record<'materials' | 'finishChannels' | 'emitters' | 'changes', GPUBuffer> & {
     triangleAttributes: GPUTexture;
-    materialAtlas: GPUTexture;
+    materialAtlas: GPUTextureView;
     atlasSampler: GPUSampler;
   };
 
@@ -133,7 +133,7 @@ export class World {
       ...this.surroundings.bindings,
       ...this.lights.bindings,
       triangleAttributes: this.geometries.attributes.texture,
-      materialAtlas: this.materials.records.atlas.texture,
+      materialAtlas: this.materials.records.atlas.view,
       atlasSampler: this.materials.records.sampler,
       ...this.materials.bindings,
       emitters: this.#emitters.buffer,

@@ -54,6 +54,12 @@ test('a mirror shows the texture, the holes and the fog of what is behind the ca
   expectNear(meanColor(await shot.frames(12)), [1, 0, 0], 0.03, 'in fog');
 });
 
+test('black and white texels blend to their mean light in a mirror', async () => {
+  const map = textureOf(64, 64, (u) => Array(3).fill(Math.floor(64 * u) % 2));
+  const scene = sceneOf(mirror(), behindCamera(new THREE.MeshBasicMaterial({ map })));
+  expectNear(meanColor(await (await light(scene, intoMirror())).frames(8)), 0.5, 0.06);
+});
+
 test('an image that slides over the sky in a mirror leaves no trail', async () => {
   const scene = sceneOf(mirror(), panel([0.4, 6], [0, 0, 2], [0, 0, 0], glowing([10, 0, 0])));
   scene.background = colorOf([0, 0, 1]);

@@ -14,7 +14,7 @@ export type AlphaMethod = keyof typeof METHODS;
 
 export type OpacityBindings = AcceleratorBindings & {
   materials: GPUBuffer;
-  materialAtlas: GPUTexture;
+  materialAtlas: GPUTextureView;
   atlasSampler: GPUSampler;
   triangleAttributes: GPUTexture;
 };
