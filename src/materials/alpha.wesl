@@ -1,5 +1,5 @@
 // The ways that a ray can meet a cut-out. The two cheap ones read nothing but a word of the triangle itself.
-import package::shading::random::hash;
+import package::shading::random::{GOLDEN_STEP, hash};
 
 // The texture decides, up to a cap on tests.
 const ALPHA_EXACT = 0u; // @host
@@ -43,6 +43,6 @@ fn stopsCheaply(method: u32, opacityWord: u32, barycentrics: vec2f, triangle: u3
     return 1.0 - 3.0 * min(min(barycentrics.x, barycentrics.y), 1.0 - barycentrics.x - barycentrics.y) < side * 1.0001;
   }
   // Each triangle shifts the noise by its own amount. A ray that brought none gets it from where it meets the triangle.
-  let noise = select(alphaChoice, bitcast<u32>(barycentrics.x) * 0x9e3779b9u, alphaChoice < 256u) + hash(triangle);
+  let noise = select(alphaChoice, bitcast<u32>(barycentrics.x) * GOLDEN_STEP, alphaChoice < 256u) + hash(triangle);
   return f32(noise >> 8u) < side * side * 16777216.0;
 }

@@ -67,9 +67,12 @@ fn vertexNormal(bits: vec2u) -> vec3f {
   return directionFromOctahedral(vec2f(bits & vec2u(1023u)) / 511.0 - 1.0);
 }
 
-// The normal is in object space, and not of unit length.
+// A column for each vertex, in object space.
+fn vertexNormals(normals: vec2u) -> mat3x3f {
+  return mat3x3f(vertexNormal(vec2u(normals.x, normals.x >> 10u)), vertexNormal(vec2u(normals.y, normals.y >> 10u)), vertexNormal(normals >> vec2u(20u)));
+}
+
+// The normal is not of unit length.
 fn interpolatedNormal(normals: vec2u, barycentrics: vec2f) -> vec3f {
-  return vertexNormal(vec2u(normals.x, normals.x >> 10u)) * (1.0 - barycentrics.x - barycentrics.y)
-    + vertexNormal(vec2u(normals.y, normals.y >> 10u)) * barycentrics.x
-    + vertexNormal(normals >> vec2u(20u)) * barycentrics.y;
+  return vertexNormals(normals) * vec3f(1.0 - barycentrics.x - barycentrics.y, barycentrics);
 }

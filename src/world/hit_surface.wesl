@@ -9,7 +9,7 @@ import package::shading::packing::unpackColor;
 import package::shading::seasons::seasonalColor;
 import package::shading::surface::{SURFACE_BAKED, SURFACE_KIND, SURFACE_UNLIT, Surface, kindOf};
 import package::shading::translucency::{HAS_TRANSLUCENCY, madeTranslucent};
-import package::world::attributes::{FLAT_TRIANGLE, interpolatedNormal, loadAttributes};
+import package::world::attributes::{FLAT_TRIANGLE, interpolatedNormal, loadAttributes, vertexNormals};
 import package::world::world::world;
 
 // A stored normal this close to the face's is the face's, less its rounding.
@@ -35,6 +35,8 @@ struct HitPoint {
   // Its material's record, and where that material's maps are read.
   material: u32,
   place: MapPoint,
+  // Whether its triangle has one normal all over.
+  isFlat: bool,
 }
 
 // Whether the ray came from behind the triangle, whichever side the raster draws.
@@ -69,7 +71,10 @@ fn resolveHit(ray: Ray, hit: Hit, footprint: f32) -> HitPoint {
   let facing = -dot(frame.faceNormal, ray.direction);
   let faceNormal = select(frame.faceNormal, -frame.faceNormal, facing < 0.0);
   var normal = faceNormal;
+  var isFlat = true;
   if ((attributes.normals.x & FLAT_TRIANGLE) == 0u) {
+    let corners = vertexNormals(attributes.normals);
+    isFlat = min(dot(corners[0], corners[1]), dot(corners[0], corners[2])) > FLAT_COSINE;
     let stored = worldNormal(hit, interpolatedNormal(attributes.normals, hit.barycentrics));
     let agreement = dot(stored, faceNormal);
     normal = select(faceNormal, select(stored, -stored, agreement < 0.0), abs(agreement) < FLAT_COSINE);
@@ -104,6 +109,6 @@ fn resolveHit(ray: Ray, hit: Hit, footprint: f32) -> HitPoint {
     surface, frame.position + frame.offset * faceNormal, isBackFace, !isBackFace || materials[index].side == SIDE_BOTH,
     frame.offset, materials[index].emitterDensity,
     select(1.0, saturate(color.a), materials[index].blended != 0u), materials[index].transmission,
-    materials[index].shader, painted.rgb, attributes.uvs.xy, index, point,
+    materials[index].shader, painted.rgb, attributes.uvs.xy, index, point, isFlat,
   );
 }

@@ -2,6 +2,7 @@
 import package::render::particles::gather::{ParticleRay, gatherParticles};
 import package::gpu::dispatch::{LINEAR_GROUP, linearIndex};
 import package::render::rays::batches::{NO_RAY, ownSlot};
+import package::render::rays::onward::dropOnward;
 import package::render::rays::queue::{cellOfOwner, ownerOf, resultOf, slots};
 import package::render::screen::gbuffer::{loadGeometry, rayOriginAt};
 import package::render::screen::view::{pixelWidthAt, view};
@@ -15,6 +16,8 @@ const FATE_MASK = 3u;
 const FATE_PARTICLES = 3u;
 // Particles that make more of a ray's radiance than this are its fate. Less leaves fainter trails, and more noise.
 const MIN_FATE_SHARE = 0.02;
+// Particles that bring the length under this share of the hit's distance hide what lies beyond that hit.
+const NEARER_SHARE = 0.8;
 
 fn showsParticles(result: vec2u) -> bool {
   return (result.y & FATE_MASK) == FATE_PARTICLES;
@@ -47,7 +50,9 @@ fn reflectParticles(@builtin(global_invocation_id) id: vec3u, @builtin(num_workg
   if (slot != NO_RAY) {
     let result = resultOf(slots[slot].body);
     let found = withParticles(vec2i(cellOfOwner(ownerOf(slot))), unpackDirection(result.direction), result.found);
-    // Particles are nearer than what a path found beyond its hit.
-    slots[slot].body = vec4u(found, result.direction, select(result.lastShadowRay, 0u, showsParticles(found)));
+    slots[slot].body = vec4u(found, slots[slot].body.zw);
+    if (bitcast<f32>(found.y) < NEARER_SHARE * bitcast<f32>(result.found.y)) {
+      dropOnward(slot);
+    }
   }
 }

@@ -59,7 +59,7 @@ fn finishPath(slot: u32) {
       }
       let distance = traced.hit.distance;
       let point = resolveHit(ray, traced.hit, pixelWidthAt(path.depth + path.length + distance) + bounce.alpha * distance);
-      hit = RayHit(point.surface, point.position, ray.direction, distance, traced.transmittance, FATE_WORLD_HIT, false, false, true, 0.0, 0.0);
+      hit = RayHit(point.surface, point.position, ray.direction, distance, traced.transmittance, FATE_WORLD_HIT, false, false, true, 0.0, 0.0, point.isFlat);
       if (HAS_SOLIDS) {
         glass.ray = ray;
         glass.throughput = path.throughput;

@@ -2,7 +2,7 @@
 import package::materials::material::HAS_SOLIDS;
 import package::render::rays::batches::{BATCH_REFLECTIONS, batch, batchKind};
 import package::render::rays::light_sum::{addLight, lightSum};
-import package::render::rays::mirror::{FLAT_COSINE, isPerfectMirror, lobeShare, rayAlpha, tintOf};
+import package::render::rays::mirror::{FLAT_COSINE, colorKeyOf, isPerfectMirror, lobeShare, rayAlpha};
 import package::render::rays::past_light::pixelLightOf;
 import package::render::rays::queue::{
   Bounce, FATE_GLASS, FATE_MISS, FATE_WORLD_HIT, OWNER_DISTORTED, OWNER_MAY_GO_ON, QueuedRay, RayHit, RayResult, SHARP_SPREAD,
@@ -36,7 +36,7 @@ const MIN_BOUNCE_ALBEDO = 0.2;
 // A perfect mirror that reflects this much sends a wide lobe's rays on too.
 const MIN_MIRROR_ALBEDO = 0.5;
 // The probes are too coarse to end a path between surfaces that are within this many spacings. It gets more bounces there.
-const CREVICE_SPACINGS = 2.0;
+const CREVICE_SPACINGS = 1.0;
 const CREVICE_BOUNCES = 3u;
 // This share of a hit's lobe, from its tail, gets no rays. What they find is too far off for any filter to spread.
 const BOUNCE_TAIL_CUT = 0.1;
@@ -128,8 +128,8 @@ fn addHitLight(path: Path, hit: ptr<function, RayHit>) -> Bounce {
   if (HAS_ANISOTROPY && front.stretch < 0.0) {
     direction = sampleStretched(stretchedLobe(surface.normal, surface.roughness, front.stretch), -front.direction, u);
   }
-  let isFlat = dot(surface.normal, surface.faceNormal) > FLAT_COSINE;
-  return Bounce(keptAbove(direction, surface.faceNormal), throughput * albedo * surface.skyGain, alpha, isFlat, tintOf(surface.baseColor));
+  let isFlat = front.isFlat && dot(surface.normal, surface.faceNormal) > FLAT_COSINE;
+  return Bounce(keptAbove(direction, surface.faceNormal), throughput * albedo * surface.skyGain, alpha, isFlat, colorKeyOf(surface.baseColor));
 }
 
 fn seedSlot(slot: u32, stream: u32) {

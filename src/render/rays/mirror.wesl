@@ -9,7 +9,7 @@ const MAX_GLOSSY_ROUGHNESS = 0.6;
 const WIDE_SOURCE_DENSITY = 1.0;
 // A surface whose normal is farther than this from its face's is curved. A packed normal is rounded by nearly as much.
 const FLAT_COSINE = 0.9997;
-const TINTS = 32u;
+const COLOR_KEYS = 32u;
 
 // The lobe that a surface's reflection rays are drawn from. The least roughness is there to give a light's highlight
 // a size; drawn from, its long tail would speckle a mirror.
@@ -33,9 +33,9 @@ fn highlightShare(roughness: f32) -> f32 {
   return smoothstep(MIN_ROUGHNESS + 0.01, MIN_HIGHLIGHT_ROUGHNESS, roughness);
 }
 
-// A number under TINTS that is the same for colours which are alike, and seldom for others.
-fn tintOf(color: vec3f) -> u32 {
-  return dot(vec3u(11.5 * sqrt(color)), vec3u(1u, 5u, 17u)) % TINTS;
+// A number under COLOR_KEYS that is the same for colours which are alike, and seldom for others.
+fn colorKeyOf(color: vec3f) -> u32 {
+  return dot(vec3u(11.5 * sqrt(color)), vec3u(1u, 5u, 17u)) % COLOR_KEYS;
 }
 
 // To a diffuse ray, such a surface shows what it mirrors. Any other is matte.

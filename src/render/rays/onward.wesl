@@ -1,6 +1,6 @@
 // What a reflection's path does after its first hit. A flat mirror there shows an image that lies behind it, and a glossy
 // surface blurs that image. The filters reproject and blur by both, as if they were the pixel's own.
-import package::render::rays::mirror::TINTS;
+import package::render::rays::mirror::COLOR_KEYS;
 import package::render::rays::queue::{Bounce, RESULT_WENT_ON, RayResult, slots};
 
 // A curved surface shows a small image close behind it, at about this share of the distance.
@@ -15,8 +15,8 @@ struct Onward {
   length: f32,
   // The image is as blurred as the sky is in a lobe of this width.
   blur: f32,
-  // That of the surface which blurs it. The surface's own texture is sharp, so the filters keep tints apart.
-  tint: u32,
+  // The filters keep pixels apart by the colour of the surface that blurs the image, since its own texture is sharp.
+  colorKey: u32,
 }
 
 // The rays since the first hit.
@@ -26,13 +26,13 @@ struct OnwardSum {
   spread: f32,
   alpha: f32,
   isCurved: bool,
-  tint: u32,
+  colorKey: u32,
 }
 
 // Adds a ray, whose `length` is measured as an `Onward`'s. It left a surface by `bounce` after the path had arrived along `arrival`.
 fn addOnwardRay(sum: ptr<function, OnwardSum>, arrival: vec3f, bounce: Bounce, length: f32) {
   (*sum).isCurved |= !bounce.isFlat;
-  (*sum).tint = select((*sum).tint, bounce.tint, (*sum).alpha < MAX_MIRROR_ALPHA);
+  (*sum).colorKey = select((*sum).colorKey, bounce.colorKey, (*sum).alpha < MAX_MIRROR_ALPHA);
   // At a grazing angle a lobe is narrower one way. A circle of the same area stands for it.
   (*sum).alpha += bounce.alpha * sqrt(0.5 * distance(arrival, bounce.direction));
   let seen = select(min(length, MAX_ONWARD_LENGTH), CURVED_IMAGE_SHARE * min(length, 1.0), (*sum).isCurved);
@@ -46,12 +46,17 @@ fn storeOnward(slot: u32, sum: OnwardSum, share: f32) {
   let length = share * sum.length / (1.0 + (1.0 - share) * sum.length);
   let halves = pack2x16float(vec2f(share * sum.spread / (1.0 + sum.length), length));
   slots[slot].body.z |= RESULT_WENT_ON;
-  // The tint takes the blur's last bits.
-  slots[slot].body.w = halves - halves % TINTS + sum.tint;
+  // The colour key takes the blur's last bits.
+  slots[slot].body.w = halves - halves % COLOR_KEYS + sum.colorKey;
+}
+
+// Call it when most of the slot's light is no longer that of its path.
+fn dropOnward(slot: u32) {
+  slots[slot].body.z &= ~RESULT_WENT_ON;
 }
 
 fn onwardOf(result: RayResult) -> Onward {
   let word = select(0u, result.lastShadowRay, (result.direction & RESULT_WENT_ON) != 0u);
-  let halves = unpack2x16float(word - word % TINTS);
-  return Onward(halves.y, halves.x, word % TINTS);
+  let halves = unpack2x16float(word - word % COLOR_KEYS);
+  return Onward(halves.y, halves.x, word % COLOR_KEYS);
 }

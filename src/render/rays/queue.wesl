@@ -2,7 +2,7 @@
 // that are in its state, and writes what it found over what they held.
 import package::bvh::traverse::Hit;
 import package::render::rays::batches::{NO_RAY, ownBatch};
-import package::render::rays::mirror::TINTS;
+import package::render::rays::mirror::COLOR_KEYS;
 import package::shading::packing::{packColor, packDirection, packRadiance, unpackColor, unpackDirection, unpackRadiance};
 import package::shading::surface::{Surface, packColors, surfaceGeometry, unpackSurface};
 
@@ -19,7 +19,7 @@ const FATE_BITS = 3u;
 // SLOT_TRACED    origin, owner       direction, distance, instance, cone       barycentrics, triangle, transmittance
 // SLOT_HIT       position, owner     geometry, as in the G-buffer              colours, direction, transmittance and flags
 // SLOT_LIT       position, owner     a `RayResult`                             -, -, -, transmittance
-// SLOT_BOUNCE    position, owner     a `RayResult`                             direction, throughput, lobe width, surface
+// SLOT_BOUNCE    position, owner     a `RayResult`                             direction, throughput, lobe width, flat bit and colour key
 struct Slot { // @host size
   head: vec4u,
   body: vec4u,
@@ -200,6 +200,8 @@ struct RayHit {
   occlusion: f32,
   // The packed stretch of an anisotropic surface, which is under 0, or else 0.
   stretch: f32,
+  // A slot has this in the last bit of its direction.
+  isFlat: bool,
 }
 
 // A hit's occlusion takes these bits of its distance.
@@ -230,10 +232,11 @@ fn hitSurface(slot: Slot) -> Surface {
 
 fn storeHit(slot: u32, owner: u32, hit: RayHit) {
   let s = hit.surface;
+  let direction = insertBits(packDirection(hit.direction), u32(hit.isFlat), 0u, 1u);
   let flags = hit.fate + HIT_BACK_FACE * u32(hit.isBackFace) + HIT_UNDER_TERRAIN * u32(hit.isUnderTerrain) + HIT_SHARP * u32(hit.isSharp);
   slots[slot] = Slot(
     vec4u(bitcast<vec3u>(hit.position), owner), hitGeometry(s, bitcast<f32>(bitcast<u32>(hit.distance) & ~OCCLUSION_BITS), hit.stretch),
-    vec4u(packColors(s.baseColor, s.metalness, s.emission), packDirection(hit.direction), lastWord(SLOT_HIT, hit.transmittance) | (flags << 24u)),
+    vec4u(packColors(s.baseColor, s.metalness, s.emission), direction, lastWord(SLOT_HIT, hit.transmittance) | (flags << 24u)),
   );
 }
 
@@ -244,6 +247,7 @@ fn loadHit(slot: u32) -> RayHit {
     hitSurface(hit), bitcast<vec3f>(hit.head.xyz), unpackDirection(hit.tail.z), bitcast<f32>(hit.body.x),
     unpackColor(hit.tail.w).rgb, flags & FATE_BITS, (flags & HIT_BACK_FACE) != 0u, (flags & HIT_UNDER_TERRAIN) != 0u,
     (flags & HIT_SHARP) != 0u, f32(hit.body.x & OCCLUSION_BITS) / f32(OCCLUSION_BITS), min(gainOrStretchOf(hit), 0.0),
+    (hit.tail.z & 1u) != 0u,
   );
 }
 
@@ -255,7 +259,7 @@ struct RayResult {
   found: vec2u,
   // Its last bit is RESULT_WENT_ON.
   direction: u32,
-  // The link to the last of the shadow rays whose light is still to be added, until the path goes on.
+  // The link to the last of the shadow rays whose light is still to be added. Once a path has gone on, `onwardOf` reads this word.
   lastShadowRay: u32,
 }
 
@@ -272,9 +276,9 @@ struct Bounce {
   direction: vec3f,
   throughput: vec3f,
   alpha: f32,
-  // Whether a reflection leaves a flat surface, and that surface's `tintOf`.
+  // Whether a reflection leaves a flat surface, and that surface's `colorKeyOf`.
   isFlat: bool,
-  tint: u32,
+  colorKey: u32,
 }
 
 fn goesOn(bounce: Bounce) -> bool {
@@ -284,7 +288,7 @@ fn goesOn(bounce: Bounce) -> bool {
 fn storeResult(slot: u32, result: RayResult, bounce: Bounce) {
   slots[slot].body = vec4u(result.found, result.direction & ~RESULT_WENT_ON, result.lastShadowRay);
   if (goesOn(bounce)) {
-    let last = (SLOT_BOUNCE << STATE_SHIFT) | (bounce.tint << 1u) | u32(bounce.isFlat);
+    let last = (SLOT_BOUNCE << STATE_SHIFT) | (bounce.colorKey << 1u) | u32(bounce.isFlat);
     slots[slot].tail = vec4u(packDirection(bounce.direction), packRadiance(bounce.throughput), bitcast<u32>(bounce.alpha), last);
   } else {
     slots[slot].tail.w = insertBits(slots[slot].tail.w, SLOT_LIT, STATE_SHIFT, 3u);
@@ -293,5 +297,5 @@ fn storeResult(slot: u32, result: RayResult, bounce: Bounce) {
 
 fn bounceOf(tail: vec4u) -> Bounce {
   let throughput = unpackRadiance(select(0u, tail.y, tail.w >> STATE_SHIFT == SLOT_BOUNCE));
-  return Bounce(unpackDirection(tail.x), throughput, bitcast<f32>(tail.z), (tail.w & 1u) != 0u, (tail.w >> 1u) % TINTS);
+  return Bounce(unpackDirection(tail.x), throughput, bitcast<f32>(tail.z), (tail.w & 1u) != 0u, (tail.w >> 1u) % COLOR_KEYS);
 }

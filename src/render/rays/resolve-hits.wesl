@@ -72,7 +72,7 @@ fn resolveSlot(slot: u32) -> bool {
   let isGlass = HAS_SOLIDS && batchKind() == BATCH_REFLECTIONS && isRefracted(queued) && isSolidAt(point);
   storeHit(slot, queued.owner, RayHit(
     point.surface, point.position, direction, hit.distance, transmittanceOf(slot), select(FATE_WORLD_HIT, FATE_GLASS, isGlass), point.isBackFace,
-    isUnderTerrain, isSharp(queued), 0.0, stretch,
+    isUnderTerrain, isSharp(queued), 0.0, stretch, point.isFlat,
   ));
   return isShaded;
 }

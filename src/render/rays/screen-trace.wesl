@@ -118,7 +118,7 @@ fn settleOnScreen(slot: u32) {
     let needsWorld = HAS_UNSEEN_SURFACES || maxOf(surface.emission) > 0.0;
     if (!needsWorld || (surface.flags & SURFACE_UNTRACED) != 0u) {
       let position = rayOriginAt(marched.pixel, geometry);
-      storeHit(slot, ray.owner, RayHit(surface, position, direction, marched.distance, vec3f(1.0), FATE_SCREEN_HIT, false, false, isSharp(ray), 0.0, 0.0));
+      storeHit(slot, ray.owner, RayHit(surface, position, direction, marched.distance, vec3f(1.0), FATE_SCREEN_HIT, false, false, isSharp(ray), 0.0, 0.0, true));
     }
   } else if (!HAS_UNSEEN_SURFACES && marched.outcome == SCREEN_MISS) {
     storeMiss(slot, vec3f(1.0));

@@ -16,7 +16,7 @@ const FAINT_TAPS = 4;
 // The filter's radius is this share of the lobe's blur: for a settled pixel, and for a new one, whose noise shows more than the extra blur.
 const SETTLED_BLUR_SHARE = 0.55;
 const NEW_BLUR_SHARE = 1.1;
-// A smooth surface has more rays, and an image whose blur shows. Between these values of roughness, it goes over to the above.
+// A new pixel of a smooth surface takes less, since it shows an image. Between these values of roughness the two are blended.
 const NEW_SMOOTH_BLUR_SHARE = 0.65;
 const SMOOTH_TO_ROUGH = vec2f(0.15, 0.4);
 const SETTLED_FRAMES = 32.0;
@@ -35,7 +35,7 @@ var reflectionHistory: texture_2d<u32>;
 
 // From 1 for two pixels of a mirror that show the same glossy surface, to 0 if one shows another colour or something sharp.
 fn shownLikeness(a: Reflection, b: Reflection) -> f32 {
-  return f32(a.tint == b.tint) * square(min(a.blurWidth, b.blurWidth) / max(a.blurWidth, b.blurWidth + TINY));
+  return f32(a.colorKey == b.colorKey) * square(min(a.blurWidth, b.blurWidth) / max(a.blurWidth, b.blurWidth + TINY));
 }
 
 // Adds up the pixel's own reflection and those at `taps` places within `radii`, each by its weight. The weights' sum is in w.

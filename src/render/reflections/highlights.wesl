@@ -5,6 +5,7 @@ import package::render::rays::batches::{NO_RAY, ownSlot};
 import package::render::rays::direct::shadowOf;
 import package::render::rays::light_sum::MIN_CHANCE;
 import package::render::rays::mirror::{isPerfectMirror, lobeShare};
+import package::render::rays::onward::dropOnward;
 import package::render::rays::past_light::{pastLight, pastLightAt};
 import package::render::rays::queue::{FATE_BITS, cellOfOwner, ownerOf, packFound, slots};
 import package::render::reflections::anisotropy::{evaluateStretched, isAnisotropicAt, stretchedLobeAt};
@@ -78,7 +79,10 @@ fn addHighlights(@builtin(global_invocation_id) id: vec3u, @builtin(num_workgrou
     let body = slots[slot].body;
     let own = unpackRadiance(body.x);
     // The filters blur and reproject by the ray's length, so it is that of whichever gives more light.
-    let distance = select(bitcast<f32>(body.y), highlight.a, luminance(highlight.rgb) > luminance(own));
-    slots[slot].body = vec4u(packFound(own + highlight.rgb, distance, body.y & FATE_BITS), body.zw);
+    let isBrighter = luminance(highlight.rgb) > luminance(own);
+    slots[slot].body = vec4u(packFound(own + highlight.rgb, select(bitcast<f32>(body.y), highlight.a, isBrighter), body.y & FATE_BITS), body.zw);
+    if (isBrighter) {
+      dropOnward(slot);
+    }
   }
 }

@@ -1,5 +1,5 @@
 // Which pixels trace reflections, which of them do so in this frame, and how wide their blur is on screen.
-import package::render::rays::mirror::{TINTS, isPerfectMirror, rayAlpha};
+import package::render::rays::mirror::{COLOR_KEYS, isPerfectMirror, rayAlpha};
 import package::render::reflections::anisotropy::{HAS_ANISOTROPY, isAnisotropicAt, stretchedLobeAt};
 import package::render::screen::view::{pixelWidthAt, positionAt, project, toEyeAt, view};
 import package::shading::brdf::{MIN_ROUGHNESS, lobeAlbedos};
@@ -91,8 +91,8 @@ fn blurWidthAt(pixel: vec2i, normal: vec3f, roughness: f32, meanRemoteness: f32)
 fn blurAt(pixel: vec2i, depth: f32, normal: vec3f, roughness: f32, blurWidth: f32) -> Blur {
   let width = pixelWidthAt(depth);
   var along = normal;
-  // A mirror's blur is that of the surface which it shows, whose tilt is not known.
-  var narrowing = select(max(dot(normal, toEyeAt(pixel)), 0.05), 1.0, isPerfectMirror(roughness));
+  // A blur that is wider than the lobe is that of a surface which the pixel mirrors, whose tilt is not known.
+  var narrowing = select(max(dot(normal, toEyeAt(pixel)), 0.05), 1.0, isPerfectMirror(roughness) && blurWidth > rayAlpha(roughness));
   var blur = Blur(vec2f(0.0), vec2f(0.0), vec2f(square(roughness)), vec3f(0.0));
   if (isAnisotropicAt(pixel)) {
     let lobe = stretchedLobeAt(pixel, normal, roughness);
@@ -124,23 +124,23 @@ struct Reflection {
   radiance: vec3f,
   frames: f32,
   blurWidth: f32,
-  // That of the glossy surface which a perfect mirror shows.
-  tint: u32,
+  // A perfect mirror has the colour key of the glossy surface that it shows.
+  colorKey: u32,
 }
 
 // The second word has the frames as a half float with no sign, 6 bits of kind and 11 of the blur width's root. A kind under
-// TINTS is the surface's roughness. A perfect mirror's is its tint plus TINTS.
+// COLOR_KEYS is the surface's roughness. A perfect mirror's is its colour key plus COLOR_KEYS.
 fn packReflection(reflection: Reflection, roughness: f32) -> vec2u {
   let steps = vec2u(saturate(vec2f(roughness, sqrt(reflection.blurWidth))) * vec2f(31.0, 2047.0) + 0.5);
-  let kind = select(steps.x, TINTS + reflection.tint, isPerfectMirror(roughness));
+  let kind = select(steps.x, COLOR_KEYS + reflection.colorKey, isPerfectMirror(roughness));
   return vec2u(packRadiance(reflection.radiance), (pack2x16float(vec2f(reflection.frames, 0.0)) & 0x7fffu) | (kind << 15u) | (steps.y << 21u));
 }
 
 fn unpackReflection(texel: vec2u) -> Reflection {
-  return Reflection(unpackRadiance(texel.x), unpack2x16float(texel.y & 0x7fffu).x, square(f32(texel.y >> 21u) / 2047.0), (texel.y >> 15u) % TINTS);
+  return Reflection(unpackRadiance(texel.x), unpack2x16float(texel.y & 0x7fffu).x, square(f32(texel.y >> 21u) / 2047.0), (texel.y >> 15u) % COLOR_KEYS);
 }
 
 fn roughnessOfReflection(texel: vec2u) -> f32 {
   let kind = (texel.y >> 15u) & 63u;
-  return select(f32(kind) / 31.0, MIN_ROUGHNESS, kind >= TINTS);
+  return select(f32(kind) / 31.0, MIN_ROUGHNESS, kind >= COLOR_KEYS);
 }

@@ -5,18 +5,16 @@ import package::render::screen::gbuffer::{loadGeometry, reprojectPixel};
 import package::render::screen::guide::{Center, inPreviousCells, wasSameSurface};
 import package::render::screen::view::{isInside, positionAt, project, view};
 import package::shading::math::{TINY, bilinearWeight, cornerOffset, square};
-import package::shading::surface::Surface;
+import package::shading::surface::{Surface, smoothNormalOf};
 
 // Up to this roughness a reflection is filtered as a sharp one.
 const SHARP_ROUGHNESS = 0.05;
 // Surfaces whose roughness differs by more show different images. An image that shifts less than this stays on its own.
 const ROUGHNESS_TOLERANCE = 0.07;
 const MIN_SHIFT_PIXELS = 0.3;
-// A surface that is smoother than this is also curved if its normal is another one this far to both sides.
+// A surface that is smoother than this is also curved if its normal has turned this far to both sides.
 const IMAGE_ROUGHNESS = 0.25;
-const CURVE_REACH = vec2i(3, 2);
-// The bits of the G-buffer's third word that hold the smooth normal.
-const SMOOTH_NORMAL_BITS = 0xffffu;
+const CURVE_REACH = vec2i(4, 3);
 
 var pastReflections: texture_2d<u32>;
 
@@ -28,8 +26,8 @@ fn isCurvedAt(pixel: vec2i, surface: Surface) -> bool {
   if (surface.roughness >= IMAGE_ROUGHNESS) {
     return false;
   }
-  let beside = vec2u(loadGeometry(pixel + CURVE_REACH).z, loadGeometry(pixel - CURVE_REACH).z);
-  return all(((beside ^ vec2u(loadGeometry(pixel).z)) & vec2u(SMOOTH_NORMAL_BITS)) != vec2u(0u));
+  let beside = mat2x3f(smoothNormalOf(loadGeometry(pixel + CURVE_REACH)), smoothNormalOf(loadGeometry(pixel - CURVE_REACH)));
+  return all(surface.smoothNormal * beside < vec2f(FLAT_COSINE));
 }
 
 // How far the mirror image has moved on screen against the surface. A curved surface carries its image along, and a rough one in part.

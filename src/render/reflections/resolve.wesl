@@ -1,6 +1,7 @@
 // A pixel's reflection from its neighbours' rays, each weighted by this pixel's own lobe.
 // Stachowiak 2015, "Stochastic Screen-Space Reflections".
 import package::render::particles::reflect::showsParticles;
+import package::render::rays::mirror::isPerfectMirror;
 import package::render::rays::onward::{Onward, onwardOf};
 import package::render::rays::results::{NO_LINK, linkAt, linkedResult, sampledDirection};
 import package::render::reflections::lobe::{blurAt, blurWidthAt, curvePenalty, latticeOrigin, reflections, remoteness};
@@ -20,6 +21,8 @@ const PARTICLE_RADIUS_STEPS = 0.45;
 const GLOSS_RADIUS_STEPS = 1.0;
 // A surface that the rays meet counts as glossy if it blurs their image by this many pixels.
 const MIN_GLOSS_PIXELS = 1.0;
+// A path that has met only perfect mirrors has less blur than this.
+const MIN_ONWARD_BLUR = 1e-4;
 // A neighbour that this lobe favours more than its own did counts at most this much.
 const MAX_RAY_WEIGHT = 3.0;
 // What a ray that does not fit the lobe still counts, so that a pixel with no better has something.
@@ -33,9 +36,9 @@ struct Resolved {
   weight: f32,
   // That of the image, which may lie behind a mirror that the rays meet.
   remoteness: f32,
-  // The blur of the pixel's own lobe, and of those that its path goes on from.
+  // The blur of the pixel's own lobe. A perfect mirror adds that of the surface which it shows, and has its colour key.
   blurWidth: f32,
-  tint: u32,
+  colorKey: u32,
   // The colour box of the rays around.
   mean: vec3f,
   deviation: vec3f,
@@ -94,8 +97,8 @@ fn resolveReflection(pixel: vec2i, center: Center, surface: Surface, level: u32)
       let result = whole.found;
       let onward = onwardOf(whole);
       gloss += alike[i] * onward.blur;
-      isAllGloss &= onward.blur > 0.0;
-      if (i == NEAREST_TAP) {
+      isAllGloss &= onward.blur > MIN_ONWARD_BLUR;
+      if (i == NEAREST_TAP && isPerfectMirror(surface.roughness)) {
         nearest = onward;
       }
       let radiance = filteredRadiance(result.x);
@@ -143,7 +146,7 @@ fn resolveReflection(pixel: vec2i, center: Center, surface: Surface, level: u32)
     }
   }
   return Resolved(
-    sum.rgb / sum.a, sum.a, box.remoteness / box.weight, length(vec2f(ownWidth, nearest.blur)), nearest.tint,
+    sum.rgb / sum.a, sum.a, box.remoteness / box.weight, length(vec2f(ownWidth, nearest.blur)), nearest.colorKey,
     mean, deviation, box.runnerUp, box.hasMovingParticles, showsGloss,
   );
 }

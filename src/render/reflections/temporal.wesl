@@ -27,7 +27,7 @@ const MIN_CHANGING_FRAMES = 1.5;
 // From this roughness on, history is clipped only after a change, and to a box that is this many times as wide.
 const WIDE_LOBE_ROUGHNESS = 0.4;
 const ROUGH_CLIP_WIDENING = 100.0;
-// While history is clipped, a pixel takes no more than this many times the greater of its history and its second brightest ray.
+// In motion, a ray is dimmed to this many times the greatest of its pixel's history, the mean ray and the second brightest.
 const SPIKE_LIMIT = 1.15;
 // A mirror that shows a glossy surface is filtered as if it were this far from smooth to rough.
 const GLOSS_BLURRINESS = 0.45;
@@ -56,9 +56,10 @@ fn clipped(history: vec3f, now: Resolved, roughness: f32, blurriness: f32) -> ve
   return clamp(history, now.mean - half, now.mean + half);
 }
 
-// The next frame would clip a lone bright ray out of the history, so it would only flash.
+// The next frame would clip a lone bright ray out of the history, so it would only flash. It keeps its share of the mean.
 fn spikeScale(now: Resolved, past: Reflection, roughness: f32) -> f32 {
-  return clipWidening(roughness) * SPIKE_LIMIT * max(now.runnerUp, luminance(past.radiance)) / max(luminance(now.radiance), TINY);
+  let usual = max(now.runnerUp, max(luminance(now.mean), luminance(past.radiance)));
+  return clipWidening(roughness) * SPIKE_LIMIT * usual / max(luminance(now.radiance), TINY);
 }
 
 fn blendReflection(pixel: vec2i, own: Center, surface: Surface, level: u32) -> Reflection {
@@ -85,14 +86,16 @@ fn blendReflection(pixel: vec2i, own: Center, surface: Surface, level: u32) -> R
   var scale = select(1.0, fireflyScale(now, past), past.frames > 4.0);
   if (((isMoving && surface.roughness < WIDE_LOBE_ROUGHNESS) || showsChange || reflections.stillParticleFrames < CLIPPED_FRAMES) && now.weight > 0.0) {
     past.radiance = clipped(past.radiance, now, surface.roughness, blurriness);
-    scale = min(scale, select(spikeScale(now, past, surface.roughness), 1.0, isMirror));
+  }
+  if (isMoving && surface.roughness < WIDE_LOBE_ROUGHNESS && !isMirror && !now.hasMovingParticles) {
+    scale = min(scale, spikeScale(now, past, surface.roughness));
   }
   let radiance = scale * now.radiance;
   // A mirror's pixel waits for a ray of its own, since its neighbours' show something else.
   let added = min(now.weight, 1.0) * f32(!isMirror || now.weight > 0.5 || past.frames < 1.0);
   let frames = min(past.frames + added, maxFrames);
   let share = added / max(frames, TINY);
-  return Reflection(mix(past.radiance, radiance, share), frames, mix(past.blurWidth, now.blurWidth, sqrt(share)), now.tint);
+  return Reflection(mix(past.radiance, radiance, share), frames, mix(past.blurWidth, now.blurWidth, sqrt(share)), now.colorKey);
 }
 
 fn filteredTexel(pixel: vec2i, level: u32) -> vec2u {

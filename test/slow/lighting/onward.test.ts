@@ -95,3 +95,15 @@ test('a reflection is followed to the end of a narrow gap between two mirrors', 
     0.04,
   );
 });
+
+test('a glossy speck that comes into view has its light at once', async () => {
+  const speck = panel([0.018, 0.018], [0.62, 0.009, 0], [0.62, 0.009, 1], metal(0.2));
+  const scene = sceneOf(speck, panel([40, 40], [0, 0, 2], [0, 0, 0], glowing(1)));
+  const camera = cameraAt([0, 0, 1], [0, 0, 0]);
+  const shot = await light(scene, camera, { reflectionBudget: 1 });
+  await shot.frames(4);
+  for (let i = 0; i < 4; i++) {
+    camera.position.x += 0.06;
+    expectNear(Math.max(...(await shot.frames(1)).data), 1, 0.1, `frame ${i}`);
+  }
+});
