@@ -97,8 +97,9 @@ test('a reflection is followed to the end of a narrow gap between two mirrors', 
 });
 
 test('a glossy speck that comes into view has its light at once', async () => {
-  const speck = panel([0.018, 0.018], [0.62, 0.009, 0], [0.62, 0.009, 1], metal(0.2));
-  const scene = sceneOf(speck, panel([40, 40], [0, 0, 2], [0, 0, 0], glowing(1)));
+  const speck = panel([0.018, 0.018], [0.62, 0.009, 0], [0.62, 0.009, 1], metal(0.12));
+  const mirror = panel([0.5, 0.5], [-0.2, 0, 0], [-0.2, 0, 1], metal(0, 0.1));
+  const scene = sceneOf(speck, mirror, panel([40, 40], [0, 0, 2], [0, 0, 0], glowing(1)));
   const camera = cameraAt([0, 0, 1], [0, 0, 0]);
   const shot = await light(scene, camera, { reflectionBudget: 1 });
   await shot.frames(4);
