@@ -51,12 +51,12 @@ test('a frame of a sequence has the bounce light of its own time, even in a very
   const lamp = addNode(model).setRotation([-Math.SQRT1_2, 0, 0, Math.SQRT1_2]);
   addMove(model, lamp.setExtension('KHR_lights_punctual', light), [0, -2, 1], [0, 2, 1]);
   const keys = { camera: { ...camera, fov: 10 } };
-  const wallIn = (name) => colorAt(readPfm(at(name)), 0.5, 0.5, 6)[0];
-  await render(model, keys, '--frames 4 --time 1 -o still.pfm');
-  // A power of two rounds nothing, so both pictures have the same noise.
+  const wallIn = (name) => colorAt(readPfm(at(name)), 0.5, 0.5, 30)[0];
+  await render(model, keys, '--size 64x64 --frames 4 --time 1 -o still.pfm');
+  // A power of two rounds nothing, so both pictures have nearly the same noise.
   const FAINT = 2 ** -14;
   light.setIntensity(FAINT);
-  await render(model, keys, '--frames 4 --sequence 0:1 --fps 1 -o wall.pfm');
+  await render(model, keys, '--size 64x64 --frames 4 --sequence 0:1 --fps 1 -o wall.pfm');
   expect(wallIn('wall.0000.pfm')).toBe(0);
   expect(wallIn('wall.0001.pfm') / wallIn('still.pfm') / FAINT).toBeCloseTo(1, 2);
 });

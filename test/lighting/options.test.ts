@@ -13,7 +13,9 @@ const sun = (intensity = 3) => placed(new THREE.DirectionalLight(0xffffff, inten
 const evenRoom = () => sceneOf(room({}, glowing(1, 0.5)));
 
 test("intensity scales the gathered light, and the probes' occlusion darkens its further bounces", async () => {
-  const diffuseWith = async (options) => (await light(evenRoom(), roomCamera(), options)).view('diffuse', 16);
+  // The occlusion reaches as far as the probes are apart.
+  const diffuseWith = async (options) =>
+    (await light(evenRoom(), roomCamera(), { probeDensity: 1.5, ...options })).view('diffuse', 16);
   const plain = brightness(await diffuseWith({}));
   expectNear(plain, 2, 0.1, 'every bounce');
   expectNear(brightness(await diffuseWith({ intensity: 0.5 })), 0.5 * plain, 0.01);
