@@ -59,13 +59,14 @@ fn baseNormal(frame: mat3x3f, number: u32, place: MapPoint, pixelScale: f32) -> 
   return mappedNormal(frame, channel, sampleMapAt(channel.map, place));
 }
 
-// The point's normal with its normal or bump map, and with nothing else of its finish. Its footprint is a pixel's.
-fn normalAt(hit: Hit, point: HitPoint) -> vec3f {
+// The point's normal with its normal or bump map, and with nothing else of its finish. A pixel is `pixelScale` times as wide
+// as its footprint.
+fn normalAt(hit: Hit, point: HitPoint, pixelScale: f32) -> vec3f {
   let number = materials[point.material].finish;
   if (!HAS_FINISHES || number == 0u) {
     return point.surface.normal;
   }
-  return baseNormal(tangentFrame(hit, point), number, point.place, 1.0);
+  return baseNormal(tangentFrame(hit, point), number, point.place, pixelScale);
 }
 
 // The direction of the anisotropy in the world, and its strength.

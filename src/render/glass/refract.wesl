@@ -199,7 +199,7 @@ fn follow(path: ptr<function, GlassPath>, isMain: bool, distancePerDepth: f32) -
     if (isSkipped) {
       (*path).ray.origin = point.position - 2.0 * point.offset * point.surface.faceNormal;
     } else {
-      point.surface.normal = normalAt(hit, point);
+      point.surface.normal = normalAt(hit, point, 1.0);
       crossGlassAt(path, point, isMain);
       (*path).ray.maxDistance = FAR;
     }

@@ -38,8 +38,10 @@ const MIN_MIRROR_ALBEDO = 0.5;
 // The probes are too coarse to end a path between surfaces that are within this many spacings. It gets more bounces there.
 const CREVICE_SPACINGS = 1.0;
 const CREVICE_BOUNCES = 3u;
-// This share of a hit's lobe, from its tail, gets no rays. What they find is too far off for any filter to spread.
+// This share of a narrow lobe at a hit, from its tail, gets no rays: no filter is wide enough to spread what they find.
+// The cut fades out between these values of roughness, since a wider lobe's tail may be all that meets a lamp.
 const BOUNCE_TAIL_CUT = 0.1;
+const TAIL_CUT_ROUGHNESS = vec2f(0.15, 0.2);
 
 // Light under this share of the pixel's is faint. A wide lobe's rays differ by far more than that anyway, while a sharp
 // one shows every ray.
@@ -123,8 +125,9 @@ fn addHitLight(path: Path, hit: ptr<function, RayHit>) -> Bounce {
     return Bounce((*hit).surface.faceNormal, goingOn, 0.0, false, 0u);
   }
   let alpha = rayAlpha(surface.roughness);
-  let u = random2() * vec2f(1.0 - BOUNCE_TAIL_CUT, 1.0);
-  var direction = reflect(front.direction, sampleVisibleNormal(surface.normal, -front.direction, alpha, u));
+  let u = random2();
+  let cut = BOUNCE_TAIL_CUT * (1.0 - smoothstep(TAIL_CUT_ROUGHNESS.x, TAIL_CUT_ROUGHNESS.y, surface.roughness));
+  var direction = reflect(front.direction, sampleVisibleNormal(surface.normal, -front.direction, alpha, u * vec2f(1.0 - cut, 1.0)));
   if (HAS_ANISOTROPY && front.stretch < 0.0) {
     direction = sampleStretched(stretchedLobe(surface.normal, surface.roughness, front.stretch), -front.direction, u);
   }

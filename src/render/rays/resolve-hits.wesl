@@ -29,11 +29,12 @@ var hitInputsOut: texture_storage_2d<rgba32float, write>;
 fn pointSeen(queued: QueuedRay, direction: vec3f, hit: Hit) -> HitPoint {
   let isReflection = batchKind() == BATCH_REFLECTIONS;
   let pixelWidth = select(0.0, pixelWidthAt(length(queued.origin - view.cameraPosition) + hit.distance), isReflection);
-  var point = resolveHit(Ray(queued.origin, hit.distance, direction, 0u), hit, pixelWidth + spreadOf(queued) * hit.distance);
+  let footprint = pixelWidth + spreadOf(queued) * hit.distance;
+  var point = resolveHit(Ray(queued.origin, hit.distance, direction, 0u), hit, footprint);
   let sampled = emitterDirectionDensity(point.emitterDensity, hit.distance, dot(point.surface.faceNormal, direction));
   if (isReflection) {
     if (isSharp(queued)) {
-      point.surface.normal = normalAt(hit, point);
+      point.surface.normal = normalAt(hit, point, pixelWidth / footprint);
     }
     // A distorted image goes on from no speck that only a roughness map makes a mirror.
     let least = select(0.0, min(point.surface.roughness, 2.0 * MIN_ROUGHNESS), (queued.owner & OWNER_DISTORTED) != 0u);

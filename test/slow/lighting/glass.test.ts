@@ -245,7 +245,7 @@ test('a mirror shows the bump map of what is off screen, as steep as three draws
   const direct = await bothOf(sceneOf(bumped, aslant), alongZ(), 8);
   const mirrored = await bothOf(sceneOf(bumped, mirror, aslant), cameraAt([0, 0, 0.01], [0, 0, 2], 2), 8);
   // Lit flat it would show 0.45, and with the slope the other way nothing.
-  for (const [name, image] of [...direct, ...mirrored]) expectNear(meanColor(image), 3 / Math.sqrt(10), 0.05, name);
+  for (const [name, image] of [...direct, ...mirrored]) expectNear(meanColor(image), 3 / Math.sqrt(10), 0.03, name);
 });
 
 test('the nodes of a volume take the place of its properties, and follow their uniforms', async () => {
