@@ -43,7 +43,13 @@ test('the cheap methods read no texture, and `auto` keeps them from shadows in t
     return [0.1, 0.6].map((left) => meanColor(image, [left, 0.1, left + 0.3, 0.9])[1]);
   };
   expectNear(await halves('key-shadows'), [0, 1], 0.01);
-  const [covered, open] = await halves('diffuse-raw');
+  // Calm cells get a ray only once in up to eight frames.
+  let [covered, open] = [0, 0];
+  for (let i = 0; i < 8; i++) {
+    const [left, right] = await halves('diffuse-raw');
+    covered += left;
+    open += right;
+  }
   expect(covered).toBeLessThan(0.1 * open);
 
   // One triangle is a quarter solid, and the other three quarters. Each half that is read lies 13 parts in 16 on one.
