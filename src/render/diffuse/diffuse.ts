@@ -37,7 +37,7 @@ const MAX_RAYS_PER_CELL = 2;
 /** The rates rest on an estimate, so they aim to fill only this share of the rays' slots. */
 const FULL_AIM = 0.95;
 /** They aim for this share while the layer is sparing. */
-const SPARING_AIM = 0.5;
+const SPARING_AIM = 0.47;
 
 const tileNoiseOf = (graph: Graph, { size }: Grid): History =>
   graph.history('diffuse noise', 'r32float', tilesOf(size, NOISE_TILE));

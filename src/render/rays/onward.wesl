@@ -3,8 +3,8 @@
 import package::render::rays::mirror::COLOR_KEYS;
 import package::render::rays::queue::{Bounce, RESULT_WENT_ON, RayResult, slots};
 
-// A curved surface shows a small image close behind it, at about this share of the distance.
-const CURVED_IMAGE_SHARE = 0.05;
+// A curved surface shows a small image within half its radius. That is taken to be this share of the way to the first hit.
+const MAX_CURVED_LENGTH = 0.05;
 // The sky counts as this many times as far as the first hit.
 const MAX_ONWARD_LENGTH = 1000.0;
 // Lobes whose widths add up to less than this blur nothing.
@@ -35,7 +35,7 @@ fn addOnwardRay(sum: ptr<function, OnwardSum>, arrival: vec3f, bounce: Bounce, l
   (*sum).colorKey = select((*sum).colorKey, bounce.colorKey, (*sum).alpha < MAX_MIRROR_ALPHA);
   // At a grazing angle a lobe is narrower one way. A circle of the same area stands for it.
   (*sum).alpha += bounce.alpha * sqrt(0.5 * distance(arrival, bounce.direction));
-  let seen = select(min(length, MAX_ONWARD_LENGTH), CURVED_IMAGE_SHARE * min(length, 1.0), (*sum).isCurved);
+  let seen = min(length, select(MAX_ONWARD_LENGTH, MAX_CURVED_LENGTH, (*sum).isCurved));
   (*sum).length += seen;
   (*sum).spread += seen * (*sum).alpha;
 }

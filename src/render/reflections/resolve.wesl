@@ -15,14 +15,16 @@ import package::shading::surface::{Surface, roughnessOf, smoothNormalOf};
 
 // The share of the lobe's blur that this filter may add. With the last filter's, it widens the blur by under a tenth.
 const RESOLVE_BLUR_SHARE = 0.2;
+// The least radius. It is more where paths go on from any gloss, since each of their lobes adds noise.
 const MIN_RADIUS_PIXELS = 0.28;
+const MIN_ONWARD_RADIUS_PIXELS = 0.68;
 // Where the rays around fill the gaps between them, the radius is at least this many of their steps.
 const PARTICLE_RADIUS_STEPS = 0.45;
 const GLOSS_RADIUS_STEPS = 1.0;
 // A surface that the rays meet counts as glossy if it blurs their image by this many pixels.
 const MIN_GLOSS_PIXELS = 1.0;
 // A path that has met only perfect mirrors has less blur than this.
-const MIN_ONWARD_BLUR = 1e-4;
+const MIN_ONWARD_BLUR = 2e-4;
 // A neighbour that this lobe favours more than its own did counts at most this much.
 const MAX_RAY_WEIGHT = 3.0;
 // What a ray that does not fit the lobe still counts, so that a pixel with no better has something.
@@ -122,7 +124,8 @@ fn resolveReflection(pixel: vec2i, center: Center, surface: Surface, level: u32)
   // No history can fill the gaps between the rays that show moving particles, so there the rays around do.
   let fillsGaps = box.hasMovingParticles || showsGloss;
   let gapRadius = select(PARTICLE_RADIUS_STEPS, GLOSS_RADIUS_STEPS, showsGloss) * length(vec2f(taps.right));
-  let radii = max(RESOLVE_BLUR_SHARE * blur.radii, vec2f(select(MIN_RADIUS_PIXELS, gapRadius, fillsGaps)));
+  let leastRadius = select(MIN_RADIUS_PIXELS, MIN_ONWARD_RADIUS_PIXELS, gloss > MIN_ONWARD_BLUR * box.weight);
+  let radii = max(RESOLVE_BLUR_SHARE * blur.radii, vec2f(select(leastRadius, gapRadius, fillsGaps)));
   let toEye = toEyeAt(pixel);
   let cosEye = saturate(dot(surface.normal, toEye));
   let alpha = ggxAlpha(surface.roughness);

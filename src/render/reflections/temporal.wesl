@@ -27,6 +27,8 @@ const MIN_CHANGING_FRAMES = 1.5;
 // From this roughness on, history is clipped only after a change, and to a box that is this many times as wide.
 const WIDE_LOBE_ROUGHNESS = 0.4;
 const ROUGH_CLIP_WIDENING = 100.0;
+// A lobe's tail adds other colours, which nine rays often miss. So each channel of the box is wider by this share of its level.
+const HAZE_SHARE = 0.1;
 // In motion, a ray is dimmed to this many times the greatest of its pixel's history, the mean ray and the second brightest.
 const SPIKE_LIMIT = 1.15;
 // A mirror that shows a glossy surface is filtered as if it were this far from smooth to rough.
@@ -52,7 +54,8 @@ fn clipWidening(roughness: f32) -> f32 {
 }
 
 fn clipped(history: vec3f, now: Resolved, roughness: f32, blurriness: f32) -> vec3f {
-  let half = clipWidening(roughness) * (mix(1.5, 4.0, blurriness) * now.deviation + mix(0.02, 0.5, blurriness) * now.mean);
+  let haze = select(HAZE_SHARE * luminance(now.mean), 0.0, isPerfectMirror(roughness));
+  let half = clipWidening(roughness) * (mix(1.5, 4.0, blurriness) * now.deviation + mix(0.02, 0.5, blurriness) * now.mean + haze);
   return clamp(history, now.mean - half, now.mean + half);
 }
 
