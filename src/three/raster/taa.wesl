@@ -10,7 +10,7 @@ const MOVING_FRAMES = 4.0;
 // A pixel that moves less than this many pixels in a frame stands still.
 const STILL_PIXELS = 0.01;
 // What a mirror or glass shows does not move with its surface, so a longer history would smear it.
-const MOVING_MIRROR_FRAMES = 1.5;
+const MOVING_MIRROR_FRAMES = 2.2;
 // The weight of each neighbour that makes the interpolated frames, on average, as sharp as a box filter.
 const BOX_SOFTNESS = 1.0 / 24.0;
 // Between these ratios of the brightest neighbour to the darkest, bilinear interpolation takes over from the parabola,
