@@ -16,7 +16,10 @@ const RECURRENT_BLUR_SHARE = 0.7;
 const MAX_RECURRENT_PIXELS = 30.0;
 const RECURRENT_TAPS = 4;
 // Between these values of roughness it fades in. A smoother reflection shows an image, which the blurs would smear.
-const RECURRENT_ROUGHNESS = vec2f(0.05, 0.2);
+const RECURRENT_ROUGHNESS = vec2f(0.1, 0.3);
+// A history of up to this many frames, as a smooth surface has in motion, is noisy enough to take it earlier.
+const SHORT_FRAMES = 7.0;
+const SHORT_RECURRENT_ROUGHNESS = vec2f(0.05, 0.2);
 // A mirror takes this share of it, for the glossy surfaces that it shows.
 const MIRROR_SHARE = 0.5;
 // A history of this many frames is calm enough without.
@@ -32,7 +35,8 @@ fn blurredHistory(pixel: vec2i, own: Reflection) -> vec3f {
   let stepShare = inverseSqrt(max(own.frames, 1.0));
   var blur = blurAt(pixel, depthOf(geometry), unpackDirection(geometry.y), roughnessOf(geometry), own.blurWidth);
   blur.alphas *= stepShare;
-  let faded = smoothstep(RECURRENT_ROUGHNESS.x, RECURRENT_ROUGHNESS.y, roughnessOf(geometry));
+  let fade = select(RECURRENT_ROUGHNESS, SHORT_RECURRENT_ROUGHNESS, own.frames <= SHORT_FRAMES);
+  let faded = smoothstep(fade.x, fade.y, roughnessOf(geometry));
   let share = RECURRENT_BLUR_SHARE * select(faded, MIRROR_SHARE, isPerfectMirror(roughnessOf(geometry)));
   let radii = stepShare * min(share * blur.radii, vec2f(MAX_RECURRENT_PIXELS));
   let sum = sumAround(filteredReflections, pixel, geometry, own, blur, radii, RECURRENT_TAPS);
