@@ -12,8 +12,8 @@ import package::shading::translucency::{HAS_TRANSLUCENCY, madeTranslucent};
 import package::world::attributes::{FLAT_TRIANGLE, interpolatedNormal, loadAttributes, vertexNormals};
 import package::world::world::world;
 
-// A stored normal this close to the face's is the face's, less its rounding.
-const FLAT_COSINE = 0.99997;
+// Stored normals that are this close differ only by their rounding.
+const SAME_NORMAL_COSINE = 0.99997;
 
 struct HitPoint {
   surface: Surface,
@@ -74,10 +74,10 @@ fn resolveHit(ray: Ray, hit: Hit, footprint: f32) -> HitPoint {
   var isFlat = true;
   if ((attributes.normals.x & FLAT_TRIANGLE) == 0u) {
     let corners = vertexNormals(attributes.normals);
-    isFlat = min(dot(corners[0], corners[1]), dot(corners[0], corners[2])) > FLAT_COSINE;
+    isFlat = min(dot(corners[0], corners[1]), dot(corners[0], corners[2])) > SAME_NORMAL_COSINE;
     let stored = worldNormal(hit, interpolatedNormal(attributes.normals, hit.barycentrics));
     let agreement = dot(stored, faceNormal);
-    normal = select(faceNormal, select(stored, -stored, agreement < 0.0), abs(agreement) < FLAT_COSINE);
+    normal = select(faceNormal, select(stored, -stored, agreement < 0.0), abs(agreement) < SAME_NORMAL_COSINE);
   }
 
   let point = MapPoint(attributes.uvs, footprint * sqrt(attributes.uvAreas / max(frame.area * abs(facing), TINY)));

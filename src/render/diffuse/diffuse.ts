@@ -36,8 +36,10 @@ const MIN_RAYS_PER_CELL = 0.4;
 const MAX_RAYS_PER_CELL = 2;
 /** The rates rest on an estimate, so they aim to fill only this share of the rays' slots. */
 const FULL_AIM = 0.95;
-/** They aim for this share while the layer is sparing. */
-const SPARING_AIM = 0.47;
+/** They aim for this share while the layer saves time. */
+const TIME_SAVING_AIM = 0.47;
+/** Such a layer filters along creases only the cells with fewer samples than this, which would be speckled. */
+const SPECKLED_SAMPLES = 12;
 
 const tileNoiseOf = (graph: Graph, { size }: Grid): History =>
   graph.history('diffuse noise', 'r32float', tilesOf(size, NOISE_TILE));
@@ -51,7 +53,7 @@ export function diffuseCapacity([columns, rows]: Size, budget: number, isFirstLo
 
 export function castDiffuseRays(
   graph: Graph,
-  { scene, cells, light, isSparing }: Layer,
+  { scene, cells, light, savesTime }: Layer,
   batch: RayBatch,
   volume: VolumeBindings,
   { rayLength, resumesPaths }: DiffuseFrame,
@@ -70,7 +72,7 @@ export function castDiffuseRays(
     ...volume,
     diffuse: graph.uniform('diffuse', Diffuse, { rayLength: rayLength < Infinity ? rayLength : 0 }),
     diffuseRates: graph.uniform('diffuse rates', DiffuseRates, {
-      budget: ((isSparing ? SPARING_AIM : FULL_AIM) * batch.capacity) / cellCount,
+      budget: ((savesTime ? TIME_SAVING_AIM : FULL_AIM) * batch.capacity) / cellCount,
       resumesPaths: Number(resumesPaths),
     }),
     diffuseDemand,
@@ -96,7 +98,7 @@ export function castDiffuseRays(
 /** Bounce light, sky light and the light of emitters, for each cell of the layer. */
 export function filterDiffuse(
   graph: Graph,
-  { scene, cells, light, index, isSparing }: Layer,
+  { scene, cells, light, index, savesTime }: Layer,
   { batch, bindings }: DiffuseRays,
   filter: DenoiseSettings,
 ): DiffuseLight {
@@ -105,7 +107,8 @@ export function filterDiffuse(
   // The see-through layer's cells are twice as far apart, so one level fewer reaches as far.
   const levels = Math.max(Math.min(filter.levels, 1), filter.levels - index);
   const source = { kernel: accumulateDiffuse, bindings, isLight: true };
-  const filtered = denoise(graph, 'diffuse', scene, cells, source, { ...filter, levels, isSparing });
+  const creaseSamples = savesTime ? SPECKLED_SAMPLES : undefined;
+  const filtered = denoise(graph, 'diffuse', scene, cells, source, { ...filter, levels, creaseSamples });
   graph.pass('diffuse spatial', surveyNoise, tilesOf(cells.size, NOISE_TILE), {
     ...scene,
     ...cells.bindings,

@@ -11,7 +11,7 @@ import package::render::rays::light_slot::{HAS_SHORT_RAYS, addHitLight, hitLight
 import package::render::rays::light_sum::{addLight, lightSum};
 import package::render::rays::onward::{OnwardSum, addOnwardRay, storeOnward};
 import package::render::rays::queue::{
-  Bounce, FATE_WORLD_HIT, RayHit, SLOT_BOUNCE, SLOT_HIT, SLOT_MISS, bounceOf, goesOn, loadHit, ownerOf, resultOf, slots, stateOf
+  Bounce, SLOT_BOUNCE, SLOT_HIT, SLOT_MISS, bounceOf, goesOn, loadHit, makeHit, ownerOf, resultOf, slots, stateOf
 };
 import package::render::screen::view::pixelWidthAt;
 import package::shading::math::{FAR, TINY, luminance};
@@ -59,7 +59,10 @@ fn finishPath(slot: u32) {
       }
       let distance = traced.hit.distance;
       let point = resolveHit(ray, traced.hit, pixelWidthAt(path.depth + path.length + distance) + bounce.alpha * distance);
-      hit = RayHit(point.surface, point.position, ray.direction, distance, traced.transmittance, FATE_WORLD_HIT, false, false, true, 0.0, 0.0, point.isFlat);
+      hit = makeHit(point.surface, point.position, ray.direction, distance);
+      hit.transmittance = traced.transmittance;
+      hit.isSharp = true;
+      hit.isFlat = point.isFlat;
       if (HAS_SOLIDS) {
         glass.ray = ray;
         glass.throughput = path.throughput;

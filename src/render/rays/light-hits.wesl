@@ -34,7 +34,7 @@ fn sumShadowRays(@builtin(global_invocation_id) id: vec3u, @builtin(num_workgrou
   }
   let result = resultOf(slots[slot].body);
   var radiance = unpackRadiance(result.found.x);
-  for (var link = result.lastShadowRay; link != 0u;) {
+  for (var link = result.shadowsOrOnward; link != 0u;) {
     let flags = shadowRays[link - 1u].flags;
     let light = unpackRadiance(shadowRays[link - 1u].ifClear);
     link = flags & SHADOW_LINK;
@@ -42,7 +42,7 @@ fn sumShadowRays(@builtin(global_invocation_id) id: vec3u, @builtin(num_workgrou
       radiance += light;
     }
   }
-  if (result.lastShadowRay != 0u) {
+  if (result.shadowsOrOnward != 0u) {
     slots[slot].body.x = packRadiance(radiance);
   }
 }

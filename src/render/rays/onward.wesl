@@ -56,7 +56,7 @@ fn dropOnward(slot: u32) {
 }
 
 fn onwardOf(result: RayResult) -> Onward {
-  let word = select(0u, result.lastShadowRay, (result.direction & RESULT_WENT_ON) != 0u);
+  let word = select(0u, result.shadowsOrOnward, (result.direction & RESULT_WENT_ON) != 0u);
   let halves = unpack2x16float(word - word % COLOR_KEYS);
   return Onward(halves.y, halves.x, word % COLOR_KEYS);
 }

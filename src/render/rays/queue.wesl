@@ -116,6 +116,11 @@ struct RayRun {
   count: u32,
 }
 
+fn runInBatch(first: u32, count: u32) -> RayRun {
+  let start = min(first, ownBatch.capacity);
+  return RayRun(start, min(count, ownBatch.capacity - start));
+}
+
 var<workgroup> groupRays: atomic<u32>;
 var<workgroup> groupFirstRay: u32;
 
@@ -128,14 +133,12 @@ fn reserveRays(count: u32, lane: u32) -> RayRun {
     groupFirstRay = atomicAdd(&rayCountsOut[4u * ownBatch.index], atomicLoad(&groupRays));
   }
   workgroupBarrier();
-  let first = min(groupFirstRay + offset, ownBatch.capacity);
-  return RayRun(first, min(count, ownBatch.capacity - first));
+  return runInBatch(groupFirstRay + offset, count);
 }
 
 // All that the workgroup has reserved.
 fn groupRun() -> RayRun {
-  let first = min(groupFirstRay, ownBatch.capacity);
-  return RayRun(first, min(atomicLoad(&groupRays), ownBatch.capacity - first));
+  return runInBatch(groupFirstRay, atomicLoad(&groupRays));
 }
 
 fn groupHasRays() -> bool {
@@ -204,6 +207,19 @@ struct RayHit {
   isFlat: bool,
 }
 
+// A hit in the world by a ray that nothing has dimmed. The caller sets the other fields that apply.
+fn makeHit(surface: Surface, position: vec3f, direction: vec3f, distance: f32) -> RayHit {
+  var hit = RayHit();
+  hit.surface = surface;
+  hit.position = position;
+  hit.direction = direction;
+  hit.distance = distance;
+  hit.transmittance = vec3f(1.0);
+  hit.fate = FATE_WORLD_HIT;
+  hit.isFlat = true;
+  return hit;
+}
+
 // A hit's occlusion takes these bits of its distance.
 const OCCLUSION_BITS = 63u;
 
@@ -241,14 +257,18 @@ fn storeHit(slot: u32, owner: u32, hit: RayHit) {
 }
 
 fn loadHit(slot: u32) -> RayHit {
-  let hit = slots[slot];
-  let flags = hit.tail.w >> 24u;
-  return RayHit(
-    hitSurface(hit), bitcast<vec3f>(hit.head.xyz), unpackDirection(hit.tail.z), bitcast<f32>(hit.body.x),
-    unpackColor(hit.tail.w).rgb, flags & FATE_BITS, (flags & HIT_BACK_FACE) != 0u, (flags & HIT_UNDER_TERRAIN) != 0u,
-    (flags & HIT_SHARP) != 0u, f32(hit.body.x & OCCLUSION_BITS) / f32(OCCLUSION_BITS), min(gainOrStretchOf(hit), 0.0),
-    (hit.tail.z & 1u) != 0u,
-  );
+  let stored = slots[slot];
+  let flags = stored.tail.w >> 24u;
+  var hit = makeHit(hitSurface(stored), bitcast<vec3f>(stored.head.xyz), unpackDirection(stored.tail.z), bitcast<f32>(stored.body.x));
+  hit.transmittance = unpackColor(stored.tail.w).rgb;
+  hit.fate = flags & FATE_BITS;
+  hit.isBackFace = (flags & HIT_BACK_FACE) != 0u;
+  hit.isUnderTerrain = (flags & HIT_UNDER_TERRAIN) != 0u;
+  hit.isSharp = (flags & HIT_SHARP) != 0u;
+  hit.occlusion = f32(stored.body.x & OCCLUSION_BITS) / f32(OCCLUSION_BITS);
+  hit.stretch = min(gainOrStretchOf(stored), 0.0);
+  hit.isFlat = (stored.tail.z & 1u) != 0u;
+  return hit;
 }
 
 // The ray's path went on from its hit, and the result's last word is an `Onward`.
@@ -260,7 +280,7 @@ struct RayResult {
   // Its last bit is RESULT_WENT_ON.
   direction: u32,
   // The link to the last of the shadow rays whose light is still to be added. Once a path has gone on, `onwardOf` reads this word.
-  lastShadowRay: u32,
+  shadowsOrOnward: u32,
 }
 
 fn resultOf(body: vec4u) -> RayResult {
@@ -286,7 +306,7 @@ fn goesOn(bounce: Bounce) -> bool {
 }
 
 fn storeResult(slot: u32, result: RayResult, bounce: Bounce) {
-  slots[slot].body = vec4u(result.found, result.direction & ~RESULT_WENT_ON, result.lastShadowRay);
+  slots[slot].body = vec4u(result.found, result.direction & ~RESULT_WENT_ON, result.shadowsOrOnward);
   if (goesOn(bounce)) {
     let last = (SLOT_BOUNCE << STATE_SHIFT) | (bounce.colorKey << 1u) | u32(bounce.isFlat);
     slots[slot].tail = vec4u(packDirection(bounce.direction), packRadiance(bounce.throughput), bitcast<u32>(bounce.alpha), last);

@@ -10,8 +10,8 @@ import package::render::rays::hit_inputs::inputTexel;
 import package::render::rays::mirror::lobeShare;
 import package::render::rays::on_screen::{hidesGlowFrom, refinedOnScreen, seenByRay};
 import package::render::rays::queue::{
-  FATE_GLASS, FATE_WORLD_HIT, OWNER_DISTORTED, QueuedRay, RayHit, SLOT_TRACED, densityOf, isRefracted, isSharp, loadRay, loadTraced,
-  spreadOf, stateOf, storeHit, transmittanceOf
+  FATE_GLASS, FATE_WORLD_HIT, OWNER_DISTORTED, QueuedRay, SLOT_TRACED, densityOf, isRefracted, isSharp, loadRay, loadTraced,
+  makeHit, spreadOf, stateOf, storeHit, transmittanceOf
 };
 import package::render::reflections::anisotropy::{HAS_ANISOTROPY, stretchHit};
 import package::render::screen::view::{pixelWidthAt, view};
@@ -69,12 +69,16 @@ fn resolveSlot(slot: u32) -> bool {
   if (HAS_ANISOTROPY && batchKind() == BATCH_REFLECTIONS && point.surface.skyGain == 1.0) {
     stretch = stretchHit(hit, &point);
   }
-  let isUnderTerrain = point.isBackFace && isShapeHit(hit) && !isImpostorHit(hit);
   let isGlass = HAS_SOLIDS && batchKind() == BATCH_REFLECTIONS && isRefracted(queued) && isSolidAt(point);
-  storeHit(slot, queued.owner, RayHit(
-    point.surface, point.position, direction, hit.distance, transmittanceOf(slot), select(FATE_WORLD_HIT, FATE_GLASS, isGlass), point.isBackFace,
-    isUnderTerrain, isSharp(queued), 0.0, stretch, point.isFlat,
-  ));
+  var found = makeHit(point.surface, point.position, direction, hit.distance);
+  found.transmittance = transmittanceOf(slot);
+  found.fate = select(FATE_WORLD_HIT, FATE_GLASS, isGlass);
+  found.isBackFace = point.isBackFace;
+  found.isUnderTerrain = point.isBackFace && isShapeHit(hit) && !isImpostorHit(hit);
+  found.isSharp = isSharp(queued);
+  found.stretch = stretch;
+  found.isFlat = point.isFlat;
+  storeHit(slot, queued.owner, found);
   return isShaded;
 }
 

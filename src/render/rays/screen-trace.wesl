@@ -4,7 +4,7 @@ import package::gpu::dispatch::{LINEAR_GROUP, linearIndex};
 import package::render::rays::depth_pyramid::pixelDepth;
 import package::render::rays::on_screen::{depthSlackAt, opaqueGeometry, seenByRay, surfaceOnScreen};
 import package::render::rays::batches::{BATCH_PROBES, NO_RAY, batchKind, enterRay};
-import package::render::rays::queue::{FATE_SCREEN_HIT, RayHit, isSharp, loadRay, storeHit, storeMiss, storeStart};
+import package::render::rays::queue::{FATE_SCREEN_HIT, isSharp, loadRay, makeHit, storeHit, storeMiss, storeStart};
 import package::render::screen::gbuffer::rayOriginAt;
 import package::render::screen::view::{isInside, positionAt, project, view};
 import package::shading::math::{FAR, maxOf};
@@ -117,8 +117,10 @@ fn settleOnScreen(slot: u32) {
     // Only the world knows what share of an emitter's light is sampled, and so not to be gathered.
     let needsWorld = HAS_UNSEEN_SURFACES || maxOf(surface.emission) > 0.0;
     if (!needsWorld || (surface.flags & SURFACE_UNTRACED) != 0u) {
-      let position = rayOriginAt(marched.pixel, geometry);
-      storeHit(slot, ray.owner, RayHit(surface, position, direction, marched.distance, vec3f(1.0), FATE_SCREEN_HIT, false, false, isSharp(ray), 0.0, 0.0, true));
+      var hit = makeHit(surface, rayOriginAt(marched.pixel, geometry), direction, marched.distance);
+      hit.fate = FATE_SCREEN_HIT;
+      hit.isSharp = isSharp(ray);
+      storeHit(slot, ray.owner, hit);
     }
   } else if (!HAS_UNSEEN_SURFACES && marched.outcome == SCREEN_MISS) {
     storeMiss(slot, vec3f(1.0));

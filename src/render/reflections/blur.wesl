@@ -26,7 +26,7 @@ const FOLIAGE_STRICTNESS = 0.07;
 // A rough reflection with less history is noisier than the diffuse rays' estimate is wrong. It takes longer if young
 // pixels get no more rays than others.
 const TRUSTED_FRAMES = 8.0;
-const SPARING_TRUSTED_FRAMES = 16.0;
+const TIME_SAVING_TRUSTED_FRAMES = 16.0;
 
 // Whether the texels are the filter's own output, which holds nothing in the tiles that do not reflect.
 override IS_RECURRENT = false;
@@ -84,7 +84,7 @@ fn blurredReflection(pixel: vec2i, geometry: vec4u, shown: f32) -> vec4f {
   let share = mix(newShare, SETTLED_BLUR_SHARE, saturate(own.frames / SETTLED_FRAMES));
   let radii = min(share * blur.radii, vec2f(MAX_BLUR_PIXELS));
   let sum = sumAround(reflectionHistory, pixel, geometry, own, blur, radii, select(BLUR_TAPS, FAINT_TAPS, shown < FAINT_SHARE));
-  let trustedFrames = select(TRUSTED_FRAMES, SPARING_TRUSTED_FRAMES, reflections.isSparing != 0u);
+  let trustedFrames = select(TRUSTED_FRAMES, TIME_SAVING_TRUSTED_FRAMES, reflections.savesTime != 0u);
   let trust = mix(1.0, saturate((own.frames + 1.0) / trustedFrames), smoothstep(0.3, 0.6, roughness));
   let radiance = sum.rgb / max(sum.a, TINY);
   return vec4f(select(radiance, pow(radiance + TINY, vec3f(1.0 / reflections.compression)), reflections.compression < 1.0), f32(sum.a > 0.0) * trust);

@@ -25,7 +25,7 @@ const MIRROR_SHARE = 0.5;
 // A history of this many frames is calm enough without.
 const CALM_FRAMES = 32.0;
 // To save time, a rougher reflection goes without. Its last filter is wide, and its history long.
-const MAX_SPARING_ROUGHNESS = 0.25;
+const MAX_TIME_SAVING_ROUGHNESS = 0.25;
 
 var filteredReflections: texture_2d<u32>;
 var reflectionsOut: texture_storage_2d<rg32uint, write>;
@@ -51,8 +51,8 @@ fn keepReflections(@builtin(workgroup_id) group: vec3u, @builtin(local_invocatio
   }
   var texel = textureLoad(filteredReflections, pixel, 0);
   let own = unpackReflection(texel.xy);
-  let isSpared = reflections.isSparing != 0u && roughnessOfReflection(texel.xy) > MAX_SPARING_ROUGHNESS;
-  if (own.frames > 0.0 && own.frames < CALM_FRAMES && !isSpared) {
+  let isSkipped = reflections.savesTime != 0u && roughnessOfReflection(texel.xy) > MAX_TIME_SAVING_ROUGHNESS;
+  if (own.frames > 0.0 && own.frames < CALM_FRAMES && !isSkipped) {
     texel.x = packRadiance(blurredHistory(pixel, own));
   }
   textureStore(reflectionsOut, pixel, texel);

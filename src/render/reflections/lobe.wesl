@@ -24,7 +24,7 @@ struct Reflections { // @host
   // Frames since a particle last changed, which the view's count leaves out.
   stillParticleFrames: u32,
   // 1 if the picture is large and moves, so that the passes are to save time.
-  isSparing: u32,
+  savesTime: u32,
 }
 
 // A tile traces 1 in 2 ^ level of its pixels.

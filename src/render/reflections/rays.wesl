@@ -71,7 +71,7 @@ fn demandAt(pixel: vec2i) -> f32 {
 
 // How many times its usual rays a pixel wants, by how short its history is.
 fn youthAt(pixel: vec2i) -> f32 {
-  if (reflections.isSparing != 0u) {
+  if (reflections.savesTime != 0u) {
     return 1.0;
   }
   let past = vec2i(floor(inPreviousPixels(reprojectPixel(pixel, 0.0).xy)));
@@ -231,7 +231,7 @@ fn makeReflectionRays(@builtin(workgroup_id) id: vec3u, @builtin(local_invocatio
   let demand = reflectiveTiles[tileIndex(tile)].demand;
   var level = MAX_RATE_LEVEL + 1u;
   if (demand > 0u) {
-    level = min(levelOfTile(tile, demand), FLOOR_LEVEL) + u32(reflections.isSparing != 0u && demand <= FAINT_DEMAND && isMovingAt(vec2i(tile) * TILE));
+    level = min(levelOfTile(tile, demand), FLOOR_LEVEL) + u32(reflections.savesTime != 0u && demand <= FAINT_DEMAND && isMovingAt(vec2i(tile) * TILE));
   }
   if (lane == 0u) {
     textureStore(tileLevelsOut, tile, vec4u(level));

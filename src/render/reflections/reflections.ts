@@ -45,7 +45,7 @@ const MOVING_PARTICLE_FRAMES = 24;
 
 export function castReflectionRays(
   graph: Graph,
-  { scene, tiles: active, litTiles, reflectingTiles, pixels: { size }, reflectionRays, isSparing }: Layer,
+  { scene, tiles: active, litTiles, reflectingTiles, pixels: { size }, reflectionRays, savesTime }: Layer,
   batch: RayBatch,
   volume: VolumeBindings,
   particles: ParticleView,
@@ -66,7 +66,7 @@ export function castReflectionRays(
       maxFrames: Math.min(filter.maxFrames, MOVING_PARTICLE_FRAMES + particles.stillFrames),
       fireflyLimit: filter.fireflyLimit * FIREFLY_LIMIT_SHARE,
       compression: settings.reflectionCompression,
-      isSparing: Number(isSparing),
+      savesTime: Number(savesTime),
       variableRate: Number(settings.variableRate),
       stillParticleFrames: Math.min(particles.stillFrames, 2 ** 32 - 1),
     }),

@@ -28,14 +28,12 @@ export interface SampleSource<Name extends string> {
 export interface DenoiseSettings extends Temporal {
   /** Each one widens the spatial filter two or three times. */
   levels: number;
-  /** With true, the filters save time: only cells with a short history are filtered along creases. */
-  isSparing?: boolean;
+  /** Only cells with fewer samples than this are filtered along creases. By default all are. */
+  creaseSamples?: number;
 }
 
 /** Bounce light is smooth over far more cells than a shadow is. Taps that spread faster than this would leave gaps. */
 const LIGHT_STEP_GROWTH = 2.6;
-/** With fewer samples than this, a crease would be speckled. */
-const SPECKLED_SAMPLES = 12;
 
 /** The mean over time of the signal called `name`, and how long and how noisy that is. */
 export const historiesOf = (graph: Graph, name: string, { size }: Grid): Record<'signal' | 'statistics', History> => ({
@@ -90,7 +88,7 @@ export function denoise<Name extends string>(
     [first, second],
   ];
   let source: PassTexture[] = [signal.current, (isLight ? direction : statistics).current];
-  const creaseSamples = settings.isSparing ? SPECKLED_SAMPLES : Number.MAX_SAFE_INTEGER;
+  const { creaseSamples = Number.MAX_SAFE_INTEGER } = settings;
   for (let level = 0; level < settings.levels; level++) {
     const [signalOut, directionOut] = targets[(settings.levels - level) % 2];
     const [noisySignal, noisyDirection] = source;

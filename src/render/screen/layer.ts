@@ -30,7 +30,7 @@ export interface Layer {
   /** How many slots of its reflections' batch are for those. */
   reflectionRays: number;
   /** Whether the picture moves and has more cells than diffuse rays. Its passes then save time, since motion hides some noise. */
-  isSparing: boolean;
+  savesTime: boolean;
 }
 
 export interface LayerBudget {
@@ -79,6 +79,6 @@ export function openLayer(graph: Graph, index: number, scene: SceneBindings, bud
     guide,
     batches,
     reflectionRays,
-    isSparing: budget.isMoving && diffuseRays < cells.size[0] * cells.size[1],
+    savesTime: budget.isMoving && diffuseRays < cells.size[0] * cells.size[1],
   };
 }
