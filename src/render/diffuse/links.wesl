@@ -21,9 +21,12 @@ fn packCellRays(rays: CellRays) -> u32 {
   return rays.first | (rays.count << 24u) | (firstTrailingBit(rays.interval) << 29u);
 }
 
-fn cellRaysAt(links: texture_2d<u32>, cell: vec2i) -> CellRays {
-  let word = textureLoad(links, cell, 0).x;
+fn unpackCellRays(word: u32) -> CellRays {
   return CellRays(word & 0xffffffu, (word >> 24u) & MAX_CELL_RAYS, 1u << ((word >> 29u) & 3u));
+}
+
+fn cellRaysAt(links: texture_2d<u32>, cell: vec2i) -> CellRays {
+  return unpackCellRays(textureLoad(links, cell, 0).x);
 }
 
 fn rayTexel(ray: u32) -> vec2u {

@@ -1,13 +1,13 @@
 // Makes the rays of each cell whose turn it is, and those of its paths that go on.
 import package::render::diffuse::guiding::{guideAround, sampleGuided, shareLobe};
 import package::render::diffuse::links::{CellRays, MAX_CELL_RAYS, diffuseLinksOut, packCellRays, rayTexel};
-import package::render::diffuse::orders::{CellOrder, GROUP_CELLS, cellOrders, laneOfRay, openPathOf, placeOrder};
+import package::render::diffuse::orders::{CellOrder, GROUP_CELLS, openPathOf, orderOfRay, placeOrder};
 import package::render::diffuse::past_cell::{PastCell, pastCellOf, pastDiffuseStatistics};
 import package::render::diffuse::paths::OpenPath;
 import package::render::diffuse::rate::{diffuseRates, raysDue};
 import package::render::rays::batches::ownBatch;
 import package::render::rays::past_light::{pastLight, pastLightAt};
-import package::render::rays::queue::{OWNER_CONTINUED, OWNER_MAY_GO_ON, groupHasRays, groupRun, makeRay, ownerOfCell, reserveRays, storeRay};
+import package::render::rays::queue::{OWNER_CONTINUED, OWNER_MAY_GO_ON, groupRayCount, groupRun, makeRay, ownerOfCell, reserveRays, storeRay};
 import package::render::screen::faces::{faceAt, faceOfCell};
 import package::render::screen::gbuffer::loadGeometry;
 import package::render::screen::guide::{gridSize, gridStride, guideOut, packGuide};
@@ -100,8 +100,8 @@ fn makeDiffuseRays(@builtin(global_invocation_id) id: vec3u, @builtin(local_invo
   let run = reserveRays(rays.count, lane);
   rays.first = run.first;
   rays.count = run.count;
-  placeOrder(lane, rays, past);
-  if (groupHasRays() && isCell && takesLight(geometry) && view.isCut == 0u) {
+  placeOrder(run.rank, lane, rays, past);
+  if (groupRayCount() > 0u && isCell && takesLight(geometry) && view.isCut == 0u) {
     sharePastLobe(lane, pixel, smoothNormalOf(geometry), past);
   }
   if (isCell) {
@@ -111,7 +111,7 @@ fn makeDiffuseRays(@builtin(global_invocation_id) id: vec3u, @builtin(local_invo
   workgroupBarrier();
   let group = groupRun();
   for (var ray = group.first + lane; ray < group.first + group.count; ray += GROUP_CELLS) {
-    let owner = laneOfRay(ray);
-    castCellRay((id.xy & vec2u(~7u)) + vec2u(owner & 7u, owner >> 3u), cellOrders[owner], ray);
+    let order = orderOfRay(ray);
+    castCellRay((id.xy & vec2u(~7u)) + vec2u(order.lane & 7u, order.lane >> 3u), order, ray);
   }
 }

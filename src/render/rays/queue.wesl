@@ -114,35 +114,39 @@ fn densityOf(ray: QueuedRay) -> f32 {
 struct RayRun {
   first: u32,
   count: u32,
+  // How many runs of its workgroup lie before it.
+  rank: u32,
 }
 
-fn runInBatch(first: u32, count: u32) -> RayRun {
+fn runInBatch(first: u32, count: u32, rank: u32) -> RayRun {
   let start = min(first, ownBatch.capacity);
-  return RayRun(start, min(count, ownBatch.capacity - start));
+  return RayRun(start, min(count, ownBatch.capacity - start), rank);
 }
 
-var<workgroup> groupRays: atomic<u32>;
+// Each run adds its rays and ONE_RUN, so that one atomic gives both its place and its rank.
+const ONE_RUN = 0x10000u;
+var<workgroup> groupRuns: atomic<u32>;
 var<workgroup> groupFirstRay: u32;
 
 // Every thread of a workgroup calls it once, and their runs lie together. A run is shorter than `count` if the batch is
 // full. Each of its slots must then be given a ray.
 fn reserveRays(count: u32, lane: u32) -> RayRun {
-  let offset = atomicAdd(&groupRays, count);
+  let before = atomicAdd(&groupRuns, count + ONE_RUN);
   workgroupBarrier();
-  if (lane == 0u && groupHasRays()) {
-    groupFirstRay = atomicAdd(&rayCountsOut[4u * ownBatch.index], atomicLoad(&groupRays));
+  if (lane == 0u && groupRayCount() > 0u) {
+    groupFirstRay = atomicAdd(&rayCountsOut[4u * ownBatch.index], groupRayCount());
   }
   workgroupBarrier();
-  return runInBatch(groupFirstRay + offset, count);
+  return runInBatch(groupFirstRay + before % ONE_RUN, count, before / ONE_RUN);
 }
 
 // All that the workgroup has reserved.
 fn groupRun() -> RayRun {
-  return runInBatch(groupFirstRay, atomicLoad(&groupRays));
+  return runInBatch(groupFirstRay, groupRayCount(), 0u);
 }
 
-fn groupHasRays() -> bool {
-  return atomicLoad(&groupRays) > 0u;
+fn groupRayCount() -> u32 {
+  return atomicLoad(&groupRuns) % ONE_RUN;
 }
 
 fn storeRay(slot: u32, ray: QueuedRay) {

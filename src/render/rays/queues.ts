@@ -67,7 +67,7 @@ export class RayQueues {
 
   /** The most rays that one wave, and so one batch, can hold on `device`. */
   static maxRays(device: GPUDevice): number {
-    return Math.min(MAX_SLOTS, Math.floor(device.limits.maxStorageBufferBindingSize / Slot.bytes));
+    return Math.min(MAX_SLOTS - 1, Math.floor(device.limits.maxStorageBufferBindingSize / Slot.bytes));
   }
 
   constructor(graph: Graph, plans: BatchPlan[]) {
