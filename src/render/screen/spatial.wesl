@@ -159,11 +159,13 @@ fn smoothen(@builtin(global_invocation_id) id: vec3u) {
   var sums = Sums(signal, direction.xyz, square(own.error), isFilled, Crease());
   let turn = ringTurn(samples);
   // The light's first level is a box, or the next level's taps would show as a grid.
-  for (var i = 0; i < 4; i++) {
-    let offset = vec2i(i % 3, i / 3) - 1;
-    let kernel = select(select(0.75, 0.55, all(offset != vec2i(0))), 1.0, IS_LIGHT && spatial.step == 1);
-    addTapPair(&sums, own, vec2i(round(turn * vec2f(offset * spatial.step))), kernel);
-  }
+  let kernel = select(vec2f(0.75, 0.55), vec2f(1.0), IS_LIGHT && spatial.step == 1);
+  let right = f32(spatial.step) * turn[0];
+  let down = f32(spatial.step) * turn[1];
+  addTapPair(&sums, own, vec2i(round(-right - down)), kernel.y);
+  addTapPair(&sums, own, vec2i(round(-down)), kernel.x);
+  addTapPair(&sums, own, vec2i(round(right - down)), kernel.y);
+  addTapPair(&sums, own, vec2i(round(-right)), kernel.x);
   if (sums.crease.nearness > 0.0) {
     addTapPair(&sums, own, vec2i(round(f32(spatial.step + 1) * alongCrease(sums.crease, cell * gridStride()))), 1.0);
   }
