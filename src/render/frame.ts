@@ -114,6 +114,7 @@ export class FramePasses {
       ...world.constants,
       HAS_HIT_SHADERS: world.hitShading.shaders.length > 0,
       HAS_SHORT_RAYS: Math.min(settings.diffuseRayLength, settings.reflectionRayLength) < Infinity,
+      HAS_COMPRESSION: settings.reflectionCompression < 1,
       HAS_UNSEEN_SURFACES: tracesScreen && Boolean(glass ?? input.hasHidden),
       HAS_HORIZON_OCCLUSION: !tracesScreen && Boolean(input.hasUntraced),
     });

@@ -1,6 +1,6 @@
 // The last filter: a Gaussian in the shape of the lobe's own blur, and narrower than it.
 import package::render::rays::mirror::isPerfectMirror;
-import package::render::reflections::lobe::{Blur, Reflection, blurAt, blurWidthAt, curvePenalty, reflections, turnPenalty, unpackReflection};
+import package::render::reflections::lobe::{Blur, Reflection, blurAt, blurWidthAt, compressed, curvePenalty, reflections, turnPenalty, unpackReflection};
 import package::render::screen::guide::{centerAt, likeness, packGuide};
 import package::render::screen::gbuffer::loadGeometry;
 import package::render::screen::view::{isInside, view};
@@ -78,7 +78,10 @@ fn blurredReflection(pixel: vec2i, geometry: vec4u, shown: f32) -> vec4f {
   let own = unpackReflection(textureLoad(reflectionHistory, pixel, 0).xy);
   let roughness = roughnessOf(geometry);
   let normal = unpackDirection(geometry.y);
-  let width = select(blurWidthAt(pixel, normal, roughness, 0.5), own.blurWidth, own.frames > 0.0);
+  var width = own.blurWidth;
+  if (own.frames == 0.0) {
+    width = blurWidthAt(pixel, normal, roughness, 0.5);
+  }
   let blur = blurAt(pixel, depthOf(geometry), normal, roughness, width);
   let newShare = mix(NEW_SMOOTH_BLUR_SHARE, NEW_BLUR_SHARE, smoothstep(SMOOTH_TO_ROUGH.x, SMOOTH_TO_ROUGH.y, roughness));
   let share = mix(newShare, SETTLED_BLUR_SHARE, saturate(own.frames / SETTLED_FRAMES));
@@ -86,6 +89,5 @@ fn blurredReflection(pixel: vec2i, geometry: vec4u, shown: f32) -> vec4f {
   let sum = sumAround(reflectionHistory, pixel, geometry, own, blur, radii, select(BLUR_TAPS, FAINT_TAPS, shown < FAINT_SHARE));
   let trustedFrames = select(TRUSTED_FRAMES, TIME_SAVING_TRUSTED_FRAMES, reflections.savesTime != 0u);
   let trust = mix(1.0, saturate((own.frames + 1.0) / trustedFrames), smoothstep(0.3, 0.6, roughness));
-  let radiance = sum.rgb / max(sum.a, TINY);
-  return vec4f(select(radiance, pow(radiance + TINY, vec3f(1.0 / reflections.compression)), reflections.compression < 1.0), f32(sum.a > 0.0) * trust);
+  return vec4f(compressed(sum.rgb / max(sum.a, TINY), 1.0 / reflections.compression), f32(sum.a > 0.0) * trust);
 }

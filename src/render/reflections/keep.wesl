@@ -6,7 +6,7 @@ import package::render::rays::mirror::isPerfectMirror;
 import package::render::reflections::blur::sumAround;
 import package::render::reflections::lobe::{Reflection, blurAt, reflections, roughnessOfReflection, unpackReflection};
 import package::render::screen::gbuffer::loadGeometry;
-import package::render::screen::tiles::{isListed, listedPixel};
+import package::render::screen::tiles::{TILE, isListed, listedTile};
 import package::render::screen::view::{isInside, view};
 import package::shading::packing::{packRadiance, unpackDirection};
 import package::shading::surface::{depthOf, roughnessOf};
@@ -43,9 +43,9 @@ fn blurredHistory(pixel: vec2i, own: Reflection) -> vec3f {
   return sum.rgb / sum.a;
 }
 
-@compute @workgroup_size(8, 8)
+@compute @workgroup_size(TILE, TILE)
 fn keepReflections(@builtin(workgroup_id) group: vec3u, @builtin(local_invocation_id) within: vec3u) {
-  let pixel = listedPixel(group, within);
+  let pixel = TILE * vec2i(listedTile(group)) + vec2i(within.xy);
   if (!isListed(group) || !isInside(pixel, view.size)) {
     return;
   }

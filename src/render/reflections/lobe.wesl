@@ -32,7 +32,14 @@ const MAX_RATE_LEVEL = 6u;
 // The filters reach over normals that differ by this share of the lobe's width.
 const CURVE_SHARE = 0.3;
 
+// Whether the compression is under 1.
+override HAS_COMPRESSION = false;
+
 var<uniform> reflections: Reflections;
+
+fn compressed(radiance: vec3f, power: f32) -> vec3f {
+  return select(radiance, pow(radiance + TINY, vec3f(power)), HAS_COMPRESSION);
+}
 
 // The specular lobe's part in what the surface reflects.
 fn specularShare(surface: Surface, toEye: vec3f) -> f32 {

@@ -4,7 +4,7 @@ import package::render::particles::reflect::showsParticles;
 import package::render::rays::mirror::isPerfectMirror;
 import package::render::rays::onward::{Onward, onwardOf};
 import package::render::rays::results::{NO_LINK, linkAt, linkedResult, sampledDirection};
-import package::render::reflections::lobe::{blurAt, blurWidthAt, curvePenalty, latticeOrigin, reflections, remoteness};
+import package::render::reflections::lobe::{blurAt, blurWidthAt, compressed, curvePenalty, latticeOrigin, reflections, remoteness};
 import package::render::screen::gbuffer::loadGeometry;
 import package::render::screen::guide::{Center, likeness, packGuide};
 import package::render::screen::view::{isInside, pixelWidthAt, toEyeAt, view};
@@ -75,8 +75,7 @@ fn tapAt(taps: Taps, i: i32) -> vec2i {
 }
 
 fn filteredRadiance(word: u32) -> vec3f {
-  let radiance = unpackRadiance(word);
-  return select(radiance, pow(radiance + TINY, vec3f(reflections.compression)), reflections.compression < 1.0);
+  return compressed(unpackRadiance(word), reflections.compression);
 }
 
 fn densityOfRay(pixel: vec2i, geometry: vec4u, direction: vec3f) -> f32 {

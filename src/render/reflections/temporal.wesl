@@ -6,7 +6,7 @@ import package::render::reflections::resolve::{Resolved, resolveReflection};
 import package::render::reflections::tiles::{isTracedBit, nthTracedBit, pixelOfBit};
 import package::render::screen::gbuffer::{loadGeometry, loadSurface};
 import package::render::screen::guide::{Center, centerAt, packGuide};
-import package::render::screen::tiles::{isListed, listedTile};
+import package::render::screen::tiles::{TILE, isListed, listedTile};
 import package::render::screen::view::{isInside, positionAt, toEyeAt, view};
 import package::shading::brdf::ggxAlpha;
 import package::shading::math::{TINY, luminance, maxOf};
@@ -113,14 +113,13 @@ fn filteredTexel(pixel: vec2i, level: u32) -> vec2u {
   return packReflection(reflection, surface.roughness);
 }
 
-// Four workgroups share a tile. Each thread clears its own pixel if that is not traced, and filters one that is.
-@compute @workgroup_size(8, 8)
-fn accumulateReflections(@builtin(workgroup_id) id: vec3u, @builtin(local_invocation_index) lane: u32) {
+// A workgroup takes a tile. Each thread clears its own pixel if that is not traced, and filters one that is.
+@compute @workgroup_size(TILE, TILE)
+fn accumulateReflections(@builtin(workgroup_id) id: vec3u, @builtin(local_invocation_index) thread: u32) {
   if (!isListed(id)) {
     return;
   }
   let tile = listedTile(id);
-  let thread = 64u * id.x + lane;
   if (!isTracedBit(tile, thread) && isInside(pixelOfBit(tile, thread), view.size)) {
     textureStore(filteredReflectionsOut, pixelOfBit(tile, thread), vec4u(0u));
   }

@@ -1,4 +1,5 @@
 import type { Graph, History, Threads } from '../../gpu/graph.js';
+import type { Size } from '../../gpu/resources.js';
 import { diffuseCapacity } from '../diffuse/diffuse.js';
 import { RayQueues, type BatchPlan, type SceneBindings } from '../rays/queues.js';
 import { makeGrid, sizeOf, tilesOf, type Grid } from './screen.js';
@@ -62,17 +63,18 @@ export function openLayer(graph: Graph, index: number, scene: SceneBindings, bud
   ];
   const tiles = graph.history('active tiles', 'rg32uint', tilesOf(size, TILE));
   const tileCount = tiles.current.width * tiles.current.height;
-  const tileList = (name: string): TileList => {
+  const tileList = (name: string, groupSide: number): TileList => {
     const buffer = graph.zeroedBuffer(name, 4 * (3 + tileCount));
+    const whole: Size = [TILE ** 2 / groupSide, groupSide * tileCount];
     // An indirect dispatch is checked by a small pass of the browser's own, which pays only where few tiles have work.
-    return { buffer, threads: index > 0 ? { indirect: buffer, offset: 0 } : [2 * TILE, (TILE / 2) * tileCount] };
+    return { buffer, threads: index > 0 ? { indirect: buffer, offset: 0 } : whole };
   };
   return {
     index,
     scene: { ...scene, activeTiles: tiles.current },
     tiles,
-    litTiles: tileList('lit tiles'),
-    reflectingTiles: tileList('reflecting tiles'),
+    litTiles: tileList('lit tiles', TILE / 2),
+    reflectingTiles: tileList('reflecting tiles', TILE),
     pixels: makeGrid(graph, scene, guide.previous),
     cells,
     light,

@@ -11,9 +11,10 @@ var activeTiles: texture_2d<u32>;
 var pastActiveTiles: texture_2d<u32>;
 var activeTilesOut: texture_storage_2d<rg32uint, write>;
 
-// The active tiles of one kind. It begins as the workgroup counts of a pass that has four of 8 x 8 threads for each.
+// The active tiles of one kind. It begins as the workgroup counts of a pass with a thread for each of their
+// pixels. A lit tile has four workgroups of 8 x 8 threads, and a reflecting tile has one.
 struct TileListOut {
-  quarters: u32,
+  groupsPerTile: u32,
   count: atomic<u32>,
   depth: u32,
   tiles: array<u32>,
@@ -58,9 +59,9 @@ fn noteTile(tile: vec2u, takesLight: bool, reflects: bool) {
     reflectingTilesOut.tiles[index] = tile.x | (tile.y << 16u);
   }
   if (all(tile == vec2u(0u))) {
-    litTilesOut.quarters = 4u;
+    litTilesOut.groupsPerTile = 4u;
     litTilesOut.depth = 1u;
-    reflectingTilesOut.quarters = 4u;
+    reflectingTilesOut.groupsPerTile = 1u;
     reflectingTilesOut.depth = 1u;
   }
 }
