@@ -21,6 +21,9 @@ const NEW_SMOOTH_BLUR_SHARE = 0.65;
 const SMOOTH_TO_ROUGH = vec2f(0.15, 0.4);
 const SETTLED_FRAMES = 32.0;
 const MAX_BLUR_PIXELS = 20.0;
+// A thin ellipse would draw a short history's noise out into streaks. So it is rounded, up to this radius in a new pixel.
+const NEW_ACROSS_PIXELS = 3.0;
+const STREAKED_FRAMES = 14.0;
 // Leaves are too small to have rays enough of their own, so how they differ counts only this much.
 const FOLIAGE_STRICTNESS = 0.07;
 // A rough reflection with less history is noisier than the diffuse rays' estimate is wrong. It takes longer if young
@@ -85,7 +88,8 @@ fn blurredReflection(pixel: vec2i, geometry: vec4u, shown: f32) -> vec4f {
   let blur = blurAt(pixel, depthOf(geometry), normal, roughness, width);
   let newShare = mix(NEW_SMOOTH_BLUR_SHARE, NEW_BLUR_SHARE, smoothstep(SMOOTH_TO_ROUGH.x, SMOOTH_TO_ROUGH.y, roughness));
   let share = mix(newShare, SETTLED_BLUR_SHARE, saturate(own.frames / SETTLED_FRAMES));
-  let radii = min(share * blur.radii, vec2f(MAX_BLUR_PIXELS));
+  let across = min(share * blur.radii.x, NEW_ACROSS_PIXELS * saturate(1.0 - own.frames / STREAKED_FRAMES));
+  let radii = clamp(share * blur.radii, vec2f(across), vec2f(MAX_BLUR_PIXELS));
   let sum = sumAround(reflectionHistory, pixel, geometry, own, blur, radii, select(BLUR_TAPS, FAINT_TAPS, shown < FAINT_SHARE));
   let trustedFrames = select(TRUSTED_FRAMES, TIME_SAVING_TRUSTED_FRAMES, reflections.savesTime != 0u);
   let trust = mix(1.0, saturate((own.frames + 1.0) / trustedFrames), smoothstep(0.3, 0.6, roughness));

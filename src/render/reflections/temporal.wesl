@@ -29,8 +29,13 @@ const WIDE_LOBE_ROUGHNESS = 0.4;
 const ROUGH_CLIP_WIDENING = 100.0;
 // A lobe's tail adds other colours, which nine rays often miss. So each channel of the box is wider by this share of its level.
 const HAZE_SHARE = 0.1;
-// In motion, a ray is dimmed to this many times the greatest of its pixel's history, the mean ray and the second brightest.
+// In motion, and in a history of fewer than YOUNG_FRAMES, a ray is dimmed to this many times the greatest of its pixel's
+// history, the mean ray and the second brightest.
 const SPIKE_LIMIT = 1.15;
+const YOUNG_FRAMES = 6.0;
+// The first frame after a cut counts this much in a mirror. Its hits lack the light of the pixels on screen, and would
+// speckle the image for as long as some pixels have had no other ray.
+const CUT_MIRROR_WEIGHT = 0.1;
 // A mirror that shows a glossy surface is filtered as if it were this far from smooth to rough.
 const GLOSS_BLURRINESS = 0.45;
 // No motion is known for particles, so history lags them by its length. Shorter is noisier.
@@ -59,7 +64,7 @@ fn clipped(history: vec3f, now: Resolved, roughness: f32, blurriness: f32) -> ve
   return clamp(history, now.mean - half, now.mean + half);
 }
 
-// The next frame would clip a lone bright ray out of the history, so it would only flash. It keeps its share of the mean.
+// A lone bright ray would only flash in a history that is short or clipped. It keeps its share of the mean.
 fn spikeScale(now: Resolved, past: Reflection, roughness: f32) -> f32 {
   let usual = max(now.runnerUp, max(luminance(now.mean), luminance(past.radiance)));
   return clipWidening(roughness) * SPIKE_LIMIT * usual / max(luminance(now.radiance), TINY);
@@ -90,12 +95,12 @@ fn blendReflection(pixel: vec2i, own: Center, surface: Surface, level: u32) -> R
   if (((isMoving && surface.roughness < WIDE_LOBE_ROUGHNESS) || showsChange || reflections.stillParticleFrames < CLIPPED_FRAMES) && now.weight > 0.0) {
     past.radiance = clipped(past.radiance, now, surface.roughness, blurriness);
   }
-  if (isMoving && surface.roughness < WIDE_LOBE_ROUGHNESS && !isMirror && !now.hasMovingParticles) {
+  if ((isMoving || past.frames < YOUNG_FRAMES) && surface.roughness < WIDE_LOBE_ROUGHNESS && !isMirror && !now.hasMovingParticles) {
     scale = min(scale, spikeScale(now, past, surface.roughness));
   }
   let radiance = scale * now.radiance;
   // A mirror's pixel waits for a ray of its own, since its neighbours' show something else.
-  let added = min(now.weight, 1.0) * f32(!isMirror || now.weight > 0.5 || past.frames < 1.0);
+  let added = min(now.weight, select(1.0, CUT_MIRROR_WEIGHT, isMirror && view.isCut != 0u)) * f32(!isMirror || now.weight > 0.5 || past.frames < 1.0);
   let frames = min(past.frames + added, maxFrames);
   let share = added / max(frames, TINY);
   return Reflection(mix(past.radiance, radiance, share), frames, mix(past.blurWidth, now.blurWidth, sqrt(share)), now.colorKey);
