@@ -154,15 +154,14 @@ export class FramePasses {
     const probes = this.#probes.castRays(graph, world, scene, queues.batch('probe'), probeSettings, past === 'none');
     const volume = (this.volume = probes.volume);
     const rays = eachLayer((layer) => {
+      // This goes first, since it finds the tiles that take light.
+      const batch = queues.batch('reflection', layer.index);
+      const reflections = castReflectionRays(graph, layer, batch, volume, particles, settings, filter);
       const diffuse = castDiffuseRays(graph, layer, queues.batch('diffuse', layer.index), volume, {
         rayLength: settings.diffuseRayLength,
         resumesPaths: !world.changes.rebased,
       });
-      const batch = queues.batch('reflection', layer.index);
-      return {
-        diffuse,
-        reflections: castReflectionRays(graph, layer, batch, volume, particles, settings, filter),
-      };
+      return { diffuse, reflections };
     });
     this.#reflections = rays.map(({ reflections }) => reflections);
     const glassPaths = graph.whenCompiled(() =>

@@ -10,6 +10,7 @@ import package::render::rays::direct::shadowOf;
 import package::render::rays::light_sum::MIN_CHANCE;
 import package::render::rays::past_light::{pastLight, pastLightAt};
 import package::render::rays::queue::{FATE_BITS, FATE_MISS, OWNER_CONTINUED, bounceOf, cellOfOwner, goesOn, ownerOf, resultOf, slots};
+import package::render::screen::cell_pixel::pixelOfCell;
 import package::render::screen::faces::{PixelFace, faceAt, faceOfCell};
 import package::render::screen::gbuffer::loadGeometry;
 import package::render::screen::guide::{centerAt, gridStride, likeness, packGuide};
@@ -69,8 +70,7 @@ fn keepPath(ray: u32, slot: u32, weight: vec3f) {
 
 // The face at a random one of the pixels that a cell stands for, if that lies on the cell's own surface. A sun in the
 // environment casts a sharp shadow, whose edge would otherwise show the cells as steps.
-fn faceInCell(cell: vec2u, turn: u32, geometry: vec4u, isBack: bool) -> PixelFace {
-  let own = vec2i(cell) * gridStride();
+fn faceInCell(cell: vec2u, own: vec2i, turn: u32, geometry: vec4u, isBack: bool) -> PixelFace {
   let offset = (evenRandom2(cell, turn, 12u) - 0.5) * f32(gridStride());
   let pixel = clamp(own + vec2i(round(offset)), vec2i(0), vec2i(view.size) - 1);
   let other = loadGeometry(pixel);
@@ -83,7 +83,7 @@ fn faceInCell(cell: vec2u, turn: u32, geometry: vec4u, isBack: bool) -> PixelFac
 // that a rough specular lobe sees. Light from the back counts as if it came from the opposite way.
 fn sampleOf(ray: u32, slot: u32) -> DiffuseSample {
   let cell = cellOfOwner(ownerOf(slot));
-  let pixel = vec2i(cell) * gridStride();
+  let pixel = pixelOfCell(cell);
   let geometry = loadGeometry(pixel);
   let rays = cellRaysAt(diffuseLinks, vec2i(cell));
   let turn = turnOfRay(rays, ray - rays.first, view.frameSeed);
@@ -125,7 +125,7 @@ fn sampleOf(ray: u32, slot: u32) -> DiffuseSample {
       sample = sampleEmitters(face.origin, face.normal, PIXEL_EMITTER_CANDIDATES);
     } else {
       sample = sampleBrightSky(evenRandom2(cell, turn, 1u).x);
-      start = faceInCell(cell, turn, geometry, picked.isBack);
+      start = faceInCell(cell, pixel, turn, geometry, picked.isBack);
     }
     let chance = clamp(maxOf(sample.irradiance) / (PI * faintLevel), MIN_CHANCE, 1.0);
     sample.irradiance *= f32(draw < chance) / chance;

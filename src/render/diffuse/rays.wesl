@@ -8,6 +8,7 @@ import package::render::diffuse::rate::{diffuseRates, raysDue};
 import package::render::rays::batches::ownBatch;
 import package::render::rays::past_light::{pastLight, pastLightAt};
 import package::render::rays::queue::{OWNER_CONTINUED, OWNER_MAY_GO_ON, groupRayCount, groupRun, makeRay, ownerOfCell, reserveRays, storeRay};
+import package::render::screen::cell_pixel::pixelOfCell;
 import package::render::screen::faces::{faceAt, faceOfCell};
 import package::render::screen::gbuffer::loadGeometry;
 import package::render::screen::guide::{gridSize, gridStride, guideOut, packGuide};
@@ -61,7 +62,7 @@ fn evenPoint(cell: vec2u, i: u32, order: CellOrder) -> vec2f {
 }
 
 fn castCellRay(cell: vec2u, order: CellOrder, ray: u32) {
-  let pixel = vec2i(cell) * gridStride();
+  let pixel = pixelOfCell(cell);
   let geometry = loadGeometry(pixel);
   let i = ray - order.rays.first;
   let isContinued = i < order.continued;
@@ -88,8 +89,9 @@ fn castCellRay(cell: vec2u, order: CellOrder, ray: u32) {
 
 @compute @workgroup_size(8, 8)
 fn makeDiffuseRays(@builtin(global_invocation_id) id: vec3u, @builtin(local_invocation_index) lane: u32) {
+  // The filters take a cell's surface to lie at its first pixel, and look for its history from there.
   let pixel = vec2i(id.xy) * gridStride();
-  let geometry = loadGeometry(pixel);
+  let geometry = loadGeometry(pixelOfCell(id.xy));
   let isCell = all(id.xy < gridSize());
   var past = PastCell();
   var rays = CellRays();

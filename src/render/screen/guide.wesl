@@ -1,5 +1,5 @@
 // A slim copy of the G-buffer that tells the filters which pixels belong together. A signal at lower resolution
-// has a cell for every `stride` pixels each way, and the cell's first pixel stands for it.
+// has a cell for every `stride` pixels each way, and the filters take it to lie at the first of them.
 import package::render::screen::gbuffer::loadGeometry;
 import package::render::screen::view::{inPreviousPixels, isInside, pixelCenter, pixelWidthAt, positionAt, toEyeAt, view};
 import package::shading::math::square;

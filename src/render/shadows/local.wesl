@@ -2,9 +2,9 @@
 // unshadowed, and this pass estimates the share of that light which arrives: for the diffuse lobe in colour,
 // and for the specular lobe in alpha. Heitz et al. 2018, "Combining Analytic Direct Illumination and Stochastic Shadows".
 import package::render::rays::direct::shadowOf;
+import package::render::screen::cell_pixel::pixelOfCell;
 import package::render::screen::faces::faceToward;
 import package::render::screen::gbuffer::{loadGeometry, rayOriginAt};
-import package::render::screen::guide::gridStride;
 import package::render::screen::view::{isInside, toEyeAt, view};
 import package::shading::brdf::{ggxAlpha, ggxDistribution};
 import package::shading::math::{TINY, luminance};
@@ -49,7 +49,7 @@ fn pickLights(origin: vec3f, normal: vec3f, flags: u32, toEye: vec3f, alpha: f32
 
 @compute @workgroup_size(8, 8)
 fn traceLocalShadows(@builtin(global_invocation_id) id: vec3u) {
-  let pixel = vec2i(id.xy) * gridStride();
+  let pixel = pixelOfCell(id.xy);
   let geometry = loadGeometry(pixel);
   if (!isInside(pixel, view.size) || !takesLight(geometry)) {
     return;
