@@ -3,6 +3,7 @@
 // a sample of the cells estimates.
 import package::render::diffuse::links::{CellRays, MAX_CELL_RAYS};
 import package::render::diffuse::past_cell::{PastCell, pastCellOf};
+import package::render::screen::cell_pixel::pixelOfCell;
 import package::render::screen::gbuffer::loadGeometry;
 import package::render::screen::guide::{gridSize, gridStride};
 import package::render::screen::view::view;
@@ -48,12 +49,12 @@ fn wantedRate(past: PastCell) -> f32 {
 fn surveyDiffuseRates(@builtin(global_invocation_id) id: vec3u) {
   // The places change, so that the estimate is not too low in frame after frame.
   let place = vec2f((f32(id.x) + 0.5) / f32(SURVEYED_CELLS), unitFloats(vec2u((id.x + view.frameSeed) * GOLDEN_STEP)).x);
-  let pixel = vec2i(place * vec2f(gridSize())) * gridStride();
-  let geometry = loadGeometry(pixel);
+  let cell = vec2u(place * vec2f(gridSize()));
+  let geometry = loadGeometry(pixelOfCell(cell));
   if (!takesLight(geometry)) {
     return;
   }
-  let past = pastCellOf(pixel, geometry, diffuseRates.resumesPaths != 0u);
+  let past = pastCellOf(vec2i(cell) * gridStride(), geometry, diffuseRates.resumesPaths != 0u);
   atomicAdd(&diffuseDemandOut[0], u32(RATE_STEPS * (MIN_RATE + f32(countOneBits(past.openPaths)))));
   atomicAdd(&diffuseDemandOut[1], u32(RATE_STEPS * wantedRate(past)));
 }
