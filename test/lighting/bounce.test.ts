@@ -17,6 +17,7 @@ import {
   roomCamera,
   sceneOf,
   textureOf,
+  unlit,
 } from '../support/scenes.js';
 import { openStudio } from '../support/studio.js';
 
@@ -25,7 +26,6 @@ const lamp = (intensity = 1) => placed(new THREE.PointLight(0xffffff, intensity)
 const sunOf = (intensity, position = [1, 2, 0.5]) => placed(new THREE.DirectionalLight(0xffffff, intensity), position);
 const overhead = (side, material) => panel([side, side], [0, 1, 0], [0, 0, 0], material);
 const fromAbove = () => cameraAt([0, 0.9, 0.01], [0, 0, 0], 10);
-const unlit = (color, more = {}) => new THREE.MeshBasicMaterial({ color: colorOf(color), ...more });
 
 /** The share of the light at the origin that comes from `overhead`. */
 const formFactor = (side) => 4 * parallelFormFactor(side / 2, side / 2, 1);

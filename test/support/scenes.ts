@@ -16,6 +16,9 @@ export const metal = (roughness = 0, color: number | number[] = 1) =>
 export const glowing = (radiance: number | number[], albedo: number | number[] = 0) =>
   matte(albedo, { emissive: colorOf(radiance) });
 
+export const unlit = (color: number | number[], more = {}) =>
+  new THREE.MeshBasicMaterial({ color: colorOf(color), ...more });
+
 export function placed<T extends THREE.Object3D>(object: T, position: Point, target?: Point) {
   object.position.set(...position);
   if (target) object.lookAt(...target);

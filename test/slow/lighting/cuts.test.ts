@@ -2,13 +2,11 @@
 import * as THREE from 'three/webgpu';
 import { expect, test } from 'vitest';
 import { average } from '../../support/measures.js';
-import { cameraAt, floor, matte, metal, panel, sceneOf } from '../../support/scenes.js';
+import { cameraAt, floor, matte, metal, panel, sceneOf, unlit } from '../../support/scenes.js';
 import { openStudio } from '../../support/studio.js';
 
 const SIDE = 96;
 const { light } = await openStudio(SIDE);
-
-const unlit = (radiance: number) => new THREE.MeshBasicMaterial({ color: new THREE.Color().setScalar(radiance) });
 
 /** How far each pixel of a part is from the mean of its left and right neighbours. */
 function ripplesOf({ data }, [left, top, right, bottom]) {
