@@ -65,7 +65,7 @@ export class RayQueues {
   readonly #rayCounts: GPUBuffer;
   readonly #batches = new Map<number, RayBatch>();
 
-  /** The most rays that one wave, and so one batch, can hold on `device`. */
+  /** The most rays that one wave, and so one batch, can hold on `device`. The number after the last must fit in a link too. */
   static maxRays(device: GPUDevice): number {
     return Math.min(MAX_SLOTS - 1, Math.floor(device.limits.maxStorageBufferBindingSize / Slot.bytes));
   }

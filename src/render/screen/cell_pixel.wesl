@@ -17,11 +17,13 @@ fn pixelOfCell(cell: vec2u) -> vec2i {
   if (isLitAt(first)) {
     return first;
   }
-  var isNearLight = false;
+  // Most of the sky lies in tiles that take no light, and needs no search.
+  var touchesLitTile = false;
   for (var corner = 0u; corner < 4u; corner++) {
-    isNearLight |= isInLitTile(min(first + (stride - 1) * cornerOffset(corner), vec2i(view.size) - 1));
+    touchesLitTile |= isInLitTile(min(first + (stride - 1) * cornerOffset(corner), vec2i(view.size) - 1));
   }
-  if (!isNearLight || isLitAt(first + vec2i(stride, 0)) || isLitAt(first + vec2i(0, stride)) || isLitAt(first + stride)) {
+  // A pixel blends the four cells around it, so one of those with light is enough.
+  if (!touchesLitTile || isLitAt(first + vec2i(stride, 0)) || isLitAt(first + vec2i(0, stride)) || isLitAt(first + stride)) {
     return first;
   }
   for (var i = 1; i < stride * stride; i++) {

@@ -162,6 +162,7 @@ fn smoothen(@builtin(global_invocation_id) id: vec3u) {
   let kernel = select(vec2f(0.75, 0.55), vec2f(1.0), IS_LIGHT && spatial.step == 1);
   let right = f32(spatial.step) * turn[0];
   let down = f32(spatial.step) * turn[1];
+  // The four pairs are written out, since a loop over them is slower.
   addTapPair(&sums, own, vec2i(round(-right - down)), kernel.y);
   addTapPair(&sums, own, vec2i(round(-down)), kernel.x);
   addTapPair(&sums, own, vec2i(round(right - down)), kernel.y);
