@@ -231,7 +231,7 @@ export class Bridge<Kind extends Engine = Engine> {
   }
 
   #inFrame<Result>(work: () => Result): Result {
-    return this.#exclusively(() => (this.#ubershaders ? this.#ubershaders.around(work) : work()));
+    return this.#exclusively(() => (this.#ubershaders ? this.#ubershaders.timed(work) : work()));
   }
 
   #exclusively<Result>(work: () => Result): Result {

@@ -51,8 +51,8 @@ export function withPipelinesAtOnce<Result>(renderer: WebGPURenderer, draw: () =
   const { _pipelines: pipelines, backend } = renderer as unknown as Internals;
   const isCompiled = pipelines.isReady.bind(pipelines);
   const isReady = (renderObject: RenderObject): boolean => {
-    if (!isCompiled(renderObject) && !backend.get(renderObject.pipeline!).error)
-      backend.createRenderPipeline(renderObject, null);
+    if (isCompiled(renderObject)) return true;
+    if (!backend.get(renderObject.pipeline!).error) backend.createRenderPipeline(renderObject, null);
     return isCompiled(renderObject);
   };
   return withOverrides(pipelines, { isReady }, draw);

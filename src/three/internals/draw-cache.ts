@@ -6,6 +6,7 @@ import type { BufferGeometry, Material, Matrix4, Mesh, Object3D, RenderTarget, W
 import { getOrCreate, sameItems } from '../../util/maps.js';
 import { geometryStampOf } from '../sync/geometry/geometry-check.js';
 import { deviceOf, nodeFrameOf } from './backend.js';
+import { withPipelinesAtOnce } from './built-shaders.js';
 import { EncodedDraw, executeBundles, type PassState, type RecordOf, type RenderObject } from './encoded-draw.js';
 import { hasCallbacks } from './overrides.js';
 import { lastDrawnMatrix } from './velocity.js';
@@ -145,7 +146,8 @@ export class DrawCache {
       if (canReplay && !passId) this.#noteUnchanged(object, material);
     });
     try {
-      return render();
+      // A draw that three had left out would be missing from the pass, and be replayed with no pipeline.
+      return canReplay ? withPipelinesAtOnce(renderer, render) : render();
     } finally {
       this.#pass = undefined;
       nodes.needsRefresh = needsRefresh;
@@ -224,15 +226,17 @@ export class DrawCache {
       draw.matrix.equals(matrixWorld) &&
       (draw.materialCheck.render === render || this.#isVouchedFor(draw) || this.#passesCheck(draw));
     if (!isSame) return false;
-    draw.render = render;
     if (draw.encoded && this.#pass && !group) {
       draw.encoded.draw(this.#pass, this.#newBundleEncoder);
       internals.info.update(object, draw.encoded.vertexCount, 1);
     } else {
+      // Between two frames, a load may have given it another pipeline, which is still compiling.
+      if (draw.renderObject.pipeline !== draw.pipeline) return false;
       if (this.#pass) executeBundles(this.#pass);
       draw.renderObject.group = group;
       internals.backend.draw(draw.renderObject, internals.info);
     }
+    draw.render = render;
     return true;
   }
 

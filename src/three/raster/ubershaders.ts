@@ -3,7 +3,7 @@
 import { BufferGeometry, DoubleSide, Float32BufferAttribute, FrontSide, Mesh } from 'three/webgpu';
 import type { Camera, Material, MeshPhysicalMaterial, NodeBuilder, Scene, WebGPURenderer } from 'three/webgpu';
 import { Scheduler, type Steps, type Task } from '../../util/scheduler.js';
-import { hasShaderFor, withPipelinesAtOnce } from '../internals/built-shaders.js';
+import { hasShaderFor } from '../internals/built-shaders.js';
 import { isRigid, type DrawFunction } from '../internals/draw-cache.js';
 import { hasCallbacks, withOverrides } from '../internals/overrides.js';
 import { compileDraws, listDraws, listPass, type ListedDraw } from '../internals/precompile.js';
@@ -208,20 +208,18 @@ export class Ubershaders {
   readonly #scheduler = new Scheduler();
   readonly #materials = new UberMaterials();
   readonly #passes: PassShaders[];
-  readonly #renderer: WebGPURenderer;
   #frameMs = 0;
   #usualMs = 0;
 
   constructor(renderer: WebGPURenderer, subject: Context['subject'], passes: readonly UberPass[]) {
     const context = { renderer, subject, scheduler: this.#scheduler, materials: this.#materials };
-    this.#renderer = renderer;
     this.#passes = passes.map((pass) => new PassShaders(context, pass));
   }
 
-  /** Runs a part of a frame. A mesh that has no substitute may need a pipeline that is compiling for another. */
-  around<Result>(draw: () => Result): Result {
+  /** Runs a part of a frame, and counts its time. */
+  timed<Result>(draw: () => Result): Result {
     const start = performance.now();
-    const result = withPipelinesAtOnce(this.#renderer, draw);
+    const result = draw();
     this.#frameMs += performance.now() - start;
     return result;
   }

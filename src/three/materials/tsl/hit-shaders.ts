@@ -13,6 +13,8 @@ import {
 import type { Material, Node, WebGPURenderer } from 'three/webgpu';
 import { HIT_INPUT_ROWS, surfaceCode, type HitShader, type HitShaderInput } from '../../../engine/index.js';
 import { gpuTextureOf } from '../../internals/backend.js';
+import { withPipelinesAtOnce } from '../../internals/built-shaders.js';
+import { withOverrides } from '../../internals/overrides.js';
 import { SharedTexture } from '../../raster/shared-texture.js';
 import { surfaceNodesOf } from './channels.js';
 import { drawingTo } from '../drawing-to.js';
@@ -58,8 +60,11 @@ export class HitShaders {
     const material = new StandIn(original, vec4(positionGeometry.xy, 0.5, 1), this.#fragment(original));
     material.blending = NoBlending;
     const mesh = Object.assign(new Mesh(this.#square, material), { frustumCulled: false });
+    // `compileAsync` takes the canvas's buffers for those of any target, and would compile a pipeline that no draw uses.
+    const compile = (): Promise<void> =>
+      withOverrides(renderer, { depth: false, stencil: false }, () => renderer.compileAsync(mesh, STAND_IN_CAMERA));
     return {
-      compiled: drawingTo(renderer, this.#target, () => renderer.compileAsync(mesh, STAND_IN_CAMERA)),
+      compiled: drawingTo(renderer, this.#target, compile),
       outputs: (width, height) => this.#outputs(width, height),
       run: ({ id, inputs, origin, preExposure }: HitShaderInput): void => {
         if (!mesh.visible) return;
@@ -70,7 +75,8 @@ export class HitShaders {
         material.follow();
         drawingTo(renderer, this.#target, () => {
           renderer.autoClear = false;
-          renderer.render(mesh, STAND_IN_CAMERA);
+          // Materials with like graphs share a pipeline, and three tells only the first when it is compiled.
+          withPipelinesAtOnce(renderer, () => renderer.render(mesh, STAND_IN_CAMERA));
         });
       },
       dispose(): void {
